@@ -1,0 +1,82 @@
+#include "base/file.h"
+
+#include "base/alloc.h"
+#include "base/error.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static leat_status open_regular(leat_file *file, const char *path, leat_error *error) {
+    /* O_NONBLOCK, so that a named pipe is refused rather than waited for. */
+    file->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct stat facts;
+    if (file->descriptor < 0 || fstat(file->descriptor, &facts) != 0)
+        return leat_file_error(error, errno, "open", path);
+    if (!S_ISREG(facts.st_mode))
+        return LEAT_FAIL(error, LEAT_IO_ERROR,
+                         "cannot open \"%s\": it is %s; expected a regular file", path,
+                         S_ISDIR(facts.st_mode) ? "a directory" : "a pipe or device");
+
+    file->size_bytes = (size_t)facts.st_size;
+    file->path = leat_copy_string(path);
+    return file->path ? LEAT_OK : leat_out_of_memory(error);
+}
+
+leat_status leat_file_open(const char *path, leat_file **file, leat_error *error) {
+    *file = leat_alloc(1, sizeof **file);
+    if (!*file)
+        return leat_out_of_memory(error);
+
+    leat_status status = open_regular(*file, path, error);
+    if (status != LEAT_OK) {
+        leat_file_close(*file);
+        *file = NULL;
+    }
+    return status;
+}
+
+void leat_file_close(leat_file *file) {
+    if (!file)
+        return;
+    leat_file_unmap(file);
+    if (file->descriptor >= 0)
+        close(file->descriptor);
+    leat_free(file->path);
+    leat_free(file);
+}
+
+leat_status leat_file_map(leat_file *file, leat_error *error) {
+    if (file->bytes || file->size_bytes == 0)
+        return LEAT_OK;
+
+    void *bytes = mmap(NULL, file->size_bytes, PROT_READ, MAP_PRIVATE, file->descriptor, 0);
+    if (bytes == MAP_FAILED)
+        return leat_file_error(error, errno, "map", file->path);
+    file->bytes = bytes;
+    return LEAT_OK;
+}
+
+void leat_file_unmap(leat_file *file) {
+    if (file->bytes)
+        munmap((void *)file->bytes, file->size_bytes);
+    file->bytes = NULL;
+}
+
+leat_status leat_file_read(const leat_file *file, size_t offset, void *into, size_t size_bytes,
+                           leat_error *error) {
+    for (size_t done = 0; done < size_bytes;) {
+        ssize_t count =
+            pread(file->descriptor, (char *)into + done, size_bytes - done, (off_t)(offset + done));
+        if (count == 0)
+            return LEAT_FAIL(error, LEAT_IO_ERROR, "\"%s\" has shrunk since it was opened",
+                             file->path);
+        if (count > 0)
+            done += (size_t)count;
+        else if (errno != EINTR)
+            return leat_file_error(error, errno, "read", file->path);
+    }
+    return LEAT_OK;
+}

@@ -1,0 +1,30 @@
+/* A regular file, open for reading: mapped to walk through it, or read by offset. */
+#ifndef LEAT_BASE_FILE_H
+#define LEAT_BASE_FILE_H
+
+#include <leat/status.h>
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct leat_file {
+    char *path;
+    int descriptor;
+    size_t size_bytes;    /* when it was opened */
+    const uint8_t *bytes; /* while it is mapped; NULL for an empty file */
+} leat_file;
+
+leat_status leat_file_open(const char *path, leat_file **file, leat_error *error);
+
+/* Unmaps it too. Accepts NULL. */
+void leat_file_close(leat_file *file);
+
+leat_status leat_file_map(leat_file *file, leat_error *error);
+void leat_file_unmap(leat_file *file);
+
+/* Reads exactly `size_bytes`, from any thread. Unlike the mapping, this leaves no page resident,
+ * and gives an error rather than a signal if the file has shrunk. */
+leat_status leat_file_read(const leat_file *file, size_t offset, void *into, size_t size_bytes,
+                           leat_error *error);
+
+#endif

@@ -1,0 +1,58 @@
+#include "base/lock.h"
+
+#include <stddef.h>
+
+/* The head of the ring of all locks; its own mutex guards the ring. */
+static leat_lock ring = {PTHREAD_MUTEX_INITIALIZER, &ring, &ring};
+static pthread_once_t handlers_once = PTHREAD_ONCE_INIT;
+static unsigned generation; /* written only where there is one thread */
+
+static void acquire_all(void) {
+    leat_lock_acquire(&ring);
+    for (leat_lock *lock = ring.next; lock != &ring; lock = lock->next)
+        leat_lock_acquire(lock);
+}
+
+static void release_all(void) {
+    for (leat_lock *lock = ring.next; lock != &ring; lock = lock->next)
+        leat_lock_release(lock);
+    leat_lock_release(&ring);
+}
+
+static void enter_child(void) {
+    generation++;
+    release_all();
+}
+
+static void install_handlers(void) {
+    pthread_atfork(acquire_all, release_all, enter_child);
+}
+
+void leat_lock_init(leat_lock *lock) {
+    pthread_once(&handlers_once, install_handlers);
+    pthread_mutex_init(&lock->mutex, NULL);
+
+    leat_lock_acquire(&ring);
+    lock->previous = &ring;
+    lock->next = ring.next;
+    ring.next->previous = lock;
+    ring.next = lock;
+    leat_lock_release(&ring);
+}
+
+void leat_lock_deinit(leat_lock *lock) {
+    if (!lock->next)
+        return;
+
+    leat_lock_acquire(&ring);
+    lock->previous->next = lock->next;
+    lock->next->previous = lock->previous;
+    leat_lock_release(&ring);
+
+    lock->next = NULL;
+    pthread_mutex_destroy(&lock->mutex);
+}
+
+unsigned leat_fork_generation(void) {
+    return generation;
+}

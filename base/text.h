@@ -1,0 +1,32 @@
+/* Building strings. */
+#ifndef LEAT_BASE_TEXT_H
+#define LEAT_BASE_TEXT_H
+
+#include <leat/status.h>
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* A string that grows on the heap. A zeroed one is empty. It remembers running out of memory, so
+ * only leat_text_finish needs checking. */
+typedef struct leat_text {
+    char *chars;
+    size_t length;
+    size_t capacity;
+    bool failed;
+} leat_text;
+
+void leat_text_append(leat_text *text, const char *format, ...) LEAT_PRINTF(2, 3);
+
+/* Hands the string over, to be freed with leat_free, and leaves `text` empty. */
+leat_status leat_text_finish(leat_text *text, char **string, leat_error *error);
+
+/* A part of a message, such as a shape, that needs no freeing: as a function's result it lasts to
+ * the end of the statement. What does not fit becomes "...". A zeroed one is empty. */
+typedef struct leat_phrase {
+    char chars[256];
+} leat_phrase;
+
+void leat_phrase_append(leat_phrase *phrase, const char *format, ...) LEAT_PRINTF(2, 3);
+
+#endif

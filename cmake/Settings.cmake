@@ -1,0 +1,43 @@
+# Compiler settings and the helpers that declare layers and libraries.
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+get_filename_component(LEAT_ROOT "${CMAKE_CURRENT_LIST_DIR}" DIRECTORY)
+include_directories("${LEAT_ROOT}/include")
+add_compile_definitions(_GNU_SOURCE)
+
+# Contraction is off so that a result does not depend on which loop the compiler chose to fuse:
+# kernels ask for each fused multiply-add by name.
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+                    -ffp-contract=off -fno-math-errno -fopenmp-simd "-iquote${LEAT_ROOT}")
+if(LEAT_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(LEAT_SANITIZE)
+  add_compile_options(-fsanitize=${LEAT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${LEAT_SANITIZE})
+endif()
+
+# The object library leat_layer_<folder>, of every C file under that folder.
+function(leat_add_layer folder)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" LINK)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${LEAT_ROOT}/${folder}/*.c")
+  add_library(leat_layer_${folder} OBJECT ${sources})
+  target_link_libraries(leat_layer_${folder} PUBLIC ${layer_LINK})
+endfunction()
+
+function(leat_add_library name kind)
+  add_library(${name} ${kind})
+  target_link_libraries(${name} PRIVATE ${ARGN})
+  set_target_properties(${name} PROPERTIES VERSION ${PROJECT_VERSION}
+                                           SOVERSION ${PROJECT_VERSION_MAJOR})
+endfunction()

@@ -1,0 +1,43 @@
+#include "devices/dtype.h"
+
+#include "base/sizes.h"
+
+static const struct {
+    const char *name;
+    size_t size_bytes;
+} dtypes[] = {
+    [LEAT_FLOAT32] = {"float32", 4},   [LEAT_UINT8] = {"uint8", 1},
+    [LEAT_INT8] = {"int8", 1},         [LEAT_UINT16] = {"uint16", 2},
+    [LEAT_INT16] = {"int16", 2},       [LEAT_INT32] = {"int32", 4},
+    [LEAT_INT64] = {"int64", 8},       [LEAT_BOOL] = {"bool", 1},
+    [LEAT_FLOAT16] = {"float16", 2},   [LEAT_FLOAT64] = {"float64", 8},
+    [LEAT_UINT32] = {"uint32", 4},     [LEAT_UINT64] = {"uint64", 8},
+    [LEAT_BFLOAT16] = {"bfloat16", 2},
+};
+
+size_t leat_dtype_size(leat_dtype dtype) {
+    return (size_t)dtype < LEAT_COUNT_OF(dtypes) ? dtypes[dtype].size_bytes : 0;
+}
+
+const char *leat_dtype_name(leat_dtype dtype) {
+    return leat_dtype_size(dtype) > 0 ? dtypes[dtype].name : "unknown";
+}
+
+leat_phrase leat_dtypes_phrase(leat_dtypes set) {
+    leat_phrase phrase = {0};
+    for (size_t dtype = 0; dtype < LEAT_COUNT_OF(dtypes); dtype++) {
+        if (!leat_dtype_in((leat_dtype)dtype, set))
+            continue;
+        set &= ~LEAT_ONLY(dtype);
+        const char *separator = set ? ", " : " or ";
+        leat_phrase_append(&phrase, "%s%s", phrase.chars[0] ? separator : "",
+                           leat_dtype_name((leat_dtype)dtype));
+    }
+    return phrase;
+}
+
+leat_dtype leat_dtype_wide(leat_dtype dtype) {
+    if (leat_dtype_in(dtype, LEAT_FLOATS))
+        return dtype == LEAT_FLOAT64 ? LEAT_FLOAT64 : LEAT_FLOAT32;
+    return leat_dtype_in(dtype, LEAT_SIGNED) ? LEAT_INT64 : LEAT_UINT64;
+}

@@ -1,0 +1,51 @@
+/* Kinds of element type, and conversion between types. */
+#ifndef LEAT_DEVICES_DTYPE_H
+#define LEAT_DEVICES_DTYPE_H
+
+#include "base/text.h"
+
+#include <leat/tensor.h>
+
+#include <stdbool.h>
+
+/* A set of types, one bit each. */
+typedef uint32_t leat_dtypes;
+
+#define LEAT_ONLY(dtype) ((leat_dtypes)1 << (dtype))
+
+enum {
+    LEAT_FLOATS = LEAT_ONLY(LEAT_FLOAT16) | LEAT_ONLY(LEAT_BFLOAT16) | LEAT_ONLY(LEAT_FLOAT32) |
+                  LEAT_ONLY(LEAT_FLOAT64),
+    LEAT_SIGNED = LEAT_ONLY(LEAT_INT8) | LEAT_ONLY(LEAT_INT16) | LEAT_ONLY(LEAT_INT32) |
+                  LEAT_ONLY(LEAT_INT64),
+    LEAT_UNSIGNED = LEAT_ONLY(LEAT_UINT8) | LEAT_ONLY(LEAT_UINT16) | LEAT_ONLY(LEAT_UINT32) |
+                    LEAT_ONLY(LEAT_UINT64),
+    LEAT_INTEGERS = LEAT_SIGNED | LEAT_UNSIGNED,
+    LEAT_NUMBERS = LEAT_FLOATS | LEAT_INTEGERS,
+    LEAT_INDICES = LEAT_ONLY(LEAT_INT32) | LEAT_ONLY(LEAT_INT64),
+    LEAT_ANY_DTYPE = LEAT_NUMBERS | LEAT_ONLY(LEAT_BOOL),
+};
+
+static inline bool leat_dtype_in(leat_dtype dtype, leat_dtypes set) {
+    return (LEAT_ONLY(dtype) & set) != 0;
+}
+
+/* Such as "int32 or int64". */
+leat_phrase leat_dtypes_phrase(leat_dtypes set);
+
+/* The type in which to compute on `dtype`, which holds all its values: float32, float64, int64, or
+ * uint64 (for bool too). An operator written for these four serves every type. */
+leat_dtype leat_dtype_wide(leat_dtype dtype);
+
+/* Converts as ONNX's Cast does: floats round to nearest even, integers wrap, and whatever is not
+ * zero is true. A float becomes an integer by truncation, saturated to 64 bits and then wrapped;
+ * NaN becomes 0. The arrays may be one and the same if their elements are of one size. */
+void leat_convert(leat_dtype to, void *output, leat_dtype from, const void *input, size_t count);
+
+/* One element of an array, converted. */
+double leat_load_double(leat_dtype dtype, const void *array, size_t index);
+int64_t leat_load_int64(leat_dtype dtype, const void *array, size_t index);
+void leat_store_double(leat_dtype dtype, void *array, size_t index, double value);
+void leat_store_int64(leat_dtype dtype, void *array, size_t index, int64_t value);
+
+#endif

@@ -1,0 +1,124 @@
+#include "devices/tensor.h"
+
+#include "base/alloc.h"
+#include "base/error.h"
+#include "base/sizes.h"
+
+#include <inttypes.h>
+
+/* Small enough that sizes in bytes, and sums of many of them, stay far from overflow. */
+#define MOST_ELEMENTS (SIZE_MAX >> 16)
+
+leat_phrase leat_dims_phrase(int rank, const int64_t *dims) {
+    leat_phrase phrase = {"["};
+    for (int axis = 0; axis < rank; axis++)
+        leat_phrase_append(&phrase, "%s%" PRId64, axis ? ", " : "", dims[axis]);
+    leat_phrase_append(&phrase, "]");
+    return phrase;
+}
+
+leat_status leat_array_init(leat_array *array, leat_dtype dtype, int rank, const int64_t *dims,
+                            leat_error *error) {
+    if (leat_dtype_size(dtype) == 0)
+        return LEAT_FAIL(error, LEAT_UNSUPPORTED, "element type %d is not supported", (int)dtype);
+    if (rank < 0 || rank > LEAT_MAX_RANK)
+        return LEAT_FAIL(error, LEAT_UNSUPPORTED, "rank %d is outside 0..%d", rank, LEAT_MAX_RANK);
+
+    *array = (leat_array){.dtype = dtype, .rank = rank};
+    size_t bound = 1; /* the product without zeros, which bounds every partial product */
+    for (int axis = 0; axis < rank; axis++) {
+        if (dims[axis] < 0)
+            return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "shape %s has a negative dimension",
+                             leat_dims_phrase(rank, dims).chars);
+        array->dims[axis] = dims[axis];
+        bound = leat_saturating_mul(bound, leat_max_size((size_t)dims[axis], 1));
+    }
+    if (bound > MOST_ELEMENTS)
+        return LEAT_FAIL(error, LEAT_UNSUPPORTED, "shape %s is past the limit of %zu elements",
+                         leat_dims_phrase(rank, dims).chars, MOST_ELEMENTS);
+
+    array->count = leat_array_span(array, 0, rank);
+    return LEAT_OK;
+}
+
+static leat_status adopt(const leat_array *array, leat_release_fn *release, void *context,
+                         leat_tensor **tensor, leat_error *error) {
+    *tensor = leat_alloc(1, sizeof **tensor);
+    if (!*tensor)
+        return leat_out_of_memory(error);
+    **tensor = (leat_tensor){*array, 1, release, context};
+    return LEAT_OK;
+}
+
+leat_status leat_tensor_create(leat_dtype dtype, int rank, const int64_t *dims,
+                               leat_tensor **tensor, leat_error *error) {
+    *tensor = NULL;
+    leat_array array;
+    LEAT_TRY(leat_array_init(&array, dtype, rank, dims, error));
+
+    array.data = leat_alloc_aligned(leat_array_bytes(&array));
+    if (!array.data)
+        return LEAT_FAIL(error, LEAT_OUT_OF_MEMORY, "out of memory for %s %s (%zu bytes)",
+                         leat_dtype_name(dtype), leat_dims_phrase(rank, dims).chars,
+                         leat_array_bytes(&array));
+
+    leat_status status = adopt(&array, leat_free, array.data, tensor, error);
+    if (status != LEAT_OK)
+        leat_free(array.data);
+    return status;
+}
+
+leat_status leat_tensor_wrap(leat_dtype dtype, int rank, const int64_t *dims, void *data,
+                             leat_release_fn *release, void *context, leat_tensor **tensor,
+                             leat_error *error) {
+    static max_align_t nothing; /* so that even an empty tensor has an address */
+
+    *tensor = NULL;
+    leat_array array;
+    LEAT_TRY(leat_array_init(&array, dtype, rank, dims, error));
+
+    array.data = array.count > 0 ? data : &nothing;
+    if (!array.data || ((uintptr_t)array.data & (leat_dtype_size(dtype) - 1)) != 0)
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
+                         "%s data is at %p; expected an address aligned to %zu bytes",
+                         leat_dtype_name(dtype), data, leat_dtype_size(dtype));
+    return adopt(&array, release, context, tensor, error);
+}
+
+leat_tensor *leat_tensor_retain(leat_tensor *tensor) {
+    if (tensor)
+        leat_refcount_retain(&tensor->references);
+    return tensor;
+}
+
+void leat_tensor_release(leat_tensor *tensor) {
+    if (!tensor || !leat_refcount_release(&tensor->references))
+        return;
+    if (tensor->release)
+        tensor->release(tensor->release_context);
+    leat_free(tensor);
+}
+
+leat_dtype leat_tensor_dtype(const leat_tensor *tensor) {
+    return tensor->array.dtype;
+}
+
+int leat_tensor_rank(const leat_tensor *tensor) {
+    return tensor->array.rank;
+}
+
+const int64_t *leat_tensor_dims(const leat_tensor *tensor) {
+    return tensor->array.dims;
+}
+
+size_t leat_tensor_element_count(const leat_tensor *tensor) {
+    return tensor->array.count;
+}
+
+size_t leat_tensor_size_bytes(const leat_tensor *tensor) {
+    return leat_array_bytes(&tensor->array);
+}
+
+void *leat_tensor_data(const leat_tensor *tensor) {
+    return tensor->array.data;
+}

@@ -1,0 +1,10 @@
+/* All of Leat's public interface. */
+#ifndef LEAT_LEAT_H
+#define LEAT_LEAT_H
+
+#include <leat/model.h>
+#include <leat/sched.h>
+#include <leat/status.h>
+#include <leat/tensor.h>
+
+#endif

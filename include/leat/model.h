@@ -1,0 +1,103 @@
+/* Models: load an ONNX file once, then run it from any number of threads. */
+#ifndef LEAT_MODEL_H
+#define LEAT_MODEL_H
+
+#include <leat/sched.h>
+#include <leat/status.h>
+#include <leat/tensor.h>
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct leat_model leat_model;
+typedef struct leat_profile leat_profile;
+
+/* The instruction set that kernels use here: "avx512", "avx2", "neon" or "portable". The
+ * environment variable LEAT_ISA caps it; the call fails if that holds another word. */
+LEAT_API leat_status leat_instruction_set(const char **name, leat_error *error);
+
+typedef struct leat_model_options {
+    size_t size;     /* sizeof(leat_model_options) */
+    size_t threads;  /* workers in a private pool; by default models share the process's pool */
+    leat_pool *pool; /* or a pool of the caller's, to which the model takes its own reference */
+} leat_model_options;
+
+/* Reads, optimises and packs a model. A model with unknown operators fails with all their names. */
+LEAT_API leat_status leat_model_load(const char *path, const leat_model_options *options,
+                                     leat_model **model, leat_error *error);
+
+/* No other call on the model may be in progress. Output tensors outlive it. Accepts NULL. */
+LEAT_API void leat_model_destroy(leat_model *model);
+
+enum {
+    LEAT_UNKNOWN_RANK = -1,
+    LEAT_FREE_DIM = -1
+};
+
+/* An input or output of a model. */
+typedef struct leat_port {
+    const char *name;
+    leat_dtype dtype;
+    int rank;                             /* or LEAT_UNKNOWN_RANK */
+    int64_t dims[LEAT_MAX_RANK];          /* LEAT_FREE_DIM where the size is not fixed */
+    const char *dim_names[LEAT_MAX_RANK]; /* of free dimensions, such as "batch"; else NULL */
+    int batch_axis;                       /* the free axis that counts records, or -1 */
+} leat_port;
+
+/* The results are borrowed from the model; an index past the count gives NULL. */
+LEAT_API size_t leat_model_input_count(const leat_model *model);
+LEAT_API const leat_port *leat_model_input(const leat_model *model, size_t index);
+LEAT_API size_t leat_model_output_count(const leat_model *model);
+LEAT_API const leat_port *leat_model_output(const leat_model *model, size_t index);
+LEAT_API size_t leat_model_warning_count(const leat_model *model);
+LEAT_API const char *leat_model_warning(const leat_model *model, size_t index);
+LEAT_API leat_pool *leat_model_pool(const leat_model *model);
+
+typedef struct leat_model_run_options {
+    size_t size;           /* sizeof(leat_model_run_options) */
+    leat_profile *profile; /* of this model: the run adds its times to it */
+} leat_model_run_options;
+
+/* Computes what the model defines for `inputs`, which are borrowed, never written, and may come in
+ * any order. `outputs` has room for leat_model_output_count tensors; it receives them in the
+ * model's order, for the caller to release, or NULLs on failure. Any thread may call it. */
+LEAT_API leat_status leat_model_run(leat_model *model, const leat_named_tensor *inputs,
+                                    size_t input_count, leat_tensor **outputs,
+                                    const leat_model_run_options *options, leat_error *error);
+
+/* ---- Reports ---- */
+
+typedef enum leat_report_format {
+    LEAT_REPORT_TEXT = 0,
+    LEAT_REPORT_JSON = 1,
+    LEAT_REPORT_DOT = 2, /* the optimised graph, for Graphviz */
+} leat_report_format;
+
+/* Describes inputs, outputs, operators before and after optimising, and whether batches split. With
+ * `inputs`, as for a run, it adds the memory plan for their shapes; their elements are not read.
+ * Free `*text` with leat_string_free. */
+LEAT_API leat_status leat_model_report(leat_model *model, const leat_named_tensor *inputs,
+                                       size_t input_count, leat_report_format format, char **text,
+                                       leat_error *error);
+
+/* Time per node of the optimised graph, summed over workers and runs. Destroy it before the model.
+ */
+LEAT_API leat_status leat_profile_create(const leat_model *model, leat_profile **profile,
+                                         leat_error *error);
+LEAT_API void leat_profile_destroy(leat_profile *profile);
+
+/* For `index` below the count. The strings are borrowed from the model. */
+LEAT_API size_t leat_profile_node_count(const leat_profile *profile);
+LEAT_API const char *leat_profile_node_name(const leat_profile *profile, size_t index);
+LEAT_API const char *leat_profile_operator_name(const leat_profile *profile, size_t index);
+LEAT_API double leat_profile_seconds(const leat_profile *profile, size_t index);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,78 @@
+/* Tensors: dense, row-major, reference-counted arrays. */
+#ifndef LEAT_TENSOR_H
+#define LEAT_TENSOR_H
+
+#include <leat/status.h>
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum {
+    LEAT_MAX_RANK = 8
+};
+
+/* The numbers are ONNX's. A bool is one byte, 0 or 1. */
+typedef enum leat_dtype {
+    LEAT_DTYPE_UNKNOWN = 0,
+    LEAT_FLOAT32 = 1,
+    LEAT_UINT8 = 2,
+    LEAT_INT8 = 3,
+    LEAT_UINT16 = 4,
+    LEAT_INT16 = 5,
+    LEAT_INT32 = 6,
+    LEAT_INT64 = 7,
+    LEAT_BOOL = 9,
+    LEAT_FLOAT16 = 10,
+    LEAT_FLOAT64 = 11,
+    LEAT_UINT32 = 12,
+    LEAT_UINT64 = 13,
+    LEAT_BFLOAT16 = 16,
+} leat_dtype;
+
+/* NumPy's name for the type, such as "float32", or "unknown". The string is static. */
+LEAT_API const char *leat_dtype_name(leat_dtype dtype);
+
+/* Bytes in one element; 0 for a number that is not one of the types above. */
+LEAT_API size_t leat_dtype_size(leat_dtype dtype);
+
+typedef struct leat_tensor leat_tensor;
+
+/* A tensor with uninitialised elements, aligned to 64 bytes. `dims` is copied. */
+LEAT_API leat_status leat_tensor_create(leat_dtype dtype, int rank, const int64_t *dims,
+                                        leat_tensor **tensor, leat_error *error);
+
+typedef void leat_release_fn(void *context);
+
+/* A tensor over the caller's memory, which must be aligned to the element's size. `release`, which
+ * may be NULL, is called with `context` when the last reference goes, but not if this call fails.
+ */
+LEAT_API leat_status leat_tensor_wrap(leat_dtype dtype, int rank, const int64_t *dims, void *data,
+                                      leat_release_fn *release, void *context, leat_tensor **tensor,
+                                      leat_error *error);
+
+/* Any thread may add or drop a reference. Both accept NULL; retain returns its argument. */
+LEAT_API leat_tensor *leat_tensor_retain(leat_tensor *tensor);
+LEAT_API void leat_tensor_release(leat_tensor *tensor);
+
+/* The pointers are borrowed from the tensor. */
+LEAT_API leat_dtype leat_tensor_dtype(const leat_tensor *tensor);
+LEAT_API int leat_tensor_rank(const leat_tensor *tensor);
+LEAT_API const int64_t *leat_tensor_dims(const leat_tensor *tensor);
+LEAT_API size_t leat_tensor_element_count(const leat_tensor *tensor);
+LEAT_API size_t leat_tensor_size_bytes(const leat_tensor *tensor);
+LEAT_API void *leat_tensor_data(const leat_tensor *tensor);
+
+typedef struct leat_named_tensor {
+    const char *name;
+    leat_tensor *tensor;
+} leat_named_tensor;
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,23 @@
+# Each <layer>/<name>_test.c is a cmocka program, and the CTest test <layer>/<name>. The other C
+# files in these folders are helpers that any test may use.
+
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+set(patterns support base sched devices kernels graph jobs)
+list(TRANSFORM patterns APPEND "/*.c")
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" ${patterns})
+
+set(helpers ${sources})
+list(FILTER helpers EXCLUDE REGEX "_test\\.c$")
+add_library(test_helpers STATIC ${helpers})
+target_link_libraries(test_helpers PUBLIC leat_static PkgConfig::CMOCKA PkgConfig::HWLOC)
+
+list(FILTER sources INCLUDE REGEX "_test\\.c$")
+foreach(source IN LISTS sources)
+  string(REGEX REPLACE "_test\\.c$" "" name "${source}")
+  string(REPLACE "/" "_" target "${name}_test")
+  add_executable(${target} ${source})
+  target_link_libraries(${target} PRIVATE test_helpers)
+  add_test(NAME ${name} COMMAND ${target})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+endforeach()

@@ -1,0 +1,130 @@
+/* The float32 microkernels. Each family is written once against a thin vector header, and compiled
+ * into one table per instruction set.
+ *
+ * No kernel touches memory outside the elements that it is given, or needs any alignment. An
+ * element's result does not depend on its position, nor on how many others share the call. */
+#ifndef LEAT_KERNELS_CPU_CPU_H
+#define LEAT_KERNELS_CPU_CPU_H
+
+#include <leat/status.h>
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Each keeps a NaN. */
+typedef enum leat_activation_kind {
+    LEAT_IDENTITY,
+    LEAT_CLAMP,        /* min(max(x, alpha), beta) */
+    LEAT_LEAKY_RELU,   /* x < 0 ? alpha * x : x */
+    LEAT_HARD_SIGMOID, /* clamp(alpha * x + beta, 0, 1) */
+    LEAT_HARD_SWISH,   /* x * clamp(alpha * x + beta, 0, 1) */
+    LEAT_SIGMOID,
+    LEAT_SWISH, /* x * sigmoid(alpha * x) */
+    LEAT_TANH,
+    LEAT_GELU,
+    LEAT_GELU_TANH,
+    LEAT_EXP,
+    LEAT_ERF,
+} leat_activation_kind;
+
+typedef struct leat_activation {
+    leat_activation_kind kind;
+    float alpha, beta;
+} leat_activation;
+
+typedef enum leat_arithmetic {
+    LEAT_ADD,
+    LEAT_SUB,
+    LEAT_MUL,
+    LEAT_DIV,
+} leat_arithmetic;
+
+/* One block of C = activation(bias + A B + residual), summed from the bias along the depth.
+ *
+ * A row of A is `taps` runs of `depth` floats. For a matrix there is one run, at a + row *
+ * a_stride. For a convolution each is at a_runs[row * a_stride + tap] + a_offset, so nothing is
+ * copied.
+ *
+ * B is packed in panels of `gemm_columns` columns: for each step of the depth, that many floats,
+ * with zeros past the last column. A deep product is cut into blocks along the depth, each of
+ * which resumes from the sums in C; that gives the same bytes as one block. */
+typedef struct leat_gemm_block {
+    size_t rows, columns, taps, depth;
+
+    const float *a;
+    const float *const *a_runs; /* or NULL */
+    size_t a_stride, a_offset;
+
+    const float *b;
+    size_t panel_stride; /* floats from one panel to the next */
+
+    float *c;
+    size_t c_stride;
+
+    bool resume;           /* start from C, not from the bias */
+    const float *bias;     /* per column, padded to whole panels; NULL for zeros */
+    const float *residual; /* laid out like C, but apart from it; or NULL */
+    leat_activation activation;
+} leat_gemm_block;
+
+/* A run of channels-last output pixels whose windows have the same taps inside the image, so that
+ * padding is skipped, not read. Offsets and strides are in floats. */
+typedef struct leat_window_run {
+    size_t pixels, channels, taps;
+    const float *input;          /* the first pixel's first tap */
+    const size_t *input_offsets; /* of each tap from the first */
+    size_t input_stride;         /* from one pixel's window to the next's */
+    float *output;
+    size_t output_stride;
+} leat_window_run;
+
+typedef struct leat_depthwise_filter {
+    const float *weights;
+    const size_t
+        *weight_offsets;   /* where each of the run's taps has its weights, one per channel */
+    const float *bias;     /* per channel */
+    const float *residual; /* laid out like the run's output; or NULL */
+    leat_activation activation;
+} leat_depthwise_filter;
+
+/* Wherever a kernel maps x to y, the two may be the same array. */
+typedef struct leat_cpu {
+    const char *name;
+    size_t gemm_rows, gemm_columns; /* the register tile */
+    size_t l2_bytes;                /* one core's; see leat_cpu_select */
+
+    void (*gemm)(const leat_gemm_block *block);
+
+    void (*depthwise)(const leat_window_run *run, const leat_depthwise_filter *filter);
+    void (*max_pool)(const leat_window_run *run);
+    void (*sum_pool)(const leat_window_run *run, float scale);
+
+    void (*activate)(const leat_activation *activation, const float *x, float *y, size_t count);
+
+    /* A step is 1, or 0 to repeat one element. */
+    void (*arithmetic)(leat_arithmetic operation, const float *a, size_t a_step, const float *b,
+                       size_t b_step, float *y, size_t count);
+
+    float (*sum)(const float *x, size_t count);
+    void (*softmax)(const float *x, float *y, size_t count);
+
+    /* `bias` may be NULL. `moments` receives the mean, and the inverse of the deviation. */
+    void (*layer_norm)(const float *x, const float *scale, const float *bias, float epsilon,
+                       float *y, size_t count, float moments[2]);
+
+    /* Multiply-adds on registers alone, to measure the peak; returns the operations done. */
+    double (*peak)(size_t rounds);
+} leat_cpu;
+
+/* The tables that this machine can run, best first; NULL past the last, which is the portable one.
+ */
+const leat_cpu *leat_cpu_available(size_t index);
+
+/* Copies the best table that LEAT_ISA allows. An `l2_bytes` of 0 means unknown. */
+leat_status leat_cpu_select(size_t l2_bytes, leat_cpu *cpu, leat_error *error);
+
+/* Makes this thread flush denormals to zero, and returns the state to restore. */
+unsigned long leat_flush_denormals(void);
+void leat_restore_denormals(unsigned long state);
+
+#endif

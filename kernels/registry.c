@@ -1,0 +1,38 @@
+#include "kernels/registry.h"
+
+#include <string.h>
+
+/* Element-wise. */
+
+/* Shapes and data movement. */
+
+/* Reductions and norms. */
+
+/* Products and windows. */
+
+// clang-format off
+const leat_op *const leat_op_families[] = {
+    /* Element-wise. */
+
+    /* Shapes and data movement. */
+
+    /* Reductions and norms. */
+
+    /* Products and windows. */
+
+    NULL,
+};
+// clang-format on
+
+static bool matches(const leat_op *op, const char *domain, const char *name, int opset) {
+    return strcmp(op->name, name) == 0 && strcmp(op->domain ? op->domain : "", domain) == 0 &&
+           opset >= op->since && (op->until == 0 || opset <= op->until);
+}
+
+const leat_op *leat_find_op(const char *domain, const char *name, int opset) {
+    for (const leat_op *const *family = leat_op_families; *family; family++)
+        for (const leat_op *op = *family; op->name; op++)
+            if (matches(op, domain, name, opset))
+                return op;
+    return NULL;
+}

@@ -1,0 +1,47 @@
+/* What is known of a value before it is computed. */
+#ifndef LEAT_KERNELS_TYPE_H
+#define LEAT_KERNELS_TYPE_H
+
+#include "devices/tensor.h"
+#include "kernels/dim.h"
+
+/* Integer and bool tensors up to this size, which is what shapes are computed with, have their
+ * elements followed symbolically. */
+enum {
+    LEAT_MAX_TRACKED = 64
+};
+
+/* A zeroed type is wholly unknown; one that has a dtype has a rank too. */
+typedef struct leat_type {
+    leat_dtype dtype;
+    int rank;
+    leat_dim dims[LEAT_MAX_RANK];
+    const leat_dim *elements; /* of a tracked tensor, any of which may be unknown; or NULL */
+    const void *data;         /* of a small constant, or of any value once a run has it; or NULL */
+} leat_type;
+
+/* It borrows the array's data. */
+leat_type leat_type_of_array(const leat_array *array);
+
+/* The number of elements. */
+static inline leat_dim leat_type_count(const leat_type *type) {
+    return leat_dim_product(type->dims, type->rank);
+}
+
+/* The dtype and every dimension are known: as expressions, or as plain numbers. */
+bool leat_type_is_known(const leat_type *type);
+bool leat_type_is_static(const leat_type *type);
+
+/* The dimensions are certainly equal. */
+bool leat_type_same_shape(const leat_type *a, const leat_type *b);
+
+/* Small enough, and of a type, to have its elements followed. */
+bool leat_type_is_trackable(const leat_type *type);
+
+/* An element of an integer or bool tensor, from `elements` or `data`; otherwise unknown. */
+leat_dim leat_type_element(const leat_type *type, size_t index);
+
+/* Such as "[batch, 3]". */
+leat_phrase leat_shape_phrase(const leat_type *type);
+
+#endif

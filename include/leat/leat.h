@@ -2,6 +2,7 @@
 #ifndef LEAT_LEAT_H
 #define LEAT_LEAT_H
 
+#include <leat/job.h>
 #include <leat/model.h>
 #include <leat/sched.h>
 #include <leat/status.h>

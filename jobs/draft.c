@@ -1,0 +1,102 @@
+#include "jobs/draft.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    MOST_NAMES_TRIED = 100
+};
+
+leat_status leat_draft_error(const leat_draft *draft, int errno_value, leat_error *error) {
+    return leat_file_error(error, errno_value, "write", draft->name);
+}
+
+static leat_status find_target(leat_draft *draft, leat_error *error) {
+    struct stat facts;
+    if (stat(draft->name, &facts) != 0) {
+        if (errno != ENOENT)
+            return leat_draft_error(draft, errno, error);
+        snprintf(draft->target, sizeof draft->target, "%s", draft->name);
+        return LEAT_OK;
+    }
+
+    if (!S_ISREG(facts.st_mode))
+        return LEAT_FAIL(error, LEAT_IO_ERROR,
+                         "cannot write \"%s\": it is %s; expected a regular file", draft->name,
+                         S_ISDIR(facts.st_mode) ? "a directory" : "a pipe or device");
+    if (access(draft->name, W_OK) != 0 || !realpath(draft->name, draft->target))
+        return leat_draft_error(draft, errno, error);
+
+    draft->replaces = true;
+    draft->permissions = facts.st_mode & ACCESSPERMS;
+    return LEAT_OK;
+}
+
+/* 0, or an errno value. Not mkstemp, which would hide a new file from all but its owner. */
+static int try_create(leat_draft *draft) {
+    const char *slash = strrchr(draft->target, '/');
+    int folder_length = slash ? (int)(slash + 1 - draft->target) : 0;
+
+    char path[PATH_MAX];
+    int length = snprintf(path, sizeof path, "%.*s.leat-%x-%" PRIx64, folder_length, draft->target,
+                          (unsigned)getpid(), leat_now_ns());
+    if (length < 0 || (size_t)length >= sizeof path)
+        return ENAMETOOLONG;
+
+    mode_t mode = draft->replaces ? S_IRUSR | S_IWUSR : DEFFILEMODE;
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (descriptor < 0)
+        return errno;
+    close(descriptor);
+    memcpy(draft->path, path, (size_t)length + 1);
+    return 0;
+}
+
+leat_status leat_draft_init(leat_draft *draft, const char *name, leat_error *error) {
+    *draft = (leat_draft){.name = name};
+    LEAT_TRY(find_target(draft, error));
+
+    int failure = EEXIST;
+    for (int tried = 0; failure == EEXIST && tried < MOST_NAMES_TRIED; tried++)
+        failure = try_create(draft);
+
+    if (failure == ENOENT)
+        return LEAT_FAIL(error, LEAT_NOT_FOUND, "cannot write \"%s\": its folder does not exist",
+                         name);
+    return failure ? leat_draft_error(draft, failure, error) : LEAT_OK;
+}
+
+leat_status leat_draft_commit(leat_draft *draft, leat_error *error) {
+    int descriptor = open(draft->path, O_WRONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return leat_draft_error(draft, errno, error);
+
+    /* A file system without permissions refuses this, and loses nothing by it. */
+    if (draft->replaces)
+        (void)fchmod(descriptor, draft->permissions);
+
+    int failure = fsync(descriptor) == 0 ? 0 : errno;
+    close(descriptor);
+    if (failure)
+        return leat_draft_error(draft, failure, error);
+    if (rename(draft->path, draft->target) != 0)
+        return leat_draft_error(draft, errno, error);
+
+    draft->path[0] = '\0';
+    return LEAT_OK;
+}
+
+void leat_draft_deinit(leat_draft *draft) {
+    if (draft->path[0])
+        unlink(draft->path);
+    draft->path[0] = '\0';
+}

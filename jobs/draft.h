@@ -1,0 +1,32 @@
+/* A file that takes its name only when it is complete. It is written beside its target, since a
+ * rename is atomic only within one file system. */
+#ifndef LEAT_JOBS_DRAFT_H
+#define LEAT_JOBS_DRAFT_H
+
+#include <leat/status.h>
+
+#include <limits.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+typedef struct leat_draft {
+    const char *name;      /* as the user gave it, for messages; borrowed */
+    char target[PATH_MAX]; /* with links followed, so that they survive */
+    char path[PATH_MAX];   /* the file to write or replace; empty when there is none */
+    bool replaces;         /* an existing target, whose permissions it inherits */
+    mode_t permissions;
+} leat_draft;
+
+/* Makes an empty file at `draft->path`. A failure leaves nothing to deinit. */
+leat_status leat_draft_init(leat_draft *draft, const char *name, leat_error *error);
+
+/* Flushes the file to the disk and gives it its name. */
+leat_status leat_draft_commit(leat_draft *draft, leat_error *error);
+
+/* Removes the file, unless it was committed. */
+void leat_draft_deinit(leat_draft *draft);
+
+/* Fails with `cannot write "<name>": <reason>`. */
+leat_status leat_draft_error(const leat_draft *draft, int errno_value, leat_error *error);
+
+#endif

@@ -5,6 +5,7 @@ string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 project(Leat VERSION ${version} LANGUAGES C)
 
 option(LEAT_BUILD_TESTS "Build the tests and benchmarks" ON)
+option(LEAT_BUILD_PYTHON "Build the Python package into <build>/python" OFF)
 option(LEAT_WERROR "Treat warnings as errors" OFF)
 set(LEAT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -32,6 +33,10 @@ set(all_layers ${sched_layers} leat_layer_devices leat_layer_kernels leat_layer_
 leat_add_library(leat_sched SHARED ${sched_layers})
 leat_add_library(leat SHARED ${all_layers})
 leat_add_library(leat_static STATIC ${all_layers})
+
+if(LEAT_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(LEAT_BUILD_TESTS)
   enable_testing()

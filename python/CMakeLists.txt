@@ -1,0 +1,26 @@
+# The extension, and beside it links to the Python files, so that PYTHONPATH=<build>/python imports
+# the package without installing it.
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+
+set(package_folder "${CMAKE_CURRENT_BINARY_DIR}/leat")
+
+file(GLOB sources CONFIGURE_DEPENDS native/*.c)
+add_library(leat_python MODULE ${sources})
+target_link_libraries(leat_python PRIVATE leat_static Python::Module)
+set_target_properties(leat_python PROPERTIES PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so
+                                             LIBRARY_OUTPUT_DIRECTORY "${package_folder}")
+
+# Leat's symbols stay inside, apart from those of any libleat that the process has loaded.
+target_link_options(leat_python PRIVATE LINKER:--exclude-libs,ALL)
+
+if(SKBUILD)
+  install(TARGETS leat_python LIBRARY DESTINATION leat COMPONENT python)
+else()
+  file(MAKE_DIRECTORY "${package_folder}")
+  file(GLOB files CONFIGURE_DEPENDS leat/*.py leat/*.pyi leat/*.typed)
+  foreach(file IN LISTS files)
+    get_filename_component(name "${file}" NAME)
+    file(CREATE_LINK "${file}" "${package_folder}/${name}" SYMBOLIC)
+  endforeach()
+endif()

@@ -1,0 +1,93 @@
+"""Between Python's values and dense arrays. The extension calls these off its fast path."""
+
+import importlib
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from leat._errors import (
+    ArgumentTypeError,
+    InvalidArgumentError,
+    OutOfMemoryError,
+    UnsupportedError,
+)
+
+_DTYPE_NAMES = frozenset(
+    ["bool", "bfloat16", "float16", "float32", "float64"]
+    + [f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)]
+)
+
+
+def dtype_named(name: str) -> np.dtype[Any]:
+    """NumPy's type for one of Leat's."""
+    if name != "bfloat16":
+        return np.dtype(name)
+    try:
+        bfloat16: np.dtype[Any] = np.dtype(importlib.import_module("ml_dtypes").bfloat16)
+    except ImportError as error:
+        raise UnsupportedError("bfloat16 arrays need ml_dtypes: pip install ml_dtypes") from error
+    return bfloat16
+
+
+def as_bfloat16(bits: ArrayLike) -> NDArray[Any]:
+    """A view of 16-bit integers as the bfloat16 values that they spell."""
+    return np.asarray(bits).view(dtype_named("bfloat16"))
+
+
+def prepare_input(name: str, value: ArrayLike, declared: str | None) -> tuple[NDArray[Any], bool]:
+    """A dense, aligned array in native byte order, and whether it holds the bits of bfloat16.
+
+    Arrays keep their element type. Python's own numbers and lists have none, and take the one that
+    the model declares.
+    """
+    try:
+        array = _as_array(name, value)
+        if declared and _is_untyped(value):
+            array = _convert(name, array, dtype_named(declared))
+        if array.dtype.name == "bfloat16":
+            return _dense(array.view(np.uint16)), True
+        return _dense(array), False
+    except MemoryError as error:
+        raise OutOfMemoryError(f'out of memory for a copy of input "{name}"') from error
+
+
+def _is_untyped(value: object) -> bool:
+    while isinstance(value, list | tuple) and value:
+        value = value[0]
+    return isinstance(value, list | tuple | int | float) and not isinstance(value, np.generic)
+
+
+def _as_array(name: str, value: ArrayLike) -> NDArray[Any]:
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise InvalidArgumentError(f'input "{name}" is not a regular array: {error}') from error
+    except (TypeError, RuntimeError) as error:
+        raise ArgumentTypeError(f'input "{name}" does not convert to an array: {error}') from error
+
+    if array.dtype.name in _DTYPE_NAMES:
+        return array
+    raise ArgumentTypeError(
+        f'input "{name}" ({type(value).__name__}) has elements of type {array.dtype}; '
+        "expected bools, integers, or floats of up to 64 bits"
+    )
+
+
+def _convert(name: str, array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Floats may be rounded; no other value may change."""
+    with np.errstate(all="ignore"):
+        converted = array.astype(dtype)
+        if dtype.kind in "biu":
+            changed = converted != array
+        else:
+            changed = np.isfinite(array) & ~np.isfinite(converted)
+    if changed.any():
+        raise InvalidArgumentError(
+            f'input "{name}" holds {array[changed].flat[0]}; expected values that fit {dtype}'
+        )
+    return converted
+
+
+def _dense(array: NDArray[Any]) -> NDArray[Any]:
+    return np.require(array, array.dtype.newbyteorder("="), ["C_CONTIGUOUS", "ALIGNED"])

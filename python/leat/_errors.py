@@ -1,0 +1,71 @@
+"""Exceptions. Each is a leat.Error, and also the built-in exception that fits."""
+
+
+class Error(Exception):
+    """Any failure of Leat's."""
+
+    __module__ = "leat"
+
+
+class InvalidArgumentError(Error, ValueError):
+    """A wrong name, element type, shape, index or option."""
+
+    __module__ = "leat"
+
+
+class ArgumentTypeError(Error, TypeError):
+    """An object of a kind that the call cannot use."""
+
+    __module__ = "leat"
+
+
+class OutOfMemoryError(Error, MemoryError):
+    """An allocation was refused."""
+
+    __module__ = "leat"
+
+
+class FileError(Error, OSError):
+    """A file could not be read or written."""
+
+    __module__ = "leat"
+
+
+class NotFoundError(FileError, FileNotFoundError):
+    """No such file."""
+
+    __module__ = "leat"
+
+
+class MalformedError(Error, ValueError):
+    """A file or graph breaks the rules of its format."""
+
+    __module__ = "leat"
+
+
+class UnsupportedError(Error, NotImplementedError):
+    """Valid, but beyond what Leat does or past a stated limit."""
+
+    __module__ = "leat"
+
+
+class ModelWarning(UserWarning):
+    """A trouble that a model, or its pool of workers, survived."""
+
+    __module__ = "leat"
+
+
+# The numbers are those of leat_status.
+_BY_STATUS: dict[int, type[Error]] = {
+    2: InvalidArgumentError,
+    3: OutOfMemoryError,
+    4: NotFoundError,
+    5: FileError,
+    6: MalformedError,
+    7: UnsupportedError,
+}
+
+
+def error_for(status: int, message: str) -> Error:
+    """The exception for a failure of the C library."""
+    return _BY_STATUS.get(status, Error)(message)

@@ -1,0 +1,133 @@
+"""Loading and running models."""
+
+import json
+import operator
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from leat import _native
+from leat._arrays import dtype_named
+from leat._errors import ArgumentTypeError, InvalidArgumentError
+
+Shape = tuple[int | str | None, ...]
+
+
+@dataclass(frozen=True)
+class Port:
+    """An input or output of a model.
+
+    In `shape` a free dimension is its name, or None if it has none. `dtype` and `shape` are None
+    where the model does not declare them.
+    """
+
+    name: str
+    dtype: np.dtype[Any] | None
+    shape: Shape | None
+
+
+class Model:
+    """A model that is ready to run, from any number of threads at once. `leat.load` makes one."""
+
+    def __init__(self, native: _native.Model, path: str) -> None:
+        self._native = native
+        self._path = path
+
+    @cached_property
+    def inputs(self) -> tuple[Port, ...]:
+        """What `run` takes, in the model's order."""
+        return tuple(_port(*fields) for fields in self._native.inputs())
+
+    @cached_property
+    def outputs(self) -> tuple[Port, ...]:
+        """What `run` gives, in the model's order."""
+        return tuple(_port(*fields) for fields in self._native.outputs())
+
+    @property
+    def threads(self) -> int:
+        """The number of workers that a run may use."""
+        return self._native.worker_count()
+
+    def run(self, inputs: Mapping[str, ArrayLike]) -> dict[str, NDArray[Any]]:
+        """Computes every output for `inputs`, without holding the GIL.
+
+        Arrays must have the element types that the model declares. Dense ones are read in place,
+        and must not change during the call. The results are the caller's to keep and to write to.
+        """
+        return self._native.run(inputs if type(inputs) is dict else self._as_dict(inputs))
+
+    def info(self, inputs: Mapping[str, ArrayLike] | None = None) -> dict[str, Any]:
+        """What `leat info --json` prints. `inputs` add the memory plan for their shapes."""
+        report = self._native.report(None if inputs is None else self._as_dict(inputs))
+        info: dict[str, Any] = json.loads(report.decode(errors="replace"))
+        return info
+
+    def __repr__(self) -> str:
+        inputs = ", ".join(_describe(*fields) for fields in self._native.inputs())
+        outputs = ", ".join(_describe(*fields) for fields in self._native.outputs())
+        return f"<leat.Model {self._path!r}: ({inputs}) -> ({outputs})>"
+
+    def __reduce__(self) -> NoReturn:
+        raise ArgumentTypeError("a model cannot be pickled or copied; load it where it is needed")
+
+    def _as_dict(self, inputs: Mapping[str, ArrayLike]) -> dict[str, ArrayLike]:
+        if not isinstance(inputs, Mapping):
+            example = ", ".join(f"{name!r}: array" for name, _, _ in self._native.inputs())
+            raise ArgumentTypeError(
+                f"the inputs are of type {type(inputs).__name__}; expected a mapping: {{{example}}}"
+            )
+        return dict(inputs)
+
+
+def load(
+    path: str | bytes | os.PathLike[str] | os.PathLike[bytes], threads: int | None = None
+) -> Model:
+    """Reads, optimises and packs an ONNX model, without holding the GIL.
+
+    With `threads` the model gets that many workers of its own. Without, it shares the process's
+    pool, which has a worker for each CPU that the process may use.
+    """
+    encoded = _encode_path(path)
+    return Model(_native.Model(encoded, _worker_count(threads)), os.fsdecode(encoded))
+
+
+def _encode_path(path: str | bytes | os.PathLike[str] | os.PathLike[bytes]) -> bytes:
+    try:
+        encoded = os.fsencode(path)
+    except TypeError as error:
+        raise ArgumentTypeError(
+            f"the model is of type {type(path).__name__}; expected the path of an ONNX file"
+        ) from error
+    except UnicodeError as error:
+        raise InvalidArgumentError(f"the path is not a valid file name: {error}") from error
+    if b"\0" in encoded:
+        raise InvalidArgumentError("the path holds a null byte; expected the path of an ONNX file")
+    return encoded
+
+
+def _worker_count(threads: int | None) -> int:
+    if threads is None:
+        return 0
+    expected = f"expected None or a whole number from 1 to {_native.MAX_THREADS}"
+    try:
+        count = operator.index(threads)
+    except TypeError as error:
+        raise ArgumentTypeError(f"threads is {threads!r}; {expected}") from error
+    if not 1 <= count <= _native.MAX_THREADS:
+        raise InvalidArgumentError(f"threads is {count}; {expected}")
+    return count
+
+
+def _port(name: str, dtype: str | None, shape: Shape | None) -> Port:
+    return Port(name, dtype_named(dtype) if dtype else None, shape)
+
+
+def _describe(name: str, dtype: str | None, shape: Shape | None) -> str:
+    dims = "..." if shape is None else ", ".join("?" if d is None else str(d) for d in shape)
+    text = f"{name}: {dtype or '?'}[{dims}]"
+    return text if text.isprintable() else repr(text)[1:-1]

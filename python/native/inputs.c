@@ -1,0 +1,170 @@
+/* Tensors in. A buffer that the engine can read as it lies is used in place, and no Python code
+ * runs for it. Anything else goes through leat._arrays.prepare_input first. */
+#include "python/native/native.h"
+
+#include <string.h>
+
+static leat_dtype sized_dtype(char letter, Py_ssize_t item_bytes) {
+    static const struct {
+        const char *letters; /* of the struct module */
+        leat_dtype dtype;
+    } types[] = {
+        {"f", LEAT_FLOAT32}, {"lq", LEAT_INT64},  {"il", LEAT_INT32},  {"?", LEAT_BOOL},
+        {"d", LEAT_FLOAT64}, {"e", LEAT_FLOAT16}, {"B", LEAT_UINT8},   {"b", LEAT_INT8},
+        {"h", LEAT_INT16},   {"H", LEAT_UINT16},  {"IL", LEAT_UINT32}, {"LQ", LEAT_UINT64},
+    };
+    for (size_t i = 0; i < sizeof types / sizeof *types; i++)
+        if (strchr(types[i].letters, letter) &&
+            leat_dtype_size(types[i].dtype) == (size_t)item_bytes)
+            return types[i].dtype;
+    return LEAT_DTYPE_UNKNOWN;
+}
+
+/* LEAT_DTYPE_UNKNOWN unless the elements are plain, dense, aligned and in native byte order. */
+static leat_dtype usable_dtype(const Py_buffer *view) {
+    const char *format = view->format ? view->format : "B";
+    if (*format == '@' || *format == '=' || *format == (PY_LITTLE_ENDIAN ? '<' : '>'))
+        format++;
+    if (!format[0] || format[1] || view->ndim > LEAT_MAX_RANK || !PyBuffer_IsContiguous(view, 'C'))
+        return LEAT_DTYPE_UNKNOWN;
+
+    leat_dtype dtype = sized_dtype(format[0], view->itemsize);
+    if (dtype == LEAT_DTYPE_UNKNOWN || view->len == 0)
+        return dtype;
+    return (uintptr_t)view->buf % (size_t)view->itemsize == 0 ? dtype : LEAT_DTYPE_UNKNOWN;
+}
+
+/* Holds `view` only if the result is a known type. Sets no exception. */
+static leat_dtype try_borrow(PyObject *value, Py_buffer *view) {
+    if (!PyObject_CheckBuffer(value))
+        return LEAT_DTYPE_UNKNOWN;
+    if (PyObject_GetBuffer(value, view, PyBUF_RECORDS_RO) != 0) {
+        PyErr_Clear();
+        return LEAT_DTYPE_UNKNOWN;
+    }
+
+    leat_dtype dtype = usable_dtype(view);
+    if (dtype == LEAT_DTYPE_UNKNOWN)
+        PyBuffer_Release(view);
+    return dtype;
+}
+
+/* The name of the type that the model declares for an input, or NULL. */
+static const char *declared_dtype(const leat_model *model, const char *name) {
+    for (size_t i = 0; i < leat_model_input_count(model); i++) {
+        const leat_port *port = leat_model_input(model, i);
+        if (strcmp(port->name, name) == 0 && port->dtype != LEAT_DTYPE_UNKNOWN)
+            return leat_dtype_name(port->dtype);
+    }
+    return NULL;
+}
+
+/* Holds `view` if the result is a known type; if not, an exception is set. */
+static leat_dtype prepare_and_borrow(const leat_model *model, const char *name, PyObject *value,
+                                     Py_buffer *view) {
+    PyObject *prepared = PyObject_CallFunction(leat_py.prepare_input, "sOz", name, value,
+                                               declared_dtype(model, name));
+    PyObject *array;
+    int is_bfloat16;
+    if (!prepared || !PyArg_ParseTuple(prepared, "Op", &array, &is_bfloat16)) {
+        Py_XDECREF(prepared);
+        return LEAT_DTYPE_UNKNOWN;
+    }
+
+    leat_dtype dtype = try_borrow(array, view);
+    Py_DECREF(prepared);
+    if (dtype != LEAT_DTYPE_UNKNOWN)
+        return is_bfloat16 ? LEAT_BFLOAT16 : dtype;
+
+    /* The one fault that prepare_input lets through. */
+    leat_error error;
+    leat_error_set(&error, LEAT_UNSUPPORTED,
+                   "input \"%s\" has more than %d dimensions, which is the limit", name,
+                   LEAT_MAX_RANK);
+    leat_py_raise(&error);
+    return LEAT_DTYPE_UNKNOWN;
+}
+
+static bool wrap(const Py_buffer *view, leat_dtype dtype, leat_tensor **tensor) {
+    int64_t dims[LEAT_MAX_RANK] = {0};
+    for (int axis = 0; axis < view->ndim; axis++)
+        dims[axis] = view->shape[axis];
+
+    leat_error error;
+    if (leat_tensor_wrap(dtype, view->ndim, dims, view->buf, NULL, NULL, tensor, &error) == LEAT_OK)
+        return true;
+    leat_py_raise(&error);
+    return false;
+}
+
+/* Borrowed from `key`; NULL with an exception set. */
+static const char *name_of(PyObject *key) {
+    Py_ssize_t length;
+    const char *name = PyUnicode_AsUTF8AndSize(key, &length);
+    if (name && strlen(name) == (size_t)length)
+        return name;
+
+    PyErr_Clear();
+    PyObject *quoted = PyObject_ASCII(key);
+    const char *text = quoted ? PyUnicode_AsUTF8AndSize(quoted, NULL) : NULL;
+    if (text) {
+        leat_error error;
+        leat_error_set(&error, LEAT_INVALID_ARGUMENT,
+                       "%s cannot be the name of an input; expected a str of plain text", text);
+        leat_py_raise(&error);
+    }
+    Py_XDECREF(quoted);
+    return NULL;
+}
+
+static bool add_input(leat_py_inputs *inputs, const leat_model *model, PyObject *item) {
+    leat_named_tensor *input = &inputs->tensors[inputs->count];
+    Py_buffer *view = &inputs->views[inputs->count];
+    input->name = name_of(PyTuple_GetItem(item, 0));
+    if (!input->name)
+        return false;
+
+    PyObject *value = PyTuple_GetItem(item, 1);
+    leat_dtype dtype = try_borrow(value, view);
+    if (dtype == LEAT_DTYPE_UNKNOWN)
+        dtype = prepare_and_borrow(model, input->name, value, view);
+    if (dtype == LEAT_DTYPE_UNKNOWN)
+        return false;
+
+    inputs->count++;
+    return wrap(view, dtype, &input->tensor);
+}
+
+static bool add_inputs(leat_py_inputs *inputs, const leat_model *model) {
+    Py_ssize_t count = PyList_Size(inputs->items);
+    inputs->views = PyMem_Calloc((size_t)count, sizeof *inputs->views);
+    inputs->tensors = PyMem_Calloc((size_t)count, sizeof *inputs->tensors);
+    if (!inputs->views || !inputs->tensors) {
+        PyErr_NoMemory();
+        return false;
+    }
+
+    for (Py_ssize_t i = 0; i < count; i++)
+        if (!add_input(inputs, model, PyList_GetItem(inputs->items, i)))
+            return false;
+    return true;
+}
+
+bool leat_py_inputs_init(leat_py_inputs *inputs, const leat_model *model, PyObject *dict) {
+    /* A copy, since other threads may change the dict while the GIL is released. */
+    *inputs = (leat_py_inputs){.items = PyDict_Items(dict)};
+    if (inputs->items && add_inputs(inputs, model))
+        return true;
+    leat_py_inputs_deinit(inputs);
+    return false;
+}
+
+void leat_py_inputs_deinit(leat_py_inputs *inputs) {
+    for (size_t i = 0; i < inputs->count; i++) {
+        leat_tensor_release(inputs->tensors[i].tensor);
+        PyBuffer_Release(&inputs->views[i]);
+    }
+    PyMem_Free(inputs->tensors);
+    PyMem_Free(inputs->views);
+    Py_XDECREF(inputs->items);
+}

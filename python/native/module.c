@@ -1,0 +1,82 @@
+#include "python/native/native.h"
+
+#include <string.h>
+
+leat_py_globals leat_py;
+
+PyObject *leat_py_string(const char *text) {
+    return PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "backslashreplace");
+}
+
+PyObject *leat_py_raise(const leat_error *error) {
+    PyObject *exception = PyObject_CallFunction(leat_py.error_for, "iN", (int)error->status,
+                                                leat_py_string(error->message));
+    if (exception) {
+        PyErr_SetObject((PyObject *)Py_TYPE(exception), exception);
+        Py_DECREF(exception);
+    }
+    return NULL;
+}
+
+void leat_py_free_instance(PyObject *self) {
+    PyObject *type = (PyObject *)Py_TYPE(self);
+    PyObject_Free(self);
+    Py_DECREF(type);
+}
+
+static PyObject *version(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    return leat_py_string(leat_version());
+}
+
+static PyObject *instruction_set(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    const char *name;
+    leat_error error;
+    if (leat_instruction_set(&name, &error) != LEAT_OK)
+        return leat_py_raise(&error);
+    return leat_py_string(name);
+}
+
+static bool import_from(const char *module_name, const char *name, PyObject **object) {
+    PyObject *module = PyImport_ImportModule(module_name);
+    *object = module ? PyObject_GetAttrString(module, name) : NULL;
+    Py_XDECREF(module);
+    return *object != NULL;
+}
+
+static bool init_globals(void) {
+    leat_py.tensor_type = PyType_FromSpec(&leat_py_tensor_spec);
+    return leat_py.tensor_type && import_from("numpy", "asarray", &leat_py.asarray) &&
+           import_from("leat._arrays", "prepare_input", &leat_py.prepare_input) &&
+           import_from("leat._arrays", "as_bfloat16", &leat_py.as_bfloat16) &&
+           import_from("leat._errors", "error_for", &leat_py.error_for) &&
+           import_from("leat._errors", "ModelWarning", &leat_py.warning_type);
+}
+
+static bool add_members(PyObject *module) {
+    PyObject *model_type = PyType_FromSpec(&leat_py_model_spec);
+    bool added = model_type && PyModule_AddObjectRef(module, "Model", model_type) == 0;
+    Py_XDECREF(model_type);
+    return added && PyModule_AddIntConstant(module, "MAX_THREADS", LEAT_MAX_THREADS) == 0;
+}
+
+static PyMethodDef functions[] = {
+    {"version", version, METH_NOARGS, NULL},
+    {"instruction_set", instruction_set, METH_NOARGS, NULL},
+    {0},
+};
+
+static PyModuleDef definition = {
+    PyModuleDef_HEAD_INIT,
+    .m_name = "leat._native",
+    .m_size = -1,
+    .m_methods = functions,
+};
+
+PyMODINIT_FUNC PyInit__native(void);
+
+PyMODINIT_FUNC PyInit__native(void) {
+    PyObject *module = init_globals() ? PyModule_Create(&definition) : NULL;
+    if (module && !add_members(module))
+        Py_CLEAR(module);
+    return module;
+}

@@ -1,0 +1,53 @@
+/* The extension module leat._native. It keeps to the stable ABI, and meets NumPy only through the
+ * buffer protocol, so one binary serves every later Python and NumPy. All of it needs the GIL. */
+#ifndef LEAT_PYTHON_NATIVE_H
+#define LEAT_PYTHON_NATIVE_H
+
+#define Py_LIMITED_API 0x030B0000 /* the first with the buffer protocol */
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include <leat/leat.h>
+
+#include <stdbool.h>
+
+/* Set once, when the module is imported. */
+typedef struct leat_py_globals {
+    PyObject *tensor_type;
+    PyObject *asarray;       /* numpy's */
+    PyObject *prepare_input; /* these two are of leat._arrays */
+    PyObject *as_bfloat16;
+    PyObject *error_for; /* these two are of leat._errors */
+    PyObject *warning_type;
+} leat_py_globals;
+
+extern leat_py_globals leat_py;
+
+extern PyType_Spec leat_py_model_spec;
+extern PyType_Spec leat_py_tensor_spec;
+
+/* Raises the leat.Error that fits, and returns NULL. */
+PyObject *leat_py_raise(const leat_error *error);
+
+/* A str, even of text that is not UTF-8. */
+PyObject *leat_py_string(const char *text);
+
+/* Frees an instance of one of the types above; the last step of its destructor. */
+void leat_py_free_instance(PyObject *self);
+
+/* A writable NumPy array over the elements of `tensor`, to which it takes its own reference. */
+PyObject *leat_py_array(leat_tensor *tensor);
+
+/* Tensors over the memory of Python objects, which stays put until they are deinitialised. */
+typedef struct leat_py_inputs {
+    PyObject *items; /* (name, value) pairs, which keep the names alive */
+    Py_buffer *views;
+    leat_named_tensor *tensors;
+    size_t count;
+} leat_py_inputs;
+
+/* False with an exception set, and then there is nothing to deinit. */
+bool leat_py_inputs_init(leat_py_inputs *inputs, const leat_model *model, PyObject *dict);
+void leat_py_inputs_deinit(leat_py_inputs *inputs);
+
+#endif

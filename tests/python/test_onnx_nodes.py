@@ -1,0 +1,89 @@
+"""The conformance cases that come with the onnx package: Leat passes each one, or refuses it."""
+
+import re
+import warnings
+
+import numpy as np
+import onnx
+import pytest
+from onnx import helper, numpy_helper
+from onnx.backend.test.case.node import collect_testcases
+
+import harness
+
+# Every operator that Leat has. Without the list, refusing a case would be a way to pass it.
+OPERATORS = """
+    Constant
+
+    Identity Reshape Flatten Squeeze Unsqueeze Dropout
+    Shape Size ConstantOfShape Range EyeLike
+    Transpose Slice Expand Tile Concat Split DepthToSpace SpaceToDepth Pad Trilu
+    Gather GatherElements GatherND ScatterElements Scatter ScatterND OneHot NonZero Compress
+"""
+
+# The cases that ask one of those operators for something that Leat does not do.
+BEYOND_LEAT = {
+    r"test_training_dropout(_default)?(_mask)?": "random masks are for training",
+}
+
+ELEMENT_TYPES = {helper.np_dtype_to_tensor_dtype(dtype) for dtype in harness.DTYPES}
+
+with warnings.catch_warnings(action="ignore"):  # the cases overflow and divide by zero on purpose
+    CASES = collect_testcases(None)
+
+
+def operators_of(model):
+    return {f"{node.domain}.{node.op_type}".lstrip(".") for node in model.graph.node}
+
+
+def element_types_of(model):
+    """A sequence or an optional counts as type 0."""
+    graph = onnx.shape_inference.infer_shapes(model).graph
+    values = [*graph.input, *graph.output, *graph.value_info]
+    return {value.type.tensor_type.elem_type for value in values}
+
+
+def is_claimed(case):
+    return (
+        operators_of(case.model) <= set(OPERATORS.split())
+        and element_types_of(case.model) <= ELEMENT_TYPES
+        and not any(re.fullmatch(pattern, case.name) for pattern in BEYOND_LEAT)
+    )
+
+
+def as_array(value):
+    return (
+        numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else np.asarray(value)
+    )
+
+
+def run(case, inputs):
+    model = harness.load(case.model)
+    names = [value.name for value in case.model.graph.input]
+    return model.run(dict(zip(names, map(as_array, inputs), strict=True))).values()
+
+
+CLAIMED = {case.name: case for case in CASES if is_claimed(case)}
+UNCLAIMED = {case.name: case for case in CASES if case.name not in CLAIMED}
+
+
+@pytest.mark.parametrize("name", CLAIMED)
+def test_passes(name):
+    case = CLAIMED[name]
+    for inputs, outputs in case.data_sets:
+        for actual, expected in zip(run(case, inputs), map(as_array, outputs), strict=True):
+            # As in ONNX's own runner, bfloat16 is allowed two units in the last place.
+            rtol = max(case.rtol, 2**-6) if expected.dtype == harness.BFLOAT16 else case.rtol
+            harness.assert_close(actual, expected, rtol, case.atol)
+
+
+@pytest.mark.parametrize("name", UNCLAIMED)
+def test_is_refused(name):
+    case = UNCLAIMED[name]
+    with pytest.raises(NotImplementedError):
+        run(case, case.data_sets[0][0])
+
+
+def test_every_claimed_operator_has_a_case_that_passes():
+    covered = set().union(*(operators_of(case.model) for case in CLAIMED.values()))
+    assert covered == set(OPERATORS.split())

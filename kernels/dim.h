@@ -70,6 +70,7 @@ leat_dim leat_dim_product(const leat_dim *dims, int count);
 /* The size that two sizes broadcast to, supposing that they can. */
 leat_dim leat_dim_broadcast(leat_dim a, leat_dim b);
 
+/* True for unknown, which may stand for anything. */
 bool leat_dim_mentions(leat_dim dim, leat_dim symbol);
 
 /* `dim` with each of `symbols` replaced by its entry in `values`. */

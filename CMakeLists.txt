@@ -34,6 +34,8 @@ leat_add_library(leat_sched SHARED ${sched_layers})
 leat_add_library(leat SHARED ${all_layers})
 leat_add_library(leat_static STATIC ${all_layers})
 
+add_subdirectory(cli)
+
 if(LEAT_BUILD_PYTHON)
   add_subdirectory(python)
 endif()

@@ -1,0 +1,64 @@
+#include "cli/command.h"
+#include "cli/print.h"
+
+#include <stdio.h>
+
+enum {
+    KIB = 1 << 10,
+    MIB = 1 << 20,
+};
+
+static void print_cache(const char *level, size_t size_bytes, const char *ending) {
+    if (size_bytes == 0)
+        printf("%s unknown%s", level, ending);
+    else if (size_bytes < MIB)
+        printf("%s %zu KiB%s", level, size_bytes / KIB, ending);
+    else
+        printf("%s %.4g MiB%s", level, (double)size_bytes / MIB, ending);
+}
+
+static void print_machine(const leat_machine *machine) {
+    printf("cpu              %s\n", machine->cpu_name);
+    printf("topology         %zu package%s, %zu NUMA node%s, %zu core%s, %zu hardware thread%s\n",
+           machine->package_count, plural(machine->package_count), machine->numa_node_count,
+           plural(machine->numa_node_count), machine->core_count, plural(machine->core_count),
+           machine->cpu_count, plural(machine->cpu_count));
+
+    printf("caches           ");
+    print_cache("L1", machine->l1_bytes, ", ");
+    print_cache("L2", machine->l2_bytes, ", ");
+    print_cache("L3", machine->l3_bytes, "\n");
+}
+
+static leat_status list_devices(const cli_request *request, leat_model *model, leat_error *error) {
+    (void)model;
+    leat_pool_options options = {.size = sizeof options, .threads = request->threads};
+    const char *instruction_set;
+    leat_pool *pool;
+
+    leat_status status = leat_instruction_set(&instruction_set, error);
+    if (status == LEAT_OK)
+        status = leat_pool_create(&options, &pool, error);
+    if (status != LEAT_OK)
+        return status;
+
+    print_machine(leat_pool_machine(pool));
+    printf("workers          %zu, set by %s\n", leat_pool_worker_count(pool),
+           leat_pool_worker_reason(pool));
+    printf("instruction set  %s\n", instruction_set);
+    printf("devices          cpu\n");
+
+    print_pool_warnings(pool);
+    leat_pool_destroy(pool);
+    return LEAT_OK;
+}
+
+const cli_command devices_command = {
+    .name = "devices",
+    .operands = "[--threads N]",
+    .summary = "show the topology, worker count, instruction set and devices",
+    .details = "Shows the part of the machine that Leat may use, how many workers it would start\n"
+               "and why, the instruction set of its kernels, and the devices that it can run on.\n",
+    .flags = FLAG_THREADS,
+    .run = list_devices,
+};

@@ -1,0 +1,15 @@
+/* Reading a command line. */
+#ifndef LEAT_CLI_FLAGS_H
+#define LEAT_CLI_FLAGS_H
+
+#include "cli/command.h"
+
+/* Reads the words after the command's name, which end with NULL. Flags and operands may come in
+ * any order, and "--" ends the flags. The words are reordered and cut, and `request` keeps them. */
+leat_status parse_request(const cli_command *command, char **words, cli_request *request,
+                          leat_error *error);
+
+/* A line of help for each flag that the command takes. */
+void print_flags(const cli_command *command);
+
+#endif

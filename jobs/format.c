@@ -71,26 +71,18 @@ static leat_status recognise(const leat_file *file, const leat_format **format, 
                      extensions_phrase().chars);
 }
 
-static leat_status read_file(const leat_file *file, const leat_format **format,
-                             leat_bundle **tensors, leat_error *error) {
-    LEAT_TRY(recognise(file, format, error));
-    LEAT_TRY(leat_bundle_create(tensors, error));
-    return (*format)->read(file, *tensors, error);
-}
-
-leat_status leat_read_tensors(const char *path, const leat_format **format, leat_bundle **tensors,
+leat_status leat_read_tensors(const char *path, const leat_picker *picker, leat_bundle *tensors,
                               leat_error *error) {
-    *tensors = NULL;
     leat_file *file;
     LEAT_TRY(leat_file_open(path, &file, error));
 
-    leat_status status = read_file(file, format, tensors, error);
-    leat_file_close(file);
-    if (status != LEAT_OK) {
+    const leat_format *format;
+    leat_status status = recognise(file, &format, error);
+    if (status == LEAT_OK)
+        status = format->read(file, picker, tensors, error);
+    if (status != LEAT_OK)
         leat_error_prefix(error, "cannot read \"%s\"", path);
-        leat_bundle_destroy(*tensors);
-        *tensors = NULL;
-    }
+    leat_file_close(file);
     return status;
 }
 

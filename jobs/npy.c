@@ -172,12 +172,17 @@ static leat_status read_file_bytes(const leat_source *source, void *into, size_t
     return leat_file_read(source->context, source->offset, into, size_bytes, error);
 }
 
-static leat_status read_file(const leat_file *file, leat_bundle *tensors, leat_error *error) {
+static leat_status read_file(const leat_file *file, const leat_picker *picker, leat_bundle *tensors,
+                             leat_error *error) {
+    const char *name = picker->pick(picker->context, "", 1);
+    if (!name)
+        return LEAT_OK;
+
     leat_source source = {read_file_bytes, (void *)file, 0, file->size_bytes};
     leat_tensor *tensor;
     LEAT_TRY(leat_npy_read(&source, &tensor, error));
 
-    leat_status status = leat_bundle_add(tensors, "", tensor, error);
+    leat_status status = leat_bundle_add(tensors, name, tensor, error);
     leat_tensor_release(tensor);
     return status;
 }

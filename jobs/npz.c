@@ -72,70 +72,77 @@ static leat_status check_end(zip_file_t *member, leat_error *error) {
     return LEAT_OK;
 }
 
-static leat_status add_array(leat_bundle *tensors, const char *member_name, leat_tensor *tensor,
-                             leat_error *error) {
-    char *name = leat_copy_string(member_name);
-    if (!name)
-        return leat_out_of_memory(error);
-    name[strlen(name) - SUFFIX_LENGTH] = '\0';
-
-    leat_status status = leat_bundle_add(tensors, name, tensor, error);
-    leat_free(name);
-    return status;
-}
-
-static leat_status read_member(zip_t *archive, const zip_stat_t *facts, leat_bundle *tensors,
-                               leat_error *error) {
-    zip_file_t *member = zip_fopen_index(archive, facts->index, 0);
+static leat_status read_member(zip_t *archive, zip_uint64_t index, const char *name,
+                               leat_bundle *tensors, leat_error *error) {
+    zip_stat_t facts;
+    zip_file_t *member =
+        zip_stat_index(archive, index, 0, &facts) == 0 ? zip_fopen_index(archive, index, 0) : NULL;
     if (!member)
         return zip_failure(zip_get_error(archive), LEAT_MALFORMED, error);
 
-    leat_source source = {read_member_bytes, member, 0, facts->size};
+    leat_source source = {read_member_bytes, member, 0, facts.size};
     leat_tensor *tensor;
     leat_status status = leat_npy_read(&source, &tensor, error);
     if (status == LEAT_OK)
         status = check_end(member, error);
     if (status == LEAT_OK)
-        status = add_array(tensors, facts->name, tensor, error);
+        status = leat_bundle_add(tensors, name, tensor, error);
 
     leat_tensor_release(tensor);
     zip_fclose(member);
     return status;
 }
 
-/* macOS shadows each member of an archive with one of metadata. */
-static bool is_array(const char *member_name) {
+/* NULL unless the member is an array. macOS shadows each member with one of metadata. */
+static const char *array_member_name(zip_t *archive, zip_uint64_t index) {
     static const char shadows[] = "__MACOSX/";
-    size_t length = strlen(member_name);
-    return length >= SUFFIX_LENGTH &&
-           strcmp(member_name + length - SUFFIX_LENGTH, MEMBER_SUFFIX) == 0 &&
-           strncmp(member_name, shadows, sizeof shadows - 1) != 0;
+    const char *name = zip_get_name(archive, index, 0);
+    if (!name || strncmp(name, shadows, sizeof shadows - 1) == 0)
+        return NULL;
+
+    const char *suffix = strrchr(name, '.');
+    return suffix && strcmp(suffix, MEMBER_SUFFIX) == 0 ? name : NULL;
 }
 
-static leat_status read_members(zip_t *archive, leat_bundle *tensors, leat_error *error) {
-    for (zip_int64_t i = 0; i < zip_get_num_entries(archive, 0); i++) {
-        zip_stat_t facts;
-        if (zip_stat_index(archive, (zip_uint64_t)i, 0, &facts) != 0)
-            return zip_failure(zip_get_error(archive), LEAT_MALFORMED, error);
-        if (!is_array(facts.name))
-            continue;
+static leat_status offer_member(zip_t *archive, zip_uint64_t index, size_t array_count,
+                                const leat_picker *picker, leat_bundle *tensors,
+                                leat_error *error) {
+    const char *member_name = array_member_name(archive, index);
+    if (!member_name)
+        return LEAT_OK;
+    char *name = leat_copy_string(member_name);
+    if (!name)
+        return leat_out_of_memory(error);
+    name[strlen(name) - SUFFIX_LENGTH] = '\0';
 
-        leat_status status = read_member(archive, &facts, tensors, error);
-        if (status != LEAT_OK) {
-            leat_error_prefix(error, "member \"%s\"", facts.name);
-            return status;
-        }
-    }
-    if (leat_bundle_count(tensors) == 0)
+    const char *picked = picker->pick(picker->context, name, array_count);
+    leat_status status = picked ? read_member(archive, index, picked, tensors, error) : LEAT_OK;
+    if (status != LEAT_OK)
+        leat_error_prefix(error, "array \"%s\"", name);
+    leat_free(name);
+    return status;
+}
+
+static leat_status read_members(zip_t *archive, const leat_picker *picker, leat_bundle *tensors,
+                                leat_error *error) {
+    zip_uint64_t member_count = (zip_uint64_t)zip_get_num_entries(archive, 0);
+    size_t array_count = 0;
+    for (zip_uint64_t i = 0; i < member_count; i++)
+        array_count += array_member_name(archive, i) != NULL;
+    if (array_count == 0)
         return LEAT_FAIL(error, LEAT_MALFORMED,
                          "it is a zip archive without arrays; expected .npy members");
+
+    for (zip_uint64_t i = 0; i < member_count; i++)
+        LEAT_TRY(offer_member(archive, i, array_count, picker, tensors, error));
     return LEAT_OK;
 }
 
-static leat_status read_file(const leat_file *file, leat_bundle *tensors, leat_error *error) {
+static leat_status read_file(const leat_file *file, const leat_picker *picker, leat_bundle *tensors,
+                             leat_error *error) {
     zip_t *archive;
     LEAT_TRY(open_archive(file->path, ZIP_RDONLY, LEAT_MALFORMED, &archive, error));
-    leat_status status = read_members(archive, tensors, error);
+    leat_status status = read_members(archive, picker, tensors, error);
     zip_discard(archive);
     return status;
 }

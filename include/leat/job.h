@@ -1,8 +1,9 @@
 /* Jobs: running a model from files to a file.
  *
  * An input is "FILE" or "NAME=FILE". The arrays of a .npz file go to the inputs of their names, and
- * a .npy file goes to the model's only input. With NAME, the file's one array, or its array of that
- * name, goes to input NAME. Element types are never converted. */
+ * its other arrays are not read. A lone array without a name (a .npy file, or NumPy's "arr_0") goes
+ * to the model's only input. With NAME, the file's one array, or its array of that name, goes to
+ * input NAME. Element types are never converted. */
 #ifndef LEAT_JOB_H
 #define LEAT_JOB_H
 

@@ -1,0 +1,79 @@
+#include "graph/ir/constant.h"
+
+#include "graph/ir/node.h"
+#include "graph/tuning.h"
+
+#include <xxhash.h>
+
+leat_status leat_graph_add_constant(leat_graph *graph, const char *name, leat_tensor *tensor,
+                                    leat_value **value, leat_error *error) {
+    LEAT_TRY(leat_graph_add_value(graph, LEAT_VALUE_CONSTANT, name, value, error));
+    (*value)->tensor = leat_tensor_retain(tensor);
+    (*value)->type = leat_type_of_array(&tensor->array);
+    return LEAT_OK;
+}
+
+leat_status leat_graph_add_stored(leat_graph *graph, const char *name, const leat_array *array,
+                                  const leat_file *file, size_t offset, leat_value **value,
+                                  leat_error *error) {
+    leat_stored *stored = leat_region_alloc(&graph->region, 1, sizeof *stored);
+    if (!stored)
+        return leat_out_of_memory(error);
+    *stored = (leat_stored){.file = file, .offset = offset};
+
+    LEAT_TRY(leat_graph_add_value(graph, LEAT_VALUE_CONSTANT, name, value, error));
+    (*value)->stored = stored;
+    (*value)->type = leat_type_of_array(array);
+    (*value)->type.data = NULL;
+    return leat_array_bytes(array) <= LEAT_SMALL_CONSTANT_BYTES ? leat_constant_load(*value, error)
+                                                                : LEAT_OK;
+}
+
+static leat_status read_checked(leat_stored *stored, const leat_array *into, leat_error *error) {
+    size_t size_bytes = leat_array_bytes(into);
+    LEAT_TRY(leat_file_read(stored->file, stored->offset, into->data, size_bytes, error));
+
+    uint64_t checksum = XXH3_64bits(into->data, size_bytes);
+    if (!stored->has_checksum) {
+        stored->checksum = checksum;
+        stored->has_checksum = true;
+    }
+    if (checksum != stored->checksum)
+        return LEAT_FAIL(error, LEAT_IO_ERROR, "\"%s\" has been overwritten since it was loaded",
+                         stored->file->path);
+
+    if (into->dtype == LEAT_BOOL) /* a file may hold any byte for true */
+        leat_convert(LEAT_BOOL, into->data, LEAT_UINT8, into->data, into->count);
+    return LEAT_OK;
+}
+
+leat_status leat_constant_fetch(const leat_value *value, leat_tensor **tensor, leat_error *error) {
+    *tensor = leat_tensor_retain(value->tensor);
+    if (*tensor)
+        return LEAT_OK;
+
+    leat_array array;
+    LEAT_TRY(leat_array_of_type(&value->type, &array, error));
+    LEAT_TRY(leat_tensor_create(array.dtype, array.rank, array.dims, tensor, error));
+
+    leat_status status = read_checked(value->stored, &(*tensor)->array, error);
+    if (status != LEAT_OK) {
+        leat_error_prefix(error, "weight \"%s\"", value->name);
+        leat_tensor_release(*tensor);
+        *tensor = NULL;
+    }
+    return status;
+}
+
+leat_status leat_constant_load(leat_value *value, leat_error *error) {
+    if (!value->tensor)
+        LEAT_TRY(leat_constant_fetch(value, &value->tensor, error));
+    value->type.data = value->tensor->array.data;
+    return LEAT_OK;
+}
+
+void leat_constant_drop(leat_value *value) {
+    leat_tensor_release(value->tensor);
+    value->tensor = NULL;
+    value->type.data = NULL;
+}

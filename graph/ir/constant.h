@@ -1,0 +1,32 @@
+/* Constants. A large one stays in its file until something needs its bytes, so that weights which
+ * are packed are never in memory twice. */
+#ifndef LEAT_GRAPH_IR_CONSTANT_H
+#define LEAT_GRAPH_IR_CONSTANT_H
+
+#include "graph/ir/graph.h"
+
+/* The value takes its own reference to the tensor. */
+leat_status leat_graph_add_constant(leat_graph *graph, const char *name, leat_tensor *tensor,
+                                    leat_value **value, leat_error *error);
+
+/* A constant of `array`'s type and shape, whose bytes lie in one of the graph's files. The caller
+ * has checked that they lie within it. */
+leat_status leat_graph_add_stored(leat_graph *graph, const char *name, const leat_array *array,
+                                  const leat_file *file, size_t offset, leat_value **value,
+                                  leat_error *error);
+
+static inline bool leat_is_constant(const leat_value *value) {
+    return value && value->kind == LEAT_VALUE_CONSTANT;
+}
+
+/* A new reference to the constant's bytes. If they are read from a file, that is checked against
+ * the first reading. Once the graph is no longer edited, any thread may call it. */
+leat_status leat_constant_fetch(const leat_value *value, leat_tensor **tensor, leat_error *error);
+
+/* Keeps the bytes in memory, as `type.data`. */
+leat_status leat_constant_load(leat_value *value, leat_error *error);
+
+/* Lets go of the bytes of a constant that is no longer used. */
+void leat_constant_drop(leat_value *value);
+
+#endif

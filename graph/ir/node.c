@@ -1,0 +1,175 @@
+#include "graph/ir/node.h"
+
+#include <string.h>
+
+leat_status leat_node_blame(const leat_node *node, leat_status status, leat_error *error) {
+    if (status != LEAT_OK)
+        leat_error_prefix(error, "node \"%s\" (%s)", node->name, node->op->name);
+    return status;
+}
+
+bool leat_node_is(const leat_node *node, const char *op_name) {
+    return node && strcmp(node->op->name, op_name) == 0;
+}
+
+/* ---- Attributes. Configuring the node has checked their kinds. ---- */
+
+const leat_attribute *leat_node_attribute(const leat_node *node, const char *name) {
+    for (size_t i = 0; i < node->attribute_count; i++)
+        if (strcmp(node->attributes[i].name, name) == 0)
+            return &node->attributes[i];
+    return NULL;
+}
+
+int64_t leat_node_int(const leat_node *node, const char *name, int64_t fallback) {
+    const leat_attribute *found = leat_node_attribute(node, name);
+    return found ? found->integer : fallback;
+}
+
+float leat_node_float(const leat_node *node, const char *name, float fallback) {
+    const leat_attribute *found = leat_node_attribute(node, name);
+    return found ? found->real : fallback;
+}
+
+/* ---- Types ---- */
+
+leat_status leat_array_of_type(const leat_type *type, leat_array *array, leat_error *error) {
+    if (!leat_type_is_static(type))
+        return LEAT_FAIL(error, LEAT_UNSUPPORTED,
+                         "the result's shape, %s, is too large to work out",
+                         leat_shape_phrase(type).chars);
+
+    int64_t dims[LEAT_MAX_RANK];
+    for (int axis = 0; axis < type->rank; axis++)
+        dims[axis] = type->dims[axis].number;
+    LEAT_TRY(leat_array_init(array, type->dtype, type->rank, dims, error));
+    array->data = (void *)type->data;
+    return LEAT_OK;
+}
+
+static bool same_dims(const leat_dim *a, const leat_dim *b, size_t count) {
+    return memcmp(a, b, count * sizeof *a) == 0;
+}
+
+bool leat_type_same_knowledge(const leat_type *a, const leat_type *b) {
+    if (a->dtype != b->dtype || a->rank != b->rank || a->data != b->data ||
+        !same_dims(a->dims, b->dims, (size_t)a->rank))
+        return false;
+    if (!a->elements || !b->elements)
+        return a->elements == b->elements;
+    return same_dims(a->elements, b->elements, (size_t)leat_type_count(a).number);
+}
+
+/* ---- Queries ---- */
+
+leat_status leat_query_open(leat_query *query, const leat_node *node, leat_error *error) {
+    size_t count = node->input_count + node->output_count;
+    if (!leat_reserve(&query->inputs, &query->type_capacity, count, sizeof *query->inputs) ||
+        !leat_reserve(&query->pointers, &query->pointer_capacity, count, sizeof *query->pointers))
+        return leat_out_of_memory(error);
+
+    query->node = node;
+    query->outputs = query->inputs + node->input_count;
+    for (size_t i = 0; i < node->input_count; i++) {
+        query->inputs[i] = node->inputs[i] ? node->inputs[i]->type : (leat_type){0};
+        query->pointers[i] = node->inputs[i] ? &query->inputs[i] : NULL;
+    }
+    for (size_t i = 0; i < node->output_count; i++)
+        query->outputs[i] = node->outputs[i]->type;
+
+    query->inference = (leat_inference){
+        .op = node->op,
+        .params = node->params,
+        .inputs = query->pointers,
+        .input_count = node->input_count,
+        .outputs = query->outputs,
+        .output_count = node->output_count,
+        .error = error,
+    };
+    return LEAT_OK;
+}
+
+void leat_query_deinit(leat_query *query) {
+    leat_free(query->inputs);
+    leat_free(query->pointers);
+}
+
+leat_status leat_query_shape(leat_query *query, leat_region *region) {
+    const leat_node *node = query->node;
+    leat_error *error = query->inference.error;
+
+    memset(query->outputs, 0, node->output_count * sizeof *query->outputs);
+    for (size_t i = 0; i < node->input_count; i++)
+        if (node->inputs[i] && query->inputs[i].dtype == LEAT_DTYPE_UNKNOWN)
+            return LEAT_OK;
+    LEAT_TRY(leat_node_blame(node, node->op->shape(&query->inference), error));
+
+    for (leat_type *type = query->outputs; type < query->outputs + node->output_count; type++) {
+        const leat_dim *elements = type->elements;
+        type->data = NULL;
+        type->elements = NULL;
+        if (!elements || !region)
+            continue;
+
+        size_t count = (size_t)leat_type_count(type).number;
+        type->elements = leat_region_copy(region, elements, count, sizeof *elements);
+        if (!type->elements)
+            return leat_out_of_memory(error);
+    }
+    return LEAT_OK;
+}
+
+int leat_query_records(const leat_query *query, size_t input, int axis) {
+    const leat_op *op = query->node->op;
+    return op->records ? op->records(&query->inference, input, axis) : LEAT_MIXES;
+}
+
+static leat_status settle(leat_query *query, const leat_node *node, const leat_array *const *inputs,
+                          leat_array *const *outputs, leat_error *error) {
+    LEAT_TRY(leat_query_open(query, node, error));
+    for (size_t i = 0; i < node->input_count; i++)
+        if (inputs[i])
+            query->inputs[i] = leat_type_of_array(inputs[i]);
+
+    LEAT_TRY(leat_query_shape(query, NULL));
+    for (size_t i = 0; i < node->output_count; i++)
+        LEAT_TRY(leat_node_blame(node, leat_array_of_type(&query->outputs[i], outputs[i], error),
+                                 error));
+    return LEAT_OK;
+}
+
+leat_status leat_node_settle(const leat_node *node, const leat_array *const *inputs,
+                             leat_array *const *outputs, leat_error *error) {
+    leat_query query = {0};
+    leat_status status = settle(&query, node, inputs, outputs, error);
+    leat_query_deinit(&query);
+    return status;
+}
+
+static bool is_stale(const leat_node *node) {
+    for (size_t i = 0; i < node->input_count; i++)
+        if (node->inputs[i] && node->inputs[i]->revision > node->revision)
+            return true;
+    return node->revision == 0;
+}
+
+static leat_status infer(leat_query *query, leat_graph *graph, leat_node *node, leat_error *error) {
+    LEAT_TRY(leat_query_open(query, node, error));
+    LEAT_TRY(leat_query_shape(query, &graph->region));
+
+    node->revision = ++graph->clock;
+    for (size_t i = 0; i < node->output_count; i++) {
+        leat_value *output = node->outputs[i];
+        if (!leat_type_same_knowledge(&output->type, &query->outputs[i]))
+            output->revision = graph->clock;
+        output->type = query->outputs[i];
+    }
+    return graph->algebra->out_of_memory ? leat_out_of_memory(error) : LEAT_OK;
+}
+
+leat_status leat_node_refresh(leat_graph *graph, leat_node *node, leat_error *error) {
+    leat_query query = {0};
+    leat_status status = is_stale(node) ? infer(&query, graph, node, error) : LEAT_OK;
+    leat_query_deinit(&query);
+    return status;
+}

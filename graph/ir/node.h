@@ -1,0 +1,62 @@
+/* Asking things of one node: its attributes, and its operator's shape rule. */
+#ifndef LEAT_GRAPH_IR_NODE_H
+#define LEAT_GRAPH_IR_NODE_H
+
+#include "graph/ir/graph.h"
+
+/* Puts the node's name before the message of a failure, and returns `status`. */
+leat_status leat_node_blame(const leat_node *node, leat_status status, leat_error *error);
+
+/* For Leat's own operators and ONNX's, whose names never clash. Accepts NULL. */
+bool leat_node_is(const leat_node *node, const char *op_name);
+
+static inline leat_value *leat_node_input(const leat_node *node, size_t index) {
+    return index < node->input_count ? node->inputs[index] : NULL;
+}
+
+/* `inputs` is a set of LEAT_INPUT bits. */
+static inline bool leat_inputs_include(uint32_t inputs, size_t index) {
+    return index < sizeof inputs * CHAR_BIT && (inputs & LEAT_INPUT(index));
+}
+
+/* NULL if it is absent. */
+const leat_attribute *leat_node_attribute(const leat_node *node, const char *name);
+int64_t leat_node_int(const leat_node *node, const char *name, int64_t fallback);
+float leat_node_float(const leat_node *node, const char *name, float fallback);
+
+/* An array for a static type, with the type's data if it has any. */
+leat_status leat_array_of_type(const leat_type *type, leat_array *array, leat_error *error);
+
+/* One question to a node's rules: the caller supplies the types of its inputs. A zeroed one is
+ * ready to open, and may be opened again for any node. */
+typedef struct leat_query {
+    const leat_node *node;
+    leat_inference inference;
+    leat_type *inputs, *outputs;
+
+    const leat_type **pointers;
+    size_t pointer_capacity, type_capacity;
+} leat_query;
+
+/* Starts with the types that the graph has for the inputs and outputs. */
+leat_status leat_query_open(leat_query *query, const leat_node *node, leat_error *error);
+void leat_query_deinit(leat_query *query);
+
+/* Fills the outputs, which are wholly unknown if an input is. Elements that the rule has followed
+ * are copied to `region`, or left out if that is NULL. */
+leat_status leat_query_shape(leat_query *query, leat_region *region);
+
+/* The operator's `records` rule, on the inputs and outputs as they stand. */
+int leat_query_records(const leat_query *query, size_t input, int axis);
+
+/* Describes the outputs for inputs that have their data. Any thread may call it. */
+leat_status leat_node_settle(const leat_node *node, const leat_array *const *inputs,
+                             leat_array *const *outputs, leat_error *error);
+
+/* Runs the shape rule if an input's type has changed since it last ran. */
+leat_status leat_node_refresh(leat_graph *graph, leat_node *node, leat_error *error);
+
+/* Certainly the same type, with the same things known of its elements. */
+bool leat_type_same_knowledge(const leat_type *a, const leat_type *b);
+
+#endif

@@ -1,0 +1,42 @@
+/* The sizes by which graphs are optimised, planned and run. None of them changes a result. */
+#ifndef LEAT_GRAPH_TUNING_H
+#define LEAT_GRAPH_TUNING_H
+
+enum {
+    /* A constant up to this size is read as soon as it is met, so that shape rules see it. Lower,
+     * and long lists of sizes are found out only at run time; higher, and packed weights keep their
+     * originals in memory. */
+    LEAT_SMALL_CONSTANT_BYTES = 8 << 10,
+
+    /* Folding may make a constant this much larger than what it is made from. Lower, and masks and
+     * position tables are computed in every run; higher, and a tiny file takes much memory. */
+    LEAT_FOLD_GROWTH_BYTES = 4 << 20,
+
+    /* Sets of input shapes, and memory plans, that a program remembers. Lower, and varied lengths
+     * are bound again and again; higher costs memory and a longer search. */
+    LEAT_CACHED_BINDINGS = 64,
+    LEAT_CACHED_PLANS = 8,
+
+    /* A cached plan serves a run that needs this many times less. Lower plans more often; higher
+     * keeps small runs on large arenas. */
+    LEAT_PLAN_SLACK = 4,
+
+    /* Up to this many buffers, a serial plan is packed tightly, which takes quadratic time. */
+    LEAT_MOST_PACKED_BUFFERS = 4096,
+
+    /* How many steps back the planner looks for ancestors, and among how many free blocks it
+     * chooses. Lower shares less memory in wide graphs; higher plans more slowly. */
+    LEAT_ANCESTOR_WINDOW = 512,
+    LEAT_CANDIDATE_BLOCKS = 64,
+
+    /* A run that touches fewer bytes of values and packed weights stays on one worker. Lower, and
+     * waking another costs more than it saves; higher leaves workers idle. */
+    LEAT_SHARED_RUN_BYTES = 256 << 10,
+
+    /* A slice's live values may grow to the packed weights' size divided by this, or to the L2
+     * cache's if that is more. Lower, and they fall out of the cache; higher, and the weights are
+     * read from memory too often. */
+    LEAT_WEIGHTS_PER_SLICE_BYTE = 8,
+};
+
+#endif

@@ -1,0 +1,46 @@
+"""How far Leat's outputs are from ONNX Runtime's."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+import leat
+from suite.rivals import load_onnxruntime
+from suite.workloads import Tensors
+
+TOLERANCE = 1e-4
+BATCH_SIZES = (1, 3, 32)
+WORKER_COUNTS = (1, 2, 7)
+
+
+def relative_error(actual: Tensors, expected: Tensors) -> float:
+    """The largest difference, as a share of the largest magnitude in the same output.
+
+    It is infinite if the names, types or shapes differ, or if a NaN is among the elements.
+    """
+    if actual.keys() != expected.keys():
+        return math.inf
+
+    worst = 0.0
+    for name, reference in expected.items():
+        if (actual[name].dtype, actual[name].shape) != (reference.dtype, reference.shape):
+            return math.inf
+        error = float(np.abs(actual[name] - reference).max() / np.abs(reference).max())
+        worst = max(worst, math.inf if math.isnan(error) else error)
+    return worst
+
+
+def errors(path: Path, make_inputs: Callable[[int], Tensors]) -> dict[tuple[int, int], float]:
+    """The relative error for each batch size and worker count."""
+    oracle = load_onnxruntime(path, threads=1)
+    batches = {size: make_inputs(size) for size in BATCH_SIZES}
+    expected = {size: oracle(batch) for size, batch in batches.items()}
+
+    found = {}
+    for workers in WORKER_COUNTS:
+        model = leat.load(path, threads=workers)
+        for size, batch in batches.items():
+            found[size, workers] = relative_error(model.run(batch), expected[size])
+    return found

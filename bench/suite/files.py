@@ -1,0 +1,52 @@
+"""Where model files come from. All of them are kept outside the repository."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import venv
+from pathlib import Path
+
+from huggingface_hub import hf_hub_download
+
+TORCH_PACKAGES = ["torch>=2.9", "timm", "onnxscript"]
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "leat"
+
+
+def published(repository: str) -> Path:
+    """The ONNX file of a repository on the Hugging Face hub."""
+    return Path(hf_hub_download(repository, "onnx/model.onnx"))
+
+
+def exported(name: str) -> Path:
+    """The ONNX file of one of the models in export.py, exported now if it is missing."""
+    folder = cache_folder() / "models"
+    path = folder / f"{name}.onnx"
+    if path.exists():
+        return path
+
+    python = _torch_python()
+    print(f"exporting {path}", file=sys.stderr)
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder) as draft:
+        subprocess.run([python, Path(__file__).with_name("export.py"), name, draft], check=True)
+
+        # The model goes last, so that it is never there without its weights.
+        for file in sorted(Path(draft).iterdir(), key=lambda file: file.name == path.name):
+            file.replace(folder / file.name)
+    return path
+
+
+def _torch_python() -> Path:
+    """The interpreter of an environment that has torch, which takes several gigabytes."""
+    folder = cache_folder() / "torchenv"
+    python = folder / "bin" / "python"
+    if not (folder / "bin" / "pip").exists():
+        print(f"installing torch in {folder}", file=sys.stderr)
+        venv.create(folder, with_pip=True, symlinks=True)
+
+    subprocess.run([python, "-m", "pip", "install", "--quiet", *TORCH_PACKAGES], check=True)
+    return python

@@ -1,0 +1,64 @@
+"""Timing engines in turn, so that a change in the machine's speed falls on all of them alike."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+TURN_SECONDS = 1.0
+
+# The process is at rest once it uses less than this share of a CPU for this long.
+REST_SHARE = 0.05
+REST_SECONDS = 0.05
+REST_ATTEMPTS = 100
+
+
+@dataclass(frozen=True)
+class Contender:
+    setting: str
+    run_all: Callable[[], object]  # computes every record once
+
+
+def await_rest() -> None:
+    """Waits out the threads that an engine leaves spinning, which would slow the next one."""
+    for _ in range(REST_ATTEMPTS):
+        start = time.process_time()
+        time.sleep(REST_SECONDS)
+        if time.process_time() - start < REST_SHARE * REST_SECONDS:
+            return
+    raise RuntimeError("an engine's threads still run after its turn, so no timing would be fair")
+
+
+def time_turn(contender: Contender, record_count: int) -> float:
+    """Records per second, over as many whole passes as fill a turn."""
+    await_rest()
+    start = time.perf_counter()
+    done = 0
+    while (seconds := time.perf_counter() - start) < TURN_SECONDS:
+        contender.run_all()
+        done += record_count
+    return done / seconds
+
+
+def time_rounds(
+    contenders: Sequence[Contender], record_count: int, round_count: int
+) -> list[list[float]]:
+    """Each contender's records per second in each round, after a pass to warm it up."""
+    for contender in contenders:
+        contender.run_all()
+
+    rates: list[list[float]] = [[] for _ in contenders]
+    turns = list(zip(contenders, rates, strict=True))
+    for _ in range(round_count):
+        for contender, own_rates in turns:
+            own_rates.append(time_turn(contender, record_count))
+        turns.reverse()
+    return rates
+
+
+def fastest(contenders: Sequence[Contender], record_count: int) -> Contender:
+    """One round of them all; then, since a single turn is noisy, more for the best few."""
+    for round_count, survivor_count in [(1, 3), (2, 1)]:
+        rates = time_rounds(contenders, record_count, round_count)
+        ranking = sorted(zip(rates, contenders, strict=True), key=lambda pair: -sum(pair[0]))
+        contenders = [contender for _, contender in ranking[:survivor_count]]
+    return contenders[0]

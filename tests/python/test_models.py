@@ -1,0 +1,204 @@
+"""Whole models against ONNX Runtime, by the benchmark's measure of agreement."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import onnx
+import pytest
+
+import digits_data
+import leat
+from conftest import ROOT
+from harness import graph_model, ints, node
+from suite import agreement
+from suite.agreement import BATCH_SIZES, TOLERANCE, WORKER_COUNTS, relative_error
+from suite.rivals import load_onnxruntime
+from suite.workloads import WORKLOADS, padded_tokens
+
+DIGITS_FOLDER = ROOT / "examples" / "digits"
+
+
+def assert_agrees(path, make_inputs):
+    errors = agreement.errors(path, make_inputs)
+    assert max(errors.values()) <= TOLERANCE, f"errors by (batch, workers): {errors}"
+
+
+@pytest.mark.parametrize(
+    ("actual", "error"),
+    [
+        ({"y": np.float32([1, -8])}, 0),
+        ({"y": np.float32([3, -8])}, 0.25),
+        ({"y": np.float32([np.nan, -8])}, np.inf),
+        ({"y": np.float32([[1, -8]])}, np.inf),
+        ({"y": np.float64([1, -8])}, np.inf),
+        ({"z": np.float32([1, -8])}, np.inf),
+    ],
+)
+def test_the_measure_of_agreement(actual, error):
+    assert relative_error(actual, {"y": np.float32([1, -8])}) == error
+
+
+# ---- MiniLM, as published ----
+
+
+@pytest.fixture(scope="module")
+def minilm():
+    try:
+        return WORKLOADS["minilm"].fetch()
+    except Exception as error:  # the hub's client and its HTTP library share no other base
+        give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        give_up(f"MiniLM cannot be had from the Hugging Face hub: {error}")
+
+
+@pytest.fixture(scope="module", params=BATCH_SIZES)
+def minilm_case(minilm, request):
+    """Padded inputs, and ONNX Runtime's outputs for them."""
+    inputs = padded_tokens(request.param)
+    return inputs, load_onnxruntime(minilm, threads=1)(inputs)
+
+
+@pytest.mark.parametrize("workers", WORKER_COUNTS)
+def test_minilm(minilm, minilm_case, workers):
+    inputs, expected = minilm_case
+    assert relative_error(leat.load(minilm, threads=workers).run(inputs), expected) <= TOLERANCE
+
+
+@pytest.mark.parametrize("workers", WORKER_COUNTS)
+def test_minilm_through_the_command(minilm, minilm_case, workers, command, tmp_path):
+    inputs, expected = minilm_case
+    np.savez(tmp_path / "tokens.npz", **inputs)
+    command("run", minilm, "tokens.npz", "-o", "vectors.npz", "--threads", workers)
+    with np.load(tmp_path / "vectors.npz") as vectors:
+        assert relative_error(dict(vectors), expected) <= TOLERANCE
+
+
+def test_minilm_gives_a_record_the_same_bytes_in_any_company(minilm):
+    inputs = padded_tokens(9)
+    (together,) = leat.load(minilm, threads=2).run(inputs).values()
+
+    model = leat.load(minilm, threads=7)
+    for record in (0, 4, 8):
+        (alone,) = model.run({name: x[record : record + 1] for name, x in inputs.items()}).values()
+        assert alone.tobytes() == together[record].tobytes()
+
+
+# ---- The demo's model ----
+
+
+def test_digits():
+    images = digits_data.load().images
+    assert_agrees(DIGITS_FOLDER / "digits.onnx", lambda count: {"images": images[:count]})
+
+
+def test_the_demo_reports_the_accuracy_that_onnxruntime_gets(command_path):
+    images, labels, held_out = digits_data.load()
+    oracle = load_onnxruntime(DIGITS_FOLDER / "digits.onnx", threads=1)
+    right = oracle({"images": images[held_out]})["logits"].argmax(axis=1) == labels[held_out]
+    assert right.mean() > 0.97
+
+    demo = [sys.executable, DIGITS_FOLDER / "demo.py", command_path]
+    printed = subprocess.run(demo, stdout=subprocess.PIPE, text=True, check=True).stdout
+    assert f"held out of training: {right.mean():.1%} ({right.sum()} of {len(right)})" in printed
+
+
+# ---- Small models of each family ----
+
+
+class Network:
+    """Builds a graph on the input "x". Each method adds a layer and returns its output's name."""
+
+    def __init__(self):
+        self.nodes = []
+        self.weights = {}
+        self.random = np.random.default_rng(0)
+
+    def add(self, op, *inputs, **attributes):
+        """An input is a name, or an array that becomes a weight."""
+        names = [x if isinstance(x, str) else self._weight(x) for x in inputs]
+        output = f"{op}_{len(self.nodes)}"
+        self.nodes.append(node(op, names, output, **attributes))
+        return output
+
+    def _weight(self, array):
+        name = f"weight_{len(self.weights)}"
+        self.weights[name] = array
+        return name
+
+    def normal(self, *shape):
+        """Scaled so that a sum over all axes but the first keeps the size of its terms."""
+        return np.float32(self.random.standard_normal(shape) / np.sqrt(np.prod(shape[1:])))
+
+    def conv_norm(self, x, inputs, outputs, size, stride=1, group=1):
+        weights = self.normal(outputs, inputs // group, size, size)
+        x = self.add("Conv", x, weights, strides=[stride] * 2, pads=[size // 2] * 4, group=group)
+        scale, variance = np.float32(self.random.uniform(0.5, 2, (2, outputs)))
+        bias, mean = self.normal(outputs), self.normal(outputs)
+        return self.add("BatchNormalization", x, scale, bias, mean, variance)
+
+    def dense(self, x, inputs, outputs):
+        return self.add("Gemm", x, self.normal(outputs, inputs), self.normal(outputs), transB=1)
+
+    def relu6(self, x):
+        return self.add("Clip", x, np.float32(0), np.float32(6))
+
+
+def residual_block(net, x, inputs, outputs, stride):
+    middle = outputs // 4
+    y = net.add("Relu", net.conv_norm(x, inputs, middle, 1))
+    y = net.add("Relu", net.conv_norm(y, middle, middle, 3, stride))
+    y = net.conv_norm(y, middle, outputs, 1)
+    shortcut = x if inputs == outputs else net.conv_norm(x, inputs, outputs, 1, stride)
+    return net.add("Relu", net.add("Add", y, shortcut))
+
+
+def resnet(net):
+    x = net.add("Relu", net.conv_norm("x", 3, 24, 7, stride=2))
+    x = net.add("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
+    for inputs, outputs, stride in [(24, 64, 1), (64, 64, 1), (64, 136, 2), (136, 136, 1)]:
+        x = residual_block(net, x, inputs, outputs, stride)
+    return [net.dense(net.add("Flatten", net.add("GlobalAveragePool", x)), 136, 10)]
+
+
+def inverted_block(net, x, inputs, outputs, size, stride):
+    wide = inputs * 6
+    y = net.relu6(net.conv_norm(x, inputs, wide, 1))
+    y = net.relu6(net.conv_norm(y, wide, wide, size, stride, group=wide))
+    y = net.conv_norm(y, wide, outputs, 1)
+    return net.add("Add", x, y) if inputs == outputs else y
+
+
+def mobilenet(net):
+    x = net.add("HardSwish", net.conv_norm("x", 3, 16, 3, stride=2))
+    for block in [(16, 24, 3, 2), (24, 24, 3, 1), (24, 40, 5, 2), (40, 40, 5, 1)]:
+        x = inverted_block(net, x, *block)
+
+    excitation = net.conv_norm(net.add("GlobalAveragePool", x), 40, 40, 1)
+    features = net.add("Mul", x, net.add("HardSigmoid", excitation))
+    pooled = net.add("Reshape", net.add("ReduceMean", features, ints(2, 3)), ints(-1, 40))
+    return [features, net.dense(pooled, 40, 10)]
+
+
+def mlp(net):
+    x = net.add("Relu", net.dense("x", 13, 200))
+    x = net.add("Add", net.add("MatMul", x, net.normal(200, 70)), net.normal(70))
+    x = net.add("LayerNormalization", net.add("Gelu", x), net.normal(70), net.normal(70))
+    x = net.add("Concat", net.add("Tanh", x), "x", axis=1)
+    return [net.add("Softmax", net.dense(x, 83, 5)), net.add("Sigmoid", net.dense(x, 83, 1))]
+
+
+@pytest.mark.parametrize(
+    ("build", "record_shape"), [(resnet, (3, 45, 38)), (mobilenet, (3, 45, 38)), (mlp, (13,))]
+)
+def test_family(build, record_shape, tmp_path):
+    net = Network()
+
+    def make_inputs(count):
+        return {"x": net.random.standard_normal((count, *record_shape), dtype=np.float32)}
+
+    outputs = build(net)
+    path = tmp_path / "model.onnx"
+    onnx.save(graph_model(net.nodes, make_inputs(1), outputs, net.weights, guise="batch"), path)
+
+    assert_agrees(path, make_inputs)

@@ -1,0 +1,112 @@
+# shellcheck shell=bash
+# Installing and configuring, for ./dev and .ci/run, which source this from the repository's root.
+
+library_packages=(gcc libc6-dev cmake ninja-build pkg-config
+    libhwloc-dev libcjson-dev libxxhash-dev libzip-dev)
+test_packages=(libcmocka-dev)
+
+system_python=${PYTHON:-python3}
+
+export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}
+export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+
+fail() {
+    echo "dev: $*" >&2
+    exit 1
+}
+
+# Whether a compiler, with the flags that follow it, can link a program.
+can_link() {
+    echo 'int main(void) { return 0; }' | "$@" -x c - -o /dev/null
+}
+
+# Whether the machine has what a Debian package provides, from that package or from elsewhere.
+has_package() {
+    case $1 in
+    gcc) command -v "${CC:-cc}" ;;
+    libc6-dev) can_link "${CC:-cc}" ;;
+    ninja-build) command -v ninja ;;
+    libhwloc-dev) pkg-config --exists hwloc ;;
+    libcjson-dev) pkg-config --exists libcjson ;;
+    libxxhash-dev) pkg-config --exists libxxhash ;;
+    libzip-dev) pkg-config --exists libzip ;;
+    libcmocka-dev) pkg-config --exists cmocka ;;
+    libclang-rt-dev) can_link clang -fsanitize=address ;;
+    python3-venv) "$system_python" -c 'import ensurepip' ;;
+    python3-dev) test -f "$(python_include_folder)/Python.h" ;;
+    gcc-aarch64-linux-gnu) command -v aarch64-linux-gnu-gcc ;;
+    libc6-dev-arm64-cross) can_link aarch64-linux-gnu-gcc ;;
+    qemu-user) command -v qemu-aarch64 ;;
+    *) command -v "$1" ;;
+    esac
+}
+
+python_include_folder() {
+    "$system_python" -c 'import sysconfig; print(sysconfig.get_path("include"))'
+}
+
+# Installs those of the Debian packages that are missing; where it cannot, lists them and fails.
+need_packages() {
+    local package missing=()
+    for package; do
+        has_package "$package" &>/dev/null || missing+=("$package")
+    done
+    ((${#missing[@]} > 0)) || return 0
+
+    command -v apt-get >/dev/null ||
+        fail "install your system's equivalents of these Debian packages: ${missing[*]}"
+
+    local apt=(env DEBIAN_FRONTEND=noninteractive apt-get --quiet --yes)
+    if [[ $(id -u) != 0 ]]; then
+        command -v sudo >/dev/null || fail "as root, run: apt-get install ${missing[*]}"
+        apt=(sudo "${apt[@]}")
+    fi
+
+    echo "dev: installing ${missing[*]}"
+    "${apt[@]}" update || true # one dead source need not stop the install
+    "${apt[@]}" install --no-install-recommends "${missing[@]}"
+}
+
+# Puts a Python environment with these requirements on the PATH. All checkouts share it.
+use_venv() {
+    local version folder
+    version=$("$system_python" -c 'import sys; print(sys.implementation.cache_tag)')
+    folder=${XDG_CACHE_HOME:-$HOME/.cache}/leat/venv-$version
+    if [[ ! -x $folder/bin/pip || ! -x $folder/bin/python ]]; then
+        echo "dev: making a Python environment in $folder"
+        "$system_python" -m venv --clear "$folder"
+    fi
+
+    PATH=$folder/bin:$PATH
+    python -m pip install --quiet --disable-pip-version-check "$@"
+}
+
+# The requirements of the Python package and of one of its extras, one a line.
+requirements() {
+    "$system_python" - "$1" <<END
+import pathlib, sys, tomllib
+project = tomllib.loads(pathlib.Path("pyproject.toml").read_text())["project"]
+print(*project["dependencies"], *project["optional-dependencies"][sys.argv[1]], sep="\n")
+END
+}
+
+# configure FOLDER [OPTION...]. Warnings are errors only in CI.
+configure() {
+    cmake -S . -B "$1" --log-level=WARNING -DLEAT_WERROR="${CI:-OFF}" "${@:2}"
+}
+
+# Configures all of build/, and enters an environment with Leat and one extra of pyproject.toml.
+prepare() {
+    need_packages "${library_packages[@]}" "${test_packages[@]}" python3-venv python3-dev
+    "$system_python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
+        fail "$system_python is older than Python 3.11; set PYTHON to a newer one"
+
+    use_venv --requirement <(requirements "$1")
+    configure build -DLEAT_BUILD_TESTS=ON -DLEAT_BUILD_PYTHON=ON \
+        -DPython_EXECUTABLE="$(command -v python)"
+    export PYTHONPATH=$PWD/build/python
+}
+
+run_c_tests() {
+    (cd "$1" && ctest --output-on-failure --no-tests=error --parallel "$(nproc)")
+}

@@ -10,6 +10,7 @@ option(LEAT_WERROR "Treat warnings as errors" OFF)
 set(LEAT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 include(cmake/Settings.cmake)
+include(cmake/Kernels.cmake)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)

@@ -1,0 +1,12 @@
+# Flags for the files that compile the microkernels, one for each instruction set. The rest of the
+# library is built for the baseline, so that it starts on any processor and chooses at run time.
+# The file of another architecture's set compiles to nothing.
+
+function(leat_kernel_flags set)
+  set_property(SOURCE "${LEAT_ROOT}/kernels/cpu/${set}.c" APPEND PROPERTY COMPILE_OPTIONS ${ARGN})
+endfunction()
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  leat_kernel_flags(avx2 -mavx2 -mfma)
+  leat_kernel_flags(avx512 -mavx512f -mfma)
+endif()

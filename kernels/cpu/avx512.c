@@ -1,0 +1,10 @@
+/* The kernels for AVX-512; cmake/Kernels.cmake gives this file its flags. */
+#ifdef __x86_64__
+
+#include "kernels/cpu/vector_avx512.h"
+
+#include "kernels/cpu/kernels.h"
+
+const leat_cpu leat_cpu_avx512 = KERNEL_TABLE("avx512");
+
+#endif

@@ -1,0 +1,224 @@
+/* The matrix product. Each panel of B stays in the L2 cache while the rows of A pass it, a register
+ * tile at a time; meanwhile the next panel is fetched from memory. */
+#ifndef LEAT_KERNELS_CPU_GEMM_H
+#define LEAT_KERNELS_CPU_GEMM_H
+
+#include "kernels/cpu/elementwise.h"
+
+#include <stdint.h>
+
+enum {
+    STEP_BYTES = TILE_COLUMNS * sizeof(float), /* of a panel, for one step of the depth */
+
+    /* How far ahead of its use B is moved to the L1 cache: enough to cover the L2's latency. */
+    B_LEAD_BYTES = 1024,
+};
+
+typedef struct tile {
+    vec sums[TILE_ROWS][TILE_VECTORS];
+} tile;
+
+/* A tile's size. `rows` and `vectors` are constants wherever it is used. */
+typedef struct tile_shape {
+    size_t rows, vectors;
+    size_t last_lanes; /* of each row's last vector */
+} tile_shape;
+
+/* The columns of a block that one panel of B makes. */
+typedef struct panel {
+    const leat_gemm_block *block;
+    const float *b;
+    size_t column, columns;
+
+    /* The next panel is fetched a little at every step, since a burst would stall the loads of
+     * this one. An address, not a pointer: there may be no next panel. */
+    uintptr_t ahead;
+    size_t ahead_step;
+} panel;
+
+INLINE void prefetch_to_l1(uintptr_t address) {
+    __builtin_prefetch((const void *)address, 0, 3); /* NOLINT(performance-no-int-to-ptr) */
+}
+
+INLINE void prefetch_to_l2(uintptr_t address) {
+    __builtin_prefetch((const void *)address, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+}
+
+INLINE size_t lanes_of(tile_shape shape, size_t vector) {
+    return vector + 1 < shape.vectors ? LANES : shape.last_lanes;
+}
+
+/* Runs the statement for each vector of a tile. */
+#define FOR_EACH_SUM(r, v, shape)                                                                  \
+    UNROLLED for (size_t r = 0; (r) < (shape).rows; (r)++)                                         \
+        UNROLLED for (size_t v = 0; (v) < (shape).vectors; (v)++)
+
+INLINE void start_tile(tile *t, tile_shape shape, const panel *p, size_t row) {
+    static const float no_bias[TILE_COLUMNS];
+    const leat_gemm_block *block = p->block;
+
+    if (block->resume) {
+        const float *c = block->c + row * block->c_stride + p->column;
+        FOR_EACH_SUM (r, v, shape)
+            t->sums[r][v] = vec_load(c + r * block->c_stride + v * LANES, lanes_of(shape, v));
+    } else {
+        const float *bias = block->bias ? block->bias + p->column : no_bias;
+        FOR_EACH_SUM (r, v, shape)
+            t->sums[r][v] = vec_load(bias + v * LANES, LANES);
+    }
+}
+
+INLINE void add_step(tile *t, tile_shape shape, const float *const *a, size_t k, const float *b) {
+    vec weights[TILE_VECTORS];
+    UNROLLED
+    for (size_t v = 0; v < shape.vectors; v++) {
+        if (v * sizeof(vec) % LEAT_CACHE_LINE == 0)
+            prefetch_to_l1((uintptr_t)(b + v * LANES) + B_LEAD_BYTES);
+        weights[v] = vec_load(b + v * LANES, LANES);
+    }
+
+    FOR_EACH_SUM (r, v, shape)
+        t->sums[r][v] = vec_fma(vec_splat(a[r][k]), weights[v], t->sums[r][v]);
+}
+
+INLINE const float *run_of_a(const leat_gemm_block *block, size_t row, size_t tap) {
+    if (block->a_runs)
+        return block->a_runs[row * block->a_stride + tap] + block->a_offset;
+    return block->a + row * block->a_stride;
+}
+
+INLINE void add_products(tile *t, tile_shape shape, panel *p, size_t row) {
+    const leat_gemm_block *block = p->block;
+    const float *b = p->b;
+    uintptr_t ahead = p->ahead;
+
+    for (size_t tap = 0; tap < block->taps; tap++) {
+        const float *a[TILE_ROWS];
+        UNROLLED
+        for (size_t r = 0; r < shape.rows; r++)
+            a[r] = run_of_a(block, row + r, tap);
+
+        for (size_t k = 0; k < block->depth; k++) {
+            add_step(t, shape, a, k, b);
+            b += TILE_COLUMNS;
+            prefetch_to_l2(ahead);
+            ahead += p->ahead_step;
+        }
+    }
+    p->ahead = ahead;
+}
+
+INLINE void finish_tile(tile *t, tile_shape shape, const panel *p, size_t row) {
+    const leat_gemm_block *block = p->block;
+    const leat_activation activation = block->activation;
+    const size_t stride = block->c_stride;
+    float *c = block->c + row * stride + p->column;
+
+    if (block->residual) {
+        const float *residual = block->residual + row * stride + p->column;
+        FOR_EACH_SUM (r, v, shape)
+            t->sums[r][v] += vec_load(residual + r * stride + v * LANES, lanes_of(shape, v));
+    }
+    if (activation.kind == LEAT_CLAMP) {
+        FOR_EACH_SUM (r, v, shape)
+            t->sums[r][v] = vec_clamp(t->sums[r][v], activation.alpha, activation.beta);
+    }
+
+    FOR_EACH_SUM (r, v, shape)
+        vec_store(c + r * stride + v * LANES, t->sums[r][v], lanes_of(shape, v));
+    activate_stored(activation, c, shape.rows, p->columns, stride);
+}
+
+INLINE void multiply_tile(panel *p, size_t row, size_t rows, size_t vectors) {
+    tile_shape shape = {rows, vectors, p->columns - (vectors - 1) * LANES};
+    tile t;
+    start_tile(&t, shape, p, row);
+    add_products(&t, shape, p, row);
+    finish_tile(&t, shape, p, row);
+}
+
+INLINE void multiply_rows(panel *p, size_t row, size_t rows) {
+    if (p->columns > (TILE_VECTORS - 1) * LANES)
+        multiply_tile(p, row, rows, TILE_VECTORS);
+    else if (TILE_VECTORS > 3 && p->columns > 2 * LANES)
+        multiply_tile(p, row, rows, 3);
+    else if (TILE_VECTORS > 2 && p->columns > LANES)
+        multiply_tile(p, row, rows, 2);
+    else
+        multiply_tile(p, row, rows, 1);
+}
+
+static void multiply_1(panel *p, size_t row) {
+    multiply_rows(p, row, 1);
+}
+
+static void multiply_2(panel *p, size_t row) {
+    multiply_rows(p, row, 2);
+}
+
+static void multiply_3(panel *p, size_t row) {
+    multiply_rows(p, row, 3);
+}
+
+static void multiply_4(panel *p, size_t row) {
+    multiply_rows(p, row, 4);
+}
+
+static void multiply_5(panel *p, size_t row) {
+    multiply_rows(p, row, 5);
+}
+
+static void multiply_6(panel *p, size_t row) {
+    multiply_rows(p, row, 6);
+}
+
+static void (*const MULTIPLY_BY_ROWS[TILE_ROWS + 1])(panel *p, size_t row) = {
+    NULL, multiply_1, multiply_2, multiply_3, multiply_4, multiply_5, multiply_6};
+
+/* A tile of few rows waits for B, so the last two tiles share their rows evenly. */
+INLINE size_t next_tile_rows(size_t rows_left) {
+    if (rows_left <= TILE_ROWS)
+        return rows_left;
+    return leat_min_size(TILE_ROWS, (rows_left + 1) / 2);
+}
+
+static void gemm(const leat_gemm_block *block) {
+    if (block->rows == 0)
+        return;
+
+    size_t tiles = leat_divide_up(block->rows, TILE_ROWS);
+    panel p = {.block = block,
+               .ahead_step = leat_min_size(LEAT_CACHE_LINE, leat_divide_up(STEP_BYTES, tiles))};
+
+    for (; p.column < block->columns; p.column += TILE_COLUMNS) {
+        p.b = block->b + p.column / TILE_COLUMNS * block->panel_stride;
+        p.columns = leat_min_size(TILE_COLUMNS, block->columns - p.column);
+        p.ahead = (uintptr_t)p.b + block->panel_stride * sizeof(float);
+
+        for (size_t row = 0, rows; row < block->rows; row += rows) {
+            rows = next_tile_rows(block->rows - row);
+            MULTIPLY_BY_ROWS[rows](&p, row);
+        }
+    }
+}
+
+/* The sums start apart, and their total is kept, so that the compiler can drop none of them. */
+static double peak(size_t rounds) {
+    const tile_shape shape = {TILE_ROWS, TILE_VECTORS, LANES};
+    volatile float opaque = 0.5F;
+    const vec half = vec_splat(opaque);
+
+    tile t;
+    FOR_EACH_SUM (r, v, shape)
+        t.sums[r][v] = vec_splat(opaque);
+    for (size_t round = 0; round < rounds; round++) {
+        FOR_EACH_SUM (r, v, shape)
+            t.sums[r][v] = vec_fma(t.sums[r][v], half, half);
+    }
+    FOR_EACH_SUM (r, v, shape)
+        opaque = vec_sum_of_lanes(t.sums[r][v]);
+
+    return 2.0 * TILE_ROWS * TILE_COLUMNS * (double)rounds;
+}
+
+#endif

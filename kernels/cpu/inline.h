@@ -1,0 +1,17 @@
+/* How one source becomes many kernels: a function is inlined where its sizes are constants, its
+ * loops are unrolled, and its arrays of vectors turn into registers. */
+#ifndef LEAT_KERNELS_CPU_INLINE_H
+#define LEAT_KERNELS_CPU_INLINE_H
+
+#define INLINE static inline __attribute__((always_inline))
+#define NOT_INLINE static __attribute__((noinline))
+
+/* Before a loop whose count is a constant once it is inlined. Given a number, clang would unroll
+ * before that, and keep the arrays in memory. */
+#ifdef __clang__
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
+#define UNROLLED _Pragma("GCC unroll 8")
+#endif
+
+#endif

@@ -1,0 +1,19 @@
+/* Every family of kernels, compiled for the vector header that was included before this. */
+#ifndef LEAT_KERNELS_CPU_KERNELS_H
+#define LEAT_KERNELS_CPU_KERNELS_H
+
+#include "kernels/cpu/elementwise.h"
+#include "kernels/cpu/gemm.h"
+#include "kernels/cpu/rows.h"
+#include "kernels/cpu/tables.h"
+#include "kernels/cpu/window.h"
+
+#define KERNEL_TABLE(set_name)                                                                     \
+    {                                                                                              \
+        .name = (set_name), .gemm_rows = TILE_ROWS, .gemm_columns = TILE_COLUMNS, .gemm = gemm,    \
+        .depthwise = depthwise, .max_pool = max_pool, .sum_pool = sum_pool, .activate = activate,  \
+        .arithmetic = arithmetic, .sum = sum, .softmax = softmax, .layer_norm = layer_norm,        \
+        .peak = peak,                                                                              \
+    }
+
+#endif

@@ -1,0 +1,71 @@
+/* Choosing the table of kernels at run time. */
+#include "base/error.h"
+#include "base/sizes.h"
+#include "kernels/cpu/tables.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    /* Small for a server: blocks that are too small cost less than blocks that are too large. */
+    ASSUMED_L2_BYTES = 512 * 1024
+};
+
+/* What LEAT_ISA may say, widest first. A word allows its own set and those after it, so one
+ * setting serves a fleet of mixed machines. */
+static const char *const SET_NAMES[] = {"avx512", "avx2", "neon", "portable"};
+
+#if defined(__x86_64__)
+
+static const leat_cpu *const TABLES[] = {&leat_cpu_avx512, &leat_cpu_avx2, &leat_cpu_portable};
+
+/* The compiler's test also asks whether the system saves the registers. */
+static size_t best_table(void) {
+    __builtin_cpu_init();
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
+        return 2;
+    return __builtin_cpu_supports("avx512f") ? 0 : 1;
+}
+
+#else
+
+static const leat_cpu *const TABLES[] = {
+#if defined(__aarch64__)
+    &leat_cpu_neon,
+#endif
+    &leat_cpu_portable};
+
+static size_t best_table(void) {
+    return 0;
+}
+
+#endif
+
+const leat_cpu *leat_cpu_available(size_t index) {
+    size_t best = best_table();
+    return index < LEAT_COUNT_OF(TABLES) - best ? TABLES[best + index] : NULL;
+}
+
+/* The count of SET_NAMES for a word that is not one of them. */
+static size_t place_of(const char *name) {
+    size_t place = 0;
+    while (place < LEAT_COUNT_OF(SET_NAMES) && strcmp(name, SET_NAMES[place]) != 0)
+        place++;
+    return place;
+}
+
+leat_status leat_cpu_select(size_t l2_bytes, leat_cpu *cpu, leat_error *error) {
+    const char *word = getenv("LEAT_ISA");
+    size_t cap = word && *word ? place_of(word) : 0;
+    if (cap == LEAT_COUNT_OF(SET_NAMES))
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
+                         "LEAT_ISA is \"%s\"; expected portable, avx2, avx512 or neon", word);
+
+    size_t index = best_table();
+    while (index + 1 < LEAT_COUNT_OF(TABLES) && place_of(TABLES[index]->name) < cap)
+        index++;
+
+    *cpu = *TABLES[index];
+    cpu->l2_bytes = l2_bytes ? l2_bytes : ASSUMED_L2_BYTES;
+    return LEAT_OK;
+}

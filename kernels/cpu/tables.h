@@ -1,0 +1,12 @@
+/* One table per instruction set. Only those of the target's architecture are defined. */
+#ifndef LEAT_KERNELS_CPU_TABLES_H
+#define LEAT_KERNELS_CPU_TABLES_H
+
+#include "kernels/cpu/cpu.h"
+
+extern const leat_cpu leat_cpu_avx512;
+extern const leat_cpu leat_cpu_avx2;
+extern const leat_cpu leat_cpu_neon;
+extern const leat_cpu leat_cpu_portable;
+
+#endif

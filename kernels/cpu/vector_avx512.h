@@ -1,0 +1,86 @@
+/* vector.h for AVX-512 F. */
+#ifndef LEAT_KERNELS_CPU_VECTOR_AVX512_H
+#define LEAT_KERNELS_CPU_VECTOR_AVX512_H
+
+#include "kernels/cpu/inline.h"
+
+#include <immintrin.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Not __m512, which may alias anything, and so makes gcc store accumulators at every step. */
+typedef float vec __attribute__((vector_size(64)));
+
+enum {
+    LANES = 16,
+    TILE_VECTORS = 4
+};
+
+INLINE __mmask16 first_lanes(size_t count) {
+    return (__mmask16)((1U << count) - 1);
+}
+
+INLINE vec vec_splat(float x) {
+    return _mm512_set1_ps(x);
+}
+
+INLINE vec vec_load(const float *x, size_t count) {
+    return count == LANES ? _mm512_loadu_ps(x) : _mm512_maskz_loadu_ps(first_lanes(count), x);
+}
+
+INLINE void vec_store(float *y, vec value, size_t count) {
+    if (count == LANES)
+        _mm512_storeu_ps(y, value);
+    else
+        _mm512_mask_storeu_ps(y, first_lanes(count), value);
+}
+
+INLINE vec vec_first(vec value, size_t count, vec rest) {
+    return _mm512_mask_blend_ps(first_lanes(count), rest, value);
+}
+
+INLINE vec vec_fma(vec a, vec b, vec c) {
+    return _mm512_fmadd_ps(a, b, c);
+}
+
+INLINE vec vec_min(vec bound, vec x) {
+    return _mm512_min_ps(bound, x);
+}
+
+INLINE vec vec_max(vec bound, vec x) {
+    return _mm512_max_ps(bound, x);
+}
+
+INLINE vec vec_abs(vec x) {
+    return _mm512_abs_ps(x);
+}
+
+INLINE vec vec_copy_sign(vec magnitude, vec sign) {
+    enum {
+        FIRST_PICKS_SECOND_OR_THIRD = 0xca
+    };
+    return (vec)_mm512_ternarylogic_epi32(_mm512_set1_epi32(INT32_MIN), (__m512i)sign,
+                                          (__m512i)magnitude, FIRST_PICKS_SECOND_OR_THIRD);
+}
+
+INLINE vec vec_if_less(vec a, vec b, vec then, vec otherwise) {
+    return _mm512_mask_blend_ps(_mm512_cmp_ps_mask(a, b, _CMP_LT_OQ), otherwise, then);
+}
+
+INLINE vec vec_if_nan(vec x, vec then, vec otherwise) {
+    return _mm512_mask_blend_ps(_mm512_cmp_ps_mask(x, x, _CMP_UNORD_Q), otherwise, then);
+}
+
+INLINE vec vec_scale(vec x, vec n) {
+    return _mm512_scalef_ps(x, n);
+}
+
+INLINE float vec_sum_of_lanes(vec x) {
+    return _mm512_reduce_add_ps(x);
+}
+
+INLINE float vec_max_of_lanes(vec x) {
+    return _mm512_reduce_max_ps(x);
+}
+
+#endif

@@ -7,6 +7,9 @@
 /* Shapes and data movement. */
 
 /* Reductions and norms. */
+extern const leat_op leat_reduce_ops[];
+extern const leat_op leat_ranking_ops[];
+extern const leat_op leat_cumulative_ops[];
 
 /* Products and windows. */
 
@@ -17,6 +20,9 @@ const leat_op *const leat_op_families[] = {
     /* Shapes and data movement. */
 
     /* Reductions and norms. */
+    leat_reduce_ops,
+    leat_ranking_ops,
+    leat_cumulative_ops,
 
     /* Products and windows. */
 

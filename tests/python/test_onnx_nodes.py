@@ -19,6 +19,9 @@ OPERATORS = """
     Shape Size ConstantOfShape Range EyeLike
     Transpose Slice Expand Tile Concat Split DepthToSpace SpaceToDepth Pad Trilu
     Gather GatherElements GatherND ScatterElements Scatter ScatterND OneHot NonZero Compress
+
+    ReduceSum ReduceProd ReduceMax ReduceMin ReduceMean ReduceL1 ReduceL2 ReduceSumSquare
+    ReduceLogSum ReduceLogSumExp ArgMax ArgMin TopK CumSum CumProd
 """
 
 # The cases that ask one of those operators for something that Leat does not do.

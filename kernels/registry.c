@@ -3,10 +3,18 @@
 #include <string.h>
 
 /* Element-wise. */
+extern const leat_op leat_activations_ops[];
+extern const leat_op leat_arithmetic_ops[];
+extern const leat_op leat_cast_ops[];
+extern const leat_op leat_logic_ops[];
+extern const leat_op leat_unary_ops[];
 
 /* Shapes and data movement. */
 
 /* Reductions and norms. */
+extern const leat_op leat_batch_norm_ops[];
+extern const leat_op leat_norms_ops[];
+extern const leat_op leat_softmax_ops[];
 extern const leat_op leat_reduce_ops[];
 extern const leat_op leat_ranking_ops[];
 extern const leat_op leat_cumulative_ops[];
@@ -16,10 +24,18 @@ extern const leat_op leat_cumulative_ops[];
 // clang-format off
 const leat_op *const leat_op_families[] = {
     /* Element-wise. */
+    leat_activations_ops,
+    leat_arithmetic_ops,
+    leat_cast_ops,
+    leat_logic_ops,
+    leat_unary_ops,
 
     /* Shapes and data movement. */
 
     /* Reductions and norms. */
+    leat_batch_norm_ops,
+    leat_norms_ops,
+    leat_softmax_ops,
     leat_reduce_ops,
     leat_ranking_ops,
     leat_cumulative_ops,

@@ -20,6 +20,10 @@ extern const leat_op leat_ranking_ops[];
 extern const leat_op leat_cumulative_ops[];
 
 /* Products and windows. */
+extern const leat_op leat_conv_ops[];
+extern const leat_op leat_dense_ops[];
+extern const leat_op leat_matmul_ops[];
+extern const leat_op leat_pool_ops[];
 
 // clang-format off
 const leat_op *const leat_op_families[] = {
@@ -41,6 +45,10 @@ const leat_op *const leat_op_families[] = {
     leat_cumulative_ops,
 
     /* Products and windows. */
+    leat_conv_ops,
+    leat_dense_ops,
+    leat_matmul_ops,
+    leat_pool_ops,
 
     NULL,
 };

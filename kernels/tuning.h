@@ -14,6 +14,32 @@ enum {
     /* The shortest run of float32 arithmetic that is worth a call of its own. Lower, and the calls
      * cost more than copying the runs together; higher, and runs are copied for nothing. */
     LEAT_SHORTEST_STRETCH = 16,
+
+    /* The same trade for a tile of a pool or depthwise convolution, in elements read, and for one
+     * of a product, in multiply-adds. */
+    LEAT_TILE_WINDOW_READS = 65536,
+    LEAT_TILE_MULTIPLY_ADDS = 262144,
+
+    /* The least height of a product's tile, in register tiles. Lower, and a lone tile spends its
+     * time fetching weights; higher, and a short product has too few tiles. */
+    LEAT_TILE_MIN_ROW_TILES = 4,
+
+    /* The share of the L2 cache for a block of a product's B. Lower, and A is read more often;
+     * higher, and A and C push the block out. */
+    LEAT_BLOCK_L2_PERCENT = 50,
+
+    /* The depth is cut rather than make a block narrower than this. Lower, and A is read more
+     * often; higher, and C is. It is never cut finer than the second, however small the cache. */
+    LEAT_BLOCK_MIN_COLUMNS = 64,
+    LEAT_BLOCK_MIN_DEPTH = 256,
+
+    /* The height, in register tiles, of the rows that go to the microkernel at once. Lower, and
+     * calls cost more; higher, and a convolution's table of rows outgrows the L1 cache. */
+    LEAT_BLOCK_ROW_TILES = 16,
+
+    /* With fewer channels than this, a convolution reads a window's line as one run. Lower, and
+     * runs are too short to repay starting them; higher, and more is copied at an image's edges. */
+    LEAT_MERGED_TAPS_CHANNELS = 32,
 };
 
 #endif

@@ -1,0 +1,26 @@
+/* What Dense and ChannelsLastConv share: the inputs and epilogue that fused.h describes. */
+#ifndef LEAT_KERNELS_OPS_EPILOGUE_H
+#define LEAT_KERNELS_OPS_EPILOGUE_H
+
+#include "kernels/ops/fused.h"
+#include "kernels/ops/product.h"
+
+enum {
+    LEAT_FUSED_PACKED_INPUTS = LEAT_INPUT(LEAT_PRODUCT_WEIGHTS) | LEAT_INPUT(LEAT_PRODUCT_BIAS) |
+                               LEAT_INPUT(LEAT_PRODUCT_SCALE)
+};
+
+/* Call these once output 0 has its shape. The first checks an optional bias or scale; the second,
+ * all but the shapes of x and the weights. */
+leat_status leat_expect_per_column(leat_inference *node, size_t input, leat_dim columns);
+leat_status leat_expect_fused_inputs(leat_inference *node);
+
+/* NULL if it is left out. */
+const float *leat_fused_input(const leat_call *call, enum leat_product_input input);
+
+leat_weights leat_fused_weights(const leat_call *call, size_t row_stride, size_t column_stride);
+
+/* The product of the packed weights and x, taken as a matrix. */
+leat_product leat_fused_product(const leat_call *call, leat_product_size size);
+
+#endif

@@ -1,0 +1,301 @@
+#include "kernels/ops/product.h"
+
+#include "kernels/tuning.h"
+
+#include <string.h>
+
+/* Part of a product. Panels are numbered across the groups, and `depth` is within each tap. */
+typedef struct block {
+    leat_span rows, panels, taps, depth;
+} block;
+
+static size_t length(leat_span span) {
+    return span.end - span.begin;
+}
+
+/* The first `step` items of [begin, end), or all of them. */
+static leat_span take(size_t begin, size_t step, size_t end) {
+    return (leat_span){begin, leat_min_size(begin + step, end)};
+}
+
+/* The step that cuts `total` into as few pieces as `most` does, but nearly equal ones. */
+static size_t even_step(size_t total, size_t most) {
+    return total <= most ? total : leat_divide_up(total, leat_divide_up(total, most));
+}
+
+static size_t panels_per_group(const leat_cpu *cpu, leat_product_size size) {
+    return leat_divide_up(size.columns, cpu->gemm_columns);
+}
+
+static size_t panel_count(const leat_cpu *cpu, leat_product_size size) {
+    return size.groups * panels_per_group(cpu, size);
+}
+
+/* The columns of C that some panels of one group cover. */
+static leat_span columns_of(const leat_cpu *cpu, leat_product_size size, leat_span panels) {
+    size_t per_group = panels_per_group(cpu, size);
+    size_t group_start = panels.begin / per_group * size.columns;
+    size_t begin = group_start + panels.begin % per_group * cpu->gemm_columns;
+    return take(begin, length(panels) * cpu->gemm_columns, group_start + size.columns);
+}
+
+/* Packing. The bias comes first, a panel's width at a time, and then the panels. */
+
+size_t leat_product_packed_bytes(const leat_cpu *cpu, leat_product_size size) {
+    size_t columns = leat_saturating_mul(panel_count(cpu, size), cpu->gemm_columns);
+    size_t column_bytes = leat_saturating_mul(size.taps * size.depth + 1, sizeof(float));
+    return leat_saturating_mul(columns, column_bytes);
+}
+
+static void copy_strided(float *to, const float *from, size_t stride, size_t count) {
+    if (stride == 1) {
+        memcpy(to, from, count * sizeof *to);
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
+        to[i] = from[i * stride];
+}
+
+/* Writes one panel's rows for a tap, and returns where they end. */
+static float *pack_rows(const leat_cpu *cpu, const leat_weights *weights, leat_span columns,
+                        size_t tap, leat_span depth, float *to) {
+    const leat_matrix *b = &weights->first_tap;
+    size_t count = length(columns);
+    if (count < cpu->gemm_columns)
+        memset(to, 0, length(depth) * cpu->gemm_columns * sizeof *to);
+
+    for (size_t row = depth.begin; row < depth.end; row++, to += cpu->gemm_columns) {
+        const float *from = b->data + tap + row * b->row_stride + columns.begin * b->column_stride;
+        copy_strided(to, from, b->column_stride, count);
+        if (weights->scale)
+            cpu->arithmetic(LEAT_MUL, to, 1, weights->scale + columns.begin, 1, to, count);
+    }
+    return to;
+}
+
+void leat_product_pack(const leat_cpu *cpu, leat_product_size size, const leat_weights *weights,
+                       float *packed) {
+    size_t panels = panel_count(cpu, size);
+    float *to = packed + panels * cpu->gemm_columns;
+
+    for (size_t panel = 0; panel < panels; panel++) {
+        leat_span columns = columns_of(cpu, size, (leat_span){panel, panel + 1});
+        float *bias = packed + panel * cpu->gemm_columns;
+        memset(bias, 0, cpu->gemm_columns * sizeof *bias);
+        if (weights->bias)
+            memcpy(bias, weights->bias + columns.begin, length(columns) * sizeof *bias);
+
+        for (size_t tap = 0; tap < size.taps; tap++)
+            to = pack_rows(cpu, weights, columns, tap, (leat_span){0, size.depth}, to);
+    }
+}
+
+/* Blocks. One of B stays in the cache while all the rows of A pass it. */
+
+size_t leat_product_block_rows(const leat_cpu *cpu) {
+    return LEAT_BLOCK_ROW_TILES * cpu->gemm_rows;
+}
+
+static size_t narrowest_block(const leat_cpu *cpu) {
+    return leat_round_up(LEAT_BLOCK_MIN_COLUMNS, cpu->gemm_columns);
+}
+
+/* The most rows that a block of B has, over all its taps. */
+static size_t deepest_block(const leat_cpu *cpu) {
+    size_t floats = cpu->l2_bytes / 100 * LEAT_BLOCK_L2_PERCENT / sizeof(float);
+    return leat_max_size(floats / narrowest_block(cpu), LEAT_BLOCK_MIN_DEPTH);
+}
+
+static size_t b_scratch_floats(const leat_product *product) {
+    const leat_cpu *cpu = product->cpu;
+    size_t columns = leat_round_up(product->size.columns, cpu->gemm_columns);
+    size_t whole = leat_saturating_mul(columns, product->size.depth);
+    return leat_min_size(whole, deepest_block(cpu) * narrowest_block(cpu));
+}
+
+size_t leat_product_scratch_bytes(const leat_product *product) {
+    size_t depth = leat_min_size(product->size.depth, deepest_block(product->cpu));
+    size_t a_floats =
+        product->a.column_stride == 1 ? 0 : depth * leat_product_block_rows(product->cpu);
+    return (b_scratch_floats(product) + a_floats) * sizeof(float);
+}
+
+/* Sets `gemm` to the B of the block's first panel. */
+static void find_b(const leat_product *product, const block *part, float *scratch,
+                   leat_gemm_block *gemm) {
+    const leat_cpu *cpu = product->cpu;
+    leat_product_size size = product->size;
+
+    if (product->packed) {
+        const float *panels = product->packed + panel_count(cpu, size) * cpu->gemm_columns;
+        size_t first_row = part->taps.begin * size.depth + part->depth.begin;
+        gemm->panel_stride = size.taps * size.depth * cpu->gemm_columns;
+        gemm->b = panels + part->panels.begin * gemm->panel_stride + first_row * cpu->gemm_columns;
+        return;
+    }
+
+    gemm->panel_stride = length(part->depth) * cpu->gemm_columns;
+    gemm->b = scratch;
+    leat_weights weights = {.first_tap = product->b};
+    for (size_t panel = part->panels.begin; panel < part->panels.end; panel++) {
+        leat_span columns = columns_of(cpu, size, (leat_span){panel, panel + 1});
+        scratch = pack_rows(cpu, &weights, columns, 0, part->depth, scratch);
+    }
+}
+
+/* Sets `gemm` to the A of the first group. */
+static void find_a(const leat_product *product, const block *part, float *scratch,
+                   leat_gemm_block *gemm) {
+    const leat_matrix *a = &product->a;
+    gemm->rows = length(part->rows);
+
+    if (product->find_runs) {
+        gemm->a_runs = product->find_runs(product->context, part->rows, part->taps);
+        gemm->a_stride = gemm->taps;
+        gemm->a_offset = part->depth.begin;
+        return;
+    }
+
+    const float *corner =
+        a->data + part->rows.begin * a->row_stride + part->depth.begin * a->column_stride;
+    if (a->column_stride == 1) {
+        gemm->a = corner;
+        gemm->a_stride = a->row_stride;
+        return;
+    }
+
+    float *copy = scratch + b_scratch_floats(product);
+    for (size_t row = 0; row < gemm->rows; row++)
+        copy_strided(copy + row * gemm->depth, corner + row * a->row_stride, a->column_stride,
+                     gemm->depth);
+    gemm->a = copy;
+    gemm->a_stride = gemm->depth;
+}
+
+static bool ends_sum(const leat_product *product, const block *part) {
+    return part->taps.end == product->size.taps && part->depth.end == product->size.depth;
+}
+
+static void multiply_groups(const leat_product *product, const block *part,
+                            const leat_gemm_block *shared) {
+    const leat_cpu *cpu = product->cpu;
+    size_t per_group = panels_per_group(cpu, product->size);
+
+    for (size_t panel = part->panels.begin; panel < part->panels.end;) {
+        size_t group = panel / per_group;
+        leat_span panels = {panel, leat_min_size((group + 1) * per_group, part->panels.end)};
+        leat_span columns = columns_of(cpu, product->size, panels);
+        size_t corner = part->rows.begin * shared->c_stride + columns.begin;
+
+        leat_gemm_block gemm = *shared;
+        gemm.columns = length(columns);
+        gemm.b += (panel - part->panels.begin) * gemm.panel_stride;
+        gemm.c = product->c + corner;
+        if (gemm.a_runs)
+            gemm.a_offset += group * product->size.depth;
+        else
+            gemm.a += group * product->size.depth;
+        if (product->packed)
+            gemm.bias = product->packed + panel * cpu->gemm_columns;
+        if (product->residual && ends_sum(product, part))
+            gemm.residual = product->residual + corner;
+
+        cpu->gemm(&gemm);
+        panel = panels.end;
+    }
+}
+
+static void multiply_block(const leat_product *product, block part, float *scratch) {
+    leat_gemm_block gemm = {
+        .taps = length(part.taps),
+        .depth = length(part.depth),
+        .c_stride = product->size.groups * product->size.columns,
+        .resume = part.taps.begin > 0 || part.depth.begin > 0,
+    };
+    if (ends_sum(product, &part))
+        gemm.activation = product->activation;
+    find_b(product, &part, scratch, &gemm);
+
+    leat_span rows = part.rows;
+    for (size_t row = rows.begin; row < rows.end; row = part.rows.end) {
+        part.rows = take(row, leat_product_block_rows(product->cpu), rows.end);
+        find_a(product, &part, scratch, &gemm);
+        multiply_groups(product, &part, &gemm);
+    }
+}
+
+/* Computes a rectangle of C. A sum that is too deep is cut between taps, or else within each. */
+static void multiply(const leat_product *product, leat_span rows, leat_span panels,
+                     float *scratch) {
+    const leat_cpu *cpu = product->cpu;
+    leat_product_size size = product->size;
+
+    size_t deepest = deepest_block(cpu);
+    size_t depth_step = leat_max_size(even_step(size.depth, deepest), 1);
+    size_t tap_step = depth_step < size.depth ? 1 : even_step(size.taps, deepest / depth_step);
+    size_t widest = deepest * narrowest_block(cpu) / (tap_step * depth_step);
+    size_t panel_step = even_step(length(panels), widest / cpu->gemm_columns);
+
+    block part = {.rows = rows};
+    for (size_t panel = panels.begin; panel < panels.end; panel += panel_step) {
+        part.panels = take(panel, panel_step, panels.end);
+        for (size_t tap = 0; tap < size.taps; tap += tap_step) {
+            part.taps = take(tap, tap_step, size.taps);
+            part.depth.end = 0;
+            do { /* even without any depth, for the bias */
+                part.depth = take(part.depth.end, depth_step, size.depth);
+                multiply_block(product, part, scratch);
+            } while (part.depth.end < size.depth);
+        }
+    }
+}
+
+/* Tiles. Each is a band of rows by one panel. */
+
+typedef struct tiling {
+    size_t band_rows, bands, panels;
+    bool by_band; /* they are numbered band by band, not panel by panel */
+} tiling;
+
+static tiling tiling_of(const leat_product *product) {
+    const leat_cpu *cpu = product->cpu;
+    leat_product_size size = product->size;
+
+    size_t depth = leat_max_size(size.taps * size.depth, 1);
+    size_t least_rows = leat_max_size(LEAT_TILE_MULTIPLY_ADDS / cpu->gemm_columns / depth,
+                                      LEAT_TILE_MIN_ROW_TILES * cpu->gemm_rows);
+    size_t most_bands = leat_max_size(product->rows / least_rows, 1);
+    size_t band_rows = leat_round_up(leat_divide_up(product->rows, most_bands), cpu->gemm_rows);
+
+    /* Workers with a range each all read one operand, and split the other: the larger. */
+    return (tiling){
+        .band_rows = band_rows,
+        .bands = band_rows ? leat_divide_up(product->rows, band_rows) : 0,
+        .panels = panel_count(cpu, size),
+        .by_band = product->rows / size.taps >= size.columns,
+    };
+}
+
+size_t leat_product_tiles(const leat_product *product) {
+    tiling grid = tiling_of(product);
+    return grid.bands * grid.panels;
+}
+
+/* A range of tiles is at most three rectangles: the end of a line, whole lines, and a start. */
+void leat_product_run(const leat_product *product, leat_span tiles, void *scratch) {
+    tiling grid = tiling_of(product);
+    size_t line_length = grid.by_band ? grid.panels : grid.bands;
+
+    while (tiles.begin < tiles.end) {
+        leat_span along = take(tiles.begin % line_length, length(tiles), line_length);
+        size_t line = tiles.begin / line_length;
+        size_t line_count = length(along) == line_length ? length(tiles) / line_length : 1;
+        leat_span lines = {line, line + line_count};
+
+        leat_span bands = grid.by_band ? lines : along;
+        leat_span rows =
+            take(bands.begin * grid.band_rows, length(bands) * grid.band_rows, product->rows);
+        multiply(product, rows, grid.by_band ? along : lines, scratch);
+        tiles.begin += line_count * length(along);
+    }
+}

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 enum {
-    MOST_ARRAYS = 16,
+    MOST_ARRAYS = 32,
     CANARY_FLOATS = 16
 };
 

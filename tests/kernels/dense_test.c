@@ -1,0 +1,86 @@
+#include "tests/kernels/node_support.h"
+
+static test_node dense_node(int64_t rows, int64_t depth, int64_t columns, bool transposed) {
+    test_node node = {.op = "Dense"};
+    node_set_int(&node, "transB", transposed);
+    node_set_input(&node, LEAT_PRODUCT_X, 2, (int64_t[]){rows, depth});
+    node_set_input(&node, LEAT_PRODUCT_WEIGHTS, 2,
+                   transposed ? (int64_t[]){columns, depth} : (int64_t[]){depth, columns});
+    return node;
+}
+
+static void check_dense(int64_t rows, int64_t depth, int64_t columns) {
+    bool transposed = node_random(0, 1);
+    test_node node = dense_node(rows, depth, columns, transposed);
+    node_set_epilogue(&node, 2, (int64_t[]){rows, columns});
+
+    leat_array y = node_run(&node);
+    assert_int_equal(y.dims[0], rows);
+    assert_int_equal(y.dims[1], columns);
+
+    const float *x = node.inputs[LEAT_PRODUCT_X].data;
+    const float *weights = node.inputs[LEAT_PRODUCT_WEIGHTS].data;
+    for (size_t i = 0; i < y.count; i++) {
+        size_t row = i / columns;
+        size_t column = i % columns;
+        double sum = 0;
+        double magnitude = 2; /* of the bias and the residual */
+        for (int64_t k = 0; k < depth; k++) {
+            double weight = weights[transposed ? column * depth + k : k * columns + column];
+            sum += x[row * depth + k] * weight;
+            magnitude += fabs(x[row * depth + k] * weight);
+        }
+        assert_near(((float *)y.data)[i], node_plain_epilogue(&node, sum, i, columns),
+                    4 * FLT_EPSILON * magnitude);
+    }
+    release_guarded();
+}
+
+static void random_shapes_match_a_plain_loop(void **state) {
+    (void)state;
+    for (int round = 0; round < 40; round++)
+        check_dense(node_random(1, 30), node_random(1, 70), node_random(1, 140));
+}
+
+static void so_do_shapes_of_many_tiles_and_blocks(void **state) {
+    (void)state;
+    check_dense(230, 300, 70);
+    check_dense(53, 600, 200);
+    check_dense(1, 1000, 333);
+}
+
+static void any_size_may_be_zero(void **state) {
+    (void)state;
+    for (int round = 0; round < 4; round++) {
+        check_dense(0, 5, 3);
+        check_dense(7, 0, 70);
+        check_dense(7, 5, 0);
+    }
+}
+
+static void wrong_shapes_are_refused(void **state) {
+    (void)state;
+    test_node node = dense_node(2, 3, 4, false);
+    node_set_input(&node, LEAT_PRODUCT_RESIDUAL, 2, (int64_t[]){1, 4});
+    assert_fails(node_check(&node), LEAT_INVALID_ARGUMENT, "shape [1, 4]; expected [2, 4]");
+
+    node_set_input(&node, LEAT_PRODUCT_SCALE, 1, (int64_t[]){3});
+    assert_fails(node_check(&node), LEAT_INVALID_ARGUMENT, "shape [3]; expected [4]");
+
+    node_set_input(&node, LEAT_PRODUCT_X, 1, (int64_t[]){4});
+    assert_fails(node_check(&node), LEAT_INVALID_ARGUMENT, "expected a last axis of 3");
+    release_guarded();
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(random_shapes_match_a_plain_loop),
+        cmocka_unit_test(so_do_shapes_of_many_tiles_and_blocks),
+        cmocka_unit_test(any_size_may_be_zero),
+        cmocka_unit_test(wrong_shapes_are_refused),
+    };
+    int failures = 0;
+    while (next_tested_cpu())
+        failures += cmocka_run_group_tests(tests, NULL, NULL);
+    return failures;
+}

@@ -15,6 +15,17 @@ import harness
 OPERATORS = """
     Constant
 
+    Add Sub Mul Div Pow Mod Max Min Sum Mean PRelu Cast CastLike
+    Equal Less LessOrEqual Greater GreaterOrEqual IsNaN IsInf And Or Xor Not Where
+    BitwiseAnd BitwiseOr BitwiseXor BitwiseNot BitShift
+    Neg Abs Sign Floor Ceil Round Reciprocal Sqrt Log Log1p Exp Expm1 Erf
+    Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Asinh Acosh Atanh
+    Relu LeakyRelu Sigmoid HardSigmoid HardSwish Gelu Swish Clip
+    Elu Selu Celu Softplus Softsign Mish ThresholdedRelu Shrink
+
+    Softmax LogSoftmax Hardmax LpNormalization LayerNormalization RMSNormalization
+    BatchNormalization InstanceNormalization GroupNormalization
+
     Identity Reshape Flatten Squeeze Unsqueeze Dropout
     Shape Size ConstantOfShape Range EyeLike
     Transpose Slice Expand Tile Concat Split DepthToSpace SpaceToDepth Pad Trilu
@@ -27,6 +38,7 @@ OPERATORS = """
 # The cases that ask one of those operators for something that Leat does not do.
 BEYOND_LEAT = {
     r"test_training_dropout(_default)?(_mask)?": "random masks are for training",
+    r"test_batchnorm_(example|epsilon)_training_mode": "a batch's own statistics are for training",
 }
 
 ELEMENT_TYPES = {helper.np_dtype_to_tensor_dtype(dtype) for dtype in harness.DTYPES}

@@ -25,6 +25,10 @@ static inline size_t leat_array_bytes(const leat_array *array) {
     return array->count * leat_dtype_size(array->dtype);
 }
 
+static inline void *leat_element_at(const leat_array *array, size_t index) {
+    return (char *)array->data + index * leat_dtype_size(array->dtype);
+}
+
 /* The product of dimensions [begin, end). */
 static inline size_t leat_array_span(const leat_array *array, int begin, int end) {
     size_t product = 1;

@@ -1,6 +1,5 @@
 #include "kernels/lines.h"
 
-#include "kernels/operand.h"
 #include "kernels/tuning.h"
 
 #include <string.h>

@@ -4,10 +4,6 @@
 
 #include "devices/tensor.h"
 
-static inline void *leat_element_at(const leat_array *array, size_t index) {
-    return (char *)array->data + index * leat_dtype_size(array->dtype);
-}
-
 /* Neighbouring axes that the array has, or that it lacks, count as one. The innermost is first. */
 typedef struct leat_operand {
     const char *data;

@@ -27,10 +27,6 @@ static inline leat_dtype leat_lane_dtype(leat_dtype dtype) {
     return leat_dtype_in(dtype, LEAT_FLOATS) ? LEAT_FLOAT64 : leat_dtype_wide(dtype);
 }
 
-static inline void *leat_element_at(const leat_array *array, size_t offset) {
-    return (char *)array->data + offset * leat_dtype_size(array->dtype);
-}
-
 static inline void leat_load_lanes(leat_dtype carrier, leat_lanes *lanes, const leat_array *array,
                                    size_t offset, size_t count) {
     if (array->dtype == LEAT_FLOAT32) /* whose carrier is float64 */

@@ -36,6 +36,12 @@ void *leat_alloc_aligned(size_t size_bytes) {
     return allowed(size_bytes) ? aligned_alloc(LEAT_CACHE_LINE, size_bytes) : NULL;
 }
 
+void *leat_alloc_lines(size_t count, size_t item_bytes) {
+    size_t size_bytes = leat_saturating_mul(count, item_bytes);
+    void *memory = leat_alloc_aligned(size_bytes);
+    return memory ? memset(memory, 0, size_bytes) : NULL;
+}
+
 char *leat_copy_string(const char *string) {
     size_t size_bytes = strlen(string) + 1;
     char *copy = leat_alloc(size_bytes, 1);

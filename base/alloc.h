@@ -12,6 +12,9 @@ void *leat_alloc(size_t count, size_t item_bytes);
 /* Uninitialised, and aligned to a cache line. */
 void *leat_alloc_aligned(size_t size_bytes);
 
+/* Zero-filled, and aligned to a cache line. */
+void *leat_alloc_lines(size_t count, size_t item_bytes);
+
 char *leat_copy_string(const char *string);
 
 void leat_free(void *memory);

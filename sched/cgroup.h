@@ -1,0 +1,12 @@
+/* The limits that Linux control groups, version 1 or 2, put on this process. */
+#ifndef LEAT_SCHED_CGROUP_H
+#define LEAT_SCHED_CGROUP_H
+
+#include <stddef.h>
+
+/* The least CPU quota of the process's group and its parents, in whole CPUs and at least 1; or
+ * SIZE_MAX if there is none. `root` is the folder that holds /proc and /sys: "" for the real ones.
+ */
+size_t leat_cgroup_cpu_quota(const char *root);
+
+#endif

@@ -1,0 +1,196 @@
+#include "sched/pool.h"
+
+#include "base/alloc.h"
+#include "base/error.h"
+#include "base/options.h"
+#include "sched/budget.h"
+#include "sched/pool_state.h"
+
+#include <unistd.h>
+
+/* ---- Making and freeing ---- */
+
+static leat_status add_seats(leat_pool *pool, size_t seat_count, leat_error *error) {
+    pool->places = leat_alloc(seat_count, sizeof *pool->places);
+    pool->seats = leat_alloc_lines(seat_count, sizeof *pool->seats);
+    pool->seating.is_taken = leat_alloc(seat_count, sizeof *pool->seating.is_taken);
+    if (!pool->places || !pool->seats || !pool->seating.is_taken)
+        return leat_out_of_memory(error);
+
+    pool->seat_count = seat_count;
+    leat_place_seats(&pool->topology, seat_count, pool->places);
+    for (size_t i = 0; i < seat_count; i++) {
+        pool->seats[i].pool = pool;
+        pool->seats[i].place = &pool->places[i];
+    }
+    leat_seating_reset(pool);
+    return LEAT_OK;
+}
+
+static size_t real_cpu_count(const leat_topology *topology) {
+    return topology->is_real ? topology->machine.cpu_count : (size_t)sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+static leat_status build(leat_pool *pool, const leat_pool_options *options, leat_error *error) {
+    atomic_init(&pool->references, 1);
+    leat_lock_init(&pool->seating.lock);
+    leat_lock_init(&pool->overflow.lock);
+    leat_overflow_reset(&pool->overflow);
+    atomic_init(&pool->fork_generation, leat_fork_generation());
+
+    const leat_topology *topology = &pool->topology;
+    leat_budget budget;
+    LEAT_TRY(leat_topology_init(&pool->topology, options->topology, error));
+    LEAT_TRY(leat_budget_decide(options->threads, topology->machine.cpu_count,
+                                options->topology ? NULL : "", &budget, error));
+
+    pool->seat_count_reason = budget.reason;
+    pool->pins = leat_placement_pins(topology, budget.worker_count);
+    pool->is_crowded = budget.worker_count > real_cpu_count(topology);
+    return add_seats(pool, budget.worker_count, error);
+}
+
+/* Accepts a half-built pool. */
+static void tear_down(leat_pool *pool) {
+    leat_pool_recover(pool);
+    leat_seating_close(pool);
+
+    for (size_t i = 0; i < pool->seat_count; i++)
+        leat_scratch_deinit(&pool->seats[i].scratch);
+    leat_lock_deinit(&pool->overflow.lock);
+    leat_lock_deinit(&pool->seating.lock);
+    leat_topology_deinit(&pool->topology);
+    leat_free(pool->seating.is_taken);
+    leat_free(pool->seats);
+    leat_free(pool->places);
+    leat_free(pool);
+}
+
+static leat_status create_private(const leat_pool_options *options, leat_pool **pool,
+                                  leat_error *error) {
+    leat_pool *made = leat_alloc_lines(1, sizeof *made);
+    if (!made)
+        return leat_out_of_memory(error);
+
+    leat_status status = build(made, options, error);
+    if (status == LEAT_OK)
+        *pool = made;
+    else
+        tear_down(made);
+    return status;
+}
+
+void leat_pool_recover(leat_pool *pool) {
+    /* Acquire pairs with the release below, for a thread that finds the job done. */
+    unsigned generation = leat_fork_generation();
+    if (atomic_load_explicit(&pool->fork_generation, memory_order_acquire) == generation)
+        return;
+
+    leat_lock_acquire(&pool->seating.lock);
+    if (atomic_load_explicit(&pool->fork_generation, memory_order_relaxed) != generation) {
+        leat_overflow_reset(&pool->overflow);
+        leat_seating_reset(pool);
+        atomic_store_explicit(&pool->fork_generation, generation, memory_order_release);
+    }
+    leat_lock_release(&pool->seating.lock);
+}
+
+/* ---- The process's shared pool ---- */
+
+static pthread_once_t shared_once = PTHREAD_ONCE_INIT;
+static leat_lock shared_lock; /* guards shared_pool, and the dropping of references */
+static leat_pool *shared_pool;
+
+static void init_shared_lock(void) {
+    leat_lock_init(&shared_lock);
+}
+
+static void acquire_shared_lock(void) {
+    pthread_once(&shared_once, init_shared_lock);
+    leat_lock_acquire(&shared_lock);
+}
+
+/* A new reference to the shared pool. If there is none, `candidate` becomes it; it may be NULL. */
+static leat_pool *share(leat_pool *candidate) {
+    acquire_shared_lock();
+    if (!shared_pool)
+        shared_pool = candidate;
+    leat_pool *pool = shared_pool ? leat_pool_retain(shared_pool) : NULL;
+    leat_lock_release(&shared_lock);
+    return pool;
+}
+
+static leat_status create_shared(const leat_pool_options *options, leat_pool **pool,
+                                 leat_error *error) {
+    *pool = share(NULL);
+    if (*pool)
+        return LEAT_OK;
+
+    /* Built outside the lock, since it makes locks of its own. Another thread may be quicker. */
+    leat_pool *candidate;
+    LEAT_TRY(create_private(options, &candidate, error));
+    *pool = share(candidate);
+    leat_pool_destroy(candidate);
+    return LEAT_OK;
+}
+
+leat_status leat_pool_create(const leat_pool_options *options, leat_pool **pool,
+                             leat_error *error) {
+    *pool = NULL;
+    leat_pool_options given;
+    LEAT_TRY(leat_options_read(&given, sizeof given, options, error));
+
+    if (given.threads == 0 && !given.topology)
+        return create_shared(&given, pool, error);
+    return create_private(&given, pool, error);
+}
+
+leat_pool *leat_pool_retain(leat_pool *pool) {
+    leat_refcount_retain(&pool->references);
+    return pool;
+}
+
+void leat_pool_destroy(leat_pool *pool) {
+    if (!pool)
+        return;
+
+    acquire_shared_lock();
+    bool was_last = leat_refcount_release(&pool->references);
+    if (was_last && pool == shared_pool)
+        shared_pool = NULL;
+    leat_lock_release(&shared_lock);
+
+    if (was_last)
+        tear_down(pool);
+}
+
+/* ---- Facts ---- */
+
+size_t leat_pool_worker_count(const leat_pool *pool) {
+    return pool->seat_count;
+}
+
+const char *leat_pool_worker_reason(const leat_pool *pool) {
+    return pool->seat_count_reason;
+}
+
+const leat_machine *leat_pool_machine(const leat_pool *pool) {
+    return &pool->topology.machine;
+}
+
+size_t leat_pool_warning_count(const leat_pool *pool) {
+    return (size_t)__builtin_popcount(atomic_load_explicit(&pool->troubles, memory_order_relaxed));
+}
+
+const char *leat_pool_warning(const leat_pool *pool, size_t index) {
+    static const char *const warnings[LEAT_TROUBLE_COUNT] = {
+        [LEAT_TROUBLE_THREAD_START] = "a thread would not start, so fewer workers ran",
+        [LEAT_TROUBLE_PINNING] = "a worker could not be pinned to its CPU, and runs on any",
+    };
+
+    unsigned troubles = atomic_load_explicit(&pool->troubles, memory_order_relaxed);
+    for (int trouble = 0; trouble < LEAT_TROUBLE_COUNT; trouble++)
+        if (troubles & 1U << trouble && index-- == 0)
+            return warnings[trouble];
+    return NULL;
+}

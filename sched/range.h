@@ -1,0 +1,16 @@
+/* Sharing the tiles of a range task among workers.
+ *
+ * The worker that starts one publishes a few invitations, each for a number of workers, and whoever
+ * takes one passes the rest of that number on. Nobody waits for a helper to come or to go: the one
+ * who finishes the last tile goes on to the task's successors. */
+#ifndef LEAT_SCHED_RANGE_H
+#define LEAT_SCHED_RANGE_H
+
+#include "sched/task.h"
+#include "sched/worker.h"
+
+/* Starts the task or joins it, as `item` says, and computes tiles while there are any. True for the
+ * one call that finishes the task. Adds the shares of the invitations that it ends up holding. */
+bool leat_range_work(leat_worker *worker, leat_task *task, leat_item item, size_t *share_count);
+
+#endif

@@ -1,0 +1,51 @@
+/* The scheduler's constants. None of them changes what a run computes. */
+#ifndef LEAT_SCHED_TUNING_H
+#define LEAT_SCHED_TUNING_H
+
+enum {
+    /* Items in a seat's deque; a power of two. Lower, and wide graphs go through the overflow
+     * queue's lock; higher, and the deque crowds the cache. */
+    LEAT_DEQUE_CAPACITY = 512,
+
+    /* Items taken from the overflow queue at once. Lower, and its lock is contended; higher, and
+     * the lock is held for long. */
+    LEAT_OVERFLOW_BATCH = 32,
+
+    /* How long an idle worker looks for work before it parks. Lower, and it misses the next of a
+     * chain of range tasks and must be woken; higher, and an idle pool burns CPU time. */
+    LEAT_SPIN_NS = 80000,
+
+    /* Pause instructions between two looks. Lower, and thieves keep taking a busy worker's cache
+     * lines; higher, and they are late. */
+    LEAT_SPIN_PAUSES = 8,
+
+    /* Workers that one worker wakes, or invites to a range; each of those does the same. Lower,
+     * and the tree is deep; higher, and its root makes system calls instead of working. */
+    LEAT_FAN_OUT = 4,
+
+    /* A claim takes the tiles that are left, divided by this many per worker. Lower, and one slow
+     * claim holds up the range; higher, and kernels get short ranges. */
+    LEAT_CLAIMS_PER_WORKER = 2,
+
+    /* A run that takes less is tiny: about the time that a parked thread needs to arrive. Lower,
+     * and helpers are woken for nothing; higher, and short runs lose their speed-up. */
+    LEAT_TINY_RUN_NS = 20000,
+
+    /* Tiny runs in a row after which a graph stays on its caller. Lower, and a large run among
+     * small ones starts alone; higher, and a tiny graph pays for more wake-ups. */
+    LEAT_TINY_STREAK = 4,
+
+    /* The most tasks between two readings of the clock while a run stays on its caller. Lower, and
+     * the clock costs more than the tasks; higher, and a run that has grown calls for help late. */
+    LEAT_CLOCK_STRIDE = 16,
+
+    /* Threads that a seat may start. The first serves it, and the others stand in while tasks
+     * wait. Lower, and waiting tasks leave CPUs idle; higher, and they pile up stacks. */
+    LEAT_THREADS_PER_SEAT = 4,
+
+    /* The pause after a thread would not start. Lower, and every wake-up pays for a failing system
+     * call; higher, and a passing shortage costs workers for longer. */
+    LEAT_START_RETRY_NS = 1000000000,
+};
+
+#endif

@@ -1,0 +1,50 @@
+/* What the scheduler's tests share. Assertions are for the test's own thread: tasks count their
+ * findings, or fail the run. */
+#ifndef LEAT_TESTS_SCHED_FIXTURES_H
+#define LEAT_TESTS_SCHED_FIXTURES_H
+
+#include "base/sizes.h"
+#include "tests/support/test.h"
+
+#include <leat/sched.h>
+
+#include <stdatomic.h>
+
+leat_pool *make_pool(size_t threads);
+leat_taskgraph *make_graph(void);
+
+/* Sealed graphs: `count` unordered tasks named "each", and one range named "range". */
+leat_taskgraph *make_flat_graph(size_t count, leat_task_fn *function, void *context);
+leat_taskgraph *make_range_graph(leat_count_fn *count, leat_range_fn *function, void *context);
+
+/* Any thread; the message goes to its test_error. */
+leat_status run_with(const leat_taskgraph *graph, leat_pool *pool, void *argument);
+
+/* Tasks. The second adds one to the atomic_size_t that is the run's argument. */
+leat_status do_nothing(leat_task *task, void *context);
+leat_status count_call(leat_task *task, void *context);
+
+/* Waits until `*count` reaches `goal`. Gives up after so long that it never would. */
+bool await_count(atomic_size_t *count, size_t goal);
+
+/* A task that returns once `expected_count` of its kind are running at the same time. */
+typedef struct meeting {
+    size_t expected_count;
+    atomic_size_t arrived_count;
+} meeting;
+
+leat_status meet(leat_task *task, void *meeting_context);
+
+void sleep_us(size_t microseconds);
+
+/* Calls `function` on `count` threads at once, and asserts that all succeed. */
+typedef leat_status caller_fn(void *context, size_t index);
+void call_from_threads(size_t count, caller_fn *function, void *context);
+
+/* The threads that the pool has started. */
+size_t started_thread_count(leat_pool *pool);
+
+/* Waits until all of the pool's threads are asleep. */
+void await_rest(leat_pool *pool);
+
+#endif

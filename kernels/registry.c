@@ -10,6 +10,16 @@ extern const leat_op leat_logic_ops[];
 extern const leat_op leat_unary_ops[];
 
 /* Shapes and data movement. */
+extern const leat_op leat_views_ops[];
+extern const leat_op leat_shapes_ops[];
+extern const leat_op leat_transpose_ops[];
+extern const leat_op leat_slice_ops[];
+extern const leat_op leat_repeat_ops[];
+extern const leat_op leat_concat_ops[];
+extern const leat_op leat_pad_ops[];
+extern const leat_op leat_gather_ops[];
+extern const leat_op leat_scatter_ops[];
+extern const leat_op leat_masks_ops[];
 
 /* Reductions and norms. */
 extern const leat_op leat_batch_norm_ops[];
@@ -35,6 +45,16 @@ const leat_op *const leat_op_families[] = {
     leat_unary_ops,
 
     /* Shapes and data movement. */
+    leat_views_ops,
+    leat_shapes_ops,
+    leat_transpose_ops,
+    leat_slice_ops,
+    leat_repeat_ops,
+    leat_concat_ops,
+    leat_pad_ops,
+    leat_gather_ops,
+    leat_scatter_ops,
+    leat_masks_ops,
 
     /* Reductions and norms. */
     leat_batch_norm_ops,

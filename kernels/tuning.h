@@ -15,6 +15,15 @@ enum {
      * cost more than copying the runs together; higher, and runs are copied for nothing. */
     LEAT_SHORTEST_STRETCH = 16,
 
+    /* Elements in a block of a strided copy, and the width of one that is transposed. Lower, and
+     * finding a block costs as much as copying it; higher, and its lines leave the L1 cache. */
+    LEAT_COPY_BLOCK_ELEMENTS = 2048,
+    LEAT_TRANSPOSE_BLOCK_COLUMNS = 32,
+
+    /* The columns of its slices that ScatterND gives a tile at a time. Lower, and tiles read the
+     * indices more often and share cache lines; higher, and narrow slices keep one worker busy. */
+    LEAT_SCATTER_BAND_ELEMENTS = 256,
+
     /* The same trade for a tile of a pool or depthwise convolution, in elements read, and for one
      * of a product, in multiply-adds. */
     LEAT_TILE_WINDOW_READS = 65536,

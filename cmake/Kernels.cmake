@@ -9,4 +9,7 @@ endfunction()
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   leat_kernel_flags(avx2 -mavx2 -mfma)
   leat_kernel_flags(avx512 -mavx512f -mfma)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$" AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  # Scheduling before registers are allocated hoists the product's loads, and spills its sums.
+  leat_kernel_flags(neon -fno-schedule-insns)
 endif()

@@ -1,5 +1,6 @@
 /* The matrix product. Each panel of B stays in the L2 cache while the rows of A pass it, a register
- * tile at a time; meanwhile the next panel is fetched from memory. */
+ * tile at a time. What comes next is fetched a line at a time between the multiply-adds: a burst
+ * would fill the core's few miss buffers, and stall the loads of B. */
 #ifndef LEAT_KERNELS_CPU_GEMM_H
 #define LEAT_KERNELS_CPU_GEMM_H
 
@@ -8,10 +9,8 @@
 #include <stdint.h>
 
 enum {
-    STEP_BYTES = TILE_COLUMNS * sizeof(float), /* of a panel, for one step of the depth */
-
-    /* How far ahead of its use B is moved to the L1 cache: enough to cover the L2's latency. */
-    B_LEAD_BYTES = 1024,
+    /* Steps of the depth in one turn of the inner loop, which fetches at most a line of B. */
+    TURN_STEPS = 2
 };
 
 typedef struct tile {
@@ -30,10 +29,9 @@ typedef struct panel {
     const float *b;
     size_t column, columns;
 
-    /* The next panel is fetched a little at every step, since a burst would stall the loads of
-     * this one. An address, not a pointer: there may be no next panel. */
-    uintptr_t ahead;
-    size_t ahead_step;
+    /* How far the next panel has been fetched; not a pointer, since there may be none. */
+    uintptr_t next_b;
+    size_t next_b_step; /* bytes for each turn */
 } panel;
 
 INLINE void prefetch_to_l1(uintptr_t address) {
@@ -71,11 +69,8 @@ INLINE void start_tile(tile *t, tile_shape shape, const panel *p, size_t row) {
 INLINE void add_step(tile *t, tile_shape shape, const float *const *a, size_t k, const float *b) {
     vec weights[TILE_VECTORS];
     UNROLLED
-    for (size_t v = 0; v < shape.vectors; v++) {
-        if (v * sizeof(vec) % LEAT_CACHE_LINE == 0)
-            prefetch_to_l1((uintptr_t)(b + v * LANES) + B_LEAD_BYTES);
+    for (size_t v = 0; v < shape.vectors; v++)
         weights[v] = vec_load(b + v * LANES, LANES);
-    }
 
     FOR_EACH_SUM (r, v, shape)
         t->sums[r][v] = vec_fma(vec_splat(a[r][k]), weights[v], t->sums[r][v]);
@@ -87,10 +82,32 @@ INLINE const float *run_of_a(const leat_gemm_block *block, size_t row, size_t ta
     return block->a + row * block->a_stride;
 }
 
+/* The first steps each fetch one vector of the tile's C and residual. Returns their count. */
+INLINE size_t add_first_steps(tile *t, tile_shape shape, const panel *p, size_t row,
+                              const float *const *a) {
+    const leat_gemm_block *block = p->block;
+    size_t count = shape.rows * shape.vectors;
+    if (block->depth < count)
+        return 0;
+
+    uintptr_t c = (uintptr_t)(block->c + row * block->c_stride + p->column);
+    uintptr_t to_residual = block->residual ? (uintptr_t)block->residual - (uintptr_t)block->c : 0;
+    size_t to_next_row = block->c_stride * sizeof(float) - (shape.vectors - 1) * sizeof(vec);
+
+    ROLLED
+    for (size_t k = 0; k < count; k++) {
+        prefetch_to_l1(c);
+        prefetch_to_l1(c + to_residual);
+        c += (k + 1) % shape.vectors ? sizeof(vec) : to_next_row;
+        add_step(t, shape, a, k, p->b + k * TILE_COLUMNS);
+    }
+    return count;
+}
+
 INLINE void add_products(tile *t, tile_shape shape, panel *p, size_t row) {
     const leat_gemm_block *block = p->block;
-    const float *b = p->b;
-    uintptr_t ahead = p->ahead;
+    const size_t depth = block->depth;
+    uintptr_t next_b = p->next_b;
 
     for (size_t tap = 0; tap < block->taps; tap++) {
         const float *a[TILE_ROWS];
@@ -98,14 +115,18 @@ INLINE void add_products(tile *t, tile_shape shape, panel *p, size_t row) {
         for (size_t r = 0; r < shape.rows; r++)
             a[r] = run_of_a(block, row + r, tap);
 
-        for (size_t k = 0; k < block->depth; k++) {
+        size_t k = tap == 0 ? add_first_steps(t, shape, p, row, a) : 0;
+        const float *b = p->b + (tap * depth + k) * TILE_COLUMNS;
+        for (; k + TURN_STEPS <= depth; k += TURN_STEPS, b += TURN_STEPS * TILE_COLUMNS) {
             add_step(t, shape, a, k, b);
-            b += TILE_COLUMNS;
-            prefetch_to_l2(ahead);
-            ahead += p->ahead_step;
+            add_step(t, shape, a, k + 1, b + TILE_COLUMNS);
+            prefetch_to_l2(next_b);
+            next_b += p->next_b_step;
         }
+        if (k < depth)
+            add_step(t, shape, a, k, b);
     }
-    p->ahead = ahead;
+    p->next_b = next_b;
 }
 
 INLINE void finish_tile(tile *t, tile_shape shape, const panel *p, size_t row) {
@@ -186,14 +207,15 @@ static void gemm(const leat_gemm_block *block) {
     if (block->rows == 0)
         return;
 
+    /* Paced so that the next panel has just arrived when this one's last tile ends. */
     size_t tiles = leat_divide_up(block->rows, TILE_ROWS);
-    panel p = {.block = block,
-               .ahead_step = leat_min_size(LEAT_CACHE_LINE, leat_divide_up(STEP_BYTES, tiles))};
+    size_t pace = leat_divide_up(TURN_STEPS * TILE_COLUMNS * sizeof(float), tiles);
+    panel p = {.block = block, .next_b_step = leat_min_size(pace, LEAT_CACHE_LINE)};
 
     for (; p.column < block->columns; p.column += TILE_COLUMNS) {
         p.b = block->b + p.column / TILE_COLUMNS * block->panel_stride;
         p.columns = leat_min_size(TILE_COLUMNS, block->columns - p.column);
-        p.ahead = (uintptr_t)p.b + block->panel_stride * sizeof(float);
+        p.next_b = (uintptr_t)p.b + block->panel_stride * sizeof(float);
 
         for (size_t row = 0, rows; row < block->rows; row += rows) {
             rows = next_tile_rows(block->rows - row);
@@ -202,18 +224,18 @@ static void gemm(const leat_gemm_block *block) {
     }
 }
 
-/* The sums start apart, and their total is kept, so that the compiler can drop none of them. */
+/* Each sum starts from a volatile and ends in it, so that the compiler can drop none of them. */
 static double peak(size_t rounds) {
     const tile_shape shape = {TILE_ROWS, TILE_VECTORS, LANES};
-    volatile float opaque = 0.5F;
-    const vec half = vec_splat(opaque);
+    volatile float opaque = 1e-15F;
+    const vec tiny = vec_splat(opaque);
 
     tile t;
     FOR_EACH_SUM (r, v, shape)
         t.sums[r][v] = vec_splat(opaque);
     for (size_t round = 0; round < rounds; round++) {
         FOR_EACH_SUM (r, v, shape)
-            t.sums[r][v] = vec_fma(t.sums[r][v], half, half);
+            t.sums[r][v] = vec_fma(t.sums[r][v], tiny, t.sums[r][v]);
     }
     FOR_EACH_SUM (r, v, shape)
         opaque = vec_sum_of_lanes(t.sums[r][v]);

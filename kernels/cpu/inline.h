@@ -14,4 +14,7 @@
 #define UNROLLED _Pragma("GCC unroll 8")
 #endif
 
+/* Before a loop that would gain nothing but size. */
+#define ROLLED _Pragma("GCC unroll 1")
+
 #endif

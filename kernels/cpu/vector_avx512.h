@@ -5,6 +5,7 @@
 #include "kernels/cpu/inline.h"
 
 #include <immintrin.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -20,16 +21,21 @@ INLINE __mmask16 first_lanes(size_t count) {
     return (__mmask16)((1U << count) - 1);
 }
 
+/* A mask is cheaper than a branch, so this asks only what the compiler knows. */
+INLINE bool is_whole(size_t count) {
+    return __builtin_constant_p(count) && count == LANES;
+}
+
 INLINE vec vec_splat(float x) {
     return _mm512_set1_ps(x);
 }
 
 INLINE vec vec_load(const float *x, size_t count) {
-    return count == LANES ? _mm512_loadu_ps(x) : _mm512_maskz_loadu_ps(first_lanes(count), x);
+    return is_whole(count) ? _mm512_loadu_ps(x) : _mm512_maskz_loadu_ps(first_lanes(count), x);
 }
 
 INLINE void vec_store(float *y, vec value, size_t count) {
-    if (count == LANES)
+    if (is_whole(count))
         _mm512_storeu_ps(y, value);
     else
         _mm512_mask_storeu_ps(y, first_lanes(count), value);

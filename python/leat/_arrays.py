@@ -47,6 +47,8 @@ def prepare_input(name: str, value: ArrayLike, declared: str | None) -> tuple[ND
             array = _convert(name, array, dtype_named(declared))
         if array.dtype.name == "bfloat16":
             return _dense(array.view(np.uint16)), True
+        if array.dtype == np.bool_:
+            array = np.asarray(array.view(np.uint8) != 0)
         return _dense(array), False
     except MemoryError as error:
         raise OutOfMemoryError(f'out of memory for a copy of input "{name}"') from error

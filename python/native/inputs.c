@@ -20,6 +20,14 @@ static leat_dtype sized_dtype(char letter, Py_ssize_t item_bytes) {
     return LEAT_DTYPE_UNKNOWN;
 }
 
+/* NumPy takes any byte but 0 as true, and Pillow's are 255; kernels rely on 1. */
+static bool holds_plain_bools(const Py_buffer *view) {
+    unsigned char bits = 0;
+    for (Py_ssize_t i = 0; i < view->len; i++)
+        bits |= ((const unsigned char *)view->buf)[i];
+    return bits <= 1;
+}
+
 /* LEAT_DTYPE_UNKNOWN unless the elements are plain, dense, aligned and in native byte order. */
 static leat_dtype usable_dtype(const Py_buffer *view) {
     const char *format = view->format ? view->format : "B";
@@ -31,6 +39,8 @@ static leat_dtype usable_dtype(const Py_buffer *view) {
     leat_dtype dtype = sized_dtype(format[0], view->itemsize);
     if (dtype == LEAT_DTYPE_UNKNOWN || view->len == 0)
         return dtype;
+    if (dtype == LEAT_BOOL && !holds_plain_bools(view))
+        return LEAT_DTYPE_UNKNOWN;
     return (uintptr_t)view->buf % (size_t)view->itemsize == 0 ? dtype : LEAT_DTYPE_UNKNOWN;
 }
 

@@ -29,13 +29,19 @@ def command_path():
 
 
 @pytest.fixture
-def command(command_path, tmp_path):
+def folder(tmp_path, monkeypatch):
+    """Makes the test's own folder the current one."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def command(command_path, folder):
     """Runs `leat` in the test's own folder, checks its exit status, and gives the process."""
 
     def run(*arguments, status=0, env=None, **options):
         process = subprocess.run(
             [command_path, *map(str, arguments)],
-            cwd=tmp_path,
             env={**os.environ, **(env or {})},
             capture_output=True,
             text=True,
@@ -45,5 +51,25 @@ def command(command_path, tmp_path):
         )
         assert process.returncode == status, process.stderr
         return process
+
+    return run
+
+
+@pytest.fixture
+def refused(command, folder):
+    """Checks that `leat` says one line with all of `words`, and changes no file."""
+
+    def contents():
+        return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+    def run(line, *words, status=1, **options):
+        before = contents()
+        process = command(*line.split(), status=status, **options)
+        assert process.stdout == ""
+        assert process.stderr.startswith("leat: ")
+        assert process.stderr.count("\n") == 1, process.stderr
+        for word in words:
+            assert word in process.stderr
+        assert contents() == before
 
     return run

@@ -1,0 +1,127 @@
+/* Damage and failed allocations. Agreement with NumPy is for tests/python/test_files.py. */
+#include "jobs/format.h"
+
+#include "base/alloc.h"
+#include "base/sizes.h"
+#include "tests/jobs/folder.h"
+
+enum {
+    FILE_CAPACITY = 1024
+};
+
+static const char *const paths[] = {"a.npy", "a.npz"};
+static const int64_t dims[] = {2, 3};
+static int16_t elements[] = {1, -2, 3, -4, 5, -6};
+
+static leat_status write_sample(const char *path, leat_dtype dtype) {
+    leat_tensor *tensor = NULL;
+    leat_bundle *bundle;
+    leat_status status = leat_bundle_create(&bundle, &test_error);
+    if (status == LEAT_OK)
+        status = leat_tensor_wrap(dtype, 2, dims, elements, NULL, NULL, &tensor, &test_error);
+    if (status == LEAT_OK)
+        status = leat_bundle_add(bundle, "x", tensor, &test_error);
+    if (status == LEAT_OK)
+        status = leat_write_tensors(path, bundle, &test_error);
+
+    leat_tensor_release(tensor);
+    leat_bundle_destroy(bundle);
+    return status;
+}
+
+static const char *pick_any(void *context, const char *name, size_t array_count) {
+    (void)context, (void)name, (void)array_count;
+    return "picked";
+}
+
+/* A success must give the sample's elements. */
+static leat_status read_sample(const char *path) {
+    leat_bundle *bundle;
+    leat_status status = leat_bundle_create(&bundle, &test_error);
+    if (status == LEAT_OK)
+        status = leat_read_tensors(path, &(leat_picker){pick_any, NULL}, bundle, &test_error);
+
+    if (status == LEAT_OK) {
+        const leat_tensor *tensor = leat_bundle_find(bundle, "picked");
+        assert_int_equal(leat_tensor_dtype(tensor), LEAT_INT16);
+        assert_int_equal(leat_tensor_size_bytes(tensor), sizeof elements);
+        assert_memory_equal(leat_tensor_dims(tensor), dims, sizeof dims);
+        assert_memory_equal(leat_tensor_data(tensor), elements, sizeof elements);
+    }
+    leat_bundle_destroy(bundle);
+    return status;
+}
+
+static size_t sample_bytes(const char *path, uint8_t bytes[FILE_CAPACITY]) {
+    assert_ok(write_sample(path, LEAT_INT16));
+    assert_ok(read_sample(path));
+    return folder_read(path, bytes, FILE_CAPACITY);
+}
+
+static void every_truncation_is_refused(void **state) {
+    (void)state;
+    for (size_t i = 0; i < LEAT_COUNT_OF(paths); i++) {
+        uint8_t bytes[FILE_CAPACITY];
+        for (size_t size_bytes = sample_bytes(paths[i], bytes); size_bytes-- > 0;) {
+            folder_write("cut", bytes, size_bytes);
+            assert_fails(read_sample("cut"), LEAT_MALFORMED, "cannot read \"cut\"");
+        }
+    }
+}
+
+static void no_flipped_bit_of_an_archive_gives_other_numbers(void **state) {
+    (void)state;
+    uint8_t bytes[FILE_CAPACITY];
+    size_t size_bytes = sample_bytes("a.npz", bytes);
+
+    for (size_t bit = 0; bit < size_bytes * CHAR_BIT; bit++) {
+        bytes[bit / CHAR_BIT] ^= 1U << bit % CHAR_BIT;
+        folder_write("damaged", bytes, size_bytes);
+        bytes[bit / CHAR_BIT] ^= 1U << bit % CHAR_BIT;
+
+        leat_status status = read_sample("damaged");
+        assert_true(status == LEAT_OK || status == LEAT_MALFORMED || status == LEAT_UNSUPPORTED);
+    }
+}
+
+static void an_unfit_output_makes_no_file(void **state) {
+    (void)state;
+    assert_fails(write_sample("a.csv", LEAT_INT16), LEAT_INVALID_ARGUMENT, "expected .npy or .npz");
+    assert_fails(write_sample("a.npz", LEAT_BFLOAT16), LEAT_UNSUPPORTED, "have no bfloat16");
+    assert_int_equal(folder_entry_count(), 0);
+}
+
+static size_t allocations_left;
+
+static bool refuse_one(size_t size_bytes) {
+    (void)size_bytes;
+    return allocations_left-- != 0;
+}
+
+static void any_allocation_may_fail(void **state) {
+    (void)state;
+    for (size_t i = 0; i < LEAT_COUNT_OF(paths); i++) {
+        leat_status status = LEAT_OUT_OF_MEMORY;
+        for (size_t granted = 0; status == LEAT_OUT_OF_MEMORY; granted++) {
+            allocations_left = granted;
+            leat_set_alloc_hook(refuse_one);
+            status = write_sample(paths[i], LEAT_INT16);
+            if (status == LEAT_OK)
+                status = read_sample(paths[i]);
+            leat_set_alloc_hook(NULL);
+            assert_true(granted > 0 || status == LEAT_OUT_OF_MEMORY);
+        }
+        assert_ok(status);
+    }
+    assert_int_equal(folder_entry_count(), LEAT_COUNT_OF(paths));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        folder_test(every_truncation_is_refused),
+        folder_test(no_flipped_bit_of_an_archive_gives_other_numbers),
+        folder_test(an_unfit_output_makes_no_file),
+        folder_test(any_allocation_may_fail),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

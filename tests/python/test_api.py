@@ -1,0 +1,219 @@
+"""The Python package."""
+
+import array
+import gc
+import multiprocessing
+import os
+import pickle
+import subprocess
+import sys
+import types
+import venv
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+
+import leat
+import small_models
+from harness import DTYPES, assert_close, graph_model, load, node, random
+from small_models import IDS, MASK, X, dense_result
+
+
+@pytest.fixture
+def dense():
+    return load(small_models.dense(), threads=3)
+
+
+@pytest.fixture
+def lookup():
+    return load(small_models.lookup())
+
+
+def assert_raises(built_in, pattern, function, *arguments, **keywords):
+    with pytest.raises(built_in, match=pattern) as caught:
+        function(*arguments, **keywords)
+    assert isinstance(caught.value, leat.Error)
+    assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
+
+
+# ---- Loading ----
+
+
+@pytest.mark.parametrize("kind", [str, Path, os.fsencode])
+def test_kinds_of_path(folder, kind):
+    onnx.save(small_models.dense(), "modèle.onnx")
+    model = leat.load(kind("modèle.onnx"))
+    assert repr(model) == (
+        "<leat.Model 'modèle.onnx': (x: float32[batch, 3]) -> (y: float32[batch, 4])>"
+    )
+
+
+def test_description(dense, lookup):
+    assert dense.threads == 3
+    assert lookup.inputs[0] == leat.Port("ids", np.dtype(np.int64), ("batch", "length"))
+    assert lookup.outputs[0] == leat.Port("rows", np.dtype(np.float32), ("batch", "length", 4))
+    assert dense.info().keys() < dense.info({"x": X}).keys()
+    assert leat.instruction_set() in ("avx512", "avx2", "neon", "portable")
+
+
+def test_failures_of_loading(folder):
+    onnx.save(small_models.unknown_operators(), "odd.onnx")
+    Path("cut.onnx").write_bytes(Path("odd.onnx").read_bytes()[:20])
+    assert_raises(FileNotFoundError, "absent.onnx", leat.load, "absent.onnx")
+    assert_raises(OSError, "a directory", leat.load, folder)
+    assert_raises(ValueError, "truncated", leat.load, "cut.onnx")
+    assert_raises(NotImplementedError, "Mill.*Sluice", leat.load, "odd.onnx")
+    assert_raises(TypeError, "expected the path", leat.load, small_models.dense())
+    assert_raises(ValueError, "null byte", leat.load, b"\x08\0")
+    assert_raises(ValueError, "threads is 0", leat.load, "odd.onnx", threads=0)
+    assert_raises(TypeError, "threads is 1.5", leat.load, "odd.onnx", threads=1.5)
+
+
+def test_a_model_does_not_pickle(dense):
+    assert_raises(TypeError, "load it where it is needed", pickle.dumps, dense)
+
+
+# ---- Inputs ----
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+@pytest.mark.parametrize("shape", [(), (0, 2), (3, 5)])
+def test_every_type(dtype, shape):
+    x = random(shape, dtype)
+    assert_close(load(small_models.identity(x)).run({"x": x})["y"], x, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        np.asfortranarray(X),
+        X[::-2],
+        X.astype(">f4"),
+        np.broadcast_to(X[0], (5, 3)),
+        np.frombuffer(X.tobytes(), np.float32).reshape(5, 3),
+        np.frombuffer(b"." + X.tobytes(), np.float32, offset=1).reshape(5, 3),
+        memoryview(array.array("f", range(6))).cast("B").cast("f", (2, 3)),
+        list(X),
+        X.tolist(),
+        [[1, 2, 3]],
+    ],
+)
+def test_forms_of_input(dense, x):
+    assert_close(dense.run({"x": x})["y"], dense_result(np.asarray(x, np.float32)))
+
+
+def test_any_mapping_in_any_order(lookup):
+    outputs = lookup.run(types.MappingProxyType({"mask": MASK, "ids": IDS}))
+    assert list(outputs) == ["rows", "negated"]
+    assert_close(outputs["rows"], small_models.lookup_result()["rows"])
+
+
+def test_a_bool_is_any_byte_but_zero():
+    x = np.array([0, 1, 2, 255], np.uint8).view(bool)
+    assert load(small_models.identity(x)).run({"x": x})["y"].tobytes() == bytes([0, 1, 1, 1])
+
+
+@pytest.mark.parametrize(
+    ("inputs", "built_in", "pattern"),
+    [
+        (X, TypeError, r"expected a mapping: \{'x': array\}"),
+        ({}, ValueError, '"x"'),
+        ({"x": X, "z": X}, ValueError, '"z".*"x"'),
+        ({0: X}, ValueError, "0 cannot be the name"),
+        ({"x\0": X}, ValueError, "cannot be the name"),
+        ({"x": X.astype(np.float64)}, ValueError, "float64.*float32"),
+        ({"x": X.T}, ValueError, r"\[3, 5\].*\[batch, 3\]"),
+        ({"x": None}, TypeError, "NoneType"),
+        ({"x": "text"}, TypeError, "expected bools, integers, or floats"),
+        ({"x": [[1, 2, 3], [4]]}, ValueError, "not a regular array"),
+        ({"x": [[1e300, 0, 0]]}, ValueError, "fit float32"),
+        ({"x": np.zeros((1,) * 9, np.float32)}, NotImplementedError, "more than 8 dimensions"),
+    ],
+)
+def test_wrong_inputs(dense, inputs, built_in, pattern):
+    assert_raises(built_in, pattern, dense.run, inputs)
+    assert_close(dense.run({"x": X})["y"], dense_result(X))
+
+
+def test_a_list_is_not_rounded_to_integers(lookup):
+    assert_raises(ValueError, "holds 1.5", lookup.run, {"ids": [[1.5]], "mask": [[1]]})
+
+
+def test_inputs_are_let_go_of(lookup):
+    inputs = {"ids": IDS.copy(), "mask": MASK.copy()}
+    before = [sys.getrefcount(x) for x in inputs.values()]
+    lookup.run(inputs)
+    inputs["ids"][0] = 99
+    assert_raises(ValueError, "99", lookup.run, inputs)
+    gc.collect()
+    assert [sys.getrefcount(x) for x in inputs.values()] == before
+
+
+# ---- Outputs ----
+
+
+def test_outputs_are_the_callers_own():
+    nodes = [node("Identity", "x", "same"), node("Identity", "c", "constant")]
+    nodes += [node("Neg", "x", "negated"), node("Identity", "negated", "twin")]
+    expected = {"same": X, "constant": MASK, "negated": -X, "twin": -X}
+    model = load(graph_model(nodes, {"x": X}, list(expected), {"c": MASK}))
+
+    x = X.copy()
+    first, second = model.run({"x": x}), model.run({"x": x})
+    for name, y in first.items():
+        assert_close(y, expected[name])
+        y.fill(0)
+    third = model.run({"x": x})
+
+    del model
+    x.fill(0)
+    for name, y in [*second.items(), *third.items()]:
+        assert_close(y, expected[name])
+
+
+# ---- Threads and processes ----
+
+
+def test_many_threads_share_a_model(dense):
+    batches = [random((37 * i + 1, 3), seed=i) for i in range(64)]
+    with ThreadPoolExecutor(8) as pool:
+        for x, outputs in zip(
+            batches, pool.map(lambda x: dense.run({"x": x}), batches), strict=True
+        ):
+            assert_close(outputs["y"], dense_result(x))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_model_works_after_a_fork(dense):
+    x = random((200_000, 3))
+    y = dense.run({"x": x})["y"]
+
+    def run_again():
+        assert np.array_equal(dense.run({"x": x})["y"], y)
+
+    child = multiprocessing.get_context("fork").Process(target=run_again, daemon=True)
+    child.start()
+    child.join(120)
+    assert child.exitcode == 0
+
+
+# ---- Installing ----
+
+
+@pytest.mark.full
+def test_pip_installs_it(folder):
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    venv.create("venv", with_pip=True)
+    onnx.save(small_models.dense(), "dense.onnx")
+    np.save("x.npy", X)
+
+    script = """
+import leat, numpy
+numpy.save("y.npy", leat.load("dense.onnx").run({"x": numpy.load("x.npy")})["y"])
+"""
+    for arguments in (["-m", "pip", "install", Path(__file__).parents[2]], ["-c", script]):
+        subprocess.run(["venv/bin/python", *arguments], env=environment, check=True)
+    assert_close(np.load("y.npy"), dense_result(X))

@@ -104,7 +104,7 @@ static void normalise_bools(const leat_array *array) {
 
 static void copy_from_column_major(const leat_array *array, const uint8_t *columns) {
     size_t item_bytes = leat_dtype_size(array->dtype);
-    size_t strides[LEAT_MAX_RANK];
+    size_t strides[LEAT_MAX_RANK] = {0};
     for (int axis = 0; axis < array->rank; axis++)
         strides[axis] = leat_array_span(array, 0, axis);
 

@@ -228,24 +228,33 @@ static void sum_float_rows(const reducer *r, size_t set, size_t count, leat_lane
 
 /* ---- Blocks of `count` outputs, from output `first` ---- */
 
+static bool sums_floats(const reducer *r) {
+    return r->input->dtype == LEAT_FLOAT32 && r->reduction.fold == LEAT_FOLD_SUM &&
+           r->reduction.term == LEAT_TERM_PLAIN;
+}
+
+static void fold_one_by_one(const reducer *r, size_t first, size_t count, leat_lanes *totals) {
+    for (size_t i = 0; i < count; i++) {
+        size_t set = leat_axis_group_offset(&r->sets->kept, first + i);
+        if (sums_floats(r))
+            totals->reals[i] = sum_float_runs(r, set);
+        else
+            totals->naturals[i] = fold_runs(r, set, i);
+    }
+}
+
 static void fold_block(const reducer *r, size_t first, size_t count, leat_lanes *totals) {
-    const leat_axis_group *kept = &r->sets->kept;
-    bool sums_floats = r->input->dtype == LEAT_FLOAT32 && r->reduction.fold == LEAT_FOLD_SUM &&
-                       r->reduction.term == LEAT_TERM_PLAIN;
     start_lanes(r, totals, count);
     if (r->sets->folded.count == 0)
         return;
 
-    if (r->sets->adjacent && sums_floats)
-        LEAT_EACH_LANE(totals->reals[i] =
-                           sum_float_runs(r, leat_axis_group_offset(kept, first + i)));
-    else if (r->sets->adjacent)
-        LEAT_EACH_LANE(totals->naturals[i] =
-                           fold_runs(r, leat_axis_group_offset(kept, first + i), i));
-    else if (sums_floats)
-        sum_float_rows(r, leat_axis_group_offset(kept, first), count, totals);
+    size_t first_set = leat_axis_group_offset(&r->sets->kept, first);
+    if (r->sets->adjacent)
+        fold_one_by_one(r, first, count, totals);
+    else if (sums_floats(r))
+        sum_float_rows(r, first_set, count, totals);
     else
-        fold_rows(r, leat_axis_group_offset(kept, first), count, totals);
+        fold_rows(r, first_set, count, totals);
 }
 
 /* Exponentials are taken relative to their set's maximum, so that none overflows. */

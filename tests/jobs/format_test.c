@@ -1,9 +1,9 @@
 /* Damage and failed allocations. Agreement with NumPy is for tests/python/test_files.py. */
 #include "jobs/format.h"
 
-#include "base/alloc.h"
 #include "base/sizes.h"
 #include "tests/jobs/folder.h"
+#include "tests/support/faults.h"
 
 enum {
     FILE_CAPACITY = 1024
@@ -91,28 +91,16 @@ static void an_unfit_output_makes_no_file(void **state) {
     assert_int_equal(folder_entry_count(), 0);
 }
 
-static size_t allocations_left;
-
-static bool refuse_one(size_t size_bytes) {
-    (void)size_bytes;
-    return allocations_left-- != 0;
+static leat_status write_and_read(void *path, leat_error *error) {
+    (void)error; /* it is test_error */
+    leat_status status = write_sample(path, LEAT_INT16);
+    return status == LEAT_OK ? read_sample(path) : status;
 }
 
 static void any_allocation_may_fail(void **state) {
     (void)state;
-    for (size_t i = 0; i < LEAT_COUNT_OF(paths); i++) {
-        leat_status status = LEAT_OUT_OF_MEMORY;
-        for (size_t granted = 0; status == LEAT_OUT_OF_MEMORY; granted++) {
-            allocations_left = granted;
-            leat_set_alloc_hook(refuse_one);
-            status = write_sample(paths[i], LEAT_INT16);
-            if (status == LEAT_OK)
-                status = read_sample(paths[i]);
-            leat_set_alloc_hook(NULL);
-            assert_true(granted > 0 || status == LEAT_OUT_OF_MEMORY);
-        }
-        assert_ok(status);
-    }
+    for (size_t i = 0; i < LEAT_COUNT_OF(paths); i++)
+        faults_sweep(write_and_read, (void *)paths[i]);
     assert_int_equal(folder_entry_count(), LEAT_COUNT_OF(paths));
 }
 

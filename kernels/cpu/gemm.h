@@ -9,8 +9,8 @@
 #include <stdint.h>
 
 enum {
-    /* Steps of the depth in one turn of the inner loop, which fetches at most a line of B. */
-    TURN_STEPS = 2
+    /* For each step of the depth. More than one core gets from memory would only stall it. */
+    FASTEST_FETCH_BYTES = 32
 };
 
 typedef struct tile {
@@ -31,7 +31,7 @@ typedef struct panel {
 
     /* How far the next panel has been fetched; not a pointer, since there may be none. */
     uintptr_t next_b;
-    size_t next_b_step; /* bytes for each turn */
+    size_t next_b_step; /* bytes for each step of the depth */
 } panel;
 
 INLINE void prefetch_to_l1(uintptr_t address) {
@@ -117,14 +117,12 @@ INLINE void add_products(tile *t, tile_shape shape, panel *p, size_t row) {
 
         size_t k = tap == 0 ? add_first_steps(t, shape, p, row, a) : 0;
         const float *b = p->b + (tap * depth + k) * TILE_COLUMNS;
-        for (; k + TURN_STEPS <= depth; k += TURN_STEPS, b += TURN_STEPS * TILE_COLUMNS) {
+        UNROLLED_TWICE
+        for (; k < depth; k++, b += TILE_COLUMNS) {
             add_step(t, shape, a, k, b);
-            add_step(t, shape, a, k + 1, b + TILE_COLUMNS);
             prefetch_to_l2(next_b);
             next_b += p->next_b_step;
         }
-        if (k < depth)
-            add_step(t, shape, a, k, b);
     }
     p->next_b = next_b;
 }
@@ -209,8 +207,8 @@ static void gemm(const leat_gemm_block *block) {
 
     /* Paced so that the next panel has just arrived when this one's last tile ends. */
     size_t tiles = leat_divide_up(block->rows, TILE_ROWS);
-    size_t pace = leat_divide_up(TURN_STEPS * TILE_COLUMNS * sizeof(float), tiles);
-    panel p = {.block = block, .next_b_step = leat_min_size(pace, LEAT_CACHE_LINE)};
+    size_t pace = leat_divide_up(TILE_COLUMNS * sizeof(float), tiles);
+    panel p = {.block = block, .next_b_step = leat_min_size(pace, FASTEST_FETCH_BYTES)};
 
     for (; p.column < block->columns; p.column += TILE_COLUMNS) {
         p.b = block->b + p.column / TILE_COLUMNS * block->panel_stride;

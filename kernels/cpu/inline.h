@@ -14,7 +14,8 @@
 #define UNROLLED _Pragma("GCC unroll 8")
 #endif
 
-/* Before a loop that would gain nothing but size. */
+/* Before a loop that would gain nothing but size, and one whose counting is a part of its cost. */
 #define ROLLED _Pragma("GCC unroll 1")
+#define UNROLLED_TWICE _Pragma("GCC unroll 2")
 
 #endif

@@ -1,0 +1,152 @@
+/* AttributeProto, and the Constant node, which is no more than its one attribute. */
+#include "graph/formats/onnx/reader.h"
+
+#include "graph/ir/constant.h"
+
+#include <string.h>
+
+/* The values of ONNX_ATTRIBUTE_KIND. */
+enum {
+    KIND_FLOAT = 1,
+    KIND_INT = 2,
+    KIND_STRING = 3,
+    KIND_TENSOR = 4,
+    KIND_FLOATS = 6,
+    KIND_INTS = 7,
+};
+
+/* The numbers are put in the graph's region. NULL when memory runs out. */
+static void *keep_numbers(leat_onnx *onnx, leat_bytes message, uint32_t field, leat_wire_type type,
+                          size_t item_bytes, size_t *count) {
+    *count = leat_wire_count_numbers(message, field, type);
+    void *items = leat_region_alloc(&onnx->graph->region, *count, item_bytes);
+    if (items)
+        leat_wire_copy_numbers(message, field, type, items, *count, item_bytes);
+    return items;
+}
+
+static leat_status read_string(leat_onnx *onnx, leat_bytes text, leat_attribute *attribute) {
+    LEAT_TRY(leat_onnx_keep(onnx, text, &attribute->string));
+    bool is_binary = strlen(attribute->string) < text.size;
+    attribute->kind = is_binary ? LEAT_ATTRIBUTE_OTHER : LEAT_ATTRIBUTE_STRING;
+    return LEAT_OK;
+}
+
+static leat_status read_value(leat_onnx *onnx, leat_bytes message, leat_attribute *attribute) {
+    switch (leat_wire_int(message, ONNX_ATTRIBUTE_KIND)) {
+    case KIND_FLOAT:
+        attribute->kind = LEAT_ATTRIBUTE_FLOAT;
+        attribute->real = leat_wire_float(message, ONNX_ATTRIBUTE_FLOAT);
+        return LEAT_OK;
+
+    case KIND_INT:
+        attribute->kind = LEAT_ATTRIBUTE_INT;
+        attribute->integer = leat_wire_int(message, ONNX_ATTRIBUTE_INT);
+        return LEAT_OK;
+
+    case KIND_STRING:
+        return read_string(onnx, leat_wire_bytes(message, ONNX_ATTRIBUTE_STRING), attribute);
+
+    case KIND_TENSOR:
+        attribute->kind = LEAT_ATTRIBUTE_TENSOR;
+        return leat_onnx_read_array(onnx, leat_wire_bytes(message, ONNX_ATTRIBUTE_TENSOR),
+                                    &attribute->tensor);
+
+    case KIND_FLOATS:
+        attribute->kind = LEAT_ATTRIBUTE_FLOATS;
+        attribute->floats.items =
+            keep_numbers(onnx, message, ONNX_ATTRIBUTE_FLOATS, LEAT_WIRE_FIXED32, sizeof(float),
+                         &attribute->floats.count);
+        return attribute->floats.items ? LEAT_OK : leat_out_of_memory(onnx->error);
+
+    case KIND_INTS:
+        attribute->kind = LEAT_ATTRIBUTE_INTS;
+        attribute->ints.items = keep_numbers(onnx, message, ONNX_ATTRIBUTE_INTS, LEAT_WIRE_VARINT,
+                                             sizeof(int64_t), &attribute->ints.count);
+        return attribute->ints.items ? LEAT_OK : leat_out_of_memory(onnx->error);
+
+    default:
+        attribute->kind = LEAT_ATTRIBUTE_OTHER;
+        return LEAT_OK;
+    }
+}
+
+static leat_status read_attribute(leat_onnx *onnx, leat_bytes message, leat_attribute *attribute) {
+    LEAT_TRY(leat_onnx_keep(onnx, leat_wire_bytes(message, ONNX_ATTRIBUTE_NAME), &attribute->name));
+    return leat_onnx_blame(onnx, read_value(onnx, message, attribute), "attribute",
+                           attribute->name);
+}
+
+leat_status leat_onnx_read_attributes(leat_onnx *onnx, leat_bytes node, leat_node_spec *spec) {
+    size_t count = leat_wire_count(node, ONNX_NODE_ATTRIBUTE);
+    leat_attribute *attributes = leat_region_alloc(&onnx->scratch, count, sizeof *attributes);
+    if (!attributes)
+        return leat_out_of_memory(onnx->error);
+
+    for (size_t i = 0; i < count; i++) {
+        leat_bytes message;
+        leat_wire_next(&node, ONNX_NODE_ATTRIBUTE, &message);
+        LEAT_TRY(read_attribute(onnx, message, &attributes[i]));
+    }
+    spec->attributes = attributes;
+    spec->attribute_count = count;
+    return LEAT_OK;
+}
+
+/* ---- Constant nodes ---- */
+
+static bool has_form(const leat_attribute *attribute, const char *name, leat_attribute_kind kind) {
+    return attribute->kind == kind && strcmp(attribute->name, name) == 0;
+}
+
+/* A scalar or a vector over the attribute's numbers; zeroed for any other attribute. */
+static leat_array array_of_numbers(const leat_attribute *attribute) {
+    if (has_form(attribute, "value_int", LEAT_ATTRIBUTE_INT))
+        return (leat_array){.data = (void *)&attribute->integer, .dtype = LEAT_INT64};
+    if (has_form(attribute, "value_float", LEAT_ATTRIBUTE_FLOAT))
+        return (leat_array){.data = (void *)&attribute->real, .dtype = LEAT_FLOAT32};
+
+    if (has_form(attribute, "value_ints", LEAT_ATTRIBUTE_INTS))
+        return (leat_array){.data = (void *)attribute->ints.items,
+                            .dtype = LEAT_INT64,
+                            .rank = 1,
+                            .dims = {(int64_t)attribute->ints.count}};
+    if (has_form(attribute, "value_floats", LEAT_ATTRIBUTE_FLOATS))
+        return (leat_array){.data = (void *)attribute->floats.items,
+                            .dtype = LEAT_FLOAT32,
+                            .rank = 1,
+                            .dims = {(int64_t)attribute->floats.count}};
+    return (leat_array){0};
+}
+
+static leat_status add_numbers(leat_onnx *onnx, leat_bytes message, const char *name,
+                               leat_value **value) {
+    leat_attribute attribute;
+    LEAT_TRY(read_attribute(onnx, message, &attribute));
+    leat_array array = array_of_numbers(&attribute);
+    if (!array.data)
+        return LEAT_FAIL(onnx->error, LEAT_UNSUPPORTED,
+                         "attribute \"%s\" is not supported; expected a dense tensor or numbers",
+                         attribute.name);
+
+    leat_tensor *tensor;
+    LEAT_TRY(leat_tensor_create(array.dtype, array.rank, array.dims, &tensor, onnx->error));
+    memcpy(tensor->array.data, array.data, leat_tensor_size_bytes(tensor));
+    leat_status status = leat_graph_add_constant(onnx->graph, name, tensor, value, onnx->error);
+    leat_tensor_release(tensor);
+    return status;
+}
+
+leat_status leat_onnx_add_constant(leat_onnx *onnx, leat_bytes node, const char *name,
+                                   leat_value **value) {
+    size_t count = leat_wire_count(node, ONNX_NODE_ATTRIBUTE);
+    if (count != 1)
+        return LEAT_FAIL(onnx->error, LEAT_MALFORMED, "it has %zu attributes; expected 1", count);
+
+    /* A tensor may be a weight, so it is not read as other attributes are, but left in its file. */
+    leat_bytes attribute = leat_wire_bytes(node, ONNX_NODE_ATTRIBUTE);
+    leat_bytes tensor = leat_wire_bytes(attribute, ONNX_ATTRIBUTE_TENSOR);
+    if (tensor.data && leat_bytes_equal(leat_wire_bytes(attribute, ONNX_ATTRIBUTE_NAME), "value"))
+        return leat_onnx_add_tensor(onnx, tensor, name, value);
+    return add_numbers(onnx, attribute, name, value);
+}

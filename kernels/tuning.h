@@ -24,8 +24,8 @@ enum {
      * indices more often and share cache lines; higher, and narrow slices keep one worker busy. */
     LEAT_SCATTER_BAND_ELEMENTS = 256,
 
-    /* The same trade for a tile of a pool or depthwise convolution, in elements read, and for one
-     * of a product, in multiply-adds. */
+    /* As LEAT_TILE_ELEMENTS, for a tile of a pool or depthwise convolution, in elements read, and
+     * for one of a product, in multiply-adds. */
     LEAT_TILE_WINDOW_READS = 65536,
     LEAT_TILE_MULTIPLY_ADDS = 262144,
 
@@ -39,7 +39,7 @@ enum {
 
     /* The depth is cut rather than make a block narrower than this. Lower, and A is read more
      * often; higher, and C is. It is never cut finer than the second, however small the cache. */
-    LEAT_BLOCK_MIN_COLUMNS = 64,
+    LEAT_BLOCK_MIN_COLUMNS = 128,
     LEAT_BLOCK_MIN_DEPTH = 256,
 
     /* The height, in register tiles, of the rows that go to the microkernel at once. Lower, and

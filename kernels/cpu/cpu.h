@@ -57,6 +57,7 @@ typedef struct leat_gemm_block {
 
     const float *b;
     size_t panel_stride; /* floats from one panel to the next */
+    const float *next_b; /* the panel that the caller needs next, to fetch meanwhile; or NULL */
 
     float *c;
     size_t c_stride;

@@ -29,7 +29,7 @@ typedef struct panel {
     const float *b;
     size_t column, columns;
 
-    /* How far the next panel has been fetched; not a pointer, since there may be none. */
+    /* How far the next panel has been fetched; not a pointer, since it may overshoot. */
     uintptr_t next_b;
     size_t next_b_step; /* bytes for each step of the depth */
 } panel;
@@ -208,12 +208,16 @@ static void gemm(const leat_gemm_block *block) {
     /* Paced so that the next panel has just arrived when this one's last tile ends. */
     size_t tiles = leat_divide_up(block->rows, TILE_ROWS);
     size_t pace = leat_divide_up(TILE_COLUMNS * sizeof(float), tiles);
-    panel p = {.block = block, .next_b_step = leat_min_size(pace, FASTEST_FETCH_BYTES)};
+    panel p = {.block = block};
 
     for (; p.column < block->columns; p.column += TILE_COLUMNS) {
         p.b = block->b + p.column / TILE_COLUMNS * block->panel_stride;
         p.columns = leat_min_size(TILE_COLUMNS, block->columns - p.column);
-        p.next_b = (uintptr_t)p.b + block->panel_stride * sizeof(float);
+
+        bool is_last = p.column + TILE_COLUMNS >= block->columns;
+        const float *next_b = is_last ? block->next_b : p.b + block->panel_stride;
+        p.next_b = (uintptr_t)(next_b ? next_b : p.b);
+        p.next_b_step = next_b ? leat_min_size(pace, FASTEST_FETCH_BYTES) : 0;
 
         for (size_t row = 0, rows; row < block->rows; row += rows) {
             rows = next_tile_rows(block->rows - row);

@@ -71,9 +71,7 @@ static leat_status shape_channels_last(leat_inference *node) {
 }
 
 static int records(const leat_inference *node, size_t input, int axis) {
-    (void)node;
-    bool has_images = input == LEAT_PRODUCT_X || input == LEAT_PRODUCT_RESIDUAL;
-    return has_images && axis == 0 ? 0 : LEAT_MIXES;
+    return axis == 0 ? leat_fused_records(node, input, axis) : LEAT_MIXES;
 }
 
 leat_product_size leat_conv_size(const leat_call *call) {

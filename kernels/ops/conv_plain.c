@@ -92,7 +92,7 @@ static void store_tile(const convolution *conv, const tile *part) {
     const leat_array *y = conv->y;
     for (size_t filter = 0; filter < part->filters; filter++) {
         size_t plane = (part->first_output_plane + filter) * conv->window.output_pixels;
-        char *to = (char *)y->data + (plane + part->first_pixel) * leat_dtype_size(y->dtype);
+        void *to = leat_element_at(y, plane + part->first_pixel);
         leat_convert(y->dtype, to, LEAT_FLOAT64, part->sums[filter], part->pixels);
     }
 }

@@ -32,8 +32,7 @@ static leat_status shape(leat_inference *node) {
 }
 
 static int records(const leat_inference *node, size_t input, int axis) {
-    bool has_rows = input == LEAT_PRODUCT_X || input == LEAT_PRODUCT_RESIDUAL;
-    return has_rows && axis < node->outputs[0].rank - 1 ? axis : LEAT_MIXES;
+    return axis < node->outputs[0].rank - 1 ? leat_fused_records(node, input, axis) : LEAT_MIXES;
 }
 
 static leat_product_size size_of(const leat_call *call) {

@@ -31,6 +31,16 @@ leat_status leat_expect_fused_inputs(leat_inference *node) {
     return expect_shape(node, LEAT_PRODUCT_RESIDUAL, y);
 }
 
+int leat_fused_records(const leat_inference *node, size_t input, int axis) {
+    if (input != LEAT_PRODUCT_X && input != LEAT_PRODUCT_RESIDUAL)
+        return LEAT_MIXES;
+
+    /* A residual of a fixed size could not be cut along with x. */
+    const leat_type *residual = leat_input_type(node, LEAT_PRODUCT_RESIDUAL);
+    bool follows = !residual || leat_dim_equal(residual->dims[axis], node->outputs[0].dims[axis]);
+    return follows ? axis : LEAT_MIXES;
+}
+
 const float *leat_fused_input(const leat_call *call, enum leat_product_input input) {
     const leat_array *array = leat_input(call, input);
     return array ? array->data : NULL;

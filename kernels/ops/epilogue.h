@@ -15,6 +15,9 @@ enum {
 leat_status leat_expect_per_column(leat_inference *node, size_t input, leat_dim columns);
 leat_status leat_expect_fused_inputs(leat_inference *node);
 
+/* The `records` rule, for an axis that the product itself keeps apart. */
+int leat_fused_records(const leat_inference *node, size_t input, int axis);
+
 /* NULL if it is left out. */
 const float *leat_fused_input(const leat_call *call, enum leat_product_input input);
 

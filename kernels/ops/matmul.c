@@ -93,10 +93,7 @@ static leat_status shape_gemm(leat_inference *node) {
     return LEAT_OK;
 }
 
-static int records(const leat_inference *node, size_t input, int axis) {
-    if (input == INPUT_C)
-        return leat_records_broadcast(node, input, axis);
-
+static int records_matmul(const leat_inference *node, size_t input, int axis) {
     int rank = node->inputs[input]->rank;
     if (axis == depth_axis(node->params, input, rank))
         return LEAT_MIXES;
@@ -107,6 +104,21 @@ static int records(const leat_inference *node, size_t input, int axis) {
     if (axis < batch_rank(rank))
         return axis + output_batch_rank - batch_rank(rank);
     return input == INPUT_A ? output_batch_rank : output_rank - 1;
+}
+
+static int records_gemm(const leat_inference *node, size_t input, int axis) {
+    if (input == INPUT_C)
+        return leat_records_broadcast(node, input, axis);
+
+    int kept = records_matmul(node, input, axis);
+    const leat_type *c = leat_input_type(node, INPUT_C);
+    if (kept == LEAT_MIXES || !c || kept + c->rank < 2)
+        return kept;
+
+    /* C must be the same for all records, or be cut along with them. */
+    leat_dim size = c->dims[kept + c->rank - 2];
+    bool follows = leat_dim_is(size, 1) || leat_dim_equal(size, node->outputs[0].dims[kept]);
+    return follows ? kept : LEAT_MIXES;
 }
 
 /* The batch of products. */
@@ -356,8 +368,9 @@ static void run_plain(const batch *all, const leat_work *work) {
 static void choose(const leat_call *call, leat_choice *choice) {
     batch all = batch_of(call);
     leat_product product = product_of(&all);
-    choice->scratch_bytes =
-        is_tuned(call) ? leat_product_scratch_bytes(&product) : sizeof(plain_tile);
+    choice->scratch_bytes = is_tuned(call)
+                                ? leat_product_scratch_bytes(&product, all.params->transposes_a)
+                                : sizeof(plain_tile);
 }
 
 static size_t tiles(const leat_call *call, int phase) {
@@ -384,20 +397,24 @@ static leat_status run(const leat_call *call, const leat_work *work) {
 
 #define PRODUCT                                                                                    \
     .min_inputs = 2, .facts = LEAT_OP_PURE, .params_bytes = sizeof(matmul_params),                 \
-    .records = records, .choose = choose, .tiles = tiles, .run = run
+    .choose = choose, .tiles = tiles, .run = run
 
 const leat_op leat_matmul_ops[] = {
-    {.name = "MatMul",
-     .max_inputs = 2,
-     .configure = configure_matmul,
-     .shape = shape_matmul,
-     PRODUCT},
+    {
+        .name = "MatMul",
+        .max_inputs = 2,
+        .configure = configure_matmul,
+        .shape = shape_matmul,
+        .records = records_matmul,
+        PRODUCT,
+    },
     {
         .name = "Gemm",
         .max_inputs = 3,
         .phase_count = 2,
         .configure = configure_gemm,
         .shape = shape_gemm,
+        .records = records_gemm,
         PRODUCT,
     },
     {0},

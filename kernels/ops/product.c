@@ -113,24 +113,30 @@ static size_t b_scratch_floats(const leat_product *product) {
     return leat_min_size(whole, deepest_block(cpu) * narrowest_block(cpu));
 }
 
-size_t leat_product_scratch_bytes(const leat_product *product) {
+size_t leat_product_scratch_bytes(const leat_product *product, bool a_is_transposed) {
     size_t depth = leat_min_size(product->size.depth, deepest_block(product->cpu));
-    size_t a_floats =
-        product->a.column_stride == 1 ? 0 : depth * leat_product_block_rows(product->cpu);
+    size_t a_floats = a_is_transposed ? depth * leat_product_block_rows(product->cpu) : 0;
     return (b_scratch_floats(product) + a_floats) * sizeof(float);
+}
+
+static size_t packed_panel_floats(const leat_product *product) {
+    return product->size.taps * product->size.depth * product->cpu->gemm_columns;
+}
+
+static const float *packed_b(const leat_product *product, const block *part) {
+    const leat_cpu *cpu = product->cpu;
+    const float *panels = product->packed + panel_count(cpu, product->size) * cpu->gemm_columns;
+    size_t row = part->taps.begin * product->size.depth + part->depth.begin;
+    return panels + part->panels.begin * packed_panel_floats(product) + row * cpu->gemm_columns;
 }
 
 /* Sets `gemm` to the B of the block's first panel. */
 static void find_b(const leat_product *product, const block *part, float *scratch,
                    leat_gemm_block *gemm) {
     const leat_cpu *cpu = product->cpu;
-    leat_product_size size = product->size;
-
     if (product->packed) {
-        const float *panels = product->packed + panel_count(cpu, size) * cpu->gemm_columns;
-        size_t first_row = part->taps.begin * size.depth + part->depth.begin;
-        gemm->panel_stride = size.taps * size.depth * cpu->gemm_columns;
-        gemm->b = panels + part->panels.begin * gemm->panel_stride + first_row * cpu->gemm_columns;
+        gemm->panel_stride = packed_panel_floats(product);
+        gemm->b = packed_b(product, part);
         return;
     }
 
@@ -138,7 +144,7 @@ static void find_b(const leat_product *product, const block *part, float *scratc
     gemm->b = scratch;
     leat_weights weights = {.first_tap = product->b};
     for (size_t panel = part->panels.begin; panel < part->panels.end; panel++) {
-        leat_span columns = columns_of(cpu, size, (leat_span){panel, panel + 1});
+        leat_span columns = columns_of(cpu, product->size, (leat_span){panel, panel + 1});
         scratch = pack_rows(cpu, &weights, columns, 0, part->depth, scratch);
     }
 }
@@ -190,6 +196,8 @@ static void multiply_groups(const leat_product *product, const block *part,
         leat_gemm_block gemm = *shared;
         gemm.columns = length(columns);
         gemm.b += (panel - part->panels.begin) * gemm.panel_stride;
+        if (panels.end < part->panels.end)
+            gemm.next_b = gemm.b + length(panels) * gemm.panel_stride;
         gemm.c = product->c + corner;
         if (gemm.a_runs)
             gemm.a_offset += group * product->size.depth;
@@ -205,7 +213,9 @@ static void multiply_groups(const leat_product *product, const block *part,
     }
 }
 
-static void multiply_block(const leat_product *product, block part, float *scratch) {
+static void multiply_block(const leat_product *product, block part, const float *next_b,
+                           float *scratch) {
+    const leat_cpu *cpu = product->cpu;
     leat_gemm_block gemm = {
         .taps = length(part.taps),
         .depth = length(part.depth),
@@ -217,36 +227,62 @@ static void multiply_block(const leat_product *product, block part, float *scrat
     find_b(product, &part, scratch, &gemm);
 
     leat_span rows = part.rows;
-    for (size_t row = rows.begin; row < rows.end; row = part.rows.end) {
-        part.rows = take(row, leat_product_block_rows(product->cpu), rows.end);
+    size_t step =
+        leat_round_up(even_step(length(rows), leat_product_block_rows(cpu)), cpu->gemm_rows);
+    for (size_t row = rows.begin; row < rows.end; row += step) {
+        part.rows = take(row, step, rows.end);
+        gemm.next_b = part.rows.end == rows.end ? next_b : NULL;
         find_a(product, &part, scratch, &gemm);
         multiply_groups(product, &part, &gemm);
     }
 }
 
-/* Computes a rectangle of C. A sum that is too deep is cut between taps, or else within each. */
-static void multiply(const leat_product *product, leat_span rows, leat_span panels,
-                     float *scratch) {
+typedef struct block_steps {
+    size_t panels, taps, depth;
+} block_steps;
+
+/* A sum that is too deep is cut between taps, or else within each. */
+static block_steps steps_for(const leat_product *product, size_t panels) {
     const leat_cpu *cpu = product->cpu;
     leat_product_size size = product->size;
-
     size_t deepest = deepest_block(cpu);
-    size_t depth_step = leat_max_size(even_step(size.depth, deepest), 1);
-    size_t tap_step = depth_step < size.depth ? 1 : even_step(size.taps, deepest / depth_step);
-    size_t widest = deepest * narrowest_block(cpu) / (tap_step * depth_step);
-    size_t panel_step = even_step(length(panels), widest / cpu->gemm_columns);
 
-    block part = {.rows = rows};
-    for (size_t panel = panels.begin; panel < panels.end; panel += panel_step) {
-        part.panels = take(panel, panel_step, panels.end);
-        for (size_t tap = 0; tap < size.taps; tap += tap_step) {
-            part.taps = take(tap, tap_step, size.taps);
-            part.depth.end = 0;
-            do { /* even without any depth, for the bias */
-                part.depth = take(part.depth.end, depth_step, size.depth);
-                multiply_block(product, part, scratch);
-            } while (part.depth.end < size.depth);
-        }
+    block_steps steps = {.taps = 1, .depth = leat_max_size(even_step(size.depth, deepest), 1)};
+    if (size.depth <= deepest)
+        steps.taps = even_step(size.taps, deepest / steps.depth);
+
+    size_t widest = deepest * narrowest_block(cpu) / (steps.taps * steps.depth);
+    steps.panels = even_step(panels, widest / cpu->gemm_columns);
+    return steps;
+}
+
+/* Moves a span on by a step; or, from the end, back to the start, and returns true. */
+static bool wraps(leat_span *span, size_t step, size_t end) {
+    bool at_end = span->end == end;
+    *span = take(at_end ? 0 : span->end, step, end);
+    return at_end;
+}
+
+/* Computes a rectangle of C. */
+static void multiply(const leat_product *product, leat_span rows, leat_span panels,
+                     float *scratch) {
+    leat_product_size size = product->size;
+    block_steps steps = steps_for(product, length(panels));
+    block next = {
+        .rows = rows,
+        .panels = take(panels.begin, steps.panels, panels.end),
+        .taps = take(0, steps.taps, size.taps),
+        .depth = take(0, steps.depth, size.depth),
+    };
+
+    for (bool is_last = false; !is_last;) {
+        block part = next;
+        is_last = wraps(&next.depth, steps.depth, size.depth) &&
+                  wraps(&next.taps, steps.taps, size.taps) &&
+                  wraps(&next.panels, steps.panels, panels.end);
+
+        const float *next_b = product->packed && !is_last ? packed_b(product, &next) : NULL;
+        multiply_block(product, part, next_b, scratch);
     }
 }
 
@@ -264,15 +300,16 @@ static tiling tiling_of(const leat_product *product) {
     size_t depth = leat_max_size(size.taps * size.depth, 1);
     size_t least_rows = leat_max_size(LEAT_TILE_MULTIPLY_ADDS / cpu->gemm_columns / depth,
                                       LEAT_TILE_MIN_ROW_TILES * cpu->gemm_rows);
-    size_t most_bands = leat_max_size(product->rows / least_rows, 1);
-    size_t band_rows = leat_round_up(leat_divide_up(product->rows, most_bands), cpu->gemm_rows);
+    size_t rows = product->rows;
+    size_t most_bands = leat_max_size(rows / least_rows, 1);
+    size_t band_rows = leat_round_up(leat_divide_up(rows, most_bands), cpu->gemm_rows);
 
     /* Workers with a range each all read one operand, and split the other: the larger. */
     return (tiling){
         .band_rows = band_rows,
-        .bands = band_rows ? leat_divide_up(product->rows, band_rows) : 0,
+        .bands = leat_divide_up(rows, band_rows),
         .panels = panel_count(cpu, size),
-        .by_band = product->rows / size.taps >= size.columns,
+        .by_band = rows / size.taps >= size.columns,
     };
 }
 

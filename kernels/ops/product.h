@@ -19,7 +19,7 @@ typedef struct leat_matrix {
 } leat_matrix;
 
 /* Returns where each of `taps` starts for each of `rows`, row by row. There are at most
- * leat_product_block_rows of them. */
+ * leat_product_block_rows rows. */
 typedef const float *const *leat_find_runs_fn(const void *context, leat_span rows, leat_span taps);
 
 typedef struct leat_product {
@@ -50,12 +50,13 @@ size_t leat_product_packed_bytes(const leat_cpu *cpu, leat_product_size size);
 void leat_product_pack(const leat_cpu *cpu, leat_product_size size, const leat_weights *weights,
                        float *packed);
 
+/* The most rows that go to the microkernel at once. */
 size_t leat_product_block_rows(const leat_cpu *cpu);
 
-/* For a product of `a` and `b`; it grows with their sizes only up to a bound. One that is packed
- * ahead, and whose rows are contiguous, needs no scratch. */
-size_t leat_product_scratch_bytes(const leat_product *product);
+/* For a product of `a` and `b`, with any number of rows. One that is packed ahead needs none. */
+size_t leat_product_scratch_bytes(const leat_product *product, bool a_is_transposed);
 
+/* C is not empty. */
 size_t leat_product_tiles(const leat_product *product);
 void leat_product_run(const leat_product *product, leat_span tiles, void *scratch);
 

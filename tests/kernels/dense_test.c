@@ -20,9 +20,9 @@ static void check_dense(int64_t rows, int64_t depth, int64_t columns) {
 
     const float *x = node.inputs[LEAT_PRODUCT_X].data;
     const float *weights = node.inputs[LEAT_PRODUCT_WEIGHTS].data;
-    for (size_t i = 0; i < y.count; i++) {
-        size_t row = i / columns;
-        size_t column = i % columns;
+    for (int64_t i = 0; columns > 0 && i < rows * columns; i++) {
+        int64_t row = i / columns;
+        int64_t column = i % columns;
         double sum = 0;
         double magnitude = 2; /* of the bias and the residual */
         for (int64_t k = 0; k < depth; k++) {

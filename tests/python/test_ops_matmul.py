@@ -115,6 +115,11 @@ def test_gemm_scales_and_shifts(c_shape, alpha, beta, constants):
     check("Gemm", operands((5, 3), (3, 7)) + addend, constants=constants, alpha=alpha, beta=beta)
 
 
+def test_a_constant_c_with_a_row_for_each_record_keeps_the_batch_whole():
+    inputs = [*operands((2000, 64), (64, 64)), random((2000, 64))]
+    check("Gemm", inputs, constants=(1, 2), guises=["batch"])
+
+
 @CONSTANT_OR_NOT
 def test_gemm_ignores_c_when_beta_is_zero(constants):
     inputs = [*operands((5, 3), (3, 7)), np.full(7, np.nan, np.float32)]

@@ -6,6 +6,11 @@
 
 #include <math.h>
 
+/* A float32 average adds up its taps in parts of this many, or a large image would lose digits. */
+enum {
+    PART_TAPS = 256
+};
+
 typedef struct pool_kind {
     bool average, global, channels_last;
 } pool_kind;
@@ -70,7 +75,8 @@ static leat_walk walk_of(const leat_call *call) {
 
 static void choose(const leat_call *call, leat_choice *choice) {
     leat_walk walk = walk_of(call);
-    choice->scratch_bytes = leat_walk_scratch_bytes(&walk);
+    size_t part_bytes = walk.channels * sizeof(float);
+    choice->scratch_bytes = leat_saturating_add(leat_walk_scratch_bytes(&walk), part_bytes);
 }
 
 static size_t tiles(const leat_call *call, int phase) {
@@ -158,25 +164,43 @@ static void plain_average(const leat_call *call, const leat_walk *walk) {
     }
 }
 
-static void tuned_pool(const leat_call *call, const leat_walk *walk) {
-    const pool_params *params = call->params;
+static void tuned_max(const leat_call *call, const leat_walk *walk) {
     leat_window_run windows = leat_walk_run(walk, call);
-    if (params->average)
-        call->cpu->sum_pool(&windows, (float)(1 / divisor(params, walk)));
-    else
-        call->cpu->max_pool(&windows);
+    call->cpu->max_pool(&windows);
+}
+
+static void tuned_average(const leat_call *call, const leat_walk *walk, float *part_sums) {
+    float scale = (float)(1 / divisor(call->params, walk));
+    leat_window_run windows = leat_walk_run(walk, call);
+    windows.taps = leat_min_size(walk->taps, PART_TAPS);
+    call->cpu->sum_pool(&windows, scale);
+
+    leat_window_run part = {.pixels = 1, .channels = walk->channels, .output = part_sums};
+    for (size_t tap = PART_TAPS; tap < walk->taps; tap += PART_TAPS) {
+        part.taps = leat_min_size(walk->taps - tap, PART_TAPS);
+        part.input_offsets = walk->input_offsets + tap;
+        for (size_t pixel = 0; pixel < walk->pixels; pixel++) {
+            float *sums = windows.output + pixel * windows.output_stride;
+            part.input = windows.input + pixel * windows.input_stride;
+            call->cpu->sum_pool(&part, scale);
+            call->cpu->arithmetic(LEAT_ADD, sums, 1, part_sums, 1, sums, walk->channels);
+        }
+    }
 }
 
 static leat_status run(const leat_call *call, const leat_work *work) {
     const pool_params *params = call->params;
     leat_walk walk = walk_of(call);
     leat_walk_start(&walk, work);
+    float *part_sums = (float *)((char *)work->scratch + leat_walk_scratch_bytes(&walk));
 
     while (leat_walk_next(&walk)) {
         if (walk.taps == 0)
             fill_empty(call, &walk);
+        else if (params->window.channels_last && params->average)
+            tuned_average(call, &walk, part_sums);
         else if (params->window.channels_last)
-            tuned_pool(call, &walk);
+            tuned_max(call, &walk);
         else if (params->average)
             plain_average(call, &walk);
         else

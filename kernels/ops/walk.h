@@ -31,7 +31,7 @@ leat_walk leat_walk_of(const leat_call *call, const leat_window_params *params,
 size_t leat_walk_scratch_bytes(const leat_walk *walk);
 size_t leat_walk_tiles(const leat_walk *walk);
 
-/* Narrows the walk to a range of its tiles. */
+/* Narrows the walk to a range of its tiles. It takes the start of the scratch. */
 void leat_walk_start(leat_walk *walk, const leat_work *work);
 
 /* Moves to the next run; false if there is none. */

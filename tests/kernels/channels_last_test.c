@@ -126,7 +126,7 @@ static void check_conv(geometry g, int64_t groups, int64_t depth, int64_t column
 
     const float *weights = node.inputs[LEAT_PRODUCT_WEIGHTS].data;
     int64_t taps = tap_count(&g);
-    for (int64_t i = 0; i < (int64_t)y.count; i++) {
+    for (int64_t i = 0; filters > 0 && i < (int64_t)y.count; i++) {
         int64_t filter = i % filters;
         double sum = 0;
         double magnitude = 2; /* of the bias and the residual */
@@ -223,6 +223,7 @@ static void pools_match_a_plain_loop(void **state) {
         for (int round = 0; round < 30; round++)
             check_windowed_pool(random_geometry(), node_random(1, 35), kind);
         check_windowed_pool(square(41, 3, 2), 33, kind);
+        check_windowed_pool(square(30, 23, 3), 3, kind); /* an average in parts */
     }
 }
 

@@ -64,6 +64,11 @@ def test_global_pools(shape, op, reduce, dtype):
     check(op, [x], OPSET, expected=expected.astype(dtype))
 
 
+def test_the_average_of_a_large_image_keeps_its_digits():
+    x = np.full((1, 2, 500, 500), 0.1, np.float32)
+    check("GlobalAveragePool", [x], expected=x[..., :1, :1], rtol=2e-5, atol=0)
+
+
 @pytest.mark.parametrize(
     ("op", "dtype"),
     [(op, dtype) for op in ("MaxPool", "AveragePool") for dtype in FLOATS[1:]]

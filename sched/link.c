@@ -17,9 +17,9 @@ typedef struct vertex {
 
 /* A counting sort of the edges by their source. */
 static void group_successors(leat_taskgraph *graph, vertex *vertices) {
-    for (size_t i = 0; i < graph->edge_count; i++) {
-        graph->tasks[graph->edges[i].before].successor_count++;
-        vertices[graph->edges[i].after].predecessor_count++;
+    for (size_t i = 0; i < graph->edges.count; i++) {
+        graph->tasks[graph->edges.items[i].before].successor_count++;
+        vertices[graph->edges.items[i].after].predecessor_count++;
     }
 
     uint32_t end = 0;
@@ -30,8 +30,8 @@ static void group_successors(leat_taskgraph *graph, vertex *vertices) {
         graph->root_count += vertices[id].predecessor_count == 0;
     }
 
-    for (size_t i = graph->edge_count; i-- > 0;) {
-        leat_task_edge edge = graph->edges[i];
+    for (size_t i = graph->edges.count; i-- > 0;) {
+        leat_task_edge edge = graph->edges.items[i];
         graph->successors[--graph->tasks[edge.before].first_successor] =
             (leat_successor){edge.after, vertices[edge.after].predecessor_count};
     }
@@ -70,10 +70,10 @@ static bool sort(const leat_taskgraph *graph, vertex *vertices) {
  * Gives its first task, and leaves each task on it linked to the next. */
 static leat_task_id find_cycle(const leat_taskgraph *graph, vertex *vertices) {
     leat_task_id at = 0;
-    for (size_t i = 0; i < graph->edge_count; i++) {
-        if (vertices[graph->edges[i].before].unsorted_count > 0) {
-            at = graph->edges[i].after;
-            vertices[at].link = graph->edges[i].before;
+    for (size_t i = 0; i < graph->edges.count; i++) {
+        if (vertices[graph->edges.items[i].before].unsorted_count > 0) {
+            at = graph->edges.items[i].after;
+            vertices[at].link = graph->edges.items[i].before;
         }
     }
     for (size_t step = 0; step < graph->task_count; step++)
@@ -123,7 +123,7 @@ static leat_status renumber(leat_taskgraph *graph, const vertex *vertices, leat_
         if (vertices[id].predecessor_count == 0)
             *root++ = vertices[id].position;
     }
-    for (size_t i = 0; i < graph->edge_count; i++)
+    for (size_t i = 0; i < graph->edges.count; i++)
         graph->successors[i].task = vertices[graph->successors[i].task].position;
 
     leat_free(graph->tasks);
@@ -132,7 +132,7 @@ static leat_status renumber(leat_taskgraph *graph, const vertex *vertices, leat_
 }
 
 leat_status leat_taskgraph_link(leat_taskgraph *graph, leat_error *error) {
-    graph->successors = leat_alloc(graph->edge_count, sizeof *graph->successors);
+    graph->successors = leat_alloc(graph->edges.count, sizeof *graph->successors);
     vertex *vertices = graph->successors ? leat_alloc(graph->task_count, sizeof *vertices) : NULL;
     if (!vertices)
         return leat_out_of_memory(error);

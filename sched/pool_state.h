@@ -14,6 +14,7 @@ typedef enum leat_pool_trouble {
     LEAT_TROUBLE_COUNT
 } leat_pool_trouble;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): fields are grouped by writer */
 struct leat_pool {
     /* Fixed when the pool is made. */
     leat_topology topology;

@@ -55,8 +55,8 @@ static size_t claim_tiles(leat_worker *worker, leat_task *task) {
 /* The caller holds a share for each of the `item.invited_count` workers, itself among them. */
 static bool join(leat_worker *worker, leat_task *task, leat_item item, size_t *share_count) {
     leat_range *range = leat_task_range(task);
-    size_t useful_count = leat_min_size(item.invited_count, tiles_left(range));
-    size_t others_count = useful_count > 0 ? useful_count - 1 : 0;
+    size_t spare_tile_count = leat_max_size(tiles_left(range), 1) - 1;
+    size_t others_count = leat_min_size(item.invited_count - 1, spare_tile_count);
     *share_count += item.invited_count - others_count;
     if (others_count > 0)
         invite(worker, item, others_count);

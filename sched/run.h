@@ -14,6 +14,7 @@ typedef struct leat_range {
     atomic_size_t finished_count;               /* carries the tiles' writes to the last helper */
 } leat_range;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): fields are grouped by writer */
 struct leat_run {
     /* Fixed while it lasts. */
     const leat_taskgraph *graph;

@@ -20,7 +20,7 @@ void leat_taskgraph_destroy(leat_taskgraph *graph) {
     if (graph->runs)
         leat_run_destroy_list(atomic_load(graph->runs));
     leat_region_deinit(&graph->region);
-    leat_free(graph->edges);
+    leat_free(graph->edges.items);
     leat_free(graph->roots);
     leat_free(graph->successors);
     leat_free(graph->tasks);
@@ -98,7 +98,7 @@ leat_task_id leat_taskgraph_add_range(leat_taskgraph *graph, const char *name, l
 }
 
 void leat_taskgraph_precede(leat_taskgraph *graph, leat_task_id before, leat_task_id after) {
-    if (check_room(graph, graph->edge_count, "edges") != LEAT_OK)
+    if (check_room(graph, graph->edges.count, "edges") != LEAT_OK)
         return;
 
     leat_task_edge edge = {before, after};
@@ -107,9 +107,7 @@ void leat_taskgraph_precede(leat_taskgraph *graph, leat_task_id before, leat_tas
                        "an edge goes from task %" PRIu32 " to task %" PRIu32
                        "; expected numbers below %zu",
                        before, after, graph->task_count);
-    else if (leat_reserve(&graph->edges, &graph->edge_capacity, graph->edge_count + 1, sizeof edge))
-        graph->edges[graph->edge_count++] = edge;
-    else
+    else if (!LEAT_APPEND(graph->edges, edge))
         leat_out_of_memory(&graph->failure);
 }
 
@@ -119,8 +117,8 @@ static leat_status seal(leat_taskgraph *graph, leat_error *error) {
         return leat_out_of_memory(error);
     LEAT_TRY(leat_taskgraph_link(graph, error));
 
-    leat_free(graph->edges);
-    graph->edges = NULL;
+    leat_free(graph->edges.items);
+    graph->edges.items = NULL;
     return LEAT_OK;
 }
 

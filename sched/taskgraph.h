@@ -3,6 +3,7 @@
 #define LEAT_SCHED_TASKGRAPH_H
 
 #include "base/error.h"
+#include "base/list.h"
 #include "base/region.h"
 #include "base/text.h"
 
@@ -53,8 +54,7 @@ struct leat_taskgraph {
 
     /* The builder's. */
     size_t task_capacity;
-    leat_task_edge *edges;
-    size_t edge_count, edge_capacity;
+    LEAT_LIST_OF(leat_task_edge) edges;
     leat_region region;
     leat_error failure; /* the first; its status is LEAT_OK if there is none */
 };

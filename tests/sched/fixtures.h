@@ -8,6 +8,7 @@
 
 #include <leat/sched.h>
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 leat_pool *make_pool(size_t threads);

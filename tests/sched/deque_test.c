@@ -1,0 +1,101 @@
+#include "sched/deque.h"
+
+#include "tests/sched/fixtures.h"
+
+enum {
+    ITEM_COUNT = 200000,
+    THIEF_COUNT = 3
+};
+
+/* A deque compares runs, and never looks inside one. */
+static max_align_t runs[2];
+#define FIRST_RUN ((leat_run *)&runs[0])
+#define SECOND_RUN ((leat_run *)&runs[1])
+
+static void the_owner_takes_the_newest_and_a_thief_the_oldest(void **state) {
+    (void)state;
+    static leat_deque deque;
+    leat_item item;
+    for (int lap = 0; lap < 3; lap++) {
+        for (uint32_t i = 0; i < LEAT_DEQUE_CAPACITY; i++)
+            assert_true(leat_deque_try_push(&deque, (leat_item){FIRST_RUN, i, 0}));
+        assert_false(leat_deque_try_push(&deque, (leat_item){FIRST_RUN, 0, 0}));
+        assert_int_equal(leat_deque_count(&deque), LEAT_DEQUE_CAPACITY);
+
+        for (uint32_t i = 0; i < LEAT_DEQUE_CAPACITY / 2; i++) {
+            assert_true(leat_deque_try_steal(&deque, NULL, &item));
+            assert_int_equal(item.task, i);
+            assert_true(leat_deque_try_pop(&deque, NULL, &item));
+            assert_int_equal(item.task, LEAT_DEQUE_CAPACITY - 1 - i);
+        }
+        assert_false(leat_deque_try_pop(&deque, NULL, &item));
+        assert_false(leat_deque_try_steal(&deque, NULL, &item));
+    }
+}
+
+static void another_runs_item_is_left_alone(void **state) {
+    (void)state;
+    static leat_deque deque;
+    leat_item item;
+    leat_deque_try_push(&deque, (leat_item){FIRST_RUN, 1, 0});
+    leat_deque_try_push(&deque, (leat_item){SECOND_RUN, 2, 0});
+
+    assert_false(leat_deque_try_pop(&deque, FIRST_RUN, &item));
+    assert_false(leat_deque_try_steal(&deque, SECOND_RUN, &item));
+    assert_true(leat_deque_try_pop(&deque, SECOND_RUN, &item));
+    assert_true(leat_deque_try_steal(&deque, FIRST_RUN, &item));
+}
+
+typedef struct race {
+    leat_deque deque;
+    atomic_bool is_over;
+    unsigned char marks[ITEM_COUNT]; /* 1 from the owner, and 1 more from each taker */
+} race;
+
+/* A torn item adds 2. */
+static void mark(race *shared, leat_item item) {
+    shared->marks[item.task] += item.invited_count == ~item.task ? 1 : 2;
+}
+
+static void own(race *shared) {
+    uint64_t seed = 1;
+    leat_item item;
+    for (uint32_t i = 0; i < ITEM_COUNT; i++) {
+        shared->marks[i] = 1;
+        item = (leat_item){FIRST_RUN, i, ~i};
+        if (!leat_deque_try_push(&shared->deque, item))
+            mark(shared, item);
+        if (test_random_below(&seed, 2) == 0 && leat_deque_try_pop(&shared->deque, NULL, &item))
+            mark(shared, item);
+    }
+    while (leat_deque_try_pop(&shared->deque, NULL, &item))
+        mark(shared, item);
+    shared->is_over = true;
+}
+
+static leat_status own_or_steal(void *context, size_t index) {
+    race *shared = context;
+    if (index == THIEF_COUNT)
+        own(shared);
+    for (leat_item item; !shared->is_over;)
+        if (leat_deque_try_steal(&shared->deque, NULL, &item))
+            mark(shared, item);
+    return LEAT_OK;
+}
+
+static void in_a_race_each_item_is_taken_once_and_whole(void **state) {
+    (void)state;
+    static race shared;
+    call_from_threads(THIEF_COUNT + 1, own_or_steal, &shared);
+    for (size_t i = 0; i < ITEM_COUNT; i++)
+        assert_int_equal(shared.marks[i], 2);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_owner_takes_the_newest_and_a_thief_the_oldest),
+        cmocka_unit_test(another_runs_item_is_left_alone),
+        cmocka_unit_test(in_a_race_each_item_is_taken_once_and_whole),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

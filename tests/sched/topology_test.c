@@ -1,0 +1,137 @@
+#include "sched/topology.h"
+
+#include "tests/support/folder.h"
+#include "tests/support/test.h"
+
+#include <hwloc.h>
+#include <sched.h>
+
+static void assert_counts(const leat_machine *machine, size_t packages, size_t nodes, size_t cores,
+                          size_t cpus) {
+    assert_int_equal(machine->package_count, packages);
+    assert_int_equal(machine->numa_node_count, nodes);
+    assert_int_equal(machine->core_count, cores);
+    assert_int_equal(machine->cpu_count, cpus);
+}
+
+static void a_synthetic_machine_is_described(void **state) {
+    (void)state;
+    leat_topology topology;
+    assert_ok(leat_topology_init(
+        &topology,
+        "pack:2 numa:2 l3:3(size=8388608) l2:2(size=1048576) l1d:1(size=49152) core:1 pu:2",
+        &test_error));
+    assert_false(topology.is_real);
+    assert_counts(&topology.machine, 2, 4, 24, 48);
+    assert_int_equal(topology.machine.l1_bytes, 49152);
+    assert_int_equal(topology.machine.l2_bytes, 1048576);
+    assert_int_equal(topology.machine.l3_bytes, 8388608);
+
+    for (unsigned i = 0; i < 48; i++) {
+        assert_int_equal(topology.cpus[i].domains[LEAT_LEVEL_L3], i / 4);
+        assert_int_equal(topology.cpus[i].domains[LEAT_LEVEL_NODE], i / 12);
+        assert_int_equal(topology.cpus[i].domains[LEAT_LEVEL_PACKAGE], i / 24);
+    }
+    leat_topology_deinit(&topology);
+}
+
+static void missing_levels_have_defaults(void **state) {
+    (void)state;
+    leat_topology topology;
+    assert_ok(leat_topology_init(&topology, "pu:3", &test_error));
+    assert_counts(&topology.machine, 1, 1, 3, 3);
+    assert_int_equal(topology.machine.l3_bytes, 0);
+    assert_string_equal(topology.machine.cpu_name, "unknown CPU");
+    leat_topology_deinit(&topology);
+}
+
+static void cpus_are_listed_by_node_however_they_are_numbered(void **state) {
+    (void)state;
+    static const unsigned os_indices[] = {0, 2, 4, 1, 3, 5};
+    leat_topology topology;
+    assert_ok(
+        leat_topology_init(&topology, "numa:2 core:3 pu:1(indexes=0,2,4,1,3,5)", &test_error));
+    for (unsigned i = 0; i < 6; i++) {
+        assert_int_equal(topology.cpus[i].os_index, os_indices[i]);
+        assert_int_equal(topology.cpus[i].domains[LEAT_LEVEL_NODE], os_indices[i] % 2);
+    }
+    leat_topology_deinit(&topology);
+}
+
+/* Nodes with 3, 3 and 2 CPUs, and one with memory only. */
+static void write_uneven_machine(const char *path) {
+    hwloc_topology_t hwloc;
+    hwloc_bitmap_t first_eight = hwloc_bitmap_alloc();
+    hwloc_bitmap_set_range(first_eight, 0, 7);
+    assert_int_equal(hwloc_topology_init(&hwloc), 0);
+    assert_int_equal(hwloc_topology_set_synthetic(hwloc, "numa:4 core:3 pu:1"), 0);
+    assert_int_equal(hwloc_topology_load(hwloc), 0);
+    assert_int_equal(hwloc_topology_restrict(hwloc, first_eight, 0), 0);
+    assert_int_equal(hwloc_get_nbobjs_by_type(hwloc, HWLOC_OBJ_NUMANODE), 4);
+    assert_int_equal(hwloc_topology_export_xml(hwloc, path, 0), 0);
+    hwloc_topology_destroy(hwloc);
+    hwloc_bitmap_free(first_eight);
+}
+
+static void an_uneven_machine_is_read_from_xml(void **state) {
+    const char *folder = *state;
+    leat_phrase path = folder_path(folder, "uneven.xml");
+    write_uneven_machine(path.chars);
+
+    leat_topology topology;
+    assert_ok(leat_topology_init(&topology, path.chars, &test_error));
+    assert_counts(&topology.machine, 1, 3, 8, 8);
+    for (unsigned i = 0; i < 8; i++)
+        assert_int_equal(topology.cpus[i].domains[LEAT_LEVEL_NODE], i / 3);
+    leat_topology_deinit(&topology);
+}
+
+static void assert_refused(const char *description, leat_status status, const char *words) {
+    leat_topology topology;
+    assert_fails(leat_topology_init(&topology, description, &test_error), status, words);
+    leat_topology_deinit(&topology);
+}
+
+static void bad_descriptions_are_refused(void **state) {
+    const char *folder = *state;
+    assert_refused("two sockets", LEAT_INVALID_ARGUMENT, "\"two sockets\" is not understood");
+    assert_refused("", LEAT_INVALID_ARGUMENT, "is not understood");
+    assert_refused(folder_path(folder, "absent.xml").chars, LEAT_NOT_FOUND, "absent.xml");
+    assert_refused(folder_write(folder, "junk.xml", "junk").chars, LEAT_MALFORMED,
+                   "is not a topology");
+}
+
+static void this_machine_is_cut_down_to_the_affinity_mask(void **state) {
+    (void)state;
+    cpu_set_t all;
+    cpu_set_t one;
+    int cpu = sched_getcpu();
+    CPU_ZERO(&one);
+    CPU_SET(cpu, &one);
+    assert_int_equal(sched_getaffinity(0, sizeof all, &all), 0);
+
+    leat_topology topology;
+    assert_ok(leat_topology_init(&topology, NULL, &test_error));
+    assert_true(topology.is_real);
+    assert_int_equal(topology.machine.cpu_count, CPU_COUNT(&all));
+    leat_topology_deinit(&topology);
+
+    assert_int_equal(sched_setaffinity(0, sizeof one, &one), 0);
+    assert_ok(leat_topology_init(&topology, NULL, &test_error));
+    assert_int_equal(sched_setaffinity(0, sizeof all, &all), 0);
+    assert_counts(&topology.machine, 1, 1, 1, 1);
+    assert_int_equal(topology.cpus[0].os_index, cpu);
+    leat_topology_deinit(&topology);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_synthetic_machine_is_described),
+        cmocka_unit_test(missing_levels_have_defaults),
+        cmocka_unit_test(cpus_are_listed_by_node_however_they_are_numbered),
+        folder_test(an_uneven_machine_is_read_from_xml),
+        folder_test(bad_descriptions_are_refused),
+        cmocka_unit_test(this_machine_is_cut_down_to_the_affinity_mask),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -71,6 +71,8 @@ enum leat_op_fact {
     LEAT_OP_ELEMENT_WISE = 1 << 4,
     /* It has one input, and its params are a leat_activation that says all that it does. */
     LEAT_OP_ACTIVATION = 1 << 5,
+    /* Along an axis that its shape inputs stretch, the output repeats itself. */
+    LEAT_OP_REPEATS = 1 << 6,
 };
 
 enum {
@@ -123,6 +125,14 @@ struct leat_op {
     size_t (*tiles)(const leat_call *call, int phase);
     leat_status (*run)(const leat_call *call, const leat_work *work);
 };
+
+static inline int leat_phase_count(const leat_op *op) {
+    return op->phase_count ? op->phase_count : 1;
+}
+
+static inline size_t leat_tile_count(const leat_call *call, int phase) {
+    return call->op->tiles ? call->op->tiles(call, phase) : 1;
+}
 
 /* NULL for an input that is left out, in the middle or at the end. */
 static inline const leat_type *leat_input_type(const leat_inference *node, size_t index) {

@@ -12,6 +12,18 @@ bool leat_node_is(const leat_node *node, const char *op_name) {
     return node && strcmp(node->op->name, op_name) == 0;
 }
 
+leat_call leat_node_call(const leat_node *node, const leat_cpu *cpu, leat_array *const *operands) {
+    return (leat_call){
+        .op = node->op,
+        .params = node->params,
+        .cpu = cpu,
+        .inputs = (const leat_array *const *)operands,
+        .input_count = node->input_count,
+        .outputs = (const leat_array *const *)operands + node->input_count,
+        .output_count = node->output_count,
+    };
+}
+
 /* ---- Attributes. Configuring the node has checked their kinds. ---- */
 
 const leat_attribute *leat_node_attribute(const leat_node *node, const char *name) {

@@ -24,6 +24,9 @@ const leat_attribute *leat_node_attribute(const leat_node *node, const char *nam
 int64_t leat_node_int(const leat_node *node, const char *name, int64_t fallback);
 float leat_node_float(const leat_node *node, const char *name, float fallback);
 
+/* The node's call on `operands`: its inputs' arrays, then its outputs'. */
+leat_call leat_node_call(const leat_node *node, const leat_cpu *cpu, leat_array *const *operands);
+
 /* An array for a static type, with the type's data if it has any. */
 leat_status leat_array_of_type(const leat_type *type, leat_array *array, leat_error *error);
 

@@ -1,0 +1,61 @@
+/* Rewriting a graph. A rule looks back from one node, adds what is to take its place, and says so
+ * with leat_replace; whatever is then unused goes.
+ *
+ * The editor keeps its first failure. After one, each function here does nothing and gives NULL, so
+ * a rule need not check. */
+#ifndef LEAT_GRAPH_PASSES_EDITOR_H
+#define LEAT_GRAPH_PASSES_EDITOR_H
+
+#include "graph/ir/constant.h"
+#include "graph/ir/node.h"
+
+typedef struct leat_editor {
+    leat_graph *graph;
+    const leat_cpu *cpu;
+    leat_node *node;  /* being visited; new nodes go before it, and take its name */
+    leat_table notes; /* the rules' own, for one sweep */
+    leat_status status;
+    leat_error *error;
+} leat_editor;
+
+typedef void leat_rule(leat_editor *editor, const leat_node *node);
+
+/* Offers each node, in order, to `rules`, which end with NULL. */
+leat_status leat_sweep(leat_graph *graph, leat_rule *const *rules, const leat_cpu *cpu,
+                       leat_error *error);
+
+/* Keeps a failure. True while there has been none. */
+bool leat_edit_ok(leat_editor *editor, leat_status status);
+
+/* Hands all uses of an output of the visited node to `value`, unless that is NULL. */
+void leat_replace(leat_editor *editor, leat_value *output, leat_value *value);
+
+/* Arguments for the functions below, each a list and its length. */
+#define LEAT_LIST(type, ...) (type[]){__VA_ARGS__}, sizeof((type[]){__VA_ARGS__}) / sizeof(type)
+#define LEAT_VALUES(...) LEAT_LIST(leat_value *, __VA_ARGS__)
+#define LEAT_ATTRIBUTES(...) LEAT_LIST(leat_attribute, __VA_ARGS__)
+#define LEAT_NO_ATTRIBUTES NULL, 0
+
+leat_attribute leat_int_attribute(const char *name, int64_t integer);
+
+/* Adds a node of one output, with an operator of Leat's own or of the newest opset. */
+leat_value *leat_emit(leat_editor *editor, const char *op_name, leat_value *const *inputs,
+                      size_t input_count, const leat_attribute *attributes, size_t attribute_count);
+
+/* Adds a node like `model`, params included, but of one output and with other inputs. */
+leat_value *leat_emit_like(leat_editor *editor, const leat_node *model, leat_value *const *inputs,
+                           size_t input_count);
+
+leat_value *leat_emit_transpose(leat_editor *editor, leat_value *x, const int64_t *perm, int rank);
+leat_value *leat_emit_reshape(leat_editor *editor, leat_value *x, const leat_dim *dims, int rank);
+
+/* A tracked tensor whose elements are all known: a constant if they are numbers, else a formula. */
+leat_value *leat_emit_known(leat_editor *editor, const leat_type *type);
+
+/* A float32 vector, all of it `fill`, whose `*elements` the caller may still write. */
+leat_value *leat_emit_vector(leat_editor *editor, size_t count, float fill, float **elements);
+
+/* The elements of a float32 constant; NULL for anything else, NULL included. */
+const float *leat_constant_floats(leat_editor *editor, leat_value *value);
+
+#endif

@@ -1,0 +1,132 @@
+/* A product ends with activation(sum * scale + bias + residual), and a layer norm with a scale and
+ * a bias. Each rule here moves one node into such a host, while that order allows it. */
+#include "graph/passes/match.h"
+#include "graph/passes/passes.h"
+#include "kernels/ops/fused.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef struct host {
+    const leat_node *node;
+    leat_value *inputs[LEAT_PRODUCT_INPUT_COUNT]; /* to be edited */
+    size_t scale, bias;                           /* their places among the inputs */
+    bool is_product;
+} host;
+
+static bool is_open_product(const leat_node *node) {
+    return (leat_node_is(node, "Dense") || leat_node_is(node, "ChannelsLastConv")) &&
+           ((const leat_epilogue *)node->params)->activation.kind == LEAT_IDENTITY;
+}
+
+static bool is_plain_norm(const leat_node *node) {
+    const leat_type *type = &node->outputs[0]->type;
+    return leat_node_is(node, "LayerNormalization") && node->output_count == 1 &&
+           type->dtype == LEAT_FLOAT32 && leat_node_int(node, "axis", -1) == -1 &&
+           leat_is_per_column(node->inputs[1], type) &&
+           (node->input_count < 3 || leat_is_per_column(node->inputs[2], type));
+}
+
+/* The host that gives `value` to one user alone. */
+static bool find_host(const leat_value *value, host *found) {
+    const leat_node *node = value->producer;
+    if (!node || value->use_count > 1)
+        return false;
+
+    if (is_open_product(node))
+        *found = (host){node, .scale = LEAT_PRODUCT_SCALE, .bias = LEAT_PRODUCT_BIAS, true};
+    else if (is_plain_norm(node))
+        *found = (host){node, .scale = 1, .bias = 2};
+    else
+        return false;
+    memcpy(found->inputs, node->inputs, node->input_count * sizeof *node->inputs);
+    return true;
+}
+
+static leat_value *emit_host(leat_editor *editor, const host *edited) {
+    return leat_emit_like(editor, edited->node, edited->inputs, LEAT_PRODUCT_INPUT_COUNT);
+}
+
+static size_t element_count(const leat_value *constant) {
+    return (size_t)leat_type_count(&constant->type).number;
+}
+
+/* The vector of `a` plus or times `b`, where a NULL `a` changes nothing. */
+static leat_value *combine(leat_editor *editor, leat_arithmetic operation, leat_value *a,
+                           leat_value *b, size_t count) {
+    float *result;
+    leat_value *vector = leat_emit_vector(editor, count, operation == LEAT_MUL ? 1 : 0, &result);
+    const float *left = leat_constant_floats(editor, a), *right = leat_constant_floats(editor, b);
+    if (vector && right)
+        editor->cpu->arithmetic(operation, left ? left : result, !left || element_count(a) > 1,
+                                right, element_count(b) > 1, result, count);
+    return vector;
+}
+
+/* An infinite factor does not distribute over a sum. */
+static bool is_finite(leat_editor *editor, leat_value *constant) {
+    const float *elements = leat_constant_floats(editor, constant);
+    for (size_t i = 0; elements && i < element_count(constant); i++)
+        if (!isfinite(elements[i]))
+            return false;
+    return true;
+}
+
+static leat_value *take_constant(leat_editor *editor, host *into, leat_arithmetic operation,
+                                 leat_value *constant) {
+    const leat_type *type = &into->node->outputs[0]->type;
+    size_t count = (size_t)type->dims[type->rank - 1].number;
+    leat_value **scale = &into->inputs[into->scale], **bias = &into->inputs[into->bias];
+
+    if (operation == LEAT_MUL) {
+        if (into->inputs[LEAT_PRODUCT_RESIDUAL] || !is_finite(editor, constant))
+            return NULL;
+        *scale = combine(editor, LEAT_MUL, *scale, constant, count);
+    }
+    if (operation != LEAT_MUL || *bias)
+        *bias = combine(editor, operation, *bias, constant, count);
+    return emit_host(editor, into);
+}
+
+static leat_value *take_arithmetic(leat_editor *editor, const leat_node *node,
+                                   leat_arithmetic operation) {
+    for (size_t side = 0; side < (operation == LEAT_SUB ? 1 : 2); side++) {
+        leat_value *result = node->inputs[side], *other = node->inputs[1 - side];
+        host into;
+        if (!find_host(result, &into))
+            continue;
+
+        if (leat_is_per_column(other, &result->type))
+            return take_constant(editor, &into, operation, other);
+        if (operation == LEAT_ADD && into.is_product && !into.inputs[LEAT_PRODUCT_RESIDUAL] &&
+            leat_type_same_shape(&result->type, &other->type)) {
+            into.inputs[LEAT_PRODUCT_RESIDUAL] = other;
+            return emit_host(editor, &into);
+        }
+    }
+    return NULL;
+}
+
+static leat_value *take_activation(leat_editor *editor, const leat_node *node) {
+    host into;
+    if (!find_host(node->inputs[0], &into) || !into.is_product)
+        return NULL;
+
+    leat_value *fused = emit_host(editor, &into);
+    if (fused)
+        ((leat_epilogue *)fused->producer->params)->activation = *(leat_activation *)node->params;
+    return fused;
+}
+
+void leat_fuse_epilogue(leat_editor *editor, const leat_node *node) {
+    leat_value *fused = NULL;
+    if (node->op->facts & LEAT_OP_ACTIVATION)
+        fused = take_activation(editor, node);
+    else if (leat_node_is(node, "Add"))
+        fused = take_arithmetic(editor, node, LEAT_ADD);
+    else if (leat_node_is(node, "Sub"))
+        fused = take_arithmetic(editor, node, LEAT_SUB);
+    else if (leat_node_is(node, "Mul"))
+        fused = take_arithmetic(editor, node, LEAT_MUL);
+    leat_replace(editor, node->outputs[0], fused);
+}

@@ -1,0 +1,30 @@
+/* Looking for patterns. Each function accepts NULL for a value, and then finds nothing. */
+#ifndef LEAT_GRAPH_PASSES_MATCH_H
+#define LEAT_GRAPH_PASSES_MATCH_H
+
+#include "graph/ir/graph.h"
+
+/* The node that gives `value` as its first output, if it has that operator. */
+const leat_node *leat_made_by(const leat_value *value, const char *op_name);
+
+/* The first input of that node. */
+leat_value *leat_operand_of(const leat_value *value, const char *op_name);
+
+/* Whether it is a float32 constant of one element. */
+bool leat_match_scalar(const leat_value *value, float *number);
+
+/* The x of `x op number`, or for Add and Mul also of `number op x`. The number may have been
+ * rounded by an exporter. */
+leat_value *leat_match_with(const leat_value *value, const char *op_name, float number);
+
+/* Whether it is a float32 constant that, broadcast against `type`, leaves the shape as it is and
+ * varies along the last axis at most. That axis has a fixed size. */
+bool leat_is_per_column(const leat_value *value, const leat_type *type);
+
+/* The axes that a reduction names, a bit each; 0 unless they are constant and named. */
+unsigned leat_reduced_axes(const leat_node *node);
+
+/* The permutation of a Transpose; false if the node is none, or its rank is unknown. */
+bool leat_match_transpose(const leat_node *node, int64_t perm[LEAT_MAX_RANK], int *rank);
+
+#endif

@@ -1,0 +1,18 @@
+/* The passes, which turn a graph as it was exported into one that runs fast. */
+#ifndef LEAT_GRAPH_PASSES_PASSES_H
+#define LEAT_GRAPH_PASSES_PASSES_H
+
+#include "graph/passes/editor.h"
+
+/* Runs all of them. `cpu` computes the constants. */
+leat_status leat_optimise(leat_graph *graph, const leat_cpu *cpu, leat_error *error);
+
+leat_rule leat_fold;            /* computes nodes of constants */
+leat_rule leat_simplify;        /* removes shape arithmetic, and nodes that do nothing */
+leat_rule leat_fuse_norm;       /* finds a layer norm that is spelt out */
+leat_rule leat_fuse_activation; /* likewise GELU, SiLU and hard-swish */
+leat_rule leat_lower; /* turns products by constants into Dense, batch norm into two steps */
+leat_rule leat_choose_layout; /* moves convolutions, and what lies between them, to channels last */
+leat_rule leat_fuse_epilogue; /* moves scale, bias, residual and activation into a product */
+
+#endif

@@ -44,6 +44,13 @@ static inline bool leat_first_error_claim(leat_first_error *first) {
     return !atomic_exchange_explicit(&first->taken, true, memory_order_relaxed);
 }
 
+/* Keeps a copy of `error` if it is the first, and returns its status. */
+static inline leat_status leat_first_error_offer(leat_first_error *first, const leat_error *error) {
+    if (leat_first_error_claim(first))
+        first->error = *error;
+    return error->status;
+}
+
 static inline bool leat_first_error_taken(const leat_first_error *first) {
     return atomic_load_explicit(&first->taken, memory_order_relaxed);
 }

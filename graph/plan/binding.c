@@ -1,0 +1,222 @@
+#include "graph/plan/binding.h"
+
+#include "graph/plan/weights.h"
+
+#include <string.h>
+
+/* What making a binding needs for a while. */
+typedef struct binder {
+    leat_program *program;
+    leat_binding *binding;
+    leat_query query;
+    leat_region region;
+
+    leat_dim *symbols, *sizes;
+    size_t symbol_count;
+    leat_type *types;      /* per slot; zeroed where late */
+    leat_array **operands; /* as the program's */
+} binder;
+
+leat_status leat_decide(const leat_program *program, leat_step *step, const leat_call *call,
+                        leat_decision *decision, leat_error *error) {
+    *decision = (leat_decision){.empty = true};
+    for (size_t i = 0; i < call->output_count && !leat_step_is_view(step); i++)
+        decision->empty &= call->outputs[i]->count == 0;
+    if (decision->empty)
+        return LEAT_OK;
+
+    if (call->op->choose)
+        call->op->choose(call, &decision->choice);
+    decision->choice.workspace_bytes =
+        leat_round_up(decision->choice.workspace_bytes, LEAT_CACHE_LINE);
+    return leat_weights_packed(program, step, decision->choice.algorithm, &decision->packed, error);
+}
+
+/* ---- Values that no step writes ---- */
+
+static void bind_input(binder *state, size_t slot, const leat_array *input) {
+    const leat_type *declared = &state->program->slots[slot].value->type;
+    for (int axis = 0; axis < declared->rank; axis++) {
+        state->symbols[state->symbol_count] = declared->dims[axis];
+        state->sizes[state->symbol_count] = leat_dim_of(input->dims[axis]);
+        state->symbol_count += !leat_dim_is_number(declared->dims[axis]);
+    }
+    state->types[slot] = leat_type_of_array(input);
+    state->types[slot].data = NULL;
+}
+
+static leat_status work_out_formula(binder *state, const leat_value *formula, leat_type *type,
+                                    leat_error *error) {
+    size_t count = (size_t)leat_type_count(type).number;
+    void *data = leat_region_alloc(&state->binding->shared.region, count, sizeof(int64_t));
+    if (!data)
+        return leat_out_of_memory(error);
+
+    for (size_t i = 0; i < count; i++) {
+        leat_dim element = leat_dim_substitute(type->elements[i], state->symbols, state->sizes,
+                                               state->symbol_count);
+        if (!leat_dim_is_number(element))
+            return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
+                             "node \"%s\": %s overflows or divides by zero for these inputs",
+                             formula->name, leat_dim_phrase(type->elements[i]).chars);
+        leat_store_int64(type->dtype, data, i, element.number);
+    }
+    type->elements = NULL;
+    type->data = data;
+    return LEAT_OK;
+}
+
+static leat_status bind_given(binder *state, const leat_array *inputs, leat_error *error) {
+    for (size_t slot = 0; slot < state->program->slot_count; slot++) {
+        const leat_value *value = state->program->slots[slot].value;
+        leat_type *type = &state->types[slot];
+        if (value->kind == LEAT_VALUE_RESULT)
+            continue;
+
+        *type = value->type;
+        if (value->kind == LEAT_VALUE_INPUT)
+            bind_input(state, slot, &inputs[slot]);
+        else if (value->kind == LEAT_VALUE_FORMULA)
+            LEAT_TRY(work_out_formula(state, value, type, error));
+        LEAT_TRY(leat_array_of_type(type, &state->binding->arrays[slot], error));
+    }
+    return LEAT_OK;
+}
+
+/* ---- Steps ---- */
+
+static leat_status infer_step(binder *state, const leat_step *step, bool *late, leat_error *error) {
+    LEAT_TRY(leat_query_open(&state->query, step->node, error));
+    for (size_t i = 0; i < step->node->input_count; i++)
+        if (step->inputs[i] != LEAT_NONE)
+            state->query.inputs[i] = state->types[step->inputs[i]];
+    LEAT_TRY(leat_query_shape(&state->query, &state->region));
+
+    for (size_t i = 0; i < step->node->output_count; i++)
+        *late |= !leat_type_is_static(&state->query.outputs[i]);
+    return LEAT_OK;
+}
+
+static leat_status bind_step(binder *state, size_t index, leat_error *error) {
+    leat_program *program = state->program;
+    leat_binding *binding = state->binding;
+    leat_step *step = &program->steps[index];
+    leat_decision *decision = &binding->decisions[index];
+
+    LEAT_TRY(infer_step(state, step, &decision->late, error));
+    binding->has_late_steps |= decision->late;
+    if (decision->late)
+        return LEAT_OK;
+
+    for (size_t i = 0; i < step->node->output_count; i++) {
+        size_t slot = step->outputs[i];
+        state->types[slot] = state->query.outputs[i];
+        leat_status status = leat_array_of_type(&state->types[slot], &binding->arrays[slot], error);
+        LEAT_TRY(leat_node_blame(step->node, status, error));
+        binding->needs[slot] =
+            leat_step_is_view(step) ? 0 : leat_array_bytes(&binding->arrays[slot]);
+    }
+
+    leat_call call = leat_node_call(step->node, &program->cpu,
+                                    state->operands + (step->inputs - program->operands));
+    LEAT_TRY(leat_decide(program, step, &call, decision, error));
+    binding->needs[leat_workspace_need(program, index)] = decision->choice.workspace_bytes;
+    return LEAT_OK;
+}
+
+static leat_status measure(binder *state, leat_error *error) {
+    const leat_program *program = state->program;
+    leat_binding *binding = state->binding;
+    size_t *freed = leat_region_alloc(&state->region, program->step_count, sizeof *freed);
+    if (!freed)
+        return leat_out_of_memory(error);
+
+    size_t live_bytes = 0;
+    binding->touched_bytes = program->packed_bytes;
+    for (size_t index = 0; index < program->step_count; index++) {
+        const leat_step *step = &program->steps[index];
+        for (size_t i = 0; i < step->node->output_count; i++) {
+            const leat_slot *slot = &program->slots[step->outputs[i]];
+            size_t size_bytes = binding->needs[step->outputs[i]];
+            live_bytes += size_bytes;
+            binding->touched_bytes = leat_saturating_add(binding->touched_bytes, size_bytes);
+            if (!slot->is_output)
+                freed[slot->reader_count ? slot->readers[slot->reader_count - 1] : index] +=
+                    size_bytes;
+        }
+        binding->live_bytes = leat_max_size(binding->live_bytes, live_bytes);
+        live_bytes -= freed[index];
+    }
+
+    for (size_t i = 0; i < program->input_count; i++)
+        binding->touched_bytes =
+            leat_saturating_add(binding->touched_bytes, leat_array_bytes(&binding->arrays[i]));
+    return LEAT_OK;
+}
+
+static bool allocate(binder *state) {
+    const leat_program *program = state->program;
+    leat_binding *binding = state->binding;
+    leat_region *lasting = &binding->shared.region, *passing = &state->region;
+    size_t most_symbols = program->input_count * LEAT_MAX_RANK;
+
+    binding->arrays = leat_region_alloc(lasting, program->slot_count, sizeof(leat_array));
+    binding->decisions = leat_region_alloc(lasting, program->step_count, sizeof(leat_decision));
+    binding->needs = leat_region_alloc(lasting, leat_need_count(program), sizeof(size_t));
+    state->symbols = leat_region_alloc(passing, most_symbols, sizeof(leat_dim));
+    state->sizes = leat_region_alloc(passing, most_symbols, sizeof(leat_dim));
+    state->types = leat_region_alloc(passing, program->slot_count, sizeof(leat_type));
+    state->operands = leat_region_alloc(passing, program->operand_count, sizeof(leat_array *));
+    return binding->arrays && binding->decisions && binding->needs && state->symbols &&
+           state->sizes && state->types && state->operands;
+}
+
+static leat_status build(binder *state, const leat_array *inputs, leat_error *error) {
+    if (!state->binding || !allocate(state))
+        return leat_out_of_memory(error);
+    leat_point_operands(state->program, state->binding->arrays, state->operands);
+
+    LEAT_TRY(bind_given(state, inputs, error));
+    for (size_t i = 0; i < state->program->step_count; i++)
+        LEAT_TRY(bind_step(state, i, error));
+    return measure(state, error);
+}
+
+/* ---- The cache ---- */
+
+typedef struct wanted_shapes {
+    const leat_array *inputs;
+    size_t count;
+} wanted_shapes;
+
+static bool has_shapes(const void *object, const void *wanted) {
+    const leat_array *bound = ((const leat_binding *)object)->arrays;
+    const wanted_shapes *shapes = wanted;
+    for (const leat_array *given = shapes->inputs; given < shapes->inputs + shapes->count;
+         given++, bound++)
+        if (given->dtype != bound->dtype || given->rank != bound->rank ||
+            memcmp(given->dims, bound->dims, (size_t)given->rank * sizeof *given->dims) != 0)
+            return false;
+    return true;
+}
+
+leat_status leat_bind(leat_program *program, const leat_array *inputs, leat_binding **binding,
+                      leat_error *error) {
+    wanted_shapes wanted = {inputs, program->input_count};
+    *binding = leat_cache_find(&program->bindings, has_shapes, &wanted);
+    if (*binding)
+        return LEAT_OK;
+
+    binder state = {.program = program, .binding = leat_shared_create(sizeof **binding)};
+    leat_status status = build(&state, inputs, error);
+    leat_query_deinit(&state.query);
+    leat_region_deinit(&state.region);
+    if (status != LEAT_OK) {
+        leat_shared_release(state.binding);
+        return status;
+    }
+
+    leat_cache_add(&program->bindings, state.binding);
+    *binding = state.binding;
+    return LEAT_OK;
+}

@@ -1,0 +1,45 @@
+/* A program's shapes and algorithms for one set of input shapes. Immutable, and cached. */
+#ifndef LEAT_GRAPH_PLAN_BINDING_H
+#define LEAT_GRAPH_PLAN_BINDING_H
+
+#include "graph/plan/program.h"
+
+typedef struct leat_decision {
+    bool late;  /* its shapes depend on data, so it is decided when it runs */
+    bool empty; /* there is nothing to compute */
+    leat_choice choice;
+    const void *packed;
+} leat_decision;
+
+typedef struct leat_binding {
+    leat_shared shared; /* release it with leat_shared_release */
+
+    /* Per slot. Constants and formulas have their data; a late step's outputs are zeroed. */
+    leat_array *arrays;
+    leat_decision *decisions; /* per step */
+    size_t *needs;            /* bytes of the arena; see leat_need_count */
+    bool has_late_steps;
+
+    size_t live_bytes;    /* the most that values take at one time, in the serial order */
+    size_t touched_bytes; /* of values and packed weights: a measure of the work */
+} leat_binding;
+
+/* A run needs bytes for each slot, then for each step's workspace. */
+static inline size_t leat_need_count(const leat_program *program) {
+    return program->slot_count + program->step_count;
+}
+
+static inline size_t leat_workspace_need(const leat_program *program, size_t step) {
+    return program->slot_count + step;
+}
+
+/* `inputs` have been checked against the program's; their data is not read. Any thread may call
+ * these two. */
+leat_status leat_bind(leat_program *program, const leat_array *inputs, leat_binding **binding,
+                      leat_error *error);
+
+/* Chooses how a step runs, given a call that has all its shapes. */
+leat_status leat_decide(const leat_program *program, leat_step *step, const leat_call *call,
+                        leat_decision *decision, leat_error *error);
+
+#endif

@@ -1,0 +1,180 @@
+#include "graph/plan/plan.h"
+
+#include "graph/plan/arena.h"
+#include "graph/tuning.h"
+
+typedef struct planner {
+    const leat_program *program;
+    leat_plan *plan;
+    leat_order order;
+
+    leat_buffer *buffers;
+    size_t buffer_count;
+    leat_buffer **buffer_of; /* for each need; NULL if it is 0 */
+} planner;
+
+/* ---- Results that overwrite an input ---- */
+
+static bool is_last_reader(const planner *state, const leat_slot *root, size_t step) {
+    if (root->is_output || root->readers[root->reader_count - 1] != step)
+        return false;
+    for (size_t i = 0; i + 1 < root->reader_count; i++)
+        if (!leat_order_precedes(&state->order, root->readers[i], step))
+            return false;
+    return true;
+}
+
+/* The shapes are compared as symbols, so this holds for every run that the plan may serve. */
+static bool reads_in_step(const planner *state, const leat_step *step, const leat_slot *root) {
+    const leat_type *result = &step->node->outputs[0]->type;
+    for (size_t i = 0; i < step->node->input_count; i++) {
+        if (leat_input_root(state->program, step, i) != root)
+            continue;
+        const leat_type *type = &step->node->inputs[i]->type;
+        if (!leat_type_same_shape(type, result) ||
+            leat_dtype_size(type->dtype) != leat_dtype_size(result->dtype))
+            return false;
+    }
+    return true;
+}
+
+static leat_buffer *buffer_to_overwrite(const planner *state, size_t index) {
+    const leat_step *step = &state->program->steps[index];
+    if (!(step->node->op->facts & LEAT_OP_IN_PLACE))
+        return NULL;
+
+    for (size_t i = 0; i < step->node->input_count; i++) {
+        const leat_slot *root = leat_input_root(state->program, step, i);
+        if (root && state->buffer_of[root->root] && is_last_reader(state, root, index) &&
+            reads_in_step(state, step, root))
+            return state->buffer_of[root->root];
+    }
+    return NULL;
+}
+
+/* ---- Buffers ---- */
+
+/* In `shared`, if that is not NULL. It lasts for the step alone, so far. */
+static leat_buffer *house(planner *state, size_t need, size_t step, leat_buffer *shared) {
+    size_t size_bytes = state->plan->capacities[need];
+    if (size_bytes == 0)
+        return NULL;
+
+    leat_buffer *buffer = shared ? shared : &state->buffers[state->buffer_count++];
+    buffer->size_bytes = leat_max_size(buffer->size_bytes, size_bytes);
+    buffer->writer = shared ? buffer->writer : step;
+    buffer->enders = &state->program->slots[state->program->steps[step].outputs[0]].writer;
+    buffer->ender_count = 1;
+    state->buffer_of[need] = buffer;
+    return buffer;
+}
+
+static void add_step(planner *state, size_t index) {
+    const leat_program *program = state->program;
+    const leat_step *step = &program->steps[index];
+    for (size_t i = 0; i < step->node->input_count; i++)
+        if (step->node->inputs[i] && step->node->inputs[i]->producer)
+            leat_order_add_edge(&state->order, program->slots[step->inputs[i]].writer, index);
+
+    for (size_t i = 0; i < step->node->output_count; i++) {
+        const leat_slot *slot = &program->slots[step->outputs[i]];
+        leat_buffer *buffer = house(state, step->outputs[i], index,
+                                    i == 0 ? buffer_to_overwrite(state, index) : NULL);
+        if (buffer && (slot->is_output || slot->reader_count > 0)) {
+            buffer->enders = slot->readers;
+            buffer->ender_count = slot->is_output ? 0 : slot->reader_count;
+        }
+    }
+    house(state, leat_workspace_need(program, index), index, NULL);
+}
+
+/* Up to the next of eight sizes in each doubling, so that lengths which creep up share plans. */
+static size_t with_headroom(size_t size_bytes) {
+    size_t unit = 1;
+    while (size_bytes / unit >= 16)
+        unit *= 2;
+    return leat_round_up(size_bytes, unit);
+}
+
+static bool lay_out(planner *state, const leat_demand *demand, bool headroom) {
+    leat_plan *plan = state->plan;
+    size_t count = demand->count;
+    plan->parallel = demand->parallel;
+    plan->capacities = leat_region_alloc(&plan->shared.region, count, sizeof *plan->capacities);
+    plan->offsets = leat_region_alloc(&plan->shared.region, count, sizeof *plan->offsets);
+    state->buffers = leat_alloc(count, sizeof *state->buffers);
+    state->buffer_of = leat_alloc(count, sizeof *state->buffer_of);
+    if (!plan->capacities || !plan->offsets || !state->buffers || !state->buffer_of ||
+        !leat_order_init(&state->order, state->program->step_count, demand->parallel))
+        return false;
+
+    for (size_t i = 0; i < count; i++) {
+        size_t size_bytes = headroom ? with_headroom(demand->needs[i]) : demand->needs[i];
+        plan->capacities[i] = leat_round_up(size_bytes, LEAT_CACHE_LINE);
+        plan->unshared_bytes = leat_saturating_add(plan->unshared_bytes, plan->capacities[i]);
+    }
+    for (size_t i = 0; i < state->program->step_count; i++)
+        add_step(state, i);
+
+    if (!leat_place_buffers(state->buffers, state->buffer_count, &state->order, &plan->arena_bytes))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        plan->offsets[i] = state->buffer_of[i] ? state->buffer_of[i]->offset : 0;
+    return true;
+}
+
+static leat_status create(const leat_program *program, const leat_demand *demand, bool headroom,
+                          leat_plan **plan, leat_error *error) {
+    planner state = {.program = program, .plan = leat_shared_create(sizeof **plan)};
+    *plan = state.plan && lay_out(&state, demand, headroom) ? state.plan : NULL;
+
+    leat_order_deinit(&state.order);
+    leat_free(state.buffers);
+    leat_free(state.buffer_of);
+    if (*plan)
+        return LEAT_OK;
+    leat_shared_release(state.plan);
+    return leat_out_of_memory(error);
+}
+
+leat_status leat_plan_create(const leat_program *program, const leat_demand *demand,
+                             leat_plan **plan, leat_error *error) {
+    return create(program, demand, false, plan, error);
+}
+
+/* ---- The cache ---- */
+
+bool leat_plan_serves(const leat_plan *plan, const leat_demand *demand) {
+    size_t total_bytes = 0;
+    for (size_t i = 0; i < demand->count; i++) {
+        if (demand->needs[i] > plan->capacities[i])
+            return false;
+        total_bytes = leat_saturating_add(total_bytes, demand->needs[i] + LEAT_CACHE_LINE);
+    }
+    return plan->parallel == demand->parallel &&
+           plan->unshared_bytes / LEAT_PLAN_SLACK <= total_bytes;
+}
+
+static bool serves(const void *plan, const void *demand) {
+    return leat_plan_serves(plan, demand);
+}
+
+static bool same_kind(const void *plan, const void *demand) {
+    return ((const leat_plan *)plan)->parallel == ((const leat_demand *)demand)->parallel;
+}
+
+leat_status leat_plan_find(leat_program *program, const leat_demand *demand, leat_plan **plan,
+                           leat_error *error) {
+    *plan = leat_cache_find(&program->plans, serves, demand);
+    if (*plan)
+        return LEAT_OK;
+
+    /* The first plan is exact: many programs only ever see one shape. */
+    leat_plan *earlier = leat_cache_find(&program->plans, same_kind, demand);
+    bool shapes_vary = earlier != NULL;
+    leat_shared_release(earlier);
+
+    LEAT_TRY(create(program, demand, shapes_vary, plan, error));
+    leat_cache_add(&program->plans, *plan);
+    return LEAT_OK;
+}

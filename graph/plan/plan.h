@@ -1,0 +1,33 @@
+/* Where each value and workspace of a run lies in a frame's arena. A plan is made for capacities,
+ * and serves every run that fits them. Immutable, and cached. */
+#ifndef LEAT_GRAPH_PLAN_PLAN_H
+#define LEAT_GRAPH_PLAN_PLAN_H
+
+#include "graph/plan/binding.h"
+
+typedef struct leat_demand {
+    const size_t *needs; /* see leat_need_count */
+    size_t count;
+    bool parallel; /* steps that do not depend on each other may run at once */
+} leat_demand;
+
+typedef struct leat_plan {
+    leat_shared shared; /* release it with leat_shared_release */
+    bool parallel;
+    size_t *capacities, *offsets; /* for each need */
+    size_t unshared_bytes;        /* the sum of the capacities */
+    size_t arena_bytes;
+} leat_plan;
+
+/* Every need fits, and the plan is not far too large. */
+bool leat_plan_serves(const leat_plan *plan, const leat_demand *demand);
+
+/* A plan for exactly these needs. Any thread may call these two. */
+leat_status leat_plan_create(const leat_program *program, const leat_demand *demand,
+                             leat_plan **plan, leat_error *error);
+
+/* A cached plan, or a new one. */
+leat_status leat_plan_find(leat_program *program, const leat_demand *demand, leat_plan **plan,
+                           leat_error *error);
+
+#endif

@@ -1,0 +1,85 @@
+/* A graph after the passes, numbered for running, with its weights packed. It holds what is true
+ * for any shapes. But for its caches, which any thread may fill, it is immutable. */
+#ifndef LEAT_GRAPH_PLAN_PROGRAM_H
+#define LEAT_GRAPH_PLAN_PROGRAM_H
+
+#include "graph/ir/node.h"
+#include "graph/plan/cache.h"
+#include "kernels/cpu/cpu.h"
+
+#define LEAT_NONE SIZE_MAX
+
+enum {
+    LEAT_NO_AXIS = -1
+};
+
+/* A value that a run needs. The graph's inputs come first, and a view comes after its root. */
+typedef struct leat_slot {
+    const leat_value *value;
+    size_t writer;   /* its step, or LEAT_NONE */
+    size_t root;     /* the slot whose bytes it has: its own, unless it is a view */
+    int record_axis; /* if batches split, where records lie; LEAT_NO_AXIS if they share it */
+
+    /* Of a root, counting its views. */
+    size_t *readers; /* steps, in order, each once */
+    size_t reader_count;
+    bool is_output;
+} leat_slot;
+
+/* A node, at its place in the serial order. */
+typedef struct leat_step {
+    const leat_node *node;
+    size_t *inputs;  /* slots, or LEAT_NONE; the outputs follow them in the program's `operands` */
+    size_t *outputs; /* slots */
+    bool joins_rows; /* one call can serve the rows of all records in a slice */
+
+    _Atomic(void *) packed[LEAT_MAX_ALGORITHMS]; /* each is published once, with release order */
+} leat_step;
+
+typedef struct leat_program {
+    leat_graph *graph; /* the program's own; the arrays below live in its region */
+    leat_cpu cpu;
+
+    leat_slot *slots;
+    size_t slot_count;
+    leat_step *steps;
+    size_t step_count;
+    size_t *operands;
+    size_t operand_count;
+    size_t input_count;
+    size_t *outputs; /* slots */
+    size_t output_count;
+
+    int *batch_axes;          /* of each input, or LEAT_NO_AXIS */
+    bool splits;              /* records are proven never to mix */
+    leat_phrase split_hazard; /* otherwise, what stands in the way */
+
+    size_t packed_bytes;   /* at load */
+    size_t constant_bytes; /* that runs read as they are */
+
+    leat_cache bindings, plans;
+} leat_program;
+
+/* `source` must outlive the program, and is used by no other thread during the call. */
+leat_status leat_program_create(const leat_graph *source, const leat_cpu *cpu,
+                                leat_program **program, leat_error *error);
+
+/* Accepts NULL. */
+void leat_program_destroy(leat_program *program);
+
+/* Fills a list that runs parallel to `operands` with pointers into `arrays`, which has one for each
+ * slot. A step's part of the list is what leat_node_call takes. */
+void leat_point_operands(const leat_program *program, leat_array *arrays, leat_array **pointers);
+
+static inline bool leat_step_is_view(const leat_step *step) {
+    return step->node->op->facts & LEAT_OP_VIEW;
+}
+
+/* The slot whose bytes a step reads as that input; NULL if the input is left out. */
+static inline const leat_slot *leat_input_root(const leat_program *program, const leat_step *step,
+                                               size_t input) {
+    size_t slot = step->inputs[input];
+    return slot == LEAT_NONE ? NULL : &program->slots[program->slots[slot].root];
+}
+
+#endif

@@ -1,0 +1,15 @@
+/* Bringing a program's constants into memory: packed, or as they are. */
+#ifndef LEAT_GRAPH_PLAN_WEIGHTS_H
+#define LEAT_GRAPH_PLAN_WEIGHTS_H
+
+#include "graph/plan/program.h"
+
+/* Reads the constants that runs read, and packs each step's for its first algorithm. */
+leat_status leat_weights_load(leat_program *program, leat_error *error);
+
+/* The step's packed weights for an algorithm, which are made if need be; NULL if it has none. Any
+ * thread may call it. */
+leat_status leat_weights_packed(const leat_program *program, leat_step *step, int algorithm,
+                                const void **packed, leat_error *error);
+
+#endif

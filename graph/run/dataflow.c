@@ -1,0 +1,104 @@
+#include "graph/run/dataflow.h"
+
+#include "graph/run/step.h"
+
+typedef struct leat_stage {
+    size_t step;
+    int phase;
+    bool is_last;
+} stage;
+
+/* Errors are kept here, not left to the scheduler, which would put its own name for the task
+ * before the node's. */
+typedef struct flow_run {
+    leat_frame *frame;
+    leat_first_error failure;
+} flow_run;
+
+static leat_status count_tiles(leat_task *task, void *context, size_t *tile_count) {
+    const stage *at = context;
+    flow_run *run = leat_task_argument(task);
+    leat_step_state *state = &run->frame->steps[at->step];
+
+    leat_error error;
+    if (at->phase == 0 && leat_step_begin(run->frame, at->step, &error) != LEAT_OK)
+        return leat_first_error_offer(&run->failure, &error);
+
+    *tile_count = leat_step_count_tiles(run->frame, at->step, at->phase);
+    atomic_store_explicit(&state->tiles_left, *tile_count, memory_order_relaxed);
+    if (at->is_last && *tile_count == 0)
+        leat_step_end(run->frame, at->step);
+    return LEAT_OK;
+}
+
+static leat_status run_tiles(leat_task *task, void *context, size_t begin, size_t end) {
+    const stage *at = context;
+    flow_run *run = leat_task_argument(task);
+    leat_step_state *state = &run->frame->steps[at->step];
+
+    leat_error error;
+    leat_work work = {at->phase, begin, end, leat_task_scratch(task, state->scratch_bytes), &error};
+    leat_status status = work.scratch || state->scratch_bytes == 0
+                             ? leat_step_run_tiles(run->frame, at->step, &work)
+                             : leat_out_of_memory(&error);
+    if (status != LEAT_OK)
+        return leat_first_error_offer(&run->failure, &error);
+
+    if (state->late && at->is_last &&
+        atomic_fetch_sub_explicit(&state->tiles_left, end - begin, memory_order_acq_rel) ==
+            end - begin)
+        leat_step_end(run->frame, at->step);
+    return LEAT_OK;
+}
+
+/* `last_tasks` has the last phase of each step so far. */
+static void add_steps(leat_dataflow *flow, const leat_program *program, leat_task_id *last_tasks) {
+    stage *at = flow->stages;
+    for (size_t index = 0; index < program->step_count; index++) {
+        const leat_step *step = &program->steps[index];
+        int phase_count = leat_phase_count(step->node->op);
+
+        for (int phase = 0; phase < phase_count; phase++, at++) {
+            *at = (stage){index, phase, phase + 1 == phase_count};
+            leat_task_id task =
+                leat_taskgraph_add_range(flow->tasks, step->node->name, count_tiles, run_tiles, at);
+            if (phase > 0)
+                leat_taskgraph_precede(flow->tasks, last_tasks[index], task);
+            for (size_t i = 0; phase == 0 && i < step->node->input_count; i++)
+                if (step->node->inputs[i] && step->node->inputs[i]->producer)
+                    leat_taskgraph_precede(
+                        flow->tasks, last_tasks[program->slots[step->inputs[i]].writer], task);
+            last_tasks[index] = task;
+        }
+    }
+}
+
+leat_status leat_dataflow_init(leat_dataflow *flow, const leat_program *program,
+                               leat_error *error) {
+    size_t stage_count = 0;
+    for (size_t i = 0; i < program->step_count; i++)
+        stage_count += (size_t)leat_phase_count(program->steps[i].node->op);
+
+    LEAT_TRY(leat_taskgraph_create(&flow->tasks, error));
+    flow->stages = leat_alloc(stage_count, sizeof *flow->stages);
+    leat_task_id *last_tasks = leat_alloc(program->step_count, sizeof *last_tasks);
+    bool ready = flow->stages && last_tasks;
+    if (ready)
+        add_steps(flow, program, last_tasks);
+    leat_free(last_tasks);
+    return ready ? leat_taskgraph_seal(flow->tasks, error) : leat_out_of_memory(error);
+}
+
+void leat_dataflow_deinit(leat_dataflow *flow) {
+    leat_taskgraph_destroy(flow->tasks);
+    leat_free(flow->stages);
+}
+
+leat_status leat_dataflow_run(const leat_dataflow *flow, leat_pool *pool, leat_frame *frame,
+                              leat_error *error) {
+    flow_run run = {.frame = frame};
+    leat_run_options options = {sizeof options, &run};
+    leat_status status = leat_taskgraph_run(flow->tasks, pool, &options, error);
+    return leat_first_error_taken(&run.failure) ? leat_first_error_result(&run.failure, error)
+                                                : status;
+}

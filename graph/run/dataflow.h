@@ -1,0 +1,24 @@
+/* A program as a task graph, parallel over its steps and their tiles: a range task for each phase
+ * of each step, which waits for the steps that write its inputs. */
+#ifndef LEAT_GRAPH_RUN_DATAFLOW_H
+#define LEAT_GRAPH_RUN_DATAFLOW_H
+
+#include "graph/run/frame.h"
+
+#include <leat/sched.h>
+
+/* A zeroed one is empty. */
+typedef struct leat_dataflow {
+    leat_taskgraph *tasks;
+    struct leat_stage *stages;
+} leat_dataflow;
+
+/* Deinit it whether or not this succeeds. */
+leat_status leat_dataflow_init(leat_dataflow *flow, const leat_program *program, leat_error *error);
+void leat_dataflow_deinit(leat_dataflow *flow);
+
+/* The frame was loaded for a parallel run. Any number of threads may call it, each with a frame. */
+leat_status leat_dataflow_run(const leat_dataflow *flow, leat_pool *pool, leat_frame *frame,
+                              leat_error *error);
+
+#endif

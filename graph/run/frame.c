@@ -1,0 +1,231 @@
+#include "graph/run/frame.h"
+
+#include "graph/run/part.h"
+
+#include <string.h>
+
+leat_status leat_room_reserve(leat_room *room, size_t size_bytes, leat_error *error) {
+    if (room->bytes && room->size_bytes >= size_bytes)
+        return LEAT_OK;
+
+    leat_free(room->bytes);
+    *room = (leat_room){leat_alloc_aligned(size_bytes), size_bytes};
+    if (!room->bytes)
+        return LEAT_FAIL(error, LEAT_OUT_OF_MEMORY, "out of memory: the run needs %zu bytes",
+                         size_bytes);
+    return LEAT_OK;
+}
+
+/* ---- Making frames ---- */
+
+static bool init_lane(leat_frame *frame, leat_lane *lane) {
+    const leat_program *program = frame->program;
+    lane->arrays = leat_region_alloc(&frame->region, program->slot_count, sizeof(leat_array));
+    lane->operands = leat_region_alloc(&frame->region, program->operand_count, sizeof(void *));
+    lane->steps = leat_region_alloc(&frame->region, program->step_count, sizeof *lane->steps);
+    if (!lane->arrays || !lane->operands || !lane->steps)
+        return false;
+
+    leat_point_operands(program, lane->arrays, lane->operands);
+    for (size_t i = 0; i < program->step_count; i++) {
+        const leat_step *step = &program->steps[i];
+        lane->steps[i].call = leat_node_call(step->node, &program->cpu,
+                                             lane->operands + (step->inputs - program->operands));
+    }
+    return true;
+}
+
+static bool reserve_lanes(leat_frame *frame, size_t count) {
+    for (leat_lane lane; frame->lanes.count < count;)
+        if (!init_lane(frame, &lane) || !LEAT_APPEND(frame->lanes, lane))
+            return false;
+    return count == 1 || frame->joined.steps || init_lane(frame, &frame->joined);
+}
+
+leat_status leat_frame_create(leat_program *program, leat_frame **frame, leat_error *error) {
+    leat_frame *made = *frame = leat_alloc(1, sizeof *made);
+    if (!made)
+        return leat_out_of_memory(error);
+
+    made->program = program;
+    made->steps = leat_region_alloc(&made->region, program->step_count, sizeof *made->steps);
+    made->slots = leat_region_alloc(&made->region, program->slot_count, sizeof *made->slots);
+    made->needs = leat_region_alloc(&made->region, leat_need_count(program), sizeof *made->needs);
+    if (made->steps && made->slots && made->needs)
+        return LEAT_OK;
+
+    leat_frame_destroy(made);
+    *frame = NULL;
+    return leat_out_of_memory(error);
+}
+
+void leat_frame_destroy(leat_frame *frame) {
+    if (!frame)
+        return;
+    leat_shared_release(frame->plan);
+    leat_free(frame->arena.bytes);
+    leat_free(frame->inbox.bytes);
+    leat_free(frame->scratch.bytes);
+    leat_free(frame->lanes.items);
+    leat_region_deinit(&frame->region);
+    leat_free(frame);
+}
+
+/* ---- Loading a slice ---- */
+
+static leat_status plan_slice(leat_frame *frame, const leat_record *records, bool parallel,
+                              leat_error *error) {
+    leat_demand demand = {frame->needs, leat_need_count(frame->program), parallel};
+    memcpy(frame->needs, records[0].binding->needs, demand.count * sizeof *frame->needs);
+    for (size_t r = 1; r < frame->record_count; r++)
+        for (size_t i = 0; i < demand.count; i++)
+            frame->needs[i] = leat_saturating_add(frame->needs[i], records[r].binding->needs[i]);
+
+    if (!frame->plan || !leat_plan_serves(frame->plan, &demand)) {
+        leat_shared_release(frame->plan);
+        LEAT_TRY(leat_plan_find(frame->program, &demand, &frame->plan, error));
+    }
+    return leat_room_reserve(&frame->arena, frame->plan->arena_bytes, error);
+}
+
+/* A lone record's inputs are read where they are, if they lie in one piece. */
+static leat_status place_inputs(leat_frame *frame, const leat_record *records, leat_error *error) {
+    const leat_program *program = frame->program;
+    leat_lane *lanes = frame->lanes.items;
+
+    size_t total_bytes = 0;
+    for (size_t i = 0; i < program->input_count; i++) {
+        leat_array *part = &lanes[0].arrays[i];
+        if (frame->record_count == 1)
+            part->data = leat_part_in_place(part, &records[0].inputs[i],
+                                            program->slots[i].record_axis, records[0].first);
+        for (size_t r = 0; r < frame->record_count && !part->data; r++)
+            total_bytes += leat_array_bytes(&lanes[r].arrays[i]);
+        total_bytes = leat_round_up(total_bytes, LEAT_CACHE_LINE);
+    }
+    LEAT_TRY(leat_room_reserve(&frame->inbox, total_bytes, error));
+
+    size_t offset = 0;
+    for (size_t i = 0; i < program->input_count; i++) {
+        for (size_t r = 0; r < frame->record_count && !lanes[r].arrays[i].data; r++) {
+            leat_array *part = &lanes[r].arrays[i];
+            part->data = frame->inbox.bytes + offset;
+            leat_part_gather(part, &records[r].inputs[i], program->slots[i].record_axis,
+                             records[r].first);
+            offset += leat_array_bytes(part);
+        }
+        offset = leat_round_up(offset, LEAT_CACHE_LINE);
+    }
+    return LEAT_OK;
+}
+
+static void place_results(leat_frame *frame) {
+    const leat_program *program = frame->program;
+    for (size_t i = program->input_count; i < program->slot_count; i++) {
+        const leat_slot *slot = &program->slots[i];
+        char *next = frame->arena.bytes + frame->plan->offsets[i];
+
+        for (size_t r = 0; r < frame->record_count && slot->writer != LEAT_NONE; r++) {
+            leat_array *arrays = frame->lanes.items[r].arrays;
+            arrays[i].data = slot->root == i ? next : arrays[slot->root].data;
+            next += slot->root == i ? leat_array_bytes(&arrays[i]) : 0;
+        }
+    }
+}
+
+void leat_lane_follow(leat_lane *lane, size_t step, const leat_decision *decision,
+                      char **workspace) {
+    lane->steps[step].empty = decision->empty;
+    lane->steps[step].call.algorithm = decision->choice.algorithm;
+    lane->steps[step].call.packed = decision->packed;
+    lane->steps[step].call.workspace = *workspace;
+    *workspace += decision->choice.workspace_bytes;
+}
+
+/* The rows of all records, as [1, ..., rows, columns]. */
+static void join_rows(leat_frame *frame, size_t slot) {
+    leat_array *joined = &frame->joined.arrays[slot];
+    *joined = frame->lanes.items[0].arrays[slot];
+    if (frame->program->slots[slot].value->kind == LEAT_VALUE_CONSTANT)
+        return;
+
+    size_t row_count = 0;
+    for (size_t r = 0; r < frame->record_count; r++)
+        row_count += leat_array_span(&frame->lanes.items[r].arrays[slot], 0, joined->rank - 1);
+    for (int axis = 0; axis < joined->rank - 2; axis++)
+        joined->dims[axis] = 1;
+    joined->dims[joined->rank - 2] = (int64_t)row_count;
+    joined->count = leat_array_span(joined, 0, joined->rank);
+}
+
+static void join_step(leat_frame *frame, size_t index, const leat_decision *decision,
+                      char *workspace) {
+    const leat_step *step = &frame->program->steps[index];
+    for (size_t i = 0; i < step->node->input_count + step->node->output_count; i++)
+        if (step->inputs[i] != LEAT_NONE)
+            join_rows(frame, step->inputs[i]);
+    leat_lane_follow(&frame->joined, index, decision, &workspace);
+}
+
+static void load_step(leat_frame *frame, const leat_record *records, size_t index) {
+    const leat_program *program = frame->program;
+    leat_step_state *state = &frame->steps[index];
+    char *start = frame->arena.bytes + frame->plan->offsets[leat_workspace_need(program, index)];
+    char *workspace = start;
+    const leat_decision *busy = NULL;
+
+    state->late = false;
+    state->scratch_bytes = 0;
+    for (size_t r = 0; r < frame->record_count; r++) {
+        const leat_decision *decision = &records[r].binding->decisions[index];
+        leat_lane_follow(&frame->lanes.items[r], index, decision, &workspace);
+        state->late |= decision->late;
+        state->scratch_bytes = leat_max_size(state->scratch_bytes, decision->choice.scratch_bytes);
+        busy = decision->empty ? busy : decision;
+    }
+
+    frame->has_late_steps |= state->late;
+    state->joined =
+        frame->record_count > 1 && program->steps[index].joins_rows && !state->late && busy;
+    if (state->joined)
+        join_step(frame, index, busy, start);
+}
+
+leat_status leat_frame_load(leat_frame *frame, const leat_record *records, size_t record_count,
+                            bool parallel, leat_error *error) {
+    const leat_program *program = frame->program;
+    if (!reserve_lanes(frame, record_count))
+        return leat_out_of_memory(error);
+
+    frame->record_count = record_count;
+    for (size_t r = 0; r < record_count; r++)
+        memcpy(frame->lanes.items[r].arrays, records[r].binding->arrays,
+               program->slot_count * sizeof(leat_array));
+
+    LEAT_TRY(plan_slice(frame, records, parallel, error));
+    LEAT_TRY(place_inputs(frame, records, error));
+    place_results(frame);
+    for (size_t i = 0; i < program->step_count; i++)
+        load_step(frame, records, i);
+
+    for (size_t i = 0; frame->has_late_steps && i < program->slot_count; i++)
+        atomic_store_explicit(&frame->slots[i].readers_left,
+                              program->slots[i].reader_count + program->slots[i].is_output,
+                              memory_order_relaxed);
+    return LEAT_OK;
+}
+
+void leat_frame_unload(leat_frame *frame) {
+    if (!frame->has_late_steps)
+        return;
+    frame->has_late_steps = false;
+
+    for (size_t i = 0; i < frame->program->slot_count; i++) {
+        leat_free(frame->slots[i].owned);
+        frame->slots[i].owned = NULL;
+    }
+    for (size_t i = 0; i < frame->program->step_count; i++) {
+        leat_free(frame->steps[i].workspace);
+        frame->steps[i].workspace = NULL;
+    }
+}

@@ -1,0 +1,94 @@
+/* A frame holds all the mutable state of one run of a slice. It belongs to one run at a time.
+ *
+ * A slice is a list of records, each with shapes of its own, and each value holds its records end
+ * to end. An ordinary run is a slice of one. */
+#ifndef LEAT_GRAPH_RUN_FRAME_H
+#define LEAT_GRAPH_RUN_FRAME_H
+
+#include "graph/plan/plan.h"
+
+/* One record, or several consecutive ones of a batch that go through as one. */
+typedef struct leat_record {
+    const leat_binding *binding;
+    const leat_array *inputs; /* of the whole batch */
+    size_t first;             /* its place along their batch axes */
+} leat_record;
+
+/* What the frame has for one record. */
+typedef struct leat_lane {
+    leat_array *arrays;    /* per slot */
+    leat_array **operands; /* as the program's, pointing into `arrays` */
+    struct leat_lane_step {
+        leat_call call;
+        bool empty;
+        size_t tile_count; /* of the phase that is running */
+    } * steps;
+} leat_lane;
+
+typedef struct leat_step_state {
+    bool late;   /* in any record */
+    bool joined; /* one call, in the frame's `joined` lane, serves all records */
+    size_t scratch_bytes;
+    void *workspace;          /* a late step's, from the heap */
+    atomic_size_t tiles_left; /* acquire-release: who takes it to 0 ends the step */
+} leat_step_state;
+
+typedef struct leat_slot_state {
+    void *owned;                /* a late step's result, from the heap */
+    atomic_size_t readers_left; /* acquire-release: who takes it to 0 frees `owned` */
+} leat_slot_state;
+
+/* Memory that grows, and keeps nothing when it does. */
+typedef struct leat_room {
+    char *bytes;
+    size_t size_bytes;
+} leat_room;
+
+leat_status leat_room_reserve(leat_room *room, size_t size_bytes, leat_error *error);
+
+/* Nanoseconds, for each step. Relaxed: they are only read between runs. */
+typedef atomic_uint_least64_t leat_step_time;
+
+typedef struct leat_frame {
+    leat_program *program;
+    leat_region region;
+    struct leat_frame *next_spare;
+
+    LEAT_LIST_OF(leat_lane) lanes;
+    size_t record_count;
+    leat_lane joined;
+    leat_step_state *steps;
+    leat_slot_state *slots;
+    bool has_late_steps;
+
+    size_t *needs;
+    leat_plan *plan;
+    leat_room arena;
+    leat_room inbox;   /* inputs that cannot be read in place */
+    leat_room scratch; /* for a serial run */
+
+    leat_step_time *times; /* the caller's, or NULL */
+} leat_frame;
+
+leat_status leat_frame_create(leat_program *program, leat_frame **frame, leat_error *error);
+
+/* Accepts NULL. */
+void leat_frame_destroy(leat_frame *frame);
+
+/* Lays out a slice of one record or more. Its bindings and inputs are borrowed until the frame is
+ * unloaded, which it must be whether or not this and the run succeed. */
+leat_status leat_frame_load(leat_frame *frame, const leat_record *records, size_t record_count,
+                            bool parallel, leat_error *error);
+void leat_frame_unload(leat_frame *frame);
+
+/* After a run. */
+static inline const leat_array *leat_frame_output(const leat_frame *frame, size_t record,
+                                                  size_t output) {
+    return &frame->lanes.items[record].arrays[frame->program->outputs[output]];
+}
+
+/* Makes a lane's call follow a decision. The workspace is taken from the front of `*workspace`. */
+void leat_lane_follow(leat_lane *lane, size_t step, const leat_decision *decision,
+                      char **workspace);
+
+#endif

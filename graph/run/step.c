@@ -1,0 +1,171 @@
+#include "graph/run/step.h"
+
+#include "base/clock.h"
+
+/* ---- Late steps ---- */
+
+static leat_status settle_shapes(leat_frame *frame, const leat_step *step, leat_error *error) {
+    for (size_t r = 0; r < frame->record_count; r++) {
+        leat_array **inputs =
+            frame->lanes.items[r].operands + (step->inputs - frame->program->operands);
+        leat_array **outputs = inputs + step->node->input_count;
+        LEAT_TRY(leat_node_settle(step->node, (const leat_array *const *)inputs, outputs, error));
+        if (leat_step_is_view(step))
+            outputs[0]->data = inputs[0]->data;
+    }
+    return LEAT_OK;
+}
+
+static leat_status allocate_result(leat_frame *frame, size_t slot, leat_error *error) {
+    size_t total_bytes = 0;
+    for (size_t r = 0; r < frame->record_count; r++)
+        total_bytes =
+            leat_saturating_add(total_bytes, leat_array_bytes(&frame->lanes.items[r].arrays[slot]));
+
+    leat_room room = {0};
+    LEAT_TRY(leat_room_reserve(&room, total_bytes, error));
+    frame->slots[slot].owned = room.bytes;
+
+    for (size_t r = 0; r < frame->record_count; r++) {
+        leat_array *array = &frame->lanes.items[r].arrays[slot];
+        array->data = room.bytes;
+        room.bytes += leat_array_bytes(array);
+    }
+    return LEAT_OK;
+}
+
+/* With a NULL workspace this only adds up `workspace_bytes`. */
+static leat_status decide_lanes(leat_frame *frame, size_t index, char *workspace,
+                                size_t *workspace_bytes, leat_error *error) {
+    leat_step_state *state = &frame->steps[index];
+    *workspace_bytes = 0;
+    for (leat_lane *lane = frame->lanes.items; lane < frame->lanes.items + frame->record_count;
+         lane++) {
+        leat_decision decision;
+        LEAT_TRY(leat_decide(frame->program, &frame->program->steps[index],
+                             &lane->steps[index].call, &decision, error));
+        *workspace_bytes = leat_saturating_add(*workspace_bytes, decision.choice.workspace_bytes);
+        state->scratch_bytes = leat_max_size(state->scratch_bytes, decision.choice.scratch_bytes);
+        if (workspace)
+            leat_lane_follow(lane, index, &decision, &workspace);
+    }
+    return LEAT_OK;
+}
+
+leat_status leat_step_begin(leat_frame *frame, size_t index, leat_error *error) {
+    const leat_step *step = &frame->program->steps[index];
+    if (!frame->steps[index].late)
+        return LEAT_OK;
+
+    LEAT_TRY(settle_shapes(frame, step, error));
+    for (size_t i = 0; i < step->node->output_count && !leat_step_is_view(step); i++)
+        LEAT_TRY(
+            leat_node_blame(step->node, allocate_result(frame, step->outputs[i], error), error));
+
+    size_t workspace_bytes;
+    leat_room room = {0};
+    LEAT_TRY(decide_lanes(frame, index, NULL, &workspace_bytes, error));
+    LEAT_TRY(leat_node_blame(step->node, leat_room_reserve(&room, workspace_bytes, error), error));
+    frame->steps[index].workspace = room.bytes;
+    return decide_lanes(frame, index, room.bytes, &workspace_bytes, error);
+}
+
+static void free_result(leat_slot_state *state) {
+    leat_free(state->owned);
+    state->owned = NULL;
+}
+
+static bool reads_root_earlier(const leat_program *program, const leat_step *step, size_t input) {
+    for (size_t i = 0; i < input; i++)
+        if (leat_input_root(program, step, i) == leat_input_root(program, step, input))
+            return true;
+    return false;
+}
+
+void leat_step_end(leat_frame *frame, size_t index) {
+    const leat_program *program = frame->program;
+    const leat_step *step = &program->steps[index];
+    if (!frame->steps[index].late) /* every reader of a late result is late */
+        return;
+
+    leat_free(frame->steps[index].workspace);
+    frame->steps[index].workspace = NULL;
+
+    for (size_t i = 0; i < step->node->input_count; i++) {
+        const leat_slot *root = leat_input_root(program, step, i);
+        if (!root || root->writer == LEAT_NONE || !frame->steps[root->writer].late ||
+            reads_root_earlier(program, step, i))
+            continue;
+        leat_slot_state *state = &frame->slots[root->root];
+        if (atomic_fetch_sub_explicit(&state->readers_left, 1, memory_order_acq_rel) == 1)
+            free_result(state);
+    }
+
+    for (size_t i = 0; i < step->node->output_count; i++) {
+        const leat_slot *slot = &program->slots[step->outputs[i]];
+        if (slot->reader_count == 0 && !slot->is_output)
+            free_result(&frame->slots[step->outputs[i]]);
+    }
+}
+
+/* ---- Tiles ---- */
+
+static leat_lane *lanes_of(leat_frame *frame, size_t step, size_t *count) {
+    *count = frame->steps[step].joined ? 1 : frame->record_count;
+    return frame->steps[step].joined ? &frame->joined : frame->lanes.items;
+}
+
+size_t leat_step_count_tiles(leat_frame *frame, size_t step, int phase) {
+    size_t lane_count, total = 0;
+    leat_lane *lanes = lanes_of(frame, step, &lane_count);
+    for (size_t i = 0; i < lane_count; i++) {
+        struct leat_lane_step *share = &lanes[i].steps[step];
+        share->tile_count = share->empty ? 0 : leat_tile_count(&share->call, phase);
+        total += share->tile_count;
+    }
+    return total;
+}
+
+static leat_status run_lanes(leat_frame *frame, size_t step, const leat_work *work) {
+    size_t lane_count, first = 0;
+    const leat_lane *lanes = lanes_of(frame, step, &lane_count);
+    for (size_t i = 0; i < lane_count && first < work->end; i++) {
+        const struct leat_lane_step *share = &lanes[i].steps[step];
+        leat_work own = *work;
+        own.begin = work->begin > first ? work->begin - first : 0;
+        own.end = leat_min_size(work->end - first, share->tile_count);
+        if (own.begin < own.end)
+            LEAT_TRY(share->call.op->run(&share->call, &own));
+        first += share->tile_count;
+    }
+    return LEAT_OK;
+}
+
+leat_status leat_step_run_tiles(leat_frame *frame, size_t step, const leat_work *work) {
+    uint64_t start_ns = frame->times ? leat_now_ns() : 0;
+    unsigned long callers_state = leat_flush_denormals();
+    leat_status status = run_lanes(frame, step, work);
+    leat_restore_denormals(callers_state);
+
+    if (frame->times)
+        atomic_fetch_add_explicit(&frame->times[step], leat_now_ns() - start_ns,
+                                  memory_order_relaxed);
+    return leat_node_blame(frame->program->steps[step].node, status, work->error);
+}
+
+leat_status leat_frame_run_serial(leat_frame *frame, leat_error *error) {
+    for (size_t step = 0; step < frame->program->step_count; step++) {
+        LEAT_TRY(leat_step_begin(frame, step, error));
+        LEAT_TRY(leat_room_reserve(&frame->scratch, frame->steps[step].scratch_bytes, error));
+
+        for (int phase = 0; phase < leat_phase_count(frame->program->steps[step].node->op);
+             phase++) {
+            leat_work work = {phase, 0, leat_step_count_tiles(frame, step, phase),
+                              frame->scratch.bytes, error};
+            if (work.end > 0)
+                LEAT_TRY(leat_step_run_tiles(frame, step, &work));
+        }
+        leat_step_end(frame, step);
+    }
+    return LEAT_OK;
+}

@@ -1,0 +1,125 @@
+#include "graph/report/report.h"
+
+#include "graph/run/schedule.h"
+
+/* Remembers running out of memory, so that only the end needs checking. */
+typedef struct writer {
+    bool failed;
+} writer;
+
+/* `key` is NULL in an array. */
+static cJSON *put(writer *out, cJSON *parent, const char *key, cJSON *item) {
+    if (key ? cJSON_AddItemToObject(parent, key, item) : cJSON_AddItemToArray(parent, item))
+        return item;
+    cJSON_Delete(item);
+    out->failed = true;
+    return NULL;
+}
+
+static void put_count(writer *out, cJSON *parent, const char *key, size_t count) {
+    put(out, parent, key, cJSON_CreateNumber((double)count));
+}
+
+static void put_text(writer *out, cJSON *parent, const char *key, const char *text) {
+    put(out, parent, key, text ? cJSON_CreateString(text) : cJSON_CreateNull());
+}
+
+static void put_ports(writer *out, cJSON *list, const leat_port *ports, size_t count) {
+    for (const leat_port *port = ports; port < ports + count; port++) {
+        cJSON *item = put(out, list, NULL, cJSON_CreateObject());
+        put_text(out, item, "name", port->name);
+        put_text(out, item, "dtype", port->dtype ? leat_dtype_name(port->dtype) : NULL);
+
+        bool has_rank = port->rank != LEAT_UNKNOWN_RANK;
+        cJSON *shape = put(out, item, "shape", has_rank ? cJSON_CreateArray() : cJSON_CreateNull());
+        for (int axis = 0; axis < port->rank; axis++) {
+            if (port->dims[axis] == LEAT_FREE_DIM)
+                put_text(out, shape, NULL, port->dim_names[axis]);
+            else
+                put_count(out, shape, NULL, (size_t)port->dims[axis]);
+        }
+        put(out, item, "batch_axis",
+            port->batch_axis < 0 ? cJSON_CreateNull() : cJSON_CreateNumber(port->batch_axis));
+    }
+}
+
+static void tally(writer *out, cJSON *counts, const char *key) {
+    cJSON *count = cJSON_GetObjectItemCaseSensitive(counts, key);
+    if (count)
+        cJSON_SetNumberValue(count, count->valuedouble + 1);
+    else
+        put_count(out, counts, key, 1);
+}
+
+static void put_operators(writer *out, cJSON *operators, const leat_model *model) {
+    cJSON *source = put(out, operators, "source", cJSON_CreateObject());
+    LEAT_FOR_EACH_NODE (node, model->source)
+        tally(out, source, node->op->name);
+
+    cJSON *optimised = put(out, operators, "optimised", cJSON_CreateObject());
+    for (size_t i = 0; i < model->program->step_count; i++)
+        tally(out, optimised, leat_step_phrase(&model->program->steps[i]).chars);
+}
+
+static void put_program(writer *out, cJSON *facts, const leat_model *model) {
+    const leat_program *program = model->program;
+    put_ports(out, put(out, facts, "inputs", cJSON_CreateArray()), model->inputs,
+              program->input_count);
+    put_ports(out, put(out, facts, "outputs", cJSON_CreateArray()), model->outputs,
+              program->output_count);
+    put_operators(out, put(out, facts, "operators", cJSON_CreateObject()), model);
+
+    cJSON *batches = put(out, facts, "batches", cJSON_CreateObject());
+    put(out, batches, "split", cJSON_CreateBool(program->splits));
+    put_text(out, batches, "reason", program->splits ? NULL : program->split_hazard.chars);
+
+    cJSON *weights = put(out, facts, "weights", cJSON_CreateObject());
+    put_count(out, weights, "packed_bytes", program->packed_bytes);
+    put_count(out, weights, "unpacked_bytes", program->constant_bytes);
+
+    cJSON *warnings = put(out, facts, "warnings", cJSON_CreateArray());
+    for (size_t i = 0; i < leat_model_warning_count(model); i++)
+        put_text(out, warnings, NULL, leat_model_warning(model, i));
+}
+
+/* The plan of the first slice, which is as large as any. */
+static leat_status put_plan(writer *out, cJSON *item, const leat_model *model,
+                            const leat_schedule *schedule, leat_error *error) {
+    const leat_program *program = model->program;
+    size_t first, late_count = 0;
+    const leat_binding *binding = leat_schedule_slice(schedule, 0, &first);
+    for (size_t i = 0; i < program->step_count; i++)
+        late_count += binding->decisions[i].late;
+
+    leat_plan *plan;
+    leat_demand demand = {binding->needs, leat_need_count(program), schedule->parallel};
+    LEAT_TRY(leat_plan_create(program, &demand, &plan, error));
+
+    put_count(out, item, "workers", leat_pool_worker_count(model->pool));
+    put_count(out, item, "slices", schedule->slice_count);
+    put(out, item, "parallel", cJSON_CreateBool(schedule->parallel));
+    put_count(out, item, "arena_bytes", plan->arena_bytes);
+    put_count(out, item, "unshared_bytes", plan->unshared_bytes);
+    put_count(out, item, "late_nodes", late_count);
+    leat_shared_release(plan);
+    return LEAT_OK;
+}
+
+leat_status leat_report_facts(leat_model *model, leat_array *inputs, cJSON **facts,
+                              leat_error *error) {
+    writer out = {0};
+    *facts = cJSON_CreateObject();
+    put_program(&out, *facts, model);
+
+    leat_status status = LEAT_OK;
+    if (inputs) {
+        leat_schedule schedule;
+        status = leat_schedule_init(&schedule, model->program, inputs,
+                                    leat_pool_worker_count(model->pool), error);
+        if (status == LEAT_OK)
+            status = put_plan(&out, put(&out, *facts, "plan", cJSON_CreateObject()), model,
+                              &schedule, error);
+        leat_schedule_deinit(&schedule);
+    }
+    return out.failed ? leat_out_of_memory(error) : status;
+}

@@ -1,0 +1,92 @@
+#include "graph/report/report.h"
+
+#include "graph/ports.h"
+#include "kernels/ops/fused.h"
+
+#include <string.h>
+
+static const char *const activation_names[] = {
+    [LEAT_IDENTITY] = "identity",
+    [LEAT_CLAMP] = "clamp",
+    [LEAT_LEAKY_RELU] = "leaky relu",
+    [LEAT_HARD_SIGMOID] = "hard sigmoid",
+    [LEAT_HARD_SWISH] = "hard swish",
+    [LEAT_SIGMOID] = "sigmoid",
+    [LEAT_SWISH] = "swish",
+    [LEAT_TANH] = "tanh",
+    [LEAT_GELU] = "gelu",
+    [LEAT_GELU_TANH] = "gelu (tanh)",
+    [LEAT_EXP] = "exp",
+    [LEAT_ERF] = "erf",
+};
+
+leat_phrase leat_step_phrase(const leat_step *step) {
+    const leat_node *node = step->node;
+    leat_phrase phrase = {0};
+    leat_phrase_append(&phrase, "%s", node->op->name);
+    if (leat_node_is(node, "Activation"))
+        leat_phrase_append(&phrase, " %s",
+                           activation_names[((const leat_activation *)node->params)->kind]);
+    if (!leat_node_is(node, "Dense") && !leat_node_is(node, "ChannelsLastConv"))
+        return phrase;
+
+    leat_activation_kind kind = ((const leat_epilogue *)node->params)->activation.kind;
+    leat_phrase_append(&phrase, "%s%s%s",
+                       leat_node_input(node, LEAT_PRODUCT_SCALE) ? " + scale" : "",
+                       leat_node_input(node, LEAT_PRODUCT_BIAS) ? " + bias" : "",
+                       leat_node_input(node, LEAT_PRODUCT_RESIDUAL) ? " + residual" : "");
+    if (kind != LEAT_IDENTITY)
+        leat_phrase_append(&phrase, " + %s", activation_names[kind]);
+    return phrase;
+}
+
+void leat_append_name(leat_text *text, const char *name, const char *special) {
+    for (const unsigned char *c = (const unsigned char *)name; *c; c++) {
+        if (*c < ' ' || *c == 0x7f)
+            leat_text_append(text, "%s\\x%02x", strchr(special, '\\') ? "\\" : "", *c);
+        else
+            leat_text_append(text, "%s%c", strchr(special, *c) ? "\\" : "", *c);
+    }
+}
+
+static void write_json(const cJSON *facts, leat_text *text) {
+    char *json = cJSON_Print(facts);
+    text->failed |= !json;
+    leat_text_append(text, "%s\n", json ? json : "");
+    cJSON_free(json);
+}
+
+static leat_status write_report(leat_model *model, leat_array *inputs, leat_report_format format,
+                                char **string, leat_error *error) {
+    cJSON *facts;
+    leat_status status = leat_report_facts(model, inputs, &facts, error);
+    if (status == LEAT_OK) {
+        leat_text text = {0};
+        if (format == LEAT_REPORT_JSON)
+            write_json(facts, &text);
+        else if (format == LEAT_REPORT_DOT)
+            leat_report_dot(model->program, &text);
+        else
+            leat_report_text(model, facts, &text);
+        status = leat_text_finish(&text, string, error);
+    }
+    cJSON_Delete(facts);
+    return status;
+}
+
+leat_status leat_model_report(leat_model *model, const leat_named_tensor *inputs,
+                              size_t input_count, leat_report_format format, char **text,
+                              leat_error *error) {
+    *text = NULL;
+    if ((unsigned)format > LEAT_REPORT_DOT)
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "there is no report format %d", (int)format);
+    if (input_count == 0 && model->program->input_count > 0)
+        return write_report(model, NULL, format, text, error);
+
+    leat_arguments arguments;
+    leat_status status = leat_arguments_init(&arguments, model, inputs, input_count, error);
+    if (status == LEAT_OK)
+        status = write_report(model, arguments.arrays, format, text, error);
+    leat_arguments_deinit(&arguments);
+    return status;
+}

@@ -1,0 +1,88 @@
+#include "graph/report/report.h"
+
+#include "graph/ports.h"
+
+static const cJSON *member(const cJSON *object, const char *key) {
+    return cJSON_GetObjectItemCaseSensitive(object, key);
+}
+
+static size_t count_at(const cJSON *object, const char *key) {
+    return (size_t)member(object, key)->valuedouble;
+}
+
+static leat_phrase bytes_at(const cJSON *object, const char *key) {
+    static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB"};
+    double amount = member(object, key)->valuedouble;
+    size_t unit = 0;
+    for (; amount >= 1024 && unit + 1 < LEAT_COUNT_OF(units); unit++)
+        amount /= 1024;
+
+    leat_phrase phrase = {0};
+    leat_phrase_append(&phrase, "%.*f %s", unit > 0, amount, units[unit]);
+    return phrase;
+}
+
+static void write_ports(leat_text *text, const char *title, const leat_port *ports, size_t count) {
+    leat_text_append(text, "%s\n", title);
+    for (const leat_port *port = ports; port < ports + count; port++) {
+        leat_text_append(text, "  ");
+        leat_append_name(text, port->name, "");
+        leat_text_append(text, ": ");
+        leat_append_name(text, leat_port_phrase(port).chars, "");
+        leat_text_append(text, "\n");
+    }
+}
+
+static void write_operators(leat_text *text, const char *title, size_t node_count,
+                            const cJSON *counts) {
+    leat_text_append(text, "\nOperators %s: %zu\n", title, node_count);
+    for (const cJSON *count = counts->child; count; count = count->next)
+        leat_text_append(text, "  %5.0f  %s\n", count->valuedouble, count->string);
+}
+
+static void write_batches(leat_text *text, const leat_program *program) {
+    if (program->splits) {
+        leat_text_append(text,
+                         "\nBatches split: records never mix, so each worker takes its own.\n");
+        return;
+    }
+    leat_text_append(text, "\nBatches do not split: ");
+    leat_append_name(text, program->split_hazard.chars, "");
+    leat_text_append(text, ".\n");
+}
+
+static void write_plan(leat_text *text, const cJSON *plan) {
+    size_t slice_count = count_at(plan, "slices"), worker_count = count_at(plan, "workers");
+    if (slice_count > 1)
+        leat_text_append(text, "Plan: %zu slices on %zu worker%s, each with an arena of ",
+                         slice_count, worker_count, worker_count == 1 ? "" : "s");
+    else if (cJSON_IsTrue(member(plan, "parallel")))
+        leat_text_append(text, "Plan: one task graph on %zu workers, in an arena of ",
+                         worker_count);
+    else
+        leat_text_append(text, "Plan: one loop on one worker, in an arena of ");
+    leat_text_append(text, "%s (%s without reuse).\n", bytes_at(plan, "arena_bytes").chars,
+                     bytes_at(plan, "unshared_bytes").chars);
+
+    if (count_at(plan, "late_nodes") > 0)
+        leat_text_append(text,
+                         "Nodes whose shapes depend on data, and are not in the arena: %zu.\n",
+                         count_at(plan, "late_nodes"));
+}
+
+void leat_report_text(const leat_model *model, const cJSON *facts, leat_text *text) {
+    const leat_program *program = model->program;
+    write_ports(text, "Inputs", model->inputs, program->input_count);
+    write_ports(text, "Outputs", model->outputs, program->output_count);
+
+    const cJSON *operators = member(facts, "operators"), *weights = member(facts, "weights");
+    write_operators(text, "in the file", model->source->node_count, member(operators, "source"));
+    write_operators(text, "after optimising", program->step_count, member(operators, "optimised"));
+
+    write_batches(text, program);
+    leat_text_append(text, "Weights: %s packed, %s as they are.\n",
+                     bytes_at(weights, "packed_bytes").chars,
+                     bytes_at(weights, "unpacked_bytes").chars);
+    if (member(facts, "plan"))
+        write_plan(text, member(facts, "plan"));
+}

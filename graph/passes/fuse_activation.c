@@ -20,7 +20,7 @@ static leat_value *match_clip(const leat_node *node, leat_activation *activation
 
 /* The x of 1 + erf(x / sqrt(2)). */
 static leat_value *match_gelu_gate(const leat_value *value) {
-    const leat_value *scaled = leat_operand_of(leat_match_with(value, "Add", 1), "Erf");
+    const leat_value *scaled = leat_match_unary(leat_match_with(value, "Add", 1), "Erf");
     leat_value *x = leat_match_with(scaled, "Div", (float)M_SQRT2);
     return x ? x : leat_match_with(scaled, "Mul", (float)M_SQRT1_2);
 }
@@ -50,11 +50,11 @@ static leat_value *match_gelu(const leat_value *value, leat_activation *activati
 static leat_value *match_swish(const leat_node *node, leat_activation *activation) {
     for (size_t side = 0; leat_node_is(node, "Mul") && side < 2; side++) {
         leat_value *x = node->inputs[side], *gate = node->inputs[1 - side];
-        if (x == leat_operand_of(gate, "Sigmoid")) {
+        if (x == leat_match_unary(gate, "Sigmoid")) {
             *activation = (leat_activation){.kind = LEAT_SWISH, .alpha = 1};
             return x;
         }
-        if (x == leat_operand_of(gate, "HardSigmoid")) {
+        if (x == leat_match_unary(gate, "HardSigmoid")) {
             *activation = *(const leat_activation *)gate->producer->params;
             activation->kind = LEAT_HARD_SWISH;
             return x;

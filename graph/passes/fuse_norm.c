@@ -24,7 +24,7 @@ static leat_value *match_square(const leat_value *value) {
 }
 
 static leat_value *match_deviation(const leat_value *value, float *epsilon) {
-    const leat_node *add = leat_made_by(leat_operand_of(value, "Sqrt"), "Add");
+    const leat_node *add = leat_made_by(leat_match_unary(value, "Sqrt"), "Add");
     for (size_t side = 0; add && side < 2; side++)
         if (leat_match_scalar(add->inputs[side], epsilon))
             return match_centred(match_square(match_mean(add->inputs[1 - side])));

@@ -11,7 +11,7 @@ const leat_node *leat_made_by(const leat_value *value, const char *op_name) {
     return leat_node_is(node, op_name) && node->outputs[0] == value ? node : NULL;
 }
 
-leat_value *leat_operand_of(const leat_value *value, const char *op_name) {
+leat_value *leat_match_unary(const leat_value *value, const char *op_name) {
     const leat_node *node = leat_made_by(value, op_name);
     return node ? node->inputs[0] : NULL;
 }

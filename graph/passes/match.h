@@ -8,7 +8,7 @@
 const leat_node *leat_made_by(const leat_value *value, const char *op_name);
 
 /* The first input of that node. */
-leat_value *leat_operand_of(const leat_value *value, const char *op_name);
+leat_value *leat_match_unary(const leat_value *value, const char *op_name);
 
 /* Whether it is a float32 constant of one element. */
 bool leat_match_scalar(const leat_value *value, float *number);

@@ -8,6 +8,7 @@ from pathlib import Path
 # Lowest first. A folder may include itself and earlier rows, but not the rest of its own row.
 LAYERS = [["base"], ["sched"], ["devices"], ["kernels"], ["graph"], ["jobs"]]
 GRAPH_LAYERS = [
+    ["graph/tuning.h"],
     ["graph/ir"],
     ["graph/formats", "graph/passes"],
     ["graph/plan"],

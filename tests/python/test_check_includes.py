@@ -30,6 +30,7 @@ def spelling(target):
         ("kernels/cpu/a.c", "kernels/b.h"),
         ("graph/passes/a.c", "graph/ir/b.h"),
         ("graph/a.c", "graph/run/b.h"),
+        ("graph/ir/a.c", "graph/tuning.h"),
         ("cli/a.c", "cli/b.h"),
         ("examples/a.c", "include/leat/leat.h"),
     ],

@@ -107,9 +107,15 @@ static message model(void) {
     return JOIN(number(1, 100), text(2, "test"), graph, NEST(8, number(2, 100)));
 }
 
-static leat_status read_bytes(const message *file, leat_graph **graph) {
+static void save(const message *file) {
+    remove("data"); /* overwriting would wait for the disk */
+    remove(PATH);
     folder_write("data", biases, sizeof biases);
     folder_write(PATH, file->bytes, file->size);
+}
+
+static leat_status read_bytes(const message *file, leat_graph **graph) {
+    save(file);
     return leat_read_onnx(PATH, graph, &test_error);
 }
 
@@ -198,8 +204,7 @@ static leat_status read_and_destroy(void *context, leat_error *error) {
 static void each_allocation_may_fail(void **state) {
     (void)state;
     message file = model();
-    folder_write("data", biases, sizeof biases);
-    folder_write(PATH, file.bytes, file.size);
+    save(&file);
     faults_sweep(read_and_destroy, PATH);
 }
 

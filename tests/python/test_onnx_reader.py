@@ -50,6 +50,7 @@ def in_own_folder(tmp_path, monkeypatch):
 
 def load(model):
     """`model` is a ModelProto, which is written as it is, or the bytes of a file."""
+    Path("model.onnx").unlink(missing_ok=True)  # overwriting would wait for the disk
     Path("model.onnx").write_bytes(model if isinstance(model, bytes) else model.SerializeToString())
     return leat.load("model.onnx", threads=1)
 

@@ -23,7 +23,7 @@ def dense_result(x):
 
 def lookup(table=TABLE):
     """Two inputs of [batch, length], and the outputs of `lookup_result`."""
-    nodes = [node("Gather", "table ids", "rows", name="embed"), node("Neg", "mask", "negated")]
+    nodes = [node("Gather", "table ids", "rows"), node("Neg", "mask", "negated")]
     shapes = {"ids": ["batch", "length"], "mask": ["batch", "length"]}
     inputs = {"ids": IDS, "mask": MASK}
     return graph_model(nodes, inputs, ["rows", "negated"], {"table": table}, guise=shapes)

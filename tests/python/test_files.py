@@ -194,7 +194,7 @@ def test_inputs_that_disagree(refused):
 
 def test_a_failure_in_the_middle_of_a_run(refused):
     np.savez("a.npz", ids=IDS + 1, mask=MASK)
-    refused("run lookup.onnx a.npz -o out.npz", "10", '"embed"')
+    refused("run lookup.onnx a.npz -o out.npz", "10", '"rows" (Gather)')
 
 
 # ---- Missing and damaged files ----

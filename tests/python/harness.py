@@ -57,6 +57,11 @@ def random(shape, dtype=np.float32, seed=0):
     return np.asarray(generator.integers(least, most, shape, endpoint=True)).astype(dtype)
 
 
+def random_indices(shape, size, dtype=np.int64):
+    """Positions along an axis of that size, from its start or from its end."""
+    return np.asarray(np.random.default_rng(0).integers(-size, size, shape), dtype)
+
+
 def ints(*values):
     """An int64 vector, as shapes and axes are."""
     return np.array(values, np.int64)
@@ -255,3 +260,8 @@ def check(op, inputs, opset=OPSET, constants=(), outputs=1, **attributes):
     keywords = {k: attributes.pop(k) for k in check_graph.__kwdefaults__ if k in attributes}
     graph = _one_node_graph(op, inputs, constants, outputs, attributes)
     return check_graph(*graph, opset, **keywords)
+
+
+def check_exact(op, inputs, **keywords):
+    """`check` with no tolerance, for an operator that only moves elements."""
+    return check(op, inputs, rtol=0, atol=0, **keywords)

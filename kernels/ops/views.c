@@ -13,18 +13,16 @@ static leat_status keep_elements(leat_inference *node) {
     return LEAT_OK;
 }
 
-/* Records stay apart on the axis that has as many elements before it. That axis is a whole multiple
- * of the batch size if the two counts are one polynomial, with no quotient that hides a remainder.
- */
+/* Records stay apart on the axis that has as many elements before it. */
 static int view_records(const leat_inference *node, size_t input, int axis) {
     const leat_type *x = node->inputs[0], *y = &node->outputs[0];
-    if (input != 0 || !leat_dim_equal(leat_type_count(x), leat_type_count(y)))
+    if (input != 0)
         return LEAT_MIXES;
 
     leat_dim before = leat_dim_product(x->dims, axis);
     for (int to = 0; to < y->rank; to++)
         if (!leat_dim_is(y->dims[to], 1) && leat_dim_equal(leat_dim_product(y->dims, to), before))
-            return leat_dim_is_number(y->dims[to]) ? LEAT_MIXES : to;
+            return to;
     return LEAT_MIXES;
 }
 

@@ -27,6 +27,11 @@ leat_status leat_expect_list(leat_inference *node, size_t input, leat_ints attri
     return leat_expect_rank(node, input, 0, 1);
 }
 
+leat_status leat_expect_shape_list(leat_inference *node, size_t input, leat_list *shape) {
+    LEAT_TRY(leat_expect_list(node, input, LEAT_NO_ATTRIBUTE, shape));
+    return leat_expect_output_rank(node, (int64_t)shape->count);
+}
+
 leat_list leat_call_list(const leat_call *call, size_t input, leat_ints attribute) {
     const leat_array *array = leat_input(call, input);
     if (!array)

@@ -18,7 +18,10 @@ typedef struct leat_list {
 leat_status leat_expect_list(leat_inference *node, size_t input, leat_ints attribute,
                              leat_list *list);
 
-/* The same without the checks, once the shape rule has passed. */
+/* An input that has an entry for each axis of the result. */
+leat_status leat_expect_shape_list(leat_inference *node, size_t input, leat_list *shape);
+
+/* A list without the checks, once the shape rule has passed. */
 leat_list leat_input_list(const leat_inference *node, size_t input, leat_ints attribute);
 
 /* The same during a run, when every item is a number. */

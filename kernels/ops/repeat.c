@@ -5,10 +5,9 @@
 
 static leat_status expand_shape(leat_inference *node) {
     leat_list shape;
-    LEAT_TRY(leat_expect_list(node, 1, LEAT_NO_ATTRIBUTE, &shape));
+    LEAT_TRY(leat_expect_shape_list(node, 1, &shape));
     if (shape.unsized)
         return LEAT_OK;
-    LEAT_TRY(leat_expect_output_rank(node, (int64_t)shape.count));
     LEAT_TRY(leat_expect_sizes(node, &shape, "shape"));
 
     leat_dim dims[LEAT_MAX_RANK];

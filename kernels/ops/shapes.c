@@ -86,10 +86,9 @@ static leat_status fill_configure(leat_config *config) {
 static leat_status fill_shape(leat_inference *node) {
     const fill_params *params = node->params;
     leat_list shape;
-    LEAT_TRY(leat_expect_list(node, 0, LEAT_NO_ATTRIBUTE, &shape));
+    LEAT_TRY(leat_expect_shape_list(node, 0, &shape));
     if (shape.unsized)
         return LEAT_OK;
-    LEAT_TRY(leat_expect_output_rank(node, (int64_t)shape.count));
     LEAT_TRY(leat_expect_sizes(node, &shape, "shape"));
 
     leat_type *y = &node->outputs[0];

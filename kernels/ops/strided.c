@@ -309,7 +309,7 @@ void leat_fill(void *to, const void *value, size_t element_bytes, size_t count) 
 }
 
 void leat_cursor_seek(leat_cursor *cursor, size_t index) {
-    for (int axis = cursor->rank - 1; axis >= 0; axis--) {
+    for (int axis = cursor->rank; axis-- > 0;) {
         cursor->at[axis] = index % cursor->sizes[axis];
         index /= cursor->sizes[axis];
     }

@@ -99,10 +99,9 @@ static leat_status check_entries(leat_inference *node, const leat_list *shape) {
 
 static leat_status reshape_shape(leat_inference *node) {
     leat_list shape;
-    LEAT_TRY(leat_expect_list(node, 1, LEAT_NO_ATTRIBUTE, &shape));
+    LEAT_TRY(leat_expect_shape_list(node, 1, &shape));
     if (shape.unsized)
         return LEAT_OK;
-    LEAT_TRY(leat_expect_output_rank(node, (int64_t)shape.count));
     LEAT_TRY(check_entries(node, &shape));
 
     const leat_type *x = node->inputs[0];

@@ -54,9 +54,9 @@ def test_attributes(dtype):
     check_exact("Pad", [random((3, 4), dtype)], opset=7, pads=[0, 1, 2, 3], value=2.5)
 
 
-@pytest.mark.parametrize("constants", [[], [1, 3]])
-def test_named_axes(constants):
-    inputs = [random((4, 3, 2)), ints(1, 2, 0, 3), None, np.int32([-1, 1])]
+@pytest.mark.parametrize(("constants", "dtype"), [([], np.int32), ([1, 3], np.int64)])
+def test_named_axes(constants, dtype):
+    inputs = [random((4, 3, 2)), ints(1, 2, 0, 3), None, np.array([-1, 1], dtype)]
     check_exact("Pad", inputs, constants=constants)
 
 

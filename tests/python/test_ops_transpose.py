@@ -8,7 +8,7 @@ import pytest
 from harness import DTYPES, check_exact, random, run, run_reference
 
 
-@pytest.mark.parametrize("perm", itertools.permutations(range(4)), ids=str)
+@pytest.mark.parametrize("perm", list(itertools.permutations(range(4))), ids=str)
 def test_every_permutation(perm):
     check_exact("Transpose", [random((5, 21, 12, 33))], perm=perm)
 

@@ -4,8 +4,9 @@
 
 #include "graph/ir/constant.h"
 #include "graph/ir/node.h"
-#include "tests/jobs/folder.h"
 #include "tests/support/faults.h"
+#include "tests/support/folder.h"
+#include "tests/support/test.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -110,8 +111,8 @@ static message model(void) {
 static void save(const message *file) {
     remove("data"); /* overwriting would wait for the disk */
     remove(PATH);
-    folder_write("data", biases, sizeof biases);
-    folder_write(PATH, file->bytes, file->size);
+    folder_write_bytes("data", biases, sizeof biases);
+    folder_write_bytes(PATH, file->bytes, file->size);
 }
 
 static leat_status read_bytes(const message *file, leat_graph **graph) {
@@ -211,7 +212,7 @@ static void each_allocation_may_fail(void **state) {
 static void needs_no_error(void **state) {
     (void)state;
     message file = model();
-    folder_write(PATH, file.bytes, file.size);
+    folder_write_bytes(PATH, file.bytes, file.size);
     assert_int_equal(read_and_destroy(PATH, NULL), LEAT_NOT_FOUND); /* its external data */
 }
 

@@ -1,6 +1,7 @@
 #include "jobs/draft.h"
 
-#include "tests/jobs/folder.h"
+#include "tests/support/folder.h"
+#include "tests/support/test.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -8,7 +9,7 @@
 
 static void assert_holds(const char *name, const char *text) {
     char found[16] = {0};
-    folder_read(name, found, sizeof found);
+    folder_read_bytes(name, found, sizeof found);
     assert_string_equal(found, text);
 }
 
@@ -21,7 +22,7 @@ static mode_t mode_of(const char *name) {
 static void write_draft(const char *name, const char *text, bool commit) {
     leat_draft draft;
     assert_ok(leat_draft_init(&draft, name, &test_error));
-    folder_write(draft.path, text, strlen(text));
+    folder_write_bytes(draft.path, text, strlen(text));
     if (commit)
         assert_ok(leat_draft_commit(&draft, &test_error));
     leat_draft_deinit(&draft);
@@ -55,7 +56,7 @@ static void permissions_come_from_the_umask_or_the_old_file(void **state) {
 
 static void a_link_survives(void **state) {
     (void)state;
-    folder_write("target", "old", 3);
+    folder_write_bytes("target", "old", 3);
     assert_int_equal(symlink("target", "link"), 0);
     write_draft("link", "new", true);
     assert_true(S_ISLNK(mode_of("link")));

@@ -2,8 +2,11 @@
 #include "jobs/format.h"
 
 #include "base/sizes.h"
-#include "tests/jobs/folder.h"
 #include "tests/support/faults.h"
+#include "tests/support/folder.h"
+#include "tests/support/test.h"
+
+#include <unistd.h>
 
 enum {
     FILE_CAPACITY = 1024
@@ -55,17 +58,23 @@ static leat_status read_sample(const char *path) {
 static size_t sample_bytes(const char *path, uint8_t bytes[FILE_CAPACITY]) {
     assert_ok(write_sample(path, LEAT_INT16));
     assert_ok(read_sample(path));
-    return folder_read(path, bytes, FILE_CAPACITY);
+    return folder_read_bytes(path, bytes, FILE_CAPACITY);
+}
+
+/* Each is a new file, since some file systems flush one that is overwritten. */
+static leat_status read_damaged(const uint8_t *bytes, size_t size_bytes) {
+    folder_write_bytes("damaged", bytes, size_bytes);
+    leat_status status = read_sample("damaged");
+    assert_int_equal(unlink("damaged"), 0);
+    return status;
 }
 
 static void every_truncation_is_refused(void **state) {
     (void)state;
     for (size_t i = 0; i < LEAT_COUNT_OF(paths); i++) {
         uint8_t bytes[FILE_CAPACITY];
-        for (size_t size_bytes = sample_bytes(paths[i], bytes); size_bytes-- > 0;) {
-            folder_write("cut", bytes, size_bytes);
-            assert_fails(read_sample("cut"), LEAT_MALFORMED, "cannot read \"cut\"");
-        }
+        for (size_t size_bytes = sample_bytes(paths[i], bytes); size_bytes-- > 0;)
+            assert_fails(read_damaged(bytes, size_bytes), LEAT_MALFORMED, "read \"damaged\"");
     }
 }
 
@@ -76,10 +85,8 @@ static void no_flipped_bit_of_an_archive_gives_other_numbers(void **state) {
 
     for (size_t bit = 0; bit < size_bytes * CHAR_BIT; bit++) {
         bytes[bit / CHAR_BIT] ^= 1U << bit % CHAR_BIT;
-        folder_write("damaged", bytes, size_bytes);
+        leat_status status = read_damaged(bytes, size_bytes);
         bytes[bit / CHAR_BIT] ^= 1U << bit % CHAR_BIT;
-
-        leat_status status = read_sample("damaged");
         assert_true(status == LEAT_OK || status == LEAT_MALFORMED || status == LEAT_UNSUPPORTED);
     }
 }

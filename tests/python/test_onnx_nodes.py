@@ -41,6 +41,7 @@ BEYOND_LEAT = {
     r"test_batchnorm_(example|epsilon)_training_mode": "a batch's own statistics are for training",
 }
 
+OLDEST_OPSET = 7
 ELEMENT_TYPES = {helper.np_dtype_to_tensor_dtype(dtype) for dtype in harness.DTYPES}
 
 with warnings.catch_warnings(action="ignore"):  # the cases overflow and divide by zero on purpose
@@ -61,6 +62,7 @@ def element_types_of(model):
 def is_claimed(case):
     return (
         operators_of(case.model) <= set(OPERATORS.split())
+        and all(opset.version >= OLDEST_OPSET for opset in case.model.opset_import)
         and element_types_of(case.model) <= ELEMENT_TYPES
         and not any(re.fullmatch(pattern, case.name) for pattern in BEYOND_LEAT)
     )

@@ -76,17 +76,17 @@ static leat_status shape_matmul(leat_inference *node) {
 }
 
 static leat_status shape_gemm(leat_inference *node) {
-    LEAT_TRY(leat_expect_rank(node, INPUT_A, 2, 2));
     LEAT_TRY(leat_expect_rank(node, INPUT_B, 2, 2));
-    LEAT_TRY(leat_expect_rank(node, INPUT_C, 0, 2));
     LEAT_TRY(leat_expect_same_dtype(node, INPUT_C, INPUT_A));
     LEAT_TRY(shape_matmul(node));
 
     const leat_type *c = leat_input_type(node, INPUT_C);
     const leat_type *y = &node->outputs[0];
+    LEAT_TRY(leat_expect_rank(node, INPUT_C, 0, y->rank));
     for (int back = 1; c && back <= c->rank; back++) {
         leat_dim size = c->dims[c->rank - back];
-        if (leat_dim_differs(size, y->dims[2 - back]) && leat_dim_differs(size, leat_dim_of(1)))
+        if (leat_dim_differs(size, y->dims[y->rank - back]) &&
+            leat_dim_differs(size, leat_dim_of(1)))
             return LEAT_REFUSE(node, "input 2 has shape %s; expected one that broadcasts to %s",
                                leat_shape_phrase(c).chars, leat_shape_phrase(y).chars);
     }
@@ -112,12 +112,13 @@ static int records_gemm(const leat_inference *node, size_t input, int axis) {
 
     int kept = records_matmul(node, input, axis);
     const leat_type *c = leat_input_type(node, INPUT_C);
-    if (kept == LEAT_MIXES || !c || kept + c->rank < 2)
+    const leat_type *y = &node->outputs[0];
+    if (kept == LEAT_MIXES || !c || kept < y->rank - c->rank)
         return kept;
 
     /* C must be the same for all records, or be cut along with them. */
-    leat_dim size = c->dims[kept + c->rank - 2];
-    bool follows = leat_dim_is(size, 1) || leat_dim_equal(size, node->outputs[0].dims[kept]);
+    leat_dim size = c->dims[kept - (y->rank - c->rank)];
+    bool follows = leat_dim_is(size, 1) || leat_dim_equal(size, y->dims[kept]);
     return follows ? kept : LEAT_MIXES;
 }
 
@@ -133,19 +134,13 @@ typedef struct batch {
     int rank;
     size_t count;
     size_t rows, columns, depth;
-    strides a, b, c;
+    strides a, b;
     const leat_array *addend; /* C; or NULL if there is none to add */
 } batch;
 
 static size_t kept_size(const leat_call *call, size_t input) {
     const leat_array *operand = call->inputs[input];
     return operand->rank > 1 ? operand->dims[kept_axis(call->params, input, operand->rank)] : 1;
-}
-
-static strides broadcast_strides(const leat_array *c) {
-    size_t rows = leat_array_span(c, 0, c->rank - 1);
-    size_t columns = c->rank ? c->dims[c->rank - 1] : 1;
-    return (strides){rows == 1 ? 0 : columns, columns != 1};
 }
 
 static batch batch_of(const leat_call *call) {
@@ -165,51 +160,56 @@ static batch batch_of(const leat_call *call) {
     all.count = leat_array_span(call->outputs[0], 0, all.rank);
     all.a = params->transposes_a ? (strides){1, all.rows} : (strides){all.depth, 1};
     all.b = params->transposes_b ? (strides){1, all.depth} : (strides){all.columns, 1};
-    if (all.addend)
-        all.c = broadcast_strides(all.addend);
 
     /* With one B for all, the matrices of A are one tall matrix. */
-    if (leat_array_span(b, 0, batch_rank(b->rank)) == 1) {
+    if (leat_array_span(b, 0, batch_rank(b->rank)) == 1 && !params->transposes_a) {
         all.rows *= all.count;
         all.count = 1;
     }
     return all;
 }
 
+/* Maps a flat index over y's first `y_rank` axes to one over the operand's first `rank`. */
+static size_t broadcast_index(const leat_array *operand, int rank, const leat_array *y, int y_rank,
+                              size_t index) {
+    size_t mapped = 0;
+    size_t step = 1;
+    for (int back = 1; back <= rank; back++) {
+        size_t size = y->dims[y_rank - back];
+        if (operand->dims[rank - back] != 1) {
+            mapped += index % size * step;
+            step *= size;
+        }
+        index /= size;
+    }
+    return mapped;
+}
+
 /* Where, in elements, an operand has its matrix for one product of the batch. */
 static size_t matrix_start(const batch *all, size_t input, size_t matrix) {
     const leat_array *operand = all->call->inputs[input];
-    const leat_array *y = all->call->outputs[0];
     int rank = batch_rank(operand->rank);
-
-    size_t start = 0;
-    size_t step = leat_array_span(operand, rank, operand->rank);
-    for (int back = 1; back <= rank; back++) {
-        size_t size = y->dims[all->rank - back];
-        if (operand->dims[rank - back] != 1) {
-            start += matrix % size * step;
-            step *= size;
-        }
-        matrix /= size;
-    }
-    return start;
+    return broadcast_index(operand, rank, all->call->outputs[0], all->rank, matrix) *
+           leat_array_span(operand, rank, operand->rank);
 }
 
 static bool has_epilogue(const batch *all) {
     return all->addend || all->params->alpha != 1;
 }
 
-static size_t addend_index(const batch *all, size_t row, size_t column) {
-    return row * all->c.row + column * all->c.column;
+static size_t addend_index(const batch *all, size_t index) {
+    const leat_array *y = all->call->outputs[0];
+    return broadcast_index(all->addend, all->addend->rank, y, y->rank, index);
 }
 
-static double scale_and_shift(const batch *all, double sum, size_t row, size_t column) {
+/* The result for one element of the output. */
+static double scale_and_shift(const batch *all, double sum, size_t index) {
     const leat_array *c = all->addend;
     double scaled = all->params->alpha * sum;
     if (!c)
         return scaled;
     return scaled +
-           all->params->beta * leat_load_double(c->dtype, c->data, addend_index(all, row, column));
+           all->params->beta * leat_load_double(c->dtype, c->data, addend_index(all, index));
 }
 
 /* float32. Gemm scales and shifts in a second phase. */
@@ -251,9 +251,9 @@ static void run_tuned(const batch *all, const leat_work *work) {
 
 static void finish_tuned(const batch *all, const leat_work *work) {
     float *y = all->call->outputs[0]->data;
-    leat_span elements = leat_work_span(work, LEAT_TILE_ELEMENTS, all->rows * all->columns);
+    leat_span elements = leat_work_span(work, LEAT_TILE_ELEMENTS, all->call->outputs[0]->count);
     for (size_t i = elements.begin; i < elements.end; i++)
-        y[i] = (float)scale_and_shift(all, y[i], i / all->columns, i % all->columns);
+        y[i] = (float)scale_and_shift(all, y[i], i);
 }
 
 /* Other types. Integers wrap, so signed ones too are summed without a sign. */
@@ -337,19 +337,18 @@ static void store_sum(const batch *all, const plain_tile *tile, size_t row, size
     double real = tile->sums[row].reals[column];
     uint64_t integer = tile->sums[row].integers[column];
 
-    row += tile->first_row;
-    column += tile->first_column;
-    size_t index = (tile->matrix * all->rows + row) * all->columns + column;
+    size_t y_row = tile->matrix * all->rows + tile->first_row + row;
+    size_t index = y_row * all->columns + tile->first_column + column;
 
     if (leat_dtype_in(y->dtype, LEAT_INTEGERS)) {
         if (all->params->alpha == 1 && (!c || all->params->beta == 1)) {
-            integer += c ? leat_load_int64(c->dtype, c->data, addend_index(all, row, column)) : 0;
+            integer += c ? leat_load_int64(c->dtype, c->data, addend_index(all, index)) : 0;
             leat_store_int64(y->dtype, y->data, index, (int64_t)integer);
             return;
         }
         real = leat_dtype_in(y->dtype, LEAT_SIGNED) ? (double)(int64_t)integer : (double)integer;
     }
-    leat_store_double(y->dtype, y->data, index, scale_and_shift(all, real, row, column));
+    leat_store_double(y->dtype, y->data, index, scale_and_shift(all, real, index));
 }
 
 static void run_plain(const batch *all, const leat_work *work) {

@@ -115,6 +115,19 @@ def test_gemm_scales_and_shifts(c_shape, alpha, beta, constants):
     check("Gemm", operands((5, 3), (3, 7)) + addend, constants=constants, alpha=alpha, beta=beta)
 
 
+@CONSTANT_OR_NOT
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("trans_a", [0, 1])
+@pytest.mark.parametrize(
+    ("a_shape", "c_shape"), [((5,), (7,)), ((3, 4, 5), (7,)), ((3, 2, 4, 5), (3, 1, 4, 1))]
+)
+def test_gemm_of_any_rank(a_shape, c_shape, trans_a, dtype, constants):
+    a, b = operands(a_shape, (5, 7), dtype)
+    c = random(c_shape, dtype)
+    given = a.swapaxes(-1, -2).copy() if trans_a and a.ndim > 1 else a
+    check("Gemm", [given, b, c], 29, constants, transA=trans_a, beta=2.0, expected=a @ b + 2 * c)
+
+
 def test_a_constant_c_with_a_row_for_each_record_keeps_the_batch_whole():
     inputs = [*operands((2000, 64), (64, 64)), random((2000, 64))]
     check("Gemm", inputs, constants=(1, 2), guises=["batch"])
@@ -156,7 +169,7 @@ def test_a_row_has_the_same_bytes_in_any_batch(constants):
         ("MatMul", [(2, 3), (4, 5)], "inner sizes, not 3 and 4"),
         ("MatMul", [(2, 1, 3), (3, 3, 5)], "do not broadcast"),
         ("MatMul", [(), (3,)], "expected rank 1"),
-        ("Gemm", [(1, 2, 3), (3, 4)], "expected rank 2"),
+        ("Gemm", [(2, 3), (1, 3, 4)], "expected rank 2"),
         ("Gemm", [(1, 3), (3, 4), (2, 4)], r"broadcasts to \[1, 4\]"),
     ],
 )

@@ -1,0 +1,249 @@
+"""Each rewrite happens where it should and nowhere else, and the values stay ONNX Runtime's."""
+
+import numpy as np
+import pytest
+
+from harness import check_graph, graph_model, ints, load, node, random
+
+F = np.float32
+X = random((3, 5, 8))
+IMAGES = random((3, 4, 6, 7))
+CONSTANTS = {
+    "w": random((8, 8), seed=1),
+    "v": random(8, seed=2),
+    "u": random((1, 8), seed=3),
+    "per_row": random((5, 1), seed=4),
+    "k": random((4, 4, 3, 3), seed=5),
+    "c": random(4, seed=6),
+    "variance": np.abs(random(4, seed=7)) + F(0.1),
+    "per_channel": random((4, 1, 1), seed=8),
+    "per_pixel": random((6, 7), seed=9),
+    "half": F(0.5),
+    "one": F(1),
+    "two": F(2),
+    "root": F(2**0.5),
+    "inverse_root": F(0.5**0.5),
+    "tall_half": np.full((1, 1, 1, 1), 0.5, F),
+    "epsilon": F(1e-3),
+    "infinity": F(np.inf),
+    "i0": ints(0),
+    "i1": ints(1),
+    "rest": ints(-1),
+}
+
+
+def optimised(nodes, x=X, outputs=("y",), opset=17):
+    """Checks the graph, and gives the operators that are left of it, with their counts."""
+    used = {name for n in nodes for name in n.input}
+    graph = (nodes, {"x": x}, list(outputs), {k: v for k, v in CONSTANTS.items() if k in used})
+    check_graph(*graph, opset, rtol=1e-4, atol=1e-4)
+    return load(graph_model(*graph, opset, guise="batch")).info()["operators"]["optimised"]
+
+
+def parse(text):
+    """Nodes from "r = Relu x; y = Add r w"."""
+    steps = (step.split() for step in text.split(";"))
+    return [node(op, inputs, [output]) for output, _, op, *inputs in steps]
+
+
+def conv(x, y):
+    return node("Conv", [x, "k"], y, pads=[1, 1, 1, 1])
+
+
+# ---- Folding, simplifying and pruning ----
+
+
+def test_constants_are_folded_and_dead_nodes_pruned():
+    nodes = parse("t = Transpose w; s = Sin t; dead = Cos x; i = Identity x; y = MatMul i s")
+    assert optimised(nodes) == {"Dense": 1}
+
+
+def test_a_huge_constant_is_not_made_at_load():
+    nodes = [node("ConstantOfShape", "shape", "c"), node("Add", "x c", "y")]
+    model = graph_model(nodes, {"x": F(1)}, ["y"], {"shape": ints(1 << 20, 1 << 20)})
+    assert load(model).info()["operators"]["optimised"] == {"ConstantOfShape": 1, "Add": 1}
+
+
+def test_shape_arithmetic_leaves_the_run():
+    nodes = [
+        *parse("s = Shape x; a = Gather s i0; b = Gather s i1; rows = Mul a b"),
+        node("Concat", "rows rest", "shape", axis=0),
+        node("Reshape", "x shape", "y"),
+    ]
+    assert optimised(nodes, outputs=["y", "shape"]) == {"Reshape": 1}
+
+
+@pytest.mark.parametrize(
+    ("perms", "x", "left"),
+    [
+        ([[1, 2, 0], [2, 0, 1]], X, {}),
+        ([[1, 2, 0], [1, 2, 0]], X, {"Transpose": 1}),
+        ([[0, 2, 1], None], X, {"Transpose": 1}),
+        ([[0, 1, 2], [0, 2, 1]], X[:, :1], {"Reshape": 1}),
+    ],
+)
+def test_transposes_merge(perms, x, left):
+    nodes = [node("Transpose", "x", "t", perm=perms[0]), node("Transpose", "t", "y", perm=perms[1])]
+    assert optimised(nodes, x) == left
+
+
+def test_outputs_may_be_inputs_constants_or_each_other():
+    nodes = parse("a = Identity x; b = Neg w; c2 = Relu x; d = Identity c2")
+    assert optimised(nodes, outputs=["a", "b", "c2", "d"]) == {"Relu": 1}
+
+
+# ---- Spelt-out functions ----
+
+
+def layer_norm(square="Pow d two", axes=(-1,), rest="y = Identity n"):
+    return [
+        node("ReduceMean", "x", "m", axes=axes),
+        *parse(f"d = Sub x m; s = {square}"),
+        node("ReduceMean", "s", "var", axes=[2]),
+        *parse(f"e = Add var epsilon; r = Sqrt e; n = Div d r; {rest}"),
+    ]
+
+
+@pytest.mark.parametrize("square", ["Pow d two", "Mul d d"])
+@pytest.mark.parametrize("rest", ["y = Identity n", "p = Mul v n; q = Add p u; y = Mul q half"])
+def test_layer_norm_is_found(square, rest):
+    assert optimised(layer_norm(square, rest=rest)) == {"LayerNormalization": 1}
+
+
+@pytest.mark.parametrize("change", [{"axes": [1]}, {"square": "Mul x x"}, {"square": "Abs d"}])
+def test_near_layer_norms_are_left(change):
+    assert "LayerNormalization" not in optimised(layer_norm(**change))
+
+
+@pytest.mark.parametrize("scaling", ["Div x root", "Mul inverse_root x"])
+@pytest.mark.parametrize(
+    "product",
+    [
+        "p = Mul x g; y = Mul p half",
+        "p = Mul g x; y = Div p two",
+        "p = Mul x half; y = Mul g p",
+        "p = Mul half g; y = Mul x p",
+    ],
+)
+def test_gelu_is_found(scaling, product):
+    nodes = parse(f"s = {scaling}; e = Erf s; g = Add one e; {product}")
+    assert optimised(nodes) == {"Activation gelu": 1}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "s = Div x two; e = Erf s; g = Add e one; p = Mul x g; y = Mul p half",
+        "s = Div root x; e = Erf s; g = Add e one; p = Mul x g; y = Mul p half",
+        "s = Div x root; e = Erf s; g = Add e one; p = Mul s g; y = Mul p half",
+        "s = Div x root; e = Erf s; g = Add e one; y = Mul x g",
+        "s = Div x root; e = Erf s; g = Add e one; p = Mul x g; y = Mul p tall_half",
+    ],
+)
+def test_near_gelus_are_left(text):
+    assert "Erf" in optimised(parse(text))
+
+
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        ("g = Sigmoid x; y = Mul g x", "Activation swish"),
+        ("g = HardSigmoid x; y = Mul x g", "Activation hard swish"),
+        ("y = Clip x half two", "Activation clamp"),
+        ("y = Clip x two half", "Clip"),
+    ],
+)
+def test_other_activations(text, left):
+    assert optimised(parse(text)) == {left: 1}
+
+
+# ---- Epilogues ----
+
+
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        ("a = Add v p; b = Add a x; y = Relu b", ["Dense + bias + residual + clamp"]),
+        ("a = Sub p u; b = Mul a v; y = Mul two b", ["Dense + scale + bias"]),
+        ("a = Add x p; y = Add a v", ["Dense + bias + residual"]),
+        ("a = Add p x; y = Mul a v", ["Dense + residual", "Mul"]),
+        ("a = Add p x; y = Add a x", ["Dense + residual", "Add"]),
+        ("a = Tanh p; y = Add a v", ["Dense + tanh", "Add"]),
+        ("a = Tanh p; y = Relu a", ["Dense + tanh", "Relu"]),
+        ("y = Sub v p", ["Dense", "Sub"]),
+        ("y = Add p per_row", ["Dense", "Add"]),
+        ("y = Add p tall_half", ["Dense", "Add"]),
+        ("y = Mul p infinity", ["Dense", "Mul"]),
+        ("y = Add p p", ["Dense", "Add"]),
+        ("a = Relu p; y = Sub a p", ["Dense", "Relu", "Sub"]),
+    ],
+)
+def test_epilogues(text, left):
+    assert optimised(parse(f"p = MatMul x w; {text}")) == dict.fromkeys(left, 1)
+
+
+def test_a_product_that_is_an_output_keeps_its_value():
+    nodes = parse("p = MatMul x w; y = Relu p")
+    assert optimised(nodes, outputs=["p", "y"]) == {"Dense": 1, "Relu": 1}
+
+
+def test_gemm_becomes_dense():
+    nodes = [node("Gemm", "x w u", "y", alpha=0.3, beta=-2.0, transB=1)]
+    assert optimised(nodes, X[0]) == {"Dense + scale + bias": 1}
+
+
+# ---- Layout ----
+
+
+def test_a_residual_block_is_transposed_only_at_its_borders():
+    nodes = [
+        conv("x", "a"),
+        *parse("b = BatchNormalization a c c c variance; r = Relu b"),
+        conv("r", "d"),
+        *parse("s = Add d x; y = Clip s half two"),
+    ]
+    assert optimised(nodes, IMAGES) == {
+        "Transpose": 2,
+        "ChannelsLastConv + scale + bias + clamp": 1,
+        "ChannelsLastConv + residual + clamp": 1,
+    }
+
+
+@pytest.mark.parametrize(
+    "middle",
+    [
+        parse("b = PRelu a per_channel"),
+        parse("b = Mul a per_pixel"),
+        parse("m = Greater a half; b = Where m a per_channel"),
+        parse("p = GlobalAveragePool a; g = Sigmoid p; b = Mul a g"),
+        [node("ReduceMean", "a", "p", axes=[3, -2]), node("Sub", "a p", "b")],
+        [node("MaxPool", "a", "b", kernel_shape=[2, 2])],
+        [node("Concat", "a x", "b", axis=-1)],
+    ],
+    ids=lambda nodes: nodes[0].op_type,
+)
+def test_nodes_between_convolutions_follow_them(middle):
+    assert optimised([conv("x", "a"), *middle, conv("b", "y")], IMAGES)["Transpose"] == 2
+
+
+def test_a_channels_last_model_needs_no_transposes():
+    nodes = [
+        node("Transpose", "x", "t", perm=[0, 3, 1, 2]),
+        conv("t", "a"),
+        node("Transpose", "a", "y", perm=[0, 2, 3, 1]),
+    ]
+    assert optimised(nodes, random((3, 6, 7, 4))) == {"ChannelsLastConv": 1}
+
+
+def test_a_value_is_available_in_both_layouts():
+    nodes = [conv("x", "a"), node("Softmax", "a", "s", axis=1), *parse("y = Add a s; z = Relu a")]
+    assert optimised(nodes, IMAGES, ["y", "a", "z"])["ChannelsLastConv"] == 1
+
+
+def test_an_input_of_undeclared_rank_is_still_tuned():
+    nodes, constants = parse("p = MatMul x w; y = Relu p"), {"w": CONSTANTS["w"]}
+    model = load(graph_model(nodes, {"x": X}, ["y"], constants, guise={"x": None}))
+    assert model.info()["operators"]["optimised"] == {"Dense + clamp": 1}
+    for x in (X, X[0], X[0, 0]):
+        expected = np.maximum(x @ CONSTANTS["w"], 0)
+        np.testing.assert_allclose(model.run({"x": x})["y"], expected, atol=1e-5)

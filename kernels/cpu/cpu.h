@@ -11,7 +11,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Each keeps a NaN. */
+/* Each keeps a NaN. Those that multiply x by a gate make one of -inf, as ONNX's formulas do. */
 typedef enum leat_activation_kind {
     LEAT_IDENTITY,
     LEAT_CLAMP,        /* min(max(x, alpha), beta) */
@@ -81,10 +81,9 @@ typedef struct leat_window_run {
 
 typedef struct leat_depthwise_filter {
     const float *weights;
-    const size_t
-        *weight_offsets;   /* where each of the run's taps has its weights, one per channel */
-    const float *bias;     /* per channel */
-    const float *residual; /* laid out like the run's output; or NULL */
+    const size_t *weight_offsets; /* of each tap's weights, one per channel */
+    const float *bias;            /* per channel */
+    const float *residual;        /* laid out like the run's output; or NULL */
     leat_activation activation;
 } leat_depthwise_filter;
 
@@ -97,7 +96,7 @@ typedef struct leat_cpu {
     void (*gemm)(const leat_gemm_block *block);
 
     void (*depthwise)(const leat_window_run *run, const leat_depthwise_filter *filter);
-    void (*max_pool)(const leat_window_run *run);
+    void (*max_pool)(const leat_window_run *run); /* keeps a NaN */
     void (*sum_pool)(const leat_window_run *run, float scale);
 
     void (*activate)(const leat_activation *activation, const float *x, float *y, size_t count);
@@ -107,7 +106,7 @@ typedef struct leat_cpu {
                        size_t b_step, float *y, size_t count);
 
     float (*sum)(const float *x, size_t count);
-    void (*softmax)(const float *x, float *y, size_t count);
+    void (*softmax)(const float *x, float *y, size_t count); /* all -inf gives NaNs */
 
     /* `bias` may be NULL. `moments` receives the mean, and the inverse of the deviation. */
     void (*layer_norm)(const float *x, const float *scale, const float *bias, float epsilon,
@@ -117,8 +116,7 @@ typedef struct leat_cpu {
     double (*peak)(size_t rounds);
 } leat_cpu;
 
-/* The tables that this machine can run, best first; NULL past the last, which is the portable one.
- */
+/* The tables that this machine can run, from the best to the portable one; then NULL. */
 const leat_cpu *leat_cpu_available(size_t index);
 
 /* Copies the best table that LEAT_ISA allows. An `l2_bytes` of 0 means unknown. */

@@ -12,25 +12,41 @@ enum {
     SUM_BLOCK = 64 * LANES
 };
 
+/* Two running values that take turns, so that each step need not wait for the last. */
+typedef struct relay {
+    vec ready, busy;
+} relay;
+
+INLINE relay relay_of(float start) {
+    return (relay){vec_splat(start), vec_splat(start)};
+}
+
+/* `value` was made from `ready`. */
+INLINE void pass_on(relay *r, vec value) {
+    *r = (relay){r->busy, value};
+}
+
 static float sum(const float *x, size_t count) {
     double total = 0;
     for (size_t begin = 0; begin < count; begin += SUM_BLOCK) {
         size_t length = leat_min_size(SUM_BLOCK, count - begin);
-        vec sums = vec_splat(0);
-        FOR_EACH_VECTOR(i, lanes, length, sums += vec_load(x + begin + i, lanes));
-        total += vec_sum_of_lanes(sums);
+        relay sums = relay_of(0);
+        FOR_EACH_VECTOR(i, lanes, length,
+                        pass_on(&sums, sums.ready + vec_load(x + begin + i, lanes)));
+        total += vec_sum_of_lanes(sums.ready + sums.busy);
     }
     return (float)total;
 }
 
 INLINE float largest(const float *x, size_t count) {
-    vec most = vec_splat(-INFINITY);
-    FOR_EACH_VECTOR(i, lanes, count,
-                    most = vec_max(most, vec_first(vec_load(x + i, lanes), lanes, most)));
-    return vec_max_of_lanes(most);
+    relay most = relay_of(-INFINITY);
+    FOR_EACH_VECTOR(
+        i, lanes, count,
+        pass_on(&most, vec_max(most.ready, vec_first(vec_load(x + i, lanes), lanes, most.ready))));
+    return vec_max_of_lanes(vec_max(most.ready, most.busy));
 }
 
-/* Stores e^(x - shift), and returns its sum. */
+/* Stores e^(x - shift), and returns its sum, which is good enough for one block. */
 INLINE float store_exps(const float *x, float shift, float *y, size_t count) {
     vec sums = vec_splat(0);
     FOR_EACH_VECTOR(i, lanes, count, {
@@ -45,12 +61,8 @@ INLINE float store_exps(const float *x, float shift, float *y, size_t count) {
  */
 static void softmax(const float *x, float *y, size_t count) {
     float shift = largest(x, count);
-
-    double total = 0;
-    for (size_t begin = 0; begin < count; begin += SUM_BLOCK)
-        total += store_exps(x + begin, shift, y + begin, leat_min_size(SUM_BLOCK, count - begin));
-
-    float inverse = 1 / (float)total;
+    float total = store_exps(x, shift, y, count);
+    float inverse = 1 / (count > SUM_BLOCK ? sum(y, count) : total);
     FOR_EACH_VECTOR(i, lanes, count, vec_store(y + i, vec_load(y + i, lanes) * inverse, lanes));
 }
 
@@ -62,14 +74,14 @@ INLINE spread spread_around(float centre, const float *x, size_t count) {
     spread total = {0, 0};
     for (size_t begin = 0; begin < count; begin += SUM_BLOCK) {
         size_t length = leat_min_size(SUM_BLOCK, count - begin);
-        vec sums = vec_splat(0), squares = vec_splat(0);
+        relay sums = relay_of(0), squares = relay_of(0);
         FOR_EACH_VECTOR(i, lanes, length, {
             vec away = vec_first(vec_load(x + begin + i, lanes) - centre, lanes, vec_splat(0));
-            sums += away;
-            squares = vec_fma(away, away, squares);
+            pass_on(&sums, sums.ready + away);
+            pass_on(&squares, vec_fma(away, away, squares.ready));
         });
-        total.sum += vec_sum_of_lanes(sums);
-        total.sum_of_squares += vec_sum_of_lanes(squares);
+        total.sum += vec_sum_of_lanes(sums.ready + sums.busy);
+        total.sum_of_squares += vec_sum_of_lanes(squares.ready + squares.busy);
     }
     return total;
 }

@@ -2,7 +2,7 @@
 #include "tests/kernels/cpu_support.h"
 
 enum {
-    MOST_PIXELS = 15,
+    MOST_PIXELS = 18,
     MOST_TAPS = 10,
     GAP = 3 /* floats between one pixel's channels and the next's */
 };
@@ -29,7 +29,7 @@ static size_t pick(size_t bound) {
 
 static void make_problem(problem *p, size_t pixels, size_t channels, size_t taps) {
     for (size_t tap = 0; tap < taps; tap++) {
-        p->input_offsets[tap] = tap * (channels + GAP);
+        p->input_offsets[tap] = tap * (channels + GAP) + tap / 3 * GAP; /* lines of three */
         p->weight_offsets[tap] = (taps - 1 - tap) * channels;
     }
 

@@ -67,18 +67,21 @@ static void softmax_floats(const leat_line *line) {
     line->call->cpu->softmax(line->x, line->y, line->length);
 }
 
+/* The largest element's power is 1. It is left out of the sum, where it would swamp the others. */
 static void log_softmax_floats(const leat_line *line) {
     const leat_cpu *cpu = line->call->cpu;
     const float *x = line->x;
     float *powers = line->spares[0];
 
-    float largest = x[0];
+    size_t best = 0;
     for (size_t i = 1; i < line->length; i++)
-        largest = x[i] > largest ? x[i] : largest;
+        best = x[i] > x[best] ? i : best;
+    const float largest = x[best];
     cpu->arithmetic(LEAT_SUB, x, 1, &largest, 0, line->y, line->length);
 
     cpu->activate(&(leat_activation){.kind = LEAT_EXP}, line->y, powers, line->length);
-    const float log_sum = logf(cpu->sum(powers, line->length));
+    powers[best] -= 1;
+    const float log_sum = log1pf(cpu->sum(powers, line->length));
     cpu->arithmetic(LEAT_SUB, line->y, 1, &log_sum, 0, line->y, line->length);
 }
 
@@ -109,13 +112,14 @@ static void softmax_doubles(const leat_line *line) {
 static void log_softmax_doubles(const leat_line *line) {
     const double *x = line->x;
     double *y = line->y;
-    const double largest = x[first_largest(x, line->length)];
+    const size_t best = first_largest(x, line->length);
+    const double largest = x[best];
 
-    double sum = 0;
+    double others = 0;
     for (size_t i = 0; i < line->length; i++)
-        sum += exp(x[i] - largest);
+        others += exp(x[i] - largest) - (i == best);
 
-    const double log_sum = log(sum);
+    const double log_sum = log1p(others);
     for (size_t i = 0; i < line->length; i++)
         y[i] = x[i] - largest - log_sum;
 }

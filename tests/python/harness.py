@@ -23,6 +23,7 @@ from onnx.reference import ReferenceEvaluator
 import leat
 
 OPSET = 21
+FLOAT32 = onnx.TensorProto.FLOAT
 
 BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 FLOATS = [np.dtype(name) for name in ("float32", "float64", "float16")] + [BFLOAT16]
@@ -39,6 +40,10 @@ TOLERANCES = {"float64": 1e-12, "float32": 1e-5, "float16": 2e-3, "bfloat16": 1.
 # symbol "batch" for axis 0 of the first input, and of the others where it has the same size.
 GUISES = ("static", "symbolic", "batch")
 WORKER_COUNTS = (1, 3)
+
+# A small run is one plain loop. With this many floats beside it, it is cut into slices where its
+# records are found not to mix, and runs as a parallel task graph where they may.
+BALLAST_COUNT = 1 << 18
 
 # How ONNX Runtime says that a valid model has an opset or a type that it lacks.
 RUNTIME_LACKS = re.compile("NOT_IMPLEMENTED|under development|Unsupported model IR version")
@@ -203,9 +208,26 @@ def assert_close(actual, expected, rtol=None, atol=None, what="result"):
         )
 
 
+def _run_with_ballast(model, inputs):
+    """On several workers, beside a large input that has the first free batch axis, if any."""
+    ports = [port for port in model.graph.input if port.type.tensor_type.shape.dim]
+    axes = [(port.type.tensor_type.shape.dim[0], len(inputs[port.name])) for port in ports]
+    symbol, size = next(((axis.dim_param, size) for axis, size in axes if axis.dim_param), (1, 1))
+    ballast = np.zeros((size, BALLAST_COUNT // max(size, 1)), np.float32)
+
+    heavy = onnx.ModelProto()
+    heavy.CopyFrom(model)
+    declared = [symbol, ballast.shape[1]]
+    heavy.graph.input.append(helper.make_tensor_value_info("ballast", FLOAT32, declared))
+    heavy.graph.node.append(node("Neg", "ballast", "sunk"))
+    heavy.graph.output.append(helper.make_empty_tensor_value_info("sunk"))
+    return load(heavy, WORKER_COUNTS[-1]).run(inputs | {"ballast": ballast})
+
+
 def _run_on_every_worker_count(model, inputs, guise):
     models = [load(model, threads) for threads in WORKER_COUNTS]
     first, *others = (loaded.run(inputs) for loaded in models)
+    others.append(_run_with_ballast(model, inputs))
     for port in models[0].outputs:
         y = first[port.name]
         what = f"{port.name} ({guise})"

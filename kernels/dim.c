@@ -32,14 +32,15 @@ bool leat_dim_at_most(leat_dim a, leat_dim b) {
         leat_dim_bounds(leat_dim_sub(b, a)).least >= 0)
         return true;
 
-    if (leat_dim_is_kind(a, LEAT_EXPR_MAX) || leat_dim_is_kind(a, LEAT_EXPR_BROADCAST))
-        return leat_dim_at_most(a.expr->left, b) && leat_dim_at_most(a.expr->right, b);
-    if (leat_dim_is_kind(b, LEAT_EXPR_MIN))
-        return leat_dim_at_most(a, b.expr->left) && leat_dim_at_most(a, b.expr->right);
-    if (leat_dim_is_kind(a, LEAT_EXPR_MIN))
-        return leat_dim_at_most(a.expr->left, b) || leat_dim_at_most(a.expr->right, b);
-    if (leat_dim_is_kind(b, LEAT_EXPR_MAX))
-        return leat_dim_at_most(a, b.expr->left) || leat_dim_at_most(a, b.expr->right);
+    const leat_expr *low = a.expr, *high = b.expr;
+    if (low && (low->kind == LEAT_EXPR_MAX || low->kind == LEAT_EXPR_BROADCAST))
+        return leat_dim_at_most(low->left, b) && leat_dim_at_most(low->right, b);
+    if (high && high->kind == LEAT_EXPR_MIN)
+        return leat_dim_at_most(a, high->left) && leat_dim_at_most(a, high->right);
+    if (low && low->kind == LEAT_EXPR_MIN)
+        return leat_dim_at_most(low->left, b) || leat_dim_at_most(low->right, b);
+    if (high && high->kind == LEAT_EXPR_MAX)
+        return leat_dim_at_most(a, high->left) || leat_dim_at_most(a, high->right);
     return false;
 }
 

@@ -94,13 +94,17 @@ leat_dim leat_expr_apply(leat_expr_kind kind, leat_dim left, leat_dim right) {
     if (leat_dim_is_kind(left, LEAT_EXPR_UNKNOWN) || leat_dim_is_kind(right, LEAT_EXPR_UNKNOWN))
         return leat_dim_unknown();
 
+    const leat_expr *either = left.expr ? left.expr : right.expr;
+    if (!either)
+        return leat_dim_unknown();
+
     bool out_of_order = !left.expr || (right.expr && right.expr->serial < left.expr->serial);
     operation_key key = kind != LEAT_EXPR_QUOTIENT && out_of_order
                             ? (operation_key){kind, right, left}
                             : (operation_key){kind, left, right};
     leat_expr expr = {
         .kind = kind,
-        .algebra = (left.expr ? left : right).expr->algebra,
+        .algebra = either->algebra,
         .weight = weight_of(left) + weight_of(right),
         .bounds = operation_bounds(kind, leat_dim_bounds(left), leat_dim_bounds(right)),
         .left = key.left,

@@ -185,7 +185,7 @@ static bool copy_node(leat_graph *copy, const leat_node *original) {
         return false;
 
     for (size_t i = 0; i < node->output_count; i++)
-        node->outputs[i]->producer = node;
+        copy->values.items[original->outputs[i]->id]->producer = node;
     link_before(copy, node, NULL);
     return true;
 }

@@ -108,7 +108,7 @@ static leat_status evaluate(leat_editor *editor, evaluation *run) {
 static leat_status fold_view(leat_editor *editor, const leat_node *node) {
     const leat_value *source = node->inputs[0];
     leat_value *output = node->outputs[0], *constant;
-    if (!leat_type_is_static(&output->type))
+    if (!source || !leat_type_is_static(&output->type))
         return LEAT_OK;
 
     LEAT_TRY(leat_graph_add_value(editor->graph, LEAT_VALUE_CONSTANT, output->name, &constant,

@@ -54,8 +54,9 @@ static leat_value *match_swish(const leat_node *node, leat_activation *activatio
             *activation = (leat_activation){.kind = LEAT_SWISH, .alpha = 1};
             return x;
         }
-        if (x == leat_match_unary(gate, "HardSigmoid")) {
-            *activation = *(const leat_activation *)gate->producer->params;
+        const leat_node *hard = leat_made_by(gate, "HardSigmoid");
+        if (hard && x == hard->inputs[0]) {
+            *activation = *(const leat_activation *)hard->params;
             activation->kind = LEAT_HARD_SWISH;
             return x;
         }

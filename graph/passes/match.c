@@ -8,7 +8,7 @@
 
 const leat_node *leat_made_by(const leat_value *value, const char *op_name) {
     const leat_node *node = value ? value->producer : NULL;
-    return leat_node_is(node, op_name) && node->outputs[0] == value ? node : NULL;
+    return node && leat_node_is(node, op_name) && node->outputs[0] == value ? node : NULL;
 }
 
 leat_value *leat_match_unary(const leat_value *value, const char *op_name) {

@@ -44,9 +44,10 @@ static leat_status run_case(const cases *c, leat_model *model, size_t index, lea
     leat_tensor *outputs[2];
     leat_status status = leat_model_run(model, &c->inputs[index], 1, outputs, NULL, error);
     for (size_t i = 0; status == LEAT_OK && i < leat_model_output_count(model); i++) {
-        const leat_array *actual = &outputs[i]->array, *expected = &c->outputs[index][i]->array;
-        if (actual->count != expected->count ||
-            memcmp(actual->data, expected->data, leat_array_bytes(actual)) != 0)
+        const leat_tensor *expected = c->outputs[index][i];
+        const leat_array *actual = &outputs[i]->array;
+        if (!expected || actual->count != expected->array.count ||
+            memcmp(actual->data, expected->array.data, leat_array_bytes(actual)) != 0)
             status = LEAT_FAILED;
         leat_tensor_release(outputs[i]);
     }

@@ -43,6 +43,7 @@ endif()
 
 if(LEAT_BUILD_TESTS)
   enable_testing()
+  find_package(OpenMP REQUIRED COMPONENTS C)
   add_subdirectory(tests)
   add_subdirectory(bench)
   add_subdirectory(examples)

@@ -15,4 +15,14 @@ static inline uint64_t leat_now_ns(void) {
     return (uint64_t)now.tv_sec * LEAT_NS_PER_SECOND + (uint64_t)now.tv_nsec;
 }
 
+#define LEAT_NEVER UINT64_MAX
+
+/* The time `seconds` from now: LEAT_NEVER if that is centuries off, and now if it is negative. */
+static inline uint64_t leat_ns_from_now(double seconds) {
+    double ns = seconds * LEAT_NS_PER_SECOND;
+    if (ns >= (double)INT64_MAX)
+        return LEAT_NEVER;
+    return leat_now_ns() + (ns > 0 ? (uint64_t)ns : 0);
+}
+
 #endif

@@ -26,6 +26,14 @@ const char *leat_status_name(leat_status status) {
         return "malformed";
     case LEAT_UNSUPPORTED:
         return "unsupported";
+    case LEAT_CANCELLED:
+        return "cancelled";
+    case LEAT_TIMED_OUT:
+        return "timed out";
+    case LEAT_PENDING:
+        return "still running";
+    case LEAT_END:
+        return "end of stream";
     }
     return "unknown status";
 }

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/error.h"
 
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -22,6 +23,44 @@ void leat_text_append(leat_text *text, const char *format, ...) {
     vsnprintf(text->chars + text->length, (size_t)length + 1, format, arguments);
     va_end(arguments);
     text->length += (size_t)length;
+}
+
+/* The bytes of the character that starts there, or 0 if they are not UTF-8. */
+static int character_length(const unsigned char *bytes) {
+    static const uint32_t least_by_length[] = {0, 0, 0x80, 0x800, 0x10000};
+    if (bytes[0] < 0x80)
+        return 1;
+    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
+        return 0;
+
+    int length = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
+    uint32_t code = bytes[0] & 0x7fU >> length;
+    for (int i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (bytes[i] & 0x3fU);
+    }
+
+    bool is_surrogate = code >= 0xd800 && code < 0xe000;
+    return code < least_by_length[length] || code > 0x10ffff || is_surrogate ? 0 : length;
+}
+
+void leat_text_escape(leat_text *text, const char *string, leat_dialect dialect) {
+    const char *backslash = dialect == LEAT_DIALECT_LINE ? "" : "\\";
+    for (const unsigned char *at = (const unsigned char *)string; *at;) {
+        int length = character_length(at);
+        bool is_control = *at < ' ' || *at == 0x7f;
+
+        if (is_control && dialect == LEAT_DIALECT_JSON)
+            leat_text_append(text, "\\u%04x", *at);
+        else if (is_control || length == 0)
+            leat_text_append(text, "%s\\x%02x", backslash, *at);
+        else if (*at == '&' && dialect == LEAT_DIALECT_DOT) /* it would start an HTML entity */
+            leat_text_append(text, "&amp;");
+        else
+            leat_text_append(text, "%s%.*s", strchr("\"\\", *at) ? backslash : "", length, at);
+        at += length > 0 ? length : 1;
+    }
 }
 
 leat_status leat_text_finish(leat_text *text, char **string, leat_error *error) {

@@ -18,6 +18,18 @@ typedef struct leat_text {
 
 void leat_text_append(leat_text *text, const char *format, ...) LEAT_PRINTF(2, 3);
 
+/* What a user's text is to be written into: the first as it is, the others between double quotes.
+ */
+typedef enum leat_dialect {
+    LEAT_DIALECT_LINE,
+    LEAT_DIALECT_DOT,
+    LEAT_DIALECT_JSON
+} leat_dialect;
+
+/* Appends `string` so that it stays text. Control characters and bytes that are not UTF-8 are shown
+ * as in \x0a, though JSON keeps the first kind. */
+void leat_text_escape(leat_text *text, const char *string, leat_dialect dialect);
+
 /* Hands the string over, to be freed with leat_free, and leaves `text` empty. */
 leat_status leat_text_finish(leat_text *text, char **string, leat_error *error);
 

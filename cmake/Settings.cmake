@@ -25,6 +25,8 @@ endif()
 if(LEAT_SANITIZE)
   add_compile_options(-fsanitize=${LEAT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${LEAT_SANITIZE})
+  # Instrumented loops cannot be vectorised, and clang says so of each `omp simd`.
+  add_compile_options($<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
 endif()
 
 # The object library leat_layer_<folder>, of every C file under that folder.
@@ -40,4 +42,9 @@ function(leat_add_library name kind)
   target_link_libraries(${name} PRIVATE ${ARGN})
   set_target_properties(${name} PROPERTIES VERSION ${PROJECT_VERSION}
                                            SOVERSION ${PROJECT_VERSION_MAJOR})
+endfunction()
+
+# For a test that uses OpenMP, whose library ThreadSanitizer cannot see into.
+function(leat_trust_openmp test)
+  set_property(TEST ${test} APPEND PROPERTY ENVIRONMENT "TSAN_OPTIONS=ignore_noninstrumented_modules=1")
 endfunction()

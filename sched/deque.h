@@ -7,19 +7,11 @@
 #define LEAT_SCHED_DEQUE_H
 
 #include "base/sizes.h"
+#include "sched/item.h"
 #include "sched/tuning.h"
 
 #include <stdalign.h>
 #include <stdatomic.h>
-
-typedef struct leat_run leat_run;
-
-/* A task that is ready to start, or an invitation to help with a range task that has started. */
-typedef struct leat_item {
-    leat_run *run;
-    uint32_t task;
-    uint32_t invited_count; /* workers, the taker among them; 0 for a task to start */
-} leat_item;
 
 /* Atomic since a thief may read a slot that is being reused. It then fails to move the top, and
  * discards what it read. */
@@ -67,18 +59,15 @@ static inline bool leat_deque_try_push(leat_deque *deque, leat_item item) {
     return true;
 }
 
-/* The owner. Shows the item that a pop would give, unless a thief is quicker. */
+/* The owner. Shows the newest item. */
 static inline bool leat_deque_try_peek(leat_deque *deque, leat_item *item) {
     int64_t last = atomic_load_explicit(&deque->bottom, memory_order_relaxed) - 1;
     *item = leat_deque_read(deque, last);
     return last >= atomic_load(&deque->top);
 }
 
-/* The owner. Takes the newest item, provided that it is of the run `only`, or that is NULL. */
-static inline bool leat_deque_try_pop(leat_deque *deque, const leat_run *only, leat_item *item) {
-    if (!leat_deque_try_peek(deque, item) || (only && item->run != only))
-        return false;
-
+/* The owner. Takes the item that it has just peeked at; false if a thief was quicker. */
+static inline bool leat_deque_try_pop(leat_deque *deque) {
     int64_t last = atomic_load_explicit(&deque->bottom, memory_order_relaxed) - 1;
     atomic_store(&deque->bottom, last);
     int64_t top = atomic_load(&deque->top);
@@ -90,16 +79,18 @@ static inline bool leat_deque_try_pop(leat_deque *deque, const leat_run *only, l
     return won;
 }
 
-/* Any thread. Takes the oldest item, on the same condition; also fails on losing a race. */
-static inline bool leat_deque_try_steal(leat_deque *deque, const leat_run *only, leat_item *item) {
-    int64_t top = atomic_load(&deque->top);
-    if (top >= atomic_load(&deque->bottom))
+/* Any thread. Shows the oldest item, which may be torn or stale unless it is then stolen. */
+static inline bool leat_deque_try_spy(leat_deque *deque, leat_item *item, int64_t *position) {
+    *position = atomic_load(&deque->top);
+    if (*position >= atomic_load(&deque->bottom))
         return false;
+    *item = leat_deque_read(deque, *position);
+    return true;
+}
 
-    *item = leat_deque_read(deque, top);
-    if (only && item->run != only)
-        return false;
-    return atomic_compare_exchange_strong(&deque->top, &top, top + 1);
+/* Any thread. Takes the item that it has spied; false if another was quicker. */
+static inline bool leat_deque_try_steal(leat_deque *deque, int64_t position) {
+    return atomic_compare_exchange_strong(&deque->top, &position, position + 1);
 }
 
 #endif

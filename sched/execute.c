@@ -1,33 +1,61 @@
 #include "sched/execute.h"
 
+#include "sched/async.h"
 #include "sched/range.h"
+#include "sched/stream.h"
 
-/* Tasks as they become ready. The worker keeps the first, and publishes the others. */
-typedef struct ready_set {
+/* One worker's unbroken stretch of work on one run. */
+typedef struct stint {
+    leat_run *run;
+    leat_seat *seat;
+    size_t share_count; /* that it is done with */
+
+    /* Of the tasks that have just become ready, it keeps one and publishes the others. */
     leat_item kept;
-    size_t count;
-} ready_set;
+    bool has_kept;
+    int urgency;         /* of the kept item, or of the last */
+    size_t pushed_count; /* for which nobody has been woken yet */
+} stint;
 
-static void add_ready(leat_worker *worker, ready_set *ready, leat_item item) {
-    if (ready->count++ == 0)
-        ready->kept = item;
-    else
-        leat_worker_publish(worker, item);
+/* ---- Successors ---- */
+
+/* Keeps the most urgent of those that belong on this seat. */
+static void add_routed(stint *work, leat_item item) {
+    leat_route route = leat_item_route(item);
+    bool belongs = route.group == LEAT_ANY_GROUP || route.group == (int)work->seat->place->group;
+    if (!belongs || (work->has_kept && route.urgency <= work->urgency)) {
+        leat_queues_publish(work->seat, item);
+        return;
+    }
+
+    if (work->has_kept)
+        leat_queues_publish(work->seat, work->kept);
+    work->kept = item;
+    work->has_kept = true;
+    work->urgency = route.urgency;
 }
 
-static void announce(leat_worker *worker, const ready_set *ready) {
-    if (ready->count > 1)
-        leat_seating_announce_work(worker->seat, ready->kept.run, ready->count - 1);
+static inline void add_ready(stint *work, uint32_t task) {
+    leat_item item = {.run = work->run, .task = task};
+    if (work->run->is_routed) {
+        add_routed(work, item);
+    } else if (work->has_kept) {
+        leat_queues_push(work->seat, work->urgency, item);
+        work->pushed_count++;
+    } else {
+        work->kept = item;
+        work->has_kept = true;
+    }
 }
 
 /* True for the last of the predecessors, who then sees what they all wrote, and who clears the
  * counter for the next run. One who finds that all the others have come need not add to it. */
-static bool arrive(leat_run *run, leat_successor successor) {
+static inline bool arrive(leat_run *run, leat_successor successor) {
     unsigned others = successor.predecessor_count - 1;
     if (others == 0)
         return true;
 
-    atomic_uint *arrivals = &run->arrivals[successor.task];
+    atomic_uint *arrivals = &run->tally->arrivals[successor.task];
     if (atomic_load_explicit(arrivals, memory_order_acquire) != others &&
         atomic_fetch_add_explicit(arrivals, 1, memory_order_acq_rel) != others)
         return false;
@@ -36,69 +64,110 @@ static bool arrive(leat_run *run, leat_successor successor) {
 }
 
 /* Successors below `finished_count` have run already. */
-static inline void release_successors(leat_worker *worker, leat_run *run,
-                                      const leat_task_spec *spec, size_t finished_count,
-                                      ready_set *ready) {
-    const leat_successor *successors = &run->graph->successors[spec->first_successor];
-    for (size_t i = 0; i < spec->successor_count; i++)
-        if (successors[i].task >= finished_count && arrive(run, successors[i]))
-            add_ready(worker, ready, (leat_item){.run = run, .task = successors[i].task});
+static inline void release_successors(stint *work, const leat_task_spec *spec,
+                                      size_t finished_count) {
+    for (size_t i = 0; i < spec->successor_count; i++) {
+        leat_successor successor = work->run->tasks.successors[spec->first_successor + i];
+        if (successor.task >= finished_count && arrive(work->run, successor))
+            add_ready(work, successor.task);
+    }
 }
 
-/* True if that finished the task. Adds the shares of the run that the worker is done with. */
-static bool do_work(leat_worker *worker, leat_task *task, leat_item item, size_t *share_count) {
-    if (task->spec->kind == LEAT_TASK_RANGE)
+/* ---- Tasks ---- */
+
+/* True if the task's successors are to be released. */
+static bool do_special(leat_worker *worker, leat_task *task, leat_item item, size_t *share_count) {
+    switch (task->spec->kind) {
+    case LEAT_TASK_RANGE:
         return leat_range_work(worker, task, item, share_count);
-
-    leat_task_call(task);
-    *share_count += 1;
-    return true;
+    case LEAT_TASK_ASYNC:
+        *share_count = leat_async_work(task, item);
+        return *share_count > 0;
+    case LEAT_TASK_ENTRY:
+        *share_count = 1;
+        return true;
+    default:
+        *share_count = 1;
+        return leat_stream_work(task);
+    }
 }
 
-static bool try_next(leat_worker *worker, const ready_set *ready, leat_item *item) {
-    if (leat_worker_must_leave(worker)) {
-        if (ready->count > 0)
-            leat_worker_publish(worker, ready->kept); /* leaving the seat announces it */
+static inline void do_item(leat_worker *worker, stint *work, leat_task *task, leat_item item) {
+    const leat_task_spec *spec = task->spec = &work->run->tasks.specs[item.task];
+    if (spec->kind == LEAT_TASK_PLAIN) {
+        leat_task_call(task);
+        work->share_count++;
+    } else {
+        size_t share_count = 0;
+        bool is_finished = do_special(worker, task, item, &share_count);
+        work->share_count += share_count;
+        if (!is_finished)
+            return;
+    }
+    release_successors(work, spec, 0);
+}
+
+static inline bool try_next(leat_worker *worker, stint *work, leat_item *item) {
+    if (work->pushed_count > 0)
+        leat_wake_for_items(work->seat, work->run, work->pushed_count);
+    work->pushed_count = 0;
+
+    if (leat_worker_must_pause(worker, work->urgency)) {
+        if (work->has_kept)
+            leat_queues_publish(work->seat, work->kept);
         return false;
     }
 
-    if (ready->count == 0)
-        return leat_deque_try_pop(&worker->seat->deque, item->run, item);
-    *item = ready->kept;
-    return true;
+    if (work->has_kept) {
+        work->has_kept = false;
+        *item = work->kept;
+        return true;
+    }
+    leat_deque *deque = &work->seat->deques[work->urgency];
+    return leat_deque_try_peek(deque, item) && item->run == work->run && leat_deque_try_pop(deque);
+}
+
+/* What the run's callback does is no part of any run. */
+static void return_shares(leat_worker *worker, leat_run *run, size_t count) {
+    leat_run *outer = worker->running;
+    worker->running = NULL;
+    leat_run_return_shares(run, count);
+    worker->running = outer;
 }
 
 /* After a failure the tasks are skipped but the counting goes on, so a run has one way to end. */
-void leat_execute(leat_worker *worker, leat_item item) {
-    leat_run *run = item.run;
-    size_t share_count = 0;
-    ready_set ready;
-    do {
-        leat_task task = {run, worker->seat, &run->graph->tasks[item.task]};
-        ready.count = 0;
-        if (do_work(worker, &task, item, &share_count))
-            release_successors(worker, run, task.spec, 0, &ready);
-        announce(worker, &ready);
-    } while (try_next(worker, &ready, &item));
+static void work_from(leat_worker *worker, leat_item item, size_t share_count) {
+    stint work = {item.run, worker->seat, share_count, .urgency = leat_item_urgency(item)};
+    leat_run *outer = worker->running;
+    leat_task task;
+    leat_task_init(&task, item.run, worker->seat);
 
-    bool has_ended = atomic_fetch_sub(&run->share_count, share_count) == share_count;
-    if (has_ended && run != worker->awaited)
-        leat_seating_announce_end(worker->pool, run);
+    worker->running = work.run;
+    do
+        do_item(worker, &work, &task, item);
+    while (try_next(worker, &work, &item));
+    worker->running = outer;
+    return_shares(worker, work.run, work.share_count);
 }
 
-void leat_execute_from(leat_worker *worker, leat_run *run, size_t finished_count) {
-    const leat_taskgraph *graph = run->graph;
-    atomic_store_explicit(&run->share_count, graph->task_count - finished_count,
-                          memory_order_relaxed);
+void leat_execute(leat_worker *worker, leat_item item) {
+    work_from(worker, item, 0);
+}
 
-    ready_set ready = {0};
-    for (size_t i = 0; i < graph->root_count; i++)
-        if (graph->roots[i] >= finished_count)
-            add_ready(worker, &ready, (leat_item){.run = run, .task = graph->roots[i]});
-    for (size_t i = 0; i < finished_count; i++)
-        release_successors(worker, run, &graph->tasks[i], finished_count, &ready);
+void leat_execute_entry(leat_worker *worker) {
+    work_from(worker, (leat_item){.run = worker->awaited, .task = LEAT_ENTRY_TASK}, 0);
+}
 
-    announce(worker, &ready);
-    if (ready.count > 0)
-        leat_execute(worker, ready.kept);
+void leat_execute_from(leat_worker *worker, size_t finished_count) {
+    leat_run *run = worker->awaited;
+    stint work = {run, worker->seat, .urgency = leat_urgency(run->tier, LEAT_PRIORITY_NORMAL)};
+    if (finished_count < run->tasks.count)
+        for (size_t i = 0; i < finished_count; i++)
+            release_successors(&work, &run->tasks.specs[i], finished_count);
+
+    leat_item item;
+    if (work.has_kept && try_next(worker, &work, &item))
+        work_from(worker, item, finished_count);
+    else
+        return_shares(worker, run, finished_count);
 }

@@ -2,15 +2,17 @@
 #ifndef LEAT_SCHED_EXECUTE_H
 #define LEAT_SCHED_EXECUTE_H
 
-#include "sched/run.h"
 #include "sched/worker.h"
 
 /* Does `item`, then all of the same run that it leads to and that thieves leave. Afterwards the run
  * may be gone, unless the worker awaits it. */
 void leat_execute(leat_worker *worker, leat_item item);
 
-/* Opens `run` to all workers, and makes a start on it. Its first `finished_count` tasks have run
- * already, and some have not. */
-void leat_execute_from(leat_worker *worker, leat_run *run, size_t finished_count);
+/* The same for the first item of the awaited run. */
+leat_visit_fn leat_execute_entry;
+
+/* Opens the awaited run to all workers, and goes on with it. Its first `finished_count` tasks have
+ * run already, the entry at least, and their shares are the caller's. */
+void leat_execute_from(leat_worker *worker, size_t finished_count);
 
 #endif

@@ -36,12 +36,21 @@ enum {
     CALLED
 };
 
-void leat_park(leat_parker *parker) {
+bool leat_park_until(leat_parker *parker, uint64_t deadline_ns) {
+    struct timespec deadline = {(time_t)(deadline_ns / LEAT_NS_PER_SECOND),
+                                (long)(deadline_ns % LEAT_NS_PER_SECOND)};
+    bool is_timed = deadline_ns != LEAT_NEVER;
+
     unsigned state = AWAKE;
-    if (atomic_compare_exchange_strong(&parker->state, &state, ASLEEP))
-        while (atomic_load(&parker->state) == ASLEEP)
-            syscall(SYS_futex, &parker->state, FUTEX_WAIT_PRIVATE, ASLEEP, NULL, NULL, 0);
-    atomic_store_explicit(&parker->state, AWAKE, memory_order_relaxed);
+    atomic_compare_exchange_strong(&parker->state, &state, ASLEEP);
+    while (atomic_load(&parker->state) == ASLEEP && !(is_timed && leat_now_ns() >= deadline_ns))
+        syscall(SYS_futex, &parker->state, FUTEX_WAIT_BITSET_PRIVATE, ASLEEP,
+                is_timed ? &deadline : NULL, NULL, FUTEX_BITSET_MATCH_ANY);
+    return atomic_exchange(&parker->state, AWAKE) == CALLED;
+}
+
+void leat_park(leat_parker *parker) {
+    leat_park_until(parker, LEAT_NEVER);
 }
 
 void leat_unpark(leat_parker *parker) {

@@ -23,6 +23,10 @@ typedef struct leat_parker {
 /* Returns after leat_unpark, which may have come first, and sees what its caller wrote. */
 void leat_park(leat_parker *parker);
 
+/* The same until a time of leat_now_ns. False if that came first; a leat_unpark that comes later is
+ * then kept for the next leat_park. */
+bool leat_park_until(leat_parker *parker, uint64_t deadline_ns);
+
 /* Any thread, once for each leat_park. The parker may be gone before this returns. */
 void leat_unpark(leat_parker *parker);
 

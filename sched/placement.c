@@ -29,6 +29,19 @@ void leat_place_seats(const leat_topology *topology, size_t seat_count, leat_pla
         draw_rings(topology->cpus, level, seat_count, places);
 }
 
+size_t leat_group_seats(const leat_topology *topology, size_t seat_count, leat_place *places,
+                        leat_seat_group *groups) {
+    uint32_t count = 0;
+    for (uint32_t seat = 0; seat < seat_count; seat++) {
+        uint32_t os_node = topology->cpus[places[seat].cpu].os_node;
+        if (count == 0 || groups[count - 1].os_node != os_node)
+            groups[count++] = (leat_seat_group){os_node, {seat, seat}};
+        groups[count - 1].seats.end++;
+        places[seat].group = count - 1;
+    }
+    return count;
+}
+
 bool leat_placement_pins(const leat_topology *topology, size_t seat_count) {
     return topology->is_real && seat_count == topology->machine.cpu_count;
 }

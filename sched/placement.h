@@ -14,7 +14,8 @@ typedef struct leat_seat_span {
 
 typedef struct leat_place {
     uint32_t seat;
-    uint32_t cpu; /* an index into the topology's */
+    uint32_t cpu;   /* an index into the topology's */
+    uint32_t group; /* an index into the groups */
 
     /* The seats that share this level with it, and every level beyond. Each ring lies within the
      * next, even where one L3 serves several nodes. */
@@ -23,6 +24,16 @@ typedef struct leat_place {
 
 /* Fills `places`, spreading the seats evenly over the CPUs. */
 void leat_place_seats(const leat_topology *topology, size_t seat_count, leat_place *places);
+
+/* The seats of one NUMA node. */
+typedef struct leat_seat_group {
+    uint32_t os_node;
+    leat_seat_span seats;
+} leat_seat_group;
+
+/* Fills `groups`, which has room for one per seat, and the places' `group`. Gives their count. */
+size_t leat_group_seats(const leat_topology *topology, size_t seat_count, leat_place *places,
+                        leat_seat_group *groups);
 
 /* True only for one seat on each CPU. A smaller pool shares the machine with others, which would
  * all choose the same CPUs; a larger one needs the kernel to even out the load. */

@@ -4,17 +4,19 @@
 #include "base/error.h"
 #include "base/options.h"
 #include "sched/budget.h"
-#include "sched/pool_state.h"
+#include "sched/staff.h"
 
+#include <sched.h>
 #include <unistd.h>
 
 /* ---- Making and freeing ---- */
 
 static leat_status add_seats(leat_pool *pool, size_t seat_count, leat_error *error) {
     pool->places = leat_alloc(seat_count, sizeof *pool->places);
+    pool->groups = leat_alloc(seat_count, sizeof *pool->groups);
     pool->seats = leat_alloc_lines(seat_count, sizeof *pool->seats);
     pool->seating.is_taken = leat_alloc(seat_count, sizeof *pool->seating.is_taken);
-    if (!pool->places || !pool->seats || !pool->seating.is_taken)
+    if (!pool->places || !pool->groups || !pool->seats || !pool->seating.is_taken)
         return leat_out_of_memory(error);
 
     pool->seat_count = seat_count;
@@ -24,7 +26,11 @@ static leat_status add_seats(leat_pool *pool, size_t seat_count, leat_error *err
         pool->seats[i].place = &pool->places[i];
     }
     leat_seating_reset(pool);
-    return LEAT_OK;
+
+    /* Hints are pointless with one group, and with guests, who are wherever their host put them. */
+    size_t group_count = leat_group_seats(&pool->topology, seat_count, pool->places, pool->groups);
+    bool follows_hints = group_count > 1 && !pool->is_hosted;
+    return leat_overflow_init(&pool->overflow, follows_hints ? group_count : 0, error);
 }
 
 static size_t real_cpu_count(const leat_topology *topology) {
@@ -34,8 +40,7 @@ static size_t real_cpu_count(const leat_topology *topology) {
 static leat_status build(leat_pool *pool, const leat_pool_options *options, leat_error *error) {
     atomic_init(&pool->references, 1);
     leat_lock_init(&pool->seating.lock);
-    leat_lock_init(&pool->overflow.lock);
-    leat_overflow_reset(&pool->overflow);
+    leat_lock_init(&pool->spares.lock);
     atomic_init(&pool->fork_generation, leat_fork_generation());
 
     const leat_topology *topology = &pool->topology;
@@ -45,7 +50,8 @@ static leat_status build(leat_pool *pool, const leat_pool_options *options, leat
                                 options->topology ? NULL : "", &budget, error));
 
     pool->seat_count_reason = budget.reason;
-    pool->pins = leat_placement_pins(topology, budget.worker_count);
+    pool->is_hosted = options->hosted;
+    pool->pins = !pool->is_hosted && leat_placement_pins(topology, budget.worker_count);
     pool->is_crowded = budget.worker_count > real_cpu_count(topology);
     return add_seats(pool, budget.worker_count, error);
 }
@@ -53,15 +59,19 @@ static leat_status build(leat_pool *pool, const leat_pool_options *options, leat
 /* Accepts a half-built pool. */
 static void tear_down(leat_pool *pool) {
     leat_pool_recover(pool);
-    leat_seating_close(pool);
+    while (atomic_load(&pool->visitor_count) > 0) /* the last to hand in work is on its way out */
+        sched_yield();
+    leat_staff_close(pool);
 
     for (size_t i = 0; i < pool->seat_count; i++)
         leat_scratch_deinit(&pool->seats[i].scratch);
-    leat_lock_deinit(&pool->overflow.lock);
+    leat_spares_deinit(&pool->spares);
+    leat_overflow_deinit(&pool->overflow);
     leat_lock_deinit(&pool->seating.lock);
     leat_topology_deinit(&pool->topology);
     leat_free(pool->seating.is_taken);
     leat_free(pool->seats);
+    leat_free(pool->groups);
     leat_free(pool->places);
     leat_free(pool);
 }
@@ -90,6 +100,7 @@ void leat_pool_recover(leat_pool *pool) {
     if (atomic_load_explicit(&pool->fork_generation, memory_order_relaxed) != generation) {
         leat_overflow_reset(&pool->overflow);
         leat_seating_reset(pool);
+        atomic_store(&pool->visitor_count, 0);
         atomic_store_explicit(&pool->fork_generation, generation, memory_order_release);
     }
     leat_lock_release(&pool->seating.lock);
@@ -140,7 +151,7 @@ leat_status leat_pool_create(const leat_pool_options *options, leat_pool **pool,
     leat_pool_options given;
     LEAT_TRY(leat_options_read(&given, sizeof given, options, error));
 
-    if (given.threads == 0 && !given.topology)
+    if (given.threads == 0 && !given.hosted && !given.topology)
         return create_shared(&given, pool, error);
     return create_private(&given, pool, error);
 }
@@ -178,6 +189,16 @@ const leat_machine *leat_pool_machine(const leat_pool *pool) {
     return &pool->topology.machine;
 }
 
+size_t leat_pool_worker_node(const leat_pool *pool, size_t worker) {
+    return worker < pool->seat_count ? pool->groups[pool->places[worker].group].os_node : SIZE_MAX;
+}
+
+uint64_t leat_pool_counter(const leat_pool *pool, size_t worker, leat_counter counter) {
+    if (worker >= pool->seat_count || (size_t)counter >= LEAT_COUNTER_COUNT)
+        return 0;
+    return atomic_load_explicit(&pool->seats[worker].counters[counter], memory_order_relaxed);
+}
+
 size_t leat_pool_warning_count(const leat_pool *pool) {
     return (size_t)__builtin_popcount(atomic_load_explicit(&pool->troubles, memory_order_relaxed));
 }
@@ -186,6 +207,8 @@ const char *leat_pool_warning(const leat_pool *pool, size_t index) {
     static const char *const warnings[LEAT_TROUBLE_COUNT] = {
         [LEAT_TROUBLE_THREAD_START] = "a thread would not start, so fewer workers ran",
         [LEAT_TROUBLE_PINNING] = "a worker could not be pinned to its CPU, and runs on any",
+        [LEAT_TROUBLE_MEMORY_BINDING] =
+            "memory could not be bound to its NUMA node, and lies where it is first touched",
     };
 
     unsigned troubles = atomic_load_explicit(&pool->troubles, memory_order_relaxed);

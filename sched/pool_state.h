@@ -11,27 +11,43 @@
 typedef enum leat_pool_trouble {
     LEAT_TROUBLE_THREAD_START,
     LEAT_TROUBLE_PINNING,
+    LEAT_TROUBLE_MEMORY_BINDING,
     LEAT_TROUBLE_COUNT
 } leat_pool_trouble;
+
+/* A pool's alerts have a bit for each urgency that may have work, and above them one for threads
+ * that wait for a seat. So one shift tells a worker whether anything might outrank its next task.
+ */
+enum {
+    LEAT_ALERT_SEEKERS = 1 << LEAT_URGENCY_COUNT,
+    LEAT_ALERT_WORK = LEAT_ALERT_SEEKERS - 1
+};
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): fields are grouped by writer */
 struct leat_pool {
     /* Fixed when the pool is made. */
     leat_topology topology;
     leat_place *places;
+    leat_seat_group *groups; /* the overflow has their count, if work may be meant for them */
     leat_seat *seats;
     size_t seat_count;
     const char *seat_count_reason;
     bool pins;
+    bool is_hosted;
     bool is_crowded; /* it has more seats than the process has CPUs */
 
-    /* Rarely written. */
-    leat_refcount references;
+    /* Rarely written. The first two are sequentially consistent: see queues.c. */
+    atomic_uint alerts;
+    atomic_uint used_urgencies;  /* a bit for each that has ever had work */
     atomic_uint troubles;        /* a bit for each leat_pool_trouble */
     atomic_uint fork_generation; /* in which the threads were started */
 
-    alignas(LEAT_CACHE_LINE) leat_overflow overflow;
+    leat_overflow overflow;
     leat_seating seating;
+
+    alignas(LEAT_CACHE_LINE) leat_spares spares;
+    leat_refcount references;
+    atomic_size_t visitor_count; /* threads outside the pool that are handing it work */
 };
 
 /* In the child of a fork, forgets the parent's threads and their work. Call before any other use
@@ -40,6 +56,19 @@ void leat_pool_recover(leat_pool *pool);
 
 static inline void leat_pool_note(leat_pool *pool, leat_pool_trouble trouble) {
     atomic_fetch_or_explicit(&pool->troubles, 1U << trouble, memory_order_relaxed);
+}
+
+static inline void leat_pool_raise_alert(leat_pool *pool, unsigned bit) {
+    if (atomic_load(&pool->alerts) & bit)
+        return;
+    atomic_fetch_or(&pool->used_urgencies, bit & LEAT_ALERT_WORK);
+    atomic_fetch_or(&pool->alerts, bit);
+}
+
+/* The occupant, or any thread under the seating lock while the seat is vacant. */
+static inline void leat_seat_set_busy(leat_seat *seat, bool is_busy) {
+    if (seat->pool->overflow.group_count > 0)
+        atomic_store(&seat->is_busy, is_busy);
 }
 
 #endif

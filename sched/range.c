@@ -1,5 +1,23 @@
 #include "sched/range.h"
 
+void leat_range_count(leat_task *task) {
+    const leat_task_note *note = &task->run->tasks.notes[leat_task_position(task)];
+    size_t count = 0;
+    if (leat_task_begin_call(task))
+        leat_task_end_call(task, note->count(task, task->spec->context, &count));
+
+    if (count > LEAT_MOST_TILES)
+        leat_task_fail(task, LEAT_UNSUPPORTED, "%zu tiles are past the limit of %zu", count,
+                       LEAT_MOST_TILES);
+    leat_task_progress(task)->range.tile_count = leat_task_should_stop(task) ? 0 : count;
+}
+
+void leat_range_call(leat_task *task, size_t begin, size_t end) {
+    const leat_task_spec *spec = task->spec;
+    if (leat_task_begin_call(task))
+        leat_task_end_call(task, spec->function.range(task, spec->context, begin, end));
+}
+
 static size_t tiles_left(leat_range *range) {
     size_t next = atomic_load_explicit(&range->next_tile, memory_order_relaxed);
     return next < range->tile_count ? range->tile_count - next : 0;
@@ -11,42 +29,56 @@ static void invite(leat_worker *worker, leat_item item, size_t count) {
     for (size_t left = invitation_count; left > 0; left--) {
         item.invited_count = (uint32_t)(count / left);
         count -= item.invited_count;
-        leat_worker_publish(worker, item);
+        if (item.run->is_routed)
+            leat_queues_publish(worker->seat, item);
+        else
+            leat_queues_push(worker->seat, leat_item_urgency(item), item);
     }
-    leat_seating_announce_work(worker->seat, item.run, invitation_count);
+    if (!item.run->is_routed)
+        leat_wake_for_items(worker->seat, item.run, invitation_count);
 }
 
 /* Takes back those that nobody came for, so that none is left to wake a thread for nothing. Gives
  * their shares. */
 static size_t withdraw_invitations(leat_worker *worker, leat_item item) {
-    leat_deque *deque = &worker->seat->deque;
+    leat_deque *deque = &worker->seat->deques[leat_item_urgency(item)];
     size_t share_count = 0;
     leat_item newest;
-    while (leat_deque_try_peek(deque, &newest) && newest.task == item.task &&
-           leat_deque_try_pop(deque, item.run, &newest))
+    while (leat_deque_try_peek(deque, &newest) && newest.run == item.run &&
+           newest.task == item.task && leat_deque_try_pop(deque))
         share_count += newest.invited_count;
     return share_count;
 }
 
 /* Claims are long at first, for kernels that gain from neighbouring tiles, and single tiles at the
- * end, so that all workers finish together. An addition, unlike a compare-and-swap, never has to be
- * tried again however many contend. Gives the number of tiles that the caller computed. */
-static size_t claim_tiles(leat_worker *worker, leat_task *task) {
-    leat_range *range = leat_task_range(task);
-    size_t divisor = worker->pool->seat_count * LEAT_CLAIMS_PER_WORKER;
+ * end, so that all workers finish together. */
+static size_t claim_length(leat_task *task, size_t left) {
+    size_t seat_count = task->run->pool->seat_count;
+    size_t limit = task->run->options.claim_limit;
+    if (leat_task_should_stop(task))
+        return left;
+
+    size_t length = seat_count == 1 ? left : left / (seat_count * LEAT_CLAIMS_PER_WORKER);
+    return leat_max_size(limit > 0 ? leat_min_size(length, limit) : length, 1);
+}
+
+/* An addition, unlike a compare-and-swap, never has to be tried again however many contend. Gives
+ * the number of tiles that the caller computed. */
+static size_t claim_tiles(leat_worker *worker, leat_task *task, int urgency) {
+    leat_range *range = &leat_task_progress(task)->range;
     size_t computed_count = 0;
 
     for (size_t left; (left = tiles_left(range)) > 0;) {
-        if (computed_count > 0 && leat_worker_must_leave(worker))
+        if (computed_count > 0 && leat_worker_must_pause(worker, urgency))
             break;
 
-        size_t length = leat_task_is_skipped(task) ? left : leat_max_size(left / divisor, 1);
+        size_t length = claim_length(task, left);
         size_t begin = atomic_fetch_add_explicit(&range->next_tile, length, memory_order_relaxed);
         if (begin >= range->tile_count)
             break;
 
         size_t end = leat_min_size(begin + length, range->tile_count);
-        leat_task_call_tiles(task, begin, end);
+        leat_range_call(task, begin, end);
         computed_count += end - begin;
     }
     return computed_count;
@@ -54,18 +86,18 @@ static size_t claim_tiles(leat_worker *worker, leat_task *task) {
 
 /* The caller holds a share for each of the `item.invited_count` workers, itself among them. */
 static bool join(leat_worker *worker, leat_task *task, leat_item item, size_t *share_count) {
-    leat_range *range = leat_task_range(task);
+    leat_range *range = &leat_task_progress(task)->range;
     size_t spare_tile_count = leat_max_size(tiles_left(range), 1) - 1;
     size_t others_count = leat_min_size(item.invited_count - 1, spare_tile_count);
     *share_count += item.invited_count - others_count;
     if (others_count > 0)
         invite(worker, item, others_count);
 
-    size_t computed_count = claim_tiles(worker, task);
+    size_t computed_count = claim_tiles(worker, task, leat_item_urgency(item));
     if (tiles_left(range) == 0) {
         *share_count += withdraw_invitations(worker, item);
-    } else { /* it must leave its seat, and someone is to take its place */
-        atomic_fetch_add_explicit(&item.run->share_count, 1, memory_order_relaxed);
+    } else { /* it must pause, and someone is to take its place */
+        leat_run_add_shares(item.run, 1);
         invite(worker, item, 1);
     }
 
@@ -80,21 +112,21 @@ bool leat_range_work(leat_worker *worker, leat_task *task, leat_item item, size_
     if (item.invited_count > 0)
         return join(worker, task, item, share_count);
 
-    leat_range *range = leat_task_range(task);
+    leat_range *range = &leat_task_progress(task)->range;
     if (!range->is_counted)
-        leat_task_count_tiles(task);
+        leat_range_count(task);
     range->is_counted = false;
 
     if (range->tile_count <= 1) {
         if (range->tile_count == 1)
-            leat_task_call_tiles(task, 0, 1);
+            leat_range_call(task, 0, 1);
         *share_count += 1;
         return true;
     }
 
     /* The task's own share serves as the starter's. */
     item.invited_count = (uint32_t)leat_min_size(range->tile_count, worker->pool->seat_count);
-    atomic_fetch_add_explicit(&item.run->share_count, item.invited_count - 1, memory_order_relaxed);
+    leat_run_add_shares(item.run, item.invited_count - 1);
     atomic_store_explicit(&range->next_tile, 0, memory_order_relaxed);
     atomic_store_explicit(&range->finished_count, 0, memory_order_relaxed);
     return join(worker, task, item, share_count);

@@ -9,6 +9,15 @@
 #include "sched/task.h"
 #include "sched/worker.h"
 
+/* Sets the range's tile count: to 0 if the task is skipped. */
+void leat_range_count(leat_task *task);
+
+/* Calls the task for those tiles, unless it is skipped. */
+void leat_range_call(leat_task *task, size_t begin, size_t end);
+
+/* Leaves room for claims to overshoot. */
+#define LEAT_MOST_TILES (SIZE_MAX / 4)
+
 /* Starts the task or joins it, as `item` says, and computes tiles while there are any. True for the
  * one call that finishes the task. Adds the shares of the invitations that it ends up holding. */
 bool leat_range_work(leat_worker *worker, leat_task *task, leat_item item, size_t *share_count);

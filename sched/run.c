@@ -2,137 +2,228 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/options.h"
-#include "sched/execute.h"
-#include "sched/task.h"
+#include "sched/stream.h"
+#include "sched/worker.h"
 
-/* ---- A graph's runs. The list only grows, so it needs no lock. ---- */
+#include <string.h>
 
-void leat_run_destroy_list(leat_run *run) {
-    while (run) {
-        leat_run *next = run->next;
-        leat_free(run->backlog.links);
-        leat_free(run->ranges);
-        leat_free(run->arrivals);
-        leat_free(run);
-        run = next;
+/* ---- Opening ---- */
+
+static void inherit(leat_run_options *options, const leat_run_options *parents) {
+    if (options->priority == LEAT_PRIORITY_NORMAL)
+        options->priority = parents->priority;
+    if (!options->trace)
+        options->trace = parents->trace;
+    if (!options->has_node) {
+        options->has_node = parents->has_node;
+        options->node = parents->node;
     }
 }
 
-static leat_run *create(const leat_taskgraph *graph) {
-    leat_run *run = leat_alloc_lines(1, sizeof *run);
-    if (!run)
-        return NULL;
-
-    run->graph = graph;
-    run->arrivals = leat_alloc(graph->task_count, sizeof *run->arrivals);
-    run->ranges = leat_alloc_lines(graph->range_count, sizeof *run->ranges);
-    run->backlog.links = leat_alloc(graph->task_count, sizeof *run->backlog.links);
-    if (run->arrivals && run->ranges && run->backlog.links)
-        return run;
-    leat_run_destroy_list(run);
-    return NULL;
+leat_run_options leat_run_part_options(const leat_run *whole) {
+    return (leat_run_options){.argument = whole->options.argument,
+                              .keep_going = whole->options.keep_going,
+                              .claim_limit = whole->options.claim_limit};
 }
 
-/* NULL when memory runs out. */
-static leat_run *lease(const leat_taskgraph *graph) {
-    leat_run *newest = atomic_load(graph->runs);
-    for (leat_run *run = newest; run; run = run->next)
-        if (!atomic_load_explicit(&run->is_busy, memory_order_relaxed) &&
-            !atomic_exchange_explicit(&run->is_busy, true, memory_order_acquire))
-            return run;
-
-    leat_run *run = create(graph);
+static leat_run *open_empty(leat_pool *pool, const leat_run_options *options, leat_run *parent) {
+    leat_pool_recover(pool);
+    leat_run *run = leat_spares_take(pool, leat_current_seat(pool));
     if (!run)
         return NULL;
 
-    atomic_init(&run->is_busy, true);
-    do
-        run->next = newest;
-    while (!atomic_compare_exchange_weak(graph->runs, &newest, run));
+    run->options = *options;
+    if (parent)
+        inherit(&run->options, &parent->options);
+    atomic_store_explicit(&run->parent, parent, memory_order_relaxed);
+    atomic_store_explicit(&run->depth, parent ? leat_run_depth(parent) + 1 : 0,
+                          memory_order_relaxed);
+
+    bool has_deadline = options->timeout_seconds > 0;
+    run->root = parent ? parent->root : run;
+    run->is_polled = has_deadline || options->cancel_token || (parent && parent->is_polled);
+
+    bool is_watched = parent || run->is_polled || options->trace;
+    atomic_store_explicit(&run->state, is_watched ? LEAT_RUN_WATCHED : 0, memory_order_relaxed);
+    run->deadline_ns = has_deadline ? leat_ns_from_now(options->timeout_seconds) : LEAT_NEVER;
+    run->tier = run->options.priority - LEAT_PRIORITY_LOW;
+    run->is_routed = run->options.has_node;
+    run->is_detached = false;
+    run->fork_generation = leat_fork_generation();
     return run;
 }
 
-/* ---- On the caller alone: first task to last, with no counter and no queue ---- */
-
-/* False, with the task only counted, if it has more tiles than last time and `may_stop`. */
-static bool try_range_alone(leat_task *task, bool may_stop) {
-    leat_range *range = leat_task_range(task);
-    size_t last_count = range->tile_count;
-    leat_task_count_tiles(task);
-
-    range->is_counted = may_stop && range->tile_count > leat_max_size(last_count, 1);
-    if (!range->is_counted && range->tile_count > 0)
-        leat_task_call_tiles(task, 0, range->tile_count);
-    return !range->is_counted;
-}
-
-static bool is_time_to_look(size_t finished_count) {
-    bool is_power_of_two = (finished_count & (finished_count - 1)) == 0;
-    return is_power_of_two || finished_count % LEAT_CLOCK_STRIDE == 0;
-}
-
-/* Stops early on any sign that the run is not tiny after all, unless `deadline_ns` is 0. Gives the
- * number of tasks that finished. */
-static size_t work_alone(leat_worker *worker, leat_run *run, uint64_t deadline_ns) {
-    const leat_taskgraph *graph = run->graph;
-    bool may_stop = deadline_ns != 0;
-
-    for (size_t i = 0; i < graph->task_count; i++) {
-        if (may_stop && i > 0 && is_time_to_look(i) && leat_now_ns() > deadline_ns)
-            return i;
-
-        leat_task task = {run, worker->seat, &graph->tasks[i]};
-        if (task.spec->kind == LEAT_TASK_PLAIN)
-            leat_task_call(&task);
-        else if (!try_range_alone(&task, may_stop))
-            return i;
-    }
-    return graph->task_count;
-}
-
-/* ---- Running ---- */
-
-/* How long a task will take cannot be known before it starts, and then it is too late to call for
- * help. So a graph gets help until its last few runs have shown that it needs none. */
-static void perform(leat_worker *worker, leat_run *run) {
-    if (worker->pool->seat_count == 1) {
-        work_alone(worker, run, 0);
-        return;
-    }
-
-    uint64_t deadline_ns = leat_now_ns() + LEAT_TINY_RUN_NS;
-    bool stays_here = run->tiny_streak == LEAT_TINY_STREAK;
-    size_t finished_count = stays_here ? work_alone(worker, run, deadline_ns) : 0;
-    if (finished_count < run->graph->task_count) {
-        leat_execute_from(worker, run, finished_count);
-        leat_worker_await(worker);
-    }
-
-    if (leat_now_ns() > deadline_ns)
-        run->tiny_streak = 0;
-    else if (!stays_here)
-        run->tiny_streak++;
-}
-
-leat_status leat_taskgraph_run(const leat_taskgraph *graph, leat_pool *pool,
-                               const leat_run_options *options, leat_error *error) {
-    leat_run_options given;
-    LEAT_TRY(leat_options_read(&given, sizeof given, options, error));
-    LEAT_TRY(leat_taskgraph_failure(graph, error));
-    if (!graph->is_sealed)
-        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
-                         "the graph is not sealed; call leat_taskgraph_seal before running it");
-
-    leat_run *run = lease(graph);
+leat_run *leat_run_open(leat_pool *pool, const leat_taskgraph *graph,
+                        const leat_run_options *options, leat_run *parent) {
+    leat_run *run = open_empty(pool, options, parent);
     if (!run)
-        return leat_out_of_memory(error);
-    run->argument = given.argument;
-    atomic_store_explicit(&run->failure.taken, false, memory_order_relaxed);
+        return NULL;
 
-    leat_worker_visit(pool, run, perform);
+    run->tally = leat_tally_lease(graph);
+    if (!run->tally) {
+        leat_run_close(run);
+        return NULL;
+    }
+    run->graph = graph;
+    run->tasks = graph->tasks;
+    run->is_routed |= graph->is_routed;
 
-    leat_status status = leat_first_error_result(&run->failure, error);
-    atomic_store_explicit(&run->is_busy, false, memory_order_release);
-    return status;
+    /* A stream starts with its entry and the source's first call, and takes more as it goes. */
+    bool is_stream = graph->slot_count > 0;
+    atomic_store_explicit(&run->share_count, is_stream ? 2 : graph->tasks.count,
+                          memory_order_relaxed);
+    if (is_stream)
+        leat_stream_prime(graph, run->tally);
+    return run;
+}
+
+leat_run *leat_run_open_lone(leat_pool *pool, leat_task_spec spec, const char *name,
+                             const leat_run_options *options, leat_run *parent) {
+    leat_run *run = open_empty(pool, options, parent);
+    if (!run)
+        return NULL;
+
+    leat_lone_task *lone = &run->lone;
+    lone->spec = spec;
+    lone->spec.node = LEAT_NO_NODE;
+    lone->note.name = name;
+    lone->tally = (leat_tally){
+        .is_doomed = &lone->is_doomed, .links = &lone->link, .progress = &lone->progress};
+
+    run->graph = NULL;
+    run->tasks = (leat_task_table){.specs = &lone->spec, .notes = &lone->note, .count = 1};
+    run->tally = &lone->tally;
+    atomic_store_explicit(&run->share_count, 1, memory_order_relaxed);
+    return run;
+}
+
+void leat_run_close(leat_run *run) {
+    leat_spares_give(run, leat_current_seat(run->pool));
+}
+
+/* ---- Failing and halting ---- */
+
+/* Adds `cause` if it is the first, and `effect` in any case. Gives the state from before. */
+static unsigned add_cause(leat_run *run, unsigned cause, unsigned effect) {
+    unsigned state = atomic_load(&run->state);
+    while (!(state & LEAT_RUN_SETTLED)) {
+        unsigned wanted = state | effect | (state & LEAT_RUN_CAUSES ? 0 : cause);
+        if (wanted == state || atomic_compare_exchange_weak(&run->state, &state, wanted))
+            break;
+    }
+
+    if (effect & ~state & LEAT_RUN_HALTED && run->root != run)
+        atomic_fetch_or(&run->root->state, LEAT_RUN_PART_HALTED);
+    return state;
+}
+
+void leat_run_fail(leat_run *run, const leat_task_note *note, leat_status status,
+                   const char *message) {
+    unsigned effect = run->options.keep_going ? 0 : LEAT_RUN_HALTED;
+    if (add_cause(run, LEAT_RUN_FAILED, effect) & LEAT_RUN_CAUSES)
+        return;
+
+    /* A failure must not be mistaken for one of the results that are none. */
+    bool is_failure = status != LEAT_OK && status != LEAT_PENDING && status != LEAT_END;
+    run->failure_status = is_failure ? status : LEAT_FAILED;
+    if (!run->failure)
+        run->failure = leat_alloc(1, sizeof *run->failure);
+
+    leat_error_set(run->failure, run->failure_status, "%s",
+                   message ? message : leat_status_name(status));
+    if (note)
+        leat_error_prefix(run->failure, "task %s", leat_task_label(note).chars);
+}
+
+bool leat_run_cancel(leat_run *run) {
+    return !(add_cause(run, LEAT_RUN_CANCELLED, LEAT_RUN_HALTED) & LEAT_RUN_SETTLED);
+}
+
+/* Why a run halts on its own account, as its parts are to report it; or 0. */
+static unsigned own_cause(const leat_run *run) {
+    unsigned state = atomic_load_explicit(&run->state, memory_order_relaxed);
+    if (state & LEAT_RUN_HALTED)
+        return state & LEAT_RUN_TIMED_OUT ? LEAT_RUN_TIMED_OUT : LEAT_RUN_CANCELLED;
+    if (run->options.cancel_token && leat_cancel_token_is_cancelled(run->options.cancel_token))
+        return LEAT_RUN_CANCELLED;
+    return run->deadline_ns != LEAT_NEVER && leat_now_ns() > run->deadline_ns ? LEAT_RUN_TIMED_OUT
+                                                                              : 0;
+}
+
+bool leat_run_is_halted(leat_run *run) {
+    unsigned states = atomic_load_explicit(&run->state, memory_order_relaxed) |
+                      atomic_load_explicit(&run->root->state, memory_order_relaxed);
+    if (!run->is_polled && !(states & (LEAT_RUN_HALTED | LEAT_RUN_PART_HALTED)))
+        return false;
+
+    for (leat_run *origin = run; origin; origin = leat_run_parent(origin)) {
+        unsigned cause = own_cause(origin);
+        if (cause == 0)
+            continue;
+
+        add_cause(origin, cause, LEAT_RUN_HALTED);
+        for (; run != origin; run = leat_run_parent(run))
+            add_cause(run, cause, LEAT_RUN_HALTED);
+        return true;
+    }
+    return false;
+}
+
+/* ---- Ending ---- */
+
+/* `*message` is NULL on success. */
+static leat_status read_result(const leat_run *run, const char **message) {
+    switch (atomic_load_explicit(&run->state, memory_order_relaxed) & LEAT_RUN_CAUSES) {
+    case LEAT_RUN_FAILED:
+        *message = run->failure ? run->failure->message : "a task failed, and memory ran out";
+        return run->failure_status;
+    case LEAT_RUN_CANCELLED:
+        *message = "the run was cancelled";
+        return LEAT_CANCELLED;
+    case LEAT_RUN_TIMED_OUT:
+        *message = "the run's deadline passed";
+        return LEAT_TIMED_OUT;
+    default:
+        *message = NULL;
+        return LEAT_OK;
+    }
+}
+
+leat_status leat_run_result(const leat_run *run, leat_error *error) {
+    const char *message;
+    leat_status status = read_result(run, &message);
+    return message ? LEAT_FAIL(error, status, "%s", message) : status;
+}
+
+/* A last look, so that a token or a deadline counts though no task was left to notice it. The graph
+ * is not touched after this. */
+static void settle(leat_run *run) {
+    if (atomic_load_explicit(&run->state, memory_order_relaxed) & LEAT_RUN_WATCHED)
+        leat_run_is_halted(run);
+    unsigned state = atomic_fetch_or(&run->state, LEAT_RUN_SETTLED);
+
+    if (state & LEAT_RUN_CAUSES && run->options.keep_going)
+        memset((void *)run->tally->is_doomed, 0, run->tasks.count * sizeof *run->tally->is_doomed);
+    if (run->graph)
+        leat_tally_return(run->graph, run->tally);
+}
+
+void leat_run_return_shares(leat_run *run, size_t count) {
+    if (count == 0 || atomic_fetch_sub(&run->share_count, count) != count)
+        return;
+
+    settle(run);
+    if (run->options.on_end) {
+        const char *message;
+        leat_status status = read_result(run, &message);
+        run->options.on_end(run->options.on_end_context, status, message);
+    }
+
+    leat_pool *pool = run->pool;
+    if (run->is_detached) {
+        leat_run_close(run);
+    } else {
+        atomic_fetch_or(&run->state, LEAT_RUN_ENDED);
+        leat_wake_for_end(pool, run);
+    }
 }

@@ -1,46 +1,136 @@
-/* A run: all that changes while a graph executes. A graph keeps those that have ended for reuse,
- * and a run leaves its counters as it found them, so starting one costs nothing per task. */
+/* A run: one execution of a graph or of a lone task, from its opening to its result.
+ *
+ * Runs form families. A part (a child, an inner graph, a blocking run in a task) ends before its
+ * parent can. A run's memory belongs to the pool and only ever holds runs, so a thief may follow
+ * the parents of an item that it has not yet won, though that run has ended meanwhile. */
 #ifndef LEAT_SCHED_RUN_H
 #define LEAT_SCHED_RUN_H
 
-#include "sched/overflow.h"
-#include "sched/taskgraph.h"
+#include "sched/tally.h"
 
-/* The progress of a range task. Invitations publish it to helpers. */
-typedef struct leat_range {
-    alignas(LEAT_CACHE_LINE) size_t tile_count; /* until it is counted, the last run's */
-    bool is_counted;                            /* but not yet started */
-    atomic_size_t next_tile;                    /* may overshoot the count */
-    atomic_size_t finished_count;               /* carries the tiles' writes to the last helper */
-} leat_range;
+/* The bits of a run's state. While it is 0, a task needs nothing but to be called. */
+enum {
+    LEAT_RUN_WATCHED = 1 << 0, /* it has a parent, a token, a deadline or a trace */
+    LEAT_RUN_HALTED = 1 << 1,  /* no more tasks are called */
+
+    /* Why it will not succeed: only the first cause is kept. */
+    LEAT_RUN_FAILED = 1 << 2,
+    LEAT_RUN_CANCELLED = 1 << 3,
+    LEAT_RUN_TIMED_OUT = 1 << 4,
+    LEAT_RUN_CAUSES = LEAT_RUN_FAILED | LEAT_RUN_CANCELLED | LEAT_RUN_TIMED_OUT,
+
+    LEAT_RUN_PART_HALTED = 1 << 5, /* on a root: until then, no part need look at its parents */
+    LEAT_RUN_SETTLED = 1 << 6,     /* no cause can be added */
+    LEAT_RUN_ENDED = 1 << 7        /* sequentially consistent; publishes all that the tasks wrote */
+};
+
+/* The table and the tally of a run that has no graph. */
+typedef struct leat_lone_task {
+    leat_progress progress;
+    leat_task_spec spec;
+    leat_task_note note;
+    leat_backlog_link link;
+    atomic_bool is_doomed;
+    leat_tally tally;
+} leat_lone_task;
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): fields are grouped by writer */
 struct leat_run {
-    /* Fixed while it lasts. */
-    const leat_taskgraph *graph;
-    void *argument;
-    atomic_uint *arrivals; /* by task: its finished predecessors, if it has several */
-    leat_range *ranges;
+    /* Read for every task, and rarely written. */
+    atomic_uint state;
+    int tier;
+    leat_task_table tasks;
+    leat_tally *tally;
+    bool is_routed; /* its tasks differ in priority, or have nodes */
 
-    /* Its place among the graph's runs. */
-    leat_run *next;
-    atomic_bool is_busy;  /* acquired and released, to pass the run from caller to caller */
-    unsigned tiny_streak; /* how many of its last uses were tiny */
+    /* Fixed while it lasts. The first two are atomic for the sake of thieves, and relaxed. */
+    _Atomic(leat_run *) parent;
+    atomic_uint depth;
+    leat_run *root;   /* of its family; maybe itself */
+    bool is_polled;   /* it or a parent has a token or a deadline */
+    bool is_detached; /* nobody has a handle, so it closes itself */
+    unsigned fork_generation;
+    leat_pool *pool;
+    const leat_taskgraph *graph; /* or NULL */
+    leat_run_options options;    /* with what it inherits */
+    uint64_t deadline_ns;
 
-    /* Tasks that have not finished, and invited workers who have not come and gone. Whoever holds
-     * one of these shares may touch the run; each worker returns its own in a batch. */
+    /* Written by whoever set LEAT_RUN_FAILED. The error is kept for reuse, and may be NULL. */
+    leat_status failure_status;
+    leat_error *failure;
+
+    leat_run *next_spare, *next_made;
+
+    /* Tasks that have not finished, invited workers who have not come and gone, and children.
+     * Whoever holds one of these shares may touch the run; each worker returns its own in a batch.
+     */
     alignas(LEAT_CACHE_LINE) atomic_size_t share_count;
 
-    alignas(LEAT_CACHE_LINE) leat_backlog backlog;
-    alignas(LEAT_CACHE_LINE) leat_first_error failure; /* its flag is read before every task */
+    leat_lone_task lone;
+
+    /* Written under the overflow's lock. The counts are of its own backlogs and its parts'. */
+    atomic_uint backlog_counts[LEAT_TIER_COUNT];
+    leat_backlog backlogs[];
 };
 
-/* If so, the caller sees all that the tasks wrote. */
-static inline bool leat_run_has_ended(leat_run *run) {
-    return atomic_load(&run->share_count) == 0;
+static inline leat_run *leat_run_parent(const leat_run *run) {
+    return atomic_load_explicit(&run->parent, memory_order_relaxed);
 }
 
-/* Frees `run` and those after it. Accepts NULL. */
-void leat_run_destroy_list(leat_run *run);
+static inline unsigned leat_run_depth(const leat_run *run) {
+    return atomic_load_explicit(&run->depth, memory_order_relaxed);
+}
+
+/* Whether `run` is `whole` or a part of it. If either has ended, the answer means nothing. */
+static inline bool leat_run_is_within(const leat_run *run, const leat_run *whole) {
+    if (run == whole)
+        return true;
+    unsigned least_depth = leat_run_depth(whole);
+    for (unsigned depth = leat_run_depth(run); run && depth > least_depth; depth--)
+        run = leat_run_parent(run);
+    return run == whole;
+}
+
+static inline bool leat_run_has_backlog(const leat_run *run, int tier) {
+    return atomic_load(&run->backlog_counts[tier]) > 0;
+}
+
+static inline bool leat_run_has_ended(const leat_run *run) {
+    return atomic_load(&run->state) & LEAT_RUN_ENDED;
+}
+
+/* ---- Opening: takes memory from the pool, and shares for all the tasks. NULL if there is none.
+ * `options` are valid, and `parent` may be NULL. ---- */
+
+leat_run *leat_run_open(leat_pool *pool, const leat_taskgraph *graph,
+                        const leat_run_options *options, leat_run *parent);
+
+/* The task is at position LEAT_ENTRY_TASK, so the run starts like any other. */
+leat_run *leat_run_open_lone(leat_pool *pool, leat_task_spec spec, const char *name,
+                             const leat_run_options *options, leat_run *parent);
+
+/* The options that a part takes from `whole`, when it has none of its own. */
+leat_run_options leat_run_part_options(const leat_run *whole);
+
+/* ---- For the holder of a share ---- */
+
+static inline void leat_run_add_shares(leat_run *run, size_t count) {
+    atomic_fetch_add_explicit(&run->share_count, count, memory_order_relaxed);
+}
+
+/* The last ones end the run, which may then be gone at once. */
+void leat_run_return_shares(leat_run *run, size_t count);
+
+/* Keeps the first failure. `note` names the task, unless it is NULL. */
+void leat_run_fail(leat_run *run, const leat_task_note *note, leat_status status,
+                   const char *message);
+
+/* Looks at the run, its token and its deadline, and then at those of its parents. */
+bool leat_run_is_halted(leat_run *run);
+
+/* ---- For its owner, once it has ended ---- */
+
+leat_status leat_run_result(const leat_run *run, leat_error *error);
+void leat_run_close(leat_run *run);
 
 #endif

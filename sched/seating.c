@@ -1,24 +1,10 @@
 #include "sched/seating.h"
 
 #include "base/clock.h"
-#include "sched/pool_state.h"
-#include "sched/run.h"
-#include "sched/worker.h"
+#include "sched/queues.h"
+#include "sched/staff.h"
 
-#include <signal.h>
-
-/* A thread in the list of seekers or of waiters. It lives on that thread's stack, and whoever takes
- * it off the list unparks it. */
-typedef struct leat_sleeper {
-    TAILQ_ENTRY(leat_sleeper) link;
-    const leat_run *run; /* that a waiter waits for */
-    leat_seat *own;      /* the only seat that will do, or NULL */
-    leat_seat *granted;
-    leat_parker parker;
-} sleeper;
-
-/* Futex calls are slow, so they are made after the lock has been released. */
-static void unlock_and_unpark(leat_seating *seating, leat_parker *parker) {
+void leat_seating_unlock(leat_seating *seating, leat_parker *parker) {
     leat_lock_release(&seating->lock);
     if (parker)
         leat_unpark(parker);
@@ -26,54 +12,95 @@ static void unlock_and_unpark(leat_seating *seating, leat_parker *parker) {
 
 /* ---- Vacant seats. All under the lock. ---- */
 
-static leat_seat *occupy(leat_seat *seat) {
+void leat_seat_occupy(leat_seat *seat, bool is_busy) {
     leat_seating *seating = &seat->pool->seating;
     seating->is_taken[seat->place->seat] = true;
+    leat_seat_set_busy(seat, is_busy);
     atomic_fetch_sub(&seating->vacant_count, 1);
-    return seat;
 }
 
-/* Occupies `own`, or if that is NULL the vacant seat that is nearest to `near`. */
-static leat_seat *try_occupy(leat_pool *pool, leat_seat *own, const leat_place *near) {
-    const bool *is_taken = pool->seating.is_taken;
-    if (own)
-        return is_taken[own->place->seat] ? NULL : occupy(own);
+static void vacate(leat_seat *seat) {
+    leat_seating *seating = &seat->pool->seating;
+    seating->is_taken[seat->place->seat] = false;
+    leat_seat_set_busy(seat, false);
+    atomic_fetch_add(&seating->vacant_count, 1);
+}
 
-    for (size_t rank = 0; rank < pool->seat_count; rank++) {
-        size_t index = leat_place_neighbour(near, rank);
-        if (!is_taken[index])
-            return occupy(&pool->seats[index]);
+leat_seat *leat_seat_try_occupy(leat_pool *pool, leat_seat *own, const leat_place *near) {
+    for (size_t rank = 0; rank < (own ? 1 : pool->seat_count); rank++) {
+        size_t index = leat_place_neighbour(own ? own->place : near, rank);
+        if (!pool->seating.is_taken[index]) {
+            leat_seat_occupy(&pool->seats[index], true);
+            return &pool->seats[index];
+        }
     }
     return NULL;
 }
 
-static void count_seeker(leat_seating *seating, const sleeper *seeker, int change) {
-    if (seeker->own)
-        atomic_fetch_add_explicit(&seeker->own->claimant_count, change, memory_order_relaxed);
-    else
-        seating->caller_count += change;
+/* ---- Seekers. All under the lock. ---- */
 
-    /* Set afresh, since a thread that took up a request may have served another seeker. */
-    atomic_store_explicit(&seating->request_count, seating->caller_count, memory_order_relaxed);
-}
-
-/* Passes the seat to the oldest seeker that it suits, whose parker is returned, or vacates it. */
-static leat_parker *hand_on(leat_seat *seat) {
-    leat_seating *seating = &seat->pool->seating;
-    sleeper *seeker = TAILQ_FIRST(&seating->seekers);
-    while (seeker && seeker->own && seeker->own != seat)
-        seeker = TAILQ_NEXT(seeker, link);
-
-    if (!seeker) {
-        seating->is_taken[seat->place->seat] = false;
-        atomic_fetch_add(&seating->vacant_count, 1);
-        return NULL;
+/* Set afresh, since a thread that took up a request may have served another. */
+static void post_requests(leat_pool *pool) {
+    leat_seating *seating = &pool->seating;
+    bool has_seekers = false;
+    for (int tier = 0; tier < LEAT_TIER_COUNT; tier++) {
+        has_seekers |= !TAILQ_EMPTY(&seating->seekers[tier]);
+        atomic_store_explicit(&seating->request_counts[tier], seating->caller_counts[tier],
+                              memory_order_relaxed);
     }
 
-    TAILQ_REMOVE(&seating->seekers, seeker, link);
-    count_seeker(seating, seeker, -1);
-    seeker->granted = seat;
-    return &seeker->parker;
+    if (has_seekers)
+        leat_pool_raise_alert(pool, LEAT_ALERT_SEEKERS);
+    else
+        atomic_fetch_and(&pool->alerts, ~(unsigned)LEAT_ALERT_SEEKERS);
+}
+
+static void count_seeker(leat_seating *seating, const leat_sleeper *seeker, int change) {
+    if (seeker->own)
+        atomic_fetch_add_explicit(&seeker->own->claimant_counts[seeker->tier], change,
+                                  memory_order_relaxed);
+    else
+        seating->caller_counts[seeker->tier] += change;
+}
+
+static leat_sleeper *find_seeker(leat_seating *seating, const leat_seat *seat) {
+    for (int tier = LEAT_TIER_COUNT - 1; tier >= 0; tier--) {
+        leat_sleeper *seeker;
+        TAILQ_FOREACH(seeker, &seating->seekers[tier], link) {
+            if (!seeker->own || seeker->own == seat)
+                return seeker;
+        }
+    }
+    return NULL;
+}
+
+/* Where the two are as urgent, staff hand their seats to callers and callers to the overflow, so
+ * that neither starves the other. */
+static bool overflow_goes_first(leat_pool *pool, const leat_sleeper *seeker, bool is_from_staff) {
+    int tier = leat_overflow_top_tier(&pool->overflow);
+    return tier == seeker->tier ? !is_from_staff : tier > seeker->tier;
+}
+
+/* Passes the seat to whoever has the best claim, or vacates it. */
+static leat_parker *hand_on(leat_seat *seat, bool is_from_staff) {
+    leat_pool *pool = seat->pool;
+    leat_seating *seating = &pool->seating;
+    leat_sleeper *seeker = find_seeker(seating, seat);
+    vacate(seat);
+    if (!seeker)
+        return NULL;
+
+    leat_parker *parker =
+        overflow_goes_first(pool, seeker, is_from_staff) ? leat_wake_try_fill(seat) : NULL;
+    if (!parker) {
+        TAILQ_REMOVE(&seating->seekers[seeker->tier], seeker, link);
+        count_seeker(seating, seeker, -1);
+        leat_seat_occupy(seat, true);
+        seeker->granted = seat;
+        parker = &seeker->parker;
+    }
+    post_requests(pool);
+    return parker;
 }
 
 /* ---- Taking and leaving ---- */
@@ -87,21 +114,21 @@ static const leat_place *callers_place(const leat_pool *pool) {
 leat_seat *leat_seat_try_take(leat_pool *pool, leat_seat *own) {
     const leat_place *near = callers_place(pool);
     leat_lock_acquire(&pool->seating.lock);
-    leat_seat *seat = try_occupy(pool, own, near);
+    leat_seat *seat = leat_seat_try_occupy(pool, own, near);
     leat_lock_release(&pool->seating.lock);
     return seat;
 }
 
-leat_seat *leat_seat_take(leat_pool *pool, leat_seat *own) {
+leat_seat *leat_seat_take(leat_pool *pool, leat_seat *own, int tier) {
     leat_seating *seating = &pool->seating;
-    const leat_place *near = callers_place(pool);
-    sleeper seeker = {.own = own};
+    leat_sleeper seeker = {.own = own, .tier = tier, .near = callers_place(pool)};
 
     leat_lock_acquire(&seating->lock);
-    leat_seat *seat = try_occupy(pool, own, near);
+    leat_seat *seat = leat_seat_try_occupy(pool, own, seeker.near);
     if (!seat) {
-        TAILQ_INSERT_TAIL(&seating->seekers, &seeker, link);
+        TAILQ_INSERT_TAIL(&seating->seekers[tier], &seeker, link);
         count_seeker(seating, &seeker, 1);
+        post_requests(pool);
     }
     leat_lock_release(&seating->lock);
     if (seat)
@@ -111,21 +138,17 @@ leat_seat *leat_seat_take(leat_pool *pool, leat_seat *own) {
     return seeker.granted;
 }
 
-/* `resting` is the calling thread, if it is the pool's and is going idle. False if it is not to,
- * because the pool has closed. */
+/* `resting` is the calling thread if it is to go idle, or NULL. True if it has. */
 static bool leave(leat_seat *seat, leat_thread *resting) {
     leat_pool *pool = seat->pool;
-    for (leat_item item; leat_deque_try_pop(&seat->deque, NULL, &item);)
-        leat_overflow_push(&pool->overflow, item);
+    leat_queues_flush(seat);
 
     leat_lock_acquire(&pool->seating.lock);
-    bool is_open = !pool->seating.is_closed;
-    if (resting)
-        resting->is_idle = is_open;
-    unlock_and_unpark(&pool->seating, hand_on(seat));
+    bool rests = resting && leat_staff_try_rest(resting);
+    leat_seating_unlock(&pool->seating, hand_on(seat, resting != NULL));
 
-    leat_seating_recheck(seat);
-    return is_open;
+    leat_wake_recheck(pool, seat->place);
+    return rests;
 }
 
 void leat_seat_leave(leat_seat *seat) {
@@ -133,195 +156,89 @@ void leat_seat_leave(leat_seat *seat) {
 }
 
 bool leat_seat_rest(leat_thread *thread) {
-    if (!leave(thread->seat, thread))
-        return false;
-
-    /* The recheck may have unparked this very thread. Only closing wakes one that is still idle. */
-    leat_park(&thread->parker);
-    return !thread->is_idle;
+    return leave(thread->seat, thread);
 }
 
-/* ---- Waiting for a run ---- */
+bool leat_seat_is_requested(leat_seat *seat, int least_tier) {
+    for (int tier = LEAT_TIER_COUNT - 1; tier >= least_tier; tier--) {
+        if (atomic_load_explicit(&seat->claimant_counts[tier], memory_order_relaxed) > 0)
+            return true;
 
-/* Under the lock. */
-static sleeper *find_waiter(leat_seating *seating, const leat_run *run) {
-    sleeper *waiter = TAILQ_FIRST(&seating->waiters);
-    while (waiter && waiter->run != run)
-        waiter = TAILQ_NEXT(waiter, link);
-    return waiter;
+        atomic_size_t *requests = &seat->pool->seating.request_counts[tier];
+        size_t count = atomic_load_explicit(requests, memory_order_relaxed);
+        if (count > 0 && atomic_compare_exchange_strong(requests, &count, count - 1))
+            return true;
+    }
+    return false;
 }
 
-/* Under the lock. */
-static leat_parker *remove_waiter(leat_seating *seating, sleeper *waiter) {
+/* ---- Waiters ---- */
+
+leat_parker *leat_waiter_remove(leat_seating *seating, leat_sleeper *waiter) {
     TAILQ_REMOVE(&seating->waiters, waiter, link);
+    waiter->is_listed = false;
     atomic_fetch_sub(&seating->waiter_count, 1);
     return &waiter->parker;
 }
 
-leat_seat *leat_seating_await(leat_pool *pool, leat_run *run, leat_seat *own) {
+void leat_waiter_enlist(leat_pool *pool, leat_sleeper *waiter) {
     leat_seating *seating = &pool->seating;
-    sleeper waiter = {.run = run, .own = own};
+    waiter->near = callers_place(pool);
 
     leat_lock_acquire(&seating->lock);
-    TAILQ_INSERT_TAIL(&seating->waiters, &waiter, link);
+    TAILQ_INSERT_TAIL(&seating->waiters, waiter, link);
+    waiter->is_listed = true;
     atomic_fetch_add(&seating->waiter_count, 1);
-    unlock_and_unpark(seating, leat_run_has_ended(run) ? remove_waiter(seating, &waiter) : NULL);
-
-    leat_park(&waiter.parker);
-    return waiter.granted;
+    bool is_late = leat_run_has_ended(waiter->run);
+    leat_seating_unlock(seating, is_late ? leat_waiter_remove(seating, waiter) : NULL);
 }
 
-void leat_seating_announce_end(leat_pool *pool, const leat_run *run) {
+leat_seat *leat_waiter_sleep(leat_pool *pool, leat_sleeper *waiter, uint64_t deadline_ns) {
     leat_seating *seating = &pool->seating;
-    if (atomic_load(&seating->waiter_count) == 0)
-        return;
+    if (leat_park_until(&waiter->parker, deadline_ns))
+        return waiter->granted;
 
+    /* Another thread may have taken it off the list, and be about to unpark it. */
     leat_lock_acquire(&seating->lock);
-    sleeper *waiter = find_waiter(seating, run);
-    unlock_and_unpark(seating, waiter ? remove_waiter(seating, waiter) : NULL);
+    leat_seating_unlock(seating, waiter->is_listed ? leat_waiter_remove(seating, waiter) : NULL);
+    leat_park(&waiter->parker);
+    return waiter->granted;
 }
 
-/* ---- The pool's threads. All under the lock. ---- */
+/* ---- Beginning ---- */
 
-/* The application's signals are left to its own threads; faults cannot be. */
-static bool create_thread(leat_thread *thread) {
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
-    sigset_t blocked;
-    sigfillset(&blocked);
-    for (size_t i = 0; i < LEAT_COUNT_OF(faults); i++)
-        sigdelset(&blocked, faults[i]);
-
-    sigset_t callers;
-    pthread_sigmask(SIG_SETMASK, &blocked, &callers);
-    int failure = pthread_create(&thread->handle, NULL, leat_worker_main, thread);
-    pthread_sigmask(SIG_SETMASK, &callers, NULL);
-    return !failure;
-}
-
-/* A new thread parks first, like an idle one. No run depends on getting one: see worker.h. */
-static leat_thread *try_start_thread(leat_seat *seat) {
-    leat_seating *seating = &seat->pool->seating;
-    if (seat->thread_count == LEAT_THREADS_PER_SEAT || leat_now_ns() < seating->start_after_ns)
-        return NULL;
-
-    leat_thread *thread = &seat->threads[seat->thread_count];
-    *thread = (leat_thread){.seat = seat};
-    if (!create_thread(thread)) {
-        seating->start_after_ns = leat_now_ns() + LEAT_START_RETRY_NS;
-        leat_pool_note(seat->pool, LEAT_TROUBLE_THREAD_START);
-        return NULL;
+static void reset_seat(leat_seat *seat, bool was_taken) {
+    if (was_taken) { /* not freed: a fork may have caught them half changed */
+        seat->scratch = (leat_scratch){0};
+        seat->spares = (leat_spare_list){0};
     }
-    seat->thread_count++;
-    return thread;
-}
-
-static leat_thread *try_get_thread(leat_seat *seat) {
-    for (size_t i = 0; i < seat->thread_count; i++)
-        if (seat->threads[i].is_idle)
-            return &seat->threads[i];
-    return try_start_thread(seat);
-}
-
-static leat_parker *try_seat_thread(leat_pool *pool, const leat_place *near) {
-    for (size_t rank = 0; rank < pool->seat_count && !pool->seating.is_closed; rank++) {
-        size_t index = leat_place_neighbour(near, rank);
-        leat_thread *thread =
-            pool->seating.is_taken[index] ? NULL : try_get_thread(&pool->seats[index]);
-        if (!thread)
-            continue;
-
-        thread->is_idle = false;
-        atomic_fetch_add(&pool->seating.searching_count, 1);
-        occupy(thread->seat);
-        return &thread->parker;
+    for (int urgency = 0; was_taken && urgency < LEAT_URGENCY_COUNT; urgency++) {
+        atomic_store(&seat->deques[urgency].top, 0);
+        atomic_store(&seat->deques[urgency].bottom, 0);
     }
-    return NULL;
+    for (int tier = 0; tier < LEAT_TIER_COUNT; tier++)
+        atomic_store(&seat->claimant_counts[tier], 0);
+
+    atomic_store(&seat->is_busy, false);
+    SLIST_INIT(&seat->idle_threads);
+    seat->guest_count = 0;
+    seat->started_count = 0;
 }
-
-/* ---- Waking ---- */
-
-/* Under the lock. A run's own waiter is the best helper: it is then awake when the run ends. */
-static leat_parker *try_seat_waiter(leat_pool *pool, const leat_run *run, const leat_place *near) {
-    sleeper *waiter = find_waiter(&pool->seating, run);
-    if (!waiter)
-        return NULL;
-
-    waiter->granted = try_occupy(pool, waiter->own, near);
-    return waiter->granted ? remove_waiter(&pool->seating, waiter) : NULL;
-}
-
-void leat_seating_announce_work(leat_seat *seat, const leat_run *run, size_t count) {
-    leat_pool *pool = seat->pool;
-    leat_seating *seating = &pool->seating;
-    if (atomic_load(&seating->vacant_count) == 0)
-        return;
-
-    size_t searching_count = atomic_load(&seating->searching_count);
-    size_t unmet_count = count > searching_count ? count - searching_count : 0;
-    for (size_t left = leat_min_size(unmet_count, LEAT_FAN_OUT); left > 0; left--) {
-        leat_lock_acquire(&seating->lock);
-        leat_parker *parker = try_seat_waiter(pool, run, seat->place);
-        if (!parker)
-            parker = try_seat_thread(pool, seat->place);
-        unlock_and_unpark(seating, parker);
-
-        if (!parker || atomic_load(&seating->vacant_count) == 0)
-            return;
-    }
-}
-
-void leat_seating_recheck(leat_seat *seat) {
-    leat_pool *pool = seat->pool;
-    size_t vacant_count = atomic_load(&pool->seating.vacant_count);
-    if (vacant_count == 0)
-        return;
-
-    size_t count = atomic_load(&pool->overflow.count);
-    size_t enough = atomic_load(&pool->seating.searching_count) + LEAT_FAN_OUT;
-    if (vacant_count < pool->seat_count)
-        for (size_t i = 0; i < pool->seat_count && count < enough; i++)
-            count += leat_deque_count(&pool->seats[i].deque);
-
-    if (count > 0)
-        leat_seating_announce_work(seat, NULL, count);
-}
-
-/* ---- Beginning and end ---- */
 
 void leat_seating_reset(leat_pool *pool) {
     leat_seating *seating = &pool->seating;
     for (size_t i = 0; i < pool->seat_count; i++) {
-        leat_seat *seat = &pool->seats[i];
-        if (seating->is_taken[i])
-            seat->scratch =
-                (leat_scratch){0}; /* not freed: a fork may have caught it half changed */
+        reset_seat(&pool->seats[i], seating->is_taken[i]);
         seating->is_taken[i] = false;
-        seat->thread_count = 0;
-        atomic_store(&seat->claimant_count, 0);
-        atomic_store(&seat->deque.top, 0);
-        atomic_store(&seat->deque.bottom, 0);
     }
+    for (int tier = 0; tier < LEAT_TIER_COUNT; tier++) {
+        TAILQ_INIT(&seating->seekers[tier]);
+        seating->caller_counts[tier] = 0;
+    }
+    post_requests(pool);
 
-    TAILQ_INIT(&seating->seekers);
     TAILQ_INIT(&seating->waiters);
-    seating->caller_count = 0;
     atomic_store(&seating->vacant_count, pool->seat_count);
     atomic_store(&seating->waiter_count, 0);
     atomic_store(&seating->searching_count, 0);
-    atomic_store(&seating->request_count, 0);
-}
-
-void leat_seating_close(leat_pool *pool) {
-    /* From here on no thread starts or goes idle. Those that search end when their spin does. */
-    leat_lock_acquire(&pool->seating.lock);
-    pool->seating.is_closed = true;
-    for (size_t seat = 0; seat < pool->seat_count; seat++)
-        for (size_t i = 0; i < pool->seats[seat].thread_count; i++)
-            if (pool->seats[seat].threads[i].is_idle)
-                leat_unpark(&pool->seats[seat].threads[i].parker);
-    leat_lock_release(&pool->seating.lock);
-
-    for (size_t seat = 0; seat < pool->seat_count; seat++)
-        for (size_t i = 0; i < pool->seats[seat].thread_count; i++)
-            pthread_join(pool->seats[seat].threads[i].handle, NULL);
 }

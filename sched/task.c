@@ -1,10 +1,90 @@
 #include "sched/task.h"
 
-/* Leaves room for claims to overshoot. */
-#define MOST_TILES (SIZE_MAX / 4)
+#include "base/clock.h"
+#include "sched/trace.h"
+
+#include <stdio.h>
+
+/* ---- Failures. Under keep-going they spread along the edges instead of halting the run. ---- */
+
+static void doom(leat_run *run, uint32_t position) {
+    atomic_bool *is_doomed = run->tally->is_doomed;
+    const leat_task_spec *spec = &run->tasks.specs[position];
+
+    atomic_store_explicit(&is_doomed[position], true, memory_order_relaxed);
+    for (size_t i = 0; i < spec->successor_count; i++)
+        atomic_store_explicit(&is_doomed[run->tasks.successors[spec->first_successor + i].task],
+                              true, memory_order_relaxed);
+}
+
+static bool is_doomed(const leat_task *task) {
+    return task->run->options.keep_going &&
+           atomic_load_explicit(&task->run->tally->is_doomed[leat_task_position(task)],
+                                memory_order_relaxed);
+}
+
+void leat_task_fail_at(leat_run *run, uint32_t position, bool is_named, leat_status status,
+                       const char *message) {
+    leat_run_fail(run, is_named ? &run->tasks.notes[position] : NULL, status, message);
+    if (run->options.keep_going)
+        doom(run, position);
+}
+
+leat_status leat_task_fail(leat_task *task, leat_status status, const char *format, ...) {
+    char message[LEAT_ERROR_CAPACITY];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+
+    leat_task_fail_at(task->run, leat_task_position(task), true, status, message);
+    return status;
+}
+
+bool leat_task_should_stop(const leat_task *task) {
+    return atomic_load_explicit(&task->run->state, memory_order_relaxed) != 0 &&
+           (is_doomed(task) || leat_run_is_halted(task->run));
+}
+
+/* ---- Calls ---- */
+
+bool leat_task_begin_watched_call(leat_task *task) {
+    if (is_doomed(task)) {
+        doom(task->run, leat_task_position(task));
+        return false;
+    }
+    if (leat_run_is_halted(task->run))
+        return false;
+
+    if (task->run->options.trace) {
+        task->chores |= LEAT_CHORE_TRACE;
+        task->begin_ns = leat_now_ns();
+    }
+    return true;
+}
+
+void leat_task_do_chores(leat_task *task, leat_status status) {
+    /* First, so that the children stop. A message of the task's own came before, and stays. */
+    if (status != LEAT_OK)
+        leat_task_fail_at(task->run, leat_task_position(task), true, status, NULL);
+
+    if (task->chores & LEAT_CHORE_CHILDREN)
+        leat_task_await(task);
+    if (task->chores & LEAT_CHORE_SCRATCH)
+        leat_scratch_pop(&task->seat->scratch, task->scratch_mark);
+    if (task->chores & LEAT_CHORE_TRACE)
+        leat_trace_span(task, LEAT_EVENT_CALL, task->begin_ns, leat_now_ns());
+    task->chores = 0;
+}
+
+/* ---- What a task may ask ---- */
 
 void *leat_task_argument(const leat_task *task) {
-    return task->run->argument;
+    return task->run->options.argument;
+}
+
+leat_pool *leat_task_pool(const leat_task *task) {
+    return task->run->pool;
 }
 
 size_t leat_task_worker(const leat_task *task) {
@@ -12,38 +92,8 @@ size_t leat_task_worker(const leat_task *task) {
 }
 
 void *leat_task_scratch(leat_task *task, size_t size_bytes) {
+    if (!(task->chores & LEAT_CHORE_SCRATCH))
+        task->scratch_mark = task->seat->scratch.used_bytes;
+    task->chores |= LEAT_CHORE_SCRATCH;
     return leat_scratch_push(&task->seat->scratch, size_bytes);
-}
-
-leat_status leat_task_fail(leat_task *task, leat_status status, const char *format, ...) {
-    leat_first_error *failure = &task->run->failure;
-    if (!leat_first_error_claim(failure))
-        return status;
-
-    va_list arguments;
-    va_start(arguments, format);
-    leat_error_set_list(&failure->error, status == LEAT_OK ? LEAT_FAILED : status, format,
-                        arguments);
-    va_end(arguments);
-    leat_error_prefix(&failure->error, "task %s", leat_task_label(task->spec).chars);
-    return status;
-}
-
-void leat_task_count_tiles(leat_task *task) {
-    size_t mark = task->seat->scratch.used_bytes;
-    size_t count = 0;
-    if (!leat_task_is_skipped(task))
-        leat_task_end_call(task, mark, task->spec->count(task, task->spec->context, &count));
-
-    if (count > MOST_TILES)
-        leat_task_fail(task, LEAT_UNSUPPORTED, "%zu tiles are past the limit of %zu", count,
-                       MOST_TILES);
-    leat_task_range(task)->tile_count = leat_task_is_skipped(task) ? 0 : count;
-}
-
-void leat_task_call_tiles(leat_task *task, size_t begin, size_t end) {
-    const leat_task_spec *spec = task->spec;
-    size_t mark = task->seat->scratch.used_bytes;
-    if (!leat_task_is_skipped(task))
-        leat_task_end_call(task, mark, spec->function.range(task, spec->context, begin, end));
 }

@@ -1,41 +1,70 @@
-/* Calling a task's functions. Each call frees the scratch that it took and keeps its failure; once
- * the run has failed, none is made. */
+/* Calling a task's functions. Each call is skipped if its run has halted or a task before it has
+ * failed; afterwards its scratch is freed, its children are awaited and its failure is kept. */
 #ifndef LEAT_SCHED_TASK_H
 #define LEAT_SCHED_TASK_H
 
 #include "sched/run.h"
-#include "sched/seating.h"
+#include "sched/seat.h"
+
+/* What the end of a call has to do. Most have nothing. */
+enum {
+    LEAT_CHORE_SCRATCH = 1 << 0,
+    LEAT_CHORE_CHILDREN = 1 << 1,
+    LEAT_CHORE_TRACE = 1 << 2
+};
 
 struct leat_task {
     leat_run *run;
     leat_seat *seat;
     const leat_task_spec *spec;
+    unsigned chores;
+
+    /* Each is set only with its chore. */
+    size_t scratch_mark;
+    leat_run
+        *children; /* their parent, which has no task of its own; NULL if it was not to be had */
+    uint64_t begin_ns;
 };
 
-static inline leat_range *leat_task_range(const leat_task *task) {
-    return &task->run->ranges[task->spec->range_index];
+/* It can then be pointed at one spec after another. */
+static inline void leat_task_init(leat_task *task, leat_run *run, leat_seat *seat) {
+    task->run = run;
+    task->seat = seat;
+    task->chores = 0;
 }
 
-static inline bool leat_task_is_skipped(const leat_task *task) {
-    return leat_first_error_taken(&task->run->failure);
+static inline uint32_t leat_task_position(const leat_task *task) {
+    return (uint32_t)(task->spec - task->run->tasks.specs);
 }
 
-static inline void leat_task_end_call(leat_task *task, size_t scratch_mark, leat_status status) {
-    if (task->seat->scratch.used_bytes != scratch_mark)
-        leat_scratch_pop(&task->seat->scratch, scratch_mark);
-    if (status != LEAT_OK) /* a message of the task's own came first, and stays */
-        leat_task_fail(task, status, "%s", leat_status_name(status));
+static inline leat_progress *leat_task_progress(const leat_task *task) {
+    return &task->run->tally->progress[task->spec->progress_index];
+}
+
+/* Fails the task at `position`, from any thread that holds a share. See leat_run_fail. */
+void leat_task_fail_at(leat_run *run, uint32_t position, bool is_named, leat_status status,
+                       const char *message);
+
+bool leat_task_begin_watched_call(leat_task *task);
+void leat_task_do_chores(leat_task *task, leat_status status);
+
+/* False if the call is to be skipped. Otherwise make it, and then end it. */
+static inline bool leat_task_begin_call(leat_task *task) {
+    if (atomic_load_explicit(&task->run->state, memory_order_relaxed) != 0 &&
+        !leat_task_begin_watched_call(task))
+        return false;
+    leat_seat_count(task->seat, LEAT_COUNTER_CALLS);
+    return true;
+}
+
+static inline void leat_task_end_call(leat_task *task, leat_status status) {
+    if (status != LEAT_OK || task->chores != 0)
+        leat_task_do_chores(task, status);
 }
 
 static inline void leat_task_call(leat_task *task) {
-    size_t mark = task->seat->scratch.used_bytes;
-    if (!leat_task_is_skipped(task))
-        leat_task_end_call(task, mark, task->spec->function.plain(task, task->spec->context));
+    if (leat_task_begin_call(task))
+        leat_task_end_call(task, task->spec->function.plain(task, task->spec->context));
 }
-
-/* Sets the tile count of the task's range: to 0 if the run has failed. */
-void leat_task_count_tiles(leat_task *task);
-
-void leat_task_call_tiles(leat_task *task, size_t begin, size_t end);
 
 #endif

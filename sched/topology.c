@@ -81,10 +81,12 @@ static unsigned domain_of(hwloc_obj_t object) {
 static leat_hardware_thread describe_cpu(hwloc_topology_t hwloc, hwloc_obj_t unit) {
     hwloc_obj_t l3 = hwloc_get_ancestor_obj_by_type(hwloc, HWLOC_OBJ_L3CACHE, unit);
     hwloc_obj_t package = hwloc_get_ancestor_obj_by_type(hwloc, HWLOC_OBJ_PACKAGE, unit);
+    hwloc_obj_t node = nearest_node(unit);
     return (leat_hardware_thread){
         .os_index = unit->os_index,
+        .os_node = node ? node->os_index : 0,
         .domains = {[LEAT_LEVEL_L3] = domain_of(l3),
-                    [LEAT_LEVEL_NODE] = domain_of(nearest_node(unit)),
+                    [LEAT_LEVEL_NODE] = domain_of(node),
                     [LEAT_LEVEL_PACKAGE] = domain_of(package)},
     };
 }
@@ -172,4 +174,25 @@ void leat_topology_unpin(const leat_topology *topology) {
     if (mask)
         hwloc_set_cpubind(topology->hwloc, mask, HWLOC_CPUBIND_THREAD);
     hwloc_bitmap_free(mask);
+}
+
+/* ---- Memory ---- */
+
+static hwloc_obj_t find_node(const leat_topology *topology, size_t os_node) {
+    return os_node < UINT_MAX
+               ? hwloc_get_numanode_obj_by_os_index(topology->hwloc, (unsigned)os_node)
+               : NULL;
+}
+
+bool leat_topology_has_node(const leat_topology *topology, size_t os_node) {
+    return find_node(topology, os_node) != NULL;
+}
+
+/* Without HWLOC_MEMBIND_STRICT a full node spills over, instead of having the process killed. */
+bool leat_topology_bind_memory(const leat_topology *topology, size_t os_node, void *pages,
+                               size_t size_bytes) {
+    return !topology->is_real ||
+           hwloc_set_area_membind(topology->hwloc, pages, size_bytes,
+                                  find_node(topology, os_node)->nodeset, HWLOC_MEMBIND_BIND,
+                                  HWLOC_MEMBIND_BYNODESET) == 0;
 }

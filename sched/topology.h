@@ -18,6 +18,7 @@ typedef enum leat_level {
 /* A hardware thread. */
 typedef struct leat_hardware_thread {
     unsigned os_index;
+    unsigned os_node;                   /* the system's number for its NUMA node */
     unsigned domains[LEAT_LEVEL_COUNT]; /* equal for the CPUs that share one */
 } leat_hardware_thread;
 
@@ -43,5 +44,11 @@ bool leat_topology_pin(const leat_topology *topology, size_t cpu);
 
 /* Gives the calling thread the process's affinity mask, in place of its creator's. */
 void leat_topology_unpin(const leat_topology *topology);
+
+bool leat_topology_has_node(const leat_topology *topology, size_t os_node);
+
+/* Has the system take those pages from that node, which exists. False if it refuses. */
+bool leat_topology_bind_memory(const leat_topology *topology, size_t os_node, void *pages,
+                               size_t size_bytes);
 
 #endif

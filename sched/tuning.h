@@ -3,9 +3,9 @@
 #define LEAT_SCHED_TUNING_H
 
 enum {
-    /* Items in a seat's deque; a power of two. Lower, and wide graphs go through the overflow
-     * queue's lock; higher, and the deque crowds the cache. */
-    LEAT_DEQUE_CAPACITY = 512,
+    /* Items in each of a seat's deques; a power of two. Lower, and wide graphs go through the
+     * overflow queue's lock; higher, and a pool takes more memory. */
+    LEAT_DEQUE_CAPACITY = 256,
 
     /* Items taken from the overflow queue at once. Lower, and its lock is contended; higher, and
      * the lock is held for long. */
@@ -41,11 +41,18 @@ enum {
 
     /* Threads that a seat may start. The first serves it, and the others stand in while tasks
      * wait. Lower, and waiting tasks leave CPUs idle; higher, and they pile up stacks. */
-    LEAT_THREADS_PER_SEAT = 4,
+    LEAT_THREADS_PER_SEAT = 32,
 
     /* The pause after a thread would not start. Lower, and every wake-up pays for a failing system
      * call; higher, and a passing shortage costs workers for longer. */
     LEAT_START_RETRY_NS = 1000000000,
+
+    /* Ended runs that a seat keeps for its next ones. Lower, and recursive tasks go through the
+     * pool's lock; higher, and memory lies idle on one seat while another allocates. */
+    LEAT_SPARE_RUNS_PER_SEAT = 64,
+
+    /* A trace's events for each worker, unless its options say otherwise; each takes 40 bytes. */
+    LEAT_TRACE_EVENTS = 1 << 18,
 };
 
 #endif

@@ -1,101 +1,130 @@
 #include "sched/worker.h"
 
+#include "base/clock.h"
 #include "sched/execute.h"
+#include "sched/staff.h"
 
-/* The worker whose task this thread is in, if any. */
+/* ---- The calling thread ---- */
+
 static _Thread_local leat_worker *innermost;
 
-/* ---- Finding work: of the awaited run, if there is one ---- */
+/* In the child of a task that forked, the seat has stayed with the parent. */
+static leat_worker *current_worker(void) {
+    leat_worker *worker = innermost;
+    return worker && worker->fork_generation == leat_fork_generation() ? worker : NULL;
+}
 
-static bool try_take_overflow(leat_worker *worker, leat_item *item) {
-    leat_item items[LEAT_OVERFLOW_BATCH];
-    size_t count =
-        leat_overflow_take(&worker->pool->overflow, worker->awaited, items, LEAT_COUNT_OF(items));
-    if (count == 0)
-        return false;
+bool leat_thread_is_working(void) {
+    return current_worker() != NULL;
+}
 
-    *item = items[0];
-    for (size_t i = count - 1; i > 0; i--)
-        leat_worker_publish(worker, items[i]);
-    leat_seating_announce_work(worker->seat, item->run, count - 1);
+leat_seat *leat_current_seat(const leat_pool *pool) {
+    leat_worker *worker = current_worker();
+    return worker && worker->pool == pool ? worker->seat : NULL;
+}
+
+leat_run *leat_current_run(const leat_pool *pool) {
+    leat_worker *worker = current_worker();
+    return worker && worker->pool == pool ? worker->running : NULL;
+}
+
+/* Once the item is out its run may end, and the pool's owner may then destroy the pool. */
+void leat_submit(leat_item item) {
+    leat_pool *pool = item.run->pool;
+    leat_seat *seat = leat_current_seat(pool);
+    if (seat) {
+        leat_queues_publish(seat, item);
+        return;
+    }
+
+    atomic_fetch_add(&pool->visitor_count, 1);
+    leat_queues_publish(NULL, item);
+    atomic_fetch_sub(&pool->visitor_count, 1);
+}
+
+/* ---- Giving way ---- */
+
+static bool has_spare_workers(leat_seating *seating) {
+    return atomic_load(&seating->vacant_count) > 0 || atomic_load(&seating->searching_count) > 0;
+}
+
+/* Staff can do any work, so they lend their seat to a caller that is as urgent as they are. A
+ * waiter lends its seat only to a higher tier, be that a caller or work that nobody else is free
+ * for. */
+bool leat_worker_is_outranked(leat_worker *worker, int urgency) {
+    int tier = leat_tier_of(urgency) > worker->tier ? leat_tier_of(urgency) : worker->tier;
+    if (!worker->is_leaving)
+        worker->is_leaving =
+            leat_seat_is_requested(worker->seat, worker->awaited ? tier + 1 : tier);
+    if (worker->is_leaving)
+        return true;
+
+    int top_urgency = leat_queues_top_urgency(worker->pool, urgency);
+    worker->is_leaving = worker->awaited && leat_tier_of(top_urgency) > tier &&
+                         !has_spare_workers(&worker->pool->seating);
+    return top_urgency > urgency;
+}
+
+/* `thread` is NULL for a waiter. With nothing to do, a worker gives way to any seeker. */
+static bool has_reason_to_stop(leat_worker *worker, const leat_thread *thread) {
+    if (thread ? leat_staff_is_dismissed(thread) : leat_run_has_ended(worker->awaited))
+        return true;
+    if (atomic_load_explicit(&worker->pool->alerts, memory_order_relaxed) & LEAT_ALERT_SEEKERS)
+        worker->is_leaving = leat_seat_is_requested(worker->seat, 0);
+    return worker->is_leaving;
+}
+
+/* It looks before it gives way, so that whoever is given a seat does one task at least. */
+static bool spin_to_find(leat_worker *worker, const leat_thread *thread, leat_item *item) {
+    leat_spin spin = {.yields = worker->pool->is_crowded};
+    while (!leat_queues_try_find(worker->seat, worker->awaited, item)) {
+        if (has_reason_to_stop(worker, thread))
+            return false;
+        if (!leat_spin_again(&spin)) {
+            leat_seat_count(worker->seat, LEAT_COUNTER_SLEEPS);
+            return false;
+        }
+    }
     return true;
 }
 
-static bool try_steal(leat_worker *worker, leat_item *item) {
-    leat_pool *pool = worker->pool;
-    for (size_t rank = 1; rank < pool->seat_count; rank++) {
-        leat_seat *victim = &pool->seats[leat_place_neighbour(worker->seat->place, rank)];
-        if (leat_deque_try_steal(&victim->deque, worker->awaited, item))
-            return true;
-    }
-    return false;
-}
-
-static bool try_find(leat_worker *worker, leat_item *item) {
-    return leat_deque_try_pop(&worker->seat->deque, worker->awaited, item) ||
-           try_take_overflow(worker, item) || try_steal(worker, item);
-}
-
-static bool has_reason_to_stop(leat_worker *worker) {
-    return worker->awaited ? leat_run_has_ended(worker->awaited) : leat_worker_must_leave(worker);
-}
-
-static bool spin_to_find(leat_worker *worker, leat_item *item) {
-    leat_spin spin = {.yields = worker->pool->is_crowded};
-    while (!has_reason_to_stop(worker)) {
-        if (try_find(worker, item))
-            return true;
-        if (!leat_spin_again(&spin))
-            break;
-    }
-    return false;
-}
-
-/* ---- The pool's own threads ---- */
+/* ---- Staff ---- */
 
 /* Works until there is nothing to do or the seat is wanted. Starts out counted as searching. */
-static void serve(leat_worker *worker) {
+static void serve_seated(leat_worker *worker, const leat_thread *thread) {
+    leat_seat *seat = worker->seat;
     atomic_size_t *searching_count = &worker->pool->seating.searching_count;
     worker->is_leaving = false;
 
-    for (leat_item item; spin_to_find(worker, &item);) {
+    for (leat_item item; spin_to_find(worker, thread, &item);) {
+        leat_seat_set_busy(seat, true);
         atomic_fetch_sub(searching_count, 1);
-        leat_seating_recheck(worker->seat);
+        leat_wake_recheck(worker->pool, seat->place);
 
         do
             leat_execute(worker, item);
-        while (!leat_worker_must_leave(worker) && try_find(worker, &item));
+        while (!worker->is_leaving && leat_queues_try_find(seat, NULL, &item));
+        if (worker->is_leaving)
+            return;
+
         atomic_fetch_add(searching_count, 1);
+        leat_seat_set_busy(seat, false);
     }
     atomic_fetch_sub(searching_count, 1);
 }
 
-static void settle_on_cpu(const leat_seat *seat) {
-    leat_pool *pool = seat->pool;
-    if (pool->pins && leat_topology_pin(&pool->topology, seat->place->cpu))
-        return;
-
-    if (pool->pins)
-        leat_pool_note(pool, LEAT_TROUBLE_PINNING);
-    leat_topology_unpin(&pool->topology);
-}
-
-void *leat_worker_main(void *thread) {
-    leat_thread *self = thread;
-    leat_worker worker = {.pool = self->seat->pool,
-                          .seat = self->seat,
+void leat_worker_serve(leat_thread *thread) {
+    leat_worker worker = {.pool = thread->seat->pool,
+                          .seat = thread->seat,
                           .fork_generation = leat_fork_generation(),
                           .is_seated = true};
-    pthread_setname_np(pthread_self(), "leat-worker");
-    settle_on_cpu(self->seat);
-    leat_park(&self->parker);
-
     innermost = &worker;
-    do
-        serve(&worker);
-    while (leat_seat_rest(self));
+    while (leat_staff_sleep(thread)) {
+        serve_seated(&worker, thread);
+        if (!leat_seat_rest(thread))
+            break;
+    }
     innermost = NULL;
-    return NULL;
 }
 
 /* ---- Lending seats ---- */
@@ -114,7 +143,10 @@ static void stand_up(leat_worker *worker) {
     leat_seat_leave(seat);
 }
 
+/* Accepts NULL. */
 static void sit_down(leat_worker *worker, leat_seat *seat) {
+    if (!seat)
+        return;
     if (worker->kept.used_bytes > 0) {
         leat_scratch_deinit(&seat->scratch);
         seat->scratch = worker->kept;
@@ -122,6 +154,7 @@ static void sit_down(leat_worker *worker, leat_seat *seat) {
     }
     worker->seat = seat;
     worker->is_seated = true;
+    worker->is_leaving = false;
 }
 
 /* Before sleeping: what the thread waits for may need a seat in any of the pools that it is in. */
@@ -130,70 +163,114 @@ static void stand_up_everywhere(leat_worker *worker) {
         stand_up(worker);
 }
 
-static void ensure_seated(leat_worker *worker, leat_seat *own) {
-    if (worker->is_seated)
-        return;
-
-    leat_seat *seat = leat_seat_try_take(worker->pool, own);
-    if (!seat) {
+static void ensure_seated(leat_worker *worker, leat_seat *own, int tier) {
+    if (!worker->is_seated)
+        sit_down(worker, leat_seat_try_take(worker->pool, own));
+    if (!worker->is_seated) {
         stand_up_everywhere(worker);
-        seat = leat_seat_take(worker->pool, own);
+        sit_down(worker, leat_seat_take(worker->pool, own, tier));
     }
-    sit_down(worker, seat);
 }
 
-/* ---- Callers ---- */
+static int tier_of_task(const leat_worker *worker) {
+    return worker->running && worker->running->tier > worker->tier ? worker->running->tier
+                                                                   : worker->tier;
+}
+
+/* Before the thread goes back into the task that it is in. Accepts NULL. */
+static void return_to_seat(leat_worker *worker) {
+    if (worker)
+        ensure_seated(worker, worker->seat, tier_of_task(worker));
+}
+
+/* ---- Waiters ---- */
+
+static leat_seat *own_seat(const leat_worker *worker) {
+    return worker->is_nested ? worker->seat : NULL;
+}
+
+void leat_worker_sit(leat_worker *worker) {
+    ensure_seated(worker, own_seat(worker), worker->tier);
+}
+
+/* True if it wakes with a seat. Enlisted first, it is the one who gets its seat back if work comes
+ * meanwhile; and a recheck follows the enlisting, whether or not there is a seat to leave. */
+static bool sleep_until_needed(leat_worker *worker) {
+    leat_sleeper waiter = {.run = worker->awaited, .own = own_seat(worker)};
+    leat_waiter_enlist(worker->pool, &waiter);
+    if (!worker->is_seated)
+        leat_wake_recheck(worker->pool, waiter.near);
+
+    stand_up_everywhere(worker);
+    sit_down(worker, leat_waiter_sleep(worker->pool, &waiter, LEAT_NEVER));
+    return worker->is_seated;
+}
 
 void leat_worker_await(leat_worker *worker) {
-    leat_seat *own = worker->is_nested ? worker->seat : NULL;
-    while (!leat_run_has_ended(worker->awaited)) {
-        ensure_seated(worker, own);
-        for (leat_item item; spin_to_find(worker, &item);)
-            leat_execute(worker, item);
-        if (leat_run_has_ended(worker->awaited))
-            return;
+    if (!worker->is_seated)
+        sit_down(worker, leat_seat_try_take(worker->pool, own_seat(worker)));
 
-        stand_up_everywhere(worker);
-        leat_seat *seat = leat_seating_await(worker->pool, worker->awaited, own);
-        if (seat)
-            sit_down(worker, seat);
+    bool was_woken = false;
+    while (!leat_run_has_ended(worker->awaited)) {
+        leat_item item;
+        if (worker->is_seated && !worker->is_leaving && spin_to_find(worker, NULL, &item)) {
+            if (was_woken) /* it may have been woken in place of one who would do more */
+                leat_wake_recheck(worker->pool, worker->seat->place);
+            was_woken = false;
+            leat_execute(worker, item);
+        } else if (!leat_run_has_ended(worker->awaited)) {
+            was_woken = sleep_until_needed(worker);
+        }
     }
+    if (was_woken)
+        leat_wake_recheck(worker->pool, worker->seat->place);
 }
+
+void leat_watch(leat_run *run, uint64_t deadline_ns) {
+    leat_worker *caller = current_worker();
+    leat_sleeper waiter = {.run = run, .only_watches = true};
+    leat_waiter_enlist(run->pool, &waiter);
+
+    stand_up_everywhere(caller);
+    leat_waiter_sleep(run->pool, &waiter, deadline_ns);
+    return_to_seat(caller);
+}
+
+/* ---- Visits ---- */
 
 static void visit_on_same_seat(leat_worker *worker, leat_run *run, leat_visit_fn *visit) {
     leat_run *awaited = worker->awaited;
+    int tier = worker->tier;
     bool was_nested = worker->is_nested;
 
+    worker->tier = run->tier > tier_of_task(worker) ? run->tier : tier_of_task(worker);
     worker->awaited = run;
     worker->is_nested = true;
-    visit(worker, run);
+    visit(worker);
+
     worker->awaited = awaited;
+    worker->tier = tier;
     worker->is_nested = was_nested;
 }
 
-static void visit_on_new_seat(leat_pool *pool, leat_worker *outer, leat_run *run,
-                              leat_visit_fn *visit) {
-    leat_worker worker = {
-        .pool = pool, .outer = outer, .awaited = run, .fork_generation = leat_fork_generation()};
-    leat_pool_recover(pool);
-    ensure_seated(&worker, NULL);
-
+static void visit_as_new_worker(leat_pool *pool, leat_worker *outer, leat_run *run,
+                                leat_visit_fn *visit) {
+    leat_worker worker = {.pool = pool,
+                          .outer = outer,
+                          .awaited = run,
+                          .tier = run->tier,
+                          .fork_generation = leat_fork_generation()};
     innermost = &worker;
-    visit(&worker, run);
+    visit(&worker);
     innermost = outer;
     stand_up(&worker);
 }
 
 void leat_worker_visit(leat_pool *pool, leat_run *run, leat_visit_fn *visit) {
-    leat_worker *caller = innermost;
-    if (caller && caller->fork_generation != leat_fork_generation())
-        caller = NULL; /* a task forked, and its seat stayed with the parent */
-
+    leat_worker *caller = current_worker();
     if (caller && caller->pool == pool)
         visit_on_same_seat(caller, run, visit);
     else
-        visit_on_new_seat(pool, caller, run, visit);
-
-    if (caller)
-        ensure_seated(caller, caller->seat);
+        visit_as_new_worker(pool, caller, run, visit);
+    return_to_seat(caller);
 }

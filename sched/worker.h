@@ -1,20 +1,21 @@
 /* What a thread does in a pool: find work, wait for a run, lend its seat.
  *
- * A thread that waits for a run takes only that run's work, so nothing that it picks up can depend
- * on a task lower on its own stack. It sleeps only with all its seats given up. And whoever
- * publishes work comes back to look for it, so a run ends even if no other thread can be started.
- */
+ * A thread that waits for a run takes only the work of that run and its parts, so nothing that it
+ * picks up can depend on a task lower on its own stack. It sleeps only with all its seats given up,
+ * and gets one back when there is work for it; so a run ends even if no other thread can be had. */
 #ifndef LEAT_SCHED_WORKER_H
 #define LEAT_SCHED_WORKER_H
 
-#include "sched/pool_state.h"
+#include "sched/queues.h"
 
 /* A thread's presence in one pool. It lives on that thread's stack, and no other touches it. */
 typedef struct leat_worker {
     leat_pool *pool;
     leat_seat *seat;           /* or the one that it has lent; NULL if any will do */
-    struct leat_worker *outer; /* in another pool, whose task started a run in this one */
-    leat_run *awaited;         /* the innermost; NULL between the tasks of a pool's own thread */
+    struct leat_worker *outer; /* in another pool, whose task waits for a run in this one */
+    leat_run *running;         /* whose task it is in, innermost; or NULL */
+    leat_run *awaited;         /* the innermost; NULL between the tasks of the pool's staff */
+    int tier;                  /* the highest of the runs that it awaits or that await them */
     leat_scratch kept;         /* the scratch of its unfinished tasks, while the seat is lent */
     unsigned fork_generation;
     bool is_seated;
@@ -22,29 +23,40 @@ typedef struct leat_worker {
     bool is_leaving;
 } leat_worker;
 
-/* The body of a pool's thread; the argument is its leat_thread. */
-void *leat_worker_main(void *thread);
+/* Works and sleeps on a thread that is idle or has just been seated, until its shift ends. */
+void leat_worker_serve(leat_thread *thread);
 
-typedef void leat_visit_fn(leat_worker *worker, leat_run *run);
+/* Of the calling thread: whether it is in any pool; its seat in this one; the run of the task that
+ * it is in. The last two may be NULL. */
+bool leat_thread_is_working(void);
+leat_seat *leat_current_seat(const leat_pool *pool);
+leat_run *leat_current_run(const leat_pool *pool);
 
-/* Calls `visit` as a worker of `pool` that awaits `run`, on the seat that the calling thread has,
- * or else on one that it takes for the time. */
+/* Hands an item to its run's pool, from any thread. */
+void leat_submit(leat_item item);
+
+typedef void leat_visit_fn(leat_worker *worker);
+
+/* Calls `visit` as a worker of `pool` that awaits `run`. It has a seat only if the calling thread
+ * had one there, and gives up one that it took. */
 void leat_worker_visit(leat_pool *pool, leat_run *run, leat_visit_fn *visit);
+
+/* Within a visit: takes a seat, sleeping if it must. */
+void leat_worker_sit(leat_worker *worker);
 
 /* Within a visit: works on the awaited run, or sleeps, until it has ended. */
 void leat_worker_await(leat_worker *worker);
 
-/* Makes work available to all. Follow it with leat_seating_announce_work. */
-static inline void leat_worker_publish(leat_worker *worker, leat_item item) {
-    if (!leat_deque_try_push(&worker->seat->deque, item))
-        leat_overflow_push(&worker->pool->overflow, item);
-}
+/* Sleeps, with any seats lent, until the run has ended or the deadline has come. */
+void leat_watch(leat_run *run, uint64_t deadline_ns);
 
-/* Asked between tasks. Once it is true, the worker publishes what it has in hand and returns. */
-static inline bool leat_worker_must_leave(leat_worker *worker) {
-    if (!worker->awaited && !worker->is_leaving)
-        worker->is_leaving = leat_seat_is_requested(&worker->pool->seating, worker->seat);
-    return worker->is_leaving;
+bool leat_worker_is_outranked(leat_worker *worker, int urgency);
+
+/* Asked between tasks of that urgency. If it is true, the worker publishes what it has in hand and
+ * returns: there is more urgent work, or another thread is to have the seat. */
+static inline bool leat_worker_must_pause(leat_worker *worker, int urgency) {
+    return atomic_load_explicit(&worker->pool->alerts, memory_order_relaxed) >> urgency > 1 &&
+           leat_worker_is_outranked(worker, urgency);
 }
 
 #endif

@@ -21,3 +21,7 @@ foreach(source IN LISTS sources)
   add_test(NAME ${name} COMMAND ${target})
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
+
+target_link_libraries(sched_trace_test PRIVATE PkgConfig::CJSON)
+target_link_libraries(sched_openmp_test PRIVATE OpenMP::OpenMP_C)
+leat_trust_openmp(sched/openmp)

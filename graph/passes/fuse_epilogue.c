@@ -58,8 +58,8 @@ static leat_value *combine(leat_editor *editor, leat_arithmetic operation, leat_
     leat_value *vector = leat_emit_vector(editor, count, operation == LEAT_MUL ? 1 : 0, &result);
     const float *left = leat_constant_floats(editor, a), *right = leat_constant_floats(editor, b);
     if (vector && right)
-        editor->cpu->arithmetic(operation, left ? left : result, !a || element_count(a) > 1,
-                                right, element_count(b) > 1, result, count);
+        editor->cpu->arithmetic(operation, left ? left : result, !a || element_count(a) > 1, right,
+                                element_count(b) > 1, result, count);
     return vector;
 }
 

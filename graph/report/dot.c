@@ -2,7 +2,7 @@
 #include "graph/report/report.h"
 
 static void append_label(leat_text *text, const char *label) {
-    leat_append_name(text, label, "\"\\");
+    leat_text_escape(text, label, LEAT_DIALECT_DOT);
 }
 
 static void write_terminal(leat_text *text, const char *kind, size_t index, const char *name) {

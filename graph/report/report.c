@@ -3,8 +3,6 @@
 #include "graph/ports.h"
 #include "kernels/ops/fused.h"
 
-#include <string.h>
-
 static const char *const activation_names[] = {
     [LEAT_IDENTITY] = "identity",
     [LEAT_CLAMP] = "clamp",
@@ -38,15 +36,6 @@ leat_phrase leat_step_phrase(const leat_step *step) {
     if (kind != LEAT_IDENTITY)
         leat_phrase_append(&phrase, " + %s", activation_names[kind]);
     return phrase;
-}
-
-void leat_append_name(leat_text *text, const char *name, const char *special) {
-    for (const unsigned char *c = (const unsigned char *)name; *c; c++) {
-        if (*c < ' ' || *c == 0x7f)
-            leat_text_append(text, "%s\\x%02x", strchr(special, '\\') ? "\\" : "", *c);
-        else
-            leat_text_append(text, "%s%c", strchr(special, *c) ? "\\" : "", *c);
-    }
 }
 
 static void write_json(const cJSON *facts, leat_text *text) {

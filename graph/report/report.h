@@ -17,8 +17,4 @@ void leat_report_dot(const leat_program *program, leat_text *text);
 /* The operator with what was fused into it, such as "Dense + bias + gelu". */
 leat_phrase leat_step_phrase(const leat_step *step);
 
-/* Appends a name from a file, with control characters as escapes and a backslash before each
- * character of `special`. */
-void leat_append_name(leat_text *text, const char *name, const char *special);
-
 #endif

@@ -26,9 +26,9 @@ static void write_ports(leat_text *text, const char *title, const leat_port *por
     leat_text_append(text, "%s\n", title);
     for (const leat_port *port = ports; port < ports + count; port++) {
         leat_text_append(text, "  ");
-        leat_append_name(text, port->name, "");
+        leat_text_escape(text, port->name, LEAT_DIALECT_LINE);
         leat_text_append(text, ": ");
-        leat_append_name(text, leat_port_phrase(port).chars, "");
+        leat_text_escape(text, leat_port_phrase(port).chars, LEAT_DIALECT_LINE);
         leat_text_append(text, "\n");
     }
 }
@@ -47,7 +47,7 @@ static void write_batches(leat_text *text, const leat_program *program) {
         return;
     }
     leat_text_append(text, "\nBatches do not split: ");
-    leat_append_name(text, program->split_hazard.chars, "");
+    leat_text_escape(text, program->split_hazard.chars, LEAT_DIALECT_LINE);
     leat_text_append(text, ".\n");
 }
 

@@ -97,7 +97,7 @@ void leat_dataflow_deinit(leat_dataflow *flow) {
 leat_status leat_dataflow_run(const leat_dataflow *flow, leat_pool *pool, leat_frame *frame,
                               leat_error *error) {
     flow_run run = {.frame = frame};
-    leat_run_options options = {sizeof options, &run};
+    leat_run_options options = {.size = sizeof options, .argument = &run};
     leat_status status = leat_taskgraph_run(flow->tasks, pool, &options, error);
     return leat_first_error_taken(&run.failure) ? leat_first_error_result(&run.failure, error)
                                                 : status;

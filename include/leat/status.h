@@ -25,6 +25,10 @@ typedef enum leat_status {
     LEAT_IO_ERROR = 5,    /* a file could not be read or written */
     LEAT_MALFORMED = 6,   /* a file or graph breaks the rules of its format */
     LEAT_UNSUPPORTED = 7, /* valid, but beyond what Leat does or past a stated limit */
+    LEAT_CANCELLED = 8,
+    LEAT_TIMED_OUT = 9, /* a run's deadline passed */
+    LEAT_PENDING = 10,  /* no failure: the run has not ended yet */
+    LEAT_END = 11,      /* no failure: a stream has no more items */
 } leat_status;
 
 enum {

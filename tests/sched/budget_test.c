@@ -33,6 +33,13 @@ static void the_least_limit_decides(void **state) {
     assert_budget(0, 64, folder, 64, "the affinity mask");
     assert_budget(0, LEAT_MAX_THREADS + 1, folder, LEAT_MAX_THREADS, "the limit on threads");
 
+    set_quota(folder, "max 100000");
+    assert_budget(0, 64, folder, 64, "the affinity mask");
+    set_quota(folder, "50000 100000");
+    assert_budget(0, 64, folder, 1, "the cgroup's CPU quota");
+    set_quota(folder, "200000 100000");
+    assert_budget(0, 64, folder, 2, "the cgroup's CPU quota");
+
     set_quota(folder, "800000 100000");
     assert_budget(0, 64, folder, 8, "the cgroup's CPU quota");
     set_variables("", "9");

@@ -7,10 +7,14 @@ enum {
     THIEF_COUNT = 3
 };
 
-/* A deque compares runs, and never looks inside one. */
-static max_align_t runs[2];
-#define FIRST_RUN ((leat_run *)&runs[0])
-#define SECOND_RUN ((leat_run *)&runs[1])
+static bool try_pop(leat_deque *deque, leat_item *item) {
+    return leat_deque_try_peek(deque, item) && leat_deque_try_pop(deque);
+}
+
+static bool try_steal(leat_deque *deque, leat_item *item) {
+    int64_t position;
+    return leat_deque_try_spy(deque, item, &position) && leat_deque_try_steal(deque, position);
+}
 
 static void the_owner_takes_the_newest_and_a_thief_the_oldest(void **state) {
     (void)state;
@@ -18,32 +22,37 @@ static void the_owner_takes_the_newest_and_a_thief_the_oldest(void **state) {
     leat_item item;
     for (int lap = 0; lap < 3; lap++) {
         for (uint32_t i = 0; i < LEAT_DEQUE_CAPACITY; i++)
-            assert_true(leat_deque_try_push(&deque, (leat_item){FIRST_RUN, i, 0}));
-        assert_false(leat_deque_try_push(&deque, (leat_item){FIRST_RUN, 0, 0}));
+            assert_true(leat_deque_try_push(&deque, (leat_item){NULL, i, 0}));
+        assert_false(leat_deque_try_push(&deque, (leat_item){NULL, 0, 0}));
         assert_int_equal(leat_deque_count(&deque), LEAT_DEQUE_CAPACITY);
 
         for (uint32_t i = 0; i < LEAT_DEQUE_CAPACITY / 2; i++) {
-            assert_true(leat_deque_try_steal(&deque, NULL, &item));
+            assert_true(try_steal(&deque, &item));
             assert_int_equal(item.task, i);
-            assert_true(leat_deque_try_pop(&deque, NULL, &item));
+            assert_true(try_pop(&deque, &item));
             assert_int_equal(item.task, LEAT_DEQUE_CAPACITY - 1 - i);
         }
-        assert_false(leat_deque_try_pop(&deque, NULL, &item));
-        assert_false(leat_deque_try_steal(&deque, NULL, &item));
+        assert_false(try_pop(&deque, &item));
+        assert_false(try_steal(&deque, &item));
     }
 }
 
-static void another_runs_item_is_left_alone(void **state) {
+static void an_item_that_two_have_seen_goes_to_the_first_to_take_it(void **state) {
     (void)state;
     static leat_deque deque;
     leat_item item;
-    leat_deque_try_push(&deque, (leat_item){FIRST_RUN, 1, 0});
-    leat_deque_try_push(&deque, (leat_item){SECOND_RUN, 2, 0});
+    int64_t position = 0;
+    for (int owner_is_first = 0; owner_is_first < 2; owner_is_first++) {
+        leat_deque_try_push(&deque, (leat_item){.task = 1});
+        assert_true(leat_deque_try_peek(&deque, &item));
+        assert_true(leat_deque_try_spy(&deque, &item, &position));
 
-    assert_false(leat_deque_try_pop(&deque, FIRST_RUN, &item));
-    assert_false(leat_deque_try_steal(&deque, SECOND_RUN, &item));
-    assert_true(leat_deque_try_pop(&deque, SECOND_RUN, &item));
-    assert_true(leat_deque_try_steal(&deque, FIRST_RUN, &item));
+        assert_true(owner_is_first ? leat_deque_try_pop(&deque)
+                                   : leat_deque_try_steal(&deque, position));
+        assert_false(owner_is_first ? leat_deque_try_steal(&deque, position)
+                                    : leat_deque_try_pop(&deque));
+        assert_int_equal(leat_deque_count(&deque), 0);
+    }
 }
 
 typedef struct race {
@@ -62,13 +71,13 @@ static void own(race *shared) {
     leat_item item;
     for (uint32_t i = 0; i < ITEM_COUNT; i++) {
         shared->marks[i] = 1;
-        item = (leat_item){FIRST_RUN, i, ~i};
+        item = (leat_item){NULL, i, ~i};
         if (!leat_deque_try_push(&shared->deque, item))
             mark(shared, item);
-        if (test_random_below(&seed, 2) == 0 && leat_deque_try_pop(&shared->deque, NULL, &item))
+        if (test_random_below(&seed, 2) == 0 && try_pop(&shared->deque, &item))
             mark(shared, item);
     }
-    while (leat_deque_try_pop(&shared->deque, NULL, &item))
+    while (try_pop(&shared->deque, &item))
         mark(shared, item);
     shared->is_over = true;
 }
@@ -78,7 +87,7 @@ static leat_status own_or_steal(void *context, size_t index) {
     if (index == THIEF_COUNT)
         own(shared);
     for (leat_item item; !shared->is_over;)
-        if (leat_deque_try_steal(&shared->deque, NULL, &item))
+        if (try_steal(&shared->deque, &item))
             mark(shared, item);
     return LEAT_OK;
 }
@@ -94,7 +103,7 @@ static void in_a_race_each_item_is_taken_once_and_whole(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_owner_takes_the_newest_and_a_thief_the_oldest),
-        cmocka_unit_test(another_runs_item_is_left_alone),
+        cmocka_unit_test(an_item_that_two_have_seen_goes_to_the_first_to_take_it),
         cmocka_unit_test(in_a_race_each_item_is_taken_once_and_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

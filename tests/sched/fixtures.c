@@ -2,7 +2,10 @@
 
 #include "base/clock.h"
 #include "sched/pool_state.h"
+#include "tests/support/folder.h"
 
+#include <hwloc.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum {
@@ -14,6 +17,30 @@ enum {
 leat_pool *make_pool(size_t threads) {
     leat_pool_options options = {.size = sizeof options, .threads = threads};
     leat_pool *pool;
+    assert_ok(leat_pool_create(&options, &pool, &test_error));
+    return pool;
+}
+
+leat_phrase write_uneven_machine(const char *folder) {
+    leat_phrase path = folder_path(folder, "uneven.xml");
+    hwloc_topology_t hwloc;
+    hwloc_bitmap_t first_eight = hwloc_bitmap_alloc();
+    hwloc_bitmap_set_range(first_eight, 0, 7);
+    assert_int_equal(hwloc_topology_init(&hwloc), 0);
+    assert_int_equal(hwloc_topology_set_synthetic(hwloc, "numa:4 core:3 pu:1"), 0);
+    assert_int_equal(hwloc_topology_load(hwloc), 0);
+    assert_int_equal(hwloc_topology_restrict(hwloc, first_eight, 0), 0);
+    assert_int_equal(hwloc_get_nbobjs_by_type(hwloc, HWLOC_OBJ_NUMANODE), 4);
+    assert_int_equal(hwloc_topology_export_xml(hwloc, path.chars, 0), 0);
+    hwloc_topology_destroy(hwloc);
+    hwloc_bitmap_free(first_eight);
+    return path;
+}
+
+leat_pool *make_described_pool(const char *topology) {
+    leat_pool_options options = {.size = sizeof options, .topology = topology};
+    leat_pool *pool;
+    unsetenv("LEAT_THREADS");
     assert_ok(leat_pool_create(&options, &pool, &test_error));
     return pool;
 }
@@ -40,8 +67,25 @@ leat_taskgraph *make_range_graph(leat_count_fn *count, leat_range_fn *function, 
 }
 
 leat_status run_with(const leat_taskgraph *graph, leat_pool *pool, void *argument) {
-    leat_run_options options = {.size = sizeof options, .argument = argument};
+    return run_as(graph, pool, (leat_run_options){.argument = argument});
+}
+
+leat_status run_as(const leat_taskgraph *graph, leat_pool *pool, leat_run_options options) {
+    options.size = sizeof options;
     return leat_taskgraph_run(graph, pool, &options, &test_error);
+}
+
+leat_run *start_as(const leat_taskgraph *graph, leat_pool *pool, leat_run_options options) {
+    leat_run *run;
+    options.size = sizeof options;
+    assert_ok(leat_taskgraph_start(graph, pool, &options, &run, &test_error));
+    return run;
+}
+
+leat_status finish(leat_run *run) {
+    leat_status status = leat_run_wait(run, &test_error);
+    leat_run_destroy(run);
+    return status;
 }
 
 leat_status do_nothing(leat_task *task, void *context) {
@@ -80,6 +124,14 @@ leat_status meet(leat_task *task, void *meeting_context) {
     return LEAT_OK;
 }
 
+leat_status pass_gate(leat_task *task, void *gate_context) {
+    gate *place = gate_context;
+    place->arrived_count++;
+    return await_count(&place->is_open, 1)
+               ? LEAT_OK
+               : leat_task_fail(task, LEAT_FAILED, "the gate stayed shut");
+}
+
 typedef struct caller {
     pthread_t thread;
     caller_fn *function;
@@ -116,7 +168,7 @@ size_t started_thread_count(leat_pool *pool) {
     size_t count = 0;
     leat_lock_acquire(&pool->seating.lock);
     for (size_t i = 0; i < pool->seat_count; i++)
-        count += pool->seats[i].thread_count;
+        count += pool->seats[i].started_count;
     leat_lock_release(&pool->seating.lock);
     return count;
 }

@@ -3,7 +3,9 @@
 #ifndef LEAT_TESTS_SCHED_FIXTURES_H
 #define LEAT_TESTS_SCHED_FIXTURES_H
 
+#include "base/error.h"
 #include "base/sizes.h"
+#include "base/text.h"
 #include "tests/support/test.h"
 
 #include <leat/sched.h>
@@ -12,7 +14,11 @@
 #include <stdatomic.h>
 
 leat_pool *make_pool(size_t threads);
+leat_pool *make_described_pool(const char *topology);
 leat_taskgraph *make_graph(void);
+
+/* Nodes with 3, 3 and 2 CPUs, and one with memory only. Gives the path of its XML. */
+leat_phrase write_uneven_machine(const char *folder);
 
 /* Sealed graphs: `count` unordered tasks named "each", and one range named "range". */
 leat_taskgraph *make_flat_graph(size_t count, leat_task_fn *function, void *context);
@@ -20,6 +26,11 @@ leat_taskgraph *make_range_graph(leat_count_fn *count, leat_range_fn *function, 
 
 /* Any thread; the message goes to its test_error. */
 leat_status run_with(const leat_taskgraph *graph, leat_pool *pool, void *argument);
+leat_status run_as(const leat_taskgraph *graph, leat_pool *pool, leat_run_options options);
+
+/* The second waits for the run, and destroys it. */
+leat_run *start_as(const leat_taskgraph *graph, leat_pool *pool, leat_run_options options);
+leat_status finish(leat_run *run);
 
 /* Tasks. The second adds one to the atomic_size_t that is the run's argument. */
 leat_status do_nothing(leat_task *task, void *context);
@@ -35,6 +46,14 @@ typedef struct meeting {
 } meeting;
 
 leat_status meet(leat_task *task, void *meeting_context);
+
+/* A task that returns once the test has opened its gate. */
+typedef struct gate {
+    atomic_size_t arrived_count;
+    atomic_size_t is_open;
+} gate;
+
+leat_status pass_gate(leat_task *task, void *gate_context);
 
 void sleep_us(size_t microseconds);
 

@@ -1,162 +1,162 @@
-#include "sched/run.h"
-
+/* The ways in which a run does not succeed. */
 #include "tests/sched/fixtures.h"
-#include "tests/support/faults.h"
 
-enum {
-    SCRATCH_BYTES = 10000
-};
+#include <signal.h>
 
-/* A graph's first run is slow under a sanitizer or on a busy machine, so its past is made up. */
-static void pretend_tiny(const leat_taskgraph *graph) {
-    leat_run *run = *graph->runs;
-    run->tiny_streak = LEAT_TINY_STREAK;
-}
-
-/* Gives `graph` a run to reuse, without starting a thread. */
-static void run_once_alone(const leat_taskgraph *graph, void *argument) {
-    leat_pool *pool = make_pool(1);
-    assert_ok(run_with(graph, pool, argument));
-    leat_pool_destroy(pool);
-}
-
-/* The argument is a meeting, or NULL for a tiny run. */
-static leat_status meet_if_asked(leat_task *task, void *context) {
-    (void)context;
-    return leat_task_argument(task) ? meet(task, leat_task_argument(task)) : LEAT_OK;
-}
-
-static leat_status dawdle_if_asked(leat_task *task, void *context) {
-    (void)context;
-    if (leat_task_argument(task))
-        sleep_us(2 * LEAT_TINY_RUN_NS / 1000);
-    return LEAT_OK;
-}
-
-static void a_graph_that_has_grown_calls_for_help(void **state) {
-    (void)state;
+/* A graph of two tasks in a row, of which the second counts its calls in the run's argument. */
+static leat_taskgraph *make_pair(leat_task_fn *first, void *context) {
     leat_taskgraph *graph = make_graph();
-    leat_task_id first = leat_taskgraph_add(graph, "first", dawdle_if_asked, NULL);
-    leat_taskgraph_precede(graph, first, leat_taskgraph_add(graph, "after", meet_if_asked, NULL));
-    leat_taskgraph_add(graph, "beside", meet_if_asked, NULL);
+    leat_task_id before = leat_taskgraph_add(graph, "first", first, context);
+    leat_taskgraph_precede(graph, before, leat_taskgraph_add(graph, "second", count_call, NULL));
     assert_ok(leat_taskgraph_seal(graph, &test_error));
-    run_once_alone(graph, NULL);
-    pretend_tiny(graph);
-
-    leat_pool *pool = make_pool(2);
-    meeting place = {.expected_count = 2};
-    assert_ok(run_with(graph, pool, &place));
-    assert_int_equal(place.arrived_count, 2);
-    assert_int_equal(atomic_load(graph->runs)->tiny_streak, 0);
-    leat_pool_destroy(pool);
-    leat_taskgraph_destroy(graph);
+    return graph;
 }
 
-/* The context counts the calls. */
-static leat_status count_attendees(leat_task *task, void *context, size_t *tile_count) {
-    const meeting *place = leat_task_argument(task);
-    *tile_count = place ? place->expected_count : 2;
-    ++*(size_t *)context;
+static void a_cancelled_run_skips_the_rest_and_never_succeeds(void **state) {
+    (void)state;
+    leat_pool *pool = make_pool(2);
+    for (int has_rest = 0; has_rest < 2; has_rest++) {
+        gate door = {0};
+        atomic_size_t call_count = 0;
+        leat_taskgraph *graph =
+            has_rest ? make_pair(pass_gate, &door) : make_flat_graph(1, pass_gate, &door);
+        leat_run *run = start_as(graph, pool, (leat_run_options){.argument = &call_count});
+
+        assert_true(await_count(&door.arrived_count, 1));
+        assert_true(leat_run_cancel(run));
+        assert_int_equal(leat_run_poll(run, NULL), LEAT_PENDING);
+        door.is_open = true;
+        assert_fails(finish(run), LEAT_CANCELLED, "the run was cancelled");
+        assert_int_equal(call_count, 0);
+
+        run = start_as(graph, pool, (leat_run_options){.argument = &call_count});
+        assert_ok(leat_run_wait(run, &test_error));
+        assert_false(leat_run_cancel(run));
+        assert_ok(finish(run));
+        assert_int_equal(call_count, has_rest);
+        leat_taskgraph_destroy(graph);
+    }
+    leat_pool_destroy(pool);
+}
+
+static leat_cancel_token *interrupted;
+
+static void cancel_on_signal(int signal_number) {
+    (void)signal_number;
+    leat_cancel_token_cancel(interrupted); /* NOLINT(bugprone-signal-handler): it is one store */
+}
+
+static leat_status interrupt(leat_task *task, void *context) {
+    (void)task, (void)context;
+    return raise(SIGUSR1) == 0 ? LEAT_OK : LEAT_FAILED;
+}
+
+static void a_token_stops_a_blocking_run_and_all_later_ones(void **state) {
+    (void)state;
+    atomic_size_t call_count = 0;
+    leat_pool *pool = make_pool(1);
+    leat_taskgraph *last = make_flat_graph(1, interrupt, NULL);
+    leat_taskgraph *later = make_flat_graph(3, count_call, NULL);
+    assert_ok(leat_cancel_token_create(&interrupted, &test_error));
+    leat_run_options options = {.argument = &call_count, .cancel_token = interrupted};
+    signal(SIGUSR1, cancel_on_signal);
+
+    assert_ok(run_as(later, pool, options));
+    assert_fails(run_as(last, pool, options), LEAT_CANCELLED, "cancelled");
+    assert_fails(run_as(later, pool, options), LEAT_CANCELLED, "cancelled");
+    assert_int_equal(call_count, 3);
+
+    leat_cancel_token_destroy(interrupted);
+    leat_taskgraph_destroy(later);
+    leat_taskgraph_destroy(last);
+    leat_pool_destroy(pool);
+}
+
+static leat_status go_on_until_told(leat_task *task, void *context) {
+    (void)context;
+    while (!leat_task_should_stop(task))
+        sleep_us(50);
     return LEAT_OK;
 }
 
-static leat_status attend(leat_task *task, void *context, size_t begin, size_t end) {
-    (void)begin, (void)end;
-    return meet_if_asked(task, context);
+static leat_status run_inner(leat_task *task, void *inner) {
+    return run_with(inner, leat_task_pool(task), leat_task_argument(task));
 }
 
-static void a_tiny_range_stays_on_its_caller_until_it_has_more_tiles(void **state) {
+static void a_deadline_stops_a_run_and_its_parts(void **state) {
     (void)state;
-    size_t count_calls = 0;
-    leat_pool *pool = make_pool(3);
-    leat_taskgraph *graph = make_range_graph(count_attendees, attend, &count_calls);
-    run_once_alone(graph, NULL);
-
-    pretend_tiny(graph);
-    assert_ok(run_with(graph, pool, NULL));
-    assert_int_equal(started_thread_count(pool), 0);
-
-    pretend_tiny(graph);
-    assert_ok(run_with(graph, pool, &(meeting){.expected_count = 3}));
-    assert_int_equal(count_calls, 3);
-    leat_pool_destroy(pool);
-    leat_taskgraph_destroy(graph);
-}
-
-static void an_empty_task_is_found_to_be_tiny(void **state) {
-    (void)state;
+    atomic_size_t call_count = 0;
     leat_pool *pool = make_pool(2);
-    leat_taskgraph *graph = make_flat_graph(1, do_nothing, NULL);
-    bool is_tiny = false;
-    for (int tries = 0; tries < 100000 && !is_tiny; tries++) {
-        assert_ok(run_with(graph, pool, NULL));
-        is_tiny = atomic_load(graph->runs)->tiny_streak == LEAT_TINY_STREAK;
-    }
-    assert_true(is_tiny);
+    leat_taskgraph *inner = make_pair(go_on_until_told, NULL);
+    leat_taskgraph *outer = make_pair(run_inner, inner);
+    leat_run_options options = {.argument = &call_count, .timeout_seconds = 0.003};
+
+    assert_fails(run_as(inner, pool, options), LEAT_TIMED_OUT, "the run's deadline passed");
+    assert_fails(run_as(outer, pool, options), LEAT_TIMED_OUT, "the run's deadline passed");
+    assert_int_equal(call_count, 0);
+    leat_taskgraph_destroy(outer);
+    leat_taskgraph_destroy(inner);
+
+    leat_taskgraph *quick = make_pair(do_nothing, NULL);
+    options.timeout_seconds = 1e300;
+    assert_ok(run_as(quick, pool, options));
+    assert_int_equal(call_count, 1);
+    leat_taskgraph_destroy(quick);
     leat_pool_destroy(pool);
-    leat_taskgraph_destroy(graph);
 }
 
-static leat_status use_scratch(leat_task *task, void *context) {
-    if (!leat_task_scratch(task, SCRATCH_BYTES))
-        return LEAT_OUT_OF_MEMORY;
-    return meet_if_asked(task, context);
+static leat_status give_status(leat_task *task, void *status) {
+    (void)task;
+    return *(leat_status *)status;
 }
 
-static void a_warm_run_calls_no_allocator(void **state) {
+static void with_keep_going_only_dependants_are_skipped(void **state) {
     (void)state;
-    for (size_t threads = 1; threads <= 4; threads += 3) {
-        leat_pool *pool = make_pool(threads);
-        leat_taskgraph *graph = make_flat_graph(3 * LEAT_DEQUE_CAPACITY, use_scratch, NULL);
-        meeting on_every_seat = {.expected_count = threads};
-        assert_ok(run_with(graph, pool, &on_every_seat));
+    leat_status result = LEAT_IO_ERROR;
+    leat_taskgraph *graph = make_graph();
+    leat_task_id bad = leat_taskgraph_add(graph, "bad", give_status, &result);
+    leat_task_id good = leat_taskgraph_add(graph, "good", count_call, NULL);
+    leat_task_id both = leat_taskgraph_add(graph, "both", count_call, NULL);
+    leat_taskgraph_precede(graph, bad, both);
+    leat_taskgraph_precede(graph, good, both);
+    leat_taskgraph_precede(graph, both, leat_taskgraph_add(graph, "later", count_call, NULL));
+    leat_taskgraph_precede(graph, good, leat_taskgraph_add(graph, "apart", count_call, NULL));
+    assert_ok(leat_taskgraph_seal(graph, &test_error));
 
-        faults_count();
-        for (int i = 0; i < 20; i++)
-            assert_ok(run_with(graph, pool, NULL));
-        assert_int_equal(faults_stop(), 0);
-        leat_taskgraph_destroy(graph);
+    for (size_t threads = 1; threads <= 3; threads += 2) {
+        atomic_size_t call_count = 0;
+        leat_pool *pool = make_pool(threads);
+        leat_run_options options = {.argument = &call_count, .keep_going = true};
+        result = LEAT_IO_ERROR;
+        assert_fails(run_as(graph, pool, options), LEAT_IO_ERROR, "task \"bad\"");
+        assert_int_equal(call_count, 2);
+
+        result = LEAT_OK;
+        assert_ok(run_as(graph, pool, options));
+        assert_int_equal(call_count, 2 + 4);
         leat_pool_destroy(pool);
     }
+    leat_taskgraph_destroy(graph);
 }
 
-static leat_status build_and_run(leat_taskgraph *graph, leat_pool *pool, leat_error *error) {
-    size_t count_calls = 0;
-    leat_task_id last =
-        leat_taskgraph_add_range(graph, "last", count_attendees, attend, &count_calls);
-    for (int i = 0; i < 20; i++)
-        leat_taskgraph_precede(graph, leat_taskgraph_add(graph, "step", use_scratch, NULL), last);
-    LEAT_TRY(leat_taskgraph_seal(graph, error));
-    return leat_taskgraph_run(graph, pool, NULL, error);
-}
-
-static leat_status attempt_everything(void *context, leat_error *error) {
-    leat_pool *pool;
-    leat_taskgraph *graph;
-    LEAT_TRY(leat_pool_create(context, &pool, error));
-
-    leat_status status = leat_taskgraph_create(&graph, error);
-    if (status == LEAT_OK)
-        status = build_and_run(graph, pool, error);
+static void a_task_cannot_make_its_run_seem_to_go_on(void **state) {
+    (void)state;
+    leat_status result = LEAT_PENDING;
+    leat_pool *pool = make_pool(1);
+    leat_taskgraph *graph = make_flat_graph(1, give_status, &result);
+    assert_fails(finish(start_as(graph, pool, (leat_run_options){0})), LEAT_FAILED,
+                 "still running");
     leat_taskgraph_destroy(graph);
     leat_pool_destroy(pool);
-    return status;
-}
-
-static void any_allocation_may_fail(void **state) {
-    (void)state;
-    faults_sweep(attempt_everything, NULL);
-    faults_sweep(attempt_everything,
-                 &(leat_pool_options){.size = sizeof(leat_pool_options), .topology = "pu:3"});
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_graph_that_has_grown_calls_for_help),
-        cmocka_unit_test(a_tiny_range_stays_on_its_caller_until_it_has_more_tiles),
-        cmocka_unit_test(an_empty_task_is_found_to_be_tiny),
-        cmocka_unit_test(a_warm_run_calls_no_allocator),
-        cmocka_unit_test(any_allocation_may_fail),
+        cmocka_unit_test(a_cancelled_run_skips_the_rest_and_never_succeeds),
+        cmocka_unit_test(a_token_stops_a_blocking_run_and_all_later_ones),
+        cmocka_unit_test(a_deadline_stops_a_run_and_its_parts),
+        cmocka_unit_test(with_keep_going_only_dependants_are_skipped),
+        cmocka_unit_test(a_task_cannot_make_its_run_seem_to_go_on),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,9 +1,9 @@
 #include "base/error.h"
 #include "sched/pool_state.h"
 #include "tests/sched/fixtures.h"
+#include "tests/support/folder.h"
 
 #include <signal.h>
-#include <stdlib.h>
 
 static void assert_all_meet(leat_pool *pool, size_t round_count) {
     meeting place = {.expected_count = leat_pool_worker_count(pool)};
@@ -17,14 +17,11 @@ static void assert_all_meet(leat_pool *pool, size_t round_count) {
 }
 
 static void every_worker_of_a_described_machine_gets_work(void **state) {
-    (void)state;
-    static const char *const machines[] = {"numa:2 core:3 pu:1(indexes=0,2,4,1,3,5)",
-                                           "pack:2 numa:4 l3:3 core:8 pu:2"};
-    unsetenv("LEAT_THREADS");
+    leat_phrase uneven = write_uneven_machine(*state);
+    const char *const machines[] = {uneven.chars, "numa:2 core:3 pu:1(indexes=0,2,4,1,3,5)",
+                                    "pack:2 numa:4 core:2 pu:1", "pack:2 numa:4 l3:3 core:8 pu:2"};
     for (size_t i = 0; i < LEAT_COUNT_OF(machines); i++) {
-        leat_pool *pool;
-        leat_pool_options options = {.size = sizeof options, .topology = machines[i]};
-        assert_ok(leat_pool_create(&options, &pool, &test_error));
+        leat_pool *pool = make_described_pool(machines[i]);
         assert_int_equal(leat_pool_worker_count(pool), leat_pool_machine(pool)->cpu_count);
         assert_int_equal(started_thread_count(pool), 0);
 
@@ -105,7 +102,7 @@ static leat_status do_long(leat_task *task, void *context, size_t begin, size_t 
     if (pthread_equal(pthread_self(), shared->caller))
         return await_count(&shared->short_count, 1) ? LEAT_OK : LEAT_FAILED;
     if (shared->helper_count++ == 0)
-        return await_count(&shared->pool->seating.request_count, 1) ? LEAT_OK : LEAT_FAILED;
+        return await_count(&shared->pool->seating.request_counts[1], 1) ? LEAT_OK : LEAT_FAILED;
     return shared->short_count == 1 ? LEAT_OK : LEAT_FAILED;
 }
 
@@ -129,6 +126,32 @@ static void a_helper_gives_its_seat_to_a_caller_in_the_middle_of_a_range(void **
     leat_taskgraph_destroy(shared.short_graph);
     leat_taskgraph_destroy(shared.graph);
     leat_pool_destroy(shared.pool);
+}
+
+typedef struct rush {
+    crowd callers;
+    atomic_size_t ended_count;
+} rush;
+
+static leat_status call_until_the_started_run_ends(void *context, size_t index) {
+    rush *shared = context;
+    while (index > 0 && shared->ended_count == 0)
+        LEAT_TRY(run_with(shared->callers.graph, shared->callers.pool, &shared->callers.count));
+    if (index > 0)
+        return LEAT_OK;
+
+    leat_run_options options = {.size = sizeof options, .argument = &shared->ended_count};
+    await_count(&shared->callers.count, 1000);
+    LEAT_TRY(leat_pool_submit(shared->callers.pool, NULL, count_call, NULL, &options, NULL, NULL));
+    return await_count(&shared->ended_count, 1) ? LEAT_OK : LEAT_FAILED;
+}
+
+static void callers_that_never_leave_a_seat_vacant_do_not_starve_a_started_run(void **state) {
+    (void)state;
+    rush shared = {.callers = {make_pool(1), make_flat_graph(100, count_call, NULL), 0}};
+    call_from_threads(6, call_until_the_started_run_ends, &shared);
+    leat_taskgraph_destroy(shared.callers.graph);
+    leat_pool_destroy(shared.callers.pool);
 }
 
 /* ---- Starting threads ---- */
@@ -178,10 +201,11 @@ static void only_the_caller_hears_signals(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_worker_of_a_described_machine_gets_work),
+        folder_test(every_worker_of_a_described_machine_gets_work),
         cmocka_unit_test(no_wake_up_is_lost_and_idle_threads_sleep),
         cmocka_unit_test(callers_take_turns_on_one_seat_and_start_no_thread),
         cmocka_unit_test(a_helper_gives_its_seat_to_a_caller_in_the_middle_of_a_range),
+        cmocka_unit_test(callers_that_never_leave_a_seat_vacant_do_not_starve_a_started_run),
         cmocka_unit_test(a_run_survives_a_thread_that_will_not_start),
         cmocka_unit_test(only_the_caller_hears_signals),
     };

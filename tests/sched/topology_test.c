@@ -1,9 +1,9 @@
 #include "sched/topology.h"
 
+#include "tests/sched/fixtures.h"
 #include "tests/support/folder.h"
 #include "tests/support/test.h"
 
-#include <hwloc.h>
 #include <sched.h>
 
 static void assert_counts(const leat_machine *machine, size_t packages, size_t nodes, size_t cores,
@@ -58,26 +58,8 @@ static void cpus_are_listed_by_node_however_they_are_numbered(void **state) {
     leat_topology_deinit(&topology);
 }
 
-/* Nodes with 3, 3 and 2 CPUs, and one with memory only. */
-static void write_uneven_machine(const char *path) {
-    hwloc_topology_t hwloc;
-    hwloc_bitmap_t first_eight = hwloc_bitmap_alloc();
-    hwloc_bitmap_set_range(first_eight, 0, 7);
-    assert_int_equal(hwloc_topology_init(&hwloc), 0);
-    assert_int_equal(hwloc_topology_set_synthetic(hwloc, "numa:4 core:3 pu:1"), 0);
-    assert_int_equal(hwloc_topology_load(hwloc), 0);
-    assert_int_equal(hwloc_topology_restrict(hwloc, first_eight, 0), 0);
-    assert_int_equal(hwloc_get_nbobjs_by_type(hwloc, HWLOC_OBJ_NUMANODE), 4);
-    assert_int_equal(hwloc_topology_export_xml(hwloc, path, 0), 0);
-    hwloc_topology_destroy(hwloc);
-    hwloc_bitmap_free(first_eight);
-}
-
 static void an_uneven_machine_is_read_from_xml(void **state) {
-    const char *folder = *state;
-    leat_phrase path = folder_path(folder, "uneven.xml");
-    write_uneven_machine(path.chars);
-
+    leat_phrase path = write_uneven_machine(*state);
     leat_topology topology;
     assert_ok(leat_topology_init(&topology, path.chars, &test_error));
     assert_counts(&topology.machine, 1, 3, 8, 8);

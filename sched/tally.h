@@ -1,0 +1,56 @@
+/* What a run keeps for each task. A graph stores the tallies of its ended runs for reuse, and a run
+ * leaves the counters as it found them, so starting one costs nothing per task. */
+#ifndef LEAT_SCHED_TALLY_H
+#define LEAT_SCHED_TALLY_H
+
+#include "base/lock.h"
+#include "sched/overflow.h"
+#include "sched/taskgraph.h"
+
+/* Invitations publish it to helpers. */
+typedef struct leat_range {
+    size_t tile_count;            /* until it is counted, the last run's */
+    bool is_counted;              /* but not yet started */
+    atomic_size_t next_tile;      /* may overshoot the count */
+    atomic_size_t finished_count; /* carries the tiles' writes to the last helper */
+} leat_range;
+
+struct leat_completion {
+    leat_item item;            /* that tells the pool of it */
+    atomic_uint pending_count; /* the task's function and its callback; acquire-release */
+    uint64_t begin_ns, end_ns; /* for a trace */
+};
+
+/* Of a task that is more than one call, or of a stream's slot. */
+typedef union leat_progress {
+    alignas(LEAT_CACHE_LINE) leat_range range;
+    leat_completion completion;
+    size_t item_count; /* that the slot has held, the present one included */
+} leat_progress;
+
+typedef struct leat_tally {
+    /* By task. */
+    atomic_uint *arrivals;  /* its finished predecessors, if it has several */
+    atomic_bool *is_doomed; /* it depends on one that failed; the edges order the accesses */
+    leat_backlog_link *links;
+
+    leat_progress *progress;
+    struct leat_tally *next_spare, *next_made;
+} leat_tally;
+
+typedef struct leat_tally_store {
+    leat_lock lock;
+    leat_tally *spare, *made;
+    atomic_uint tiny_streak; /* how many of the graph's last runs were tiny; a hint */
+} leat_tally_store;
+
+leat_status leat_tally_store_create(leat_tally_store **store, leat_error *error);
+
+/* Accepts NULL. */
+void leat_tally_store_destroy(leat_tally_store *store);
+
+/* Any thread. The first gives NULL when memory runs out. */
+leat_tally *leat_tally_lease(const leat_taskgraph *graph);
+void leat_tally_return(const leat_taskgraph *graph, leat_tally *tally);
+
+#endif

@@ -4,36 +4,47 @@ file(STRINGS include/leat/status.h version_line REGEX "define LEAT_VERSION ")
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 project(Leat VERSION ${version} LANGUAGES C)
 
-option(LEAT_BUILD_TESTS "Build the tests and benchmarks" ON)
+option(LEAT_BUILD_ENGINE "Build libleat and the command; without, only libleat_sched" ON)
+option(LEAT_BUILD_TESTS "Build the tests, examples and benchmarks, with the engine" OFF)
 option(LEAT_BUILD_PYTHON "Build the Python package into <build>/python" OFF)
 option(LEAT_WERROR "Treat warnings as errors" OFF)
 set(LEAT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 include(cmake/Settings.cmake)
-include(cmake/Kernels.cmake)
+include(cmake/Install.cmake)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.1)
-pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
-pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
-pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET libzip)
 
 # Each layer is compiled once, for the shared libraries and for the static one.
 leat_add_layer(base LINK Threads::Threads)
 leat_add_layer(sched LINK Threads::Threads PkgConfig::HWLOC)
+set(sched_layers leat_layer_base leat_layer_sched)
+
+leat_add_library(leat_sched SHARED ${sched_layers})
+leat_install_library(leat_sched AS sched HEADERS status.h sched.h openmp.h
+                     DESCRIPTION "Task graphs on a NUMA-aware pool of workers")
+if(NOT LEAT_BUILD_ENGINE)
+  return()
+endif()
+
+include(cmake/Kernels.cmake)
+pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET libzip)
+
 leat_add_layer(devices LINK m)
 leat_add_layer(kernels LINK m)
 leat_add_layer(graph LINK PkgConfig::CJSON PkgConfig::XXHASH)
 leat_add_layer(jobs LINK PkgConfig::LIBZIP)
-
-set(sched_layers leat_layer_base leat_layer_sched)
 set(all_layers ${sched_layers} leat_layer_devices leat_layer_kernels leat_layer_graph
                leat_layer_jobs)
 
-leat_add_library(leat_sched SHARED ${sched_layers})
 leat_add_library(leat SHARED ${all_layers})
 leat_add_library(leat_static STATIC ${all_layers})
+leat_install_library(leat AS leat HEADERS tensor.h model.h job.h leat.h
+                     DESCRIPTION "Batch inference of ONNX models, with Leat's scheduler inside")
 
 add_subdirectory(cli)
 

@@ -4,13 +4,13 @@
  * rounds, spread over the whole run, and each straight after a measure of the peak. */
 #include "base/alloc.h"
 #include "bench/product_node.h"
+#include "bench/timing.h"
 
 #include <leat/sched.h>
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 enum {
     ROUNDS = 41,
@@ -107,9 +107,7 @@ typedef struct bench {
 
 /* It does not count the time that another process has the core. */
 static double thread_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+    return bench_read_clock(CLOCK_THREAD_CPUTIME_ID);
 }
 
 /* Returns the elements done. */
@@ -185,15 +183,10 @@ typedef struct summary {
     double median, best;
 } summary;
 
-static int compare_doubles(const void *a, const void *b) {
-    double left = *(const double *)a, right = *(const double *)b;
-    return (left > right) - (left < right);
-}
-
 /* Sorts the values. */
 static summary summarise(double *values, size_t count) {
-    qsort(values, count, sizeof *values, compare_doubles);
-    return (summary){values[count / 2], values[count - 1]};
+    double median = bench_median(values, count);
+    return (summary){median, values[count - 1]};
 }
 
 static void name_product(const product_shape *shape, char name[NAME_BYTES]) {

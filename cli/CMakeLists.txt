@@ -5,3 +5,4 @@ add_executable(leat_command ${sources})
 target_link_libraries(leat_command PRIVATE leat_static)
 set_target_properties(leat_command PROPERTIES OUTPUT_NAME leat
                                               RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+install(TARGETS leat_command)

@@ -17,7 +17,7 @@ add_compile_definitions(_GNU_SOURCE)
 
 # Contraction is off so that a result does not depend on which loop the compiler chose to fuse:
 # kernels ask for each fused multiply-add by name.
-add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+add_compile_options(-Wall -Wextra -Wshadow -Wvla "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
                     -ffp-contract=off -fno-math-errno -fopenmp-simd "-iquote${LEAT_ROOT}")
 if(LEAT_WERROR)
   add_compile_options(-Werror)
@@ -40,6 +40,7 @@ endfunction()
 function(leat_add_library name kind)
   add_library(${name} ${kind})
   target_link_libraries(${name} PRIVATE ${ARGN})
+  target_include_directories(${name} INTERFACE "$<BUILD_INTERFACE:${LEAT_ROOT}/include>")
   set_target_properties(${name} PROPERTIES VERSION ${PROJECT_VERSION}
                                            SOVERSION ${PROJECT_VERSION_MAJOR})
 endfunction()

@@ -21,6 +21,7 @@ KERNEL_LAYERS = [["kernels/cpu"], ["kernels/ops"]]
 PUBLIC_HEADERS = {
     "status.h": "base",
     "sched.h": "sched",
+    "openmp.h": "sched",
     "tensor.h": "devices",
     "model.h": "graph",
     "job.h": "jobs",

@@ -3,7 +3,7 @@
 
 library_packages=(gcc libc6-dev cmake ninja-build pkg-config
     libhwloc-dev libcjson-dev libxxhash-dev libzip-dev)
-test_packages=(libcmocka-dev)
+test_packages=(libcmocka-dev g++ spin graphviz)
 
 system_python=${PYTHON:-python3}
 
@@ -32,6 +32,8 @@ has_package() {
     libzip-dev) pkg-config --exists libzip ;;
     libcmocka-dev) pkg-config --exists cmocka ;;
     libclang-rt-dev) can_link clang -fsanitize=address ;;
+    libomp-dev) can_link clang -fopenmp ;;
+    graphviz) command -v dot ;;
     python3-venv) "$system_python" -c 'import ensurepip' ;;
     python3-dev) test -f "$(python_include_folder)/Python.h" ;;
     gcc-aarch64-linux-gnu) command -v aarch64-linux-gnu-gcc ;;
@@ -88,6 +90,17 @@ import pathlib, sys, tomllib
 project = tomllib.loads(pathlib.Path("pyproject.toml").read_text())["project"]
 print(*project["dependencies"], *project["optional-dependencies"][sys.argv[1]], sep="\n")
 END
+}
+
+# Taskflow is not in Debian, so both C++ rivals come from conda-forge. Prints their folder.
+sched_rivals() {
+    local folder=${LEAT_RIVALS:-${XDG_CACHE_HOME:-$HOME/.cache}/leat/rivals}
+    if [[ ! -d $folder/include/taskflow ]]; then
+        command -v micromamba >/dev/null ||
+            fail "install micromamba, or set LEAT_RIVALS to a prefix that has Taskflow and oneTBB"
+        micromamba create --yes --quiet --prefix "$folder" --channel conda-forge taskflow tbb-devel >&2
+    fi
+    echo "$folder"
 }
 
 # configure FOLDER [OPTION...]. Warnings are errors only in CI.

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import onnx
@@ -129,6 +130,15 @@ def test_info_plans_for_files_or_sizes(command):
 def test_info_as_a_graph(command):
     text = command("info", "lookup.onnx", "--dot").stdout
     assert re.fullmatch(r"digraph .*Gather.*\}\n", text, re.DOTALL)
+
+
+def test_graphviz_shows_names_as_they_are(command):
+    name = 'a "b" \\N &lt; <i>é\n"];'
+    onnx.save(graph_model([node("Neg", [name], "y")], {name: X}, ["y"]), "odd.onnx")
+    text = command("info", "odd.onnx", "--dot").stdout
+    drawing = subprocess.run(["dot", "-Tsvg"], input=text.encode(), capture_output=True, check=True)
+    shown = [element.text for element in ElementTree.fromstring(drawing.stdout).iter()]
+    assert name.replace("\n", "\\x0a") in shown
 
 
 def test_sizes_that_do_not_suit_the_model(command, refused):

@@ -48,7 +48,8 @@ static void one_worker_goes_on_while_a_task_is_pending_and_starts_no_thread(void
     device made = {0};
     make_device(&made);
     for (int i = 0; i < 200; i++) {
-        made.is_launched = made.call_count = 0;
+        made.is_launched = false;
+        made.call_count = 0;
         made.delay_us = (size_t)i; /* across the moment at which the caller stops spinning */
         call_from_threads(2, run_or_finish, &made);
         assert_int_equal(made.call_count, 2);

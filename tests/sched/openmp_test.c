@@ -33,7 +33,8 @@ static void the_team_are_the_workers_and_no_thread_is_started(void **state) {
     leat_pool *pool = make_hosted_pool();
     leat_taskgraph *graph = make_flat_graph(TEAM_SIZE, answer, &roll);
     for (int i = 0; i < 50; i++) {
-        roll.members = roll.place.arrived_count = 0;
+        roll.members = 0;
+        roll.place.arrived_count = 0;
         assert_ok(leat_openmp_run(graph, pool, NULL, &test_error));
         assert_int_equal(roll.members, (1U << TEAM_SIZE) - 1);
     }

@@ -1,0 +1,271 @@
+/* The scheduler beside Taskflow, oneTBB's flow graph and OpenMP's tasks, in one process.
+ *
+ *     bench_sched [idle|empty|sizes|speedup|stencil|cholesky]...
+ */
+#include "base/sizes.h"
+#include "bench/sched/contest.h"
+#include "bench/timing.h"
+
+#include <leat/sched.h>
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    USUAL_SIZE = 16384,
+    ENGINE_COUNT = 4,
+    STENCIL_TASKS = 4096
+};
+
+/* Leat comes first. */
+static const executor *const engines[ENGINE_COUNT] = {&leat_executor, &taskflow_executor,
+                                                      &tbb_executor, &openmp_executor};
+
+static const struct {
+    const char *name;
+    dag (*make)(size_t size);
+} shapes[] = {
+    {"chain", dag_chain},         {"binary tree", dag_tree},
+    {"wavefront", dag_wavefront}, {"random layers", dag_random_layers},
+    {"diamond", dag_diamond},
+};
+
+static size_t worker_count;
+
+static void print_engines(const char *title, const char *last_column) {
+    printf("\n%-44s", title);
+    for (size_t i = 0; i < ENGINE_COUNT; i++)
+        printf("%10s", engines[i]->name);
+    printf("%s\n", last_column);
+}
+
+/* Fills `entrants`, and gives the ratio of the best rival's time to Leat's. */
+static double race(dag *graph, size_t workers, entrant *entrants) {
+    for (size_t i = 0; i < ENGINE_COUNT; i++)
+        entrants[i] = (entrant){engines[i], graph, .worker_count = workers};
+    contest_hold(entrants, ENGINE_COUNT);
+
+    double ratio = INFINITY;
+    for (size_t i = 1; i < ENGINE_COUNT; i++)
+        ratio = fmin(ratio, contest_ratio(&entrants[i], &entrants[0]));
+    return ratio;
+}
+
+/* Prints one row of times, each multiplied by `scale`, and gives its ratio. */
+static double race_and_print(const char *name, dag *graph, size_t workers, double scale) {
+    entrant entrants[ENGINE_COUNT];
+    double ratio = race(graph, workers, entrants);
+    printf("  %-42s", name);
+    for (size_t i = 0; i < ENGINE_COUNT; i++)
+        printf("%10.1f", contest_median(&entrants[i]) * scale);
+    printf("%9.2fx\n", ratio);
+    return ratio;
+}
+
+/* ---- The parts ---- */
+
+static void time_idling(void) {
+    const int call_count = 12, pause_us = 1000000 / 6;
+    dag graph = dag_random_layers(256);
+    dag_set_task_time(&graph, 1e-3 * (double)worker_count / (double)graph.task_count);
+    void *built = leat_executor.create(&graph, worker_count);
+    leat_executor.run(built, 0, 10);
+
+    double start = contest_cpu_seconds();
+    sleep(2);
+    printf("\nAn idle pool uses %.2f ms of CPU in 2 s.\n", (contest_cpu_seconds() - start) * 1e3);
+
+    double start_time = bench_now();
+    start = contest_cpu_seconds();
+    for (int i = 0; i < call_count; i++) {
+        leat_executor.run(built, 0, 1);
+        usleep(pause_us);
+    }
+    printf("A run of 1 ms on every worker, six times a second, uses %.1f%% of a core.\n",
+           100 * (contest_cpu_seconds() - start) / (bench_now() - start_time));
+    leat_executor.destroy(built);
+    dag_free(&graph);
+}
+
+static void time_empty_tasks_on(size_t workers) {
+    char title[64];
+    snprintf(title, sizeof title, "Empty tasks on %zu workers, ns each", workers);
+    print_engines(title, "  best/Leat");
+
+    double log_sum = 0;
+    for (size_t i = 0; i < LEAT_COUNT_OF(shapes); i++) {
+        dag graph = shapes[i].make(USUAL_SIZE);
+        log_sum +=
+            log(race_and_print(shapes[i].name, &graph, workers, 1e9 / (double)graph.task_count));
+        dag_free(&graph);
+    }
+    size_t shape_count = LEAT_COUNT_OF(shapes);
+    printf("  %-82s%9.2fx\n", "geometric mean", exp(log_sum / (double)shape_count));
+}
+
+static void time_empty_tasks(void) {
+    time_empty_tasks_on(worker_count);
+    time_empty_tasks_on(1);
+}
+
+static void time_sizes(void) {
+    static const size_t sizes[] = {10000, 100000, 1000000};
+    printf("\n%-44s%10s%10s%10s  most/least\n", "Leat's empty tasks by their number, ns each",
+           "10^4", "10^5", "10^6");
+
+    for (size_t shape = 0; shapes[shape].make != dag_diamond; shape++) {
+        dag graphs[LEAT_COUNT_OF(sizes)];
+        entrant entrants[LEAT_COUNT_OF(sizes)];
+        for (size_t i = 0; i < LEAT_COUNT_OF(sizes); i++) {
+            graphs[i] = shapes[shape].make(sizes[i]);
+            entrants[i] = (entrant){&leat_executor, &graphs[i], .worker_count = worker_count};
+        }
+        contest_hold(entrants, LEAT_COUNT_OF(sizes));
+
+        double least = INFINITY, most = 0;
+        printf("  %-42s", shapes[shape].name);
+        for (size_t i = 0; i < LEAT_COUNT_OF(sizes); i++) {
+            double ns = contest_median(&entrants[i]) * 1e9 / (double)graphs[i].task_count;
+            printf("%10.1f", ns);
+            least = fmin(least, ns);
+            most = fmax(most, ns);
+            dag_free(&graphs[i]);
+        }
+        printf("%9.2fx\n", most / least);
+    }
+}
+
+static void print_speedups(const char *name, dag graph) {
+    entrant entrants[ENGINE_COUNT][2];
+    dag_set_task_time(&graph, 10e-6);
+    for (size_t i = 0; i < ENGINE_COUNT; i++) {
+        entrants[i][0] = (entrant){engines[i], &graph, .worker_count = 1};
+        entrants[i][1] = (entrant){engines[i], &graph, .worker_count = worker_count};
+    }
+
+    printf("  %-42s", name);
+    for (size_t i = 0; i < ENGINE_COUNT; i++) {
+        contest_hold(entrants[i], 2);
+        printf("%9.2fx", contest_ratio(&entrants[i][0], &entrants[i][1]));
+    }
+    printf("\n");
+    dag_free(&graph);
+}
+
+static void time_speedups(void) {
+    print_engines("Tasks of 10 us: all workers against one", "");
+    print_speedups("wavefront", dag_wavefront(USUAL_SIZE));
+    print_speedups("random layers", dag_random_layers(USUAL_SIZE));
+}
+
+static double time_plain_loop(dag *graph) {
+    double least = INFINITY;
+    for (int round = 0; round < ROUND_COUNT; round++) {
+        double start = bench_now();
+        for (size_t task = 0; task < graph->task_count; task++)
+            graph->work(graph, task);
+        least = fmin(least, bench_now() - start);
+    }
+    return least;
+}
+
+/* Efficiency is the plain loop's time over the workers' time. Tasks are halved until every executor
+ * has fallen below one half, and the crossing is interpolated. */
+static void print_shortest_tasks(size_t width) {
+    const double longest = 12.8e-6, shortest = 10e-9;
+    dag graph = dag_stencil(width, STENCIL_TASKS / width);
+    double crossings[ENGINE_COUNT] = {0}, last_efficiencies[ENGINE_COUNT] = {0};
+    size_t crossed_count = 0;
+
+    for (int step = 0; crossed_count < ENGINE_COUNT && ldexp(longest, -step) > shortest; step++) {
+        entrant entrants[ENGINE_COUNT];
+        dag_set_task_time(&graph, ldexp(longest, -step));
+        double serial = time_plain_loop(&graph);
+        race(&graph, worker_count, entrants);
+
+        for (size_t i = 0; i < ENGINE_COUNT; i++) {
+            double efficiency = serial / (contest_median(&entrants[i]) * (double)worker_count);
+            if (efficiency < 0.5 && crossings[i] == 0) {
+                double way_back = (0.5 - efficiency) / (last_efficiencies[i] - efficiency);
+                crossings[i] = step == 0 ? INFINITY : serial / STENCIL_TASKS * exp2(way_back);
+                crossed_count++;
+            }
+            last_efficiencies[i] = efficiency;
+        }
+    }
+
+    printf("  %-5zu%-37s", width, "wide");
+    for (size_t i = 0; i < ENGINE_COUNT; i++)
+        printf("%10.0f", fmax(crossings[i], shortest) * 1e9);
+    printf("\n");
+    dag_free(&graph);
+}
+
+static void time_stencils(void) {
+    print_engines("Shortest stencil task at 50% efficiency, ns", "");
+    print_shortest_tasks(worker_count);
+    print_shortest_tasks(8 * worker_count);
+}
+
+static void time_cholesky(void) {
+    const size_t order = 1024;
+    print_engines("Cholesky of order 1024, ms", "  best/Leat");
+    for (size_t side = 16; side <= 64; side *= 2) {
+        char name[32];
+        snprintf(name, sizeof name, "tiles of %zu", side);
+        dag graph = dag_cholesky(order / side, side);
+        race_and_print(name, &graph, worker_count, 1e3);
+        dag_free(&graph);
+    }
+}
+
+/* Idling comes first, before a rival has any thread in the process. */
+static const struct {
+    const char *name;
+    void (*time)(void);
+} parts[] = {
+    {"idle", time_idling},      {"empty", time_empty_tasks}, {"sizes", time_sizes},
+    {"speedup", time_speedups}, {"stencil", time_stencils},  {"cholesky", time_cholesky},
+};
+
+static bool describe_machine(void) {
+    leat_pool *pool;
+    leat_error error;
+    if (leat_pool_create(NULL, &pool, &error) != LEAT_OK) {
+        fprintf(stderr, "%s\n", error.message);
+        return false;
+    }
+
+    worker_count = leat_pool_worker_count(pool);
+    printf("%s, %zu workers; medians of %d rounds\n", leat_pool_machine(pool)->cpu_name,
+           worker_count, ROUND_COUNT);
+    for (size_t i = 0; i < ENGINE_COUNT; i++)
+        printf("%s %s%s", engines[i]->name, engines[i]->version(),
+               i + 1 < ENGINE_COUNT ? ", " : "\n");
+    leat_pool_destroy(pool);
+    return true;
+}
+
+int main(int argc, char **argv) {
+    bool is_chosen[LEAT_COUNT_OF(parts)] = {0};
+    for (int i = 1; i < argc; i++) {
+        size_t part = 0;
+        while (part < LEAT_COUNT_OF(parts) && strcmp(argv[i], parts[part].name) != 0)
+            part++;
+        if (part == LEAT_COUNT_OF(parts)) {
+            fprintf(stderr, "usage: %s [idle|empty|sizes|speedup|stencil|cholesky]...\n", argv[0]);
+            return 2;
+        }
+        is_chosen[part] = true;
+    }
+
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    if (!describe_machine())
+        return EXIT_FAILURE;
+    for (size_t part = 0; part < LEAT_COUNT_OF(parts); part++)
+        if (argc == 1 || is_chosen[part])
+            parts[part].time();
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,185 @@
+/* A model of how the pool's threads park, wake and end, for the Spin checker. It follows wake.c,
+ * staff.c, park.c and worker.c, with one step for each sequentially consistent access.
+ *
+ * A client outside the pool starts runs and only watches them, so they end only if no wake-up is
+ * lost. Each run has a task for every seat, and they all wait for each other, so every seat must be
+ * filled. Then the client closes the pool. A fault shows as a state in which nothing can move.
+ *
+ * Each WITHOUT_ macro takes out one safeguard, to show that the model can tell. */
+
+#define SEATS 2
+#define RUNS 2
+#define CLIENT SEATS /* its parker follows the threads' */
+#define NOBODY 255
+
+/* ---- park.c ---- */
+
+mtype = { AWAKE, ASLEEP, CALLED };
+mtype parker[SEATS + 1] = AWAKE;
+bool in_futex[SEATS + 1];
+
+inline park(who) {
+    atomic { if :: parker[who] == AWAKE -> parker[who] = ASLEEP :: else fi }
+    do
+    :: parker[who] == ASLEEP ->
+        in_futex[who] = (parker[who] == ASLEEP); /* the kernel compares, and sleeps, in one step */
+        !in_futex[who]
+    :: else -> break
+    od;
+    parker[who] = AWAKE
+}
+
+inline unpark(who) {
+    atomic { was_asleep = (parker[who] == ASLEEP); parker[who] = CALLED }
+    if :: was_asleep -> atomic { in_futex[who] = false; was_asleep = false } :: else fi
+}
+
+/* ---- The pool ---- */
+
+bool is_locked, is_closed;
+bool is_idle[SEATS] = true; /* a thread that has not been started behaves like an idle one */
+bool has_exited[SEATS];
+byte vacant = SEATS, searching, queued;
+
+byte started, shares; /* of the present run */
+bool has_ended, is_watched;
+
+inline lock() { atomic { !is_locked -> is_locked = true } }
+
+/* leat_wake_some, for the items that the caller has counted in `count`. */
+inline wake_some() {
+    count = (count > searching -> count - searching : 0);
+    do
+    :: count > 0 ->
+        lock();
+        atomic {
+            chosen = 0;
+            do
+            :: chosen < SEATS && !is_idle[chosen] -> chosen++
+            :: else -> break
+            od;
+            if
+            :: chosen < SEATS && !is_closed -> is_idle[chosen] = false; searching++
+            :: else -> chosen = NOBODY
+            fi
+        }
+        if :: chosen != NOBODY -> vacant-- :: else fi;
+        is_locked = false;
+
+        if
+        :: chosen != NOBODY -> unpark(chosen); count = (vacant == 0 -> 0 : count - 1)
+        :: else -> count = 0
+        fi
+    :: else -> break
+    od;
+    chosen = 0
+}
+
+inline recheck() {
+    if :: vacant > 0 -> count = queued; wake_some() :: else fi
+}
+
+inline publish() {
+    queued++;
+    if :: vacant > 0 -> count = 1; wake_some() :: else fi
+}
+
+inline try_find() {
+    atomic { found = (queued > 0); queued = queued - found }
+}
+
+/* leat_wake_for_end. */
+inline end_run() {
+    has_ended = true;
+    if
+    :: is_watched ->
+        lock();
+        found = is_watched && has_ended;
+        if :: found -> is_watched = false :: else fi;
+        is_locked = false;
+        if :: found -> unpark(CLIENT) :: else fi
+    :: else
+    fi
+}
+
+inline execute() {
+    started++;
+    started == SEATS;
+    atomic { shares--; found = (shares == 0) }
+    if :: found -> end_run() :: else fi
+}
+
+/* leat_worker_serve. A spin may run out after any look that finds nothing. */
+active [SEATS] proctype thread() {
+    byte count, chosen;
+    bool found, was_asleep, rests = true;
+
+    do
+    :: rests ->
+        park(_pid);
+        if :: is_idle[_pid] -> break :: else fi;
+
+        do
+        :: try_find();
+            if
+            :: found ->
+                searching--;
+#ifndef WITHOUT_RECHECK_AFTER_SEARCHING
+                recheck();
+#endif
+                do
+                :: execute(); try_find(); if :: !found -> break :: else fi
+                od;
+                searching++
+            :: !found
+            :: !found -> break
+            fi
+        od;
+        searching--;
+
+        lock();
+#ifndef WITHOUT_CHECK_FOR_CLOSING
+        rests = !is_closed;
+#endif
+        is_idle[_pid] = rests;
+        vacant++;
+        is_locked = false;
+#ifndef WITHOUT_RECHECK_BEFORE_SLEEPING
+        recheck()
+#endif
+    :: else -> break
+    od;
+    has_exited[_pid] = true
+}
+
+active proctype client() {
+    byte count, chosen, lap, each;
+    bool was_asleep, is_late;
+
+    for (lap : 1 .. RUNS) {
+        atomic { started = 0; shares = SEATS; has_ended = false }
+        for (each : 1 .. SEATS) { publish() }
+
+        /* leat_watch. */
+        lock();
+        is_watched = true;
+#ifndef WITHOUT_CHECK_FOR_END
+        is_late = has_ended;
+#endif
+        if :: is_late -> is_watched = false :: else fi;
+        is_locked = false;
+        if :: is_late -> unpark(CLIENT) :: else fi;
+        park(CLIENT);
+        assert(has_ended && queued == 0)
+    }
+
+    /* leat_staff_close. */
+    lock();
+    is_closed = true;
+    for (each : 0 .. SEATS - 1) {
+        if :: is_idle[each] -> unpark(each) :: else fi
+    }
+    is_locked = false;
+    for (each : 0 .. SEATS - 1) { has_exited[each] }
+    assert(vacant == SEATS && searching == 0)
+}

@@ -9,10 +9,19 @@ enum {
     LEAT_NS_PER_SECOND = 1000000000
 };
 
-static inline uint64_t leat_now_ns(void) {
+static inline uint64_t leat_read_clock(clockid_t clock) {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (uint64_t)now.tv_sec * LEAT_NS_PER_SECOND + (uint64_t)now.tv_nsec;
+}
+
+static inline uint64_t leat_now_ns(void) {
+    return leat_read_clock(CLOCK_MONOTONIC);
+}
+
+/* Several times quicker to read, but it moves only every few milliseconds. */
+static inline uint64_t leat_coarse_ns(void) {
+    return leat_read_clock(CLOCK_MONOTONIC_COARSE);
 }
 
 #define LEAT_NEVER UINT64_MAX

@@ -5,7 +5,8 @@
 /* The head of the ring of all locks; its own mutex guards the ring. */
 static leat_lock ring = {PTHREAD_MUTEX_INITIALIZER, &ring, &ring};
 static pthread_once_t handlers_once = PTHREAD_ONCE_INIT;
-static unsigned generation; /* written only where there is one thread */
+
+unsigned leat_fork_count;
 
 static void acquire_all(void) {
     leat_lock_acquire(&ring);
@@ -20,7 +21,7 @@ static void release_all(void) {
 }
 
 static void enter_child(void) {
-    generation++;
+    leat_fork_count++;
     release_all();
 }
 
@@ -51,8 +52,4 @@ void leat_lock_deinit(leat_lock *lock) {
 
     lock->next = NULL;
     pthread_mutex_destroy(&lock->mutex);
-}
-
-unsigned leat_fork_generation(void) {
-    return generation;
 }

@@ -24,7 +24,11 @@ static inline void leat_lock_release(leat_lock *lock) {
     pthread_mutex_unlock(&lock->mutex);
 }
 
+extern unsigned leat_fork_count; /* written only where there is one thread */
+
 /* Changes in the child of each fork, where all threads but one have vanished. */
-unsigned leat_fork_generation(void);
+static inline unsigned leat_fork_generation(void) {
+    return leat_fork_count;
+}
 
 #endif

@@ -9,9 +9,10 @@ target_link_libraries(bench_sched_c PUBLIC leat_sched OpenMP::OpenMP_C m)
 
 if(LEAT_RIVALS)
   enable_language(CXX)
-  find_library(TBB_LIBRARY tbb REQUIRED HINTS "${LEAT_RIVALS}/lib")
   add_executable(bench_sched sched/with_taskflow.cpp sched/with_tbb.cpp)
   target_compile_features(bench_sched PRIVATE cxx_std_20)
   target_include_directories(bench_sched SYSTEM PRIVATE "${LEAT_RIVALS}/include")
-  target_link_libraries(bench_sched PRIVATE bench_sched_c "${TBB_LIBRARY}")
+  # Its C++ and OpenMP libraries come too: oneTBB may need them newer than the compiler's.
+  target_link_options(bench_sched PRIVATE "-L${LEAT_RIVALS}/lib" "LINKER:-rpath,${LEAT_RIVALS}/lib")
+  target_link_libraries(bench_sched PRIVATE bench_sched_c tbb)
 endif()

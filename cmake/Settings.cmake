@@ -45,7 +45,10 @@ function(leat_add_library name kind)
                                            SOVERSION ${PROJECT_VERSION_MAJOR})
 endfunction()
 
-# For a test that uses OpenMP, whose library ThreadSanitizer cannot see into.
+# For a test that uses OpenMP, whose library the sanitizers cannot see into.
 function(leat_trust_openmp test)
-  set_property(TEST ${test} APPEND PROPERTY ENVIRONMENT "TSAN_OPTIONS=ignore_noninstrumented_modules=1")
+  file(WRITE "${PROJECT_BINARY_DIR}/openmp.supp" "leak:libomp.so\n")
+  set_property(TEST ${test} APPEND PROPERTY ENVIRONMENT
+               "TSAN_OPTIONS=ignore_noninstrumented_modules=1"
+               "LSAN_OPTIONS=print_suppressions=0:suppressions='${PROJECT_BINARY_DIR}/openmp.supp'")
 endfunction()

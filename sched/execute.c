@@ -101,6 +101,7 @@ static inline void do_item(leat_worker *worker, stint *work, leat_task *task, le
         size_t share_count = 0;
         bool is_finished = do_special(worker, task, item, &share_count);
         work->share_count += share_count;
+        leat_task_report_calls(task); /* the stint of a stream may never end */
         if (!is_finished)
             return;
     }
@@ -147,6 +148,8 @@ static void work_from(leat_worker *worker, leat_item item, size_t share_count) {
         do_item(worker, &work, &task, item);
     while (try_next(worker, &work, &item));
     worker->running = outer;
+
+    leat_task_report_calls(&task);
     return_shares(worker, work.run, work.share_count);
 }
 

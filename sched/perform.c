@@ -1,6 +1,5 @@
 #include "sched/perform.h"
 
-#include "base/clock.h"
 #include "sched/execute.h"
 #include "sched/range.h"
 
@@ -21,41 +20,41 @@ static bool try_range_alone(leat_task *task, bool has_company) {
     return !range->is_counted;
 }
 
-static bool is_time_to_look(size_t finished_count) {
-    bool is_power_of_two = (finished_count & (finished_count - 1)) == 0;
-    return is_power_of_two || finished_count % LEAT_CLOCK_STRIDE == 0;
+/* Stops early for more urgent work, or on any sign that help would be quicker; `watch` is NULL
+ * where there is none to be had. Gives the number of tasks that finished, with the entry. */
+static size_t work_alone(leat_worker *worker, leat_task *task, leat_stopwatch *watch) {
+    const leat_run *run = task->run;
+    const leat_task_spec *specs = run->tasks.specs;
+    size_t last = run->tasks.count - 1;
+    int urgency = leat_urgency(run->tier, LEAT_PRIORITY_NORMAL);
+
+    for (size_t position = LEAT_ENTRY_TASK + 1; position <= last; position++) {
+        task->spec = &specs[position];
+        if (task->spec->kind == LEAT_TASK_PLAIN)
+            leat_task_call(task);
+        else if (!try_range_alone(task, watch != NULL))
+            return position;
+
+        if (position < last && ((watch && leat_stopwatch_is_late(watch, position)) ||
+                                leat_worker_must_pause(worker, urgency)))
+            return position + 1;
+    }
+    return last + 1;
 }
 
-/* Stops early for more urgent work, or on any sign that the run will not end by `deadline_ns`.
- * Gives the number of tasks that finished, with the entry. */
-static size_t work_alone(leat_worker *worker, leat_run *run, uint64_t deadline_ns) {
-    int urgency = leat_urgency(run->tier, LEAT_PRIORITY_NORMAL);
-    bool has_company = deadline_ns != LEAT_NEVER;
+/* True if that was the whole run. */
+static bool begin_alone(leat_worker *worker, leat_run *run, leat_stopwatch *watch) {
+    leat_run *outer = worker->running;
     leat_task task;
     leat_task_init(&task, run, worker->seat);
 
-    size_t next = LEAT_ENTRY_TASK + 1;
-    while (next < run->tasks.count) {
-        task.spec = &run->tasks.specs[next];
-        if (task.spec->kind == LEAT_TASK_PLAIN)
-            leat_task_call(&task);
-        else if (!try_range_alone(&task, has_company))
-            break;
-
-        bool is_late = has_company && is_time_to_look(next) && leat_now_ns() > deadline_ns;
-        next++;
-        if (is_late || leat_worker_must_pause(worker, urgency))
-            break;
-    }
-    return next;
-}
-
-static void begin_alone(leat_worker *worker, leat_run *run, uint64_t deadline_ns) {
-    leat_run *outer = worker->running;
     worker->running = run;
-    size_t finished_count = work_alone(worker, run, deadline_ns);
+    size_t finished_count = work_alone(worker, &task, watch);
     worker->running = outer;
+
+    leat_task_report_calls(&task);
     leat_execute_from(worker, finished_count);
+    return finished_count == run->tasks.count;
 }
 
 /* ---- Choosing ---- */
@@ -65,22 +64,16 @@ static bool can_run_in_order(const leat_run *run) {
            run->graph->slot_count == 0;
 }
 
-/* How long a task will take cannot be known before it starts, and then it is too late to call for
- * help. So a graph gets help until its last few runs have shown that it needs none. */
 static void perform_timed(leat_worker *worker, leat_run *run) {
-    atomic_uint *tiny_streak = &run->graph->tallies->tiny_streak;
-    unsigned streak = atomic_load_explicit(tiny_streak, memory_order_relaxed);
-    uint64_t deadline_ns = leat_now_ns() + LEAT_TINY_RUN_NS;
+    leat_stopwatch watch;
+    leat_stopwatch_start(&watch, &run->graph->tallies->pace, run->tasks.count);
 
-    if (streak == LEAT_TINY_STREAK)
-        begin_alone(worker, run, deadline_ns);
-    else
+    bool has_help = !watch.goes_alone || !begin_alone(worker, run, &watch);
+    if (!watch.goes_alone)
         leat_execute_entry(worker);
-    leat_worker_await(worker);
-
-    unsigned new_streak = leat_now_ns() > deadline_ns ? 0 : streak + (streak < LEAT_TINY_STREAK);
-    if (new_streak != streak)
-        atomic_store_explicit(tiny_streak, new_streak, memory_order_relaxed);
+    if (has_help)
+        leat_worker_await(worker);
+    leat_stopwatch_stop(&watch, has_help);
 }
 
 void leat_perform(leat_worker *worker) {
@@ -94,7 +87,7 @@ void leat_perform(leat_worker *worker) {
     }
 
     if (can_run_in_order(run))
-        begin_alone(worker, run, LEAT_NEVER);
+        begin_alone(worker, run, NULL);
     else if (leat_item_route(entry).group == LEAT_ANY_GROUP)
         leat_execute(worker, entry);
     else

@@ -90,12 +90,8 @@ static leat_status create_private(const leat_pool_options *options, leat_pool **
     return status;
 }
 
-void leat_pool_recover(leat_pool *pool) {
-    /* Acquire pairs with the release below, for a thread that finds the job done. */
+void leat_pool_forget_parent(leat_pool *pool) {
     unsigned generation = leat_fork_generation();
-    if (atomic_load_explicit(&pool->fork_generation, memory_order_acquire) == generation)
-        return;
-
     leat_lock_acquire(&pool->seating.lock);
     if (atomic_load_explicit(&pool->fork_generation, memory_order_relaxed) != generation) {
         leat_overflow_reset(&pool->overflow);

@@ -50,9 +50,15 @@ struct leat_pool {
     atomic_size_t visitor_count; /* threads outside the pool that are handing it work */
 };
 
+void leat_pool_forget_parent(leat_pool *pool);
+
 /* In the child of a fork, forgets the parent's threads and their work. Call before any other use
- * of the seats. */
-void leat_pool_recover(leat_pool *pool);
+ * of the seats. Acquire pairs with the release of the thread that did the job. */
+static inline void leat_pool_recover(leat_pool *pool) {
+    if (atomic_load_explicit(&pool->fork_generation, memory_order_acquire) !=
+        leat_fork_generation())
+        leat_pool_forget_parent(pool);
+}
 
 static inline void leat_pool_note(leat_pool *pool, leat_pool_trouble trouble) {
     atomic_fetch_or_explicit(&pool->troubles, 1U << trouble, memory_order_relaxed);

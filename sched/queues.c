@@ -106,7 +106,7 @@ static bool try_steal(leat_seat *seat, int urgency, const leat_run *within, leat
             !leat_deque_try_steal(deque, position))
             continue;
 
-        leat_seat_count(seat, LEAT_COUNTER_STEALS);
+        leat_seat_count(seat, LEAT_COUNTER_STEALS, 1);
         if (item->run->options.trace)
             leat_trace_steal(seat, *item, victim);
         return true;

@@ -43,7 +43,7 @@ static leat_run *open_empty(leat_pool *pool, const leat_run_options *options, le
     run->root = parent ? parent->root : run;
     run->is_polled = has_deadline || options->cancel_token || (parent && parent->is_polled);
 
-    bool is_watched = parent || run->is_polled || options->trace;
+    bool is_watched = run->is_polled || run->options.trace;
     atomic_store_explicit(&run->state, is_watched ? LEAT_RUN_WATCHED : 0, memory_order_relaxed);
     run->deadline_ns = has_deadline ? leat_ns_from_now(options->timeout_seconds) : LEAT_NEVER;
     run->tier = run->options.priority - LEAT_PRIORITY_LOW;
@@ -198,7 +198,7 @@ leat_status leat_run_result(const leat_run *run, leat_error *error) {
 /* A last look, so that a token or a deadline counts though no task was left to notice it. The graph
  * is not touched after this. */
 static void settle(leat_run *run) {
-    if (atomic_load_explicit(&run->state, memory_order_relaxed) & LEAT_RUN_WATCHED)
+    if (!leat_run_is_quiet(run))
         leat_run_is_halted(run);
     unsigned state = atomic_fetch_or(&run->state, LEAT_RUN_SETTLED);
 

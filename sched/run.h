@@ -8,9 +8,9 @@
 
 #include "sched/tally.h"
 
-/* The bits of a run's state. While it is 0, a task needs nothing but to be called. */
+/* The bits of a run's state. */
 enum {
-    LEAT_RUN_WATCHED = 1 << 0, /* it has a parent, a token, a deadline or a trace */
+    LEAT_RUN_WATCHED = 1 << 0, /* it is polled, or has a trace */
     LEAT_RUN_HALTED = 1 << 1,  /* no more tasks are called */
 
     /* Why it will not succeed: only the first cause is kept. */
@@ -39,6 +39,7 @@ struct leat_run {
     /* Read for every task, and rarely written. */
     atomic_uint state;
     int tier;
+    leat_run *root; /* of its family; maybe itself */
     leat_task_table tasks;
     leat_tally *tally;
     bool is_routed; /* its tasks differ in priority, or have nodes */
@@ -46,7 +47,6 @@ struct leat_run {
     /* Fixed while it lasts. The first two are atomic for the sake of thieves, and relaxed. */
     _Atomic(leat_run *) parent;
     atomic_uint depth;
-    leat_run *root;   /* of its family; maybe itself */
     bool is_polled;   /* it or a parent has a token or a deadline */
     bool is_detached; /* nobody has a handle, so it closes itself */
     unsigned fork_generation;
@@ -89,6 +89,12 @@ static inline bool leat_run_is_within(const leat_run *run, const leat_run *whole
     for (unsigned depth = leat_run_depth(run); run && depth > least_depth; depth--)
         run = leat_run_parent(run);
     return run == whole;
+}
+
+/* If so, a task needs nothing but to be called. */
+static inline bool leat_run_is_quiet(const leat_run *run) {
+    return (atomic_load_explicit(&run->state, memory_order_relaxed) |
+            atomic_load_explicit(&run->root->state, memory_order_relaxed)) == 0;
 }
 
 static inline bool leat_run_has_backlog(const leat_run *run, int tier) {

@@ -53,9 +53,9 @@ typedef struct leat_seat {
 } leat_seat;
 
 /* The occupant. */
-static inline void leat_seat_count(leat_seat *seat, leat_counter counter) {
+static inline void leat_seat_count(leat_seat *seat, leat_counter counter, uint64_t added) {
     uint64_t count = atomic_load_explicit(&seat->counters[counter], memory_order_relaxed);
-    atomic_store_explicit(&seat->counters[counter], count + 1, memory_order_relaxed);
+    atomic_store_explicit(&seat->counters[counter], count + added, memory_order_relaxed);
 }
 
 #endif

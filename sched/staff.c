@@ -133,7 +133,7 @@ leat_status leat_pool_join(leat_pool *pool, uint64_t shift, leat_error *error) {
     if (!pool->is_hosted)
         return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
                          "the pool has threads of its own; expected one made with `hosted` set");
-    if (leat_thread_is_working())
+    if (leat_current_worker())
         return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
                          "a task cannot join a pool; expected a thread that is in none");
     leat_pool_recover(pool);

@@ -46,8 +46,12 @@ void leat_tally_store_destroy(leat_tally_store *store) {
 
 leat_tally *leat_tally_lease(const leat_taskgraph *graph) {
     leat_tally_store *store = graph->tallies;
+    leat_tally *tally = atomic_exchange(&store->handy, NULL);
+    if (tally)
+        return tally;
+
     leat_lock_acquire(&store->lock);
-    leat_tally *tally = store->spare;
+    tally = store->spare;
     if (tally)
         store->spare = tally->next_spare;
     leat_lock_release(&store->lock);
@@ -67,6 +71,10 @@ leat_tally *leat_tally_lease(const leat_taskgraph *graph) {
 
 void leat_tally_return(const leat_taskgraph *graph, leat_tally *tally) {
     leat_tally_store *store = graph->tallies;
+    tally = atomic_exchange(&store->handy, tally);
+    if (!tally)
+        return;
+
     leat_lock_acquire(&store->lock);
     tally->next_spare = store->spare;
     store->spare = tally;

@@ -5,6 +5,7 @@
 
 #include "base/lock.h"
 #include "sched/overflow.h"
+#include "sched/pace.h"
 #include "sched/taskgraph.h"
 
 /* Invitations publish it to helpers. */
@@ -39,9 +40,10 @@ typedef struct leat_tally {
 } leat_tally;
 
 typedef struct leat_tally_store {
+    _Atomic(leat_tally *) handy; /* a spare that needs no lock; passed on by exchanges */
     leat_lock lock;
     leat_tally *spare, *made;
-    atomic_uint tiny_streak; /* how many of the graph's last runs were tiny; a hint */
+    alignas(LEAT_CACHE_LINE) leat_pace pace;
 } leat_tally_store;
 
 leat_status leat_tally_store_create(leat_tally_store **store, leat_error *error);

@@ -42,8 +42,7 @@ leat_status leat_task_fail(leat_task *task, leat_status status, const char *form
 }
 
 bool leat_task_should_stop(const leat_task *task) {
-    return atomic_load_explicit(&task->run->state, memory_order_relaxed) != 0 &&
-           (is_doomed(task) || leat_run_is_halted(task->run));
+    return !leat_run_is_quiet(task->run) && (is_doomed(task) || leat_run_is_halted(task->run));
 }
 
 /* ---- Calls ---- */

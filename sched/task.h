@@ -18,6 +18,7 @@ struct leat_task {
     leat_seat *seat;
     const leat_task_spec *spec;
     unsigned chores;
+    uint64_t call_count; /* that the seat has not been told of */
 
     /* Each is set only with its chore. */
     size_t scratch_mark;
@@ -31,6 +32,12 @@ static inline void leat_task_init(leat_task *task, leat_run *run, leat_seat *sea
     task->run = run;
     task->seat = seat;
     task->chores = 0;
+    task->call_count = 0;
+}
+
+static inline void leat_task_report_calls(leat_task *task) {
+    leat_seat_count(task->seat, LEAT_COUNTER_CALLS, task->call_count);
+    task->call_count = 0;
 }
 
 static inline uint32_t leat_task_position(const leat_task *task) {
@@ -50,10 +57,9 @@ void leat_task_do_chores(leat_task *task, leat_status status);
 
 /* False if the call is to be skipped. Otherwise make it, and then end it. */
 static inline bool leat_task_begin_call(leat_task *task) {
-    if (atomic_load_explicit(&task->run->state, memory_order_relaxed) != 0 &&
-        !leat_task_begin_watched_call(task))
+    if (!leat_run_is_quiet(task->run) && !leat_task_begin_watched_call(task))
         return false;
-    leat_seat_count(task->seat, LEAT_COUNTER_CALLS);
+    task->call_count++;
     return true;
 }
 

@@ -31,9 +31,25 @@ enum {
      * and helpers are woken for nothing; higher, and short runs lose their speed-up. */
     LEAT_TINY_RUN_NS = 20000,
 
-    /* Tiny runs in a row after which a graph stays on its caller. Lower, and a large run among
+    /* A run that takes less cannot afford the precise clock. Lower, and more runs pay for it;
+     * higher, and more of those that grow go on alone until the coarse clock ticks. */
+    LEAT_MINUTE_RUN_NS = 1500,
+
+    /* A shared run that takes less for each task may be quicker alone. Lower, and such graphs go on
+     * passing cache lines about; higher, and more of them are tried alone in vain. */
+    LEAT_FINE_TASK_NS = 150,
+
+    /* Quick runs in a row after which a graph is tried on its caller. Lower, and a large run among
      * small ones starts alone; higher, and a tiny graph pays for more wake-ups. */
     LEAT_TINY_STREAK = 4,
+
+    /* Shared runs after such a trial has failed. Lower, and trials hold up more runs; higher, and a
+     * chance delay in one counts for longer. */
+    LEAT_RUNS_BETWEEN_TRIALS = 32,
+
+    /* How long the time of a shared run is gone by. Lower, and more runs are shared only to be
+     * measured; higher, and one that a busy machine slowed keeps a graph alone for longer. */
+    LEAT_PACE_LIFE_NS = 1000000000,
 
     /* The most tasks between two readings of the clock while a run stays on its caller. Lower, and
      * the clock costs more than the tasks; higher, and a run that has grown calls for help late. */

@@ -168,7 +168,7 @@ void leat_wake_recheck(leat_pool *pool, const leat_place *near) {
         leat_wake_some(pool, near, NULL, count);
 }
 
-void leat_wake_for_end(leat_pool *pool, const leat_run *run) {
+void leat_wake_waiters(leat_pool *pool, const leat_run *run) {
     leat_seating *seating = &pool->seating;
     while (atomic_load(&seating->waiter_count) > 0) {
         leat_lock_acquire(&seating->lock);

@@ -24,8 +24,13 @@ void leat_wake_for_overflow(leat_pool *pool, const leat_place *near);
  * it; that is also how wake-ups spread as a tree. */
 void leat_wake_recheck(leat_pool *pool, const leat_place *near);
 
+void leat_wake_waiters(leat_pool *pool, const leat_run *run);
+
 /* Wakes those that sleep until `run` ends. It may have been closed already. */
-void leat_wake_for_end(leat_pool *pool, const leat_run *run);
+static inline void leat_wake_for_end(leat_pool *pool, const leat_run *run) {
+    if (atomic_load(&pool->seating.waiter_count) > 0)
+        leat_wake_waiters(pool, run);
+}
 
 /* Under the seating lock. Gives a vacant seat to one who can do the overflow's most urgent work,
  * and gives that one's parker, to be unparked; or NULL. */

@@ -4,29 +4,7 @@
 #include "sched/execute.h"
 #include "sched/staff.h"
 
-/* ---- The calling thread ---- */
-
-static _Thread_local leat_worker *innermost;
-
-/* In the child of a task that forked, the seat has stayed with the parent. */
-static leat_worker *current_worker(void) {
-    leat_worker *worker = innermost;
-    return worker && worker->fork_generation == leat_fork_generation() ? worker : NULL;
-}
-
-bool leat_thread_is_working(void) {
-    return current_worker() != NULL;
-}
-
-leat_seat *leat_current_seat(const leat_pool *pool) {
-    leat_worker *worker = current_worker();
-    return worker && worker->pool == pool ? worker->seat : NULL;
-}
-
-leat_run *leat_current_run(const leat_pool *pool) {
-    leat_worker *worker = current_worker();
-    return worker && worker->pool == pool ? worker->running : NULL;
-}
+_Thread_local leat_worker *leat_innermost_worker;
 
 /* Once the item is out its run may end, and the pool's owner may then destroy the pool. */
 void leat_submit(leat_item item) {
@@ -81,7 +59,7 @@ static bool spin_to_find(leat_worker *worker, const leat_thread *thread, leat_it
         if (has_reason_to_stop(worker, thread))
             return false;
         if (!leat_spin_again(&spin)) {
-            leat_seat_count(worker->seat, LEAT_COUNTER_SLEEPS);
+            leat_seat_count(worker->seat, LEAT_COUNTER_SLEEPS, 1);
             return false;
         }
     }
@@ -118,13 +96,13 @@ void leat_worker_serve(leat_thread *thread) {
                           .seat = thread->seat,
                           .fork_generation = leat_fork_generation(),
                           .is_seated = true};
-    innermost = &worker;
+    leat_innermost_worker = &worker;
     while (leat_staff_sleep(thread)) {
         serve_seated(&worker, thread);
         if (!leat_seat_rest(thread))
             break;
     }
-    innermost = NULL;
+    leat_innermost_worker = NULL;
 }
 
 /* ---- Lending seats ---- */
@@ -227,7 +205,7 @@ void leat_worker_await(leat_worker *worker) {
 }
 
 void leat_watch(leat_run *run, uint64_t deadline_ns) {
-    leat_worker *caller = current_worker();
+    leat_worker *caller = leat_current_worker();
     leat_sleeper waiter = {.run = run, .only_watches = true};
     leat_waiter_enlist(run->pool, &waiter);
 
@@ -260,14 +238,14 @@ static void visit_as_new_worker(leat_pool *pool, leat_worker *outer, leat_run *r
                           .awaited = run,
                           .tier = run->tier,
                           .fork_generation = leat_fork_generation()};
-    innermost = &worker;
+    leat_innermost_worker = &worker;
     visit(&worker);
-    innermost = outer;
+    leat_innermost_worker = outer;
     stand_up(&worker);
 }
 
 void leat_worker_visit(leat_pool *pool, leat_run *run, leat_visit_fn *visit) {
-    leat_worker *caller = current_worker();
+    leat_worker *caller = leat_current_worker();
     if (caller && caller->pool == pool)
         visit_on_same_seat(caller, run, visit);
     else

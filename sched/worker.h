@@ -26,11 +26,25 @@ typedef struct leat_worker {
 /* Works and sleeps on a thread that is idle or has just been seated, until its shift ends. */
 void leat_worker_serve(leat_thread *thread);
 
-/* Of the calling thread: whether it is in any pool; its seat in this one; the run of the task that
- * it is in. The last two may be NULL. */
-bool leat_thread_is_working(void);
-leat_seat *leat_current_seat(const leat_pool *pool);
-leat_run *leat_current_run(const leat_pool *pool);
+extern _Thread_local leat_worker *leat_innermost_worker;
+
+/* The calling thread's, or NULL. In the child of a task that forked, the seat stayed with the
+ * parent. */
+static inline leat_worker *leat_current_worker(void) {
+    leat_worker *worker = leat_innermost_worker;
+    return worker && worker->fork_generation == leat_fork_generation() ? worker : NULL;
+}
+
+/* Its seat in that pool, and the run of the task that it is in there; or NULL. */
+static inline leat_seat *leat_current_seat(const leat_pool *pool) {
+    leat_worker *worker = leat_current_worker();
+    return worker && worker->pool == pool ? worker->seat : NULL;
+}
+
+static inline leat_run *leat_current_run(const leat_pool *pool) {
+    leat_worker *worker = leat_current_worker();
+    return worker && worker->pool == pool ? worker->running : NULL;
+}
 
 /* Hands an item to its run's pool, from any thread. */
 void leat_submit(leat_item item);

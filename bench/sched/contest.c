@@ -63,6 +63,9 @@ static void prepare(entrant *subject) {
 
     double least = 0;
     for (size_t setting = 0; setting < subject->engine->setting_count; setting++) {
+        if (subject->keeps_setting && setting != subject->setting)
+            continue;
+
         check_order(subject, setting);
         for (int trial = 0; trial < TRIALS_PER_SETTING; trial++) {
             double seconds = take_turn(subject, setting);

@@ -12,11 +12,13 @@ typedef struct entrant {
     const executor *engine;
     dag *graph;
     size_t worker_count;
+    bool keeps_setting; /* instead of having its best one found */
+    size_t setting;
 
     double seconds[ROUND_COUNT]; /* for one run, by round */
 
     void *built;
-    size_t setting, run_count;
+    size_t run_count;
 } entrant;
 
 /* Builds each one's graph, checks that it runs in order, finds its best setting, and then fills its

@@ -29,12 +29,8 @@ void dag_free(dag *graph) {
 
 /* ---- Shapes ---- */
 
-static void do_nothing(dag *graph, size_t task) {
-    (void)graph, (void)task;
-}
-
 static dag make(size_t task_count) {
-    return (dag){bench_allocate(task_count, sizeof(dag_task)), task_count, .work = do_nothing};
+    return (dag){.tasks = bench_allocate(task_count, sizeof(dag_task)), .task_count = task_count};
 }
 
 static void precede(dag *graph, size_t before, size_t after) {
@@ -196,6 +192,6 @@ bool dag_end_check(dag *graph) {
     for (size_t task = 0; task < graph->task_count; task++)
         is_right &= graph->depths[task] == depth_after_predecessors(graph, task);
     free(graph->depths);
-    graph->work = do_nothing;
+    graph->work = NULL;
     return is_right;
 }

@@ -16,7 +16,6 @@ enum {
 
 typedef struct dag dag;
 
-/* Every executor calls a task through this pointer, so that none can inline it away. */
 typedef void dag_work_fn(dag *graph, size_t task);
 
 /* A task's predecessors differ from each other, and come before it. */
@@ -28,7 +27,7 @@ typedef struct dag_task {
 struct dag {
     dag_task *tasks;
     size_t task_count;
-    dag_work_fn *work;
+    dag_work_fn *work; /* NULL for empty tasks */
 
     size_t spin_count; /* for timed tasks */
     uint32_t *depths;  /* for a check */
@@ -40,6 +39,12 @@ struct dag {
         size_t k, i, j;
     } * steps;
 };
+
+/* What every executor's task does. */
+static inline void dag_do(dag *graph, size_t task) {
+    if (graph->work)
+        graph->work(graph, task);
+}
 
 /* Each has about `size` tasks, which do nothing. The program ends if memory runs out. */
 dag dag_chain(size_t size);

@@ -1,6 +1,6 @@
 /* The scheduler beside Taskflow, oneTBB's flow graph and OpenMP's tasks, in one process.
  *
- *     bench_sched [idle|empty|sizes|speedup|stencil|cholesky]...
+ *     bench_sched [idle|empty|calls|sizes|speedup|stencil|cholesky]...
  */
 #include "base/sizes.h"
 #include "bench/sched/contest.h"
@@ -91,7 +91,7 @@ static void time_idling(void) {
 
 static void time_empty_tasks_on(size_t workers) {
     char title[64];
-    snprintf(title, sizeof title, "Empty tasks on %zu workers, ns each", workers);
+    snprintf(title, sizeof title, "Empty tasks, ns each; workers: %zu", workers);
     print_engines(title, "  best/Leat");
 
     double log_sum = 0;
@@ -110,30 +110,42 @@ static void time_empty_tasks(void) {
     time_empty_tasks_on(1);
 }
 
+/* Times Leat in three ways on one shape, and prints a row. Frees the graphs. */
+static void print_three(const char *name, dag graphs[3], bool by_setting) {
+    entrant entrants[3];
+    for (size_t i = 0; i < 3; i++)
+        entrants[i] = (entrant){&leat_executor, &graphs[i], worker_count, by_setting, .setting = i};
+    contest_hold(entrants, 3);
+
+    double least = INFINITY, most = 0;
+    printf("  %-42s", name);
+    for (size_t i = 0; i < 3; i++) {
+        double ns = contest_median(&entrants[i]) * 1e9 / (double)graphs[i].task_count;
+        printf("%10.1f", ns);
+        least = fmin(least, ns);
+        most = fmax(most, ns);
+        dag_free(&graphs[i]);
+    }
+    printf("%9.2fx\n", most / least);
+}
+
 static void time_sizes(void) {
-    static const size_t sizes[] = {10000, 100000, 1000000};
     printf("\n%-44s%10s%10s%10s  most/least\n", "Leat's empty tasks by their number, ns each",
            "10^4", "10^5", "10^6");
+    for (size_t i = 0; shapes[i].make != dag_diamond; i++) {
+        dag graphs[] = {shapes[i].make(10000), shapes[i].make(100000), shapes[i].make(1000000)};
+        print_three(shapes[i].name, graphs, false);
+    }
+}
 
-    for (size_t shape = 0; shapes[shape].make != dag_diamond; shape++) {
-        dag graphs[LEAT_COUNT_OF(sizes)];
-        entrant entrants[LEAT_COUNT_OF(sizes)];
-        for (size_t i = 0; i < LEAT_COUNT_OF(sizes); i++) {
-            graphs[i] = shapes[shape].make(sizes[i]);
-            entrants[i] = (entrant){&leat_executor, &graphs[i], .worker_count = worker_count};
-        }
-        contest_hold(entrants, LEAT_COUNT_OF(sizes));
-
-        double least = INFINITY, most = 0;
-        printf("  %-42s", shapes[shape].name);
-        for (size_t i = 0; i < LEAT_COUNT_OF(sizes); i++) {
-            double ns = contest_median(&entrants[i]) * 1e9 / (double)graphs[i].task_count;
-            printf("%10.1f", ns);
-            least = fmin(least, ns);
-            most = fmax(most, ns);
-            dag_free(&graphs[i]);
-        }
-        printf("%9.2fx\n", most / least);
+static void time_calls(void) {
+    printf("\n%-44s%10s%10s%10s  most/least\n", "Leat's empty tasks by how they are run, ns",
+           "blocking", "in a task", "started");
+    for (size_t i = 0; i < LEAT_COUNT_OF(shapes); i++) {
+        dag graphs[3];
+        for (size_t k = 0; k < 3; k++)
+            graphs[k] = shapes[i].make(USUAL_SIZE);
+        print_three(shapes[i].name, graphs, true);
     }
 }
 
@@ -226,8 +238,9 @@ static const struct {
     const char *name;
     void (*time)(void);
 } parts[] = {
-    {"idle", time_idling},      {"empty", time_empty_tasks}, {"sizes", time_sizes},
-    {"speedup", time_speedups}, {"stencil", time_stencils},  {"cholesky", time_cholesky},
+    {"idle", time_idling},       {"empty", time_empty_tasks}, {"calls", time_calls},
+    {"sizes", time_sizes},       {"speedup", time_speedups},  {"stencil", time_stencils},
+    {"cholesky", time_cholesky},
 };
 
 static bool describe_machine(void) {
@@ -255,7 +268,8 @@ int main(int argc, char **argv) {
         while (part < LEAT_COUNT_OF(parts) && strcmp(argv[i], parts[part].name) != 0)
             part++;
         if (part == LEAT_COUNT_OF(parts)) {
-            fprintf(stderr, "usage: %s [idle|empty|sizes|speedup|stencil|cholesky]...\n", argv[0]);
+            fprintf(stderr, "usage: %s [idle|empty|calls|sizes|speedup|stencil|cholesky]...\n",
+                    argv[0]);
             return 2;
         }
         is_chosen[part] = true;

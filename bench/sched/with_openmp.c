@@ -29,19 +29,19 @@ static void make_task(dag *graph, size_t index) {
     switch (all[index].predecessor_count) {
     case 0:
 #pragma omp task depend(out : all[index])
-        graph->work(graph, index);
+        dag_do(graph, index);
         break;
     case 1:
 #pragma omp task depend(out : all[index]) depend(in : all[from[0]])
-        graph->work(graph, index);
+        dag_do(graph, index);
         break;
     case 2:
 #pragma omp task depend(out : all[index]) depend(in : all[from[0]], all[from[1]])
-        graph->work(graph, index);
+        dag_do(graph, index);
         break;
     default:
 #pragma omp task depend(out : all[index]) depend(in : all[from[0]], all[from[1]], all[from[2]])
-        graph->work(graph, index);
+        dag_do(graph, index);
     }
     /* NOLINTEND(bugprone-branch-clone) */
 }

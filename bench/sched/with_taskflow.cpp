@@ -28,7 +28,7 @@ void *create(dag *graph, size_t worker_count) {
     tasks.reserve(graph->task_count);
 
     for (size_t task = 0; task < graph->task_count; task++) {
-        tasks.push_back(made->flow.emplace([graph, task] { graph->work(graph, task); }));
+        tasks.push_back(made->flow.emplace([graph, task] { dag_do(graph, task); }));
         for (size_t i = 0; i < graph->tasks[task].predecessor_count; i++)
             tasks[graph->tasks[task].predecessors[i]].precede(tasks.back());
     }

@@ -27,7 +27,7 @@ template <typename Policy> class flow_graph {
         for (size_t task = 0; task < described->task_count; task++) {
             const dag_task &each = described->tasks[task];
             nodes.emplace_back(graph, [described, task](const message &) noexcept {
-                described->work(described, task);
+                dag_do(described, task);
                 return message();
             });
             for (size_t i = 0; i < each.predecessor_count; i++)

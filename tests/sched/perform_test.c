@@ -9,7 +9,7 @@ enum {
 
 /* A graph's first run is slow under a sanitizer or on a busy machine, so its past is made up. */
 static void pretend_tiny(const leat_taskgraph *graph) {
-    graph->tallies->tiny_streak = LEAT_TINY_STREAK;
+    graph->tallies->pace = (leat_pace){.streak = LEAT_TINY_STREAK + 1};
 }
 
 /* Gives `graph` a tally to reuse, without starting a thread. */
@@ -46,7 +46,7 @@ static void a_graph_that_has_grown_calls_for_help(void **state) {
     meeting place = {.expected_count = 2};
     assert_ok(run_with(graph, pool, &place));
     assert_int_equal(place.arrived_count, 2);
-    assert_int_equal(graph->tallies->tiny_streak, 0);
+    assert_int_equal(graph->tallies->pace.streak, 0);
     leat_pool_destroy(pool);
     leat_taskgraph_destroy(graph);
 }
@@ -89,7 +89,7 @@ static void an_empty_task_is_found_to_be_tiny(void **state) {
     bool is_tiny = false;
     for (int tries = 0; tries < 100000 && !is_tiny; tries++) {
         assert_ok(run_with(graph, pool, NULL));
-        is_tiny = graph->tallies->tiny_streak == LEAT_TINY_STREAK;
+        is_tiny = graph->tallies->pace.streak >= LEAT_TINY_STREAK;
     }
     assert_true(is_tiny);
     leat_pool_destroy(pool);

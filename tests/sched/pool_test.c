@@ -1,6 +1,7 @@
 #include "sched/pool.h"
 
 #include "base/error.h"
+#include "sched/tally.h"
 #include "tests/sched/fixtures.h"
 
 #include <sched.h>
@@ -116,6 +117,7 @@ static void threads_are_pinned_when_they_fit_and_the_caller_never(void **state) 
 #endif
 
 enum {
+    ROLE_COUNT = 3, /* one forks, and the others run */
     FORK_COUNT = 100,
     TASK_COUNT = 2000
 };
@@ -124,6 +126,7 @@ typedef struct family {
     leat_pool *pool;
     leat_taskgraph *counting, *meeting;
     meeting place;
+    atomic_size_t arrived_count;
     atomic_bool is_done;
 } family;
 
@@ -156,10 +159,30 @@ static leat_status fork_child(family *shared, size_t index) {
 static leat_status fork_or_run(void *context, size_t role) {
     family *shared = context;
     leat_status status = LEAT_OK;
+    shared->arrived_count++;
+    await_count(&shared->arrived_count, ROLE_COUNT);
+
     for (size_t i = 0; status == LEAT_OK && (role == 0 ? i < FORK_COUNT : !shared->is_done); i++)
         status = role == 0 ? fork_child(shared, i) : count_everything(shared);
     shared->is_done = true;
     return status;
+}
+
+/* AddressSanitizer's allocator, unlike the C library's, can be left locked by a fork. So the parent
+ * gets all its threads and memory first. */
+static void warm_up(family *shared) {
+    leat_tally *tallies[ROLE_COUNT];
+    leat_run *runs[ROLE_COUNT];
+    for (size_t i = 0; i < ROLE_COUNT; i++) {
+        tallies[i] = leat_tally_lease(shared->counting);
+        runs[i] = start_as(shared->meeting, shared->pool, (leat_run_options){0});
+        assert_ok(leat_run_wait_for(runs[i], 60, &test_error));
+        shared->place.arrived_count = 0;
+    }
+    for (size_t i = 0; i < ROLE_COUNT; i++) {
+        leat_tally_return(shared->counting, tallies[i]);
+        leat_run_destroy(runs[i]);
+    }
 }
 
 static void a_pool_works_in_the_child_of_a_fork_made_while_it_is_busy(void **state) {
@@ -169,10 +192,8 @@ static void a_pool_works_in_the_child_of_a_fork_made_while_it_is_busy(void **sta
     shared.counting = make_flat_graph(TASK_COUNT, count_call, NULL);
     shared.meeting = make_flat_graph(threads, meet, &shared.place);
 
-    assert_ok(run_with(shared.meeting, shared.pool, NULL));
-    shared.place.arrived_count = 0;
-
-    call_from_threads(3, fork_or_run, &shared);
+    warm_up(&shared);
+    call_from_threads(ROLE_COUNT, fork_or_run, &shared);
     leat_taskgraph_destroy(shared.meeting);
     leat_taskgraph_destroy(shared.counting);
     leat_pool_destroy(shared.pool);

@@ -17,12 +17,11 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.1)
 
-# Each layer is compiled once, for the shared libraries and for the static one.
-leat_add_layer(base LINK Threads::Threads)
-leat_add_layer(sched LINK Threads::Threads PkgConfig::HWLOC)
-set(sched_layers leat_layer_base leat_layer_sched)
-
-leat_add_library(leat_sched SHARED ${sched_layers})
+# A short run is mostly calls between the scheduler's files, so this library is optimised as a whole.
+file(GLOB sched_sources CONFIGURE_DEPENDS base/*.c sched/*.c)
+leat_add_library(leat_sched SHARED Threads::Threads PkgConfig::HWLOC)
+target_sources(leat_sched PRIVATE ${sched_sources})
+leat_optimise_as_a_whole(leat_sched)
 leat_install_library(leat_sched AS sched HEADERS status.h sched.h openmp.h
                      DESCRIPTION "Task graphs on a NUMA-aware pool of workers")
 if(NOT LEAT_BUILD_ENGINE)
@@ -34,12 +33,15 @@ pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET libzip)
 
+# Each layer is compiled once, for the shared library and for the static one.
+leat_add_layer(base LINK Threads::Threads)
+leat_add_layer(sched LINK Threads::Threads PkgConfig::HWLOC)
 leat_add_layer(devices LINK m)
 leat_add_layer(kernels LINK m)
 leat_add_layer(graph LINK PkgConfig::CJSON PkgConfig::XXHASH)
 leat_add_layer(jobs LINK PkgConfig::LIBZIP)
-set(all_layers ${sched_layers} leat_layer_devices leat_layer_kernels leat_layer_graph
-               leat_layer_jobs)
+set(all_layers leat_layer_base leat_layer_sched leat_layer_devices leat_layer_kernels
+               leat_layer_graph leat_layer_jobs)
 
 leat_add_library(leat SHARED ${all_layers})
 leat_add_library(leat_static STATIC ${all_layers})

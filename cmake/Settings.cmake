@@ -45,6 +45,14 @@ function(leat_add_library name kind)
                                            SOVERSION ${PROJECT_VERSION_MAJOR})
 endfunction()
 
+# In a release build, and where the toolchain can.
+function(leat_optimise_as_a_whole target)
+  include(CheckIPOSupported)
+  check_ipo_supported(RESULT is_supported LANGUAGES C)
+  set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ${is_supported})
+  target_compile_options(${target} PRIVATE -fno-plt -fno-semantic-interposition)
+endfunction()
+
 # For a test that uses OpenMP, whose library the sanitizers cannot see into.
 function(leat_trust_openmp test)
   file(WRITE "${PROJECT_BINARY_DIR}/openmp.supp" "leak:libomp.so\n")

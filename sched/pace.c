@@ -23,7 +23,7 @@ void leat_stopwatch_start(leat_stopwatch *watch, leat_pace *pace, size_t task_co
 
 /* The precise clock is read ever more rarely as a run goes on, and whenever the coarse one ticks.
  */
-bool leat_stopwatch_look(leat_stopwatch *watch, size_t finished_count) {
+bool leat_stopwatch_is_late(leat_stopwatch *watch, size_t finished_count) {
     bool is_power_of_two = (finished_count & (finished_count - 1)) == 0;
     if (watch->is_coarse || !is_power_of_two) {
         uint64_t tick_ns = leat_coarse_ns();

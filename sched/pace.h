@@ -8,6 +8,7 @@
 #ifndef LEAT_SCHED_PACE_H
 #define LEAT_SCHED_PACE_H
 
+#include "base/sizes.h"
 #include "sched/tuning.h"
 
 #include <stdatomic.h>
@@ -36,14 +37,20 @@ typedef struct leat_stopwatch {
 
 void leat_stopwatch_start(leat_stopwatch *watch, leat_pace *pace, size_t task_count);
 
-bool leat_stopwatch_look(leat_stopwatch *watch, size_t finished_count);
+/* A run that goes alone looks at the time after its first task, and then at growing intervals. This
+ * gives the count of finished tasks, the entry among them, at which it next does. */
+static inline size_t leat_stopwatch_next_look(const leat_stopwatch *watch, size_t finished_count) {
+    if (finished_count >= LEAT_CLOCK_STRIDE)
+        return (finished_count / LEAT_CLOCK_STRIDE + 1) * LEAT_CLOCK_STRIDE;
 
-/* Asked after each task of a run that goes alone. If it is true, the run is to call for help. */
-static inline bool leat_stopwatch_is_late(leat_stopwatch *watch, size_t finished_count) {
-    bool is_power_of_two = (finished_count & (finished_count - 1)) == 0;
-    return (is_power_of_two || finished_count % LEAT_CLOCK_STRIDE == 0) &&
-           leat_stopwatch_look(watch, finished_count);
+    size_t look = 2;
+    while (look <= finished_count)
+        look *= watch->is_coarse ? 4 : 2;
+    return leat_min_size(look, LEAT_CLOCK_STRIDE);
 }
+
+/* If so, the run is to call for help. */
+bool leat_stopwatch_is_late(leat_stopwatch *watch, size_t finished_count);
 
 void leat_stopwatch_stop(leat_stopwatch *watch, bool had_help);
 

@@ -20,26 +20,54 @@ static bool try_range_alone(leat_task *task, bool has_company) {
     return !range->is_counted;
 }
 
+/* The usual case, kept tight: plain tasks from `spec` on, while nothing needs attention. Gives the
+ * first that it did not call. */
+static inline const leat_task_spec *call_plain_tasks(leat_task *task, const leat_task_spec *spec,
+                                                     const leat_task_spec *end, int urgency) {
+    const leat_task_spec *first = spec;
+    const leat_run *run = task->run;
+    const leat_pool *pool = run->pool;
+
+    while (spec < end && spec->kind == LEAT_TASK_PLAIN && leat_run_is_quiet(run)) {
+        task->spec = spec;
+        leat_task_end_call(task, spec->function.plain(task, spec->context));
+        spec++;
+        if (leat_pool_has_alert_above(pool, urgency))
+            break;
+    }
+    task->call_count += (size_t)(spec - first);
+    return spec;
+}
+
+/* Any one task. False if it has not finished. */
+static bool try_task_alone(leat_task *task, const leat_task_spec *spec, bool has_company) {
+    task->spec = spec;
+    if (spec->kind == LEAT_TASK_RANGE)
+        return try_range_alone(task, has_company);
+    leat_task_call(task);
+    return true;
+}
+
 /* Stops early for more urgent work, or on any sign that help would be quicker; `watch` is NULL
  * where there is none to be had. Gives the number of tasks that finished, with the entry. */
 static size_t work_alone(leat_worker *worker, leat_task *task, leat_stopwatch *watch) {
-    const leat_run *run = task->run;
-    const leat_task_spec *specs = run->tasks.specs;
-    size_t last = run->tasks.count - 1;
-    int urgency = leat_urgency(run->tier, LEAT_PRIORITY_NORMAL);
+    const leat_task_spec *specs = task->run->tasks.specs;
+    size_t count = task->run->tasks.count;
+    int urgency = leat_urgency(task->run->tier, LEAT_PRIORITY_NORMAL);
+    size_t next = LEAT_ENTRY_TASK + 1;
 
-    for (size_t position = LEAT_ENTRY_TASK + 1; position <= last; position++) {
-        task->spec = &specs[position];
-        if (task->spec->kind == LEAT_TASK_PLAIN)
-            leat_task_call(task);
-        else if (!try_range_alone(task, watch != NULL))
-            return position;
+    while (next < count) {
+        size_t look = watch ? leat_min_size(leat_stopwatch_next_look(watch, next), count) : count;
+        const leat_task_spec *reached = call_plain_tasks(task, &specs[next], &specs[look], urgency);
+        if (reached == &specs[next] && !try_task_alone(task, reached++, watch != NULL))
+            break;
 
-        if (position < last && ((watch && leat_stopwatch_is_late(watch, position)) ||
-                                leat_worker_must_pause(worker, urgency)))
-            return position + 1;
+        next = (size_t)(reached - specs);
+        if (next < count && (leat_worker_must_pause(worker, urgency) ||
+                             (watch && next == look && leat_stopwatch_is_late(watch, next))))
+            break;
     }
-    return last + 1;
+    return next;
 }
 
 /* True if that was the whole run. */

@@ -16,7 +16,8 @@ typedef enum leat_pool_trouble {
 } leat_pool_trouble;
 
 /* A pool's alerts have a bit for each urgency that may have work, and above them one for threads
- * that wait for a seat. So one shift tells a worker whether anything might outrank its next task.
+ * that wait for a seat. So one comparison tells a worker whether anything might outrank its next
+ * task.
  */
 enum {
     LEAT_ALERT_SEEKERS = 1 << LEAT_URGENCY_COUNT,
@@ -62,6 +63,11 @@ static inline void leat_pool_recover(leat_pool *pool) {
 
 static inline void leat_pool_note(leat_pool *pool, leat_pool_trouble trouble) {
     atomic_fetch_or_explicit(&pool->troubles, 1U << trouble, memory_order_relaxed);
+}
+
+/* Only a hint. */
+static inline bool leat_pool_has_alert_above(const leat_pool *pool, int urgency) {
+    return atomic_load_explicit(&pool->alerts, memory_order_relaxed) >= 2U << urgency;
 }
 
 static inline void leat_pool_raise_alert(leat_pool *pool, unsigned bit) {

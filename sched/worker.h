@@ -69,7 +69,7 @@ bool leat_worker_is_outranked(leat_worker *worker, int urgency);
 /* Asked between tasks of that urgency. If it is true, the worker publishes what it has in hand and
  * returns: there is more urgent work, or another thread is to have the seat. */
 static inline bool leat_worker_must_pause(leat_worker *worker, int urgency) {
-    return atomic_load_explicit(&worker->pool->alerts, memory_order_relaxed) >> urgency > 1 &&
+    return leat_pool_has_alert_above(worker->pool, urgency) &&
            leat_worker_is_outranked(worker, urgency);
 }
 

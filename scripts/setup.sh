@@ -39,6 +39,7 @@ has_package() {
     gcc-aarch64-linux-gnu) command -v aarch64-linux-gnu-gcc ;;
     libc6-dev-arm64-cross) can_link aarch64-linux-gnu-gcc ;;
     qemu-user) command -v qemu-aarch64 ;;
+    qemu-system-x86) command -v qemu-system-x86_64 ;;
     *) command -v "$1" ;;
     esac
 }

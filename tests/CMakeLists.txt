@@ -25,3 +25,6 @@ endforeach()
 target_link_libraries(sched_trace_test PRIVATE PkgConfig::CJSON)
 target_link_libraries(sched_openmp_test PRIVATE OpenMP::OpenMP_C)
 leat_trust_openmp(sched/openmp)
+
+add_executable(numa_pages numa/pages.c)
+target_link_libraries(numa_pages PRIVATE test_helpers)

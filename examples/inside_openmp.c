@@ -47,7 +47,7 @@ static leat_status quicksort(leat_task *task, void *context) {
     span smaller = {numbers->begin, pivot}, larger = {pivot + 1, numbers->end};
     leat_task_spawn(task, "sort", quicksort, &smaller);
     leat_task_spawn(task, "sort", quicksort, &larger);
-    return leat_task_await(task);
+    return leat_task_await_children(task);
 }
 
 static leat_status sort(leat_pool *pool, void *numbers, leat_error *error) {

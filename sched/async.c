@@ -54,8 +54,8 @@ leat_status leat_start_inner_graph(leat_task *task, void *context, leat_completi
     leat_run_options options = leat_run_part_options(task->run);
     options.on_end = end_inner_graph;
     options.on_end_context = completion;
-    options.has_node = task->spec->node != LEAT_NO_NODE;
-    options.node = task->spec->node;
+    options.has_numa_node = task->spec->node != LEAT_NO_NODE;
+    options.numa_node = task->spec->node;
 
     leat_run *inner = leat_run_open(task->run->pool, context, &options, task->run);
     if (!inner)

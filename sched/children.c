@@ -3,9 +3,11 @@
 #include "sched/execute.h"
 #include "sched/task.h"
 
+/* A failure goes up at once, so that the run halts without waiting for each task on the way. */
 static void end_child(void *group, leat_status status, const char *message) {
-    if (status != LEAT_OK)
-        leat_run_fail(group, NULL, status, message);
+    leat_run *run = group;
+    while (status != LEAT_OK && leat_run_fail(run, NULL, status, message) && run->is_spawned)
+        run = leat_run_parent(run);
     leat_run_return_shares(group, 1);
 }
 
@@ -18,6 +20,8 @@ static leat_run *open_group(leat_task *task) {
     task->chores |= LEAT_CHORE_CHILDREN;
     task->children = leat_run_open_lone(task->run->pool, (leat_task_spec){.kind = LEAT_TASK_ENTRY},
                                         NULL, &options, task->run);
+    if (task->children)
+        task->children->is_spawned = true;
     return task->children;
 }
 
@@ -31,6 +35,7 @@ static leat_status try_spawn(leat_task *task, leat_run *group, const char *name,
         return LEAT_OUT_OF_MEMORY;
 
     child->is_detached = true;
+    child->is_spawned = true;
     leat_run_add_shares(group, 1);
 
     /* With a full deque there is work enough for all, and more would only take memory. */
@@ -68,7 +73,7 @@ static __attribute__((noinline)) leat_status take_failure(leat_task *task, const
     return status;
 }
 
-leat_status leat_task_await(leat_task *task) {
+leat_status leat_task_await_children(leat_task *task) {
     if (!(task->chores & LEAT_CHORE_CHILDREN))
         return LEAT_OK;
     task->chores &= ~(unsigned)LEAT_CHORE_CHILDREN;

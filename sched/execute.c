@@ -158,19 +158,55 @@ void leat_execute(leat_worker *worker, leat_item item) {
 }
 
 void leat_execute_entry(leat_worker *worker) {
-    work_from(worker, (leat_item){.run = worker->awaited, .task = LEAT_ENTRY_TASK}, 0);
+    leat_item entry = {.run = worker->awaited, .task = LEAT_ENTRY_TASK};
+    if (worker->is_deep || (entry.run->is_routed && leat_item_route(entry).group != LEAT_ANY_GROUP))
+        leat_queues_publish(worker->seat, entry);
+    else
+        work_from(worker, entry, 0);
+}
+
+/* ---- Runs that began in order on their caller ---- */
+
+static stint begin_stint(leat_worker *worker, leat_run *run) {
+    return (stint){run, worker->seat, .urgency = leat_urgency(run->tier, LEAT_PRIORITY_NORMAL)};
+}
+
+static void go_on(leat_worker *worker, stint *work, size_t share_count) {
+    leat_item item;
+    if (work->has_kept && try_next(worker, work, &item))
+        work_from(worker, item, share_count);
+    else
+        return_shares(worker, work->run, share_count);
 }
 
 void leat_execute_from(leat_worker *worker, size_t finished_count) {
     leat_run *run = worker->awaited;
-    stint work = {run, worker->seat, .urgency = leat_urgency(run->tier, LEAT_PRIORITY_NORMAL)};
+    stint work = begin_stint(worker, run);
     if (finished_count < run->tasks.count)
         for (size_t i = 0; i < finished_count; i++)
             release_successors(&work, &run->tasks.specs[i], finished_count);
+    go_on(worker, &work, finished_count);
+}
 
-    leat_item item;
-    if (work.has_kept && try_next(worker, &work, &item))
-        work_from(worker, item, finished_count);
+/* The task in hand is passed over like those before it, so its own counter is never touched. */
+void leat_execute_open(leat_worker *worker, leat_solo *solo) {
+    leat_run *run = solo->task->run;
+    size_t position = leat_task_position(solo->task);
+    stint work = begin_stint(worker, run);
+    work.has_kept = true;
+
+    solo->is_opened = true;
+    atomic_fetch_or(&run->state, LEAT_RUN_WATCHED); /* which ends the caller's loop */
+    for (size_t i = 0; i < position; i++)
+        release_successors(&work, &run->tasks.specs[i], position + 1);
+}
+
+void leat_execute_after(leat_worker *worker, size_t position, bool has_finished) {
+    leat_run *run = worker->awaited;
+    stint work = begin_stint(worker, run);
+    if (has_finished)
+        release_successors(&work, &run->tasks.specs[position], 0);
     else
-        return_shares(worker, run, finished_count);
+        add_ready(&work, (uint32_t)position);
+    go_on(worker, &work, position + has_finished);
 }

@@ -3,6 +3,7 @@
 #include "base/options.h"
 #include "sched/perform.h"
 #include "sched/range.h"
+#include "sched/staff.h"
 #include "sched/trace.h"
 
 #include <math.h>
@@ -70,6 +71,14 @@ leat_status leat_parallel_for(leat_pool *pool, const char *name, size_t tile_cou
 
 /* ---- Runs that go on by themselves ---- */
 
+/* Work that comes from inside a pool has a thread already. */
+static leat_status check_staff(leat_pool *pool, leat_error *error) {
+    if (leat_current_seat(pool) || leat_staff_ensure_one(pool))
+        return LEAT_OK;
+    return LEAT_FAIL(error, LEAT_FAILED,
+                     "the pool has no thread, and the system will not start one");
+}
+
 /* `run` is NULL if memory ran out, and `handle` if none is wanted. */
 static leat_status start(leat_run *run, leat_run **handle, leat_error *error) {
     if (!run)
@@ -90,6 +99,7 @@ leat_status leat_taskgraph_start(const leat_taskgraph *graph, leat_pool *pool,
     leat_run_options given;
     LEAT_TRY(read_options(&given, options, pool, error));
     LEAT_TRY(leat_taskgraph_check(graph, error));
+    LEAT_TRY(check_staff(pool, error));
     return start(leat_run_open(pool, graph, &given, NULL), run, error);
 }
 
@@ -104,6 +114,7 @@ leat_status leat_pool_submit(leat_pool *pool, const char *name, leat_task_fn *fu
         return refuse_no_function(error);
 
     leat_task_spec spec = {.kind = LEAT_TASK_PLAIN, .function.plain = function, .context = context};
+    LEAT_TRY(check_staff(pool, error));
     return start(leat_run_open_lone(pool, spec, name, &given, NULL), run, error);
 }
 
@@ -115,6 +126,8 @@ leat_status leat_run_poll(leat_run *run, leat_error *error) {
     if (run->fork_generation != leat_fork_generation())
         return LEAT_FAIL(error, LEAT_FAILED,
                          "the run goes on in the parent of this forked process");
+
+    leat_wake_after_trouble(run->pool);
     return LEAT_FAIL(error, LEAT_PENDING, "the run has not ended yet");
 }
 

@@ -5,13 +5,13 @@
 
 #include <sys/mman.h>
 
-leat_status leat_node_alloc(leat_pool *pool, size_t node, size_t size_bytes, void **memory,
+leat_status leat_numa_alloc(leat_pool *pool, size_t node, size_t size_bytes, void **memory,
                             leat_error *error) {
     *memory = NULL;
     if (!leat_topology_has_node(&pool->topology, node))
         return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
                          "the process may use no NUMA node %zu; expected one such as %zu", node,
-                         leat_pool_worker_node(pool, 0));
+                         leat_pool_worker_numa_node(pool, 0));
 
     size_bytes = leat_max_size(size_bytes, 1);
     void *pages =
@@ -25,7 +25,7 @@ leat_status leat_node_alloc(leat_pool *pool, size_t node, size_t size_bytes, voi
     return LEAT_OK;
 }
 
-void leat_node_free(void *memory, size_t size_bytes) {
+void leat_numa_free(void *memory, size_t size_bytes) {
     if (memory)
         munmap(memory, leat_max_size(size_bytes, 1));
 }

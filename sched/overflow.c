@@ -35,10 +35,10 @@ int leat_overflow_top_tier(leat_overflow *overflow) {
 
 /* ---- Under the lock ---- */
 
-static void count_backlog(leat_run *run, int change) {
-    int tier = run->tier;
-    for (; run; run = leat_run_parent(run))
-        atomic_fetch_add(&run->backlog_counts[tier], change);
+static void count_backlog(const leat_backlog *backlog, int change) {
+    size_t urgency = (size_t)(backlog - backlog->run->backlogs) % LEAT_URGENCY_COUNT;
+    for (leat_run *run = backlog->run; run; run = leat_run_parent(run))
+        atomic_fetch_add(&run->backlog_counts[urgency], change);
 }
 
 static void count_items(leat_overflow *overflow, leat_route route, size_t change) {
@@ -58,7 +58,7 @@ static bool append(leat_overflow_queue *queue, leat_backlog *backlog, leat_item 
         backlog->run = item.run;
         backlog->oldest = item.task;
         TAILQ_INSERT_TAIL(&queue->backlogs, backlog, turn);
-        count_backlog(item.run, 1);
+        count_backlog(backlog, 1);
     } else {
         links[backlog->newest].next = item.task;
     }
@@ -94,7 +94,7 @@ static size_t take_from(leat_overflow_queue *queue, leat_backlog *backlog, leat_
     if (backlog->count > 0)
         TAILQ_INSERT_TAIL(&queue->backlogs, backlog, turn);
     else
-        count_backlog(backlog->run, -1);
+        count_backlog(backlog, -1);
     return count;
 }
 
@@ -115,7 +115,7 @@ void leat_overflow_push(leat_overflow *overflow, leat_route route, const leat_it
 size_t leat_overflow_take(leat_overflow *overflow, leat_route route, leat_run *within,
                           leat_item *items, size_t capacity) {
     if (leat_overflow_count(overflow, route) == 0 ||
-        (within && !leat_run_has_backlog(within, leat_tier_of(route.urgency))))
+        (within && !leat_run_has_backlog(within, route.urgency)))
         return 0;
 
     size_t index = leat_route_index(route);

@@ -31,10 +31,15 @@ bool leat_stopwatch_is_late(leat_stopwatch *watch, size_t finished_count) {
             return false;
         watch->tick_ns = tick_ns;
     }
+    if (watch->is_coarse) { /* the tick may be chance; timing the rest will tell */
+        watch->is_coarse = false;
+        watch->start_ns = leat_now_ns();
+        return true;
+    }
 
     double share = (double)finished_count / (double)watch->task_count;
     uint64_t due_ns = LEAT_TINY_RUN_NS + (uint64_t)(share * (double)READ(watch->pace->shared_ns));
-    return watch->is_coarse || leat_now_ns() - watch->start_ns > due_ns;
+    return leat_now_ns() - watch->start_ns > due_ns;
 }
 
 static int streak_after_sharing(const leat_stopwatch *watch, uint64_t elapsed_ns) {
@@ -48,13 +53,16 @@ static int streak_after_sharing(const leat_stopwatch *watch, uint64_t elapsed_ns
     return watch->streak + 1;
 }
 
+/* After a bad guess, as many runs are shared as would cost what the guess may have. So a graph that
+ * is large now and then stays shared, and one that met a chance delay soon goes alone again. */
 static int streak_after_going_alone(const leat_stopwatch *watch, uint64_t elapsed_ns,
                                     bool had_help) {
     bool is_tiny = elapsed_ns <= LEAT_TINY_RUN_NS;
-    bool was_trial = watch->streak == LEAT_TINY_STREAK;
-    if (!is_tiny && (had_help || elapsed_ns > READ(watch->pace->shared_ns)))
-        return was_trial ? -LEAT_RUNS_BETWEEN_TRIALS : 0;
-    return is_tiny || watch->start_ns < READ(watch->pace->expiry_ns) ? LEAT_TINY_STREAK + 1 : 0;
+    if (is_tiny || (!had_help && elapsed_ns <= READ(watch->pace->shared_ns)))
+        return is_tiny || watch->start_ns < READ(watch->pace->expiry_ns) ? LEAT_TINY_STREAK : 0;
+
+    uint64_t run_count = elapsed_ns / (READ(watch->pace->shared_ns) + LEAT_MINUTE_RUN_NS);
+    return -(int)leat_min_size(run_count + LEAT_RUNS_BETWEEN_TRIALS, LEAT_MOST_RUNS_BETWEEN_TRIALS);
 }
 
 void leat_stopwatch_stop(leat_stopwatch *watch, bool had_help) {

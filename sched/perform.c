@@ -9,7 +9,7 @@
  * has more tiles than last time. */
 static bool try_range_alone(leat_task *task, bool has_company) {
     leat_range *range = &leat_task_progress(task)->range;
-    size_t limit = task->run->options.claim_limit;
+    size_t limit = task->run->options.max_tiles_per_call;
     size_t last_count = range->tile_count;
     leat_range_count(task);
 
@@ -63,6 +63,8 @@ static size_t work_alone(leat_worker *worker, leat_task *task, leat_stopwatch *w
             break;
 
         next = (size_t)(reached - specs);
+        if (worker->solo->is_opened)
+            break;
         if (next < count && (leat_worker_must_pause(worker, urgency) ||
                              (watch && next == look && leat_stopwatch_is_late(watch, next))))
             break;
@@ -75,14 +77,21 @@ static bool begin_alone(leat_worker *worker, leat_run *run, leat_stopwatch *watc
     leat_run *outer = worker->running;
     leat_task task;
     leat_task_init(&task, run, worker->seat);
+    leat_solo solo = {.outer = worker->solo, .task = &task};
 
     worker->running = run;
+    worker->solo = &solo;
     size_t finished_count = work_alone(worker, &task, watch);
+    worker->solo = solo.outer;
     worker->running = outer;
-
     leat_task_report_calls(&task);
-    leat_execute_from(worker, finished_count);
-    return finished_count == run->tasks.count;
+
+    if (solo.is_opened)
+        leat_execute_after(worker, leat_task_position(&task),
+                           finished_count > leat_task_position(&task));
+    else
+        leat_execute_from(worker, finished_count);
+    return finished_count == run->tasks.count && !solo.is_opened;
 }
 
 /* ---- Choosing ---- */
@@ -106,19 +115,17 @@ static void perform_timed(leat_worker *worker, leat_run *run) {
 
 void leat_perform(leat_worker *worker) {
     leat_run *run = worker->awaited;
-    leat_item entry = {.run = run, .task = LEAT_ENTRY_TASK};
+    bool may_go_alone = can_run_in_order(run) && !worker->is_deep;
     leat_worker_sit(worker);
 
-    if (can_run_in_order(run) && worker->pool->seat_count > 1) {
+    if (may_go_alone && worker->pool->seat_count == 1) {
+        if (begin_alone(worker, run, NULL))
+            return;
+    } else if (may_go_alone && !run->options.always_shared) {
         perform_timed(worker, run);
         return;
+    } else {
+        leat_execute_entry(worker);
     }
-
-    if (can_run_in_order(run))
-        begin_alone(worker, run, NULL);
-    else if (leat_item_route(entry).group == LEAT_ANY_GROUP)
-        leat_execute(worker, entry);
-    else
-        leat_queues_publish(worker->seat, entry);
     leat_worker_await(worker);
 }

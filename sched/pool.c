@@ -59,9 +59,9 @@ static leat_status build(leat_pool *pool, const leat_pool_options *options, leat
 /* Accepts a half-built pool. */
 static void tear_down(leat_pool *pool) {
     leat_pool_recover(pool);
-    while (atomic_load(&pool->visitor_count) > 0) /* the last to hand in work is on its way out */
-        sched_yield();
     leat_staff_close(pool);
+    while (atomic_load(&pool->visitor_count) > 0) /* they are on their way out */
+        sched_yield();
 
     for (size_t i = 0; i < pool->seat_count; i++)
         leat_scratch_deinit(&pool->seats[i].scratch);
@@ -97,6 +97,7 @@ void leat_pool_forget_parent(leat_pool *pool) {
         leat_overflow_reset(&pool->overflow);
         leat_seating_reset(pool);
         atomic_store(&pool->visitor_count, 0);
+        atomic_store(&pool->has_staff, false);
         atomic_store_explicit(&pool->fork_generation, generation, memory_order_release);
     }
     leat_lock_release(&pool->seating.lock);
@@ -185,7 +186,7 @@ const leat_machine *leat_pool_machine(const leat_pool *pool) {
     return &pool->topology.machine;
 }
 
-size_t leat_pool_worker_node(const leat_pool *pool, size_t worker) {
+size_t leat_pool_worker_numa_node(const leat_pool *pool, size_t worker) {
     return worker < pool->seat_count ? pool->groups[pool->places[worker].group].os_node : SIZE_MAX;
 }
 

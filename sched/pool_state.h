@@ -40,6 +40,7 @@ struct leat_pool {
     /* Rarely written. The first two are sequentially consistent: see queues.c. */
     atomic_uint alerts;
     atomic_uint used_urgencies;  /* a bit for each that has ever had work */
+    atomic_bool has_staff;       /* written under the seating lock */
     atomic_uint troubles;        /* a bit for each leat_pool_trouble */
     atomic_uint fork_generation; /* in which the threads were started */
 
@@ -48,7 +49,7 @@ struct leat_pool {
 
     alignas(LEAT_CACHE_LINE) leat_spares spares;
     leat_refcount references;
-    atomic_size_t visitor_count; /* threads outside the pool that are handing it work */
+    atomic_size_t visitor_count; /* guests, and threads outside that are handing it work */
 };
 
 void leat_pool_forget_parent(leat_pool *pool);

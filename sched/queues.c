@@ -8,10 +8,11 @@ leat_route leat_item_route(leat_item item) {
     const leat_run *run = item.run;
     const leat_task_spec *spec = &run->tasks.specs[item.task];
     leat_route route = {leat_item_urgency(item), LEAT_ANY_GROUP};
-    if (spec->kind == LEAT_TASK_ENTRY || (spec->node == LEAT_NO_NODE && !run->options.has_node))
+    if (spec->kind == LEAT_TASK_ENTRY ||
+        (spec->node == LEAT_NO_NODE && !run->options.has_numa_node))
         return route;
 
-    size_t node = spec->node == LEAT_NO_NODE ? run->options.node : spec->node;
+    size_t node = spec->node == LEAT_NO_NODE ? run->options.numa_node : spec->node;
     for (size_t group = 0; group < run->pool->overflow.group_count; group++)
         if (run->pool->groups[group].os_node == node)
             route.group = (int)group;

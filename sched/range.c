@@ -54,7 +54,7 @@ static size_t withdraw_invitations(leat_worker *worker, leat_item item) {
  * end, so that all workers finish together. */
 static size_t claim_length(leat_task *task, size_t left) {
     size_t seat_count = task->run->pool->seat_count;
-    size_t limit = task->run->options.claim_limit;
+    size_t limit = task->run->options.max_tiles_per_call;
     if (leat_task_should_stop(task))
         return left;
 

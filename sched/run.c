@@ -14,16 +14,16 @@ static void inherit(leat_run_options *options, const leat_run_options *parents) 
         options->priority = parents->priority;
     if (!options->trace)
         options->trace = parents->trace;
-    if (!options->has_node) {
-        options->has_node = parents->has_node;
-        options->node = parents->node;
+    if (!options->has_numa_node) {
+        options->has_numa_node = parents->has_numa_node;
+        options->numa_node = parents->numa_node;
     }
 }
 
 leat_run_options leat_run_part_options(const leat_run *whole) {
     return (leat_run_options){.argument = whole->options.argument,
                               .keep_going = whole->options.keep_going,
-                              .claim_limit = whole->options.claim_limit};
+                              .max_tiles_per_call = whole->options.max_tiles_per_call};
 }
 
 static leat_run *open_empty(leat_pool *pool, const leat_run_options *options, leat_run *parent) {
@@ -41,14 +41,15 @@ static leat_run *open_empty(leat_pool *pool, const leat_run_options *options, le
 
     bool has_deadline = options->timeout_seconds > 0;
     run->root = parent ? parent->root : run;
-    run->is_polled = has_deadline || options->cancel_token || (parent && parent->is_polled);
+    run->polled = has_deadline || options->cancel_token ? run : parent ? parent->polled : NULL;
 
-    bool is_watched = run->is_polled || run->options.trace;
+    bool is_watched = run->polled || run->options.trace;
     atomic_store_explicit(&run->state, is_watched ? LEAT_RUN_WATCHED : 0, memory_order_relaxed);
     run->deadline_ns = has_deadline ? leat_ns_from_now(options->timeout_seconds) : LEAT_NEVER;
     run->tier = run->options.priority - LEAT_PRIORITY_LOW;
-    run->is_routed = run->options.has_node;
+    run->is_routed = run->options.has_numa_node;
     run->is_detached = false;
+    run->is_spawned = false;
     run->fork_generation = leat_fork_generation();
     return run;
 }
@@ -117,11 +118,12 @@ static unsigned add_cause(leat_run *run, unsigned cause, unsigned effect) {
     return state;
 }
 
-void leat_run_fail(leat_run *run, const leat_task_note *note, leat_status status,
+bool leat_run_fail(leat_run *run, const leat_task_note *note, leat_status status,
                    const char *message) {
     unsigned effect = run->options.keep_going ? 0 : LEAT_RUN_HALTED;
+    leat_run_is_halted(run); /* a token or a deadline may have come first, unnoticed */
     if (add_cause(run, LEAT_RUN_FAILED, effect) & LEAT_RUN_CAUSES)
-        return;
+        return false;
 
     /* A failure must not be mistaken for one of the results that are none. */
     bool is_failure = status != LEAT_OK && status != LEAT_PENDING && status != LEAT_END;
@@ -133,6 +135,7 @@ void leat_run_fail(leat_run *run, const leat_task_note *note, leat_status status
                    message ? message : leat_status_name(status));
     if (note)
         leat_error_prefix(run->failure, "task %s", leat_task_label(note).chars);
+    return true;
 }
 
 bool leat_run_cancel(leat_run *run) {
@@ -150,10 +153,24 @@ static unsigned own_cause(const leat_run *run) {
                                                                               : 0;
 }
 
-bool leat_run_is_halted(leat_run *run) {
+/* It looks at no more parents than it must, so that a deep recursion stays linear. */
+static bool may_be_halted(const leat_run *run) {
     unsigned states = atomic_load_explicit(&run->state, memory_order_relaxed) |
                       atomic_load_explicit(&run->root->state, memory_order_relaxed);
-    if (!run->is_polled && !(states & (LEAT_RUN_HALTED | LEAT_RUN_PART_HALTED)))
+    if (states & (LEAT_RUN_HALTED | LEAT_RUN_PART_HALTED))
+        return true;
+
+    for (const leat_run *polled = run->polled; polled;) {
+        if (own_cause(polled) != 0)
+            return true;
+        const leat_run *parent = leat_run_parent(polled);
+        polled = parent ? parent->polled : NULL;
+    }
+    return false;
+}
+
+bool leat_run_is_halted(leat_run *run) {
+    if (!may_be_halted(run))
         return false;
 
     for (leat_run *origin = run; origin; origin = leat_run_parent(origin)) {

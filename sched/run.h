@@ -10,7 +10,8 @@
 
 /* The bits of a run's state. */
 enum {
-    LEAT_RUN_WATCHED = 1 << 0, /* it is polled, or has a trace */
+    LEAT_RUN_WATCHED = 1 << 0, /* it is polled or has a trace, or has been opened to others in the
+                                  middle of a task */
     LEAT_RUN_HALTED = 1 << 1,  /* no more tasks are called */
 
     /* Why it will not succeed: only the first cause is kept. */
@@ -47,7 +48,8 @@ struct leat_run {
     /* Fixed while it lasts. The first two are atomic for the sake of thieves, and relaxed. */
     _Atomic(leat_run *) parent;
     atomic_uint depth;
-    bool is_polled;   /* it or a parent has a token or a deadline */
+    leat_run *polled; /* the nearest of itself and its parents to have a token or a deadline */
+    bool is_spawned;  /* a child, or a group of them: its failure is its parent's */
     bool is_detached; /* nobody has a handle, so it closes itself */
     unsigned fork_generation;
     leat_pool *pool;
@@ -69,7 +71,7 @@ struct leat_run {
     leat_lone_task lone;
 
     /* Written under the overflow's lock. The counts are of its own backlogs and its parts'. */
-    atomic_uint backlog_counts[LEAT_TIER_COUNT];
+    atomic_uint backlog_counts[LEAT_URGENCY_COUNT];
     leat_backlog backlogs[];
 };
 
@@ -97,8 +99,16 @@ static inline bool leat_run_is_quiet(const leat_run *run) {
             atomic_load_explicit(&run->root->state, memory_order_relaxed)) == 0;
 }
 
-static inline bool leat_run_has_backlog(const leat_run *run, int tier) {
-    return atomic_load(&run->backlog_counts[tier]) > 0;
+static inline bool leat_run_has_backlog(const leat_run *run, int urgency) {
+    return atomic_load(&run->backlog_counts[urgency]) > 0;
+}
+
+static inline bool leat_run_has_backlog_from(const leat_run *run, int least_tier) {
+    for (int urgency = leat_urgency(least_tier, LEAT_PRIORITY_LOW); urgency < LEAT_URGENCY_COUNT;
+         urgency++)
+        if (leat_run_has_backlog(run, urgency))
+            return true;
+    return false;
 }
 
 static inline bool leat_run_has_ended(const leat_run *run) {
@@ -127,8 +137,8 @@ static inline void leat_run_add_shares(leat_run *run, size_t count) {
 /* The last ones end the run, which may then be gone at once. */
 void leat_run_return_shares(leat_run *run, size_t count);
 
-/* Keeps the first failure. `note` names the task, unless it is NULL. */
-void leat_run_fail(leat_run *run, const leat_task_note *note, leat_status status,
+/* Keeps the first cause, and is true if this is it. `note` names the task, unless it is NULL. */
+bool leat_run_fail(leat_run *run, const leat_task_note *note, leat_status status,
                    const char *message);
 
 /* Looks at the run, its token and its deadline, and then at those of its parents. */

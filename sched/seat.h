@@ -26,6 +26,12 @@ typedef struct leat_thread {
     SLIST_ENTRY(leat_thread) link; /* among its seat's idle threads */
 } leat_thread;
 
+typedef struct leat_own_thread {
+    leat_thread thread;
+    pthread_t handle;
+    SLIST_ENTRY(leat_own_thread) link; /* among the extra ones */
+} leat_own_thread;
+
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): fields are grouped by writer */
 typedef struct leat_seat {
     leat_deque deques[LEAT_URGENCY_COUNT];
@@ -46,10 +52,7 @@ typedef struct leat_seat {
     SLIST_HEAD(, leat_thread) idle_threads;
     size_t guest_count;
     size_t started_count;
-    struct {
-        leat_thread thread;
-        pthread_t handle;
-    } started[LEAT_THREADS_PER_SEAT];
+    leat_own_thread started[LEAT_THREADS_PER_SEAT];
 } leat_seat;
 
 /* The occupant. */

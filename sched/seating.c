@@ -63,10 +63,35 @@ static void count_seeker(leat_seating *seating, const leat_sleeper *seeker, int 
         seating->caller_counts[seeker->tier] += change;
 }
 
+void leat_sleeper_seek(leat_pool *pool, leat_sleeper *sleeper) {
+    TAILQ_INSERT_TAIL(&pool->seating.seekers[sleeper->tier], sleeper, seeking);
+    sleeper->is_seeking = true;
+    count_seeker(&pool->seating, sleeper, 1);
+    post_requests(pool);
+}
+
+static void stop_seeking(leat_pool *pool, leat_sleeper *sleeper) {
+    TAILQ_REMOVE(&pool->seating.seekers[sleeper->tier], sleeper, seeking);
+    sleeper->is_seeking = false;
+    count_seeker(&pool->seating, sleeper, -1);
+    post_requests(pool);
+}
+
+leat_parker *leat_sleeper_remove(leat_pool *pool, leat_sleeper *sleeper) {
+    if (sleeper->is_seeking)
+        stop_seeking(pool, sleeper);
+    if (sleeper->is_waiting) {
+        TAILQ_REMOVE(&pool->seating.waiters, sleeper, waiting);
+        sleeper->is_waiting = false;
+        atomic_fetch_sub(&pool->seating.waiter_count, 1);
+    }
+    return &sleeper->parker;
+}
+
 static leat_sleeper *find_seeker(leat_seating *seating, const leat_seat *seat) {
     for (int tier = LEAT_TIER_COUNT - 1; tier >= 0; tier--) {
         leat_sleeper *seeker;
-        TAILQ_FOREACH(seeker, &seating->seekers[tier], link) {
+        TAILQ_FOREACH(seeker, &seating->seekers[tier], seeking) {
             if (!seeker->own || seeker->own == seat)
                 return seeker;
         }
@@ -75,10 +100,10 @@ static leat_sleeper *find_seeker(leat_seating *seating, const leat_seat *seat) {
 }
 
 /* Where the two are as urgent, staff hand their seats to callers and callers to the overflow, so
- * that neither starves the other. */
+ * that neither starves the other. A task that wants its seat back goes before both. */
 static bool overflow_goes_first(leat_pool *pool, const leat_sleeper *seeker, bool is_from_staff) {
     int tier = leat_overflow_top_tier(&pool->overflow);
-    return tier == seeker->tier ? !is_from_staff : tier > seeker->tier;
+    return tier == seeker->tier ? !is_from_staff && !seeker->own : tier > seeker->tier;
 }
 
 /* Passes the seat to whoever has the best claim, or vacates it. */
@@ -92,15 +117,14 @@ static leat_parker *hand_on(leat_seat *seat, bool is_from_staff) {
 
     leat_parker *parker =
         overflow_goes_first(pool, seeker, is_from_staff) ? leat_wake_try_fill(seat) : NULL;
-    if (!parker) {
-        TAILQ_REMOVE(&seating->seekers[seeker->tier], seeker, link);
-        count_seeker(seating, seeker, -1);
-        leat_seat_occupy(seat, true);
-        seeker->granted = seat;
-        parker = &seeker->parker;
+    if (parker) {
+        post_requests(pool);
+        return parker;
     }
-    post_requests(pool);
-    return parker;
+
+    leat_seat_occupy(seat, true);
+    seeker->granted = seat;
+    return leat_sleeper_remove(pool, seeker);
 }
 
 /* ---- Taking and leaving ---- */
@@ -119,23 +143,14 @@ leat_seat *leat_seat_try_take(leat_pool *pool, leat_seat *own) {
     return seat;
 }
 
-leat_seat *leat_seat_take(leat_pool *pool, leat_seat *own, int tier) {
-    leat_seating *seating = &pool->seating;
-    leat_sleeper seeker = {.own = own, .tier = tier, .near = callers_place(pool)};
-
-    leat_lock_acquire(&seating->lock);
-    leat_seat *seat = leat_seat_try_occupy(pool, own, seeker.near);
-    if (!seat) {
-        TAILQ_INSERT_TAIL(&seating->seekers[tier], &seeker, link);
-        count_seeker(seating, &seeker, 1);
-        post_requests(pool);
-    }
-    leat_lock_release(&seating->lock);
-    if (seat)
-        return seat;
-
-    leat_park(&seeker.parker);
-    return seeker.granted;
+leat_seat *leat_seat_take(leat_pool *pool, leat_sleeper *seeker) {
+    seeker->near = callers_place(pool);
+    leat_lock_acquire(&pool->seating.lock);
+    leat_seat *seat = leat_seat_try_occupy(pool, seeker->own, seeker->near);
+    if (!seat)
+        leat_sleeper_seek(pool, seeker);
+    leat_lock_release(&pool->seating.lock);
+    return seat ? seat : leat_sleep(pool, seeker, LEAT_NEVER);
 }
 
 /* `resting` is the calling thread if it is to go idle, or NULL. True if it has. */
@@ -159,11 +174,15 @@ bool leat_seat_rest(leat_thread *thread) {
     return leave(thread->seat, thread);
 }
 
-bool leat_seat_is_requested(leat_seat *seat, int least_tier) {
-    for (int tier = LEAT_TIER_COUNT - 1; tier >= least_tier; tier--) {
+bool leat_seat_is_claimed(leat_seat *seat, int least_tier) {
+    for (int tier = least_tier; tier < LEAT_TIER_COUNT; tier++)
         if (atomic_load_explicit(&seat->claimant_counts[tier], memory_order_relaxed) > 0)
             return true;
+    return false;
+}
 
+bool leat_seat_is_requested(leat_seat *seat, int least_tier) {
+    for (int tier = LEAT_TIER_COUNT - 1; tier >= least_tier; tier--) {
         atomic_size_t *requests = &seat->pool->seating.request_counts[tier];
         size_t count = atomic_load_explicit(requests, memory_order_relaxed);
         if (count > 0 && atomic_compare_exchange_strong(requests, &count, count - 1))
@@ -172,37 +191,52 @@ bool leat_seat_is_requested(leat_seat *seat, int least_tier) {
     return false;
 }
 
-/* ---- Waiters ---- */
-
-leat_parker *leat_waiter_remove(leat_seating *seating, leat_sleeper *waiter) {
-    TAILQ_REMOVE(&seating->waiters, waiter, link);
-    waiter->is_listed = false;
-    atomic_fetch_sub(&seating->waiter_count, 1);
-    return &waiter->parker;
-}
+/* ---- Sleeping ---- */
 
 void leat_waiter_enlist(leat_pool *pool, leat_sleeper *waiter) {
     leat_seating *seating = &pool->seating;
     waiter->near = callers_place(pool);
 
     leat_lock_acquire(&seating->lock);
-    TAILQ_INSERT_TAIL(&seating->waiters, waiter, link);
-    waiter->is_listed = true;
+    TAILQ_INSERT_TAIL(&seating->waiters, waiter, waiting);
+    waiter->is_waiting = true;
     atomic_fetch_add(&seating->waiter_count, 1);
     bool is_late = leat_run_has_ended(waiter->run);
-    leat_seating_unlock(seating, is_late ? leat_waiter_remove(seating, waiter) : NULL);
+    leat_seating_unlock(seating, is_late ? leat_sleeper_remove(pool, waiter) : NULL);
 }
 
-leat_seat *leat_waiter_sleep(leat_pool *pool, leat_sleeper *waiter, uint64_t deadline_ns) {
-    leat_seating *seating = &pool->seating;
-    if (leat_park_until(&waiter->parker, deadline_ns))
-        return waiter->granted;
+/* Nobody is woken for a cancel or a deadline, nor when a thread could be started again. So a
+ * sleeper looks now and then. */
+static void look_up(leat_pool *pool, leat_sleeper *sleeper) {
+    leat_wake_after_trouble(pool);
+    if (!sleeper->run || sleeper->only_watches || !leat_run_is_halted(sleeper->run))
+        return;
+
+    leat_lock_acquire(&pool->seating.lock);
+    bool was_seeking = sleeper->is_seeking && sleeper->tier < LEAT_TIER_COUNT - 1;
+    if (was_seeking)
+        stop_seeking(pool, sleeper);
+    sleeper->tier = LEAT_TIER_COUNT - 1;
+    if (was_seeking)
+        leat_sleeper_seek(pool, sleeper);
+    leat_lock_release(&pool->seating.lock);
+}
+
+leat_seat *leat_sleep(leat_pool *pool, leat_sleeper *sleeper, uint64_t deadline_ns) {
+    for (uint64_t look_ns; (look_ns = leat_now_ns() + LEAT_LOOK_UP_NS) < deadline_ns;) {
+        if (leat_park_until(&sleeper->parker, look_ns))
+            return sleeper->granted;
+        look_up(pool, sleeper);
+    }
+    if (leat_park_until(&sleeper->parker, deadline_ns))
+        return sleeper->granted;
 
     /* Another thread may have taken it off the list, and be about to unpark it. */
-    leat_lock_acquire(&seating->lock);
-    leat_seating_unlock(seating, waiter->is_listed ? leat_waiter_remove(seating, waiter) : NULL);
-    leat_park(&waiter->parker);
-    return waiter->granted;
+    leat_lock_acquire(&pool->seating.lock);
+    leat_seating_unlock(&pool->seating,
+                        sleeper->is_waiting ? leat_sleeper_remove(pool, sleeper) : NULL);
+    leat_park(&sleeper->parker);
+    return sleeper->granted;
 }
 
 /* ---- Beginning ---- */
@@ -237,6 +271,7 @@ void leat_seating_reset(leat_pool *pool) {
     }
     post_requests(pool);
 
+    leat_staff_forget_extras(pool);
     TAILQ_INIT(&seating->waiters);
     atomic_store(&seating->vacant_count, pool->seat_count);
     atomic_store(&seating->waiter_count, 0);

@@ -1,5 +1,6 @@
 #include "sched/staff.h"
 
+#include "base/alloc.h"
 #include "base/clock.h"
 #include "sched/worker.h"
 
@@ -72,22 +73,56 @@ static bool create_thread(pthread_t *handle, leat_thread *thread) {
     return !failure;
 }
 
-/* A new thread sleeps first, like an idle one. No run that is waited for depends on getting one. */
+/* Past its allowance a seat gets a thread only if nothing at all is running, since every task that
+ * is waiting may then depend on the work that is queued. NULL otherwise. */
+static leat_own_thread *find_room(leat_seat *seat) {
+    if (seat->started_count < LEAT_THREADS_PER_SEAT)
+        return &seat->started[seat->started_count];
+    if (atomic_load(&seat->pool->seating.vacant_count) < seat->pool->seat_count)
+        return NULL;
+    return leat_alloc(1, sizeof(leat_own_thread));
+}
+
+/* A new thread sleeps first, like an idle one. */
 static leat_thread *try_start(leat_seat *seat) {
     leat_pool *pool = seat->pool;
-    if (pool->is_hosted || seat->started_count == LEAT_THREADS_PER_SEAT ||
-        leat_now_ns() < pool->seating.start_after_ns)
+    bool may_start = !pool->is_hosted && leat_now_ns() >= pool->seating.start_after_ns;
+    bool is_extra = seat->started_count == LEAT_THREADS_PER_SEAT;
+    leat_own_thread *own = may_start ? find_room(seat) : NULL;
+    if (!own)
         return NULL;
 
-    leat_thread *thread = &seat->started[seat->started_count].thread;
-    *thread = (leat_thread){.seat = seat, .shift = leat_pool_shift(pool)};
-    if (!create_thread(&seat->started[seat->started_count].handle, thread)) {
+    own->thread = (leat_thread){.seat = seat, .shift = leat_pool_current_shift(pool)};
+    if (!create_thread(&own->handle, &own->thread)) {
         pool->seating.start_after_ns = leat_now_ns() + LEAT_START_RETRY_NS;
         leat_pool_note(pool, LEAT_TROUBLE_THREAD_START);
+        leat_free(is_extra ? own : NULL);
         return NULL;
     }
-    seat->started_count++;
-    return thread;
+
+    if (is_extra)
+        SLIST_INSERT_HEAD(&pool->seating.extra_threads, own, link);
+    else
+        seat->started_count++;
+    atomic_store_explicit(&pool->has_staff, true, memory_order_relaxed);
+    return &own->thread;
+}
+
+/* On the last seat, which work from outside is the first to wake. */
+bool leat_staff_ensure_one(leat_pool *pool) {
+    leat_pool_recover(pool);
+    if (pool->is_hosted || atomic_load_explicit(&pool->has_staff, memory_order_relaxed))
+        return true;
+
+    leat_lock_acquire(&pool->seating.lock);
+    if (!atomic_load_explicit(&pool->has_staff, memory_order_relaxed)) {
+        pool->seating.start_after_ns = 0;
+        leat_thread *thread = try_start(&pool->seats[pool->seat_count - 1]);
+        if (thread)
+            leat_staff_try_rest(thread);
+    }
+    leat_lock_release(&pool->seating.lock);
+    return atomic_load_explicit(&pool->has_staff, memory_order_relaxed);
 }
 
 leat_parker *leat_staff_try_seat(leat_seat *seat) {
@@ -112,11 +147,24 @@ void leat_staff_close(leat_pool *pool) {
     for (size_t seat = 0; seat < pool->seat_count; seat++)
         for (size_t i = 0; i < pool->seats[seat].started_count; i++)
             pthread_join(pool->seats[seat].started[i].handle, NULL);
+
+    leat_own_thread *extra;
+    SLIST_FOREACH(extra, &pool->seating.extra_threads, link) {
+        pthread_join(extra->handle, NULL);
+    }
+    leat_staff_forget_extras(pool);
+}
+
+void leat_staff_forget_extras(leat_pool *pool) {
+    for (leat_own_thread *extra; (extra = SLIST_FIRST(&pool->seating.extra_threads));) {
+        SLIST_REMOVE_HEAD(&pool->seating.extra_threads, link);
+        leat_free(extra);
+    }
 }
 
 /* ---- Guests ---- */
 
-uint64_t leat_pool_shift(const leat_pool *pool) {
+uint64_t leat_pool_current_shift(const leat_pool *pool) {
     return atomic_load_explicit(&pool->seating.shift, memory_order_relaxed);
 }
 
@@ -129,7 +177,7 @@ static leat_seat *choose_seat_for_guest(leat_pool *pool) {
     return best;
 }
 
-leat_status leat_pool_join(leat_pool *pool, uint64_t shift, leat_error *error) {
+leat_status leat_pool_join_shift(leat_pool *pool, uint64_t shift, leat_error *error) {
     if (!pool->is_hosted)
         return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
                          "the pool has threads of its own; expected one made with `hosted` set");
@@ -137,6 +185,7 @@ leat_status leat_pool_join(leat_pool *pool, uint64_t shift, leat_error *error) {
         return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
                          "a task cannot join a pool; expected a thread that is in none");
     leat_pool_recover(pool);
+    atomic_fetch_add(&pool->visitor_count, 1);
 
     leat_lock_acquire(&pool->seating.lock);
     leat_thread guest = {.seat = choose_seat_for_guest(pool), .shift = shift};
@@ -148,6 +197,7 @@ leat_status leat_pool_join(leat_pool *pool, uint64_t shift, leat_error *error) {
         leat_wake_recheck(pool, guest.seat->place);
         leat_worker_serve(&guest);
     }
+    atomic_fetch_sub(&pool->visitor_count, 1);
     return LEAT_OK;
 }
 

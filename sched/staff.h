@@ -20,6 +20,12 @@ bool leat_staff_try_rest(leat_thread *thread);
 /* An idle thread sleeps here. True once it has its seat; false if it is dismissed instead. */
 bool leat_staff_sleep(leat_thread *thread);
 
+/* False if the pool should have threads of its own, but has none and cannot start one. */
+bool leat_staff_ensure_one(leat_pool *pool);
+
+/* Frees the memory of threads that have gone. */
+void leat_staff_forget_extras(leat_pool *pool);
+
 /* Ends the threads that the pool started, and joins them. No run may be in progress. */
 void leat_staff_close(leat_pool *pool);
 

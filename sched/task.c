@@ -68,7 +68,7 @@ void leat_task_do_chores(leat_task *task, leat_status status) {
         leat_task_fail_at(task->run, leat_task_position(task), true, status, NULL);
 
     if (task->chores & LEAT_CHORE_CHILDREN)
-        leat_task_await(task);
+        leat_task_await_children(task);
     if (task->chores & LEAT_CHORE_SCRATCH)
         leat_scratch_pop(&task->seat->scratch, task->scratch_mark);
     if (task->chores & LEAT_CHORE_TRACE)

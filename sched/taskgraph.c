@@ -239,7 +239,7 @@ void leat_taskgraph_set_priority(leat_taskgraph *graph, leat_task_id task, leat_
     graph->is_routed |= priority != LEAT_PRIORITY_NORMAL;
 }
 
-void leat_taskgraph_set_node(leat_taskgraph *graph, leat_task_id task, size_t node) {
+void leat_taskgraph_set_numa_node(leat_taskgraph *graph, leat_task_id task, size_t node) {
     if (check_task(graph, task, "nodes") != LEAT_OK)
         return;
     graph->tasks.specs[task].node = (uint16_t)leat_min_size(node, LEAT_NO_NODE);

@@ -95,7 +95,7 @@ static void write_event(writer *out, const leat_event *event) {
 }
 
 static void write_worker(writer *out, size_t worker) {
-    size_t process = leat_pool_worker_node(out->trace->pool, worker) + 1;
+    size_t process = leat_pool_worker_numa_node(out->trace->pool, worker) + 1;
     if (process != out->process)
         leat_text_append(&out->text,
                          "%s\n{\"ph\":\"M\",\"pid\":%zu,\"name\":\"process_name\","

@@ -43,9 +43,10 @@ enum {
      * small ones starts alone; higher, and a tiny graph pays for more wake-ups. */
     LEAT_TINY_STREAK = 4,
 
-    /* Shared runs after such a trial has failed. Lower, and trials hold up more runs; higher, and a
-     * chance delay in one counts for longer. */
-    LEAT_RUNS_BETWEEN_TRIALS = 32,
+    /* The fewest and the most shared runs after one that went alone in vain. Lower, and trials hold
+     * up more runs; higher, and a chance delay in one counts for longer. */
+    LEAT_RUNS_BETWEEN_TRIALS = 8,
+    LEAT_MOST_RUNS_BETWEEN_TRIALS = 100000,
 
     /* How long the time of a shared run is gone by. Lower, and more runs are shared only to be
      * measured; higher, and one that a busy machine slowed keeps a graph alone for longer. */
@@ -55,9 +56,18 @@ enum {
      * the clock costs more than the tasks; higher, and a run that has grown calls for help late. */
     LEAT_CLOCK_STRIDE = 16,
 
-    /* Threads that a seat may start. The first serves it, and the others stand in while tasks
-     * wait. Lower, and waiting tasks leave CPUs idle; higher, and they pile up stacks. */
-    LEAT_THREADS_PER_SEAT = 32,
+    /* Threads that a seat may start while any seat is at work. The first serves it, and the others
+     * stand in while tasks wait. Lower, and waiting tasks leave CPUs idle; higher, and they pile up
+     * stacks. */
+    LEAT_THREADS_PER_SEAT = 16,
+
+    /* How often a sleeping caller looks whether its run has halted. Lower, and it wakes for
+     * nothing; higher, and a cancelled run that has no seat ends later. */
+    LEAT_LOOK_UP_NS = 25000000,
+
+    /* Waits within waits before a thread asks how much stack it has. Lower, and more threads make
+     * that slow call; higher, and a small stack may overflow first. */
+    LEAT_SHALLOW_DEPTH = 16,
 
     /* The pause after a thread would not start. Lower, and every wake-up pays for a failing system
      * call; higher, and a passing shortage costs workers for longer. */

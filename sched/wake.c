@@ -17,22 +17,18 @@ static bool can_help(const leat_sleeper *waiter, errand job) {
         return false;
     if (job.run && leat_run_is_within(job.run, waiter->run))
         return true;
-
-    for (int tier = job.least_tier; tier != LEAT_NO_TIER && tier < LEAT_TIER_COUNT; tier++)
-        if (leat_run_has_backlog(waiter->run, tier))
-            return true;
-    return false;
+    return job.least_tier != LEAT_NO_TIER && leat_run_has_backlog_from(waiter->run, job.least_tier);
 }
 
 static leat_parker *try_seat_waiter(leat_pool *pool, errand job) {
     leat_sleeper *waiter;
-    TAILQ_FOREACH(waiter, &pool->seating.waiters, link) {
+    TAILQ_FOREACH(waiter, &pool->seating.waiters, waiting) {
         if (!can_help(waiter, job))
             continue;
         waiter->granted =
             leat_seat_try_occupy(pool, job.seat ? job.seat : waiter->own, waiter->near);
         if (waiter->granted)
-            return leat_waiter_remove(&pool->seating, waiter);
+            return leat_sleeper_remove(pool, waiter);
     }
     return NULL;
 }
@@ -52,6 +48,8 @@ static leat_parker *try_seat_thread(leat_pool *pool, const leat_place *near) {
  * ends; but not while more urgent work is queued, unless no thread can be had for that. */
 static leat_parker *try_fill_any(leat_pool *pool, const leat_place *near, const leat_run *run) {
     int top_tier = leat_overflow_top_tier(&pool->overflow);
+    if (top_tier == LEAT_NO_TIER && atomic_load(&pool->seating.vacant_count) == pool->seat_count)
+        return NULL; /* the work has been done meanwhile */
     if (top_tier != LEAT_NO_TIER) /* the deques may have a higher one */
         top_tier =
             leat_tier_of(leat_queues_top_urgency(pool, leat_urgency(top_tier, LEAT_PRIORITY_HIGH)));
@@ -145,17 +143,47 @@ static size_t serve_overflow(leat_pool *pool) {
     return left_count;
 }
 
+/* ---- Work that no seat is vacant for ---- */
+
+/* A waiter that has work then asks for a seat, as a new caller would; or it could starve behind a
+ * run that always has more. */
+static void make_waiters_seek(leat_pool *pool) {
+    leat_seating *seating = &pool->seating;
+    if (atomic_load(&seating->waiter_count) == 0 ||
+        leat_overflow_top_tier(&pool->overflow) == LEAT_NO_TIER)
+        return;
+
+    leat_sleeper *waiter;
+    leat_lock_acquire(&seating->lock);
+    TAILQ_FOREACH(waiter, &seating->waiters, waiting) {
+        if (atomic_load(&seating->vacant_count) == 0 && !waiter->is_seeking &&
+            can_help(waiter, (errand){.least_tier = 0}))
+            leat_sleeper_seek(pool, waiter);
+    }
+    leat_lock_release(&seating->lock);
+}
+
 /* ---- Occasions ---- */
 
 void leat_wake_for_overflow(leat_pool *pool, const leat_place *near) {
     if (atomic_load(&pool->seating.vacant_count) > 0)
         leat_wake_some(pool, near, NULL, serve_overflow(pool));
+    else
+        make_waiters_seek(pool);
+}
+
+void leat_wake_after_trouble(leat_pool *pool) {
+    if (atomic_load_explicit(&pool->troubles, memory_order_relaxed) &
+        1U << LEAT_TROUBLE_THREAD_START)
+        leat_wake_recheck(pool, pool->places);
 }
 
 void leat_wake_recheck(leat_pool *pool, const leat_place *near) {
     size_t vacant_count = atomic_load(&pool->seating.vacant_count);
-    if (vacant_count == 0)
+    if (vacant_count == 0) {
+        make_waiters_seek(pool);
         return;
+    }
 
     size_t count = serve_overflow(pool);
     size_t enough = atomic_load(&pool->seating.searching_count) + LEAT_FAN_OUT;
@@ -174,8 +202,8 @@ void leat_wake_waiters(leat_pool *pool, const leat_run *run) {
         leat_lock_acquire(&seating->lock);
         leat_sleeper *waiter = TAILQ_FIRST(&seating->waiters);
         while (waiter && !(waiter->run == run && leat_run_has_ended(run)))
-            waiter = TAILQ_NEXT(waiter, link);
-        leat_seating_unlock(seating, waiter ? leat_waiter_remove(seating, waiter) : NULL);
+            waiter = TAILQ_NEXT(waiter, waiting);
+        leat_seating_unlock(seating, waiter ? leat_sleeper_remove(pool, waiter) : NULL);
 
         if (!waiter)
             return;

@@ -24,6 +24,9 @@ void leat_wake_for_overflow(leat_pool *pool, const leat_place *near);
  * it; that is also how wake-ups spread as a tree. */
 void leat_wake_recheck(leat_pool *pool, const leat_place *near);
 
+/* The same, if some thread has failed to start: it may do so now. */
+void leat_wake_after_trouble(leat_pool *pool);
+
 void leat_wake_waiters(leat_pool *pool, const leat_run *run);
 
 /* Wakes those that sleep until `run` ends. It may have been closed already. */

@@ -1,6 +1,7 @@
 #include "sched/worker.h"
 
 #include "base/clock.h"
+#include "base/stack.h"
 #include "sched/execute.h"
 #include "sched/staff.h"
 
@@ -26,14 +27,19 @@ static bool has_spare_workers(leat_seating *seating) {
     return atomic_load(&seating->vacant_count) > 0 || atomic_load(&seating->searching_count) > 0;
 }
 
-/* Staff can do any work, so they lend their seat to a caller that is as urgent as they are. A
- * waiter lends its seat only to a higher tier, be that a caller or work that nobody else is free
- * for. */
+/* Staff can do any work, so they give way to a caller that is as urgent as they are; a waiter does
+ * only to a higher tier. A task that wants this very seat back may get it sooner, from a worker
+ * that is not tied to it. */
+static bool is_seat_wanted(const leat_worker *worker, int tier) {
+    bool can_move = !worker->is_nested && atomic_load(&worker->pool->seating.vacant_count) > 0;
+    return leat_seat_is_claimed(worker->seat, can_move ? 0 : tier + worker->is_nested) ||
+           leat_seat_is_requested(worker->seat, worker->awaited ? tier + 1 : tier);
+}
+
+/* A waiter also lends its seat to a higher tier's work that nobody else is free for. */
 bool leat_worker_is_outranked(leat_worker *worker, int urgency) {
     int tier = leat_tier_of(urgency) > worker->tier ? leat_tier_of(urgency) : worker->tier;
-    if (!worker->is_leaving)
-        worker->is_leaving =
-            leat_seat_is_requested(worker->seat, worker->awaited ? tier + 1 : tier);
+    worker->is_leaving = worker->is_leaving || is_seat_wanted(worker, tier);
     if (worker->is_leaving)
         return true;
 
@@ -48,7 +54,8 @@ static bool has_reason_to_stop(leat_worker *worker, const leat_thread *thread) {
     if (thread ? leat_staff_is_dismissed(thread) : leat_run_has_ended(worker->awaited))
         return true;
     if (atomic_load_explicit(&worker->pool->alerts, memory_order_relaxed) & LEAT_ALERT_SEEKERS)
-        worker->is_leaving = leat_seat_is_requested(worker->seat, 0);
+        worker->is_leaving =
+            leat_seat_is_claimed(worker->seat, 0) || leat_seat_is_requested(worker->seat, 0);
     return worker->is_leaving;
 }
 
@@ -111,6 +118,10 @@ static void stand_up(leat_worker *worker) {
     if (!worker->is_seated)
         return;
 
+    /* What it waits for may depend on a task that it would have come to later. */
+    for (leat_solo *solo = worker->solo; solo && !solo->is_opened; solo = solo->outer)
+        leat_execute_open(worker, solo);
+
     /* The borrower's tasks and the lender's do not end in stack order, so they cannot share one. */
     leat_seat *seat = worker->seat;
     if (seat->scratch.used_bytes > 0) {
@@ -141,12 +152,11 @@ static void stand_up_everywhere(leat_worker *worker) {
         stand_up(worker);
 }
 
-static void ensure_seated(leat_worker *worker, leat_seat *own, int tier) {
-    if (!worker->is_seated)
-        sit_down(worker, leat_seat_try_take(worker->pool, own));
+static void ensure_seated(leat_worker *worker, leat_sleeper *seeker) {
+    sit_down(worker, leat_seat_try_take(worker->pool, seeker->own));
     if (!worker->is_seated) {
         stand_up_everywhere(worker);
-        sit_down(worker, leat_seat_take(worker->pool, own, tier));
+        sit_down(worker, leat_seat_take(worker->pool, seeker));
     }
 }
 
@@ -157,8 +167,8 @@ static int tier_of_task(const leat_worker *worker) {
 
 /* Before the thread goes back into the task that it is in. Accepts NULL. */
 static void return_to_seat(leat_worker *worker) {
-    if (worker)
-        ensure_seated(worker, worker->seat, tier_of_task(worker));
+    if (worker && !worker->is_seated)
+        ensure_seated(worker, &(leat_sleeper){.own = worker->seat, .tier = tier_of_task(worker)});
 }
 
 /* ---- Waiters ---- */
@@ -168,19 +178,25 @@ static leat_seat *own_seat(const leat_worker *worker) {
 }
 
 void leat_worker_sit(leat_worker *worker) {
-    ensure_seated(worker, own_seat(worker), worker->tier);
+    if (worker->is_seated)
+        return;
+    leat_sleeper seeker = {worker->awaited, own_seat(worker), .tier = worker->tier};
+    ensure_seated(worker, &seeker);
+    worker->tier = seeker.tier;
 }
 
 /* True if it wakes with a seat. Enlisted first, it is the one who gets its seat back if work comes
  * meanwhile; and a recheck follows the enlisting, whether or not there is a seat to leave. */
 static bool sleep_until_needed(leat_worker *worker) {
-    leat_sleeper waiter = {.run = worker->awaited, .own = own_seat(worker)};
+    leat_sleeper waiter = {worker->awaited, own_seat(worker), worker->tier,
+                           .only_watches = worker->is_deep};
     leat_waiter_enlist(worker->pool, &waiter);
     if (!worker->is_seated)
         leat_wake_recheck(worker->pool, waiter.near);
 
     stand_up_everywhere(worker);
-    sit_down(worker, leat_waiter_sleep(worker->pool, &waiter, LEAT_NEVER));
+    sit_down(worker, leat_sleep(worker->pool, &waiter, LEAT_NEVER));
+    worker->tier = waiter.tier;
     return worker->is_seated;
 }
 
@@ -191,7 +207,8 @@ void leat_worker_await(leat_worker *worker) {
     bool was_woken = false;
     while (!leat_run_has_ended(worker->awaited)) {
         leat_item item;
-        if (worker->is_seated && !worker->is_leaving && spin_to_find(worker, NULL, &item)) {
+        bool can_work = worker->is_seated && !worker->is_leaving && !worker->is_deep;
+        if (can_work && spin_to_find(worker, NULL, &item)) {
             if (was_woken) /* it may have been woken in place of one who would do more */
                 leat_wake_recheck(worker->pool, worker->seat->place);
             was_woken = false;
@@ -205,13 +222,9 @@ void leat_worker_await(leat_worker *worker) {
 }
 
 void leat_watch(leat_run *run, uint64_t deadline_ns) {
-    leat_worker *caller = leat_current_worker();
     leat_sleeper waiter = {.run = run, .only_watches = true};
     leat_waiter_enlist(run->pool, &waiter);
-
-    stand_up_everywhere(caller);
-    leat_waiter_sleep(run->pool, &waiter, deadline_ns);
-    return_to_seat(caller);
+    leat_sleep(run->pool, &waiter, deadline_ns);
 }
 
 /* ---- Visits ---- */
@@ -219,16 +232,20 @@ void leat_watch(leat_run *run, uint64_t deadline_ns) {
 static void visit_on_same_seat(leat_worker *worker, leat_run *run, leat_visit_fn *visit) {
     leat_run *awaited = worker->awaited;
     int tier = worker->tier;
-    bool was_nested = worker->is_nested;
+    bool was_nested = worker->is_nested, was_deep = worker->is_deep;
 
     worker->tier = run->tier > tier_of_task(worker) ? run->tier : tier_of_task(worker);
     worker->awaited = run;
     worker->is_nested = true;
+    worker->is_deep = ++worker->depth > LEAT_SHALLOW_DEPTH && !worker->pool->is_hosted &&
+                      leat_stack_is_half_used();
     visit(worker);
 
     worker->awaited = awaited;
     worker->tier = tier;
     worker->is_nested = was_nested;
+    worker->is_deep = was_deep;
+    worker->depth--;
 }
 
 static void visit_as_new_worker(leat_pool *pool, leat_worker *outer, leat_run *run,

@@ -2,11 +2,19 @@
  *
  * A thread that waits for a run takes only the work of that run and its parts, so nothing that it
  * picks up can depend on a task lower on its own stack. It sleeps only with all its seats given up,
- * and gets one back when there is work for it; so a run ends even if no other thread can be had. */
+ * and gets one back when there is work for it; so a run that depends on no other ends even if no
+ * other thread can be had. */
 #ifndef LEAT_SCHED_WORKER_H
 #define LEAT_SCHED_WORKER_H
 
 #include "sched/queues.h"
+
+/* A run that its caller is going through in order, with nothing on any queue. */
+typedef struct leat_solo {
+    struct leat_solo *outer;
+    const leat_task *task; /* the one that it has reached */
+    bool is_opened;        /* the rest has been given to the queues, because that task waits */
+} leat_solo;
 
 /* A thread's presence in one pool. It lives on that thread's stack, and no other touches it. */
 typedef struct leat_worker {
@@ -17,6 +25,9 @@ typedef struct leat_worker {
     leat_run *awaited;         /* the innermost; NULL between the tasks of the pool's staff */
     int tier;                  /* the highest of the runs that it awaits or that await them */
     leat_scratch kept;         /* the scratch of its unfinished tasks, while the seat is lent */
+    leat_solo *solo;           /* the innermost, or NULL */
+    unsigned depth;            /* of its visits */
+    bool is_deep; /* it is short of stack, so it leaves the awaited run to other threads */
     unsigned fork_generation;
     bool is_seated;
     bool is_nested; /* a task awaits the run, so the worker must come back to the same seat */
@@ -61,7 +72,8 @@ void leat_worker_sit(leat_worker *worker);
 /* Within a visit: works on the awaited run, or sleeps, until it has ended. */
 void leat_worker_await(leat_worker *worker);
 
-/* Sleeps, with any seats lent, until the run has ended or the deadline has come. */
+/* Sleeps until the run has ended or the deadline has come. A task keeps its seat, since a borrower
+ * might not give it back in time. */
 void leat_watch(leat_run *run, uint64_t deadline_ns);
 
 bool leat_worker_is_outranked(leat_worker *worker, int urgency);

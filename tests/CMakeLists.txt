@@ -19,7 +19,7 @@ foreach(source IN LISTS sources)
   add_executable(${target} ${source})
   target_link_libraries(${target} PRIVATE test_helpers)
   add_test(NAME ${name} COMMAND ${target})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 150)
 endforeach()
 
 target_link_libraries(sched_trace_test PRIVATE PkgConfig::CJSON)

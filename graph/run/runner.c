@@ -87,7 +87,7 @@ static leat_status run_batch(batch *run, leat_error *error) {
     if (run->schedule.slice_count > 1)
         LEAT_TRY(create_outputs(run, run->schedule.whole->arrays, error));
 
-    leat_run_options options = {.size = sizeof options, .argument = run, .claim_limit = 1};
+    leat_run_options options = {.size = sizeof options, .argument = run, .max_tiles_per_call = 1};
     leat_status status =
         leat_taskgraph_run(run->runner->slices, run->runner->pool, &options, error);
     return leat_first_error_taken(&run->failure) ? leat_first_error_result(&run->failure, error)

@@ -37,14 +37,15 @@ static inline leat_status leat_openmp_host(leat_pool *pool, leat_host_fn *functi
 #pragma omp single copyprivate(status, shift)
     {
         status = &own_status;
-        shift = leat_pool_shift(pool);
+        shift = leat_pool_current_shift(pool);
     }
 
     if (omp_get_thread_num() == 0) {
         *status = function(pool, context, error);
         leat_pool_end_shift(pool);
     } else {
-        leat_pool_join(pool, shift, NULL); /* a pool that is not hosted has threads of its own */
+        leat_pool_join_shift(pool, shift,
+                             NULL); /* a pool that is not hosted has threads of its own */
     }
 
 #pragma omp barrier
@@ -53,17 +54,21 @@ static inline leat_status leat_openmp_host(leat_pool *pool, leat_host_fn *functi
     return result;
 }
 
-/* Opens a parallel region, and runs the graph in it. */
+/* Opens a parallel region, and runs the graph in it. Inside a region it only runs the graph, with
+ * whichever threads have joined the pool. */
 static inline leat_status leat_openmp_run(const leat_taskgraph *graph, leat_pool *pool,
                                           const leat_run_options *options, leat_error *error) {
-    uint64_t shift = leat_pool_shift(pool);
+    if (omp_in_parallel())
+        return leat_taskgraph_run(graph, pool, options, error);
+
+    uint64_t shift = leat_pool_current_shift(pool);
     leat_status status = LEAT_OK;
 #pragma omp parallel
     if (omp_get_thread_num() == 0) {
         status = leat_taskgraph_run(graph, pool, options, error);
         leat_pool_end_shift(pool);
     } else {
-        leat_pool_join(pool, shift, NULL);
+        leat_pool_join_shift(pool, shift, NULL);
     }
     return status;
 }

@@ -35,7 +35,7 @@ typedef struct leat_pool_options {
      * of the affinity mask, the cgroup's CPU quota and OMP_NUM_THREADS. */
     size_t threads;
 
-    /* The pool starts no thread: the application's own join it. See leat_pool_join. */
+    /* The pool starts no thread: the application's own join it. See leat_pool_join_shift. */
     bool hosted;
 
     /* A machine to plan for instead of this one: an hwloc synthetic description such as
@@ -49,8 +49,8 @@ LEAT_API leat_status leat_pool_create(const leat_pool_options *options, leat_poo
                                       leat_error *error);
 
 /* Drops a reference; the last one joins the threads, so a task or callback must not drop it. Runs
- * that were started through this reference must have ended, and their handles be destroyed.
- * Accepts NULL. */
+ * that were started through this reference must have ended, and their handles be destroyed. No
+ * thread may be about to join it. Accepts NULL. */
 LEAT_API void leat_pool_destroy(leat_pool *pool);
 
 LEAT_API size_t leat_pool_worker_count(const leat_pool *pool);
@@ -90,24 +90,24 @@ LEAT_API uint64_t leat_pool_counter(const leat_pool *pool, size_t worker, leat_c
 /* ---- NUMA nodes, numbered as the system numbers them ---- */
 
 /* SIZE_MAX for no such worker. */
-LEAT_API size_t leat_pool_worker_node(const leat_pool *pool, size_t worker);
+LEAT_API size_t leat_pool_worker_numa_node(const leat_pool *pool, size_t worker);
 
 /* Zero-filled pages that the system takes from `node` while it has any. If it refuses to bind them,
  * they lie where they are first touched, and the pool gets a warning. */
-LEAT_API leat_status leat_node_alloc(leat_pool *pool, size_t node, size_t size_bytes, void **memory,
+LEAT_API leat_status leat_numa_alloc(leat_pool *pool, size_t node, size_t size_bytes, void **memory,
                                      leat_error *error);
 
 /* `size_bytes` is what was asked for. The pool may be gone. Accepts NULL. */
-LEAT_API void leat_node_free(void *memory, size_t size_bytes);
+LEAT_API void leat_numa_free(void *memory, size_t size_bytes);
 
 /* ---- Hosted pools. For OpenMP, leat/openmp.h wraps these. ---- */
 
 /* The number of the shift that has not been ended yet. */
-LEAT_API uint64_t leat_pool_shift(const leat_pool *pool);
+LEAT_API uint64_t leat_pool_current_shift(const leat_pool *pool);
 
 /* Makes the calling thread a worker until `shift` has ended and it has nothing to do. Fails if the
  * pool is not hosted, or inside a task. */
-LEAT_API leat_status leat_pool_join(leat_pool *pool, uint64_t shift, leat_error *error);
+LEAT_API leat_status leat_pool_join_shift(leat_pool *pool, uint64_t shift, leat_error *error);
 
 /* Lets go the threads that have joined this shift, and those that are yet to. */
 LEAT_API void leat_pool_end_shift(leat_pool *pool);
@@ -138,7 +138,8 @@ LEAT_API void *leat_task_argument(const leat_task *task);
 /* Borrowed. */
 LEAT_API leat_pool *leat_task_pool(const leat_task *task);
 
-/* The worker that runs the task, below leat_pool_worker_count. */
+/* The worker that runs the task, below leat_pool_worker_count. While the task waits for a run or
+ * for its children, other tasks may have the same. */
 LEAT_API size_t leat_task_worker(const leat_task *task);
 
 /* Uninitialised memory from the worker's own stack, aligned to 64 bytes and valid until the
@@ -155,13 +156,13 @@ LEAT_API bool leat_task_should_stop(const leat_task *task);
 
 /* Starts a child, which any worker may run, at once or later. It has the run's options and the
  * task's priority. `name` may be NULL; it and `context` are borrowed until the child is awaited.
- * If the child cannot be started, that fails the run and shows in leat_task_await. */
+ * If the child cannot be started, that fails the run and shows in leat_task_await_children. */
 LEAT_API void leat_task_spawn(leat_task *task, const char *name, leat_task_fn *function,
                               void *context);
 
 /* Works on the task's children until all have ended; the failure of one is the task's own. Children
  * that a task does not await are awaited after it returns, when its variables are gone. */
-LEAT_API leat_status leat_task_await(leat_task *task);
+LEAT_API leat_status leat_task_await_children(leat_task *task);
 
 /* Ends an asynchronous task, from any thread, even before the task's function has returned. Any
  * status but LEAT_OK fails the run; `message` is copied, and may be NULL. */
@@ -202,7 +203,8 @@ LEAT_API leat_task_id leat_taskgraph_add_range(leat_taskgraph *graph, const char
 LEAT_API leat_task_id leat_taskgraph_add_async(leat_taskgraph *graph, const char *name,
                                                leat_async_fn *function, void *context);
 
-/* A task that runs `inner` with the run's options. `inner` is sealed, and borrowed. */
+/* A task that runs `inner` with the run's options; its tasks keep their own priorities. `inner` is
+ * sealed, and borrowed. */
 LEAT_API leat_task_id leat_taskgraph_add_graph(leat_taskgraph *graph, const char *name,
                                                const leat_taskgraph *inner);
 
@@ -219,7 +221,7 @@ LEAT_API void leat_taskgraph_set_priority(leat_taskgraph *graph, leat_task_id ta
                                           leat_priority priority);
 
 /* A hint: the task runs on a worker of that NUMA node, unless it has none or all are busy. */
-LEAT_API void leat_taskgraph_set_node(leat_taskgraph *graph, leat_task_id task, size_t node);
+LEAT_API void leat_taskgraph_set_numa_node(leat_taskgraph *graph, leat_task_id task, size_t node);
 
 /* Fails if building did, or if the edges form a cycle, whose tasks the message names. */
 LEAT_API leat_status leat_taskgraph_seal(leat_taskgraph *graph, leat_error *error);
@@ -252,7 +254,8 @@ LEAT_API leat_task_id leat_taskgraph_add_stage(leat_taskgraph *graph, const char
  * is borrowed, and NULL on success. It may start runs, but must not wait for its own. */
 typedef void leat_end_fn(void *context, leat_status status, const char *message);
 
-/* What the options point to is borrowed until the run ends. */
+/* What the options point to is borrowed until the run has ended and every wait for it has returned;
+ * so is the graph of a blocking run. */
 typedef struct leat_run_options {
     size_t size;    /* sizeof(leat_run_options) */
     void *argument; /* for leat_task_argument */
@@ -261,13 +264,16 @@ typedef struct leat_run_options {
     /* After a task fails, skip only those that depend on it, not all that have not started. */
     bool keep_going;
 
-    /* A NUMA node for the tasks that name none; see leat_taskgraph_set_node. */
-    bool has_node;
-    size_t node;
+    /* Never keep a blocking run on its caller, however quick the graph's last runs were. */
+    bool always_shared;
+
+    /* A NUMA node for the tasks that name none; see leat_taskgraph_set_numa_node. */
+    bool has_numa_node;
+    size_t numa_node;
 
     /* The most tiles in one call of a range; by default there is no limit. Cancelling and urgent
      * work take effect between calls. */
-    size_t claim_limit;
+    size_t max_tiles_per_call;
 
     /* The deadline, counted from the start; by default there is none. */
     double timeout_seconds;
@@ -293,7 +299,8 @@ LEAT_API leat_status leat_parallel_for(leat_pool *pool, const char *name, size_t
                                        const leat_run_options *options, leat_error *error);
 
 /* Starts a run that is independent of its caller, and returns. With a NULL `run` there is no
- * handle, and `on_end` says when the graph may be destroyed. If this fails, `on_end` is not called.
+ * handle, and `on_end` says when the graph may be destroyed. It fails if the pool has no thread and
+ * cannot start one; `on_end` is then not called.
  */
 LEAT_API leat_status leat_taskgraph_start(const leat_taskgraph *graph, leat_pool *pool,
                                           const leat_run_options *options, leat_run **run,
@@ -308,8 +315,8 @@ LEAT_API leat_status leat_pool_submit(leat_pool *pool, const char *name, leat_ta
  */
 LEAT_API leat_status leat_run_wait(leat_run *run, leat_error *error);
 
-/* These two run no tasks. They give LEAT_PENDING if the run has not ended in that time, or by now.
- */
+/* These two run no tasks, and a task that calls them keeps its worker meanwhile. They give
+ * LEAT_PENDING if the run has not ended in that time, or by now. */
 LEAT_API leat_status leat_run_wait_for(leat_run *run, double seconds, leat_error *error);
 LEAT_API leat_status leat_run_poll(leat_run *run, leat_error *error);
 

@@ -57,11 +57,11 @@ static leat_status touch(leat_task *task, void *context) {
 
 static void probe_from(leat_pool *pool, size_t node, size_t other_node) {
     void *bound;
-    assert_ok(leat_node_alloc(pool, other_node, size_bytes(), &bound, &test_error));
+    assert_ok(leat_numa_alloc(pool, other_node, size_bytes(), &bound, &test_error));
     probe seen = {bound, .other_node = other_node};
 
     leat_run *run;
-    leat_run_options options = {.size = sizeof options, .has_node = true, .node = node};
+    leat_run_options options = {.size = sizeof options, .has_numa_node = true, .numa_node = node};
     await_rest(pool);
     assert_ok(leat_pool_submit(pool, "touch", touch, &seen, &options, &run, &test_error));
     assert_ok(leat_run_wait_for(run, 60, &test_error));
@@ -73,14 +73,14 @@ static void probe_from(leat_pool *pool, size_t node, size_t other_node) {
     assert_int_equal(seen.ran_on, node);
     assert_int_equal(seen.scratch_count, PAGE_COUNT);
     assert_int_equal(seen.bound_count, PAGE_COUNT);
-    leat_node_free(bound, size_bytes());
+    leat_numa_free(bound, size_bytes());
 }
 
 static void tasks_and_scratch_follow_hints_and_bound_pages_stay_put(void **state) {
     (void)state;
     leat_pool *pool = make_pool(0);
-    size_t first = leat_pool_worker_node(pool, 0);
-    size_t last = leat_pool_worker_node(pool, leat_pool_worker_count(pool) - 1);
+    size_t first = leat_pool_worker_numa_node(pool, 0);
+    size_t last = leat_pool_worker_numa_node(pool, leat_pool_worker_count(pool) - 1);
     assert_int_not_equal(first, last);
 
     probe_from(pool, first, last);

@@ -14,7 +14,7 @@ static leat_status by_children(leat_task *task, void *context) {
     fibonacci parts[] = {{self->n - 1, 0}, {self->n - 2, 0}};
     leat_task_spawn(task, "fib", by_children, &parts[0]);
     leat_task_spawn(task, "fib", by_children, &parts[1]);
-    LEAT_TRY(leat_task_await(task));
+    LEAT_TRY(leat_task_await_children(task));
     self->result = parts[0].result + parts[1].result;
     return LEAT_OK;
 }
@@ -95,7 +95,7 @@ static leat_status spawn_good_and_bad(leat_task *task, void *context) {
     for (int i = 0; i < 3; i++)
         leat_task_spawn(task, "good", count_call, NULL);
     leat_task_spawn(task, "bad", *(leat_task_fn **)context, NULL);
-    return leat_task_await(task) == LEAT_OK ? LEAT_FAILED : LEAT_OK;
+    return leat_task_await_children(task) == LEAT_OK ? LEAT_FAILED : LEAT_OK;
 }
 
 static void a_childs_failure_is_its_tasks(void **state) {
@@ -116,18 +116,49 @@ static void a_childs_failure_is_its_tasks(void **state) {
                  "task \"each\": a child's function is NULL");
 }
 
+static leat_status spawn_bad_and_go_on(leat_task *task, void *context) {
+    leat_task_spawn(task, "bad", be_bad, context);
+    return go_on_until_told(task, context);
+}
+
+static void a_childs_failure_halts_the_run_before_it_is_awaited(void **state) {
+    (void)state;
+    assert_fails(run_one(2, spawn_bad_and_go_on, NULL, (leat_run_options){0}), LEAT_MALFORMED,
+                 "task \"bad\": no good");
+}
+
+/* Large frames, so that few of them are far more than one stack holds. */
+static leat_status descend(leat_task *task, void *levels_left) {
+    volatile char frame[32 << 10];
+    frame[0] = 0;
+    if (--*(size_t *)levels_left > 0)
+        leat_task_spawn(task, NULL, descend, levels_left);
+    return leat_task_await_children(task) + frame[0];
+}
+
+static void a_recursion_deeper_than_a_stack_goes_on_in_other_threads(void **state) {
+    (void)state;
+    size_t levels_left = 1500;
+    leat_pool *pool = make_pool(1);
+    leat_taskgraph *graph = make_flat_graph(1, descend, &levels_left);
+    assert_ok(run_with(graph, pool, NULL));
+    assert_int_equal(levels_left, 0);
+    leat_taskgraph_destroy(graph);
+    leat_pool_destroy(pool);
+}
+
 static leat_status spawn_two_that_meet(leat_task *task, void *place) {
     ((meeting *)place)->arrived_count++;
     leat_task_spawn(task, "grandchild", meet, place);
     leat_task_spawn(task, "grandchild", meet, place);
-    return leat_task_await(task);
+    return leat_task_await_children(task);
 }
 
 /* Returns only once the other worker has taken the child. */
 static leat_status be_grandparent(leat_task *task, void *place) {
     leat_task_spawn(task, "child", spawn_two_that_meet, place);
     await_count(&((meeting *)place)->arrived_count, 1);
-    return leat_task_await(task);
+    return leat_task_await_children(task);
 }
 
 static void a_waiting_task_helps_with_its_grandchildren(void **state) {
@@ -146,6 +177,8 @@ int main(void) {
         cmocka_unit_test(fib_15_is_610_on_any_number_of_workers),
         cmocka_unit_test(children_end_before_their_task_and_take_bounded_memory),
         cmocka_unit_test(a_childs_failure_is_its_tasks),
+        cmocka_unit_test(a_childs_failure_halts_the_run_before_it_is_awaited),
+        cmocka_unit_test(a_recursion_deeper_than_a_stack_goes_on_in_other_threads),
         cmocka_unit_test(a_waiting_task_helps_with_its_grandchildren),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

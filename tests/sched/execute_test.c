@@ -132,7 +132,7 @@ static leat_status do_parent(leat_task *task, void *context) {
         jobs[tile] = (errand){context, tile, NULL};
         leat_task_spawn(task, NULL, do_child, &jobs[tile]);
     }
-    return leat_task_await(task);
+    return leat_task_await_children(task);
 }
 
 static leat_status do_on_device(leat_task *task, void *context) {
@@ -281,7 +281,8 @@ static dag *make_dag(leat_pool *pool, leat_pool *device, size_t most_tasks, size
         if (!is_simple && one_in(seed, 8))
             leat_taskgraph_set_priority(made->graph, ids[i], random_priority(seed));
         if (!is_simple && one_in(seed, 8))
-            leat_taskgraph_set_node(made->graph, ids[i], test_random_below(seed, NODE_COUNT + 1));
+            leat_taskgraph_set_numa_node(made->graph, ids[i],
+                                         test_random_below(seed, NODE_COUNT + 1));
     }
     add_edges(made, ids, seed);
     assert_ok(leat_taskgraph_seal(made->graph, &test_error));
@@ -314,8 +315,8 @@ static leat_status run_several_times(void *context, size_t caller) {
         }
 
         leat_run_options options = {.priority = random_priority(&seed),
-                                    .has_node = one_in(&seed, 8),
-                                    .claim_limit = test_random_below(&seed, 3)};
+                                    .has_numa_node = one_in(&seed, 8),
+                                    .max_tiles_per_call = test_random_below(&seed, 3)};
         bool is_right = run_and_check(subject, &seen, options, NULL);
         leat_cancel_token_destroy(seen.token);
         if (!is_right)

@@ -99,6 +99,13 @@ leat_status count_call(leat_task *task, void *context) {
     return LEAT_OK;
 }
 
+leat_status go_on_until_told(leat_task *task, void *context) {
+    (void)context;
+    while (!leat_task_should_stop(task))
+        sleep_us(50);
+    return LEAT_OK;
+}
+
 void sleep_us(size_t microseconds) {
     usleep((useconds_t)microseconds);
 }

@@ -35,6 +35,7 @@ leat_status finish(leat_run *run);
 /* Tasks. The second adds one to the atomic_size_t that is the run's argument. */
 leat_status do_nothing(leat_task *task, void *context);
 leat_status count_call(leat_task *task, void *context);
+leat_status go_on_until_told(leat_task *task, void *context);
 
 /* Waits until `*count` reaches `goal`. Gives up after so long that it never would. */
 bool await_count(atomic_size_t *count, size_t goal);

@@ -102,22 +102,25 @@ static void runs_that_each_await_the_one_before_all_end(void **state) {
     leat_pool_destroy(pool);
 }
 
-static leat_status start_and_watch(leat_task *task, void *context) {
+static leat_status give_up_on_a_search(leat_task *task, void *context) {
     leat_run *run;
     LEAT_TRY(
-        leat_pool_submit(leat_task_pool(task), "inner", do_nothing, context, NULL, &run, NULL));
-    leat_status status = leat_run_wait_for(run, 60, NULL);
-    leat_run_destroy(run);
-    return status;
+        leat_pool_submit(leat_task_pool(task), NULL, go_on_until_told, context, NULL, &run, NULL));
+    leat_status status = leat_run_wait_for(run, 0.001, NULL);
+    leat_run_cancel(run);
+    return finish(run) == LEAT_CANCELLED && status == LEAT_PENDING ? LEAT_OK : LEAT_FAILED;
 }
 
-static void a_task_lends_its_seat_for_a_timed_wait(void **state) {
+static void a_timed_wait_in_a_task_ends_though_the_run_would_not(void **state) {
     (void)state;
-    leat_pool *pool = make_pool(1);
-    leat_taskgraph *graph = make_flat_graph(3, start_and_watch, NULL);
-    assert_ok(run_with(graph, pool, NULL));
+    leat_taskgraph *graph = make_flat_graph(1, give_up_on_a_search, NULL);
+    for (size_t threads = 1; threads <= 2; threads++) {
+        leat_pool *pool = make_pool(threads);
+        for (int i = 0; i < 20; i++)
+            assert_ok(run_with(graph, pool, NULL));
+        leat_pool_destroy(pool);
+    }
     leat_taskgraph_destroy(graph);
-    leat_pool_destroy(pool);
 }
 
 typedef struct mirror {
@@ -243,7 +246,7 @@ static leat_status mark_columns(leat_task *task, void *row, size_t begin, size_t
 
 static leat_status mark_rows(leat_task *task, void *context, size_t begin, size_t end) {
     unsigned char(*marks)[SIDE] = context;
-    leat_run_options options = {.size = sizeof options, .claim_limit = 7};
+    leat_run_options options = {.size = sizeof options, .max_tiles_per_call = 7};
     for (size_t row = begin; row < end; row++)
         LEAT_TRY(leat_parallel_for(leat_task_pool(task), "columns", row, mark_columns, marks[row],
                                    &options, NULL));
@@ -291,7 +294,7 @@ int main(void) {
         cmocka_unit_test(only_a_wait_without_a_time_runs_tasks),
         cmocka_unit_test(a_run_started_on_one_thread_ends_for_all_that_wait_on_others),
         cmocka_unit_test(runs_that_each_await_the_one_before_all_end),
-        cmocka_unit_test(a_task_lends_its_seat_for_a_timed_wait),
+        cmocka_unit_test(a_timed_wait_in_a_task_ends_though_the_run_would_not),
         cmocka_unit_test(a_task_may_not_wait_for_its_own_run),
         cmocka_unit_test(the_child_of_a_fork_does_not_wait_for_its_parents_run),
         cmocka_unit_test(a_callback_may_destroy_the_graph_and_start_another_run),

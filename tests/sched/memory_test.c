@@ -15,7 +15,7 @@ enum {
 
 static char *allocate_and_use(leat_pool *pool, size_t node) {
     void *memory;
-    if (leat_node_alloc(pool, node, SIZE_BYTES, &memory, &test_error) != LEAT_OK)
+    if (leat_numa_alloc(pool, node, SIZE_BYTES, &memory, &test_error) != LEAT_OK)
         return NULL;
     char *bytes = memory;
     return bytes[0] == 0 && bytes[SIZE_BYTES - 1] == 0 ? memset(bytes, 1, SIZE_BYTES) : NULL;
@@ -25,15 +25,15 @@ static char *allocate_and_use(leat_pool *pool, size_t node) {
 static void memory_is_bound_or_the_pool_says_that_it_is_not(void **state) {
     (void)state;
     leat_pool *pool = make_pool(1);
-    char *memory = allocate_and_use(pool, leat_pool_worker_node(pool, 0));
+    char *memory = allocate_and_use(pool, leat_pool_worker_numa_node(pool, 0));
     assert_non_null(memory);
 
     int policy = MPOL_DEFAULT;
     syscall(SYS_get_mempolicy, &policy, NULL, 0, memory, MPOL_F_ADDR);
     assert_int_equal(leat_pool_warning_count(pool), policy == MPOL_DEFAULT);
     leat_pool_destroy(pool);
-    leat_node_free(memory, SIZE_BYTES);
-    leat_node_free(NULL, 0);
+    leat_numa_free(memory, SIZE_BYTES);
+    leat_numa_free(NULL, 0);
 }
 
 /* The filter lasts as long as the calling thread, and holds for it alone. */
@@ -50,8 +50,8 @@ static leat_status allocate_where_binding_is_forbidden(void *pool, size_t index)
         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter))
         return LEAT_FAIL(&test_error, LEAT_FAILED, "no filter: %s", strerror(errno));
 
-    char *memory = allocate_and_use(pool, leat_pool_worker_node(pool, 0));
-    leat_node_free(memory, SIZE_BYTES);
+    char *memory = allocate_and_use(pool, leat_pool_worker_numa_node(pool, 0));
+    leat_numa_free(memory, SIZE_BYTES);
     return memory ? LEAT_OK : LEAT_FAILED;
 }
 
@@ -70,12 +70,12 @@ static void a_described_machine_has_its_own_nodes(void **state) {
     char *bytes = allocate_and_use(pool, 3);
     assert_non_null(bytes);
     assert_int_equal(leat_pool_warning_count(pool), 0);
-    leat_node_free(bytes, SIZE_BYTES);
+    leat_numa_free(bytes, SIZE_BYTES);
 
     void *memory;
-    assert_fails(leat_node_alloc(pool, 4, 1, &memory, &test_error), LEAT_INVALID_ARGUMENT,
+    assert_fails(leat_numa_alloc(pool, 4, 1, &memory, &test_error), LEAT_INVALID_ARGUMENT,
                  "node 4");
-    assert_fails(leat_node_alloc(pool, 0, SIZE_MAX / 2, &memory, &test_error), LEAT_OUT_OF_MEMORY,
+    assert_fails(leat_numa_alloc(pool, 0, SIZE_MAX / 2, &memory, &test_error), LEAT_OUT_OF_MEMORY,
                  "out of memory");
     assert_null(memory);
     leat_pool_destroy(pool);

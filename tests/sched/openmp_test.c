@@ -87,15 +87,15 @@ static void a_team_of_any_size_hosts_inside_its_own_region(void **state) {
 
 static leat_status join_own_pool(leat_task *task, void *context) {
     leat_pool *pool = leat_task_pool(task);
-    return leat_pool_join(pool, leat_pool_shift(pool), context);
+    return leat_pool_join_shift(pool, leat_pool_current_shift(pool), context);
 }
 
 static void a_late_guest_leaves_at_once_and_some_may_not_join(void **state) {
     (void)state;
     leat_pool *pool = make_hosted_pool();
-    uint64_t shift = leat_pool_shift(pool);
+    uint64_t shift = leat_pool_current_shift(pool);
     leat_pool_end_shift(pool);
-    assert_ok(leat_pool_join(pool, shift, &test_error));
+    assert_ok(leat_pool_join_shift(pool, shift, &test_error));
 
     leat_error error;
     leat_taskgraph *graph = make_flat_graph(1, join_own_pool, &error);
@@ -105,7 +105,8 @@ static void a_late_guest_leaves_at_once_and_some_may_not_join(void **state) {
     leat_pool_destroy(pool);
 
     pool = make_pool(2);
-    assert_fails(leat_pool_join(pool, 0, &test_error), LEAT_INVALID_ARGUMENT, "threads of its own");
+    assert_fails(leat_pool_join_shift(pool, 0, &test_error), LEAT_INVALID_ARGUMENT,
+                 "threads of its own");
     leat_pool_destroy(pool);
 }
 

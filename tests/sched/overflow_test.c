@@ -30,7 +30,7 @@ static int begin(void **state) {
 static int end(void **state) {
     bench *made = *state;
     bool is_empty = leat_overflow_top_tier(&made->pool->overflow) == LEAT_NO_TIER &&
-                    !leat_run_has_backlog(made->second, made->second->tier);
+                    !leat_run_has_backlog_from(made->second, 0);
     leat_taskgraph_destroy(made->graph);
     leat_pool_destroy(made->pool);
     return is_empty ? 0 : -1;

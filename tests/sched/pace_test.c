@@ -47,16 +47,17 @@ static void fine_tasks_stay_alone_while_that_beats_the_best_shared_run(void **st
     assert_false(leat_stopwatch_is_late(&watch, 1 << 29));
 
     assert_true(run_for(&pace, 60));
-    share_quickly(&pace, LEAT_TINY_STREAK);
-    assert_true(run_for(&pace, 30));
+    assert_false(run_for(&pace, 80));
 }
 
-static void a_failed_trial_is_not_soon_repeated(void **state) {
+static void the_longer_a_run_that_went_alone_the_later_the_next(void **state) {
     (void)state;
     leat_pace pace = {0};
     share_quickly(&pace, LEAT_TINY_STREAK);
-    assert_true(run_for(&pace, 60));
-    share_quickly(&pace, LEAT_RUNS_BETWEEN_TRIALS + LEAT_TINY_STREAK);
+    for (int times = 1; times <= 100; times *= 10) {
+        assert_true(run_for(&pace, 50 * times + 25));
+        share_quickly(&pace, times + LEAT_RUNS_BETWEEN_TRIALS + LEAT_TINY_STREAK);
+    }
     assert_true(run_for(&pace, 30));
 }
 
@@ -72,20 +73,21 @@ static void an_old_measure_is_taken_again(void **state) {
 
 static void a_minute_run_is_late_once_the_coarse_clock_ticks(void **state) {
     (void)state;
-    leat_pace pace = {.streak = LEAT_TINY_STREAK + 1, .is_minute = true};
+    leat_pace pace = {.streak = LEAT_TINY_STREAK, .is_minute = true};
     leat_stopwatch watch = start_ago(&pace, 0);
     assert_true(watch.is_coarse);
     watch.tick_ns--;
     assert_true(leat_stopwatch_is_late(&watch, 2));
+    watch.start_ns -= LEAT_NS_PER_SECOND;
     leat_stopwatch_stop(&watch, true);
-    assert_false(pace.is_minute);
+    assert_false(run_for(&pace, 0));
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(coarse_tasks_are_always_shared),
         cmocka_unit_test(fine_tasks_stay_alone_while_that_beats_the_best_shared_run),
-        cmocka_unit_test(a_failed_trial_is_not_soon_repeated),
+        cmocka_unit_test(the_longer_a_run_that_went_alone_the_later_the_next),
         cmocka_unit_test(an_old_measure_is_taken_again),
         cmocka_unit_test(a_minute_run_is_late_once_the_coarse_clock_ticks),
     };

@@ -9,7 +9,7 @@ enum {
 
 /* A graph's first run is slow under a sanitizer or on a busy machine, so its past is made up. */
 static void pretend_tiny(const leat_taskgraph *graph) {
-    graph->tallies->pace = (leat_pace){.streak = LEAT_TINY_STREAK + 1};
+    graph->tallies->pace = (leat_pace){.streak = LEAT_TINY_STREAK};
 }
 
 /* Gives `graph` a tally to reuse, without starting a thread. */
@@ -46,7 +46,7 @@ static void a_graph_that_has_grown_calls_for_help(void **state) {
     meeting place = {.expected_count = 2};
     assert_ok(run_with(graph, pool, &place));
     assert_int_equal(place.arrived_count, 2);
-    assert_int_equal(graph->tallies->pace.streak, 0);
+    assert_true(graph->tallies->pace.streak < 0);
     leat_pool_destroy(pool);
     leat_taskgraph_destroy(graph);
 }
@@ -80,6 +80,76 @@ static void a_tiny_range_stays_on_its_caller_until_it_has_more_tiles(void **stat
     assert_int_equal(count_calls, 3);
     leat_pool_destroy(pool);
     leat_taskgraph_destroy(graph);
+}
+
+static void an_option_keeps_a_tiny_graph_shared(void **state) {
+    (void)state;
+    meeting place = {.expected_count = 2};
+    leat_pool *pool = make_pool(2);
+    leat_taskgraph *graph = make_flat_graph(2, meet, &place);
+    pretend_tiny(graph);
+    assert_ok(run_as(graph, pool, (leat_run_options){.always_shared = true}));
+    leat_pool_destroy(pool);
+    leat_taskgraph_destroy(graph);
+}
+
+/* A run that ends only when a task of another finishes its asynchronous task. */
+typedef struct promise {
+    leat_run *run;
+    leat_completion *completion;
+    atomic_size_t is_made;
+    atomic_size_t call_count;
+} promise;
+
+static leat_status make_promise(leat_task *task, void *context, leat_completion *completion) {
+    promise *self = context;
+    (void)task;
+    self->completion = completion;
+    self->is_made = true;
+    return LEAT_OK;
+}
+
+static leat_status await_promise(leat_task *task, void *context) {
+    count_call(task, NULL);
+    return leat_run_wait(((promise *)context)->run, NULL);
+}
+
+static leat_status keep_promise(leat_task *task, void *context) {
+    leat_completion_finish(((promise *)context)->completion, LEAT_OK, NULL);
+    return count_call(task, NULL);
+}
+
+static void a_task_may_wait_for_what_a_later_one_does_though_they_go_in_order(void **state) {
+    (void)state;
+    promise deal;
+    leat_taskgraph *pending = make_graph(), *graph = make_graph();
+    leat_taskgraph_add_async(pending, "promise", make_promise, &deal);
+    assert_ok(leat_taskgraph_seal(pending, &test_error));
+
+    leat_task_id first = leat_taskgraph_add(graph, "first", count_call, NULL);
+    leat_task_id last = leat_taskgraph_add(graph, "last", count_call, NULL);
+    for (int i = 0; i < 2; i++) {
+        leat_task_id middle =
+            leat_taskgraph_add(graph, NULL, i ? keep_promise : await_promise, &deal);
+        leat_taskgraph_precede(graph, first, middle);
+        leat_taskgraph_precede(graph, middle, last);
+    }
+    assert_ok(leat_taskgraph_seal(graph, &test_error));
+
+    for (size_t round = 0; round < 6; round++) {
+        leat_pool *pool = make_pool(1 + round % 3);
+        deal = (promise){0};
+        deal.run = start_as(pending, pool, (leat_run_options){0});
+        assert_true(await_count(&deal.is_made, 1));
+
+        pretend_tiny(graph);
+        assert_ok(run_with(graph, pool, &deal.call_count));
+        assert_int_equal(deal.call_count, 4);
+        assert_ok(finish(deal.run));
+        leat_pool_destroy(pool);
+    }
+    leat_taskgraph_destroy(graph);
+    leat_taskgraph_destroy(pending);
 }
 
 static void an_empty_task_is_found_to_be_tiny(void **state) {
@@ -122,7 +192,7 @@ static void a_warm_run_calls_no_allocator(void **state) {
 static leat_status spawn_twice(leat_task *task, void *context) {
     leat_task_spawn(task, "child", use_scratch, context);
     leat_task_spawn(task, "child", use_scratch, context);
-    return leat_task_await(task);
+    return leat_task_await_children(task);
 }
 
 static leat_status pass_three(leat_task *task, void *context, size_t index, size_t slot) {
@@ -199,6 +269,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_graph_that_has_grown_calls_for_help),
         cmocka_unit_test(a_tiny_range_stays_on_its_caller_until_it_has_more_tiles),
+        cmocka_unit_test(an_option_keeps_a_tiny_graph_shared),
+        cmocka_unit_test(a_task_may_wait_for_what_a_later_one_does_though_they_go_in_order),
         cmocka_unit_test(an_empty_task_is_found_to_be_tiny),
         cmocka_unit_test(a_warm_run_calls_no_allocator),
         cmocka_unit_test(any_allocation_may_fail),

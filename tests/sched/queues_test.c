@@ -126,7 +126,7 @@ static leat_status run_many(contest *self) {
 }
 
 static leat_status run_bulk(contest *self, const leat_taskgraph *graph) {
-    leat_run_options one_at_a_time = {.size = sizeof one_at_a_time, .claim_limit = 1};
+    leat_run_options one_at_a_time = {.size = sizeof one_at_a_time, .max_tiles_per_call = 1};
     leat_run *run;
     switch (self->form) {
     case MANY_RUNS:
@@ -183,7 +183,7 @@ static void an_urgent_run_starts_when_a_worker_ends_its_present_item(void **stat
 /* ---- Nodes ---- */
 
 static leat_status note_node(leat_task *task, void *node) {
-    *(size_t *)node = leat_pool_worker_node(leat_task_pool(task), leat_task_worker(task));
+    *(size_t *)node = leat_pool_worker_numa_node(leat_task_pool(task), leat_task_worker(task));
     return LEAT_OK;
 }
 
@@ -196,16 +196,17 @@ static void a_task_runs_on_the_node_that_it_or_its_run_names(void **state) {
         leat_taskgraph *graph = make_graph();
         leat_task_id task = leat_taskgraph_add(graph, "hinted", note_node, &seen);
         if (by_task)
-            leat_taskgraph_set_node(graph, task, wanted);
+            leat_taskgraph_set_numa_node(graph, task, wanted);
         assert_ok(leat_taskgraph_seal(graph, &test_error));
 
         await_rest(pool);
-        assert_ok(run_as(graph, pool,
-                         (leat_run_options){.has_node = true, .node = by_task ? other : wanted}));
+        assert_ok(run_as(
+            graph, pool,
+            (leat_run_options){.has_numa_node = true, .numa_node = by_task ? other : wanted}));
         assert_int_equal(seen, wanted);
         leat_taskgraph_destroy(graph);
     }
-    assert_int_equal(leat_pool_worker_node(pool, 6), SIZE_MAX);
+    assert_int_equal(leat_pool_worker_numa_node(pool, 6), SIZE_MAX);
     leat_pool_destroy(pool);
 }
 
@@ -215,7 +216,8 @@ static void other_nodes_help_one_that_is_busy_or_has_no_workers(void **state) {
     leat_taskgraph *graph = make_flat_graph(8, meet, &place);
     for (size_t node = 0; node < 5; node++) {
         place.arrived_count = 0;
-        assert_ok(run_as(graph, pool, (leat_run_options){.has_node = true, .node = node}));
+        assert_ok(
+            run_as(graph, pool, (leat_run_options){.has_numa_node = true, .numa_node = node}));
     }
     leat_taskgraph_destroy(graph);
     leat_pool_destroy(pool);

@@ -37,7 +37,7 @@ static claims claims_on(leat_pool *pool, size_t tile_count) {
 static void claims_start_long_and_end_with_single_tiles(void **state) {
     (void)state;
     leat_pool *pool = make_pool(2);
-    leat_seat *kept_from_helpers = leat_seat_take(pool, NULL, 0);
+    leat_seat *kept_from_helpers = leat_seat_try_take(pool, NULL);
     claims seen = claims_on(pool, 1000);
     leat_seat_leave(kept_from_helpers);
 

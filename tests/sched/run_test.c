@@ -72,13 +72,6 @@ static void a_token_stops_a_blocking_run_and_all_later_ones(void **state) {
     leat_pool_destroy(pool);
 }
 
-static leat_status go_on_until_told(leat_task *task, void *context) {
-    (void)context;
-    while (!leat_task_should_stop(task))
-        sleep_us(50);
-    return LEAT_OK;
-}
-
 static leat_status run_inner(leat_task *task, void *inner) {
     return run_with(inner, leat_task_pool(task), leat_task_argument(task));
 }
@@ -103,6 +96,25 @@ static void a_deadline_stops_a_run_and_its_parts(void **state) {
     assert_int_equal(call_count, 1);
     leat_taskgraph_destroy(quick);
     leat_pool_destroy(pool);
+}
+
+static leat_status cancel_and_fail(leat_task *task, void *token) {
+    (void)task;
+    leat_cancel_token_cancel(token);
+    return LEAT_IO_ERROR;
+}
+
+static void a_cancel_that_came_first_is_the_result_though_nobody_had_looked(void **state) {
+    (void)state;
+    leat_cancel_token *token;
+    assert_ok(leat_cancel_token_create(&token, &test_error));
+    leat_pool *pool = make_pool(1);
+    leat_taskgraph *graph = make_flat_graph(1, cancel_and_fail, token);
+    assert_fails(run_as(graph, pool, (leat_run_options){.cancel_token = token}), LEAT_CANCELLED,
+                 "");
+    leat_taskgraph_destroy(graph);
+    leat_pool_destroy(pool);
+    leat_cancel_token_destroy(token);
 }
 
 static leat_status give_status(leat_task *task, void *status) {
@@ -155,6 +167,7 @@ int main(void) {
         cmocka_unit_test(a_cancelled_run_skips_the_rest_and_never_succeeds),
         cmocka_unit_test(a_token_stops_a_blocking_run_and_all_later_ones),
         cmocka_unit_test(a_deadline_stops_a_run_and_its_parts),
+        cmocka_unit_test(a_cancel_that_came_first_is_the_result_though_nobody_had_looked),
         cmocka_unit_test(with_keep_going_only_dependants_are_skipped),
         cmocka_unit_test(a_task_cannot_make_its_run_seem_to_go_on),
     };

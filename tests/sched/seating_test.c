@@ -167,14 +167,21 @@ static void a_run_survives_a_thread_that_will_not_start(void **state) {
 
     assert_int_equal(pthread_setattr_default_np(&impossible), 0);
     leat_status status = run_often(&shared, 0);
+    leat_status started = leat_taskgraph_start(shared.graph, shared.pool, NULL, NULL, NULL);
     assert_int_equal(pthread_setattr_default_np(&usual), 0);
 
     assert_ok(status);
+    assert_int_equal(started, LEAT_FAILED);
     assert_int_equal(shared.count, 100 * 1000);
     assert_int_equal(leat_pool_warning_count(shared.pool), 1);
     assert_string_equal(leat_pool_warning(shared.pool, 0),
                         "a thread would not start, so fewer workers ran");
     assert_null(leat_pool_warning(shared.pool, 1));
+
+    leat_run *run =
+        start_as(shared.graph, shared.pool, (leat_run_options){.argument = &shared.count});
+    assert_ok(leat_run_wait_for(run, 60, &test_error));
+    leat_run_destroy(run);
     leat_taskgraph_destroy(shared.graph);
     leat_pool_destroy(shared.pool);
     pthread_attr_destroy(&impossible);

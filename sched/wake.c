@@ -49,7 +49,7 @@ static leat_parker *try_seat_thread(leat_pool *pool, const leat_place *near) {
 static leat_parker *try_fill_any(leat_pool *pool, const leat_place *near, const leat_run *run) {
     int top_tier = leat_overflow_top_tier(&pool->overflow);
     if (top_tier == LEAT_NO_TIER && atomic_load(&pool->seating.vacant_count) == pool->seat_count)
-        return NULL; /* the work has been done meanwhile */
+        return NULL;              /* the work has been done meanwhile */
     if (top_tier != LEAT_NO_TIER) /* the deques may have a higher one */
         top_tier =
             leat_tier_of(leat_queues_top_urgency(pool, leat_urgency(top_tier, LEAT_PRIORITY_HIGH)));

@@ -72,7 +72,7 @@ bool leat_seat_is_requested(leat_seat *seat, int least_tier);
  * wakes when its run ends, at the deadline, or with a seat that has work for it, which is returned.
  */
 void leat_waiter_enlist(leat_pool *pool, leat_sleeper *waiter);
-leat_seat *leat_sleep(leat_pool *pool, leat_sleeper *waiter, uint64_t deadline_ns);
+leat_seat *leat_sleep(leat_pool *pool, leat_sleeper *sleeper, uint64_t deadline_ns);
 
 /* ---- Under the lock. A parker that is returned must be unparked. ---- */
 

@@ -58,7 +58,7 @@ dag dag_tree(size_t size) {
 dag dag_wavefront(size_t size) {
     size_t side = (size_t)sqrt((double)size);
     dag graph = make(side * side);
-    for (size_t task = 0; task < graph.task_count; task++) {
+    for (size_t task = 0; side > 0 && task < graph.task_count; task++) {
         if (task % side > 0)
             precede(&graph, task - 1, task);
         if (task >= side)

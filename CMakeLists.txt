@@ -37,7 +37,7 @@ pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET libzip)
 leat_add_layer(base LINK Threads::Threads)
 leat_add_layer(sched LINK Threads::Threads PkgConfig::HWLOC)
 leat_add_layer(devices LINK m)
-leat_add_layer(kernels LINK m)
+leat_add_layer(kernels LINK m ${CMAKE_DL_LIBS})
 leat_add_layer(graph LINK PkgConfig::CJSON PkgConfig::XXHASH)
 leat_add_layer(jobs LINK PkgConfig::LIBZIP)
 set(all_layers leat_layer_base leat_layer_sched leat_layer_devices leat_layer_kernels
@@ -45,7 +45,7 @@ set(all_layers leat_layer_base leat_layer_sched leat_layer_devices leat_layer_ke
 
 leat_add_library(leat SHARED ${all_layers})
 leat_add_library(leat_static STATIC ${all_layers})
-leat_install_library(leat AS leat HEADERS tensor.h model.h job.h leat.h
+leat_install_library(leat AS leat HEADERS tensor.h op.h graph.h model.h job.h leat.h
                      DESCRIPTION "Batch inference of ONNX models, with Leat's scheduler inside")
 
 add_subdirectory(cli)

@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/error.h"
 
 #include <errno.h>
@@ -8,6 +9,16 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+static int64_t modified_ns(const struct stat *facts) {
+    return (int64_t)facts->st_mtim.tv_sec * LEAT_NS_PER_SECOND + facts->st_mtim.tv_nsec;
+}
+
+bool leat_file_is_unchanged(const leat_file *file) {
+    struct stat facts;
+    return fstat(file->descriptor, &facts) == 0 && modified_ns(&facts) == file->modified_ns &&
+           (size_t)facts.st_size == file->size_bytes;
+}
 
 static leat_status open_regular(leat_file *file, const char *path, leat_error *error) {
     /* O_NONBLOCK, so that a named pipe is refused rather than waited for. */
@@ -21,6 +32,7 @@ static leat_status open_regular(leat_file *file, const char *path, leat_error *e
                          S_ISDIR(facts.st_mode) ? "a directory" : "a pipe or device");
 
     file->size_bytes = (size_t)facts.st_size;
+    file->modified_ns = modified_ns(&facts);
     file->path = leat_copy_string(path);
     return file->path ? LEAT_OK : leat_out_of_memory(error);
 }

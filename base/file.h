@@ -4,6 +4,7 @@
 
 #include <leat/status.h>
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -11,6 +12,7 @@ typedef struct leat_file {
     char *path;
     int descriptor;
     size_t size_bytes;    /* when it was opened */
+    int64_t modified_ns;  /* likewise */
     const uint8_t *bytes; /* while it is mapped; NULL for an empty file */
 } leat_file;
 
@@ -18,6 +20,9 @@ leat_status leat_file_open(const char *path, leat_file **file, leat_error *error
 
 /* Unmaps it too. Accepts NULL. */
 void leat_file_close(leat_file *file);
+
+/* False if it has been written to since it was opened. */
+bool leat_file_is_unchanged(const leat_file *file);
 
 leat_status leat_file_map(leat_file *file, leat_error *error);
 void leat_file_unmap(leat_file *file);

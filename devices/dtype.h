@@ -8,24 +8,6 @@
 
 #include <stdbool.h>
 
-/* A set of types, one bit each. */
-typedef uint32_t leat_dtypes;
-
-#define LEAT_ONLY(dtype) ((leat_dtypes)1 << (dtype))
-
-enum {
-    LEAT_FLOATS = LEAT_ONLY(LEAT_FLOAT16) | LEAT_ONLY(LEAT_BFLOAT16) | LEAT_ONLY(LEAT_FLOAT32) |
-                  LEAT_ONLY(LEAT_FLOAT64),
-    LEAT_SIGNED = LEAT_ONLY(LEAT_INT8) | LEAT_ONLY(LEAT_INT16) | LEAT_ONLY(LEAT_INT32) |
-                  LEAT_ONLY(LEAT_INT64),
-    LEAT_UNSIGNED = LEAT_ONLY(LEAT_UINT8) | LEAT_ONLY(LEAT_UINT16) | LEAT_ONLY(LEAT_UINT32) |
-                    LEAT_ONLY(LEAT_UINT64),
-    LEAT_INTEGERS = LEAT_SIGNED | LEAT_UNSIGNED,
-    LEAT_NUMBERS = LEAT_FLOATS | LEAT_INTEGERS,
-    LEAT_INDICES = LEAT_ONLY(LEAT_INT32) | LEAT_ONLY(LEAT_INT64),
-    LEAT_ANY_DTYPE = LEAT_NUMBERS | LEAT_ONLY(LEAT_BOOL),
-};
-
 static inline bool leat_dtype_in(leat_dtype dtype, leat_dtypes set) {
     return (LEAT_ONLY(dtype) & set) != 0;
 }

@@ -7,15 +7,6 @@
 
 #include <leat/tensor.h>
 
-/* Dense, row-major elements and their description. It owns nothing. */
-typedef struct leat_array {
-    void *data;
-    size_t count; /* of elements */
-    leat_dtype dtype;
-    int rank;
-    int64_t dims[LEAT_MAX_RANK];
-} leat_array;
-
 /* Describes an array that has no data yet. This is where shapes are checked: afterwards no product
  * of its dimensions, nor its size in bytes, can overflow. */
 leat_status leat_array_init(leat_array *array, leat_dtype dtype, int rank, const int64_t *dims,

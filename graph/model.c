@@ -1,9 +1,13 @@
 #include "graph/model.h"
 
+#include "base/clock.h"
 #include "base/options.h"
-#include "graph/formats/onnx.h"
-#include "graph/ports.h"
+#include "graph/tuning.h"
+#include "graph/version.h"
+#include "sched/cgroup.h"
 #include "sched/pool.h"
+
+#include <unistd.h>
 
 leat_status leat_instruction_set(const char **name, leat_error *error) {
     leat_cpu cpu;
@@ -12,66 +16,97 @@ leat_status leat_instruction_set(const char **name, leat_error *error) {
     return LEAT_OK;
 }
 
-/* ---- Loading ---- */
+/* ---- Making ---- */
 
-static leat_status find_pool(const leat_model_options *given, leat_pool **pool, leat_error *error) {
-    leat_model_options options;
-    LEAT_TRY(leat_options_read(&options, sizeof options, given, error));
-    if (options.pool && options.threads)
+static leat_status find_pool(const leat_model_options *options, leat_pool **pool,
+                             leat_error *error) {
+    if (options->pool && options->threads)
         return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
                          "both a pool and a thread count are given; expected one at most");
 
-    if (options.pool) {
-        *pool = leat_pool_retain(options.pool);
+    if (options->pool) {
+        *pool = leat_pool_retain(options->pool);
         return LEAT_OK;
     }
-    leat_pool_options wanted = {.size = sizeof wanted, .threads = options.threads};
+    leat_pool_options wanted = {.size = sizeof wanted, .threads = options->threads};
     return leat_pool_create(&wanted, pool, error);
 }
 
-static leat_status build(leat_model *model, const leat_model_options *options, leat_error *error) {
-    leat_cpu cpu;
-    LEAT_TRY(find_pool(options, &model->pool, error));
-    LEAT_TRY(leat_cpu_select(leat_pool_machine(model->pool)->l2_bytes, &cpu, error));
-    LEAT_TRY(leat_program_create(model->source, &cpu, &model->program, error));
-    LEAT_TRY(leat_ports_describe(model, error));
-    return leat_runner_init(&model->runner, model->program, model->pool, error);
+static leat_budget_terms find_budget(size_t given_bytes) {
+    if (given_bytes > 0)
+        return (leat_budget_terms){given_bytes, true};
+    size_t machine_bytes =
+        leat_saturating_mul((size_t)sysconf(_SC_PHYS_PAGES), (size_t)sysconf(_SC_PAGESIZE));
+    return (leat_budget_terms){leat_min_size(machine_bytes, leat_cgroup_memory_limit("")), false};
 }
 
-leat_status leat_model_create(leat_graph *source, const leat_model_options *options,
-                              leat_model **model, leat_error *error) {
-    *model = leat_alloc(1, sizeof **model);
-    if (!*model) {
-        leat_graph_destroy(source);
-        return leat_out_of_memory(error);
-    }
-    (*model)->source = source;
+static leat_status find_frame_limits(const leat_model_options *options, leat_frame_limits *limits,
+                                     leat_error *error) {
+    if (!(options->idle_seconds >= 0))
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
+                         "idle_seconds is %g; expected a positive time, or 0 for the default",
+                         options->idle_seconds);
 
-    leat_status status = build(*model, options, error);
-    if (status != LEAT_OK) {
-        leat_model_destroy(*model);
-        *model = NULL;
-    }
+    double seconds = options->idle_seconds > 0 ? options->idle_seconds : LEAT_IDLE_FRAME_SECONDS;
+    double ns = seconds * LEAT_NS_PER_SECOND;
+    *limits = (leat_frame_limits){options->frame_limit,
+                                  ns < (double)INT64_MAX ? (uint64_t)ns : LEAT_NEVER};
+    return LEAT_OK;
+}
+
+static leat_status build(leat_model *model, const leat_model_options *given, leat_error *error) {
+    leat_model_options options;
+    leat_recipe *recipe = &model->recipe;
+    LEAT_TRY(leat_options_read(&options, sizeof options, given, error));
+    LEAT_TRY(leat_check_memory_mode(options.memory_mode, error));
+    LEAT_TRY(find_frame_limits(&options, &model->frame_limits, error));
+    LEAT_TRY(find_pool(&options, &model->pool, error));
+
+    recipe->memory_mode = options.memory_mode ? options.memory_mode : recipe->source->memory_mode;
+    recipe->budget = find_budget(options.memory_bytes);
+    LEAT_TRY(leat_cpu_select(leat_pool_machine(model->pool)->l2_bytes, &recipe->cpu, error));
+    LEAT_TRY(leat_recipe_choose(recipe, options.outputs, options.output_count, error));
+    return leat_version_begin(model, error);
+}
+
+leat_status leat_model_create(leat_graph *graph, const leat_model_options *options,
+                              leat_model **model, leat_error *error) {
+    *model = NULL;
+    LEAT_TRY(leat_graph_check(graph, error));
+    leat_model *made = leat_alloc(1, sizeof *made);
+    if (!made)
+        return leat_out_of_memory(error);
+    made->recipe.source = leat_graph_retain(graph);
+    leat_lock_init(&made->lock);
+
+    leat_status status = build(made, options, error);
+    if (status == LEAT_OK)
+        *model = made;
+    else
+        leat_model_destroy(made);
     return status;
 }
 
 leat_status leat_model_load(const char *path, const leat_model_options *options, leat_model **model,
                             leat_error *error) {
+    leat_graph *graph;
     *model = NULL;
-    if (!path)
-        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "the model's path is NULL");
+    LEAT_TRY(leat_graph_read(path, NULL, &graph, error));
 
-    leat_graph *source;
-    LEAT_TRY(leat_read_onnx(path, &source, error));
-    return leat_model_create(source, options, model, error);
+    leat_status status = leat_graph_seal(graph, error);
+    if (status == LEAT_OK)
+        status = leat_model_create(graph, options, model, error);
+    leat_graph_destroy(graph);
+    return status;
 }
 
 void leat_model_destroy(leat_model *model) {
     if (!model)
         return;
-    leat_runner_deinit(&model->runner);
-    leat_program_destroy(model->program);
-    leat_graph_destroy(model->source);
+    leat_shared_release(model->version);
+    leat_lock_deinit(&model->lock);
+    leat_recipe_deinit(&model->recipe);
+    leat_region_deinit(&model->region);
     leat_pool_destroy(model->pool);
     leat_free(model);
 }
@@ -79,56 +114,35 @@ void leat_model_destroy(leat_model *model) {
 /* ---- Facts ---- */
 
 size_t leat_model_input_count(const leat_model *model) {
-    return model->program->input_count;
+    return model->recipe.inputs.count;
 }
 
 const leat_port *leat_model_input(const leat_model *model, size_t index) {
-    return index < model->program->input_count ? &model->inputs[index] : NULL;
+    return index < model->recipe.inputs.count ? &model->inputs[index] : NULL;
 }
 
 size_t leat_model_output_count(const leat_model *model) {
-    return model->program->output_count;
+    return model->recipe.outputs.count;
 }
 
 const leat_port *leat_model_output(const leat_model *model, size_t index) {
-    return index < model->program->output_count ? &model->outputs[index] : NULL;
+    return index < model->recipe.outputs.count ? &model->outputs[index] : NULL;
 }
 
 size_t leat_model_warning_count(const leat_model *model) {
-    return model->source->warnings.count;
+    return model->recipe.source->warnings.count;
 }
 
 const char *leat_model_warning(const leat_model *model, size_t index) {
-    return index < model->source->warnings.count ? model->source->warnings.items[index] : NULL;
+    return index < model->recipe.source->warnings.count
+               ? model->recipe.source->warnings.items[index]
+               : NULL;
 }
 
 leat_pool *leat_model_pool(const leat_model *model) {
     return model->pool;
 }
 
-/* ---- Running ---- */
-
-leat_status leat_model_run(leat_model *model, const leat_named_tensor *inputs, size_t input_count,
-                           leat_tensor **outputs, const leat_model_run_options *options,
-                           leat_error *error) {
-    for (size_t i = 0; i < model->program->output_count; i++)
-        outputs[i] = NULL;
-
-    leat_model_run_options chosen;
-    LEAT_TRY(leat_options_read(&chosen, sizeof chosen, options, error));
-    if (chosen.profile && chosen.profile->model != model)
-        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "the profile is of another model");
-
-    leat_arguments arguments;
-    leat_status status = leat_arguments_init(&arguments, model, inputs, input_count, error);
-    if (status == LEAT_OK)
-        status = leat_runner_run(&model->runner, arguments.arrays, outputs,
-                                 chosen.profile ? chosen.profile->times : NULL, error);
-    leat_arguments_deinit(&arguments);
-
-    for (size_t i = 0; status != LEAT_OK && i < model->program->output_count; i++) {
-        leat_tensor_release(outputs[i]);
-        outputs[i] = NULL;
-    }
-    return status;
+leat_graph *leat_model_graph(const leat_model *model) {
+    return model->recipe.source;
 }

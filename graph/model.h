@@ -1,4 +1,4 @@
-/* A model from the inside: its source graph, the program compiled from it, and what runs that. */
+/* A model from the inside: a recipe, and the version of the weights that new runs get. */
 #ifndef LEAT_GRAPH_MODEL_H
 #define LEAT_GRAPH_MODEL_H
 
@@ -7,20 +7,14 @@
 #include <leat/model.h>
 
 struct leat_model {
-    leat_graph *source;
-    leat_program *program;
+    leat_recipe recipe;
     leat_pool *pool;
-    leat_runner runner;
+    leat_frame_limits frame_limits;
+    leat_region region;
     leat_port *inputs, *outputs;
-};
 
-struct leat_profile {
-    const leat_model *model;
-    leat_step_time times[];
+    leat_lock lock; /* for taking a reference to the version, and for replacing it */
+    struct leat_model_version *version;
 };
-
-/* Takes the graph, whether or not it succeeds. */
-leat_status leat_model_create(leat_graph *source, const leat_model_options *options,
-                              leat_model **model, leat_error *error);
 
 #endif

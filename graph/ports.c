@@ -32,20 +32,41 @@ static bool describe_port(leat_region *region, const leat_terminal *terminal, in
     return true;
 }
 
-leat_status leat_ports_describe(leat_model *model, leat_error *error) {
-    const leat_program *program = model->program;
-    leat_graph *graph = program->graph;
-    model->inputs = leat_region_alloc(&graph->region, program->input_count, sizeof(leat_port));
-    model->outputs = leat_region_alloc(&graph->region, program->output_count, sizeof(leat_port));
+leat_status leat_ports_describe(leat_model *model, const leat_program *program, leat_error *error) {
+    const leat_recipe *recipe = &model->recipe;
+    leat_region *region = &model->region;
+    model->inputs = leat_region_alloc(region, recipe->inputs.count, sizeof(leat_port));
+    model->outputs = leat_region_alloc(region, recipe->outputs.count, sizeof(leat_port));
 
     bool whole = model->inputs && model->outputs;
-    for (size_t i = 0; whole && i < program->input_count; i++)
-        whole = describe_port(&graph->region, &graph->inputs.items[i], program->batch_axes[i],
-                              &model->inputs[i]);
-    for (size_t i = 0; whole && i < program->output_count; i++)
-        whole = describe_port(&graph->region, &graph->outputs.items[i],
-                              program->slots[program->outputs[i]].record_axis, &model->outputs[i]);
+    for (size_t i = 0; whole && i < recipe->inputs.count; i++)
+        whole = describe_port(region, &recipe->inputs.items[i],
+                              program ? program->batch_axes[i] : LEAT_NO_AXIS, &model->inputs[i]);
+    for (size_t i = 0; whole && i < recipe->outputs.count; i++)
+        whole = program ? describe_port(region, &program->graph->outputs.items[i],
+                                        program->slots[program->outputs[i]].record_axis,
+                                        &model->outputs[i])
+                        : describe_port(region, &recipe->outputs.items[i], LEAT_NO_AXIS,
+                                        &model->outputs[i]);
     return whole ? LEAT_OK : leat_out_of_memory(error);
+}
+
+leat_status leat_ports_check(const leat_model *model, const leat_program *program,
+                             leat_error *error) {
+    for (size_t i = 0; i < program->output_count; i++) {
+        const leat_port *port = &model->outputs[i];
+        const leat_type *type = &program->graph->outputs.items[i].value->type;
+        bool holds = port->rank == LEAT_UNKNOWN_RANK || port->rank == type->rank;
+        for (int axis = 0; holds && axis < port->rank; axis++)
+            holds = port->dims[axis] == LEAT_FREE_DIM ||
+                    leat_dim_is(type->dims[axis], port->dims[axis]);
+        if (!holds)
+            return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
+                             "these weights give output \"%s\" the shape %s; expected %s",
+                             port->name, leat_shape_phrase(type).chars,
+                             leat_port_phrase(port).chars);
+    }
+    return LEAT_OK;
 }
 
 static leat_phrase shape_phrase(const leat_port *port) {
@@ -71,7 +92,7 @@ leat_phrase leat_port_phrase(const leat_port *port) {
 
 /* Callers mostly give inputs in order, so the search starts at `likely`. */
 static size_t find_input(const leat_model *model, const char *name, size_t likely) {
-    size_t count = model->program->input_count;
+    size_t count = model->recipe.inputs.count;
     for (size_t i = 0; i < count; i++)
         if (strcmp(model->inputs[(likely + i) % count].name, name) == 0)
             return (likely + i) % count;
@@ -80,7 +101,7 @@ static size_t find_input(const leat_model *model, const char *name, size_t likel
 
 static leat_status refuse_name(const leat_model *model, const char *name, leat_error *error) {
     leat_phrase names = {0};
-    for (size_t i = 0; i < model->program->input_count; i++)
+    for (size_t i = 0; i < model->recipe.inputs.count; i++)
         leat_phrase_append(&names, "%s\"%s\"", i ? ", " : "", model->inputs[i].name);
     return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "the model has no input \"%s\"; expected %s",
                      name, names.chars[0] ? names.chars : "no inputs");
@@ -107,12 +128,12 @@ static leat_status check_input(const leat_port *port, const leat_array *array, l
 /* The passes took it that a symbol has one size, so it is checked against its first use. */
 static leat_status check_symbol(const leat_model *model, const leat_array *arrays, size_t input,
                                 int axis, leat_error *error) {
-    const leat_slot *slots = model->program->slots;
-    leat_dim symbol = slots[input].value->type.dims[axis];
+    const leat_terminal *terminals = model->recipe.inputs.items;
+    leat_dim symbol = terminals[input].value->type.dims[axis];
 
     for (size_t first = 0; first <= input; first++) {
-        for (int first_axis = 0; first_axis < slots[first].value->type.rank; first_axis++) {
-            if (!leat_dim_equal(slots[first].value->type.dims[first_axis], symbol))
+        for (int first_axis = 0; first_axis < terminals[first].value->type.rank; first_axis++) {
+            if (!leat_dim_equal(terminals[first].value->type.dims[first_axis], symbol))
                 continue;
             if (arrays[first].dims[first_axis] == arrays[input].dims[axis])
                 return LEAT_OK;
@@ -129,6 +150,12 @@ static leat_status check_symbol(const leat_model *model, const leat_array *array
     return LEAT_OK;
 }
 
+/* An input that the chosen outputs do not need may still be given. */
+static bool is_pruned(const leat_model *model, const char *name) {
+    const leat_value *value = leat_graph_lookup(model->recipe.source, name);
+    return value && value->kind == LEAT_VALUE_INPUT;
+}
+
 static leat_status arrange(leat_array *arrays, const leat_model *model,
                            const leat_named_tensor *inputs, size_t input_count, leat_error *error) {
     for (size_t i = 0; i < input_count; i++) {
@@ -137,6 +164,8 @@ static leat_status arrange(leat_array *arrays, const leat_model *model,
                              inputs[i].name ? "tensor" : "name");
 
         size_t index = find_input(model, inputs[i].name, i);
+        if (index == LEAT_NONE && is_pruned(model, inputs[i].name))
+            continue;
         if (index == LEAT_NONE)
             return refuse_name(model, inputs[i].name, error);
         if (arrays[index].dtype != LEAT_DTYPE_UNKNOWN)
@@ -147,24 +176,35 @@ static leat_status arrange(leat_array *arrays, const leat_model *model,
     return LEAT_OK;
 }
 
-leat_status leat_arguments_init(leat_arguments *arguments, const leat_model *model,
-                                const leat_named_tensor *inputs, size_t input_count,
-                                leat_error *error) {
-    size_t count = model->program->input_count;
+leat_status leat_arguments_reserve(leat_arguments *arguments, const leat_model *model,
+                                   leat_error *error) {
+    size_t count = model->recipe.inputs.count;
     leat_array *arrays = arguments->arrays =
         count <= LEAT_INLINE_INPUTS ? arguments->inline_arrays : leat_alloc(count, sizeof *arrays);
     if (!arrays)
         return leat_out_of_memory(error);
     memset(arrays, 0, count * sizeof *arrays);
+    return LEAT_OK;
+}
 
-    LEAT_TRY(arrange(arrays, model, inputs, input_count, error));
-    for (size_t i = 0; i < count; i++) {
+leat_status leat_arguments_check(const leat_arguments *arguments, const leat_model *model,
+                                 leat_error *error) {
+    const leat_array *arrays = arguments->arrays;
+    for (size_t i = 0; i < model->recipe.inputs.count; i++) {
         LEAT_TRY(check_input(&model->inputs[i], &arrays[i], error));
         for (int axis = 0; axis < model->inputs[i].rank; axis++)
             if (model->inputs[i].dims[axis] == LEAT_FREE_DIM)
                 LEAT_TRY(check_symbol(model, arrays, i, axis, error));
     }
     return LEAT_OK;
+}
+
+leat_status leat_arguments_init(leat_arguments *arguments, const leat_model *model,
+                                const leat_named_tensor *inputs, size_t input_count,
+                                leat_error *error) {
+    LEAT_TRY(leat_arguments_reserve(arguments, model, error));
+    LEAT_TRY(arrange(arguments->arrays, model, inputs, input_count, error));
+    return leat_arguments_check(arguments, model, error);
 }
 
 void leat_arguments_deinit(leat_arguments *arguments) {

@@ -4,8 +4,12 @@
 
 #include "graph/model.h"
 
-/* Fills in the model's ports, in its program's region. */
-leat_status leat_ports_describe(leat_model *model, leat_error *error);
+/* Fills in the model's ports. `program` is NULL if it has yet to be compiled. */
+leat_status leat_ports_describe(leat_model *model, const leat_program *program, leat_error *error);
+
+/* Whether they hold for a program that has other weights. */
+leat_status leat_ports_check(const leat_model *model, const leat_program *program,
+                             leat_error *error);
 
 /* Such as "int64 [batch, length]". */
 leat_phrase leat_port_phrase(const leat_port *port);
@@ -25,5 +29,11 @@ leat_status leat_arguments_init(leat_arguments *arguments, const leat_model *mod
                                 const leat_named_tensor *inputs, size_t input_count,
                                 leat_error *error);
 void leat_arguments_deinit(leat_arguments *arguments);
+
+/* The same in two steps, for a caller who fills the zeroed arrays between them. */
+leat_status leat_arguments_reserve(leat_arguments *arguments, const leat_model *model,
+                                   leat_error *error);
+leat_status leat_arguments_check(const leat_arguments *arguments, const leat_model *model,
+                                 leat_error *error);
 
 #endif

@@ -37,6 +37,20 @@ enum {
      * cache's if that is more. Lower, and they fall out of the cache; higher, and the weights are
      * read from memory too often. */
     LEAT_WEIGHTS_PER_SLICE_BYTE = 8,
+
+    /* Compiled forms that a model keeps, if its inputs' types are not declared. Lower, and callers
+     * who vary them compile again and again; higher, and each holds its own packed weights. */
+    LEAT_CACHED_RUNNERS = 8,
+
+    /* How long a frame may lie idle, unless the options say otherwise. Lower, and bursts of runs
+     * fault their memory in anew; higher, and one burst holds it for longer. */
+    LEAT_IDLE_FRAME_SECONDS = 60,
+};
+
+enum {
+    /* The workspace limit where the user gave no budget. It picks algorithms, so unlike the sizes
+     * above it may change the last bits of a result. */
+    LEAT_DEFAULT_WORKSPACE_BYTES = 256 << 20,
 };
 
 #endif

@@ -229,31 +229,43 @@ bool leat_dim_mentions(leat_dim dim, leat_dim symbol) {
     return leat_dim_mentions(expr->left, symbol) || leat_dim_mentions(expr->right, symbol);
 }
 
-leat_dim leat_dim_substitute(leat_dim dim, const leat_dim *symbols, const leat_dim *values,
-                             size_t count) {
+/* What becomes of symbols: those of the same names in `algebra`, or else those in `values`. */
+typedef struct substitution {
+    leat_algebra *algebra;
+    const leat_dim *symbols, *values;
+    size_t count;
+} substitution;
+
+static leat_dim rebuild(leat_dim dim, const substitution *with) {
     const leat_expr *expr = dim.expr;
     if (!expr || expr->kind == LEAT_EXPR_UNKNOWN)
         return dim;
     if (expr->kind == LEAT_EXPR_SYMBOL) {
-        for (size_t i = 0; i < count; i++)
-            if (symbols[i].expr == expr)
-                return values[i];
-        return dim;
+        for (size_t i = 0; i < with->count; i++)
+            if (with->symbols[i].expr == expr)
+                return with->values[i];
+        return with->algebra ? leat_dim_symbol(with->algebra, expr->name) : dim;
     }
     if (expr->kind != LEAT_EXPR_SUM)
-        return operations[expr->kind].apply(
-            leat_dim_substitute(expr->left, symbols, values, count),
-            leat_dim_substitute(expr->right, symbols, values, count));
+        return operations[expr->kind].apply(rebuild(expr->left, with), rebuild(expr->right, with));
 
     leat_dim sum = leat_dim_of(0);
     for (const leat_term *term = expr->terms; term < expr->terms + expr->term_count; term++) {
         leat_dim product = leat_dim_of(term->coefficient);
         for (size_t i = 0; has_factor(term, i); i++)
-            product =
-                leat_dim_mul(product, leat_dim_substitute(factor(term, i), symbols, values, count));
+            product = leat_dim_mul(product, rebuild(factor(term, i), with));
         sum = leat_dim_add(sum, product);
     }
     return sum;
+}
+
+leat_dim leat_dim_substitute(leat_dim dim, const leat_dim *symbols, const leat_dim *values,
+                             size_t count) {
+    return rebuild(dim, &(substitution){NULL, symbols, values, count});
+}
+
+leat_dim leat_dim_import(leat_algebra *algebra, leat_dim dim) {
+    return rebuild(dim, &(substitution){.algebra = algebra});
 }
 
 static void append_dim(leat_phrase *phrase, leat_dim dim);

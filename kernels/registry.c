@@ -74,7 +74,7 @@ const leat_op *const leat_op_families[] = {
 };
 // clang-format on
 
-static bool matches(const leat_op *op, const char *domain, const char *name, int opset) {
+bool leat_op_matches(const leat_op *op, const char *domain, const char *name, int opset) {
     return strcmp(op->name, name) == 0 && strcmp(op->domain ? op->domain : "", domain) == 0 &&
            opset >= op->since && (op->until == 0 || opset <= op->until);
 }
@@ -82,7 +82,7 @@ static bool matches(const leat_op *op, const char *domain, const char *name, int
 const leat_op *leat_find_op(const char *domain, const char *name, int opset) {
     for (const leat_op *const *family = leat_op_families; *family; family++)
         for (const leat_op *op = *family; op->name; op++)
-            if (matches(op, domain, name, opset))
+            if (leat_op_matches(op, domain, name, opset))
                 return op;
     return NULL;
 }

@@ -43,6 +43,10 @@ leat_status leat_expect_axis(leat_inference *node, int64_t axis, int rank, int *
     return LEAT_OK;
 }
 
+size_t leat_workspace_limit(const leat_inference *node, size_t wanted_bytes) {
+    return leat_min_size(wanted_bytes, node->workspace_limit);
+}
+
 void leat_output_like(leat_inference *node, size_t input) {
     node->outputs[0] = *node->inputs[input];
     node->outputs[0].elements = NULL;

@@ -5,21 +5,6 @@
 #include "devices/tensor.h"
 #include "kernels/dim.h"
 
-/* Integer and bool tensors up to this size, which is what shapes are computed with, have their
- * elements followed symbolically. */
-enum {
-    LEAT_MAX_TRACKED = 64
-};
-
-/* A zeroed type is wholly unknown; one that has a dtype has a rank too. */
-typedef struct leat_type {
-    leat_dtype dtype;
-    int rank;
-    leat_dim dims[LEAT_MAX_RANK];
-    const leat_dim *elements; /* of a tracked tensor, any of which may be unknown; or NULL */
-    const void *data;         /* of a small constant, or of any value once a run has it; or NULL */
-} leat_type;
-
 /* It borrows the array's data. */
 leat_type leat_type_of_array(const leat_array *array);
 

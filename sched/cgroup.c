@@ -52,6 +52,27 @@ static size_t quota_v2(const char *group_folder) {
     return whole_cpus(both, both + strcspn(both, " "));
 }
 
+/* No limit is spelt "max" in version 2, and as a huge number in version 1. */
+static size_t bytes_in(const char *group_folder, const char *name) {
+    char text[NUMBERS_BYTES];
+    read_text(group_folder, name, text, sizeof text);
+    long long bytes = strtoll(text, NULL, 10);
+    return bytes > 0 ? (size_t)bytes : SIZE_MAX;
+}
+
+static size_t memory_v1(const char *group_folder) {
+    return bytes_in(group_folder, "memory.limit_in_bytes");
+}
+
+static size_t memory_v2(const char *group_folder) {
+    return bytes_in(group_folder, "memory.max");
+}
+
+typedef struct controller {
+    const char *name;
+    limit_fn *v1, *v2;
+} controller;
+
 /* Folders may be missing on the way up: a container is told its group's path on the host, and has
  * that group mounted as the top of the hierarchy. */
 static size_t least_limit(const char *root, const char *hierarchy, const char *group,
@@ -71,10 +92,10 @@ static size_t least_limit(const char *root, const char *hierarchy, const char *g
     return least;
 }
 
-static bool lists_cpu(const char *controllers) {
+static bool lists(const char *controllers, const char *name) {
     for (const char *rest = controllers; *rest; rest += *rest == ',') {
         size_t length = strcspn(rest, ",");
-        if (length == strlen("cpu") && memcmp(rest, "cpu", length) == 0)
+        if (length == strlen(name) && memcmp(rest, name, length) == 0)
             return true;
         rest += length;
     }
@@ -82,28 +103,36 @@ static bool lists_cpu(const char *controllers) {
 }
 
 /* A line is "number:controllers:group", where version 2 lists no controllers. */
-static size_t quota_of_membership(const char *root, char *line) {
+static size_t limit_of_membership(const char *root, char *line, const controller *wanted) {
     strsep(&line, ":");
     const char *controllers = strsep(&line, ":");
     const char *group = line;
     if (!group)
         return SIZE_MAX;
     if (!*controllers)
-        return least_limit(root, "", group, quota_v2);
-    if (!lists_cpu(controllers))
+        return least_limit(root, "", group, wanted->v2);
+    if (!lists(controllers, wanted->name))
         return SIZE_MAX;
 
     /* Mounted under the names of all its controllers, or under each one's, or both. */
-    return leat_min_size(least_limit(root, controllers, group, quota_v1),
-                         least_limit(root, "cpu", group, quota_v1));
+    return leat_min_size(least_limit(root, controllers, group, wanted->v1),
+                         least_limit(root, wanted->name, group, wanted->v1));
 }
 
-size_t leat_cgroup_cpu_quota(const char *root) {
+static size_t limit_of_process(const char *root, const controller *wanted) {
     char memberships[MEMBERSHIP_BYTES];
     read_text(root, "proc/self/cgroup", memberships, sizeof memberships);
 
     size_t least = SIZE_MAX;
     for (char *rest = memberships, *line; (line = strsep(&rest, "\n"));)
-        least = leat_min_size(least, quota_of_membership(root, line));
+        least = leat_min_size(least, limit_of_membership(root, line, wanted));
     return least;
+}
+
+size_t leat_cgroup_cpu_quota(const char *root) {
+    return limit_of_process(root, &(controller){"cpu", quota_v1, quota_v2});
+}
+
+size_t leat_cgroup_memory_limit(const char *root) {
+    return limit_of_process(root, &(controller){"memory", memory_v1, memory_v2});
 }

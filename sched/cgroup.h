@@ -9,4 +9,7 @@
  */
 size_t leat_cgroup_cpu_quota(const char *root);
 
+/* The same for memory, in bytes. */
+size_t leat_cgroup_memory_limit(const char *root);
+
 #endif

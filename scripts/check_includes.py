@@ -23,6 +23,8 @@ PUBLIC_HEADERS = {
     "sched.h": "sched",
     "openmp.h": "sched",
     "tensor.h": "devices",
+    "op.h": "kernels",
+    "graph.h": "graph",
     "model.h": "graph",
     "job.h": "jobs",
     "leat.h": "jobs",

@@ -21,34 +21,22 @@ static leat_status read_model(leat_onnx *onnx) {
                                  ir_version, NEWEST_IR_VERSION));
 
     LEAT_TRY(leat_onnx_find_operators(onnx, model));
-    return leat_onnx_read_graph(onnx, leat_wire_bytes(model, ONNX_MODEL_GRAPH));
+    LEAT_TRY(leat_onnx_read_graph(onnx, leat_wire_bytes(model, ONNX_MODEL_GRAPH)));
+
+    leat_graph *graph = onnx->graph;
+    for (size_t id = 0; id < graph->values.count; id++)
+        if (graph->values.items[id]->name[0]) /* an output that is left out has no name */
+            LEAT_TRY(leat_graph_name_value(graph, graph->values.items[id], onnx->error));
+    return LEAT_OK;
 }
 
-static leat_status read_file(const char *path, leat_graph *graph, leat_error *error) {
-    leat_file *file;
-    LEAT_TRY(leat_file_open(path, &file, error));
-    LEAT_TRY(leat_graph_adopt_file(graph, file, error));
-    LEAT_TRY(leat_file_map(file, error));
-
+leat_status leat_read_onnx(leat_graph *graph, const leat_file *file, leat_error *error) {
     leat_onnx onnx = {.graph = graph, .file = file, .error = error};
     leat_status status = read_model(&onnx);
-    if (status != LEAT_OK && status != LEAT_OUT_OF_MEMORY)
-        leat_error_prefix(error, "\"%s\"", path);
 
     leat_table_deinit(&onnx.opsets);
     leat_table_deinit(&onnx.operators);
     leat_table_deinit(&onnx.data_files);
     leat_region_deinit(&onnx.scratch);
-    leat_file_unmap(file);
-    return status;
-}
-
-leat_status leat_read_onnx(const char *path, leat_graph **graph, leat_error *error) {
-    LEAT_TRY(leat_graph_create(graph, error));
-    leat_status status = read_file(path, *graph, error);
-    if (status != LEAT_OK) {
-        leat_graph_destroy(*graph);
-        *graph = NULL;
-    }
     return status;
 }

@@ -4,8 +4,8 @@
 
 #include "graph/ir/graph.h"
 
-/* The graph keeps the model's file open, and those of its external data, but nothing points into
- * them. `*graph` is NULL on failure. */
-leat_status leat_read_onnx(const char *path, leat_graph **graph, leat_error *error);
+/* Fills an empty graph from one of its own files, which is mapped for the time. Nothing that it
+ * then holds points into the mapping. */
+leat_status leat_read_onnx(leat_graph *graph, const leat_file *file, leat_error *error);
 
 #endif

@@ -5,40 +5,76 @@
 
 #include <xxhash.h>
 
-leat_status leat_graph_add_constant(leat_graph *graph, const char *name, leat_tensor *tensor,
-                                    leat_value **value, leat_error *error) {
-    LEAT_TRY(leat_graph_add_value(graph, LEAT_VALUE_CONSTANT, name, value, error));
+leat_status leat_graph_insert_constant(leat_graph *graph, const char *name, leat_tensor *tensor,
+                                       leat_value **value, leat_error *error) {
+    LEAT_TRY(leat_graph_insert_value(graph, LEAT_VALUE_CONSTANT, name, value, error));
     (*value)->tensor = leat_tensor_retain(tensor);
     (*value)->type = leat_type_of_array(&tensor->array);
     return LEAT_OK;
 }
 
-leat_status leat_graph_add_stored(leat_graph *graph, const char *name, const leat_array *array,
-                                  const leat_file *file, size_t offset, leat_value **value,
-                                  leat_error *error) {
+void leat_constant_set(leat_graph *graph, leat_value *value, leat_tensor *tensor) {
+    leat_tensor_retain(tensor);
+    leat_tensor_release(value->tensor);
+    value->kind = LEAT_VALUE_CONSTANT;
+    value->tensor = tensor;
+    value->stored = NULL;
+    value->type = leat_type_of_array(&tensor->array);
+    value->revision = ++graph->clock;
+}
+
+leat_status leat_constant_set_stored(leat_graph *graph, leat_value *value, const leat_array *array,
+                                     const leat_file *file, size_t offset, leat_error *error) {
     leat_stored *stored = leat_region_alloc(&graph->region, 1, sizeof *stored);
     if (!stored)
         return leat_out_of_memory(error);
-    *stored = (leat_stored){.file = file, .offset = offset};
+    stored->file = file;
+    stored->offset = offset;
 
-    LEAT_TRY(leat_graph_add_value(graph, LEAT_VALUE_CONSTANT, name, value, error));
-    (*value)->stored = stored;
-    (*value)->type = leat_type_of_array(array);
-    (*value)->type.data = NULL;
-    return leat_array_bytes(array) <= LEAT_SMALL_CONSTANT_BYTES ? leat_constant_load(*value, error)
+    value->kind = LEAT_VALUE_CONSTANT;
+    value->stored = stored;
+    value->type = leat_type_of_array(array);
+    value->revision = ++graph->clock;
+    leat_constant_drop(value);
+    return leat_array_bytes(array) <= LEAT_SMALL_CONSTANT_BYTES ? leat_constant_load(value, error)
                                                                 : LEAT_OK;
+}
+
+leat_status leat_graph_insert_stored(leat_graph *graph, const char *name, const leat_array *array,
+                                     const leat_file *file, size_t offset, leat_value **value,
+                                     leat_error *error) {
+    LEAT_TRY(leat_graph_insert_value(graph, LEAT_VALUE_CONSTANT, name, value, error));
+    return leat_constant_set_stored(graph, *value, array, file, offset, error);
+}
+
+leat_status leat_check_weight(const leat_value *value, const leat_array *array, leat_error *error) {
+    const leat_type *type = &value->type;
+    leat_dtype dtype = type->dtype != LEAT_DTYPE_UNKNOWN ? type->dtype : value->declared_dtype;
+    if (dtype != LEAT_DTYPE_UNKNOWN && array->dtype != dtype)
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "weight \"%s\" is %s; expected %s",
+                         value->name, leat_dtype_name(array->dtype), leat_dtype_name(dtype));
+
+    bool fits = type->dtype == LEAT_DTYPE_UNKNOWN || type->rank == array->rank;
+    for (int axis = 0; fits && axis < type->rank; axis++)
+        fits =
+            !leat_dim_is_number(type->dims[axis]) || type->dims[axis].number == array->dims[axis];
+    if (!fits)
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "weight \"%s\" has shape %s; expected %s",
+                         value->name, leat_dims_phrase(array->rank, array->dims).chars,
+                         leat_shape_phrase(type).chars);
+    return LEAT_OK;
 }
 
 static leat_status read_checked(leat_stored *stored, const leat_array *into, leat_error *error) {
     size_t size_bytes = leat_array_bytes(into);
     LEAT_TRY(leat_file_read(stored->file, stored->offset, into->data, size_bytes, error));
 
-    uint64_t checksum = XXH3_64bits(into->data, size_bytes);
-    if (!stored->has_checksum) {
-        stored->checksum = checksum;
-        stored->has_checksum = true;
-    }
-    if (checksum != stored->checksum)
+    /* The first reading has only the file's date to go by. */
+    uint64_t checksum = XXH3_64bits(into->data, size_bytes) | 1;
+    uint64_t known = atomic_load_explicit(&stored->checksum, memory_order_relaxed);
+    if (known == 0 && leat_file_is_unchanged(stored->file))
+        atomic_store_explicit(&stored->checksum, known = checksum, memory_order_relaxed);
+    if (checksum != known)
         return LEAT_FAIL(error, LEAT_IO_ERROR, "\"%s\" has been overwritten since it was loaded",
                          stored->file->path);
 

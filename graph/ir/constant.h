@@ -6,14 +6,23 @@
 #include "graph/ir/graph.h"
 
 /* The value takes its own reference to the tensor. */
-leat_status leat_graph_add_constant(leat_graph *graph, const char *name, leat_tensor *tensor,
-                                    leat_value **value, leat_error *error);
+leat_status leat_graph_insert_constant(leat_graph *graph, const char *name, leat_tensor *tensor,
+                                       leat_value **value, leat_error *error);
 
 /* A constant of `array`'s type and shape, whose bytes lie in one of the graph's files. The caller
  * has checked that they lie within it. */
-leat_status leat_graph_add_stored(leat_graph *graph, const char *name, const leat_array *array,
-                                  const leat_file *file, size_t offset, leat_value **value,
-                                  leat_error *error);
+leat_status leat_graph_insert_stored(leat_graph *graph, const char *name, const leat_array *array,
+                                     const leat_file *file, size_t offset, leat_value **value,
+                                     leat_error *error);
+
+/* These make an input or a constant into one like those above. Its readers are inferred again when
+ * the graph is compiled. */
+void leat_constant_set(leat_graph *graph, leat_value *value, leat_tensor *tensor);
+leat_status leat_constant_set_stored(leat_graph *graph, leat_value *value, const leat_array *array,
+                                     const leat_file *file, size_t offset, leat_error *error);
+
+/* Whether `array` has the value's type, as far as that is known. */
+leat_status leat_check_weight(const leat_value *value, const leat_array *array, leat_error *error);
 
 static inline bool leat_is_constant(const leat_value *value) {
     return value && value->kind == LEAT_VALUE_CONSTANT;

@@ -1,19 +1,50 @@
 #include "graph/ir/graph.h"
 
+#include "base/options.h"
 #include "graph/ir/node.h"
+#include "kernels/registry.h"
 
 #include <string.h>
 
-leat_status leat_graph_create(leat_graph **graph, leat_error *error) {
+leat_status leat_check_memory_mode(leat_memory_mode mode, leat_error *error) {
+    if ((unsigned)mode > LEAT_MEMORY_DYNAMIC)
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "there is no memory mode %d", (int)mode);
+    return LEAT_OK;
+}
+
+leat_status leat_graph_create(const leat_graph_options *options, leat_graph **graph,
+                              leat_error *error) {
+    *graph = NULL;
+    leat_graph_options given;
+    LEAT_TRY(leat_options_read(&given, sizeof given, options, error));
+    LEAT_TRY(leat_check_memory_mode(given.memory_mode, error));
+
     *graph = leat_alloc(1, sizeof **graph);
     if (!*graph)
         return leat_out_of_memory(error);
-    (*graph)->algebra = &(*graph)->own_algebra;
+    atomic_init(&(*graph)->references, 1);
+    (*graph)->registry = leat_registry_retain(given.registry);
+    (*graph)->memory_mode = given.memory_mode ? given.memory_mode : LEAT_MEMORY_PLANNED;
+    return LEAT_OK;
+}
+
+leat_graph *leat_graph_retain(leat_graph *graph) {
+    leat_refcount_retain(&graph->references);
+    return graph;
+}
+
+leat_status leat_graph_check(const leat_graph *graph, leat_error *error) {
+    if (graph->failure.status != LEAT_OK && error)
+        *error = graph->failure;
+    LEAT_TRY(graph->failure.status);
+    if (!graph->is_sealed)
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
+                         "the graph is not sealed; call leat_graph_seal first");
     return LEAT_OK;
 }
 
 void leat_graph_destroy(leat_graph *graph) {
-    if (!graph)
+    if (!graph || !leat_refcount_release(&graph->references))
         return;
     for (size_t i = 0; i < graph->values.count; i++)
         leat_tensor_release(graph->values.items[i]->tensor);
@@ -25,7 +56,10 @@ void leat_graph_destroy(leat_graph *graph) {
     leat_free(graph->outputs.items);
     leat_free(graph->files.items);
     leat_free(graph->warnings.items);
-    leat_algebra_deinit(&graph->own_algebra);
+    leat_table_deinit(&graph->names);
+    leat_table_deinit(&graph->stand_ins);
+    leat_registry_destroy(graph->registry);
+    leat_algebra_deinit(&graph->algebra);
     leat_region_deinit(&graph->region);
     leat_free(graph);
 }
@@ -50,26 +84,50 @@ leat_status leat_graph_warn(leat_graph *graph, leat_error *error, const char *fo
 
 /* ---- Values ---- */
 
-leat_status leat_graph_add_value(leat_graph *graph, leat_value_kind kind, const char *name,
-                                 leat_value **value, leat_error *error) {
+leat_status leat_graph_insert_value(leat_graph *graph, leat_value_kind kind, const char *name,
+                                    leat_value **value, leat_error *error) {
     leat_value blank = {.kind = kind, .name = name, .id = graph->values.count};
     *value = leat_region_copy(&graph->region, &blank, 1, sizeof blank);
     return *value && LEAT_APPEND(graph->values, *value) ? LEAT_OK : leat_out_of_memory(error);
 }
 
-leat_status leat_graph_add_input(leat_graph *graph, const char *name, leat_dtype dtype,
-                                 const leat_type *type, leat_value **value, leat_error *error) {
-    LEAT_TRY(leat_graph_add_value(graph, LEAT_VALUE_INPUT, name, value, error));
-    (*value)->type = *type;
-
-    leat_terminal input = {name, dtype, *value};
-    return !graph->algebra->out_of_memory && LEAT_APPEND(graph->inputs, input)
+leat_status leat_graph_name_value(leat_graph *graph, leat_value *value, leat_error *error) {
+    if (leat_graph_lookup(graph, value->name))
+        return LEAT_FAIL(error, LEAT_MALFORMED, "\"%s\" is defined twice", value->name);
+    return leat_table_put(&graph->names, value->name, strlen(value->name), value)
                ? LEAT_OK
                : leat_out_of_memory(error);
 }
 
-leat_status leat_graph_add_output(leat_graph *graph, const char *name, leat_dtype dtype,
-                                  leat_value *value, leat_error *error) {
+leat_value *leat_graph_lookup(const leat_graph *graph, const char *name) {
+    return name ? leat_table_find(&graph->names, name, strlen(name)) : NULL;
+}
+
+leat_dim leat_unnamed_dim(leat_graph *graph, const char *input, int axis) {
+    char *name;
+    leat_text text = {0};
+    leat_text_append(&text, "?%s.%d", input, axis);
+    graph->algebra.out_of_memory |= leat_text_finish(&text, &name, NULL) != LEAT_OK;
+
+    leat_dim symbol = name ? leat_dim_symbol(&graph->algebra, name) : leat_dim_unknown();
+    leat_free(name);
+    return symbol;
+}
+
+leat_status leat_graph_insert_input(leat_graph *graph, const char *name, leat_dtype dtype,
+                                    const leat_type *type, leat_value **value, leat_error *error) {
+    LEAT_TRY(leat_graph_insert_value(graph, LEAT_VALUE_INPUT, name, value, error));
+    (*value)->type = *type;
+    (*value)->declared_dtype = dtype;
+
+    leat_terminal input = {name, dtype, *value};
+    return !graph->algebra.out_of_memory && LEAT_APPEND(graph->inputs, input)
+               ? LEAT_OK
+               : leat_out_of_memory(error);
+}
+
+leat_status leat_graph_insert_output(leat_graph *graph, const char *name, leat_dtype dtype,
+                                     leat_value *value, leat_error *error) {
     leat_terminal output = {name, dtype, value};
     if (!LEAT_APPEND(graph->outputs, output))
         return leat_out_of_memory(error);
@@ -88,10 +146,16 @@ static leat_status check_arity(const leat_node *node, leat_error *error) {
                          few ? op->min_inputs : op->max_inputs);
     }
 
-    size_t required = op->max_inputs == LEAT_ANY_COUNT ? node->input_count : (size_t)op->min_inputs;
+    bool needs_all = op->max_inputs == LEAT_ANY_COUNT && !(op->facts & LEAT_OP_STAND_IN);
+    size_t required = needs_all ? node->input_count : (size_t)op->min_inputs;
     for (size_t i = 0; i < required; i++)
         if (!node->inputs[i])
             return LEAT_FAIL(error, LEAT_MALFORMED, "input %zu is left out, but is required", i);
+
+    for (size_t i = 0; i < node->input_count && !(op->facts & LEAT_OP_STAND_IN); i++)
+        if (node->inputs[i] && node->inputs[i]->is_list)
+            return LEAT_FAIL(error, LEAT_MALFORMED, "input \"%s\" is a list; expected a tensor",
+                             node->inputs[i]->name);
 
     int most = op->max_outputs ? op->max_outputs : 1;
     if (node->output_count == 0 || node->output_count > (size_t)most)
@@ -142,16 +206,17 @@ static leat_node *make_node(leat_region *region, const leat_node_spec *spec) {
     return whole ? leat_region_copy(region, &node, 1, sizeof node) : NULL;
 }
 
-leat_status leat_graph_add_node(leat_graph *graph, const leat_node_spec *spec, leat_node *next,
-                                leat_node **added, leat_error *error) {
+leat_status leat_graph_insert_node(leat_graph *graph, const leat_node_spec *spec, leat_node *next,
+                                   leat_node **added, leat_error *error) {
     leat_node *node = make_node(&graph->region, spec);
     if (!node)
         return leat_out_of_memory(error);
-    LEAT_TRY(leat_node_blame(node, configure(node, error), error));
+    leat_error own;
+    LEAT_TRY(leat_node_report(node, configure(node, leat_error_clear(&own)), &own, error));
 
     for (size_t i = 0; i < node->output_count; i++) {
-        LEAT_TRY(
-            leat_graph_add_value(graph, LEAT_VALUE_RESULT, node->name, &node->outputs[i], error));
+        LEAT_TRY(leat_graph_insert_value(graph, LEAT_VALUE_RESULT, node->name, &node->outputs[i],
+                                         error));
         node->outputs[i]->producer = node;
     }
     LEAT_TRY(leat_node_refresh(graph, node, error));
@@ -195,8 +260,23 @@ static leat_terminal counterpart(const leat_graph *copy, leat_terminal terminal)
     return terminal;
 }
 
+/* With an algebra of its own, a copy can be edited while other threads edit theirs. */
+static bool import_type(leat_graph *copy, leat_type *type) {
+    for (int axis = 0; axis < type->rank; axis++)
+        type->dims[axis] = leat_dim_import(&copy->algebra, type->dims[axis]);
+    if (!type->elements)
+        return true;
+
+    size_t count = (size_t)leat_type_count(type).number;
+    leat_dim *elements = leat_region_alloc(&copy->region, count, sizeof *elements);
+    for (size_t i = 0; elements && i < count; i++)
+        elements[i] = leat_dim_import(&copy->algebra, type->elements[i]);
+    type->elements = elements;
+    return elements != NULL;
+}
+
 static bool copy_contents(leat_graph *copy, const leat_graph *original) {
-    copy->algebra = original->algebra;
+    copy->memory_mode = original->memory_mode;
     copy->clock = original->clock;
 
     for (size_t i = 0; i < original->values.count; i++) {
@@ -205,6 +285,8 @@ static bool copy_contents(leat_graph *copy, const leat_graph *original) {
         if (!value || !LEAT_APPEND(copy->values, value))
             return false;
         leat_tensor_retain(value->tensor);
+        if (!import_type(copy, &value->type))
+            return false;
     }
     LEAT_FOR_EACH_NODE (node, original)
         if (!copy_node(copy, node))
@@ -216,11 +298,11 @@ static bool copy_contents(leat_graph *copy, const leat_graph *original) {
     for (size_t i = 0; i < original->outputs.count; i++)
         if (!LEAT_APPEND(copy->outputs, counterpart(copy, original->outputs.items[i])))
             return false;
-    return true;
+    return !copy->algebra.out_of_memory;
 }
 
 leat_status leat_graph_copy(const leat_graph *original, leat_graph **copy, leat_error *error) {
-    LEAT_TRY(leat_graph_create(copy, error));
+    LEAT_TRY(leat_graph_create(NULL, copy, error));
     if (copy_contents(*copy, original))
         return LEAT_OK;
 

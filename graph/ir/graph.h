@@ -1,11 +1,15 @@
 /* The graph that readers build and passes edit. Its nodes are kept in an order in which they can
- * run, and all that it holds lives in its region. For one thread at a time. */
+ * run, and all that it holds lives in its region. For one thread at a time; once sealed, it is
+ * only read and copied, by any. */
 #ifndef LEAT_GRAPH_IR_GRAPH_H
 #define LEAT_GRAPH_IR_GRAPH_H
 
 #include "base/file.h"
 #include "base/list.h"
+#include "base/refcount.h"
 #include "kernels/op.h"
+
+#include <leat/graph.h>
 
 typedef struct leat_node leat_node;
 typedef struct leat_value leat_value;
@@ -14,8 +18,7 @@ typedef struct leat_value leat_value;
 typedef struct leat_stored {
     const leat_file *file;
     size_t offset;
-    uint64_t checksum; /* set by the first read, which is made while loading */
-    bool has_checksum;
+    _Atomic uint64_t checksum; /* 0 until the first read; relaxed */
 } leat_stored;
 
 typedef enum leat_value_kind {
@@ -32,6 +35,9 @@ struct leat_value {
     leat_type type;
     size_t revision; /* the graph's clock when the type last changed */
 
+    leat_dtype declared_dtype; /* of an input, which may have one where its rank is not declared */
+    bool is_list;              /* of tensors, in a text graph; it lasts only until it is unpacked */
+
     leat_node *producer;
     size_t use_count; /* by nodes and as an output of the graph */
 
@@ -41,6 +47,14 @@ struct leat_value {
 
     leat_value *replacement; /* what a pass has put in its place */
 };
+
+/* How a text graph wrote a node, so that it is printed the same. */
+typedef struct leat_spelling {
+    const char *target;
+    const char **input_names;
+    size_t input_count;    /* with those at the end that are None */
+    const char **literals; /* by attribute */
+} leat_spelling;
 
 /* A node as a reader or a pass asks for it. */
 typedef struct leat_node_spec {
@@ -61,6 +75,7 @@ struct leat_node {
     const leat_attribute *attributes;
     size_t attribute_count;
     void *params;
+    const leat_spelling *spelling; /* or NULL */
 
     leat_value **inputs; /* NULL where an optional one is left out, but never last */
     size_t input_count;
@@ -78,11 +93,13 @@ typedef struct leat_terminal {
     leat_value *value;
 } leat_terminal;
 
-typedef struct leat_graph {
+struct leat_graph {
+    leat_refcount references;
     leat_region region;
-    leat_algebra *algebra; /* a copy's is its original's */
-    leat_algebra own_algebra;
+    leat_algebra algebra;
     size_t clock;
+    leat_registry *registry; /* or NULL */
+    leat_memory_mode memory_mode;
 
     leat_node *first, *last;
     size_t node_count;
@@ -90,34 +107,51 @@ typedef struct leat_graph {
     LEAT_LIST_OF(leat_terminal) inputs, outputs;
     LEAT_LIST_OF(leat_file *) files;
     LEAT_LIST_OF(const char *) warnings;
-} leat_graph;
+
+    /* Of a graph that users hold. */
+    leat_table names;     /* values */
+    leat_table stand_ins; /* descriptors, by name */
+    bool is_sealed;
+    leat_error failure; /* the builder's first; its status is LEAT_OK if there is none */
+};
 
 #define LEAT_FOR_EACH_NODE(node, graph)                                                            \
     for (leat_node * (node) = (graph)->first; (node); (node) = (node)->next)
 
-leat_status leat_graph_create(leat_graph **graph, leat_error *error);
-
-/* The copy borrows names, attributes, symbols and files, so `original` must outlive it. */
+/* The copy borrows names, attributes, operators and files, so `original` must outlive it. */
 leat_status leat_graph_copy(const leat_graph *original, leat_graph **copy, leat_error *error);
 
-/* Accepts NULL. */
-void leat_graph_destroy(leat_graph *graph);
+/* Adds a reference, for leat_graph_destroy to drop. Returns its argument. */
+leat_graph *leat_graph_retain(leat_graph *graph);
+
+leat_status leat_check_memory_mode(leat_memory_mode mode, leat_error *error);
+
+/* LEAT_OK for a graph that is sealed and whole. */
+leat_status leat_graph_check(const leat_graph *graph, leat_error *error);
+
+/* Makes the value's name known to leat_graph_lookup; fails if it is taken. The second accepts NULL,
+ * and gives it for no such name. */
+leat_status leat_graph_name_value(leat_graph *graph, leat_value *value, leat_error *error);
+leat_value *leat_graph_lookup(const leat_graph *graph, const char *name);
 
 /* Names are borrowed by all of these: put them in the graph's region. */
-leat_status leat_graph_add_value(leat_graph *graph, leat_value_kind kind, const char *name,
-                                 leat_value **value, leat_error *error);
+leat_status leat_graph_insert_value(leat_graph *graph, leat_value_kind kind, const char *name,
+                                    leat_value **value, leat_error *error);
+
+/* A free size that is tied to no other: a symbol such as "?images.0". */
+leat_dim leat_unnamed_dim(leat_graph *graph, const char *input, int axis);
 
 /* Each of `type`'s dimensions is a number or a lone symbol of the graph's algebra. The type is
  * zeroed where the rank is not declared; `dtype` may be known even so. */
-leat_status leat_graph_add_input(leat_graph *graph, const char *name, leat_dtype dtype,
-                                 const leat_type *type, leat_value **value, leat_error *error);
-leat_status leat_graph_add_output(leat_graph *graph, const char *name, leat_dtype dtype,
-                                  leat_value *value, leat_error *error);
+leat_status leat_graph_insert_input(leat_graph *graph, const char *name, leat_dtype dtype,
+                                    const leat_type *type, leat_value **value, leat_error *error);
+leat_status leat_graph_insert_output(leat_graph *graph, const char *name, leat_dtype dtype,
+                                     leat_value *value, leat_error *error);
 
 /* Configures the node and works out its outputs' types; messages name it. The outputs bear the
  * node's name until they are given their own. It goes before `next`, or last if that is NULL. */
-leat_status leat_graph_add_node(leat_graph *graph, const leat_node_spec *spec, leat_node *next,
-                                leat_node **added, leat_error *error);
+leat_status leat_graph_insert_node(leat_graph *graph, const leat_node_spec *spec, leat_node *next,
+                                   leat_node **added, leat_error *error);
 
 /* The graph closes the file when it is destroyed, or at once if this fails. */
 leat_status leat_graph_adopt_file(leat_graph *graph, leat_file *file, leat_error *error);

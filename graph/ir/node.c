@@ -1,5 +1,7 @@
 #include "graph/ir/node.h"
 
+#include "graph/tuning.h"
+
 #include <string.h>
 
 leat_status leat_node_blame(const leat_node *node, leat_status status, leat_error *error) {
@@ -8,8 +10,17 @@ leat_status leat_node_blame(const leat_node *node, leat_status status, leat_erro
     return status;
 }
 
+leat_status leat_node_report(const leat_node *node, leat_status status, const leat_error *own,
+                             leat_error *error) {
+    if (status != LEAT_OK)
+        leat_error_set(error, status, "%s",
+                       own->message[0] ? own->message : leat_status_name(status));
+    return leat_node_blame(node, status, error);
+}
+
 bool leat_node_is(const leat_node *node, const char *op_name) {
-    return node && strcmp(node->op->name, op_name) == 0;
+    return node && !(node->op->facts & (LEAT_OP_FOREIGN | LEAT_OP_STAND_IN)) &&
+           strcmp(node->op->name, op_name) == 0;
 }
 
 leat_call leat_node_call(const leat_node *node, const leat_cpu *cpu, leat_array *const *operands) {
@@ -21,6 +32,7 @@ leat_call leat_node_call(const leat_node *node, const leat_cpu *cpu, leat_array 
         .input_count = node->input_count,
         .outputs = (const leat_array *const *)operands + node->input_count,
         .output_count = node->output_count,
+        .workspace_limit = LEAT_DEFAULT_WORKSPACE_BYTES,
     };
 }
 
@@ -97,6 +109,8 @@ leat_status leat_query_open(leat_query *query, const leat_node *node, leat_error
         .outputs = query->outputs,
         .output_count = node->output_count,
         .error = error,
+        .is_sizing = query->terms.is_sizing,
+        .workspace_limit = query->terms.limit,
     };
     return LEAT_OK;
 }
@@ -104,6 +118,17 @@ leat_status leat_query_open(leat_query *query, const leat_node *node, leat_error
 void leat_query_deinit(leat_query *query) {
     leat_free(query->inputs);
     leat_free(query->pointers);
+}
+
+/* A user's rule may be wrong. */
+static leat_status check_result(const leat_type *type, leat_error *error) {
+    bool has_dtype = type->dtype == LEAT_DTYPE_UNKNOWN || leat_dtype_size(type->dtype) > 0;
+    if (has_dtype && type->rank >= 0 && type->rank <= LEAT_MAX_RANK)
+        return LEAT_OK;
+    return LEAT_FAIL(
+        error, LEAT_UNSUPPORTED,
+        "its rule gives element type %d and rank %d; expected a leat_dtype, and 0 to %d",
+        (int)type->dtype, type->rank, LEAT_MAX_RANK);
 }
 
 leat_status leat_query_shape(leat_query *query, leat_region *region) {
@@ -114,9 +139,15 @@ leat_status leat_query_shape(leat_query *query, leat_region *region) {
     for (size_t i = 0; i < node->input_count; i++)
         if (node->inputs[i] && query->inputs[i].dtype == LEAT_DTYPE_UNKNOWN)
             return LEAT_OK;
-    LEAT_TRY(leat_node_blame(node, node->op->shape(&query->inference), error));
+
+    leat_error own;
+    query->inference.error = leat_error_clear(&own);
+    leat_status status = node->op->shape(&query->inference);
+    query->inference.error = error;
+    LEAT_TRY(leat_node_report(node, status, &own, error));
 
     for (leat_type *type = query->outputs; type < query->outputs + node->output_count; type++) {
+        LEAT_TRY(leat_node_blame(node, check_result(type, error), error));
         const leat_dim *elements = type->elements;
         type->data = NULL;
         type->elements = NULL;
@@ -150,9 +181,10 @@ static leat_status settle(leat_query *query, const leat_node *node, const leat_a
     return LEAT_OK;
 }
 
-leat_status leat_node_settle(const leat_node *node, const leat_array *const *inputs,
-                             leat_array *const *outputs, leat_error *error) {
-    leat_query query = {0};
+leat_status leat_node_settle(const leat_node *node, size_t workspace_limit,
+                             const leat_array *const *inputs, leat_array *const *outputs,
+                             leat_error *error) {
+    leat_query query = {.terms.limit = workspace_limit};
     leat_status status = settle(&query, node, inputs, outputs, error);
     leat_query_deinit(&query);
     return status;
@@ -176,11 +208,12 @@ static leat_status infer(leat_query *query, leat_graph *graph, leat_node *node, 
             output->revision = graph->clock;
         output->type = query->outputs[i];
     }
-    return graph->algebra->out_of_memory ? leat_out_of_memory(error) : LEAT_OK;
+    return graph->algebra.out_of_memory ? leat_out_of_memory(error) : LEAT_OK;
 }
 
 leat_status leat_node_refresh(leat_graph *graph, leat_node *node, leat_error *error) {
-    leat_query query = {0};
+    bool is_sizing = graph->memory_mode != LEAT_MEMORY_NO_REUSE;
+    leat_query query = {.terms = {is_sizing, is_sizing ? 0 : LEAT_DEFAULT_WORKSPACE_BYTES}};
     leat_status status = is_stale(node) ? infer(&query, graph, node, error) : LEAT_OK;
     leat_query_deinit(&query);
     return status;

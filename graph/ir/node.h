@@ -7,7 +7,17 @@
 /* Puts the node's name before the message of a failure, and returns `status`. */
 leat_status leat_node_blame(const leat_node *node, leat_status status, leat_error *error);
 
-/* For Leat's own operators and ONNX's, whose names never clash. Accepts NULL. */
+/* The same for the result of one of the operator's own functions, which as a user's may have left
+ * no message. They are given an error that has been through leat_error_clear. */
+leat_status leat_node_report(const leat_node *node, leat_status status, const leat_error *own,
+                             leat_error *error);
+
+static inline leat_error *leat_error_clear(leat_error *error) {
+    error->message[0] = '\0';
+    return error;
+}
+
+/* For Leat's own operators and ONNX's, whose names never clash; never a user's. Accepts NULL. */
 bool leat_node_is(const leat_node *node, const char *op_name);
 
 static inline leat_value *leat_node_input(const leat_node *node, size_t index) {
@@ -30,12 +40,19 @@ leat_call leat_node_call(const leat_node *node, const leat_cpu *cpu, leat_array 
 /* An array for a static type, with the type's data if it has any. */
 leat_status leat_array_of_type(const leat_type *type, leat_array *array, leat_error *error);
 
+/* What a shape rule is told of its workspace. */
+typedef struct leat_workspace_terms {
+    bool is_sizing;
+    size_t limit;
+} leat_workspace_terms;
+
 /* One question to a node's rules: the caller supplies the types of its inputs. A zeroed one is
  * ready to open, and may be opened again for any node. */
 typedef struct leat_query {
     const leat_node *node;
     leat_inference inference;
     leat_type *inputs, *outputs;
+    leat_workspace_terms terms; /* kept from one opening to the next */
 
     const leat_type **pointers;
     size_t pointer_capacity, type_capacity;
@@ -53,8 +70,9 @@ leat_status leat_query_shape(leat_query *query, leat_region *region);
 int leat_query_records(const leat_query *query, size_t input, int axis);
 
 /* Describes the outputs for inputs that have their data. Any thread may call it. */
-leat_status leat_node_settle(const leat_node *node, const leat_array *const *inputs,
-                             leat_array *const *outputs, leat_error *error);
+leat_status leat_node_settle(const leat_node *node, size_t workspace_limit,
+                             const leat_array *const *inputs, leat_array *const *outputs,
+                             leat_error *error);
 
 /* Runs the shape rule if an input's type has changed since it last ran. */
 leat_status leat_node_refresh(leat_graph *graph, leat_node *node, leat_error *error);

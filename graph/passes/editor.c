@@ -68,8 +68,8 @@ leat_attribute leat_int_attribute(const char *name, int64_t integer) {
 static leat_value *add_node(leat_editor *editor, const leat_node_spec *spec) {
     leat_node *node;
     if (editor->status == LEAT_OK &&
-        leat_edit_ok(editor,
-                     leat_graph_add_node(editor->graph, spec, editor->node, &node, editor->error)))
+        leat_edit_ok(editor, leat_graph_insert_node(editor->graph, spec, editor->node, &node,
+                                                    editor->error)))
         return node->outputs[0];
     return NULL;
 }
@@ -117,8 +117,7 @@ leat_value *leat_emit_reshape(leat_editor *editor, leat_value *x, const leat_dim
 
 /* ---- Constants ---- */
 
-/* Its elements are for the caller to write. */
-static leat_value *add_constant(leat_editor *editor, const leat_type *type) {
+leat_value *leat_emit_constant(leat_editor *editor, const leat_type *type) {
     leat_array array;
     leat_tensor *tensor = NULL;
     leat_value *value = NULL;
@@ -126,8 +125,8 @@ static leat_value *add_constant(leat_editor *editor, const leat_type *type) {
         leat_edit_ok(editor, leat_array_of_type(type, &array, editor->error)) &&
         leat_edit_ok(editor, leat_tensor_create(array.dtype, array.rank, array.dims, &tensor,
                                                 editor->error)))
-        leat_edit_ok(editor, leat_graph_add_constant(editor->graph, editor->node->name, tensor,
-                                                     &value, editor->error));
+        leat_edit_ok(editor, leat_graph_insert_constant(editor->graph, editor->node->name, tensor,
+                                                        &value, editor->error));
     leat_tensor_release(tensor);
     return editor->status == LEAT_OK ? value : NULL;
 }
@@ -136,8 +135,8 @@ static leat_value *add_formula(leat_editor *editor, const leat_type *type, size_
     leat_value *value;
     const leat_dim *elements = keep(editor, type->elements, count, sizeof *elements);
     if (editor->status != LEAT_OK ||
-        !leat_edit_ok(editor, leat_graph_add_value(editor->graph, LEAT_VALUE_FORMULA,
-                                                   editor->node->name, &value, editor->error)))
+        !leat_edit_ok(editor, leat_graph_insert_value(editor->graph, LEAT_VALUE_FORMULA,
+                                                      editor->node->name, &value, editor->error)))
         return NULL;
 
     value->type = *type;
@@ -151,7 +150,7 @@ leat_value *leat_emit_known(leat_editor *editor, const leat_type *type) {
         if (!leat_dim_is_number(type->elements[i]))
             return add_formula(editor, type, count);
 
-    leat_value *value = add_constant(editor, type);
+    leat_value *value = leat_emit_constant(editor, type);
     for (size_t i = 0; value && i < count; i++)
         leat_store_int64(type->dtype, value->tensor->array.data, i, type->elements[i].number);
     return value;
@@ -159,7 +158,7 @@ leat_value *leat_emit_known(leat_editor *editor, const leat_type *type) {
 
 leat_value *leat_emit_vector(leat_editor *editor, size_t count, float fill, float **elements) {
     leat_type type = {.dtype = LEAT_FLOAT32, .rank = 1, .dims = {leat_dim_of((int64_t)count)}};
-    leat_value *value = add_constant(editor, &type);
+    leat_value *value = leat_emit_constant(editor, &type);
 
     *elements = value ? value->tensor->array.data : NULL;
     for (size_t i = 0; value && i < count; i++)

@@ -49,6 +49,9 @@ leat_value *leat_emit_like(leat_editor *editor, const leat_node *model, leat_val
 leat_value *leat_emit_transpose(leat_editor *editor, leat_value *x, const int64_t *perm, int rank);
 leat_value *leat_emit_reshape(leat_editor *editor, leat_value *x, const leat_dim *dims, int rank);
 
+/* A constant of a static type, whose elements are for the caller to write. */
+leat_value *leat_emit_constant(leat_editor *editor, const leat_type *type);
+
 /* A tracked tensor whose elements are all known: a constant if they are numbers, else a formula. */
 leat_value *leat_emit_known(leat_editor *editor, const leat_type *type);
 

@@ -79,7 +79,8 @@ static leat_status evaluate(leat_editor *editor, evaluation *run) {
     LEAT_TRY(read_inputs(run, error));
 
     leat_call call = leat_node_call(node, editor->cpu, run->operands);
-    LEAT_TRY(leat_node_settle(node, call.inputs, run->operands + node->input_count, error));
+    LEAT_TRY(leat_node_settle(node, call.workspace_limit, call.inputs,
+                              run->operands + node->input_count, error));
 
     leat_array *outputs = run->arrays + node->input_count;
     leat_tensor **results = run->tensors + node->input_count;
@@ -92,13 +93,14 @@ static leat_status evaluate(leat_editor *editor, evaluation *run) {
                                     error));
         outputs[i].data = results[i]->array.data;
     }
+    leat_error own;
     if (result_bytes > 0)
-        LEAT_TRY(leat_node_blame(node, compute(run, &call, error), error));
+        LEAT_TRY(leat_node_report(node, compute(run, &call, leat_error_clear(&own)), &own, error));
 
     for (size_t i = 0; i < node->output_count; i++) {
         leat_value *constant;
-        LEAT_TRY(leat_graph_add_constant(editor->graph, node->outputs[i]->name, results[i],
-                                         &constant, error));
+        LEAT_TRY(leat_graph_insert_constant(editor->graph, node->outputs[i]->name, results[i],
+                                            &constant, error));
         leat_replace(editor, node->outputs[i], constant);
     }
     return LEAT_OK;
@@ -111,8 +113,8 @@ static leat_status fold_view(leat_editor *editor, const leat_node *node) {
     if (!source || !leat_type_is_static(&output->type))
         return LEAT_OK;
 
-    LEAT_TRY(leat_graph_add_value(editor->graph, LEAT_VALUE_CONSTANT, output->name, &constant,
-                                  editor->error));
+    LEAT_TRY(leat_graph_insert_value(editor->graph, LEAT_VALUE_CONSTANT, output->name, &constant,
+                                     editor->error));
     constant->tensor = leat_tensor_retain(source->tensor);
     constant->stored = source->stored;
     constant->type = output->type;

@@ -5,11 +5,8 @@
 /* The rules of one sweep feed each other: a folded shape shows that the next Reshape does nothing.
  * A sweep does not visit the nodes that it adds, which is why tidying comes round again. */
 static leat_rule *const sweeps[][3] = {
-    {leat_fold, leat_simplify},
-    {leat_fuse_norm, leat_fuse_activation},
-    {leat_lower},
-    {leat_choose_layout},
-    {leat_fold, leat_simplify},
+    {leat_lower_aten},    {leat_fold, leat_simplify}, {leat_fuse_norm, leat_fuse_activation},
+    {leat_lower},         {leat_choose_layout},       {leat_fold, leat_simplify},
     {leat_fuse_epilogue},
 };
 

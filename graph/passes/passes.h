@@ -7,6 +7,10 @@
 /* Runs all of them. `cpu` computes the constants. */
 leat_status leat_optimise(leat_graph *graph, const leat_cpu *cpu, leat_error *error);
 
+/* It only stands for a name, and no pass lowers it. */
+bool leat_node_is_unknown(const leat_node *node);
+
+leat_rule leat_lower_aten;      /* turns PyTorch's operators into ONNX's */
 leat_rule leat_fold;            /* computes nodes of constants */
 leat_rule leat_simplify;        /* removes shape arithmetic, and nodes that do nothing */
 leat_rule leat_fuse_norm;       /* finds a layer norm that is spelt out */

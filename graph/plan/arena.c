@@ -167,3 +167,23 @@ bool leat_place_buffers(leat_buffer *buffers, size_t count, const leat_order *or
         *arena_bytes = leat_max_size(*arena_bytes, end_offset(&buffers[i]));
     return true;
 }
+
+bool leat_peak_of_buffers(const leat_buffer *buffers, size_t count, size_t step_count,
+                          size_t *peak_bytes) {
+    size_t *freed_by = leat_alloc(step_count, sizeof *freed_by);
+    if (!freed_by)
+        return false;
+
+    size_t live_bytes = 0, step = 0;
+    *peak_bytes = 0;
+    for (const leat_buffer *buffer = buffers; buffer < buffers + count; buffer++) {
+        for (; step < buffer->writer; step++)
+            live_bytes -= freed_by[step];
+        live_bytes += buffer->size_bytes;
+        *peak_bytes = leat_max_size(*peak_bytes, live_bytes);
+        if (buffer->ender_count > 0)
+            freed_by[last_step(buffer)] += buffer->size_bytes;
+    }
+    leat_free(freed_by);
+    return true;
+}

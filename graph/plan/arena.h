@@ -18,4 +18,9 @@ typedef struct leat_buffer {
 bool leat_place_buffers(leat_buffer *buffers, size_t count, const leat_order *order,
                         size_t *arena_bytes);
 
+/* The most bytes that are alive at one time when steps run in order, which no placement can beat.
+ */
+bool leat_peak_of_buffers(const leat_buffer *buffers, size_t count, size_t step_count,
+                          size_t *peak_bytes);
+
 #endif

@@ -1,6 +1,8 @@
 #include "graph/plan/binding.h"
 
+#include "graph/plan/plan.h"
 #include "graph/plan/weights.h"
+#include "graph/tuning.h"
 
 #include <string.h>
 
@@ -27,6 +29,12 @@ leat_status leat_decide(const leat_program *program, leat_step *step, const leat
 
     if (call->op->choose)
         call->op->choose(call, &decision->choice);
+    if (decision->choice.algorithm < 0 || decision->choice.algorithm >= LEAT_MAX_ALGORITHMS)
+        return leat_node_blame(step->node,
+                               LEAT_FAIL(error, LEAT_UNSUPPORTED,
+                                         "it chose algorithm %d; expected 0 to %d",
+                                         decision->choice.algorithm, LEAT_MAX_ALGORITHMS - 1),
+                               error);
     decision->choice.workspace_bytes =
         leat_round_up(decision->choice.workspace_bytes, LEAT_CACHE_LINE);
     return leat_weights_packed(program, step, decision->choice.algorithm, &decision->packed, error);
@@ -117,10 +125,15 @@ static leat_status bind_step(binder *state, size_t index, leat_error *error) {
             leat_step_is_view(step) ? 0 : leat_array_bytes(&binding->arrays[slot]);
     }
 
+    if (state->query.terms.is_sizing && step->node->op->facts & LEAT_OP_USES_WORKSPACE_LIMIT)
+        return LEAT_OK;
+
     leat_call call = leat_node_call(step->node, &program->cpu,
                                     state->operands + (step->inputs - program->operands));
+    call.workspace_limit = binding->workspace_limit;
     LEAT_TRY(leat_decide(program, step, &call, decision, error));
     binding->needs[leat_workspace_need(program, index)] = decision->choice.workspace_bytes;
+    binding->scratch_bytes = leat_max_size(binding->scratch_bytes, decision->choice.scratch_bytes);
     return LEAT_OK;
 }
 
@@ -144,7 +157,9 @@ static leat_status measure(binder *state, leat_error *error) {
                 freed[slot->reader_count ? slot->readers[slot->reader_count - 1] : index] +=
                     size_bytes;
         }
-        binding->live_bytes = leat_max_size(binding->live_bytes, live_bytes);
+        size_t workspace_bytes = binding->needs[leat_workspace_need(program, index)];
+        binding->live_bytes =
+            leat_max_size(binding->live_bytes, leat_saturating_add(live_bytes, workspace_bytes));
         live_bytes -= freed[index];
     }
 
@@ -152,6 +167,18 @@ static leat_status measure(binder *state, leat_error *error) {
         binding->touched_bytes =
             leat_saturating_add(binding->touched_bytes, leat_array_bytes(&binding->arrays[i]));
     return LEAT_OK;
+}
+
+/* Dynamic values need nothing of the arena. */
+static void settle_needs(const leat_program *program, leat_binding *binding) {
+    size_t count = leat_need_count(program);
+    if (leat_program_is_dynamic(program))
+        memset(binding->needs, 0, count * sizeof *binding->needs);
+
+    memcpy(binding->own_needs, binding->needs, count * sizeof *binding->needs);
+    for (size_t i = 0; i < program->slot_count && leat_binding_knows_outputs(program, binding); i++)
+        if (program->slots[i].direct_output != LEAT_NONE)
+            binding->own_needs[i] = 0;
 }
 
 static bool allocate(binder *state) {
@@ -163,23 +190,114 @@ static bool allocate(binder *state) {
     binding->arrays = leat_region_alloc(lasting, program->slot_count, sizeof(leat_array));
     binding->decisions = leat_region_alloc(lasting, program->step_count, sizeof(leat_decision));
     binding->needs = leat_region_alloc(lasting, leat_need_count(program), sizeof(size_t));
+    binding->own_needs = leat_region_alloc(lasting, leat_need_count(program), sizeof(size_t));
     state->symbols = leat_region_alloc(passing, most_symbols, sizeof(leat_dim));
     state->sizes = leat_region_alloc(passing, most_symbols, sizeof(leat_dim));
     state->types = leat_region_alloc(passing, program->slot_count, sizeof(leat_type));
     state->operands = leat_region_alloc(passing, program->operand_count, sizeof(leat_array *));
-    return binding->arrays && binding->decisions && binding->needs && state->symbols &&
-           state->sizes && state->types && state->operands;
+    return binding->arrays && binding->decisions && binding->needs && binding->own_needs &&
+           state->symbols && state->sizes && state->types && state->operands;
 }
 
 static leat_status build(binder *state, const leat_array *inputs, leat_error *error) {
     if (!state->binding || !allocate(state))
         return leat_out_of_memory(error);
     leat_point_operands(state->program, state->binding->arrays, state->operands);
+    state->binding->workspace_limit = state->query.terms.limit;
 
     LEAT_TRY(bind_given(state, inputs, error));
     for (size_t i = 0; i < state->program->step_count; i++)
         LEAT_TRY(bind_step(state, i, error));
-    return measure(state, error);
+    LEAT_TRY(measure(state, error));
+    settle_needs(state->program, state->binding);
+    return LEAT_OK;
+}
+
+static leat_status create(leat_program *program, const leat_array *inputs,
+                          leat_workspace_terms terms, leat_binding **binding, leat_error *error) {
+    binder state = {program, leat_shared_create(sizeof **binding), .query.terms = terms};
+    leat_status status = build(&state, inputs, error);
+    leat_query_deinit(&state.query);
+    leat_region_deinit(&state.region);
+
+    *binding = status == LEAT_OK ? state.binding : NULL;
+    if (status != LEAT_OK)
+        leat_shared_release(state.binding);
+    return status;
+}
+
+/* ---- Batches ---- */
+
+size_t leat_count_records(const leat_program *program, const leat_array *inputs) {
+    int64_t count = -1;
+    for (size_t i = 0; i < program->input_count; i++) {
+        int axis = program->slots[i].record_axis;
+        if (axis == LEAT_NO_AXIS)
+            continue;
+        if (count >= 0 && inputs[i].dims[axis] != count)
+            return 0;
+        count = inputs[i].dims[axis];
+    }
+    return count < 0 ? 0 : (size_t)count;
+}
+
+void leat_resize_batch(const leat_program *program, leat_array *inputs, size_t record_count) {
+    for (size_t i = 0; i < program->input_count; i++) {
+        if (program->slots[i].record_axis == LEAT_NO_AXIS)
+            continue;
+        inputs[i].dims[program->slots[i].record_axis] = (int64_t)record_count;
+        inputs[i].count = leat_array_span(&inputs[i], 0, inputs[i].rank);
+    }
+}
+
+/* ---- The workspace limit ---- */
+
+static leat_status size_values(leat_program *program, const leat_array *inputs, size_t *size_bytes,
+                               leat_error *error) {
+    leat_binding *sizing;
+    LEAT_TRY(create(program, inputs, (leat_workspace_terms){.is_sizing = true}, &sizing, error));
+    leat_status status = leat_plan_measure(program, sizing, false, size_bytes, error);
+    leat_shared_release(sizing);
+    return status;
+}
+
+/* A batch takes the limit of one of its records, so that a record gets the same algorithm in any
+ * company. False if the model works for no single record. */
+static bool try_limit_of_one(leat_program *program, const leat_array *inputs, size_t *limit,
+                             leat_status *status, leat_error *error) {
+    leat_binding *one = NULL;
+    leat_array *alone = leat_alloc(program->input_count, sizeof *alone);
+    *status = alone ? LEAT_OK : leat_out_of_memory(error);
+    if (alone) {
+        leat_resize_batch(program, memcpy(alone, inputs, program->input_count * sizeof *alone), 1);
+        *status = leat_bind(program, alone, &one, error);
+    }
+
+    *limit = one ? one->workspace_limit : 0;
+    leat_shared_release(one);
+    leat_free(alone);
+    return *status != LEAT_INVALID_ARGUMENT;
+}
+
+/* The first of the two passes, which only a program that can use its answer pays for. */
+static leat_status find_limit(leat_program *program, const leat_array *inputs, size_t *limit,
+                              leat_error *error) {
+    leat_status status;
+    *limit = program->budget.is_given ? leat_program_room(program) : LEAT_DEFAULT_WORKSPACE_BYTES;
+    if (!program->uses_workspace_limit || program->graph->memory_mode == LEAT_MEMORY_NO_REUSE)
+        return LEAT_OK;
+
+    size_t value_bytes, limit_of_one;
+    if (leat_count_records(program, inputs) > 1 &&
+        try_limit_of_one(program, inputs, &limit_of_one, &status, error)) {
+        *limit = limit_of_one;
+        return status;
+    }
+
+    LEAT_TRY(size_values(program, inputs, &value_bytes, error));
+    if (program->budget.is_given) /* a workspace is rounded up to whole cache lines */
+        *limit = (*limit - leat_min_size(*limit, value_bytes)) / LEAT_CACHE_LINE * LEAT_CACHE_LINE;
+    return LEAT_OK;
 }
 
 /* ---- The cache ---- */
@@ -207,16 +325,9 @@ leat_status leat_bind(leat_program *program, const leat_array *inputs, leat_bind
     if (*binding)
         return LEAT_OK;
 
-    binder state = {.program = program, .binding = leat_shared_create(sizeof **binding)};
-    leat_status status = build(&state, inputs, error);
-    leat_query_deinit(&state.query);
-    leat_region_deinit(&state.region);
-    if (status != LEAT_OK) {
-        leat_shared_release(state.binding);
-        return status;
-    }
-
-    leat_cache_add(&program->bindings, state.binding);
-    *binding = state.binding;
+    leat_workspace_terms terms = {0};
+    LEAT_TRY(find_limit(program, inputs, &terms.limit, error));
+    LEAT_TRY(create(program, inputs, terms, binding, error));
+    leat_cache_add(&program->bindings, *binding);
     return LEAT_OK;
 }

@@ -18,11 +18,23 @@ typedef struct leat_binding {
     leat_array *arrays;
     leat_decision *decisions; /* per step */
     size_t *needs;            /* bytes of the arena; see leat_need_count */
+    size_t *own_needs;        /* the same, less the results that go straight into the outputs */
     bool has_late_steps;
+    size_t workspace_limit;
+    size_t scratch_bytes; /* the most that a step takes on each thread */
+
+    /* Of exact plans, serial and parallel, plus 1; 0 until they are first asked for. Relaxed. */
+    atomic_size_t arena_bytes[2];
 
     size_t live_bytes;    /* the most that values take at one time, in the serial order */
     size_t touched_bytes; /* of values and packed weights: a measure of the work */
 } leat_binding;
+
+/* Otherwise outputs are made when the run ends, and the batch is never cut. */
+static inline bool leat_binding_knows_outputs(const leat_program *program,
+                                              const leat_binding *binding) {
+    return !binding->has_late_steps && !leat_program_is_dynamic(program);
+}
 
 /* A run needs bytes for each slot, then for each step's workspace. */
 static inline size_t leat_need_count(const leat_program *program) {
@@ -38,7 +50,14 @@ static inline size_t leat_workspace_need(const leat_program *program, size_t ste
 leat_status leat_bind(leat_program *program, const leat_array *inputs, leat_binding **binding,
                       leat_error *error);
 
-/* Chooses how a step runs, given a call that has all its shapes. */
+/* Gives the inputs' batch axes that size. */
+void leat_resize_batch(const leat_program *program, leat_array *inputs, size_t record_count);
+
+/* 0 unless batches split and all batch axes have one size; they may differ, where one is broadcast.
+ */
+size_t leat_count_records(const leat_program *program, const leat_array *inputs);
+
+/* Chooses how a step runs, given a call that has all its shapes and its workspace limit. */
 leat_status leat_decide(const leat_program *program, leat_step *step, const leat_call *call,
                         leat_decision *decision, leat_error *error);
 

@@ -11,10 +11,18 @@ void *leat_shared_create(size_t size_bytes) {
     return shared;
 }
 
+void *leat_shared_retain(void *object) {
+    if (object)
+        leat_refcount_retain(&((leat_shared *)object)->references);
+    return object;
+}
+
 void leat_shared_release(void *object) {
     leat_shared *shared = object;
     if (!shared || !leat_refcount_release(&shared->references))
         return;
+    if (shared->deinit)
+        shared->deinit(object);
     leat_region_deinit(&shared->region);
     leat_free(shared);
 }
@@ -59,4 +67,25 @@ void leat_cache_add(leat_cache *cache, void *object) {
     put_first(cache, object, cache->capacity - 1);
     leat_lock_release(&cache->lock);
     leat_shared_release(oldest);
+}
+
+void *leat_cache_at(leat_cache *cache, size_t index) {
+    leat_lock_acquire(&cache->lock);
+    void *found = index < cache->capacity ? leat_shared_retain(cache->entries[index]) : NULL;
+    leat_lock_release(&cache->lock);
+    return found;
+}
+
+/* From the end, so that the entries never have a gap. */
+void leat_cache_clear(leat_cache *cache) {
+    for (size_t left = cache->capacity; left > 0; left--) {
+        leat_lock_acquire(&cache->lock);
+        size_t last = cache->capacity - 1;
+        while (last > 0 && !cache->entries[last])
+            last--;
+        leat_shared *dropped = cache->entries[last];
+        cache->entries[last] = NULL;
+        leat_lock_release(&cache->lock);
+        leat_shared_release(dropped);
+    }
 }

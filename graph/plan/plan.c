@@ -7,6 +7,7 @@ typedef struct planner {
     const leat_program *program;
     leat_plan *plan;
     leat_order order;
+    bool reuses;
 
     leat_buffer *buffers;
     size_t buffer_count;
@@ -40,7 +41,7 @@ static bool reads_in_step(const planner *state, const leat_step *step, const lea
 
 static leat_buffer *buffer_to_overwrite(const planner *state, size_t index) {
     const leat_step *step = &state->program->steps[index];
-    if (!(step->node->op->facts & LEAT_OP_IN_PLACE))
+    if (!(step->node->op->facts & LEAT_OP_IN_PLACE) || !state->reuses)
         return NULL;
 
     for (size_t i = 0; i < step->node->input_count; i++) {
@@ -116,8 +117,17 @@ static bool lay_out(planner *state, const leat_demand *demand, bool headroom) {
     for (size_t i = 0; i < state->program->step_count; i++)
         add_step(state, i);
 
-    if (!leat_place_buffers(state->buffers, state->buffer_count, &state->order, &plan->arena_bytes))
+    if (!leat_peak_of_buffers(state->buffers, state->buffer_count, state->order.step_count,
+                              &plan->least_bytes))
         return false;
+    for (size_t i = 0; i < state->buffer_count && !state->reuses; i++) {
+        state->buffers[i].offset = plan->arena_bytes;
+        plan->arena_bytes = leat_saturating_add(plan->arena_bytes, state->buffers[i].size_bytes);
+    }
+    if (state->reuses &&
+        !leat_place_buffers(state->buffers, state->buffer_count, &state->order, &plan->arena_bytes))
+        return false;
+
     for (size_t i = 0; i < count; i++)
         plan->offsets[i] = state->buffer_of[i] ? state->buffer_of[i]->offset : 0;
     return true;
@@ -125,7 +135,9 @@ static bool lay_out(planner *state, const leat_demand *demand, bool headroom) {
 
 static leat_status create(const leat_program *program, const leat_demand *demand, bool headroom,
                           leat_plan **plan, leat_error *error) {
-    planner state = {.program = program, .plan = leat_shared_create(sizeof **plan)};
+    planner state = {.program = program,
+                     .plan = leat_shared_create(sizeof **plan),
+                     .reuses = program->graph->memory_mode != LEAT_MEMORY_NO_REUSE};
     *plan = state.plan && lay_out(&state, demand, headroom) ? state.plan : NULL;
 
     leat_order_deinit(&state.order);
@@ -142,6 +154,22 @@ leat_status leat_plan_create(const leat_program *program, const leat_demand *dem
     return create(program, demand, false, plan, error);
 }
 
+leat_status leat_plan_measure(const leat_program *program, leat_binding *binding, bool parallel,
+                              size_t *size_bytes, leat_error *error) {
+    size_t known = atomic_load_explicit(&binding->arena_bytes[parallel], memory_order_relaxed);
+    *size_bytes = leat_program_is_dynamic(program) ? binding->live_bytes : known - 1;
+    if (known > 0 || leat_program_is_dynamic(program))
+        return LEAT_OK;
+
+    leat_plan *plan;
+    leat_demand demand = {binding->own_needs, leat_need_count(program), .parallel = parallel};
+    LEAT_TRY(leat_plan_create(program, &demand, &plan, error));
+    *size_bytes = plan->arena_bytes;
+    atomic_store_explicit(&binding->arena_bytes[parallel], *size_bytes + 1, memory_order_relaxed);
+    leat_shared_release(plan);
+    return LEAT_OK;
+}
+
 /* ---- The cache ---- */
 
 bool leat_plan_serves(const leat_plan *plan, const leat_demand *demand) {
@@ -152,6 +180,7 @@ bool leat_plan_serves(const leat_plan *plan, const leat_demand *demand) {
         total_bytes = leat_saturating_add(total_bytes, demand->needs[i] + LEAT_CACHE_LINE);
     }
     return plan->parallel == demand->parallel &&
+           (demand->most_bytes == 0 || plan->arena_bytes <= demand->most_bytes) &&
            plan->unshared_bytes / LEAT_PLAN_SLACK <= total_bytes;
 }
 
@@ -174,7 +203,7 @@ leat_status leat_plan_find(leat_program *program, const leat_demand *demand, lea
     bool shapes_vary = earlier != NULL;
     leat_shared_release(earlier);
 
-    LEAT_TRY(create(program, demand, shapes_vary, plan, error));
+    LEAT_TRY(create(program, demand, shapes_vary && demand->most_bytes == 0, plan, error));
     leat_cache_add(&program->plans, *plan);
     return LEAT_OK;
 }

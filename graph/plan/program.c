@@ -28,6 +28,7 @@ static void number_operands(leat_program *program, size_t *slot_of) {
 
     leat_step *step = program->steps;
     LEAT_FOR_EACH_NODE (node, graph) {
+        program->uses_workspace_limit |= (node->op->facts & LEAT_OP_USES_WORKSPACE_LIMIT) != 0;
         step->node = node;
         step->inputs = operand;
         for (size_t i = 0; i < node->input_count; i++)
@@ -51,6 +52,7 @@ static bool make_slots(leat_program *program, const size_t *slot_of) {
                 .writer = LEAT_NONE,
                 .root = slot_of[id] - 1,
                 .record_axis = LEAT_NO_AXIS,
+                .direct_output = LEAT_NONE,
             };
     }
     return program->slots != NULL;
@@ -126,8 +128,17 @@ static bool link_slots(leat_program *program) {
 
 /* ---- Compiling ---- */
 
-static leat_status compile(leat_program *program, const leat_graph *source, leat_error *error) {
-    LEAT_TRY(leat_graph_copy(source, &program->graph, error));
+/* A slice's share of an output is in one piece if records lie along its first axis. */
+static void find_direct_outputs(leat_program *program) {
+    for (size_t i = program->output_count; i-- > 0;) {
+        leat_slot *root = root_of(program, program->outputs[i]);
+        if (root->writer != LEAT_NONE &&
+            (!program->splits || program->slots[program->outputs[i]].record_axis == 0))
+            root->direct_output = i;
+    }
+}
+
+static leat_status compile(leat_program *program, leat_error *error) {
     LEAT_TRY(leat_optimise(program->graph, &program->cpu, error));
 
     if (!number(program) || !link_slots(program) ||
@@ -136,18 +147,23 @@ static leat_status compile(leat_program *program, const leat_graph *source, leat
         return leat_out_of_memory(error);
 
     LEAT_TRY(leat_trace_records(program, error));
+    find_direct_outputs(program);
     LEAT_TRY(leat_weights_load(program, error));
-    return program->graph->algebra->out_of_memory ? leat_out_of_memory(error) : LEAT_OK;
+    return program->graph->algebra.out_of_memory ? leat_out_of_memory(error) : LEAT_OK;
 }
 
-leat_status leat_program_create(const leat_graph *source, const leat_cpu *cpu,
-                                leat_program **program, leat_error *error) {
+leat_status leat_program_create(const leat_recipe *recipe, leat_tensor *const *weights,
+                                const leat_array *samples, leat_program **program,
+                                leat_error *error) {
     *program = leat_alloc(1, sizeof **program);
     if (!*program)
         return leat_out_of_memory(error);
-    (*program)->cpu = *cpu;
+    (*program)->cpu = recipe->cpu;
+    (*program)->budget = recipe->budget;
 
-    leat_status status = compile(*program, source, error);
+    leat_status status = leat_recipe_apply(recipe, weights, samples, &(*program)->graph, error);
+    if (status == LEAT_OK)
+        status = compile(*program, error);
     if (status != LEAT_OK) {
         leat_program_destroy(*program);
         *program = NULL;
@@ -171,4 +187,13 @@ void leat_program_destroy(leat_program *program) {
 void leat_point_operands(const leat_program *program, leat_array *arrays, leat_array **pointers) {
     for (size_t i = 0; i < program->operand_count; i++)
         pointers[i] = program->operands[i] == LEAT_NONE ? NULL : &arrays[program->operands[i]];
+}
+
+leat_status leat_refuse_for_budget(const leat_program *program, size_t frame_bytes,
+                                   leat_error *error) {
+    size_t weight_bytes = program->packed_bytes + program->constant_bytes;
+    return LEAT_FAIL(error, LEAT_OUT_OF_MEMORY,
+                     "%s; these inputs need %zu: %zu for the weights, and %zu for values",
+                     leat_budget_phrase(program->budget).chars,
+                     leat_saturating_add(weight_bytes, frame_bytes), weight_bytes, frame_bytes);
 }

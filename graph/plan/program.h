@@ -5,7 +5,7 @@
 
 #include "graph/ir/node.h"
 #include "graph/plan/cache.h"
-#include "kernels/cpu/cpu.h"
+#include "graph/plan/recipe.h"
 
 #define LEAT_NONE SIZE_MAX
 
@@ -24,6 +24,7 @@ typedef struct leat_slot {
     size_t *readers; /* steps, in order, each once */
     size_t reader_count;
     bool is_output;
+    size_t direct_output; /* the output whose tensor its step may write into, or LEAT_NONE */
 } leat_slot;
 
 /* A node, at its place in the serial order. */
@@ -39,6 +40,8 @@ typedef struct leat_step {
 typedef struct leat_program {
     leat_graph *graph; /* the program's own; the arrays below live in its region */
     leat_cpu cpu;
+    leat_budget_terms budget;
+    bool uses_workspace_limit; /* some operator does */
 
     leat_slot *slots;
     size_t slot_count;
@@ -60,9 +63,10 @@ typedef struct leat_program {
     leat_cache bindings, plans;
 } leat_program;
 
-/* `source` must outlive the program, and is used by no other thread during the call. */
-leat_status leat_program_create(const leat_graph *source, const leat_cpu *cpu,
-                                leat_program **program, leat_error *error);
+/* The recipe's source must outlive the program. The rest is as for leat_recipe_apply. */
+leat_status leat_program_create(const leat_recipe *recipe, leat_tensor *const *weights,
+                                const leat_array *samples, leat_program **program,
+                                leat_error *error);
 
 /* Accepts NULL. */
 void leat_program_destroy(leat_program *program);
@@ -70,6 +74,19 @@ void leat_program_destroy(leat_program *program);
 /* Fills a list that runs parallel to `operands` with pointers into `arrays`, which has one for each
  * slot. A step's part of the list is what leat_node_call takes. */
 void leat_point_operands(const leat_program *program, leat_array *arrays, leat_array **pointers);
+
+/* What the budget leaves for frames. */
+static inline size_t leat_program_room(const leat_program *program) {
+    return program->budget.bytes - program->packed_bytes - program->constant_bytes;
+}
+
+/* Fails, since a run would need that much beside the weights. */
+leat_status leat_refuse_for_budget(const leat_program *program, size_t frame_bytes,
+                                   leat_error *error);
+
+static inline bool leat_program_is_dynamic(const leat_program *program) {
+    return program->graph->memory_mode == LEAT_MEMORY_DYNAMIC;
+}
 
 static inline bool leat_step_is_view(const leat_step *step) {
     return step->node->op->facts & LEAT_OP_VIEW;

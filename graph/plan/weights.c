@@ -13,26 +13,39 @@ typedef struct originals {
     leat_array *inputs[MOST_PACKED_INPUTS];
 } originals;
 
-static leat_status fetch_originals(const leat_node *node, originals *held, leat_error *error) {
+/* Without `reads`, the arrays have no data. */
+static leat_status fetch_originals(const leat_node *node, bool reads, originals *held,
+                                   leat_error *error) {
     for (size_t i = 0; i < node->input_count; i++) {
         if (!node->inputs[i] || !leat_inputs_include(node->op->packed_inputs, i))
             continue;
         if (!leat_is_constant(node->inputs[i]))
             return LEAT_FAIL(error, LEAT_UNSUPPORTED, "input %zu must be a constant", i);
 
-        LEAT_TRY(leat_constant_fetch(node->inputs[i], &held->tensors[i], error));
+        if (reads)
+            LEAT_TRY(leat_constant_fetch(node->inputs[i], &held->tensors[i], error));
         LEAT_TRY(leat_array_of_type(&node->inputs[i]->type, &held->arrays[i], error));
-        held->arrays[i].data = held->tensors[i]->array.data;
+        held->arrays[i].data = reads ? held->tensors[i]->array.data : NULL;
         held->inputs[i] = &held->arrays[i];
     }
     return LEAT_OK;
 }
 
+static leat_call packing_call(const leat_program *program, const leat_node *node,
+                              const originals *held, int algorithm) {
+    return (leat_call){
+        .op = node->op,
+        .params = node->params,
+        .cpu = &program->cpu,
+        .inputs = (const leat_array *const *)held->inputs,
+        .input_count = leat_min_size(node->input_count, MOST_PACKED_INPUTS),
+        .algorithm = algorithm,
+    };
+}
+
 /* Two threads may pack the same weights at once; the second to finish drops its copy. */
-static leat_status publish(leat_step *step, const leat_call *call, size_t *size_bytes,
-                           leat_error *error) {
-    *size_bytes = call->op->packed_bytes(call);
-    void *packed = leat_alloc_aligned(*size_bytes), *none = NULL;
+static leat_status publish(leat_step *step, const leat_call *call, leat_error *error) {
+    void *packed = leat_alloc_aligned(call->op->packed_bytes(call)), *none = NULL;
     if (!packed)
         return leat_out_of_memory(error);
 
@@ -44,20 +57,13 @@ static leat_status publish(leat_step *step, const leat_call *call, size_t *size_
 }
 
 static leat_status pack(const leat_program *program, leat_step *step, int algorithm,
-                        size_t *size_bytes, leat_error *error) {
+                        leat_error *error) {
     originals held = {0};
-    leat_call call = {
-        .op = step->node->op,
-        .params = step->node->params,
-        .cpu = &program->cpu,
-        .inputs = (const leat_array *const *)held.inputs,
-        .input_count = leat_min_size(step->node->input_count, MOST_PACKED_INPUTS),
-        .algorithm = algorithm,
-    };
+    leat_call call = packing_call(program, step->node, &held, algorithm);
 
-    leat_status status = fetch_originals(step->node, &held, error);
+    leat_status status = fetch_originals(step->node, true, &held, error);
     if (status == LEAT_OK)
-        status = publish(step, &call, size_bytes, error);
+        status = publish(step, &call, error);
     for (size_t i = 0; i < call.input_count; i++)
         leat_tensor_release(held.tensors[i]);
     return leat_node_blame(step->node, status, error);
@@ -65,39 +71,65 @@ static leat_status pack(const leat_program *program, leat_step *step, int algori
 
 leat_status leat_weights_packed(const leat_program *program, leat_step *step, int algorithm,
                                 const void **packed, leat_error *error) {
-    size_t size_bytes;
     if (step->node->op->pack &&
         !atomic_load_explicit(&step->packed[algorithm], memory_order_relaxed))
-        LEAT_TRY(pack(program, step, algorithm, &size_bytes, error));
+        LEAT_TRY(pack(program, step, algorithm, error));
     *packed = atomic_load_explicit(&step->packed[algorithm], memory_order_acquire);
     return LEAT_OK;
 }
 
-static leat_status load_step(leat_program *program, leat_step *step, leat_error *error) {
-    const leat_node *node = step->node;
-    for (size_t i = 0; i < node->input_count; i++)
-        if (leat_is_constant(node->inputs[i]) && !leat_inputs_include(node->op->packed_inputs, i))
-            LEAT_TRY(leat_constant_load(node->inputs[i], error));
+/* ---- Loading ---- */
 
-    size_t size_bytes = 0;
-    if (node->op->pack)
-        LEAT_TRY(pack(program, step, 0, &size_bytes, error));
-    program->packed_bytes += size_bytes;
+/* Whether runs read the constant as it is. */
+static bool is_read(const leat_program *program, const leat_slot *slot) {
+    for (size_t i = 0; i < slot->reader_count; i++) {
+        const leat_step *step = &program->steps[slot->readers[i]];
+        for (size_t input = 0; input < step->node->input_count; input++)
+            if (leat_input_root(program, step, input) == slot &&
+                !leat_inputs_include(step->node->op->packed_inputs, input))
+                return true;
+    }
+    return slot->is_output;
+}
+
+static leat_status measure(leat_program *program, leat_error *error) {
+    for (const leat_step *step = program->steps; step < program->steps + program->step_count;
+         step++) {
+        if (!step->node->op->pack)
+            continue;
+        originals held = {0};
+        leat_call call = packing_call(program, step->node, &held, 0);
+        LEAT_TRY(
+            leat_node_blame(step->node, fetch_originals(step->node, false, &held, error), error));
+        program->packed_bytes =
+            leat_saturating_add(program->packed_bytes, call.op->packed_bytes(&call));
+    }
+
+    for (const leat_slot *slot = program->slots; slot < program->slots + program->slot_count;
+         slot++) {
+        leat_array array;
+        if (!leat_is_constant(slot->value) || !(slot->value->tensor || is_read(program, slot)))
+            continue;
+        LEAT_TRY(leat_array_of_type(&slot->value->type, &array, error));
+        program->constant_bytes += leat_array_bytes(&array);
+    }
     return LEAT_OK;
 }
 
 leat_status leat_weights_load(leat_program *program, leat_error *error) {
+    LEAT_TRY(measure(program, error));
+    size_t weight_bytes = leat_saturating_add(program->packed_bytes, program->constant_bytes);
+    if (weight_bytes > program->budget.bytes)
+        return LEAT_FAIL(error, LEAT_OUT_OF_MEMORY, "%s; the weights alone need %zu",
+                         leat_budget_phrase(program->budget).chars, weight_bytes);
+
+    for (const leat_slot *slot = program->slots; slot < program->slots + program->slot_count;
+         slot++)
+        if (leat_is_constant(slot->value) && is_read(program, slot))
+            LEAT_TRY(leat_constant_load(program->graph->values.items[slot->value->id], error));
+
     for (size_t i = 0; i < program->step_count; i++)
-        LEAT_TRY(load_step(program, &program->steps[i], error));
-
-    for (size_t i = 0; i < program->output_count; i++) {
-        leat_value *output = program->graph->outputs.items[i].value;
-        if (leat_is_constant(output))
-            LEAT_TRY(leat_constant_load(output, error));
-    }
-
-    for (size_t i = 0; i < program->slot_count; i++)
-        if (program->slots[i].value->tensor)
-            program->constant_bytes += leat_tensor_size_bytes(program->slots[i].value->tensor);
+        if (program->steps[i].node->op->pack)
+            LEAT_TRY(pack(program, &program->steps[i], 0, error));
     return LEAT_OK;
 }

@@ -1,5 +1,6 @@
 #include "graph/report/report.h"
 
+#include "graph/plan/plan.h"
 #include "graph/run/schedule.h"
 
 /* Remembers running out of memory, so that only the end needs checking. */
@@ -51,23 +52,27 @@ static void tally(writer *out, cJSON *counts, const char *key) {
         put_count(out, counts, key, 1);
 }
 
-static void put_operators(writer *out, cJSON *operators, const leat_model *model) {
-    cJSON *source = put(out, operators, "source", cJSON_CreateObject());
-    LEAT_FOR_EACH_NODE (node, model->source)
-        tally(out, source, node->op->name);
+static void put_model(writer *out, cJSON *facts, const leat_model *model) {
+    put_ports(out, put(out, facts, "inputs", cJSON_CreateArray()), model->inputs,
+              leat_model_input_count(model));
+    put_ports(out, put(out, facts, "outputs", cJSON_CreateArray()), model->outputs,
+              leat_model_output_count(model));
 
-    cJSON *optimised = put(out, operators, "optimised", cJSON_CreateObject());
-    for (size_t i = 0; i < model->program->step_count; i++)
-        tally(out, optimised, leat_step_phrase(&model->program->steps[i]).chars);
+    cJSON *warnings = put(out, facts, "warnings", cJSON_CreateArray());
+    for (size_t i = 0; i < leat_model_warning_count(model); i++)
+        put_text(out, warnings, NULL, leat_model_warning(model, i));
+
+    cJSON *operators = put(out, facts, "operators", cJSON_CreateObject());
+    cJSON *source = put(out, operators, "source", cJSON_CreateObject());
+    LEAT_FOR_EACH_NODE (node, model->recipe.source)
+        tally(out, source, node->op->name);
 }
 
-static void put_program(writer *out, cJSON *facts, const leat_model *model) {
-    const leat_program *program = model->program;
-    put_ports(out, put(out, facts, "inputs", cJSON_CreateArray()), model->inputs,
-              program->input_count);
-    put_ports(out, put(out, facts, "outputs", cJSON_CreateArray()), model->outputs,
-              program->output_count);
-    put_operators(out, put(out, facts, "operators", cJSON_CreateObject()), model);
+static void put_program(writer *out, cJSON *facts, const leat_program *program) {
+    cJSON *operators = cJSON_GetObjectItemCaseSensitive(facts, "operators");
+    cJSON *optimised = put(out, operators, "optimised", cJSON_CreateObject());
+    for (size_t i = 0; i < program->step_count; i++)
+        tally(out, optimised, leat_step_phrase(&program->steps[i]).chars);
 
     cJSON *batches = put(out, facts, "batches", cJSON_CreateObject());
     put(out, batches, "split", cJSON_CreateBool(program->splits));
@@ -76,49 +81,70 @@ static void put_program(writer *out, cJSON *facts, const leat_model *model) {
     cJSON *weights = put(out, facts, "weights", cJSON_CreateObject());
     put_count(out, weights, "packed_bytes", program->packed_bytes);
     put_count(out, weights, "unpacked_bytes", program->constant_bytes);
+}
 
-    cJSON *warnings = put(out, facts, "warnings", cJSON_CreateArray());
-    for (size_t i = 0; i < leat_model_warning_count(model); i++)
-        put_text(out, warnings, NULL, leat_model_warning(model, i));
+/* Where each result lies in the arena, and from which step to which. */
+static void put_values(writer *out, cJSON *list, const leat_program *program,
+                       const leat_plan *plan) {
+    for (size_t i = 0; i < program->slot_count; i++) {
+        const leat_slot *slot = &program->slots[i];
+        if (plan->capacities[i] == 0)
+            continue;
+
+        size_t last = slot->reader_count ? slot->readers[slot->reader_count - 1] : slot->writer;
+        cJSON *item = put(out, list, NULL, cJSON_CreateObject());
+        put_text(out, item, "node", program->steps[slot->writer].node->name);
+        put_text(out, item, "operator", program->steps[slot->writer].node->op->name);
+        put_count(out, item, "offset", plan->offsets[i]);
+        put_count(out, item, "bytes", plan->capacities[i]);
+        put_count(out, item, "first_step", slot->writer);
+        put_count(out, item, "last_step", slot->is_output ? program->step_count - 1 : last);
+    }
 }
 
 /* The plan of the first slice, which is as large as any. */
-static leat_status put_plan(writer *out, cJSON *item, const leat_model *model,
+static leat_status put_plan(writer *out, cJSON *item, const leat_program *program,
                             const leat_schedule *schedule, leat_error *error) {
-    const leat_program *program = model->program;
     size_t first, late_count = 0;
     const leat_binding *binding = leat_schedule_slice(schedule, 0, &first);
     for (size_t i = 0; i < program->step_count; i++)
         late_count += binding->decisions[i].late;
 
     leat_plan *plan;
-    leat_demand demand = {binding->needs, leat_need_count(program), schedule->parallel};
+    leat_demand demand = {binding->own_needs, leat_need_count(program),
+                          .parallel = schedule->manner == LEAT_AS_TASK_GRAPH};
     LEAT_TRY(leat_plan_create(program, &demand, &plan, error));
 
-    put_count(out, item, "workers", leat_pool_worker_count(model->pool));
     put_count(out, item, "slices", schedule->slice_count);
-    put(out, item, "parallel", cJSON_CreateBool(schedule->parallel));
+    put_count(out, item, "frames", schedule->frame_count);
+    put(out, item, "parallel", cJSON_CreateBool(schedule->manner != LEAT_AS_LOOP));
     put_count(out, item, "arena_bytes", plan->arena_bytes);
+    put_count(out, item, "lower_bound_bytes", plan->least_bytes);
     put_count(out, item, "unshared_bytes", plan->unshared_bytes);
     put_count(out, item, "late_nodes", late_count);
+    put_values(out, put(out, item, "values", cJSON_CreateArray()), program, plan);
     leat_shared_release(plan);
     return LEAT_OK;
 }
 
-leat_status leat_report_facts(leat_model *model, leat_array *inputs, cJSON **facts,
-                              leat_error *error) {
+leat_status leat_report_facts(const leat_model *model, leat_program *program, leat_array *inputs,
+                              cJSON **facts, leat_error *error) {
     writer out = {0};
     *facts = cJSON_CreateObject();
-    put_program(&out, *facts, model);
+    put_model(&out, *facts, model);
+    if (program)
+        put_program(&out, *facts, program);
 
     leat_status status = LEAT_OK;
-    if (inputs) {
+    if (program && inputs) {
         leat_schedule schedule;
-        status = leat_schedule_init(&schedule, model->program, inputs,
-                                    leat_pool_worker_count(model->pool), error);
+        size_t worker_count = leat_pool_worker_count(model->pool);
+        cJSON *plan = put(&out, *facts, "plan", cJSON_CreateObject());
+        put_count(&out, plan, "workers", worker_count);
+
+        status = leat_schedule_init(&schedule, program, inputs, worker_count, error);
         if (status == LEAT_OK)
-            status = put_plan(&out, put(&out, *facts, "plan", cJSON_CreateObject()), model,
-                              &schedule, error);
+            status = put_plan(&out, plan, program, &schedule, error);
         leat_schedule_deinit(&schedule);
     }
     return out.failed ? leat_out_of_memory(error) : status;

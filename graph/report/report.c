@@ -1,6 +1,7 @@
 #include "graph/report/report.h"
 
 #include "graph/ports.h"
+#include "graph/version.h"
 #include "kernels/ops/fused.h"
 
 static const char *const activation_names[] = {
@@ -45,21 +46,39 @@ static void write_json(const cJSON *facts, leat_text *text) {
     cJSON_free(json);
 }
 
-static leat_status write_report(leat_model *model, leat_array *inputs, leat_report_format format,
-                                char **string, leat_error *error) {
+static leat_status write_program(const leat_model *model, leat_program *program, leat_array *inputs,
+                                 leat_report_format format, char **string, leat_error *error) {
+    if (!program && format == LEAT_REPORT_DOT)
+        return LEAT_FAIL(
+            error, LEAT_INVALID_ARGUMENT,
+            "the model declares no rank for an input, so it cannot be drawn without inputs");
+
     cJSON *facts;
-    leat_status status = leat_report_facts(model, inputs, &facts, error);
+    leat_status status = leat_report_facts(model, program, inputs, &facts, error);
     if (status == LEAT_OK) {
         leat_text text = {0};
         if (format == LEAT_REPORT_JSON)
             write_json(facts, &text);
         else if (format == LEAT_REPORT_DOT)
-            leat_report_dot(model->program, &text);
+            leat_report_dot(program, &text);
         else
-            leat_report_text(model, facts, &text);
+            leat_report_text(model, program, facts, &text);
         status = leat_text_finish(&text, string, error);
     }
     cJSON_Delete(facts);
+    return status;
+}
+
+static leat_status write_report(leat_model *model, leat_array *inputs, leat_report_format format,
+                                char **string, leat_error *error) {
+    leat_runner *runner = NULL;
+    leat_model_version *version = leat_version_current(model);
+    leat_status status = leat_version_runner(model, version, inputs, &runner, error);
+    if (status == LEAT_OK)
+        status =
+            write_program(model, runner ? runner->program : NULL, inputs, format, string, error);
+    leat_shared_release(runner);
+    leat_shared_release(version);
     return status;
 }
 
@@ -69,7 +88,7 @@ leat_status leat_model_report(leat_model *model, const leat_named_tensor *inputs
     *text = NULL;
     if ((unsigned)format > LEAT_REPORT_DOT)
         return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "there is no report format %d", (int)format);
-    if (input_count == 0 && model->program->input_count > 0)
+    if (input_count == 0 && model->recipe.inputs.count > 0)
         return write_report(model, NULL, format, text, error);
 
     leat_arguments arguments;

@@ -55,13 +55,15 @@ static void write_plan(leat_text *text, const cJSON *plan) {
     size_t slice_count = count_at(plan, "slices"), worker_count = count_at(plan, "workers");
     if (slice_count > 1)
         leat_text_append(text, "Plan: %zu slices on %zu worker%s, each with an arena of ",
-                         slice_count, worker_count, worker_count == 1 ? "" : "s");
+                         slice_count, count_at(plan, "frames"),
+                         count_at(plan, "frames") == 1 ? "" : "s");
     else if (cJSON_IsTrue(member(plan, "parallel")))
         leat_text_append(text, "Plan: one task graph on %zu workers, in an arena of ",
                          worker_count);
     else
         leat_text_append(text, "Plan: one loop on one worker, in an arena of ");
-    leat_text_append(text, "%s (%s without reuse).\n", bytes_at(plan, "arena_bytes").chars,
+    leat_text_append(text, "%s.\nIts lower bound is %s; without reuse it would be %s.\n",
+                     bytes_at(plan, "arena_bytes").chars, bytes_at(plan, "lower_bound_bytes").chars,
                      bytes_at(plan, "unshared_bytes").chars);
 
     if (count_at(plan, "late_nodes") > 0)
@@ -70,13 +72,18 @@ static void write_plan(leat_text *text, const cJSON *plan) {
                          count_at(plan, "late_nodes"));
 }
 
-void leat_report_text(const leat_model *model, const cJSON *facts, leat_text *text) {
-    const leat_program *program = model->program;
-    write_ports(text, "Inputs", model->inputs, program->input_count);
-    write_ports(text, "Outputs", model->outputs, program->output_count);
+void leat_report_text(const leat_model *model, const leat_program *program, const cJSON *facts,
+                      leat_text *text) {
+    write_ports(text, "Inputs", model->inputs, leat_model_input_count(model));
+    write_ports(text, "Outputs", model->outputs, leat_model_output_count(model));
 
     const cJSON *operators = member(facts, "operators"), *weights = member(facts, "weights");
-    write_operators(text, "in the file", model->source->node_count, member(operators, "source"));
+    write_operators(text, "in the file", model->recipe.source->node_count,
+                    member(operators, "source"));
+    if (!program) {
+        leat_text_append(text, "\nIt is optimised once the types of its inputs are known.\n");
+        return;
+    }
     write_operators(text, "after optimising", program->step_count, member(operators, "optimised"));
 
     write_batches(text, program);

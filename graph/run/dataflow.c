@@ -11,7 +11,7 @@ typedef struct leat_stage {
 /* Errors are kept here, not left to the scheduler, which would put its own name for the task
  * before the node's. */
 typedef struct flow_run {
-    leat_frame *frame;
+    leat_worker_frame *frame;
     leat_first_error failure;
 } flow_run;
 
@@ -44,7 +44,7 @@ static leat_status run_tiles(leat_task *task, void *context, size_t begin, size_
     if (status != LEAT_OK)
         return leat_first_error_offer(&run->failure, &error);
 
-    if (state->late && at->is_last &&
+    if (state->dynamic && at->is_last &&
         atomic_fetch_sub_explicit(&state->tiles_left, end - begin, memory_order_acq_rel) ==
             end - begin)
         leat_step_end(run->frame, at->step);
@@ -52,7 +52,8 @@ static leat_status run_tiles(leat_task *task, void *context, size_t begin, size_
 }
 
 /* `last_tasks` has the last phase of each step so far. */
-static void add_steps(leat_dataflow *flow, const leat_program *program, leat_task_id *last_tasks) {
+static void add_steps(leat_dataflow *flow, const leat_program *program, bool in_order,
+                      leat_task_id *last_tasks) {
     stage *at = flow->stages;
     for (size_t index = 0; index < program->step_count; index++) {
         const leat_step *step = &program->steps[index];
@@ -62,6 +63,8 @@ static void add_steps(leat_dataflow *flow, const leat_program *program, leat_tas
             *at = (stage){index, phase, phase + 1 == phase_count};
             leat_task_id task =
                 leat_taskgraph_add_range(flow->tasks, step->node->name, count_tiles, run_tiles, at);
+            if (phase == 0 && in_order && index > 0)
+                leat_taskgraph_precede(flow->tasks, last_tasks[index - 1], task);
             if (phase > 0)
                 leat_taskgraph_precede(flow->tasks, last_tasks[index], task);
             for (size_t i = 0; phase == 0 && i < step->node->input_count; i++)
@@ -73,7 +76,7 @@ static void add_steps(leat_dataflow *flow, const leat_program *program, leat_tas
     }
 }
 
-leat_status leat_dataflow_init(leat_dataflow *flow, const leat_program *program,
+leat_status leat_dataflow_init(leat_dataflow *flow, const leat_program *program, bool in_order,
                                leat_error *error) {
     size_t stage_count = 0;
     for (size_t i = 0; i < program->step_count; i++)
@@ -84,7 +87,7 @@ leat_status leat_dataflow_init(leat_dataflow *flow, const leat_program *program,
     leat_task_id *last_tasks = leat_alloc(program->step_count, sizeof *last_tasks);
     bool ready = flow->stages && last_tasks;
     if (ready)
-        add_steps(flow, program, last_tasks);
+        add_steps(flow, program, in_order, last_tasks);
     leat_free(last_tasks);
     return ready ? leat_taskgraph_seal(flow->tasks, error) : leat_out_of_memory(error);
 }
@@ -94,7 +97,7 @@ void leat_dataflow_deinit(leat_dataflow *flow) {
     leat_free(flow->stages);
 }
 
-leat_status leat_dataflow_run(const leat_dataflow *flow, leat_pool *pool, leat_frame *frame,
+leat_status leat_dataflow_run(const leat_dataflow *flow, leat_pool *pool, leat_worker_frame *frame,
                               leat_error *error) {
     flow_run run = {.frame = frame};
     leat_run_options options = {.size = sizeof options, .argument = &run};

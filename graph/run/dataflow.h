@@ -13,12 +13,14 @@ typedef struct leat_dataflow {
     struct leat_stage *stages;
 } leat_dataflow;
 
-/* Deinit it whether or not this succeeds. */
-leat_status leat_dataflow_init(leat_dataflow *flow, const leat_program *program, leat_error *error);
+/* With `in_order`, each step also waits for the one before, so that a serial plan will do. Deinit
+ * it whether or not this succeeds. */
+leat_status leat_dataflow_init(leat_dataflow *flow, const leat_program *program, bool in_order,
+                               leat_error *error);
 void leat_dataflow_deinit(leat_dataflow *flow);
 
-/* The frame was loaded for a parallel run. Any number of threads may call it, each with a frame. */
-leat_status leat_dataflow_run(const leat_dataflow *flow, leat_pool *pool, leat_frame *frame,
+/* The frame was loaded to suit. Any number of threads may call it, each with a frame. */
+leat_status leat_dataflow_run(const leat_dataflow *flow, leat_pool *pool, leat_worker_frame *frame,
                               leat_error *error);
 
 #endif

@@ -10,15 +10,21 @@ leat_status leat_room_reserve(leat_room *room, size_t size_bytes, leat_error *er
 
     leat_free(room->bytes);
     *room = (leat_room){leat_alloc_aligned(size_bytes), size_bytes};
-    if (!room->bytes)
-        return LEAT_FAIL(error, LEAT_OUT_OF_MEMORY, "out of memory: the run needs %zu bytes",
-                         size_bytes);
-    return LEAT_OK;
+    if (room->bytes)
+        return LEAT_OK;
+    room->size_bytes = 0;
+    return LEAT_FAIL(error, LEAT_OUT_OF_MEMORY, "out of memory: the run needs %zu bytes",
+                     size_bytes);
+}
+
+void leat_room_empty(leat_room *room) {
+    leat_free(room->bytes);
+    *room = (leat_room){0};
 }
 
 /* ---- Making frames ---- */
 
-static bool init_lane(leat_frame *frame, leat_lane *lane) {
+static bool init_lane(leat_worker_frame *frame, leat_lane *lane) {
     const leat_program *program = frame->program;
     lane->arrays = leat_region_alloc(&frame->region, program->slot_count, sizeof(leat_array));
     lane->operands = leat_region_alloc(&frame->region, program->operand_count, sizeof(void *));
@@ -35,15 +41,16 @@ static bool init_lane(leat_frame *frame, leat_lane *lane) {
     return true;
 }
 
-static bool reserve_lanes(leat_frame *frame, size_t count) {
+static bool reserve_lanes(leat_worker_frame *frame, size_t count) {
     for (leat_lane lane; frame->lanes.count < count;)
         if (!init_lane(frame, &lane) || !LEAT_APPEND(frame->lanes, lane))
             return false;
     return count == 1 || frame->joined.steps || init_lane(frame, &frame->joined);
 }
 
-leat_status leat_frame_create(leat_program *program, leat_frame **frame, leat_error *error) {
-    leat_frame *made = *frame = leat_alloc(1, sizeof *made);
+leat_status leat_worker_frame_create(leat_program *program, leat_worker_frame **frame,
+                                     leat_error *error) {
+    leat_worker_frame *made = *frame = leat_alloc(1, sizeof *made);
     if (!made)
         return leat_out_of_memory(error);
 
@@ -54,18 +61,27 @@ leat_status leat_frame_create(leat_program *program, leat_frame **frame, leat_er
     if (made->steps && made->slots && made->needs)
         return LEAT_OK;
 
-    leat_frame_destroy(made);
+    leat_worker_frame_destroy(made);
     *frame = NULL;
     return leat_out_of_memory(error);
 }
 
-void leat_frame_destroy(leat_frame *frame) {
+size_t leat_worker_frame_bytes(const leat_worker_frame *frame) {
+    return frame->arena.size_bytes + frame->inbox.size_bytes + frame->scratch.size_bytes;
+}
+
+void leat_worker_frame_empty(leat_worker_frame *frame) {
+    leat_shared_release(frame->plan);
+    frame->plan = NULL;
+    leat_room_empty(&frame->arena);
+    leat_room_empty(&frame->inbox);
+    leat_room_empty(&frame->scratch);
+}
+
+void leat_worker_frame_destroy(leat_worker_frame *frame) {
     if (!frame)
         return;
-    leat_shared_release(frame->plan);
-    leat_free(frame->arena.bytes);
-    leat_free(frame->inbox.bytes);
-    leat_free(frame->scratch.bytes);
+    leat_worker_frame_empty(frame);
     leat_free(frame->lanes.items);
     leat_region_deinit(&frame->region);
     leat_free(frame);
@@ -73,10 +89,13 @@ void leat_frame_destroy(leat_frame *frame) {
 
 /* ---- Loading a slice ---- */
 
-static leat_status plan_slice(leat_frame *frame, const leat_record *records, bool parallel,
-                              leat_error *error) {
-    leat_demand demand = {frame->needs, leat_need_count(frame->program), parallel};
-    memcpy(frame->needs, records[0].binding->needs, demand.count * sizeof *frame->needs);
+static leat_status plan_slice(leat_worker_frame *frame, const leat_record *records,
+                              leat_slice_terms terms, leat_error *error) {
+    leat_demand demand = {frame->needs, leat_need_count(frame->program), terms.parallel,
+                          terms.most_bytes};
+    const leat_binding *first = records[0].binding;
+    memcpy(frame->needs, frame->writes_outputs ? first->own_needs : first->needs,
+           demand.count * sizeof *frame->needs);
     for (size_t r = 1; r < frame->record_count; r++)
         for (size_t i = 0; i < demand.count; i++)
             frame->needs[i] = leat_saturating_add(frame->needs[i], records[r].binding->needs[i]);
@@ -89,7 +108,8 @@ static leat_status plan_slice(leat_frame *frame, const leat_record *records, boo
 }
 
 /* A lone record's inputs are read where they are, if they lie in one piece. */
-static leat_status place_inputs(leat_frame *frame, const leat_record *records, leat_error *error) {
+static leat_status place_inputs(leat_worker_frame *frame, const leat_record *records,
+                                leat_error *error) {
     const leat_program *program = frame->program;
     leat_lane *lanes = frame->lanes.items;
 
@@ -119,11 +139,23 @@ static leat_status place_inputs(leat_frame *frame, const leat_record *records, l
     return LEAT_OK;
 }
 
-static void place_results(leat_frame *frame) {
+static char *find_place(const leat_worker_frame *frame, const leat_record *record, size_t slot) {
+    size_t output = frame->program->slots[slot].direct_output;
+    if (output == LEAT_NONE || !frame->writes_outputs)
+        return frame->arena.bytes + frame->plan->offsets[slot];
+
+    const leat_array *whole = &record->outputs[output]->array;
+    size_t record_bytes = record->first > 0 ? leat_array_bytes(whole) / record->batch_size : 0;
+    return (char *)whole->data + record->first * record_bytes;
+}
+
+static void place_results(leat_worker_frame *frame, const leat_record *records) {
     const leat_program *program = frame->program;
     for (size_t i = program->input_count; i < program->slot_count; i++) {
         const leat_slot *slot = &program->slots[i];
-        char *next = frame->arena.bytes + frame->plan->offsets[i];
+        char *next = find_place(frame, records, i);
+        if (leat_program_is_dynamic(program))
+            continue;
 
         for (size_t r = 0; r < frame->record_count && slot->writer != LEAT_NONE; r++) {
             leat_array *arrays = frame->lanes.items[r].arrays;
@@ -143,7 +175,7 @@ void leat_lane_follow(leat_lane *lane, size_t step, const leat_decision *decisio
 }
 
 /* The rows of all records, as [1, ..., rows, columns]. */
-static void join_rows(leat_frame *frame, size_t slot) {
+static void join_rows(leat_worker_frame *frame, size_t slot) {
     leat_array *joined = &frame->joined.arrays[slot];
     *joined = frame->lanes.items[0].arrays[slot];
     if (frame->program->slots[slot].value->kind == LEAT_VALUE_CONSTANT)
@@ -158,7 +190,7 @@ static void join_rows(leat_frame *frame, size_t slot) {
     joined->count = leat_array_span(joined, 0, joined->rank);
 }
 
-static void join_step(leat_frame *frame, size_t index, const leat_decision *decision,
+static void join_step(leat_worker_frame *frame, size_t index, const leat_decision *decision,
                       char *workspace) {
     const leat_step *step = &frame->program->steps[index];
     for (size_t i = 0; i < step->node->input_count + step->node->output_count; i++)
@@ -167,7 +199,7 @@ static void join_step(leat_frame *frame, size_t index, const leat_decision *deci
     leat_lane_follow(&frame->joined, index, decision, &workspace);
 }
 
-static void load_step(leat_frame *frame, const leat_record *records, size_t index) {
+static void load_step(leat_worker_frame *frame, const leat_record *records, size_t index) {
     const leat_program *program = frame->program;
     leat_step_state *state = &frame->steps[index];
     char *start = frame->arena.bytes + frame->plan->offsets[leat_workspace_need(program, index)];
@@ -178,54 +210,56 @@ static void load_step(leat_frame *frame, const leat_record *records, size_t inde
     state->scratch_bytes = 0;
     for (size_t r = 0; r < frame->record_count; r++) {
         const leat_decision *decision = &records[r].binding->decisions[index];
-        leat_lane_follow(&frame->lanes.items[r], index, decision, &workspace);
+        if (!leat_program_is_dynamic(program))
+            leat_lane_follow(&frame->lanes.items[r], index, decision, &workspace);
         state->late |= decision->late;
         state->scratch_bytes = leat_max_size(state->scratch_bytes, decision->choice.scratch_bytes);
         busy = decision->empty ? busy : decision;
     }
 
-    frame->has_late_steps |= state->late;
+    state->dynamic = state->late || leat_program_is_dynamic(program);
+    frame->has_dynamic_steps |= state->dynamic;
     state->joined =
-        frame->record_count > 1 && program->steps[index].joins_rows && !state->late && busy;
+        frame->record_count > 1 && program->steps[index].joins_rows && !state->dynamic && busy;
     if (state->joined)
         join_step(frame, index, busy, start);
 }
 
-leat_status leat_frame_load(leat_frame *frame, const leat_record *records, size_t record_count,
-                            bool parallel, leat_error *error) {
+leat_status leat_worker_frame_load(leat_worker_frame *frame, const leat_record *records,
+                                   size_t record_count, leat_slice_terms terms, leat_error *error) {
     const leat_program *program = frame->program;
     if (!reserve_lanes(frame, record_count))
         return leat_out_of_memory(error);
 
     frame->record_count = record_count;
+    frame->writes_outputs = record_count == 1 && records[0].outputs;
+    frame->workspace_limit = records[0].binding->workspace_limit;
+    frame->most_bytes = terms.most_bytes;
     for (size_t r = 0; r < record_count; r++)
         memcpy(frame->lanes.items[r].arrays, records[r].binding->arrays,
                program->slot_count * sizeof(leat_array));
 
-    LEAT_TRY(plan_slice(frame, records, parallel, error));
+    LEAT_TRY(plan_slice(frame, records, terms, error));
     LEAT_TRY(place_inputs(frame, records, error));
-    place_results(frame);
+    place_results(frame, records);
     for (size_t i = 0; i < program->step_count; i++)
         load_step(frame, records, i);
 
-    for (size_t i = 0; frame->has_late_steps && i < program->slot_count; i++)
+    for (size_t i = 0; frame->has_dynamic_steps && i < program->slot_count; i++)
         atomic_store_explicit(&frame->slots[i].readers_left,
                               program->slots[i].reader_count + program->slots[i].is_output,
                               memory_order_relaxed);
     return LEAT_OK;
 }
 
-void leat_frame_unload(leat_frame *frame) {
-    if (!frame->has_late_steps)
+void leat_worker_frame_unload(leat_worker_frame *frame) {
+    if (!frame->has_dynamic_steps)
         return;
-    frame->has_late_steps = false;
+    frame->has_dynamic_steps = false;
+    atomic_store_explicit(&frame->dynamic_bytes, 0, memory_order_relaxed);
 
-    for (size_t i = 0; i < frame->program->slot_count; i++) {
-        leat_free(frame->slots[i].owned);
-        frame->slots[i].owned = NULL;
-    }
-    for (size_t i = 0; i < frame->program->step_count; i++) {
-        leat_free(frame->steps[i].workspace);
-        frame->steps[i].workspace = NULL;
-    }
+    for (size_t i = 0; i < frame->program->slot_count; i++)
+        leat_room_empty(&frame->slots[i].owned);
+    for (size_t i = 0; i < frame->program->step_count; i++)
+        leat_room_empty(&frame->steps[i].workspace);
 }

@@ -7,12 +7,34 @@
 
 #include "graph/plan/plan.h"
 
+#include <sys/queue.h>
+
 /* One record, or several consecutive ones of a batch that go through as one. */
 typedef struct leat_record {
     const leat_binding *binding;
     const leat_array *inputs; /* of the whole batch */
     size_t first;             /* its place along their batch axes */
+
+    /* Of the whole batch, which has that many records, for a slice of one to write into; or NULL.
+     */
+    leat_tensor *const *outputs;
+    size_t batch_size;
 } leat_record;
+
+/* How a slice is to run. */
+typedef struct leat_slice_terms {
+    bool parallel;     /* steps that do not depend on each other may run at once */
+    size_t most_bytes; /* of its arena and dynamic values; 0 for no limit */
+} leat_slice_terms;
+
+/* Memory that grows, and keeps nothing when it does. */
+typedef struct leat_room {
+    char *bytes;
+    size_t size_bytes;
+} leat_room;
+
+leat_status leat_room_reserve(leat_room *room, size_t size_bytes, leat_error *error);
+void leat_room_empty(leat_room *room);
 
 /* What the frame has for one record. */
 typedef struct leat_lane {
@@ -26,40 +48,41 @@ typedef struct leat_lane {
 } leat_lane;
 
 typedef struct leat_step_state {
-    bool late;   /* in any record */
-    bool joined; /* one call, in the frame's `joined` lane, serves all records */
+    bool late;    /* in any record */
+    bool dynamic; /* its results and workspace come from the heap, as a late step's do */
+    bool joined;  /* one call, in the frame's `joined` lane, serves all records */
     size_t scratch_bytes;
-    void *workspace;          /* a late step's, from the heap */
+    leat_room workspace;      /* a dynamic step's */
     atomic_size_t tiles_left; /* acquire-release: who takes it to 0 ends the step */
 } leat_step_state;
 
 typedef struct leat_slot_state {
-    void *owned;                /* a late step's result, from the heap */
+    leat_room owned;            /* a dynamic step's result */
     atomic_size_t readers_left; /* acquire-release: who takes it to 0 frees `owned` */
 } leat_slot_state;
-
-/* Memory that grows, and keeps nothing when it does. */
-typedef struct leat_room {
-    char *bytes;
-    size_t size_bytes;
-} leat_room;
-
-leat_status leat_room_reserve(leat_room *room, size_t size_bytes, leat_error *error);
 
 /* Nanoseconds, for each step. Relaxed: they are only read between runs. */
 typedef atomic_uint_least64_t leat_step_time;
 
-typedef struct leat_frame {
+typedef struct leat_worker_frame {
     leat_program *program;
     leat_region region;
-    struct leat_frame *next_spare;
+
+    /* While it is idle. */
+    TAILQ_ENTRY(leat_worker_frame) link;
+    size_t worker; /* that last used it, or LEAT_NONE */
+    uint64_t idle_since_ns;
 
     LEAT_LIST_OF(leat_lane) lanes;
     size_t record_count;
     leat_lane joined;
     leat_step_state *steps;
     leat_slot_state *slots;
-    bool has_late_steps;
+    bool has_dynamic_steps;
+    bool writes_outputs;
+    size_t workspace_limit;
+    size_t most_bytes;
+    atomic_size_t dynamic_bytes; /* relaxed */
 
     size_t *needs;
     leat_plan *plan;
@@ -68,22 +91,27 @@ typedef struct leat_frame {
     leat_room scratch; /* for a serial run */
 
     leat_step_time *times; /* the caller's, or NULL */
-} leat_frame;
+} leat_worker_frame;
 
-leat_status leat_frame_create(leat_program *program, leat_frame **frame, leat_error *error);
+leat_status leat_worker_frame_create(leat_program *program, leat_worker_frame **frame,
+                                     leat_error *error);
 
 /* Accepts NULL. */
-void leat_frame_destroy(leat_frame *frame);
+void leat_worker_frame_destroy(leat_worker_frame *frame);
 
 /* Lays out a slice of one record or more. Its bindings and inputs are borrowed until the frame is
  * unloaded, which it must be whether or not this and the run succeed. */
-leat_status leat_frame_load(leat_frame *frame, const leat_record *records, size_t record_count,
-                            bool parallel, leat_error *error);
-void leat_frame_unload(leat_frame *frame);
+leat_status leat_worker_frame_load(leat_worker_frame *frame, const leat_record *records,
+                                   size_t record_count, leat_slice_terms terms, leat_error *error);
+void leat_worker_frame_unload(leat_worker_frame *frame);
+
+/* Of an idle frame: what it keeps for its next run, and letting go of that. */
+size_t leat_worker_frame_bytes(const leat_worker_frame *frame);
+void leat_worker_frame_empty(leat_worker_frame *frame);
 
 /* After a run. */
-static inline const leat_array *leat_frame_output(const leat_frame *frame, size_t record,
-                                                  size_t output) {
+static inline const leat_array *leat_worker_frame_output(const leat_worker_frame *frame,
+                                                         size_t record, size_t output) {
     return &frame->lanes.items[record].arrays[frame->program->outputs[output]];
 }
 

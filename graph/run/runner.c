@@ -1,124 +1,173 @@
 #include "graph/run/runner.h"
 
-#include "graph/run/part.h"
+#include "graph/run/outputs.h"
 #include "graph/run/schedule.h"
 #include "graph/run/step.h"
 
 typedef struct batch {
     leat_runner *runner;
     leat_schedule schedule;
+    leat_grant grant;
     const leat_array *inputs;
     leat_tensor **outputs;
+    bool knows_outputs;
     leat_step_time *times;
+    atomic_size_t next_slice; /* relaxed */
     leat_first_error failure;
 } batch;
 
-/* `arrays` has a shape for each slot. */
-static leat_status create_outputs(batch *run, const leat_array *arrays, leat_error *error) {
-    const leat_program *program = run->runner->program;
-    for (size_t i = 0; i < program->output_count; i++) {
-        const leat_array *like = &arrays[program->outputs[i]];
-        LEAT_TRY(leat_tensor_create(like->dtype, like->rank, like->dims, &run->outputs[i], error));
-    }
-    return LEAT_OK;
+static leat_status run_steps(const batch *run, leat_worker_frame *frame, leat_error *error) {
+    leat_runner *runner = run->runner;
+    if (run->schedule.manner == LEAT_AS_LOOP)
+        return leat_worker_frame_run_serial(frame, error);
+    return leat_dataflow_run(run->schedule.manner == LEAT_IN_ORDER ? &runner->ordered
+                                                                   : &runner->dataflow,
+                             runner->pool, frame, error);
 }
 
-static void deliver(batch *run, const leat_frame *frame, size_t first_record) {
-    const leat_program *program = run->runner->program;
-    for (size_t i = 0; i < program->output_count; i++) {
-        const leat_array *whole = &run->outputs[i]->array;
-        int axis = program->slots[program->outputs[i]].record_axis;
-
-        if (first_record == 0) {
-            leat_part_scatter(leat_frame_output(frame, 0, i), whole, axis, 0);
-        } else if (axis != LEAT_NO_AXIS) {
-            size_t per_record = (size_t)whole->dims[axis] / run->schedule.record_count;
-            leat_part_scatter(leat_frame_output(frame, 0, i), whole, axis,
-                              first_record * per_record);
-        }
-    }
-}
-
-static leat_status run_on_frame(batch *run, leat_frame *frame, size_t slice, leat_error *error) {
-    leat_record record = {.inputs = run->inputs};
-    record.binding = leat_schedule_slice(&run->schedule, slice, &record.first);
+static leat_status run_on_frame(batch *run, leat_worker_frame *frame, size_t slice,
+                                leat_error *error) {
+    const leat_schedule *schedule = &run->schedule;
+    leat_slice_terms terms = {schedule->manner == LEAT_AS_TASK_GRAPH, schedule->value_bytes};
+    leat_record record = {.inputs = run->inputs,
+                          .outputs = run->knows_outputs ? run->outputs : NULL,
+                          .batch_size = schedule->record_count};
+    record.binding = leat_schedule_slice(schedule, slice, &record.first);
     frame->times = run->times;
 
-    LEAT_TRY(leat_frame_load(frame, &record, 1, run->schedule.parallel, error));
-    LEAT_TRY(run->schedule.parallel
-                 ? leat_dataflow_run(&run->runner->dataflow, run->runner->pool, frame, error)
-                 : leat_frame_run_serial(frame, error));
-
-    /* The shapes of a batch that is not cut may be known only now. */
-    if (run->schedule.slice_count == 1)
-        LEAT_TRY(create_outputs(run, frame->lanes.items[0].arrays, error));
-    deliver(run, frame, record.first);
+    LEAT_TRY(leat_worker_frame_load(frame, &record, 1, terms, error));
+    LEAT_TRY(run_steps(run, frame, error));
+    if (!run->knows_outputs)
+        LEAT_TRY(leat_outputs_prepare(frame->program, frame->lanes.items[0].arrays, run->outputs,
+                                      error));
+    leat_outputs_deliver(frame, &record, run->outputs);
     return LEAT_OK;
 }
 
 static leat_status run_slice(batch *run, size_t slice, size_t worker, leat_error *error) {
-    leat_frame *frame;
-    LEAT_TRY(leat_frames_take(&run->runner->frames, worker, &frame, error));
+    leat_worker_frame *frame;
+    LEAT_TRY(leat_frames_take(&run->runner->frames, &run->grant, worker, &frame, error));
     leat_status status = run_on_frame(run, frame, slice, error);
-    leat_frame_unload(frame);
-    leat_frames_give(&run->runner->frames, worker, frame);
+    leat_worker_frame_unload(frame);
+    leat_frames_give(&run->runner->frames, &run->grant, frame);
     return status;
 }
 
-static leat_status count_slices(leat_task *task, void *context, size_t *tile_count) {
+/* ---- The task. A tile is a slice; or, with too few frames for all workers, a frame's many. ----
+ */
+
+static bool is_short_of_frames(const batch *run) {
+    size_t worker_count = leat_pool_worker_count(run->runner->pool);
+    return run->grant.frame_count < leat_min_size(run->schedule.slice_count, worker_count);
+}
+
+static leat_status count_tiles(leat_task *task, void *context, size_t *tile_count) {
+    const batch *run = leat_task_argument(task);
     (void)context;
-    *tile_count = ((batch *)leat_task_argument(task))->schedule.slice_count;
+    *tile_count = is_short_of_frames(run) ? run->grant.frame_count : run->schedule.slice_count;
     return LEAT_OK;
 }
 
-static leat_status run_slices(leat_task *task, void *context, size_t begin, size_t end) {
-    (void)context;
+static leat_status run_tiles(leat_task *task, void *context, size_t begin, size_t end) {
     batch *run = leat_task_argument(task);
-    leat_error error;
-    for (size_t slice = begin; slice < end && !leat_first_error_taken(&run->failure); slice++)
-        if (run_slice(run, slice, leat_task_worker(task), &error) != LEAT_OK)
+    size_t worker = run->schedule.slice_count > 1 ? leat_task_worker(task) : LEAT_NONE;
+    (void)context;
+
+    size_t left = is_short_of_frames(run) ? SIZE_MAX : end - begin;
+    for (; left > 0 && !leat_task_should_stop(task); left--) {
+        leat_error error;
+        size_t slice = atomic_fetch_add_explicit(&run->next_slice, 1, memory_order_relaxed);
+        if (slice >= run->schedule.slice_count)
+            break;
+        if (run_slice(run, slice, worker, &error) != LEAT_OK)
             return leat_first_error_offer(&run->failure, &error);
+    }
     return LEAT_OK;
 }
 
-static leat_status run_batch(batch *run, leat_error *error) {
-    if (run->schedule.parallel)
-        return run_slice(run, 0, LEAT_NONE, error);
-    if (run->schedule.slice_count > 1)
-        LEAT_TRY(create_outputs(run, run->schedule.whole->arrays, error));
+/* ---- Runs ---- */
 
-    leat_run_options options = {.size = sizeof options, .argument = run, .max_tiles_per_call = 1};
+static leat_status run_admitted(batch *run, leat_error *error) {
+    if (run->knows_outputs)
+        LEAT_TRY(leat_outputs_prepare(run->runner->program, run->schedule.whole->arrays,
+                                      run->outputs, error));
+    if (run->schedule.manner != LEAT_AS_LOOP)
+        return run_slice(run, 0, LEAT_NONE, error);
+
+    leat_run_options options = {.size = sizeof options,
+                                .argument = run,
+                                .always_shared = run->schedule.slice_count > 1,
+                                .max_tiles_per_call = 1};
     leat_status status =
         leat_taskgraph_run(run->runner->slices, run->runner->pool, &options, error);
     return leat_first_error_taken(&run->failure) ? leat_first_error_result(&run->failure, error)
                                                  : status;
 }
 
+static leat_status run_scheduled(batch *run, leat_error *error) {
+    leat_runner *runner = run->runner;
+    run->knows_outputs = leat_binding_knows_outputs(runner->program, run->schedule.whole);
+    run->grant.frame_count = run->schedule.frame_count;
+    run->grant.frame_bytes = run->schedule.frame_bytes;
+
+    LEAT_TRY(leat_frames_admit(&runner->frames, &run->grant, error));
+    leat_status status = run_admitted(run, error);
+    leat_frames_dismiss(&runner->frames, &run->grant);
+    return status;
+}
+
 leat_status leat_runner_run(leat_runner *runner, leat_array *inputs, leat_tensor **outputs,
                             leat_step_time *times, leat_error *error) {
+    LEAT_TRY(leat_outputs_check_apart(runner->program, inputs, outputs, error));
+
     batch run = {.runner = runner, .inputs = inputs, .outputs = outputs, .times = times};
     leat_status status = leat_schedule_init(&run.schedule, runner->program, inputs,
                                             leat_pool_worker_count(runner->pool), error);
     if (status == LEAT_OK)
-        status = run_batch(&run, error);
+        status = run_scheduled(&run, error);
     leat_schedule_deinit(&run.schedule);
     return status;
 }
 
-leat_status leat_runner_init(leat_runner *runner, leat_program *program, leat_pool *pool,
-                             leat_error *error) {
-    runner->program = program;
-    runner->pool = pool;
-    LEAT_TRY(leat_frames_init(&runner->frames, program, leat_pool_worker_count(pool), error));
-    LEAT_TRY(leat_dataflow_init(&runner->dataflow, program, error));
+/* ---- Beginning and end ---- */
+
+static void deinit(void *object) {
+    leat_runner *runner = object;
+    leat_taskgraph_destroy(runner->slices);
+    leat_dataflow_deinit(&runner->ordered);
+    leat_dataflow_deinit(&runner->dataflow);
+    leat_frames_deinit(&runner->frames);
+    leat_program_destroy(runner->program);
+}
+
+static leat_status build(leat_runner *runner, leat_frame_limits limits, leat_error *error) {
+    leat_program *program = runner->program;
+    LEAT_TRY(leat_frames_init(&runner->frames, program, runner->pool, limits, error));
+    LEAT_TRY(leat_dataflow_init(&runner->dataflow, program, false, error));
+    if (program->budget.is_given)
+        LEAT_TRY(leat_dataflow_init(&runner->ordered, program, true, error));
 
     LEAT_TRY(leat_taskgraph_create(&runner->slices, error));
-    leat_taskgraph_add_range(runner->slices, "slices", count_slices, run_slices, NULL);
+    leat_taskgraph_add_range(runner->slices, "slices", count_tiles, run_tiles, NULL);
     return leat_taskgraph_seal(runner->slices, error);
 }
 
-void leat_runner_deinit(leat_runner *runner) {
-    leat_taskgraph_destroy(runner->slices);
-    leat_dataflow_deinit(&runner->dataflow);
-    leat_frames_deinit(&runner->frames);
+leat_status leat_runner_create(leat_program *program, leat_pool *pool, leat_frame_limits limits,
+                               leat_runner **runner, leat_error *error) {
+    leat_runner *made = leat_shared_create(sizeof *made);
+    *runner = NULL;
+    if (!made) {
+        leat_program_destroy(program);
+        return leat_out_of_memory(error);
+    }
+    made->shared.deinit = deinit;
+    made->program = program;
+    made->pool = pool;
+
+    leat_status status = build(made, limits, error);
+    if (status == LEAT_OK)
+        *runner = made;
+    else
+        leat_shared_release(made);
+    return status;
 }

@@ -4,18 +4,30 @@
 
 #include "graph/plan/binding.h"
 
+/* From the quickest to the one that takes least memory. */
+typedef enum leat_manner {
+    LEAT_AS_TASK_GRAPH, /* parallel over steps and tiles */
+    LEAT_IN_ORDER,      /* one step at a time, parallel over its tiles */
+    LEAT_AS_LOOP        /* each slice on one worker */
+} leat_manner;
+
 typedef struct leat_schedule {
     leat_binding *whole;
-    bool parallel;       /* whole, as one task graph; otherwise each slice is a plain loop */
+    leat_manner manner;
     size_t slice_count;  /* 1 unless it is cut */
     size_t record_count; /* 0 unless it may be cut */
 
     /* Once it is cut. The first `record_count % slice_count` slices are the larger, by one. */
     leat_binding *smaller, *larger;
+
+    /* The slices that may be in progress at once. Where the budget could bind, also the bytes that
+     * each may take, in all and for its values; otherwise those are 0. */
+    size_t frame_count;
+    size_t frame_bytes, value_bytes;
 } leat_schedule;
 
-/* `inputs` have been checked against the program's; they are changed during the call. Deinit the
- * schedule whether or not this succeeds. */
+/* `inputs` have been checked against the program's; they are changed during the call. It fails if
+ * no way fits the budget. Deinit the schedule whether or not this succeeds. */
 leat_status leat_schedule_init(leat_schedule *schedule, leat_program *program, leat_array *inputs,
                                size_t worker_count, leat_error *error);
 void leat_schedule_deinit(leat_schedule *schedule);

@@ -2,46 +2,63 @@
 
 #include "base/clock.h"
 
-/* ---- Late steps ---- */
+/* ---- Dynamic steps ---- */
 
-static leat_status settle_shapes(leat_frame *frame, const leat_step *step, leat_error *error) {
+static leat_status allocate(leat_worker_frame *frame, leat_room *room, size_t size_bytes,
+                            leat_error *error) {
+    size_t held_bytes =
+        atomic_fetch_add_explicit(&frame->dynamic_bytes, size_bytes, memory_order_relaxed);
+    size_t total_bytes = leat_saturating_add(held_bytes + frame->plan->arena_bytes, size_bytes);
+    if (frame->most_bytes > 0 && total_bytes > frame->most_bytes)
+        return leat_refuse_for_budget(frame->program, total_bytes, error);
+    return leat_room_reserve(room, size_bytes, error);
+}
+
+static void deallocate(leat_worker_frame *frame, leat_room *room) {
+    atomic_fetch_sub_explicit(&frame->dynamic_bytes, room->size_bytes, memory_order_relaxed);
+    leat_room_empty(room);
+}
+
+static leat_status settle_shapes(leat_worker_frame *frame, size_t index, leat_error *error) {
+    const leat_step *step = &frame->program->steps[index];
     for (size_t r = 0; r < frame->record_count; r++) {
         leat_array **inputs =
             frame->lanes.items[r].operands + (step->inputs - frame->program->operands);
         leat_array **outputs = inputs + step->node->input_count;
-        LEAT_TRY(leat_node_settle(step->node, (const leat_array *const *)inputs, outputs, error));
+        if (frame->steps[index].late)
+            LEAT_TRY(leat_node_settle(step->node, frame->workspace_limit,
+                                      (const leat_array *const *)inputs, outputs, error));
         if (leat_step_is_view(step))
             outputs[0]->data = inputs[0]->data;
     }
     return LEAT_OK;
 }
 
-static leat_status allocate_result(leat_frame *frame, size_t slot, leat_error *error) {
+static leat_status allocate_result(leat_worker_frame *frame, size_t slot, leat_error *error) {
     size_t total_bytes = 0;
     for (size_t r = 0; r < frame->record_count; r++)
         total_bytes =
             leat_saturating_add(total_bytes, leat_array_bytes(&frame->lanes.items[r].arrays[slot]));
+    LEAT_TRY(allocate(frame, &frame->slots[slot].owned, total_bytes, error));
 
-    leat_room room = {0};
-    LEAT_TRY(leat_room_reserve(&room, total_bytes, error));
-    frame->slots[slot].owned = room.bytes;
-
+    char *next = frame->slots[slot].owned.bytes;
     for (size_t r = 0; r < frame->record_count; r++) {
         leat_array *array = &frame->lanes.items[r].arrays[slot];
-        array->data = room.bytes;
-        room.bytes += leat_array_bytes(array);
+        array->data = next;
+        next += leat_array_bytes(array);
     }
     return LEAT_OK;
 }
 
 /* With a NULL workspace this only adds up `workspace_bytes`. */
-static leat_status decide_lanes(leat_frame *frame, size_t index, char *workspace,
+static leat_status decide_lanes(leat_worker_frame *frame, size_t index, char *workspace,
                                 size_t *workspace_bytes, leat_error *error) {
     leat_step_state *state = &frame->steps[index];
     *workspace_bytes = 0;
     for (leat_lane *lane = frame->lanes.items; lane < frame->lanes.items + frame->record_count;
          lane++) {
         leat_decision decision;
+        lane->steps[index].call.workspace_limit = frame->workspace_limit;
         LEAT_TRY(leat_decide(frame->program, &frame->program->steps[index],
                              &lane->steps[index].call, &decision, error));
         *workspace_bytes = leat_saturating_add(*workspace_bytes, decision.choice.workspace_bytes);
@@ -52,27 +69,22 @@ static leat_status decide_lanes(leat_frame *frame, size_t index, char *workspace
     return LEAT_OK;
 }
 
-leat_status leat_step_begin(leat_frame *frame, size_t index, leat_error *error) {
+leat_status leat_step_begin(leat_worker_frame *frame, size_t index, leat_error *error) {
     const leat_step *step = &frame->program->steps[index];
-    if (!frame->steps[index].late)
+    if (!frame->steps[index].dynamic)
         return LEAT_OK;
 
-    LEAT_TRY(settle_shapes(frame, step, error));
+    LEAT_TRY(settle_shapes(frame, index, error));
     for (size_t i = 0; i < step->node->output_count && !leat_step_is_view(step); i++)
         LEAT_TRY(
             leat_node_blame(step->node, allocate_result(frame, step->outputs[i], error), error));
 
     size_t workspace_bytes;
-    leat_room room = {0};
+    leat_room *workspace = &frame->steps[index].workspace;
     LEAT_TRY(decide_lanes(frame, index, NULL, &workspace_bytes, error));
-    LEAT_TRY(leat_node_blame(step->node, leat_room_reserve(&room, workspace_bytes, error), error));
-    frame->steps[index].workspace = room.bytes;
-    return decide_lanes(frame, index, room.bytes, &workspace_bytes, error);
-}
-
-static void free_result(leat_slot_state *state) {
-    leat_free(state->owned);
-    state->owned = NULL;
+    LEAT_TRY(
+        leat_node_blame(step->node, allocate(frame, workspace, workspace_bytes, error), error));
+    return decide_lanes(frame, index, workspace->bytes, &workspace_bytes, error);
 }
 
 static bool reads_root_earlier(const leat_program *program, const leat_step *step, size_t input) {
@@ -82,40 +94,39 @@ static bool reads_root_earlier(const leat_program *program, const leat_step *ste
     return false;
 }
 
-void leat_step_end(leat_frame *frame, size_t index) {
+void leat_step_end(leat_worker_frame *frame, size_t index) {
     const leat_program *program = frame->program;
     const leat_step *step = &program->steps[index];
-    if (!frame->steps[index].late) /* every reader of a late result is late */
+    if (!frame->steps[index].dynamic) /* every reader of a dynamic result is dynamic */
         return;
 
-    leat_free(frame->steps[index].workspace);
-    frame->steps[index].workspace = NULL;
+    deallocate(frame, &frame->steps[index].workspace);
 
     for (size_t i = 0; i < step->node->input_count; i++) {
         const leat_slot *root = leat_input_root(program, step, i);
-        if (!root || root->writer == LEAT_NONE || !frame->steps[root->writer].late ||
+        if (!root || root->writer == LEAT_NONE || !frame->steps[root->writer].dynamic ||
             reads_root_earlier(program, step, i))
             continue;
         leat_slot_state *state = &frame->slots[root->root];
         if (atomic_fetch_sub_explicit(&state->readers_left, 1, memory_order_acq_rel) == 1)
-            free_result(state);
+            deallocate(frame, &state->owned);
     }
 
     for (size_t i = 0; i < step->node->output_count; i++) {
         const leat_slot *slot = &program->slots[step->outputs[i]];
         if (slot->reader_count == 0 && !slot->is_output)
-            free_result(&frame->slots[step->outputs[i]]);
+            deallocate(frame, &frame->slots[step->outputs[i]].owned);
     }
 }
 
 /* ---- Tiles ---- */
 
-static leat_lane *lanes_of(leat_frame *frame, size_t step, size_t *count) {
+static leat_lane *lanes_of(leat_worker_frame *frame, size_t step, size_t *count) {
     *count = frame->steps[step].joined ? 1 : frame->record_count;
     return frame->steps[step].joined ? &frame->joined : frame->lanes.items;
 }
 
-size_t leat_step_count_tiles(leat_frame *frame, size_t step, int phase) {
+size_t leat_step_count_tiles(leat_worker_frame *frame, size_t step, int phase) {
     size_t lane_count, total = 0;
     leat_lane *lanes = lanes_of(frame, step, &lane_count);
     for (size_t i = 0; i < lane_count; i++) {
@@ -126,7 +137,7 @@ size_t leat_step_count_tiles(leat_frame *frame, size_t step, int phase) {
     return total;
 }
 
-static leat_status run_lanes(leat_frame *frame, size_t step, const leat_work *work) {
+static leat_status run_lanes(leat_worker_frame *frame, size_t step, const leat_work *work) {
     size_t lane_count, first = 0;
     const leat_lane *lanes = lanes_of(frame, step, &lane_count);
     for (size_t i = 0; i < lane_count && first < work->end; i++) {
@@ -141,19 +152,22 @@ static leat_status run_lanes(leat_frame *frame, size_t step, const leat_work *wo
     return LEAT_OK;
 }
 
-leat_status leat_step_run_tiles(leat_frame *frame, size_t step, const leat_work *work) {
+leat_status leat_step_run_tiles(leat_worker_frame *frame, size_t step, const leat_work *work) {
     uint64_t start_ns = frame->times ? leat_now_ns() : 0;
     unsigned long callers_state = leat_flush_denormals();
-    leat_status status = run_lanes(frame, step, work);
+    leat_error own;
+    leat_work share = *work;
+    share.error = leat_error_clear(&own);
+    leat_status status = run_lanes(frame, step, &share);
     leat_restore_denormals(callers_state);
 
     if (frame->times)
         atomic_fetch_add_explicit(&frame->times[step], leat_now_ns() - start_ns,
                                   memory_order_relaxed);
-    return leat_node_blame(frame->program->steps[step].node, status, work->error);
+    return leat_node_report(frame->program->steps[step].node, status, &own, work->error);
 }
 
-leat_status leat_frame_run_serial(leat_frame *frame, leat_error *error) {
+leat_status leat_worker_frame_run_serial(leat_worker_frame *frame, leat_error *error) {
     for (size_t step = 0; step < frame->program->step_count; step++) {
         LEAT_TRY(leat_step_begin(frame, step, error));
         LEAT_TRY(leat_room_reserve(&frame->scratch, frame->steps[step].scratch_bytes, error));

@@ -5,17 +5,17 @@
 
 #include "graph/run/frame.h"
 
-/* A late step learns its shapes here, and gets its memory. */
-leat_status leat_step_begin(leat_frame *frame, size_t index, leat_error *error);
+/* A dynamic step gets its memory here, and a late one first learns its shapes. */
+leat_status leat_step_begin(leat_worker_frame *frame, size_t index, leat_error *error);
 
 /* The tiles of all records, end to end. */
-size_t leat_step_count_tiles(leat_frame *frame, size_t step, int phase);
-leat_status leat_step_run_tiles(leat_frame *frame, size_t step, const leat_work *work);
+size_t leat_step_count_tiles(leat_worker_frame *frame, size_t step, int phase);
+leat_status leat_step_run_tiles(leat_worker_frame *frame, size_t step, const leat_work *work);
 
-/* Frees the late results of which this was the last reader. Only a late step needs it. */
-void leat_step_end(leat_frame *frame, size_t index);
+/* Frees the dynamic results of which this was the last reader. Only a dynamic step needs it. */
+void leat_step_end(leat_worker_frame *frame, size_t index);
 
 /* All the steps in order, on this thread. */
-leat_status leat_frame_run_serial(leat_frame *frame, leat_error *error);
+leat_status leat_worker_frame_run_serial(leat_worker_frame *frame, leat_error *error);
 
 #endif

@@ -2,8 +2,10 @@
 #ifndef LEAT_LEAT_H
 #define LEAT_LEAT_H
 
+#include <leat/graph.h>
 #include <leat/job.h>
 #include <leat/model.h>
+#include <leat/op.h>
 #include <leat/sched.h>
 #include <leat/status.h>
 #include <leat/tensor.h>

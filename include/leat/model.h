@@ -1,7 +1,8 @@
-/* Models: load an ONNX file once, then run it from any number of threads. */
+/* Models: compile a graph once, then run it from any number of threads. */
 #ifndef LEAT_MODEL_H
 #define LEAT_MODEL_H
 
+#include <leat/graph.h>
 #include <leat/sched.h>
 #include <leat/status.h>
 #include <leat/tensor.h>
@@ -24,19 +25,34 @@ typedef struct leat_model_options {
     size_t size;     /* sizeof(leat_model_options) */
     size_t threads;  /* workers in a private pool; by default models share the process's pool */
     leat_pool *pool; /* or a pool of the caller's, to which the model takes its own reference */
+
+    /* Values of the graph, inner ones too, to have as outputs in place of its own. What they do not
+     * need is left out, inputs included. The list is copied. */
+    const leat_value_id *outputs;
+    size_t output_count;
+
+    /* For weights and frames, but not for the caller's inputs and outputs. Under it, slices shrink
+     * and runs wait for each other; one that cannot fit is refused, with the bytes that it needs.
+     * By default only what exceeds the cgroup's limit or the machine's memory is refused. */
+    size_t memory_bytes;
+    leat_memory_mode memory_mode;
+
+    size_t frame_limit;  /* the most frames, and so slices in progress; by default there is none */
+    double idle_seconds; /* after which the end of any run frees an unused frame; by default 60 */
 } leat_model_options;
 
-/* Reads, optimises and packs a model. A model with unknown operators fails with all their names. */
+/* Optimises a sealed graph and packs its weights; the model takes its own reference to the graph.
+ * It fails with the names of all unknown operators that the outputs need. If an input's rank is not
+ * declared, the rest of this happens in the first run with each element type and rank. */
+LEAT_API leat_status leat_model_create(leat_graph *graph, const leat_model_options *options,
+                                       leat_model **model, leat_error *error);
+
+/* leat_graph_read, leat_graph_seal and leat_model_create. */
 LEAT_API leat_status leat_model_load(const char *path, const leat_model_options *options,
                                      leat_model **model, leat_error *error);
 
 /* No other call on the model may be in progress. Output tensors outlive it. Accepts NULL. */
 LEAT_API void leat_model_destroy(leat_model *model);
-
-enum {
-    LEAT_UNKNOWN_RANK = -1,
-    LEAT_FREE_DIM = -1
-};
 
 /* An input or output of a model. */
 typedef struct leat_port {
@@ -56,10 +72,17 @@ LEAT_API const leat_port *leat_model_output(const leat_model *model, size_t inde
 LEAT_API size_t leat_model_warning_count(const leat_model *model);
 LEAT_API const char *leat_model_warning(const leat_model *model, size_t index);
 LEAT_API leat_pool *leat_model_pool(const leat_model *model);
+LEAT_API leat_graph *leat_model_graph(const leat_model *model);
 
 typedef struct leat_model_run_options {
     size_t size;           /* sizeof(leat_model_run_options) */
     leat_profile *profile; /* of this model: the run adds its times to it */
+
+    /* For each output, a tensor of its type and shape to write it into, or NULL for a new one. None
+     * may overlap another or an input. After a failure its elements are unspecified. */
+    leat_tensor *const *into;
+
+    uint64_t *weight_version; /* receives the version that the run saw */
 } leat_model_run_options;
 
 /* Computes what the model defines for `inputs`, which are borrowed, never written, and may come in
@@ -68,6 +91,34 @@ typedef struct leat_model_run_options {
 LEAT_API leat_status leat_model_run(leat_model *model, const leat_named_tensor *inputs,
                                     size_t input_count, leat_tensor **outputs,
                                     const leat_model_run_options *options, leat_error *error);
+
+/* The same with a frame of the model's graph. It reads the inputs' slots and fills the outputs'; an
+ * output whose slot holds a borrowed or persistent tensor is written into that. `into` must be
+ * NULL. */
+LEAT_API leat_status leat_model_run_frame(leat_model *model, leat_frame *frame,
+                                          const leat_model_run_options *options, leat_error *error);
+
+/* ---- Weights and memory. Any thread may call these, while runs go on. ---- */
+
+/* Replaces some weights, all or none, with tensors of the same types and shapes. It folds and packs
+ * anew, and then makes that the next version; each run sees one version, whole. The model takes its
+ * own references to the tensors, whose elements must not change afterwards. */
+LEAT_API leat_status leat_model_set_weights(leat_model *model, const leat_named_tensor *weights,
+                                            size_t weight_count, leat_error *error);
+
+/* 0 for the graph's own weights, and one more after each replacement. */
+LEAT_API uint64_t leat_model_weight_version(leat_model *model);
+
+typedef enum leat_memory_figure {
+    LEAT_WEIGHT_BYTES = 0,     /* packed or as they are, in the present version */
+    LEAT_FRAME_COUNT = 1,      /* in use or idle */
+    LEAT_IDLE_FRAME_BYTES = 2, /* what leat_model_trim would free */
+} leat_memory_figure;
+
+LEAT_API size_t leat_model_memory(leat_model *model, leat_memory_figure figure);
+
+/* Frees idle frames and cached plans, and has the C library return free memory to the system. */
+LEAT_API void leat_model_trim(leat_model *model);
 
 /* ---- Reports ---- */
 
@@ -84,8 +135,9 @@ LEAT_API leat_status leat_model_report(leat_model *model, const leat_named_tenso
                                        size_t input_count, leat_report_format format, char **text,
                                        leat_error *error);
 
-/* Time per node of the optimised graph, summed over workers and runs. Destroy it before the model.
- */
+/* Time per node of the optimised graph, summed over workers and runs. It has no nodes until its
+ * first run, and later ones must have the same weights and input types. Destroy it before the
+ * model. */
 LEAT_API leat_status leat_profile_create(const leat_model *model, leat_profile **profile,
                                          leat_error *error);
 LEAT_API void leat_profile_destroy(leat_profile *profile);

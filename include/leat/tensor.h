@@ -39,6 +39,33 @@ LEAT_API const char *leat_dtype_name(leat_dtype dtype);
 /* Bytes in one element; 0 for a number that is not one of the types above. */
 LEAT_API size_t leat_dtype_size(leat_dtype dtype);
 
+/* A set of types, one bit each. */
+typedef uint32_t leat_dtypes;
+
+#define LEAT_ONLY(dtype) ((leat_dtypes)1 << (dtype))
+
+enum {
+    LEAT_FLOATS = LEAT_ONLY(LEAT_FLOAT16) | LEAT_ONLY(LEAT_BFLOAT16) | LEAT_ONLY(LEAT_FLOAT32) |
+                  LEAT_ONLY(LEAT_FLOAT64),
+    LEAT_SIGNED = LEAT_ONLY(LEAT_INT8) | LEAT_ONLY(LEAT_INT16) | LEAT_ONLY(LEAT_INT32) |
+                  LEAT_ONLY(LEAT_INT64),
+    LEAT_UNSIGNED = LEAT_ONLY(LEAT_UINT8) | LEAT_ONLY(LEAT_UINT16) | LEAT_ONLY(LEAT_UINT32) |
+                    LEAT_ONLY(LEAT_UINT64),
+    LEAT_INTEGERS = LEAT_SIGNED | LEAT_UNSIGNED,
+    LEAT_NUMBERS = LEAT_FLOATS | LEAT_INTEGERS,
+    LEAT_INDICES = LEAT_ONLY(LEAT_INT32) | LEAT_ONLY(LEAT_INT64),
+    LEAT_ANY_DTYPE = LEAT_NUMBERS | LEAT_ONLY(LEAT_BOOL),
+};
+
+/* Dense, row-major elements and their description. It owns nothing. */
+typedef struct leat_array {
+    void *data;
+    size_t count; /* of elements */
+    leat_dtype dtype;
+    int rank;
+    int64_t dims[LEAT_MAX_RANK];
+} leat_array;
+
 typedef struct leat_tensor leat_tensor;
 
 /* A tensor with uninitialised elements, aligned to 64 bytes. `dims` is copied. */

@@ -6,7 +6,7 @@
 
 leat_graph *build_graph(void) {
     leat_graph *graph;
-    assert_ok(leat_graph_create(&graph, &test_error));
+    assert_ok(leat_graph_create(NULL, &graph, &test_error));
     return graph;
 }
 
@@ -16,9 +16,9 @@ leat_value *build_input(leat_graph *graph, const char *name, const int64_t *dims
         type.dims[axis] =
             dims[axis] >= 0
                 ? leat_dim_of(dims[axis])
-                : leat_dim_symbol(graph->algebra, dims[axis] == BATCH ? "batch" : "length");
+                : leat_dim_symbol(&graph->algebra, dims[axis] == BATCH ? "batch" : "length");
     leat_value *value;
-    assert_ok(leat_graph_add_input(graph, name, type.dtype, &type, &value, &test_error));
+    assert_ok(leat_graph_insert_input(graph, name, type.dtype, &type, &value, &test_error));
     return value;
 }
 
@@ -30,9 +30,21 @@ leat_tensor *random_tensor(uint64_t seed, const int64_t *dims, size_t rank) {
     return tensor;
 }
 
+leat_tensor *filled_tensor(float value, const int64_t *dims, size_t rank) {
+    leat_tensor *tensor;
+    assert_ok(leat_tensor_create(LEAT_FLOAT32, (int)rank, dims, &tensor, &test_error));
+    for (size_t i = 0; i < tensor->array.count; i++)
+        ((float *)tensor->array.data)[i] = value;
+    return tensor;
+}
+
+float first_element(const leat_tensor *tensor) {
+    return *(const float *)tensor->array.data;
+}
+
 static leat_value *adopt_constant(leat_graph *graph, leat_tensor *tensor) {
     leat_value *value;
-    assert_ok(leat_graph_add_constant(graph, "constant", tensor, &value, &test_error));
+    assert_ok(leat_graph_insert_constant(graph, "constant", tensor, &value, &test_error));
     leat_tensor_release(tensor);
     return value;
 }
@@ -61,7 +73,7 @@ static leat_value *add_node(leat_graph *graph, const char *op_name, leat_value *
         .output_count = 1,
     };
     leat_node *node;
-    assert_ok(leat_graph_add_node(graph, &spec, NULL, &node, &test_error));
+    assert_ok(leat_graph_insert_node(graph, &spec, NULL, &node, &test_error));
     return node->outputs[0];
 }
 
@@ -71,14 +83,35 @@ leat_value *build_node(leat_graph *graph, const char *op_name, leat_value *const
 }
 
 void build_output(leat_graph *graph, leat_value *value) {
-    assert_ok(leat_graph_add_output(graph, value->name, value->type.dtype, value, &test_error));
+    assert_ok(leat_graph_insert_output(graph, value->name, value->type.dtype, value, &test_error));
+}
+
+leat_model *build_model_with(leat_graph *graph, leat_model_options options) {
+    leat_model *model;
+    options.size = sizeof options;
+    assert_ok(leat_graph_seal(graph, &test_error));
+    assert_ok(leat_model_create(graph, &options, &model, &test_error));
+    leat_graph_destroy(graph);
+    return model;
 }
 
 leat_model *build_model(leat_graph *graph, size_t threads) {
-    leat_model *model;
-    leat_model_options options = {.size = sizeof options, .threads = threads};
-    assert_ok(leat_model_create(graph, &options, &model, &test_error));
-    return model;
+    return build_model_with(graph, (leat_model_options){.threads = threads});
+}
+
+leat_tensor *run_once(leat_model *model, leat_tensor *x) {
+    leat_tensor *y;
+    assert_int_equal(leat_model_output_count(model), 1);
+    assert_ok(leat_model_run(model, &(leat_named_tensor){"x", x}, 1, &y, NULL, &test_error));
+    return y;
+}
+
+leat_runner *runner_of(const leat_model *model) {
+    return (leat_runner *)model->version->runners.entries[0];
+}
+
+leat_program *program_of(const leat_model *model) {
+    return runner_of(model)->program;
 }
 
 static leat_value *project(leat_graph *graph, leat_value *x) {

@@ -101,11 +101,9 @@ static void a_warm_run_allocates_only_its_output(void **state) {
 
 static leat_status compile_and_run(void *context, leat_error *error) {
     const cases *c = context;
-    leat_graph *graph;
     leat_model *model;
     leat_model_options options = {.size = sizeof options, .pool = c->model->pool};
-    LEAT_TRY(leat_graph_copy(c->model->source, &graph, error));
-    LEAT_TRY(leat_model_create(graph, &options, &model, error));
+    LEAT_TRY(leat_model_create(leat_model_graph(c->model), &options, &model, error));
 
     char *report = NULL;
     leat_status status = leat_model_report(model, c->inputs, 1, LEAT_REPORT_TEXT, &report, error);

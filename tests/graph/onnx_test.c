@@ -117,7 +117,7 @@ static void save(const message *file) {
 
 static leat_status read_bytes(const message *file, leat_graph **graph) {
     save(file);
-    return leat_read_onnx(PATH, graph, &test_error);
+    return leat_graph_read(PATH, NULL, graph, &test_error);
 }
 
 /* ---- Tests ---- */
@@ -197,7 +197,7 @@ static void mutations_are_read_or_refused(void **state) {
 
 static leat_status read_and_destroy(void *context, leat_error *error) {
     leat_graph *graph;
-    leat_status status = leat_read_onnx(context, &graph, error);
+    leat_status status = leat_graph_read(context, NULL, &graph, error);
     leat_graph_destroy(graph);
     return status;
 }

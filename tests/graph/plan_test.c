@@ -122,14 +122,14 @@ static leat_binding *bind_rows(leat_model *model, int64_t rows) {
     leat_array input;
     leat_binding *binding;
     assert_ok(leat_array_init(&input, LEAT_FLOAT32, 2, (int64_t[]){rows, 16}, &test_error));
-    assert_ok(leat_bind(model->program, &input, &binding, &test_error));
+    assert_ok(leat_bind(program_of(model), &input, &binding, &test_error));
     return binding;
 }
 
 static leat_plan *find_plan(leat_model *model, const leat_binding *binding, bool parallel) {
     leat_plan *plan;
-    leat_demand demand = {binding->needs, leat_need_count(model->program), parallel};
-    assert_ok(leat_plan_find(model->program, &demand, &plan, &test_error));
+    leat_demand demand = {binding->needs, leat_need_count(program_of(model)), .parallel = parallel};
+    assert_ok(leat_plan_find(program_of(model), &demand, &plan, &test_error));
     return plan;
 }
 
@@ -146,7 +146,7 @@ static void random_plans_are_sound_and_share_memory(void **state) {
 
         for (int parallel = 0; parallel < 2; parallel++) {
             leat_plan *plan = find_plan(model, binding, parallel);
-            assert_true(is_sound(model->program, plan, binding->needs));
+            assert_true(is_sound(program_of(model), plan, binding->needs));
             arena_bytes[parallel] += plan->arena_bytes;
             unshared_bytes += parallel ? plan->unshared_bytes : 0;
             leat_shared_release(plan);
@@ -170,9 +170,9 @@ static void the_checker_rejects_a_serial_plan_run_in_parallel(void **state) {
     leat_binding *binding = bind_rows(model, 100);
 
     leat_plan *plan = find_plan(model, binding, false);
-    assert_true(is_sound(model->program, plan, binding->needs));
+    assert_true(is_sound(program_of(model), plan, binding->needs));
     plan->parallel = true;
-    assert_false(is_sound(model->program, plan, binding->needs));
+    assert_false(is_sound(program_of(model), plan, binding->needs));
 
     leat_shared_release(plan);
     leat_shared_release(binding);
@@ -206,7 +206,7 @@ static void a_plan_serves_smaller_shapes_but_not_far_smaller(void **state) {
     for (size_t i = 0; i < LEAT_COUNT_OF(rows); i++) {
         leat_binding *binding = bind_rows(model, rows[i]);
         plans[i] = find_plan(model, binding, false);
-        assert_true(is_sound(model->program, plans[i], binding->needs));
+        assert_true(is_sound(program_of(model), plans[i], binding->needs));
         leat_shared_release(binding);
     }
 

@@ -56,11 +56,11 @@ static leat_model *model_over(const char *path) {
     leat_array shape;
     leat_value *inputs[] = {build_input(graph, "x", DIMS(LENGTH)), NULL};
     assert_ok(leat_array_init(&shape, LEAT_FLOAT32, 1, &(int64_t){WEIGHT_COUNT}, &test_error));
-    assert_ok(leat_graph_add_stored(graph, "w", &shape, file, 0, &inputs[1], &test_error));
+    assert_ok(leat_graph_insert_stored(graph, "w", &shape, file, 0, &inputs[1], &test_error));
 
     leat_node *node;
     leat_node_spec spec = {&pick, 1, "pick", inputs, 2, .output_count = 1};
-    assert_ok(leat_graph_add_node(graph, &spec, NULL, &node, &test_error));
+    assert_ok(leat_graph_insert_node(graph, &spec, NULL, &node, &test_error));
     build_output(graph, node->outputs[0]);
     return build_model(graph, 1);
 }
@@ -84,7 +84,7 @@ static void originals_are_read_again_and_checked(void **state) {
     leat_model *model = model_over(path);
     unlink(path);
 
-    assert_int_equal(model->program->constant_bytes, 0);
+    assert_int_equal(program_of(model)->constant_bytes, 0);
     assert_ok(run_pick(model, 2, 20));
 
     assert_int_equal(pwrite(descriptor, "!", 1, 100), 1);

@@ -29,6 +29,17 @@ static void a_quota_is_rounded_down_to_at_least_one(void **state) {
     }
 }
 
+static void memory_has_limits_too(void **state) {
+    const char *folder = *state;
+    folder_write(folder, "proc/self/cgroup", "4:memory:/old\n0::/a/b\n");
+    folder_write(folder, "sys/fs/cgroup/a/b/memory.max", "max\n");
+    assert_int_equal(leat_cgroup_memory_limit(folder), SIZE_MAX);
+    folder_write(folder, "sys/fs/cgroup/a/memory.max", "5000000000\n");
+    assert_int_equal(leat_cgroup_memory_limit(folder), 5000000000);
+    folder_write(folder, "sys/fs/cgroup/memory/old/memory.limit_in_bytes", "4096\n");
+    assert_int_equal(leat_cgroup_memory_limit(folder), 4096);
+}
+
 static void parents_count_and_siblings_do_not(void **state) {
     const char *folder = *state;
     folder_write(folder, "proc/self/cgroup", "0::/pods/pod:1/app\n");
@@ -67,6 +78,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         folder_test(no_files_mean_no_quota),
         folder_test(a_quota_is_rounded_down_to_at_least_one),
+        folder_test(memory_has_limits_too),
         folder_test(parents_count_and_siblings_do_not),
         folder_test(version_1_has_a_hierarchy_for_the_cpu),
         folder_test(a_container_sees_its_group_at_the_top),

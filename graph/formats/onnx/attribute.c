@@ -132,7 +132,7 @@ static leat_status add_numbers(leat_onnx *onnx, leat_bytes message, const char *
     leat_tensor *tensor;
     LEAT_TRY(leat_tensor_create(array.dtype, array.rank, array.dims, &tensor, onnx->error));
     memcpy(tensor->array.data, array.data, leat_tensor_size_bytes(tensor));
-    leat_status status = leat_graph_add_constant(onnx->graph, name, tensor, value, onnx->error);
+    leat_status status = leat_graph_insert_constant(onnx->graph, name, tensor, value, onnx->error);
     leat_tensor_release(tensor);
     return status;
 }

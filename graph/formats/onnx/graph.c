@@ -175,7 +175,7 @@ static leat_status add_operator_node(leat_onnx *onnx, const leat_onnx_node *node
     LEAT_TRY(leat_onnx_blame(onnx, status, "node", node->name));
 
     leat_node *added;
-    LEAT_TRY(leat_graph_add_node(onnx->graph, &spec, NULL, &added, onnx->error));
+    LEAT_TRY(leat_graph_insert_node(onnx->graph, &spec, NULL, &added, onnx->error));
     for (size_t i = 0; i < node->output_count; i++) {
         leat_onnx_name *output = node->outputs[i];
         added->outputs[i]->name = output ? output->text : "";

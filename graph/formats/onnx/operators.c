@@ -36,10 +36,8 @@ static leat_status read_imports(leat_onnx *onnx, leat_bytes model) {
 
 /* ---- Finding operators ---- */
 
-static const leat_op *find_op(const leat_onnx_operator *kind, int opset) {
-    return strcmp(kind->domain, LEAT_OWN_DOMAIN) == 0
-               ? NULL
-               : leat_find_op(kind->domain, kind->name, opset);
+static const leat_op *find_op(const leat_onnx *onnx, const leat_onnx_operator *kind, int opset) {
+    return leat_registry_find(onnx->graph->registry, kind->domain, kind->name, opset);
 }
 
 static void choose_op(const leat_onnx *onnx, leat_onnx_operator *kind) {
@@ -53,7 +51,7 @@ static void choose_op(const leat_onnx *onnx, leat_onnx_operator *kind) {
         kind->opset = *imported < oldest ? oldest : (int)*imported;
 
     kind->is_constant = !kind->domain[0] && strcmp(kind->name, "Constant") == 0;
-    kind->op = kind->is_constant ? NULL : find_op(kind, kind->opset);
+    kind->op = kind->is_constant ? NULL : find_op(onnx, kind, kind->opset);
 }
 
 leat_status leat_onnx_operator_of(leat_onnx *onnx, leat_bytes node, leat_onnx_operator **found) {
@@ -110,11 +108,11 @@ static bool is_unknown(const leat_onnx_operator *kind) {
 }
 
 /* Such as "com.acme.Bar (2 nodes)". The opset is named where Leat has the operator in another. */
-static leat_phrase operator_phrase(const leat_onnx_operator *kind) {
+static leat_phrase operator_phrase(const leat_onnx *onnx, const leat_onnx_operator *kind) {
     leat_phrase phrase = {0};
     leat_phrase_append(&phrase, "%.100s%s%.100s", kind->domain, kind->domain[0] ? "." : "",
                        kind->name);
-    if (find_op(kind, LEAT_NEWEST_OPSET) || find_op(kind, LEAT_OLDEST_OPSET))
+    if (find_op(onnx, kind, LEAT_NEWEST_OPSET) || find_op(onnx, kind, LEAT_OLDEST_OPSET))
         leat_phrase_append(&phrase, " in opset %" PRId64, kind->imported);
     leat_phrase_append(&phrase, " (%zu node%s)", kind->node_count, kind->node_count > 1 ? "s" : "");
     return phrase;
@@ -129,7 +127,7 @@ static leat_status check_all_known(leat_onnx *onnx, const leat_onnx_operator *fi
     for (const leat_onnx_operator *kind = first; kind; kind = kind->next) {
         if (!is_unknown(kind) || count++ > listed)
             continue;
-        leat_phrase entry = operator_phrase(kind);
+        leat_phrase entry = operator_phrase(onnx, kind);
         if (length + strlen(entry.chars) < room)
             length += (size_t)sprintf(list + length, "%s%s", listed++ ? ", " : "", entry.chars);
     }

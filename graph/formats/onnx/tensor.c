@@ -133,15 +133,15 @@ leat_status leat_onnx_add_tensor(leat_onnx *onnx, leat_bytes tensor, const char 
     source from;
     LEAT_TRY(locate(onnx, tensor, &from));
     if (from.file)
-        return leat_graph_add_stored(onnx->graph, name, &from.array, from.file, from.offset, value,
-                                     onnx->error);
+        return leat_graph_insert_stored(onnx->graph, name, &from.array, from.file, from.offset,
+                                        value, onnx->error);
 
     leat_tensor *decoded;
     LEAT_TRY(leat_tensor_create(from.array.dtype, from.array.rank, from.array.dims, &decoded,
                                 onnx->error));
     leat_status status = read_elements(onnx, &from, decoded->array.data);
     if (status == LEAT_OK)
-        status = leat_graph_add_constant(onnx->graph, name, decoded, value, onnx->error);
+        status = leat_graph_insert_constant(onnx->graph, name, decoded, value, onnx->error);
     leat_tensor_release(decoded);
     return status;
 }

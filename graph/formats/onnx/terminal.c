@@ -48,18 +48,19 @@ static leat_status read_dim(leat_onnx *onnx, leat_bytes message, const char *inp
         return LEAT_OK;
 
     leat_bytes symbol = leat_wire_bytes(message, ONNX_DIM_SYMBOL);
+    if (is_placeholder(symbol)) {
+        *dim = leat_unnamed_dim(onnx->graph, input, axis);
+        return LEAT_OK;
+    }
+
     const char *given;
     LEAT_TRY(leat_onnx_keep(onnx, symbol, &given));
-
     leat_text text = {0};
-    if (is_placeholder(symbol))
-        leat_text_append(&text, "?%s.%d", input, axis);
-    else
-        leat_text_append(&text, "%s%s", given, given[0] == '?' ? "'" : "");
+    leat_text_append(&text, "%s%s", given, given[0] == '?' ? "'" : "");
 
     char *name;
     LEAT_TRY(leat_text_finish(&text, &name, onnx->error));
-    *dim = leat_dim_symbol(onnx->graph->algebra, name);
+    *dim = leat_dim_symbol(&onnx->graph->algebra, name);
     leat_free(name);
     return LEAT_OK;
 }
@@ -86,7 +87,7 @@ leat_status leat_onnx_add_input(leat_onnx *onnx, leat_bytes info, const char *na
         type.dtype = declared.dtype;
         LEAT_TRY(read_shape(onnx, declared.shape, name, &type));
     }
-    return leat_graph_add_input(onnx->graph, name, declared.dtype, &type, value, onnx->error);
+    return leat_graph_insert_input(onnx->graph, name, declared.dtype, &type, value, onnx->error);
 }
 
 /* Its shape is often wrong in files, and the operators' rules give it anyway. */
@@ -94,5 +95,5 @@ leat_status leat_onnx_add_output(leat_onnx *onnx, leat_bytes info, const char *n
                                  leat_value *value) {
     declaration declared;
     LEAT_TRY(read_declaration(onnx, info, &declared));
-    return leat_graph_add_output(onnx->graph, name, declared.dtype, value, onnx->error);
+    return leat_graph_insert_output(onnx->graph, name, declared.dtype, value, onnx->error);
 }

@@ -1,0 +1,48 @@
+/* Making a graph from a file or a string, in whichever format that is. */
+#include "graph/formats/onnx.h"
+#include "graph/formats/text.h"
+
+#include <string.h>
+
+static leat_status read_file(leat_graph *graph, const char *path, leat_error *error) {
+    leat_file *file;
+    LEAT_TRY(leat_file_open(path, &file, error));
+    LEAT_TRY(leat_graph_adopt_file(graph, file, error));
+    LEAT_TRY(leat_file_map(file, error));
+
+    leat_bytes bytes = {file->bytes, file->size_bytes};
+    leat_status status = leat_is_text_graph(bytes) ? leat_read_text_graph(graph, bytes, error)
+                                                   : leat_read_onnx(graph, file, error);
+    if (status != LEAT_OK && status != LEAT_OUT_OF_MEMORY)
+        leat_error_prefix(error, "\"%s\"", path);
+    leat_file_unmap(file);
+    return status;
+}
+
+static leat_status keep_if_whole(leat_graph **graph, leat_status status) {
+    if (status != LEAT_OK) {
+        leat_graph_destroy(*graph);
+        *graph = NULL;
+    }
+    return status;
+}
+
+leat_status leat_graph_read(const char *path, const leat_graph_options *options, leat_graph **graph,
+                            leat_error *error) {
+    *graph = NULL;
+    if (!path)
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "the model's path is NULL");
+    LEAT_TRY(leat_graph_create(options, graph, error));
+    return keep_if_whole(graph, read_file(*graph, path, error));
+}
+
+leat_status leat_graph_parse(const char *text, const leat_graph_options *options,
+                             leat_graph **graph, leat_error *error) {
+    *graph = NULL;
+    if (!text)
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "the graph's text is NULL");
+    LEAT_TRY(leat_graph_create(options, graph, error));
+
+    leat_bytes bytes = {(const uint8_t *)text, strlen(text)};
+    return keep_if_whole(graph, leat_read_text_graph(*graph, bytes, error));
+}

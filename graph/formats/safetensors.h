@@ -1,0 +1,11 @@
+/* Weights in a .safetensors file: a length of 8 bytes, a JSON header of that length, and the data.
+ */
+#ifndef LEAT_GRAPH_FORMATS_SAFETENSORS_H
+#define LEAT_GRAPH_FORMATS_SAFETENSORS_H
+
+#include "graph/ir/graph.h"
+
+/* As leat_graph_bind_weights_from. Large weights stay in the file until they are needed. */
+leat_status leat_bind_safetensors(leat_graph *graph, const char *path, leat_error *error);
+
+#endif

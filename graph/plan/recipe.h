@@ -1,0 +1,39 @@
+/* What a model is compiled from: a sealed graph, and the user's choices. It never changes, so each
+ * version of the weights, and each set of input types, gets a program of its own from it. */
+#ifndef LEAT_GRAPH_PLAN_RECIPE_H
+#define LEAT_GRAPH_PLAN_RECIPE_H
+
+#include "graph/ir/graph.h"
+#include "kernels/cpu/cpu.h"
+
+typedef struct leat_budget_terms {
+    size_t bytes;
+    bool is_given; /* by the user; otherwise it is what the machine has */
+} leat_budget_terms;
+
+typedef struct leat_recipe {
+    leat_graph *source;
+    LEAT_LIST_OF(leat_terminal) inputs, outputs; /* with values of the source */
+    bool needs_samples;                          /* an input's rank is not declared */
+
+    leat_cpu cpu;
+    leat_memory_mode memory_mode;
+    leat_budget_terms budget;
+} leat_recipe;
+
+/* Fills the inputs and outputs, given the source: those that are chosen, or with none its own. It
+ * fails if they need unknown operators. Call leat_recipe_deinit whatever the result. */
+leat_status leat_recipe_choose(leat_recipe *recipe, const leat_value_id *chosen,
+                               size_t chosen_count, leat_error *error);
+void leat_recipe_deinit(leat_recipe *recipe);
+
+/* Makes the graph that the passes start from; free it whatever the result. `weights` has, by value,
+ * those that replace the source's, and may be NULL. `samples` has an array for each input, if
+ * needed. */
+leat_status leat_recipe_apply(const leat_recipe *recipe, leat_tensor *const *weights,
+                              const leat_array *samples, leat_graph **graph, leat_error *error);
+
+/* Such as "the memory budget is 1024 bytes". */
+leat_phrase leat_budget_phrase(leat_budget_terms budget);
+
+#endif

@@ -1,0 +1,132 @@
+/* The public ways to run a model: on named tensors, or on a frame. */
+#include "base/options.h"
+#include "graph/frame.h"
+#include "graph/ports.h"
+#include "graph/profile.h"
+
+enum {
+    INLINE_OUTPUTS = 32
+};
+
+/* The whole run sees `version`. Of `outputs`, those that are NULL are made. */
+static leat_status run_version(leat_model *model, leat_model_version *version, leat_array *inputs,
+                               leat_tensor **outputs, const leat_model_run_options *options,
+                               leat_error *error) {
+    leat_runner *runner;
+    leat_step_time *times = NULL;
+    LEAT_TRY(leat_version_runner(model, version, inputs, &runner, error));
+
+    leat_status status = options->profile
+                             ? leat_profile_times(options->profile, model, runner, &times, error)
+                             : LEAT_OK;
+    if (status == LEAT_OK)
+        status = leat_runner_run(runner, inputs, outputs, times, error);
+    if (options->weight_version)
+        *options->weight_version = version->weights->number;
+    leat_shared_release(runner);
+    return status;
+}
+
+static void release_outputs(const leat_model *model, leat_tensor **outputs) {
+    for (size_t i = 0; i < model->recipe.outputs.count; i++) {
+        leat_tensor_release(outputs[i]);
+        outputs[i] = NULL;
+    }
+}
+
+leat_status leat_model_run(leat_model *model, const leat_named_tensor *inputs, size_t input_count,
+                           leat_tensor **outputs, const leat_model_run_options *options,
+                           leat_error *error) {
+    leat_model_run_options chosen;
+    leat_status status = leat_options_read(&chosen, sizeof chosen, options, error);
+    for (size_t i = 0; i < model->recipe.outputs.count; i++)
+        outputs[i] = chosen.into ? leat_tensor_retain(chosen.into[i]) : NULL;
+    LEAT_TRY(status);
+
+    leat_arguments arguments;
+    leat_model_version *version = leat_version_current(model);
+    status = leat_arguments_init(&arguments, model, inputs, input_count, error);
+    if (status == LEAT_OK)
+        status = run_version(model, version, arguments.arrays, outputs, &chosen, error);
+    leat_arguments_deinit(&arguments);
+    leat_shared_release(version);
+
+    if (status != LEAT_OK)
+        release_outputs(model, outputs);
+    return status;
+}
+
+/* ---- On a frame ---- */
+
+static leat_status read_slots(const leat_model *model, const leat_frame *frame,
+                              leat_arguments *arguments, leat_error *error) {
+    LEAT_TRY(leat_arguments_reserve(arguments, model, error));
+    for (size_t i = 0; i < model->recipe.inputs.count; i++) {
+        const leat_tensor *tensor = frame->slots[model->recipe.inputs.items[i].value->id].tensor;
+        if (tensor)
+            arguments->arrays[i] = tensor->array;
+    }
+    return leat_arguments_check(arguments, model, error);
+}
+
+/* NULL where the output's slot is not the run's to fill: it is an input, a weight, or an earlier
+ * one. */
+static leat_frame_slot *slot_to_fill(const leat_model *model, leat_frame *frame, size_t output) {
+    const leat_value *value = model->recipe.outputs.items[output].value;
+    for (size_t i = 0; i < output; i++)
+        if (model->recipe.outputs.items[i].value == value)
+            return NULL;
+    return value->kind == LEAT_VALUE_RESULT ? &frame->slots[value->id] : NULL;
+}
+
+/* What an earlier run left is dropped first, so that a failure leaves no stale result. */
+static leat_status run_slots(leat_model *model, leat_frame *frame, leat_array *inputs,
+                             leat_tensor **outputs, const leat_model_run_options *options,
+                             leat_error *error) {
+    for (size_t i = 0; i < model->recipe.outputs.count; i++) {
+        leat_frame_slot *slot = slot_to_fill(model, frame, i);
+        if (slot && slot->mode == LEAT_SLOT_OWNED)
+            leat_frame_release(frame, (leat_value_id)(slot - frame->slots));
+        outputs[i] = slot ? leat_tensor_retain(slot->tensor) : NULL;
+    }
+
+    leat_model_version *version = leat_version_current(model);
+    leat_frame_bind_weights(frame, version->weights);
+    leat_status status = run_version(model, version, inputs, outputs, options, error);
+    leat_shared_release(version);
+
+    for (size_t i = 0; status == LEAT_OK && i < model->recipe.outputs.count; i++) {
+        leat_frame_slot *slot = slot_to_fill(model, frame, i);
+        if (slot && !slot->tensor)
+            slot->tensor = leat_tensor_retain(outputs[i]);
+    }
+    release_outputs(model, outputs);
+    return status;
+}
+
+leat_status leat_model_run_frame(leat_model *model, leat_frame *frame,
+                                 const leat_model_run_options *options, leat_error *error) {
+    leat_model_run_options chosen;
+    LEAT_TRY(leat_options_read(&chosen, sizeof chosen, options, error));
+    if (frame->graph != model->recipe.source)
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
+                         "the frame is of another graph; expected one of leat_model_graph");
+    if (chosen.into)
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
+                         "`into` is set; expected such tensors in the frame's borrowed slots");
+
+    size_t count = model->recipe.outputs.count;
+    leat_tensor *few[INLINE_OUTPUTS];
+    leat_tensor **outputs = count <= INLINE_OUTPUTS ? few : leat_alloc(count, sizeof *outputs);
+    if (!outputs)
+        return leat_out_of_memory(error);
+
+    leat_arguments arguments;
+    leat_status status = read_slots(model, frame, &arguments, error);
+    if (status == LEAT_OK)
+        status = run_slots(model, frame, arguments.arrays, outputs, &chosen, error);
+    leat_arguments_deinit(&arguments);
+    if (outputs != few)
+        leat_free(outputs);
+    return status;
+}

@@ -193,11 +193,11 @@ static leat_status run_benchmark(const cli_request *request, leat_model *model, 
 
 const cli_command bench_command = {
     .name = "bench",
-    .operands = "MODEL [INPUT...] [--dim NAME=SIZE]... [--seconds S] [--threads N]",
+    .operands = "MODEL [INPUT...] [--dim NAME=SIZE]... [--seconds S] [FLAG]...",
     .summary = "measure records per second, and time per operator",
     .details = "Runs the model over and over, on INPUT or else on made-up inputs, and prints\n"
                "records per second and the time that each kind of operator takes.\n",
-    .flags = FLAG_DIM | FLAG_SECONDS | FLAG_THREADS,
+    .flags = FLAG_DIM | FLAG_SECONDS | MODEL_FLAGS,
     .takes_model = true,
     .run = run_benchmark,
 };

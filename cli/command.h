@@ -17,6 +17,13 @@ enum flag_bit {
     FLAG_JSON = 1 << 4,
     FLAG_DOT = 1 << 5,
     FLAG_HELP = 1 << 6,
+    FLAG_MEMORY = 1 << 7,
+    FLAG_OUTPUTS = 1 << 8,
+    FLAG_WEIGHTS = 1 << 9,
+    FLAG_PLUGIN = 1 << 10,
+
+    /* Those that say how to load a model. */
+    MODEL_FLAGS = FLAG_THREADS | FLAG_MEMORY | FLAG_OUTPUTS | FLAG_WEIGHTS | FLAG_PLUGIN,
 };
 
 enum {
@@ -29,6 +36,12 @@ typedef struct dim_setting {
     int64_t size;
 } dim_setting;
 
+/* The values of a flag that may repeat. */
+typedef struct word_list {
+    const char **items;
+    size_t count;
+} word_list;
+
 /* The strings are the command line's own. */
 typedef struct cli_request {
     unsigned flags;
@@ -36,7 +49,11 @@ typedef struct cli_request {
     const char *const *inputs;
     size_t input_count;
     const char *output;
-    size_t threads; /* 0 for the default */
+    size_t threads;      /* 0 for the default */
+    size_t memory_bytes; /* likewise */
+    word_list outputs;
+    word_list weight_files;
+    word_list plugins;
     double seconds;
     dim_setting dims[MOST_DIM_SETTINGS];
     size_t dim_count;

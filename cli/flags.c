@@ -40,6 +40,38 @@ static leat_status set_threads(cli_request *request, char *value, leat_error *er
     return LEAT_OK;
 }
 
+static leat_status set_memory(cli_request *request, char *value, leat_error *error) {
+    return leat_job_parse_size("--memory", value, &request->memory_bytes, error);
+}
+
+static leat_status append(word_list *list, const char *word, leat_error *error) {
+    const char **items = realloc(list->items, (list->count + 1) * sizeof *items);
+    if (!items)
+        return leat_error_set(error, LEAT_OUT_OF_MEMORY, "out of memory");
+    list->items = items;
+    list->items[list->count++] = word;
+    return LEAT_OK;
+}
+
+static leat_status add_outputs(cli_request *request, char *value, leat_error *error) {
+    if (!value[0] || value[0] == ',' || value[strlen(value) - 1] == ',' || strstr(value, ",,"))
+        return WRONG_USAGE(error, "--outputs is \"%s\"; expected names of values, such as a,b",
+                           value);
+
+    leat_status status = LEAT_OK;
+    while (status == LEAT_OK && value)
+        status = append(&request->outputs, strsep(&value, ","), error);
+    return status;
+}
+
+static leat_status add_weights(cli_request *request, char *value, leat_error *error) {
+    return append(&request->weight_files, value, error);
+}
+
+static leat_status add_plugin(cli_request *request, char *value, leat_error *error) {
+    return append(&request->plugins, value, error);
+}
+
 static leat_status add_dim(cli_request *request, char *value, leat_error *error) {
     char *equals = strrchr(value, '=');
     int64_t size;
@@ -76,6 +108,10 @@ typedef struct cli_flag {
 static const cli_flag flags[] = {
     {FLAG_OUTPUT, 'o', "--output", "OUTPUT", set_output, "the .npy or .npz file to write"},
     {FLAG_THREADS, 0, "--threads", "N", set_threads, "workers (default: one for each usable CPU)"},
+    {FLAG_MEMORY, 0, "--memory", "SIZE", set_memory, "a budget for weights and runs, such as 2G"},
+    {FLAG_OUTPUTS, 0, "--outputs", "A,B", add_outputs, "the values to compute, inner ones too"},
+    {FLAG_WEIGHTS, 0, "--weights", "FILE", add_weights, "a .safetensors file; may repeat"},
+    {FLAG_PLUGIN, 0, "--plugin", "FILE", add_plugin, "a shared library of operators; may repeat"},
     {FLAG_DIM, 0, "--dim", "NAME=SIZE", add_dim, "a free dimension of made-up inputs; may repeat"},
     {FLAG_SECONDS, 0, "--seconds", "S", set_seconds, "how long to measure for (default: 2)"},
     {FLAG_JSON, 0, "--json", NULL, NULL, "print JSON"},
@@ -183,4 +219,10 @@ leat_status parse_request(const cli_command *command, char **words, cli_request 
 
     status = take_operands(command, words, operand_count, request, error);
     return status == LEAT_OK ? check_flags(command, request, error) : status;
+}
+
+void request_deinit(cli_request *request) {
+    free(request->outputs.items);
+    free(request->weight_files.items);
+    free(request->plugins.items);
 }

@@ -5,9 +5,11 @@
 #include "cli/command.h"
 
 /* Reads the words after the command's name, which end with NULL. Flags and operands may come in
- * any order, and "--" ends the flags. The words are reordered and cut, and `request` keeps them. */
+ * any order, and "--" ends the flags. The words are reordered and cut, and `request` keeps them.
+ * Whatever the result, deinit the request. */
 leat_status parse_request(const cli_command *command, char **words, cli_request *request,
                           leat_error *error);
+void request_deinit(cli_request *request);
 
 /* A line of help for each flag that the command takes. */
 void print_flags(const cli_command *command);

@@ -61,11 +61,11 @@ static leat_status info(const cli_request *request, leat_model *model, leat_erro
 
 const cli_command info_command = {
     .name = "info",
-    .operands = "MODEL [INPUT...] [--json | --dot] [--dim NAME=SIZE]... [--threads N]",
+    .operands = "MODEL [INPUT...] [--json | --dot] [--dim NAME=SIZE]... [FLAG]...",
     .summary = "show a model's inputs, outputs, operators and memory plan",
     .details = "Shows inputs, outputs, operators before and after optimising, whether batches\n"
                "split, and the memory plan for INPUT or else for made-up inputs.\n",
-    .flags = FLAG_JSON | FLAG_DOT | FLAG_DIM | FLAG_THREADS,
+    .flags = FLAG_JSON | FLAG_DOT | FLAG_DIM | MODEL_FLAGS,
     .takes_model = true,
     .run = info,
 };

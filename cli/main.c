@@ -46,9 +46,19 @@ static leat_status execute(const cli_command *command, const cli_request *reques
     if (!command->takes_model)
         return command->run(request, NULL, error);
 
-    leat_model_options options = {.size = sizeof options, .threads = request->threads};
+    leat_job_model_options options = {
+        .size = sizeof options,
+        .threads = request->threads,
+        .memory_bytes = request->memory_bytes,
+        .plugins = request->plugins.items,
+        .plugin_count = request->plugins.count,
+        .weight_files = request->weight_files.items,
+        .weight_file_count = request->weight_files.count,
+        .outputs = request->outputs.items,
+        .output_count = request->outputs.count,
+    };
     leat_model *model;
-    leat_status status = leat_model_load(request->model, &options, &model, error);
+    leat_status status = leat_job_load_model(request->model, &options, &model, error);
     if (status != LEAT_OK)
         return status;
 
@@ -62,18 +72,18 @@ static leat_status execute(const cli_command *command, const cli_request *reques
 static int run_words(const cli_command *command, char **words) {
     cli_request request;
     leat_error error;
+    int status = EXIT_DONE;
     if (parse_request(command, words, &request, &error) != LEAT_OK) {
         fprintf(stderr, "leat: %s (see `leat %s --help`)\n", error.message, command->name);
-        return EXIT_WRONG_USAGE;
-    }
-
-    if (request.flags & FLAG_HELP) {
+        status = EXIT_WRONG_USAGE;
+    } else if (request.flags & FLAG_HELP) {
         print_help(command);
     } else if (execute(command, &request, &error) != LEAT_OK) {
         fprintf(stderr, "leat: %s\n", error.message);
-        return EXIT_FAILED;
+        status = EXIT_FAILED;
     }
-    return EXIT_DONE;
+    request_deinit(&request);
+    return status;
 }
 
 static int dispatch(char **words) {

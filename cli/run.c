@@ -28,12 +28,13 @@ static leat_status run(const cli_request *request, leat_model *model, leat_error
 
 const cli_command run_command = {
     .name = "run",
-    .operands = "MODEL INPUT... -o OUTPUT [--threads N]",
+    .operands = "MODEL INPUT... -o OUTPUT [FLAG]...",
     .summary = "run a model on .npy or .npz files, and write its outputs",
-    .details = "Runs an ONNX model and writes all its outputs. An INPUT is FILE or NAME=FILE:\n"
-               "the arrays of a .npz file go to the inputs of their names, and a .npy file to\n"
-               "input NAME, or to the model's only input. A failed run leaves OUTPUT as it was.\n",
-    .flags = FLAG_OUTPUT | FLAG_THREADS,
+    .details = "Runs an ONNX model or a text graph, and writes its outputs.\n"
+               "An INPUT is FILE or NAME=FILE: the arrays of a .npz file go to the inputs of\n"
+               "their names, and a .npy file to input NAME, or to the model's only input.\n"
+               "A failed run leaves OUTPUT as it was.\n",
+    .flags = FLAG_OUTPUT | MODEL_FLAGS,
     .required_flags = FLAG_OUTPUT,
     .takes_model = true,
     .run = run,

@@ -7,12 +7,13 @@ set(package_folder "${CMAKE_CURRENT_BINARY_DIR}/leat")
 
 file(GLOB sources CONFIGURE_DEPENDS native/*.c)
 add_library(leat_python MODULE ${sources})
-target_link_libraries(leat_python PRIVATE leat_static Python::Module)
+target_link_libraries(leat_python PRIVATE ${all_layers} Python::Module)
 set_target_properties(leat_python PROPERTIES PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so
                                              LIBRARY_OUTPUT_DIRECTORY "${package_folder}")
 
-# Leat's symbols stay inside, apart from those of any libleat that the process has loaded.
-target_link_options(leat_python PRIVATE LINKER:--exclude-libs,ALL)
+# It exports Leat's public functions, for plugins. Its own calls stay inside, apart from any libleat
+# that the process has loaded.
+target_link_options(leat_python PRIVATE LINKER:-Bsymbolic LINKER:--exclude-libs,ALL)
 
 if(SKBUILD)
   install(TARGETS leat_python LIBRARY DESTINATION leat COMPONENT python)

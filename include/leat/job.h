@@ -36,6 +36,31 @@ LEAT_API size_t leat_bundle_count(const leat_bundle *bundle);
 LEAT_API const leat_named_tensor *leat_bundle_tensors(const leat_bundle *bundle);
 LEAT_API leat_tensor *leat_bundle_find(const leat_bundle *bundle, const char *name);
 
+/* ---- Models, from what a user types. Any thread may call these. ---- */
+
+/* Reads a positive size: whole bytes, or a number and K, M, G or T, which are powers of 1024, as in
+ * "1.5G", "512MiB" or "64kb". `name` is what a message calls the text. */
+LEAT_API leat_status leat_job_parse_size(const char *name, const char *text, size_t *bytes,
+                                         leat_error *error);
+
+/* The lists are borrowed for the call. */
+typedef struct leat_job_model_options {
+    size_t size;         /* sizeof(leat_job_model_options) */
+    size_t threads;      /* as in leat_model_options */
+    size_t memory_bytes; /* likewise */
+
+    const char *const *plugins; /* paths, for leat_registry_load */
+    size_t plugin_count;
+    const char *const *weight_files; /* paths, for leat_graph_bind_weights_from, in order */
+    size_t weight_file_count;
+    const char *const *outputs; /* names of values, to have in place of the graph's outputs */
+    size_t output_count;
+} leat_job_model_options;
+
+/* leat_model_load, with plugins, files of weights and outputs chosen by name. */
+LEAT_API leat_status leat_job_load_model(const char *path, const leat_job_model_options *options,
+                                         leat_model **model, leat_error *error);
+
 /* ---- Jobs. Any thread may call these. ---- */
 
 /* Reads whole files into a new bundle, named for the inputs of `model`. Whether they suit the model

@@ -24,3 +24,7 @@ leat_add_example(task_graph.c LINK leat_sched
                  PRINTS "the first 1000 squares add up to 333833500")
 leat_add_example(run_model.c LINK leat PRINTS "the digit is 7"
                  ARGUMENTS "${CMAKE_CURRENT_SOURCE_DIR}/digits/digits.onnx")
+
+# A plugin links nothing: it calls the copy of Leat that loads it. It is tested from Python.
+add_library(scale_plugin MODULE scale_plugin.c)
+set_target_properties(scale_plugin PROPERTIES PREFIX "")

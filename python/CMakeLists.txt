@@ -7,7 +7,7 @@ set(package_folder "${CMAKE_CURRENT_BINARY_DIR}/leat")
 
 file(GLOB sources CONFIGURE_DEPENDS native/*.c)
 add_library(leat_python MODULE ${sources})
-target_link_libraries(leat_python PRIVATE ${all_layers} Python::Module)
+target_link_libraries(leat_python PRIVATE ${all_layers} Python::Module ${CMAKE_DL_LIBS})
 set_target_properties(leat_python PROPERTIES PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so
                                              LIBRARY_OUTPUT_DIRECTORY "${package_folder}")
 

@@ -35,23 +35,26 @@ def as_bfloat16(bits: ArrayLike) -> NDArray[Any]:
     return np.asarray(bits).view(dtype_named("bfloat16"))
 
 
-def prepare_input(name: str, value: ArrayLike, declared: str | None) -> tuple[NDArray[Any], bool]:
+def prepare_input(
+    role: str, name: str, value: ArrayLike, declared: str | None
+) -> tuple[NDArray[Any], bool]:
     """A dense, aligned array in native byte order, and whether it holds the bits of bfloat16.
 
     Arrays keep their element type. Python's own numbers and lists have none, and take the one that
-    the model declares.
+    the model declares. `role` is "input" or "weight", for messages.
     """
+    what = f'{role} "{name}"'
     try:
-        array = _as_array(name, value)
+        array = _as_array(what, value)
         if declared and _is_untyped(value):
-            array = _convert(name, array, dtype_named(declared))
+            array = _convert(what, array, dtype_named(declared))
         if array.dtype.name == "bfloat16":
             return _dense(array.view(np.uint16)), True
         if array.dtype == np.bool_:
             array = np.asarray(array.view(np.uint8) != 0)
         return _dense(array), False
     except MemoryError as error:
-        raise OutOfMemoryError(f'out of memory for a copy of input "{name}"') from error
+        raise OutOfMemoryError(f"out of memory for a copy of {what}") from error
 
 
 def _is_untyped(value: object) -> bool:
@@ -60,23 +63,23 @@ def _is_untyped(value: object) -> bool:
     return isinstance(value, list | tuple | int | float) and not isinstance(value, np.generic)
 
 
-def _as_array(name: str, value: ArrayLike) -> NDArray[Any]:
+def _as_array(what: str, value: ArrayLike) -> NDArray[Any]:
     try:
         array = np.asarray(value)
     except ValueError as error:
-        raise InvalidArgumentError(f'input "{name}" is not a regular array: {error}') from error
+        raise InvalidArgumentError(f"{what} is not a regular array: {error}") from error
     except (TypeError, RuntimeError) as error:
-        raise ArgumentTypeError(f'input "{name}" does not convert to an array: {error}') from error
+        raise ArgumentTypeError(f"{what} does not convert to an array: {error}") from error
 
     if array.dtype.name in _DTYPE_NAMES:
         return array
     raise ArgumentTypeError(
-        f'input "{name}" ({type(value).__name__}) has elements of type {array.dtype}; '
+        f"{what} ({type(value).__name__}) has elements of type {array.dtype}; "
         "expected bools, integers, or floats of up to 64 bits"
     )
 
 
-def _convert(name: str, array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+def _convert(what: str, array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     """Floats may be rounded; no other value may change."""
     with np.errstate(all="ignore"):
         converted = array.astype(dtype)
@@ -86,7 +89,7 @@ def _convert(name: str, array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[An
             changed = np.isfinite(array) & ~np.isfinite(converted)
     if changed.any():
         raise InvalidArgumentError(
-            f'input "{name}" holds {array[changed].flat[0]}; expected values that fit {dtype}'
+            f"{what} holds {array[changed].flat[0]}; expected values that fit {dtype}"
         )
     return converted
 

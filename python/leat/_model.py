@@ -1,9 +1,8 @@
 """Loading and running models."""
 
 import json
-import operator
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NoReturn
@@ -11,9 +10,10 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from leat import _native
+from leat import _native, _options
 from leat._arrays import dtype_named
-from leat._errors import ArgumentTypeError, InvalidArgumentError
+from leat._errors import ArgumentTypeError
+from leat._options import Path
 
 Shape = tuple[int | str | None, ...]
 
@@ -61,6 +61,27 @@ class Model:
         """
         return self._native.run(inputs if type(inputs) is dict else self._as_dict(inputs))
 
+    @property
+    def weight_version(self) -> int:
+        """0 for the weights that were loaded, and one more after each `set_weights`."""
+        return self._native.weight_version()
+
+    def set_weights(self, weights: Mapping[str, ArrayLike]) -> None:
+        """Replaces some weights, all or none, with copies of arrays of the same types and shapes.
+
+        Other threads may run the model meanwhile; each run sees one version, whole.
+        """
+        if not isinstance(weights, Mapping):
+            raise ArgumentTypeError(
+                f"the weights are of type {type(weights).__name__}; "
+                "expected a mapping of names to arrays"
+            )
+        self._native.set_weights(dict(weights))
+
+    def trim(self) -> None:
+        """Frees the memory that is kept from earlier runs for later ones."""
+        self._native.trim()
+
     def info(self, inputs: Mapping[str, ArrayLike] | None = None) -> dict[str, Any]:
         """What `leat info --json` prints. `inputs` add the memory plan for their shapes."""
         report = self._native.report(None if inputs is None else self._as_dict(inputs))
@@ -85,42 +106,33 @@ class Model:
 
 
 def load(
-    path: str | bytes | os.PathLike[str] | os.PathLike[bytes], threads: int | None = None
+    path: Path,
+    threads: int | None = None,
+    memory: int | str | None = None,
+    *,
+    outputs: str | Iterable[str] | None = None,
+    weights: Path | Iterable[Path] | None = None,
+    plugins: Path | Iterable[Path] | None = None,
 ) -> Model:
-    """Reads, optimises and packs an ONNX model, without holding the GIL.
+    """Reads, optimises and packs an ONNX model or a text graph, without holding the GIL.
 
     With `threads` the model gets that many workers of its own. Without, it shares the process's
     pool, which has a worker for each CPU that the process may use.
+
+    `memory` is a budget for weights and runs: bytes, or a size such as "1.5G". `outputs` names the
+    values to compute in place of the model's outputs, inner ones too. `weights` are .safetensors
+    files, and `plugins` are shared libraries of operators, whose code runs as they load.
     """
-    encoded = _encode_path(path)
-    return Model(_native.Model(encoded, _worker_count(threads)), os.fsdecode(encoded))
-
-
-def _encode_path(path: str | bytes | os.PathLike[str] | os.PathLike[bytes]) -> bytes:
-    try:
-        encoded = os.fsencode(path)
-    except TypeError as error:
-        raise ArgumentTypeError(
-            f"the model is of type {type(path).__name__}; expected the path of an ONNX file"
-        ) from error
-    except UnicodeError as error:
-        raise InvalidArgumentError(f"the path is not a valid file name: {error}") from error
-    if b"\0" in encoded:
-        raise InvalidArgumentError("the path holds a null byte; expected the path of an ONNX file")
-    return encoded
-
-
-def _worker_count(threads: int | None) -> int:
-    if threads is None:
-        return 0
-    expected = f"expected None or a whole number from 1 to {_native.MAX_THREADS}"
-    try:
-        count = operator.index(threads)
-    except TypeError as error:
-        raise ArgumentTypeError(f"threads is {threads!r}; {expected}") from error
-    if not 1 <= count <= _native.MAX_THREADS:
-        raise InvalidArgumentError(f"threads is {count}; {expected}")
-    return count
+    encoded = _options.encode_path(path, "the model", "an ONNX file or a text graph")
+    native = _native.Model(
+        encoded,
+        _options.worker_count(threads),
+        _options.memory_bytes(memory),
+        _options.output_names(outputs),
+        _options.encode_paths(weights, "weights", "a .safetensors file"),
+        _options.encode_paths(plugins, "plugins", "a shared library"),
+    )
+    return Model(native, os.fsdecode(encoded))
 
 
 def _port(name: str, dtype: str | None, shape: Shape | None) -> Port:

@@ -70,9 +70,9 @@ static const char *declared_dtype(const leat_model *model, const char *name) {
 }
 
 /* Holds `view` if the result is a known type; if not, an exception is set. */
-static leat_dtype prepare_and_borrow(const leat_model *model, const char *name, PyObject *value,
-                                     Py_buffer *view) {
-    PyObject *prepared = PyObject_CallFunction(leat_py.prepare_input, "sOz", name, value,
+static leat_dtype prepare_and_borrow(const leat_model *model, const char *role, const char *name,
+                                     PyObject *value, Py_buffer *view) {
+    PyObject *prepared = PyObject_CallFunction(leat_py.prepare_input, "ssOz", role, name, value,
                                                declared_dtype(model, name));
     PyObject *array;
     int is_bfloat16;
@@ -89,7 +89,7 @@ static leat_dtype prepare_and_borrow(const leat_model *model, const char *name, 
     /* The one fault that prepare_input lets through. */
     leat_error error;
     leat_error_set(&error, LEAT_UNSUPPORTED,
-                   "input \"%s\" has more than %d dimensions, which is the limit", name,
+                   "%s \"%s\" has more than %d dimensions, which is the limit", role, name,
                    LEAT_MAX_RANK);
     leat_py_raise(&error);
     return LEAT_DTYPE_UNKNOWN;
@@ -108,7 +108,7 @@ static bool wrap(const Py_buffer *view, leat_dtype dtype, leat_tensor **tensor) 
 }
 
 /* Borrowed from `key`; NULL with an exception set. */
-static const char *name_of(PyObject *key) {
+static const char *name_of(const char *role, PyObject *key) {
     Py_ssize_t length;
     const char *name = PyUnicode_AsUTF8AndSize(key, &length);
     if (name && strlen(name) == (size_t)length)
@@ -120,7 +120,7 @@ static const char *name_of(PyObject *key) {
     if (text) {
         leat_error error;
         leat_error_set(&error, LEAT_INVALID_ARGUMENT,
-                       "%s cannot be the name of an input; expected a str of plain text", text);
+                       "%s cannot be the name of any %s; expected a str of plain text", text, role);
         leat_py_raise(&error);
     }
     Py_XDECREF(quoted);
@@ -130,14 +130,14 @@ static const char *name_of(PyObject *key) {
 static bool add_input(leat_py_inputs *inputs, const leat_model *model, PyObject *item) {
     leat_named_tensor *input = &inputs->tensors[inputs->count];
     Py_buffer *view = &inputs->views[inputs->count];
-    input->name = name_of(PyTuple_GetItem(item, 0));
+    input->name = name_of(inputs->role, PyTuple_GetItem(item, 0));
     if (!input->name)
         return false;
 
     PyObject *value = PyTuple_GetItem(item, 1);
     leat_dtype dtype = try_borrow(value, view);
     if (dtype == LEAT_DTYPE_UNKNOWN)
-        dtype = prepare_and_borrow(model, input->name, value, view);
+        dtype = prepare_and_borrow(model, inputs->role, input->name, value, view);
     if (dtype == LEAT_DTYPE_UNKNOWN)
         return false;
 
@@ -160,9 +160,10 @@ static bool add_inputs(leat_py_inputs *inputs, const leat_model *model) {
     return true;
 }
 
-bool leat_py_inputs_init(leat_py_inputs *inputs, const leat_model *model, PyObject *dict) {
+bool leat_py_inputs_init(leat_py_inputs *inputs, const leat_model *model, const char *role,
+                         PyObject *dict) {
     /* A copy, since other threads may change the dict while the GIL is released. */
-    *inputs = (leat_py_inputs){.items = PyDict_Items(dict)};
+    *inputs = (leat_py_inputs){.role = role, .items = PyDict_Items(dict)};
     if (inputs->items && add_inputs(inputs, model))
         return true;
     leat_py_inputs_deinit(inputs);

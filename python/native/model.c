@@ -1,6 +1,8 @@
 /* leat._native.Model, which leat.Model wraps. */
 #include "python/native/native.h"
 
+#include <string.h>
+
 enum {
     STACK_LEVEL = 2 /* a warning is laid at the caller of leat.load or Model.run */
 };
@@ -49,30 +51,18 @@ static PyObject *output_name(const void *model, size_t index) {
     return leat_py_string(leat_model_output(model, index)->name);
 }
 
-static bool load(model_object *self, const char *path, size_t threads) {
-    leat_model_options options = {.size = sizeof options, .threads = threads};
-    leat_error error;
-
-    PyThreadState *thread = PyEval_SaveThread();
-    leat_status status = leat_model_load(path, &options, &self->model, &error);
-    PyEval_RestoreThread(thread);
-    if (status != LEAT_OK) {
-        leat_py_raise(&error);
+static bool init(model_object *self, PyObject *arguments) {
+    self->model = leat_py_load(arguments);
+    if (!self->model)
         return false;
-    }
 
     self->output_names = make_tuple(leat_model_output_count(self->model), output_name, self->model);
     return self->output_names && issue_new_warnings(self);
 }
 
 static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
-    const char *path;
-    Py_ssize_t threads;
-    if (!PyArg_ParseTuple(arguments, "yn", &path, &threads))
-        return NULL;
-
     PyObject *self = PyType_GenericAlloc(type, 0);
-    if (self && !load((model_object *)self, path, (size_t)threads))
+    if (self && !init((model_object *)self, arguments))
         Py_CLEAR(self);
     return self;
 }
@@ -119,7 +109,7 @@ static PyObject *compute(model_object *self, const leat_py_inputs *inputs) {
 static PyObject *run(PyObject *self, PyObject *dict) {
     model_object *object = (model_object *)self;
     leat_py_inputs inputs;
-    if (!leat_py_inputs_init(&inputs, object->model, dict))
+    if (!leat_py_inputs_init(&inputs, object->model, "input", dict))
         return NULL;
 
     PyObject *result = compute(object, &inputs);
@@ -127,6 +117,62 @@ static PyObject *run(PyObject *self, PyObject *dict) {
     if (result && !issue_new_warnings(object))
         Py_CLEAR(result);
     return result;
+}
+
+/* ---- Weights and memory ---- */
+
+static leat_status add_copy(leat_bundle *copies, leat_named_tensor given, leat_error *error) {
+    leat_tensor *copy;
+    leat_status status =
+        leat_tensor_create(leat_tensor_dtype(given.tensor), leat_tensor_rank(given.tensor),
+                           leat_tensor_dims(given.tensor), &copy, error);
+    if (status != LEAT_OK)
+        return status;
+
+    if (leat_tensor_size_bytes(copy) > 0)
+        memcpy(leat_tensor_data(copy), leat_tensor_data(given.tensor),
+               leat_tensor_size_bytes(copy));
+    status = leat_bundle_add(copies, given.name, copy, error);
+    leat_tensor_release(copy);
+    return status;
+}
+
+/* The model keeps its weights, and the caller's arrays may change. Needs no GIL. */
+static leat_status set_copies(leat_model *model, const leat_py_inputs *weights, leat_error *error) {
+    leat_bundle *copies;
+    leat_status status = leat_bundle_create(&copies, error);
+    for (size_t i = 0; status == LEAT_OK && i < weights->count; i++)
+        status = add_copy(copies, weights->tensors[i], error);
+    if (status == LEAT_OK)
+        status = leat_model_set_weights(model, leat_bundle_tensors(copies), weights->count, error);
+    leat_bundle_destroy(copies);
+    return status;
+}
+
+static PyObject *set_weights(PyObject *self, PyObject *dict) {
+    leat_model *model = ((model_object *)self)->model;
+    leat_py_inputs weights;
+    if (!leat_py_inputs_init(&weights, model, "weight", dict))
+        return NULL;
+
+    leat_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    leat_status status = set_copies(model, &weights, &error);
+    PyEval_RestoreThread(thread);
+
+    leat_py_inputs_deinit(&weights);
+    return status == LEAT_OK ? Py_NewRef(Py_None) : leat_py_raise(&error);
+}
+
+static PyObject *weight_version(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    return PyLong_FromUnsignedLongLong(leat_model_weight_version(((model_object *)self)->model));
+}
+
+static PyObject *trim(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    PyThreadState *thread = PyEval_SaveThread();
+    leat_model_trim(((model_object *)self)->model);
+    PyEval_RestoreThread(thread);
+    return Py_NewRef(Py_None);
 }
 
 /* ---- Describing ---- */
@@ -149,7 +195,7 @@ static PyObject *describe(leat_model *model, const leat_py_inputs *inputs) {
 static PyObject *report(PyObject *self, PyObject *dict) {
     leat_model *model = ((model_object *)self)->model;
     leat_py_inputs inputs = {0};
-    if (dict != Py_None && !leat_py_inputs_init(&inputs, model, dict))
+    if (dict != Py_None && !leat_py_inputs_init(&inputs, model, "input", dict))
         return NULL;
 
     PyObject *result = describe(model, &inputs);
@@ -197,6 +243,9 @@ static PyObject *worker_count(PyObject *self, PyObject *Py_UNUSED(nothing)) {
 
 static PyMethodDef methods[] = {
     {"run", run, METH_O, NULL},
+    {"set_weights", set_weights, METH_O, NULL},
+    {"weight_version", weight_version, METH_NOARGS, NULL},
+    {"trim", trim, METH_NOARGS, NULL},
     {"report", report, METH_O, NULL},
     {"inputs", list_inputs, METH_NOARGS, NULL},
     {"outputs", list_outputs, METH_NOARGS, NULL},

@@ -36,6 +36,18 @@ static PyObject *instruction_set(PyObject *Py_UNUSED(module), PyObject *Py_UNUSE
     return leat_py_string(name);
 }
 
+static PyObject *parse_size(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const char *name, *text;
+    if (!PyArg_ParseTuple(arguments, "sy", &name, &text))
+        return NULL;
+
+    size_t bytes;
+    leat_error error;
+    if (leat_job_parse_size(name, text, &bytes, &error) != LEAT_OK)
+        return leat_py_raise(&error);
+    return PyLong_FromSize_t(bytes);
+}
+
 static bool import_from(const char *module_name, const char *name, PyObject **object) {
     PyObject *module = PyImport_ImportModule(module_name);
     *object = module ? PyObject_GetAttrString(module, name) : NULL;
@@ -62,6 +74,7 @@ static bool add_members(PyObject *module) {
 static PyMethodDef functions[] = {
     {"version", version, METH_NOARGS, NULL},
     {"instruction_set", instruction_set, METH_NOARGS, NULL},
+    {"parse_size", parse_size, METH_VARARGS, NULL},
     {0},
 };
 

@@ -38,16 +38,21 @@ void leat_py_free_instance(PyObject *self);
 /* A writable NumPy array over the elements of `tensor`, to which it takes its own reference. */
 PyObject *leat_py_array(leat_tensor *tensor);
 
+/* A new model, for the arguments that _native.pyi gives Model; NULL with an exception set. */
+leat_model *leat_py_load(PyObject *arguments);
+
 /* Tensors over the memory of Python objects, which stays put until they are deinitialised. */
 typedef struct leat_py_inputs {
-    PyObject *items; /* (name, value) pairs, which keep the names alive */
+    const char *role; /* "input" or "weight", for messages */
+    PyObject *items;  /* (name, value) pairs, which keep the names alive */
     Py_buffer *views;
     leat_named_tensor *tensors;
     size_t count;
 } leat_py_inputs;
 
 /* False with an exception set, and then there is nothing to deinit. */
-bool leat_py_inputs_init(leat_py_inputs *inputs, const leat_model *model, PyObject *dict);
+bool leat_py_inputs_init(leat_py_inputs *inputs, const leat_model *model, const char *role,
+                         PyObject *dict);
 void leat_py_inputs_deinit(leat_py_inputs *inputs);
 
 #endif

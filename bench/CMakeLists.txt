@@ -1,6 +1,9 @@
 add_executable(bench_kernels kernels.c product_node.c)
 target_link_libraries(bench_kernels PRIVATE leat_static m)
 
+add_executable(bench_resident resident.c)
+target_link_libraries(bench_resident PRIVATE leat_static)
+
 set(LEAT_RIVALS "" CACHE PATH "A prefix that has Taskflow and oneTBB, for bench_sched")
 
 file(GLOB sched_sources CONFIGURE_DEPENDS sched/*.c)

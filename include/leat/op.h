@@ -257,7 +257,8 @@ struct leat_op {
 
     /* With the outputs' types filled in: if records lie along `axis` of that input, the axis of the
      * outputs along which they still lie apart and in order, or LEAT_MIXES. The caller checks that
-     * the inputs agree and that the batch size appears on that axis alone. No rule: it mixes. */
+     * the inputs agree and that the batch size appears on that axis alone. Without a rule, or
+     * without LEAT_OP_PURE, it mixes. */
     int (*records)(const leat_inference *node, size_t input, int axis);
 
     /* Once per set of shapes; the arrays have no data. Optional. */

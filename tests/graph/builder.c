@@ -10,6 +10,16 @@ leat_graph *build_graph(void) {
     return graph;
 }
 
+leat_graph *build_graph_with(const leat_op *users_op, leat_memory_mode mode) {
+    leat_graph *graph;
+    leat_graph_options options = {.size = sizeof options, .memory_mode = mode};
+    assert_ok(leat_registry_create(&options.registry, &test_error));
+    assert_ok(leat_registry_add(options.registry, users_op, sizeof *users_op, &test_error));
+    assert_ok(leat_graph_create(&options, &graph, &test_error));
+    leat_registry_destroy(options.registry);
+    return graph;
+}
+
 leat_value *build_input(leat_graph *graph, const char *name, const int64_t *dims, size_t rank) {
     leat_type type = {.dtype = LEAT_FLOAT32, .rank = (int)rank};
     for (size_t axis = 0; axis < rank; axis++)

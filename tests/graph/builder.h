@@ -16,6 +16,7 @@ enum {
 };
 
 leat_graph *build_graph(void);
+leat_graph *build_graph_with(const leat_op *users_op, leat_memory_mode mode);
 leat_value *build_input(leat_graph *graph, const char *name, const int64_t *dims, size_t rank);
 leat_value *build_weight(leat_graph *graph, const int64_t *dims, size_t rank);
 leat_value *build_ints(leat_graph *graph, const int64_t *items, size_t count);

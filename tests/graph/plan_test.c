@@ -1,122 +1,12 @@
-/* Plans of random graphs, against a checker that shares no code with the planner. */
 #include "graph/plan/plan.h"
 
+#include "graph/run/step.h"
 #include "graph/tuning.h"
-#include "tests/graph/builder.h"
+#include "tests/graph/checker.h"
+#include "tests/graph/random_graph.h"
 
 #include <stdlib.h>
-
-/* ---- The checker ---- */
-
-typedef struct checker {
-    const leat_program *program;
-    const leat_plan *plan;
-    bool *precedes; /* [after][before] */
-} checker;
-
-static bool *row(const checker *c, size_t step) {
-    return c->precedes + step * c->program->step_count;
-}
-
-static void find_order(checker *c) {
-    for (size_t after = 0; after < c->program->step_count; after++) {
-        const leat_step *step = &c->program->steps[after];
-        for (size_t before = 0; before < after && !c->plan->parallel; before++)
-            row(c, after)[before] = true;
-
-        for (size_t i = 0; i < step->node->input_count; i++) {
-            size_t parent = c->program->slots[step->inputs[i]].writer;
-            for (size_t before = 0; parent != LEAT_NONE && before <= parent; before++)
-                row(c, after)[before] |= before == parent || row(c, parent)[before];
-        }
-    }
-}
-
-static const leat_value *storage(const leat_value *value) {
-    while (value->producer && value->producer->op->facts & LEAT_OP_VIEW)
-        value = value->producer->inputs[0];
-    return value;
-}
-
-/* Nothing needs the bytes of `old` once `new` is being written. */
-static bool may_follow(const checker *c, size_t old, size_t new) {
-    const leat_program *program = c->program;
-    const leat_value *value = program->slots[old].value;
-    size_t writer = program->slots[new].writer;
-
-    for (size_t i = 0; i < program->output_count; i++)
-        if (storage(program->graph->outputs.items[i].value) == value)
-            return false;
-
-    for (size_t step = 0; step < program->step_count; step++) {
-        const leat_node *node = program->steps[step].node;
-        for (size_t i = 0; i < node->input_count; i++) {
-            bool in_place = step == writer && node->op->facts & LEAT_OP_IN_PLACE &&
-                            c->plan->offsets[old] == c->plan->offsets[new] &&
-                            leat_type_same_shape(&node->inputs[i]->type, &node->outputs[0]->type);
-            if (storage(node->inputs[i]) == value && !row(c, writer)[step] && !in_place)
-                return false;
-        }
-    }
-    return row(c, writer)[program->slots[old].writer];
-}
-
-static bool is_sound(const leat_program *program, const leat_plan *plan, const size_t *needs) {
-    checker c = {program, plan,
-                 calloc(program->step_count * program->step_count + 1, sizeof(bool))};
-    find_order(&c);
-
-    bool sound = true;
-    const size_t *offsets = plan->offsets;
-    for (size_t a = 0; a < program->slot_count; a++) {
-        sound &= offsets[a] % LEAT_CACHE_LINE == 0 && offsets[a] + needs[a] <= plan->arena_bytes;
-        for (size_t b = 0; b < a && needs[a] > 0; b++)
-            if (needs[b] > 0 && offsets[a] < offsets[b] + needs[b] &&
-                offsets[b] < offsets[a] + needs[a])
-                sound &= may_follow(&c, b, a);
-    }
-    free(c.precedes);
-    return sound;
-}
-
-/* ---- Graphs ---- */
-
-/* Values are [rows, 16], or [1, 16] and the like. Each node reads within `reach` of the end. */
-static leat_graph *random_graph(uint64_t seed, size_t node_count, size_t reach) {
-    leat_graph *graph = build_graph();
-    leat_value **made = calloc(node_count + 1, sizeof *made);
-    made[0] = build_input(graph, "x", DIMS(BATCH, 16));
-
-    for (size_t count = 1; count <= node_count; count++) {
-        leat_value *a = made[count - 1 - test_random_below(&seed, leat_min_size(count, reach))];
-        leat_value *b = made[count - 1 - test_random_below(&seed, leat_min_size(count, reach))];
-        leat_value *zero = build_ints(graph, DIMS(0));
-        switch (test_random_below(&seed, 6)) {
-        case 0:
-            made[count] = build_node(graph, "Neg", LEAT_VALUES(a));
-            break;
-        case 1:
-            made[count] = build_node(graph, "ReduceMax", LEAT_VALUES(a, zero));
-            break;
-        case 2:
-            a = build_node(graph, "Unsqueeze", LEAT_VALUES(a, zero));
-            a = build_node(graph, "Max", LEAT_VALUES(a, b));
-            made[count] = build_node(graph, "Squeeze", LEAT_VALUES(a, zero));
-            break;
-        case 3:
-            a = build_node(graph, "Tile", LEAT_VALUES(a, build_ints(graph, DIMS(1, 3))));
-            made[count] =
-                build_node(graph, "MatMul", LEAT_VALUES(a, build_weight(graph, DIMS(48, 16))));
-            break;
-        default:
-            made[count] = build_node(graph, "Sub", LEAT_VALUES(a, b));
-        }
-        if (count == node_count || test_random_below(&seed, 12) == 0)
-            build_output(graph, made[count]);
-    }
-    free(made);
-    return graph;
-}
+#include <string.h>
 
 static leat_binding *bind_rows(leat_model *model, int64_t rows) {
     leat_array input;
@@ -133,7 +23,151 @@ static leat_plan *find_plan(leat_model *model, const leat_binding *binding, bool
     return plan;
 }
 
+/* ---- Running in any legal order, with dead bytes poisoned ---- */
+
+static bool is_ready(const leat_program *program, const bool *done, size_t index) {
+    const leat_step *step = &program->steps[index];
+    for (size_t i = 0; i < step->node->input_count; i++) {
+        size_t writer = program->slots[step->inputs[i]].writer;
+        if (writer != LEAT_NONE && !done[writer])
+            return false;
+    }
+    return !done[index];
+}
+
+static size_t pick_step(const leat_program *program, const bool *done, uint64_t *seed) {
+    size_t index = test_random_below(seed, program->step_count);
+    while (!is_ready(program, done, index))
+        index = (index + 1) % program->step_count;
+    return index;
+}
+
+static void spare(const leat_worker_frame *frame, const bool *done, size_t slot, char *kept) {
+    const leat_array *array = &frame->lanes.items[0].arrays[slot];
+    const leat_slot *root = &frame->program->slots[frame->program->slots[slot].root];
+    if (root->writer != LEAT_NONE && done[root->writer])
+        memcpy(kept + ((char *)array->data - frame->arena.bytes), array->data,
+               leat_array_bytes(array));
+}
+
+/* All becomes NaN but the outputs, and what a step that is still to come will read. */
+static void poison_the_dead(leat_worker_frame *frame, const bool *done) {
+    const leat_program *program = frame->program;
+    char *kept = memset(malloc(frame->arena.size_bytes + 1), 0xff, frame->arena.size_bytes);
+    for (size_t i = 0; i < program->output_count; i++)
+        spare(frame, done, program->outputs[i], kept);
+    for (size_t step = 0; step < program->step_count; step++)
+        for (size_t i = 0; i < program->steps[step].node->input_count && !done[step]; i++)
+            spare(frame, done, program->steps[step].inputs[i], kept);
+    memcpy(frame->arena.bytes, kept, frame->arena.size_bytes);
+    free(kept);
+}
+
+static void run_step(leat_worker_frame *frame, size_t step) {
+    assert_ok(leat_step_begin(frame, step, &test_error));
+    assert_ok(leat_room_reserve(&frame->scratch, frame->steps[step].scratch_bytes, &test_error));
+    for (int phase = 0; phase < leat_phase_count(frame->program->steps[step].node->op); phase++) {
+        leat_work work = {phase, 0, leat_step_count_tiles(frame, step, phase), frame->scratch.bytes,
+                          &test_error};
+        if (work.end > 0)
+            assert_ok(leat_step_run_tiles(frame, step, &work));
+    }
+    leat_step_end(frame, step);
+}
+
+/* A serial plan has one legal order. */
+static void run_poisoned(leat_worker_frame *frame, uint64_t seed) {
+    const leat_program *program = frame->program;
+    bool *done = calloc(program->step_count + 1, sizeof *done);
+    for (size_t i = 0; i < program->step_count; i++) {
+        size_t step = frame->plan->parallel ? pick_step(program, done, &seed) : i;
+        if (!leat_program_is_dynamic(program))
+            poison_the_dead(frame, done);
+        run_step(frame, step);
+        done[step] = true;
+    }
+    free(done);
+}
+
+static void check_against(leat_graph *graph, leat_memory_mode mode, const leat_tensor *x,
+                          leat_tensor *const *expected, uint64_t seed) {
+    leat_model *model =
+        build_model_with(leat_graph_retain(graph), (leat_model_options){.memory_mode = mode});
+    leat_binding *binding = bind_rows(model, x->array.dims[0]);
+    leat_record record = {.binding = binding, .inputs = &x->array};
+    leat_worker_frame *frame;
+    assert_ok(leat_worker_frame_create(program_of(model), &frame, &test_error));
+
+    for (int parallel = 0; parallel < 2; parallel++) {
+        leat_slice_terms terms = {.parallel = parallel};
+        assert_ok(leat_worker_frame_load(frame, &record, 1, terms, &test_error));
+        assert_true(plan_is_sound(frame->program, frame->plan, binding->needs));
+        run_poisoned(frame, seed);
+        for (size_t i = 0; i < leat_model_output_count(model); i++)
+            assert_same_array(leat_worker_frame_output(frame, 0, i), &expected[i]->array);
+        leat_worker_frame_unload(frame);
+    }
+    leat_worker_frame_destroy(frame);
+    leat_shared_release(binding);
+    leat_model_destroy(model);
+}
+
 /* ---- Tests ---- */
+
+static void random_graphs_in_random_orders_equal_their_runs_without_reuse(void **state) {
+    (void)state;
+    enum {
+        GRAPH_COUNT = 2000,
+        MOST_NODES = 24
+    };
+    for (uint64_t seed = 0; seed < GRAPH_COUNT; seed++) {
+        leat_model *plain = build_model_with(
+            random_graph(seed, 1 + seed % MOST_NODES, 2 + seed % 7),
+            (leat_model_options){.threads = 1, .memory_mode = LEAT_MEMORY_NO_REUSE});
+        leat_named_tensor x = {"x", random_tensor(seed, DIMS(1 + (int64_t)seed % 5, 16))};
+        leat_tensor *expected[MOST_NODES];
+        assert_ok(leat_model_run(plain, &x, 1, expected, NULL, &test_error));
+
+        check_against(leat_model_graph(plain), LEAT_MEMORY_PLANNED, x.tensor, expected, seed);
+        if (seed % 4 == 0)
+            check_against(leat_model_graph(plain), LEAT_MEMORY_DYNAMIC, x.tensor, expected, seed);
+
+        for (size_t i = 0; i < leat_model_output_count(plain); i++)
+            leat_tensor_release(expected[i]);
+        leat_tensor_release(x.tensor);
+        leat_model_destroy(plain);
+    }
+}
+
+/* Without reuse, and with each value and workspace moved in turn onto the first output's bytes. */
+static void the_checker_rejects_a_planted_overlap(void **state) {
+    (void)state;
+    leat_model *model = build_model_with(random_graph(3, 40, 4),
+                                         (leat_model_options){.memory_mode = LEAT_MEMORY_NO_REUSE});
+    const leat_program *program = program_of(model);
+    leat_binding *binding = bind_rows(model, 9);
+    leat_plan *plan = find_plan(model, binding, false);
+    assert_int_equal(plan->arena_bytes, plan->unshared_bytes);
+
+    size_t victim = program->slots[program->outputs[0]].root, planted_count = 0;
+    for (size_t need = victim + 1; need < leat_need_count(program); need++) {
+        bool is_earlier = need >= program->slot_count &&
+                          need < leat_workspace_need(program, program->slots[victim].writer);
+        if (binding->needs[need] == 0 || is_earlier)
+            continue;
+        assert_true(plan_is_sound(program, plan, binding->needs));
+        size_t offset = plan->offsets[need];
+        plan->offsets[need] = plan->offsets[victim];
+        assert_false(plan_is_sound(program, plan, binding->needs));
+        plan->offsets[need] = offset;
+        planted_count++;
+    }
+    assert_true(planted_count > 0);
+
+    leat_shared_release(plan);
+    leat_shared_release(binding);
+    leat_model_destroy(model);
+}
 
 static void random_plans_are_sound_and_share_memory(void **state) {
     (void)state;
@@ -146,7 +180,7 @@ static void random_plans_are_sound_and_share_memory(void **state) {
 
         for (int parallel = 0; parallel < 2; parallel++) {
             leat_plan *plan = find_plan(model, binding, parallel);
-            assert_true(is_sound(program_of(model), plan, binding->needs));
+            assert_true(plan_is_sound(program_of(model), plan, binding->needs));
             arena_bytes[parallel] += plan->arena_bytes;
             unshared_bytes += parallel ? plan->unshared_bytes : 0;
             leat_shared_release(plan);
@@ -170,9 +204,9 @@ static void the_checker_rejects_a_serial_plan_run_in_parallel(void **state) {
     leat_binding *binding = bind_rows(model, 100);
 
     leat_plan *plan = find_plan(model, binding, false);
-    assert_true(is_sound(program_of(model), plan, binding->needs));
+    assert_true(plan_is_sound(program_of(model), plan, binding->needs));
     plan->parallel = true;
-    assert_false(is_sound(program_of(model), plan, binding->needs));
+    assert_false(plan_is_sound(program_of(model), plan, binding->needs));
 
     leat_shared_release(plan);
     leat_shared_release(binding);
@@ -206,7 +240,7 @@ static void a_plan_serves_smaller_shapes_but_not_far_smaller(void **state) {
     for (size_t i = 0; i < LEAT_COUNT_OF(rows); i++) {
         leat_binding *binding = bind_rows(model, rows[i]);
         plans[i] = find_plan(model, binding, false);
-        assert_true(is_sound(program_of(model), plans[i], binding->needs));
+        assert_true(plan_is_sound(program_of(model), plans[i], binding->needs));
         leat_shared_release(binding);
     }
 
@@ -221,6 +255,8 @@ static void a_plan_serves_smaller_shapes_but_not_far_smaller(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(random_graphs_in_random_orders_equal_their_runs_without_reuse),
+        cmocka_unit_test(the_checker_rejects_a_planted_overlap),
         cmocka_unit_test(random_plans_are_sound_and_share_memory),
         cmocka_unit_test(the_checker_rejects_a_serial_plan_run_in_parallel),
         cmocka_unit_test(a_long_chain_takes_two_buffers),

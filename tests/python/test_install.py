@@ -75,6 +75,7 @@ def test_the_command_is_installed(prefix):
 
 
 def declared_functions(prefix, headers):
+    """Not leat_plugin_register, which plugins define: it has no LEAT_API."""
     text = "".join((prefix / "include" / "leat" / name).read_text() for name in headers)
     return set(re.findall(r"^LEAT_API [^(;]*?(\w+)\(", text, re.MULTILINE))
 
@@ -89,6 +90,22 @@ def test_a_library_exports_what_its_headers_declare_and_no_more(name, headers, p
     assert exported == declared_functions(prefix, headers)
     assert all(symbol.startswith("leat_") for symbol in exported)
     assert f"soname: [lib{name}.so.0]" in call("readelf", "--dynamic", path)
+
+
+def test_the_command_exports_all_that_a_plugin_may_call(prefix):
+    lines = call("nm", "--dynamic", "--defined-only", "--format=posix", prefix / "bin" / "leat")
+    exported = set(re.findall(r"^leat_\w+", lines, re.MULTILINE))
+    assert exported == declared_functions(prefix, HEADERS)
+
+
+def test_a_plugin_in_cxx_exports_its_entry_point(prefix, tmp_path):
+    source = """#include <leat/op.h>
+    leat_status leat_plugin_register(leat_registry *, leat_error *) { return LEAT_OK; }"""
+    flags = ["-shared", "-fPIC", "-fvisibility=hidden", f"-I{prefix}/include"]
+    call("c++", "-x", "c++", "-", *flags, "-o", tmp_path / "plugin.so", input=source)
+    model = EXAMPLES / "digits" / "digits.onnx"
+    report = call(prefix / "bin" / "leat", "info", model, "--plugin", tmp_path / "plugin.so")
+    assert "logits" in report
 
 
 def test_the_scheduler_needs_only_hwloc_and_the_c_library(prefix):

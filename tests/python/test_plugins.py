@@ -1,0 +1,158 @@
+"""Users' operators from shared libraries, in the command and in Python."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+
+import leat
+from conftest import ROOT
+from harness import graph_model, node, random
+
+X = random((301, 257))  # several tiles, and a part of one
+RESULT = np.maximum(-X * np.float32(2.5), 0)
+TEXT = """graph(%x):
+%negated = Neg(x=%x)
+%scaled = com.example.Scale(x=%negated, factor=2.5)
+%y = Relu(x=%scaled)
+return(%y)
+"""
+
+
+def scaling(x=X, guise="batch", **attributes):
+    nodes = [
+        node("Neg", "x", "negated"),
+        node("Scale", "negated", "scaled", domain="com.example", **attributes),
+        node("Relu", "scaled", "y"),
+    ]
+    return graph_model(nodes, {"x": x}, ["y"], guise=guise)
+
+
+def build(name, source, *flags):
+    """A shared library in the current folder."""
+    compiler = ["cc", "-shared", "-fPIC", f"-I{ROOT}/include", "-x", "c", "-"]
+    subprocess.run([*compiler, *flags, "-o", name], input=source, text=True, check=True)
+
+
+def run_python(code):
+    """In a process of its own, since a library that is loaded stays. Gives what it prints."""
+    source = f"import sys; sys.path[:0] = {[str(Path(leat.__file__).parents[1])]}\n{code}"
+    process = subprocess.run([sys.executable, "-c", source], capture_output=True, text=True)
+    assert process.returncode == 0, process.stderr
+    return process.stdout
+
+
+@pytest.fixture(autouse=True)
+def files(folder, command_path):
+    Path("scale.so").symlink_to(command_path.parent / "examples" / "scale_plugin.so")
+    Path("graph.txt").write_text(TEXT)
+    onnx.save(scaling(factor=2.5), "batch.onnx")
+    onnx.save(scaling(guise="static", factor=2.5), "static.onnx")
+    np.save("x.npy", X)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("path", ["graph.txt", "batch.onnx", "static.onnx"])
+def test_the_example_scales(command, path, threads):
+    command("run", path, "x.npy", "--plugin", "scale.so", "--threads", threads, "-o", "y.npy")
+    np.testing.assert_array_equal(np.load("y.npy"), RESULT, strict=True)
+
+    model = leat.load(path, threads, plugins=["scale.so"])
+    np.testing.assert_array_equal(model.run({"x": X})["y"], RESULT, strict=True)
+
+
+def test_info_and_bench_know_the_operator(command):
+    assert "Batches split" in command("info", "batch.onnx", "--plugin", "scale.so").stdout
+    assert "Scale" in command("bench", "batch.onnx", "--plugin=scale.so", "--seconds=0").stdout
+
+
+def test_an_attribute_has_its_default():
+    onnx.save(scaling(), "plain.onnx")
+    model = leat.load("plain.onnx", plugins=Path("scale.so"))
+    np.testing.assert_array_equal(model.run({"x": X})["y"], np.maximum(-X, 0))
+
+
+def test_a_plugin_serves_only_the_model_that_names_it(refused):
+    leat.load("batch.onnx", plugins="scale.so")
+    with pytest.raises(leat.UnsupportedError, match=r"com\.example\.Scale"):
+        leat.load("batch.onnx")
+    refused("run graph.txt x.npy -o y.npy", "unsupported operator", "com.example.Scale")
+
+
+@pytest.mark.parametrize(
+    ("model", "words"),
+    [
+        (scaling(X.astype(np.float64)), "float64"),
+        (scaling(factor="two"), "factor"),
+        (scaling(fraction=2.0), "fraction"),
+    ],
+    ids=["type", "kind", "name"],
+)
+def test_a_wrong_node_is_refused(refused, model, words):
+    onnx.save(model, "wrong.onnx")
+    refused("info wrong.onnx --plugin scale.so", "Scale", words)
+
+
+def test_two_plugins_serve_one_graph(command):
+    source = (ROOT / "examples" / "scale_plugin.c").read_text()
+    build(
+        "other.so", source.replace("com.example", "org.other").replace("factor * x", "factor + x")
+    )
+    Path("two.txt").write_text(TEXT.replace("Relu(x=%scaled", "org.other.Scale(x=%scaled"))
+    command("run", "two.txt", "x.npy", "--plugin=scale.so", "--plugin=other.so", "-o", "y.npy")
+    np.testing.assert_array_equal(np.load("y.npy"), -X * np.float32(2.5) + 1)
+
+
+FAILING = """#include <leat/op.h>
+leat_status leat_plugin_register(leat_registry *registry, leat_error *error) {
+    return leat_error_set(error, LEAT_UNSUPPORTED, "this machine has no mill");
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "words"),
+    [
+        ("none.so", None, "No such file"),
+        ("x.npy", None, "ELF"),
+        ("empty.so", "int unused;", "does not export leat_plugin_register"),
+        ("newer.so", FAILING.replace("leat_error_set", "leat_newer"), "leat_newer"),
+        ("failing.so", FAILING, "this machine has no mill"),
+    ],
+    ids=lambda value: value if str(value).endswith((".so", ".npy")) else "",
+)
+def test_a_wrong_plugin_is_one_line(refused, name, source, words):
+    if source:
+        build(name, f"int leat_newer(void *, int, const char *);\n{source}")
+    refused(f"run graph.txt x.npy -o y.npy --plugin {name}", f'"{name}"', words)
+    with pytest.raises(leat.Error, match=f'^[^\n]*"{name}"[^\n]*{words}[^\n]*$'):
+        leat.load("graph.txt", plugins=[name])
+
+
+def test_a_plugin_that_links_libleat_calls_the_copy_that_loads_it(command):
+    """The libleat here is a stand-in, which fails if it is called."""
+    build("libleat.so", "int leat_registry_add(void) { return 1; }")
+    source = (ROOT / "examples" / "scale_plugin.c").read_text()
+    build("linked.so", source, "-L.", "-lleat", "-Wl,-rpath,$ORIGIN")
+
+    command("run", "graph.txt", "x.npy", "--plugin", "linked.so", "-o", "y.npy")
+    np.testing.assert_array_equal(np.load("y.npy"), RESULT)
+    code = "import leat; print(leat.load('graph.txt', plugins='linked.so').outputs[0].name)"
+    assert run_python(code) == "y\n"
+
+
+def test_python_refuses_a_plugin_that_would_call_another_copy(command_path):
+    code = f"""
+import ctypes
+ctypes.CDLL({str(command_path.parent / "libleat.so")!r}, ctypes.RTLD_GLOBAL)
+import leat
+print(leat.load("graph.txt", outputs="negated").run({{"x": [1.0]}})["negated"])
+try:
+    leat.load("graph.txt", plugins="scale.so")
+except leat.UnsupportedError as error:
+    print(error)
+"""
+    assert run_python(code).startswith("[-1.]\nthe process has another copy of Leat")

@@ -61,5 +61,6 @@ leat_status leat_decode_text(const uint8_t *bytes, size_t size_bytes, char **tex
         return LEAT_OK;
     leat_free(*text);
     *text = NULL;
-    return LEAT_FAIL(error, LEAT_MALFORMED, "it has a null after %zu bytes; expected text", length);
+    return LEAT_FAIL(error, LEAT_MALFORMED,
+                     "it has a null after %zu bytes; expected text in UTF-8 or UTF-16", length);
 }

@@ -5,7 +5,7 @@
 #include "graph/formats/wire.h"
 #include "graph/ir/graph.h"
 
-/* Whether the bytes start as a text graph does, in UTF-8 or UTF-16. */
+/* Whether the bytes are text with an early line that opens a graph, in UTF-8 or UTF-16. */
 bool leat_is_text_graph(leat_bytes file);
 
 /* Fills an empty graph. Nothing that it then holds points into `file`. */

@@ -7,6 +7,8 @@
 #include "graph/passes/aten_arguments.h"
 #include "graph/passes/passes.h"
 
+#include <inttypes.h>
+
 static bool is_float(const leat_value *value) {
     return leat_dtype_in(value->type.dtype, LEAT_FLOATS);
 }
@@ -50,21 +52,41 @@ static leat_value *operand(leat_aten_call *call, size_t parameter, const leat_va
     return scalar;
 }
 
+static bool is_half(const leat_value *value) {
+    return value && (value->type.dtype == LEAT_FLOAT16 || value->type.dtype == LEAT_BFLOAT16);
+}
+
+/* PyTorch applies a number to 16-bit floats in float32, where 1e5 is finite and 1e-8 is not 0. */
+static leat_value *widen(leat_aten_call *call, leat_value *x) {
+    return is_half(x) ? cast(call, x, LEAT_FLOAT32) : x;
+}
+
+static leat_value *combine(leat_aten_call *call, const char *op_name, leat_value *x) {
+    leat_value *other = operand(call, OTHER, x);
+    if (!leat_aten_has(call, OPTION) || leat_aten_number(call, OPTION) == 1)
+        return apply(call, op_name, x, other);
+
+    bool widens = is_half(x) && is_half(other) && x->type.dtype == other->type.dtype;
+    other = widens ? widen(call, other) : other;
+    other = apply(call, "Mul", other, operand(call, OPTION, other));
+    return widens ? cast(call, apply(call, op_name, widen(call, x), other), x->type.dtype)
+                  : apply(call, op_name, x, other);
+}
+
 static leat_value *lower_arithmetic(leat_aten_call *call, const char *op_name) {
     leat_value *x = leat_aten_tensor(call, SELF);
-    if (is_real(call, OTHER))
-        x = as_float(call, x);
-    leat_value *other = operand(call, OTHER, x);
-
-    if (leat_aten_has(call, OPTION) && leat_aten_number(call, OPTION) != 1)
-        other = apply(call, "Mul", other, operand(call, OPTION, other));
-    return apply(call, op_name, x, other);
+    if (is_half(x) && call->literals[OTHER])
+        return cast(call, combine(call, op_name, widen(call, x)), x->type.dtype);
+    return combine(call, op_name, is_real(call, OTHER) ? as_float(call, x) : x);
 }
 
 static leat_value *lower_div(leat_aten_call *call, const char *op_name) {
     if (leat_aten_has(call, OPTION))
         return leat_aten_refuse(call, "a rounding_mode is not supported");
+
     leat_value *x = as_float(call, leat_aten_tensor(call, SELF));
+    if (is_half(x) && call->literals[OTHER])
+        return cast(call, combine(call, op_name, widen(call, x)), x->type.dtype);
     return apply(call, op_name, x, as_float(call, operand(call, OTHER, x)));
 }
 
@@ -93,6 +115,8 @@ static leat_value *lower_linear(leat_aten_call *call, const char *op_name) {
     leat_value *bias = leat_aten_has(call, 2) ? leat_aten_tensor(call, 2) : NULL;
     if (!x || !weight)
         return NULL;
+    if (weight->type.rank > 2)
+        return leat_aten_refuse(call, "weight has %d axes; expected 1 or 2", weight->type.rank);
 
     leat_value *product = x->type.rank >= 2 && weight->type.rank == 2
                               ? leat_emit(call->editor, op_name, LEAT_VALUES(x, weight),
@@ -109,6 +133,15 @@ static leat_value *lower_softmax(leat_aten_call *call, const char *op_name) {
     if (leat_aten_has(call, 3) && leat_aten_int(call, 3))
         x = cast(call, x, LEAT_FLOAT32);
     return leat_emit(call->editor, op_name, LEAT_VALUES(x), &axis, 1);
+}
+
+/* Whether the value's last sizes could be `sizes`. */
+static bool may_end_with(const leat_value *value, leat_ints sizes) {
+    int first = value->type.rank - (int)sizes.count;
+    for (size_t i = 0; first >= 0 && i < sizes.count; i++)
+        if (leat_dim_differs(value->type.dims[(size_t)first + i], leat_dim_of(sizes.items[i])))
+            return false;
+    return first >= 0;
 }
 
 /* Ones of the normalised shape, which make the operator check that shape. */
@@ -132,6 +165,13 @@ static leat_value *lower_layer_norm(leat_aten_call *call, const char *op_name) {
     leat_value *scale =
         leat_aten_has(call, 2) ? leat_aten_tensor(call, 2) : unit_scale(call, x->type.dtype, sizes);
     leat_value *bias = leat_aten_has(call, 3) ? leat_aten_tensor(call, 3) : NULL;
+    const leat_value *operands[] = {x, scale, bias};
+    for (size_t i = 0; i < LEAT_COUNT_OF(operands); i++)
+        if (operands[i] && !may_end_with(operands[i], sizes))
+            return leat_aten_refuse(call,
+                                    "\"%s\" has shape %s; expected it to end with normalized_shape",
+                                    operands[i]->name, leat_shape_phrase(&operands[i]->type).chars);
+
     leat_attribute epsilon = {"epsilon", LEAT_ATTRIBUTE_FLOAT,
                               .real = leat_aten_has(call, 4) ? (float)leat_aten_number(call, 4)
                                                              : 1e-5F};
@@ -159,8 +199,12 @@ static leat_value *lower_permute(leat_aten_call *call, const char *op_name) {
     if (x && axes.count != (size_t)x->type.rank)
         return leat_aten_refuse(call, "dims has %zu axes; expected %d", axes.count, x->type.rank);
 
-    for (size_t i = 0; i < axes.count; i++)
+    for (size_t i = 0; i < axes.count; i++) {
         perm[i] = axes.items[i] < 0 ? axes.items[i] + (int64_t)axes.count : axes.items[i];
+        if (perm[i] < 0)
+            return leat_aten_refuse(call, "dims has %" PRId64 "; expected at least -%zu",
+                                    axes.items[i], axes.count);
+    }
     return leat_emit_transpose(call->editor, x, perm, (int)axes.count);
 }
 
@@ -232,8 +276,20 @@ bool leat_node_is_unknown(const leat_node *node) {
            !leat_node_stands_for(node, "prim.ListPack");
 }
 
+/* No list may outlast this pass: only the lowerings read one. */
+static void check_lists(leat_editor *editor, const leat_node *node) {
+    leat_aten_call call = {.editor = editor, .node = node};
+    if (leat_node_stands_for(node, "prim.ListPack") && node->output_count > 1)
+        leat_aten_refuse(&call, "it has %zu outputs; expected one list", node->output_count);
+
+    for (size_t i = 0; !(node->op->facts & LEAT_OP_STAND_IN) && i < node->input_count; i++)
+        if (node->inputs[i] && node->inputs[i]->is_list)
+            leat_aten_refuse(&call, "\"%s\" is a list; expected a tensor", node->inputs[i]->name);
+}
+
 void leat_lower_aten(leat_editor *editor, const leat_node *node) {
     const lowering *found = find_lowering(node);
+    check_lists(editor, node);
     if (!found)
         return;
 

@@ -1,6 +1,7 @@
 #include "graph/formats/text.h"
 
 #include "base/unicode.h"
+#include "graph/formats/text/input_names.h"
 #include "graph/formats/text/scanner.h"
 #include "graph/ir/target.h"
 
@@ -159,6 +160,10 @@ static leat_status add_node(parser *state, const char *target, const char *place
                            .attribute_count = state->attributes.count,
                            .output_count = state->outputs.count};
     LEAT_TRY(leat_resolve_target(scan->graph, target, &spec, scan->error));
+    for (size_t i = 0; i < spec.input_count; i++)
+        LEAT_TRY(leat_scan_blame(
+            scan, place,
+            leat_check_input_name(spec.op, state->input_names.items[i], i, scan->error)));
     LEAT_TRY(leat_scan_blame(scan, place,
                              leat_graph_insert_node(scan->graph, &spec, NULL, &node, scan->error)));
 
@@ -180,7 +185,7 @@ static leat_status read_node(parser *state) {
     LEAT_TRY(leat_scan_expect(scan, "="));
 
     const char *target, *place = leat_scan_ahead(scan);
-    LEAT_TRY(leat_scan_span(scan, LEAT_WORD_CHARACTERS ".:-", "an operator's name", &target));
+    LEAT_TRY(leat_scan_span(scan, LEAT_TARGET_CHARACTERS, "an operator's name", &target));
     LEAT_TRY(leat_scan_expect(scan, "("));
     LEAT_TRY(read_list(state, read_argument, ")"));
     return add_node(state, target, place);
@@ -220,13 +225,26 @@ leat_status leat_read_text_graph(leat_graph *graph, leat_bytes file, leat_error 
     return status;
 }
 
-/* No ONNX file starts so: its first field cannot be one that these letters would open. */
+/* No ONNX file starts so: its first fields hold control characters. Lines before the graph's first
+ * are passed over, so that the parser can point at them. */
 bool leat_is_text_graph(leat_bytes file) {
-    static const char unseen[] =
-        " \t\n\v\f\r\xef\xbb\xbf\xff\xfe\xc2\xa0"; /* and its null, for UTF-16 */
-    const char *wanted = "graph(";
-    for (size_t i = 0; i < leat_min_size(file.size, SNIFFED_BYTES) && *wanted; i++)
-        if (!memchr(unseen, file.data[i], sizeof unseen) && file.data[i] != (uint8_t)*wanted++)
+    /* With its null, for UTF-16. */
+    static const char unseen[] = " \t\n\v\f\r\xef\xbb\xbf\xff\xfe\xc2\xa0";
+    static const char opening[] = "graph(";
+
+    const char *wanted = opening; /* NULL in a line that starts otherwise */
+    for (size_t i = 0; i < leat_min_size(file.size, SNIFFED_BYTES); i++) {
+        uint8_t byte = file.data[i];
+        if (!wanted && (byte == '\n' || byte == '\r'))
+            wanted = opening;
+        if (memchr(unseen, byte, sizeof unseen))
+            continue;
+        if (byte < ' ')
             return false;
-    return !*wanted;
+
+        wanted = wanted && byte == (uint8_t)*wanted ? wanted + 1 : NULL;
+        if (wanted && !*wanted)
+            return true;
+    }
+    return false;
 }

@@ -11,6 +11,10 @@ static bool is_word(const char *name) {
     return name[0] && !name[strspn(name, LEAT_WORD_CHARACTERS)];
 }
 
+static bool is_target(const char *name) {
+    return !name[strspn(name, LEAT_TARGET_CHARACTERS)];
+}
+
 /* A name that text cannot hold becomes v and the value's number, with _ until no other has it. */
 static void write_value(leat_text *text, const leat_graph *graph, const leat_value *value,
                         const char *separator) {
@@ -79,6 +83,9 @@ static void write_inputs(leat_text *text, const leat_graph *graph, const leat_no
 static leat_status write_node(leat_text *text, const leat_graph *graph, const leat_node *node,
                               leat_error *error) {
     const leat_spelling *spelling = node->spelling;
+    if (!is_target(node->op->name) || (node->op->domain && !is_target(node->op->domain)))
+        return LEAT_FAIL(error, LEAT_UNSUPPORTED, "its operator's name cannot be written as text");
+
     for (size_t i = 0; i < node->output_count; i++)
         write_value(text, graph, node->outputs[i], i ? ", " : "");
     leat_text_append(text, " = %s", spelling ? spelling->target : "");

@@ -5,6 +5,7 @@
 #include "graph/ir/graph.h"
 
 #define LEAT_WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+#define LEAT_TARGET_CHARACTERS LEAT_WORD_CHARACTERS ".:-"
 
 typedef struct leat_scanner {
     leat_graph *graph;

@@ -7,6 +7,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 /* Beyond any address space in use. Refusing it here leaves room to add a few sizes unchecked. */
 #define LARGEST_BYTES (SIZE_MAX >> 16 | UINT32_MAX >> 1)
@@ -49,6 +51,15 @@ char *leat_copy_string(const char *string) {
 }
 
 void leat_free(void *memory) {
+    free(memory);
+}
+
+void leat_free_pages(void *memory, size_t size_bytes) {
+    size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
+    size_t head_bytes = -(uintptr_t)memory % page_bytes;
+    if (size_bytes >= head_bytes + page_bytes)
+        madvise((char *)memory + head_bytes, (size_bytes - head_bytes) / page_bytes * page_bytes,
+                MADV_DONTNEED);
     free(memory);
 }
 

@@ -19,6 +19,10 @@ char *leat_copy_string(const char *string);
 
 void leat_free(void *memory);
 
+/* Frees it, and first gives its whole pages back to the system: the C library may keep them for
+ * this thread alone, where nothing can trim them. */
+void leat_free_pages(void *memory, size_t size_bytes);
+
 /* Makes room for `count` items in a growing array, given by the address of its pointer. New items
  * are uninitialised. On failure the array is as it was. */
 bool leat_reserve(void *array_address, size_t *capacity, size_t count, size_t item_bytes);

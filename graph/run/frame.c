@@ -4,11 +4,17 @@
 
 #include <string.h>
 
+/* For memory that no run is about to ask for again. */
+static void give_up(leat_room *room) {
+    leat_free_pages(room->bytes, room->size_bytes);
+    *room = (leat_room){0};
+}
+
 leat_status leat_room_reserve(leat_room *room, size_t size_bytes, leat_error *error) {
     if (room->bytes && room->size_bytes >= size_bytes)
         return LEAT_OK;
 
-    leat_free(room->bytes);
+    give_up(room);
     *room = (leat_room){leat_alloc_aligned(size_bytes), size_bytes};
     if (room->bytes)
         return LEAT_OK;
@@ -73,9 +79,9 @@ size_t leat_worker_frame_bytes(const leat_worker_frame *frame) {
 void leat_worker_frame_empty(leat_worker_frame *frame) {
     leat_shared_release(frame->plan);
     frame->plan = NULL;
-    leat_room_empty(&frame->arena);
-    leat_room_empty(&frame->inbox);
-    leat_room_empty(&frame->scratch);
+    give_up(&frame->arena);
+    give_up(&frame->inbox);
+    give_up(&frame->scratch);
 }
 
 void leat_worker_frame_destroy(leat_worker_frame *frame) {

@@ -120,11 +120,14 @@ def test_info(command):
 
 
 def test_info_plans_for_files_or_sizes(command):
+    """Outputs are not in the arena, so the model needs a value between its nodes."""
+    nodes = [node("Neg", "x", "negated"), node("Softmax", "negated", "y")]
+    onnx.save(graph_model(nodes, {"x": X}, ["y"], guise="batch"), "inner.onnx")
     np.save("big.npy", random((900, 3)))
-    for_file = json.loads(command("info", "dense.onnx", "big.npy", "--json").stdout)
-    assert for_file == json.loads(command("info", "dense.onnx", "--dim=batch=900", "--json").stdout)
-    assert for_file != json.loads(command("info", "dense.onnx", "x.npy", "--json").stdout)
-    assert for_file == leat.load("dense.onnx").info({"x": np.load("big.npy")})
+    for_file = json.loads(command("info", "inner.onnx", "big.npy", "--json").stdout)
+    assert for_file == json.loads(command("info", "inner.onnx", "--dim=batch=900", "--json").stdout)
+    assert for_file != json.loads(command("info", "inner.onnx", "x.npy", "--json").stdout)
+    assert for_file == leat.load("inner.onnx").info({"x": np.load("big.npy")})
 
 
 def test_info_as_a_graph(command):

@@ -243,7 +243,7 @@ def test_a_value_is_available_in_both_layouts():
 def test_an_input_of_undeclared_rank_is_still_tuned():
     nodes, constants = parse("p = MatMul x w; y = Relu p"), {"w": CONSTANTS["w"]}
     model = load(graph_model(nodes, {"x": X}, ["y"], constants, guise={"x": None}))
-    assert model.info()["operators"]["optimised"] == {"Dense + clamp": 1}
     for x in (X, X[0], X[0, 0]):
+        assert model.info({"x": x})["operators"]["optimised"] == {"Dense + clamp": 1}
         expected = np.maximum(x @ CONSTANTS["w"], 0)
         np.testing.assert_allclose(model.run({"x": x})["y"], expected, atol=1e-5)

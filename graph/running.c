@@ -27,8 +27,8 @@ static leat_status run_version(leat_model *model, leat_model_version *version, l
     return status;
 }
 
-static void release_outputs(const leat_model *model, leat_tensor **outputs) {
-    for (size_t i = 0; i < model->recipe.outputs.count; i++) {
+static void release_outputs(leat_tensor **outputs, size_t count) {
+    for (size_t i = 0; i < count; i++) {
         leat_tensor_release(outputs[i]);
         outputs[i] = NULL;
     }
@@ -39,7 +39,8 @@ leat_status leat_model_run(leat_model *model, const leat_named_tensor *inputs, s
                            leat_error *error) {
     leat_model_run_options chosen;
     leat_status status = leat_options_read(&chosen, sizeof chosen, options, error);
-    for (size_t i = 0; i < model->recipe.outputs.count; i++)
+    size_t count = model->recipe.outputs.count;
+    for (size_t i = 0; i < count; i++)
         outputs[i] = chosen.into ? leat_tensor_retain(chosen.into[i]) : NULL;
     LEAT_TRY(status);
 
@@ -52,7 +53,7 @@ leat_status leat_model_run(leat_model *model, const leat_named_tensor *inputs, s
     leat_shared_release(version);
 
     if (status != LEAT_OK)
-        release_outputs(model, outputs);
+        release_outputs(outputs, count);
     return status;
 }
 
@@ -83,7 +84,8 @@ static leat_frame_slot *slot_to_fill(const leat_model *model, leat_frame *frame,
 static leat_status run_slots(leat_model *model, leat_frame *frame, leat_array *inputs,
                              leat_tensor **outputs, const leat_model_run_options *options,
                              leat_error *error) {
-    for (size_t i = 0; i < model->recipe.outputs.count; i++) {
+    size_t count = model->recipe.outputs.count;
+    for (size_t i = 0; i < count; i++) {
         leat_frame_slot *slot = slot_to_fill(model, frame, i);
         if (slot && slot->mode == LEAT_SLOT_OWNED)
             leat_frame_release(frame, (leat_value_id)(slot - frame->slots));
@@ -95,12 +97,12 @@ static leat_status run_slots(leat_model *model, leat_frame *frame, leat_array *i
     leat_status status = run_version(model, version, inputs, outputs, options, error);
     leat_shared_release(version);
 
-    for (size_t i = 0; status == LEAT_OK && i < model->recipe.outputs.count; i++) {
+    for (size_t i = 0; status == LEAT_OK && i < count; i++) {
         leat_frame_slot *slot = slot_to_fill(model, frame, i);
         if (slot && !slot->tensor)
             slot->tensor = leat_tensor_retain(outputs[i]);
     }
-    release_outputs(model, outputs);
+    release_outputs(outputs, count);
     return status;
 }
 

@@ -89,9 +89,7 @@ static size_t count_slices(const scheduler *state) {
     size_t record_bytes = leat_divide_up(schedule->whole->live_bytes, schedule->record_count);
     size_t most_records = leat_max_size(slice_bytes / leat_max_size(record_bytes, 1), 1);
 
-    size_t count =
-        leat_round_up(leat_divide_up(schedule->record_count, most_records), state->worker_count);
-    return leat_min_size(count, schedule->record_count);
+    return leat_round_up(leat_divide_up(schedule->record_count, most_records), state->worker_count);
 }
 
 static leat_status bind_slice(const scheduler *state, size_t record_count, leat_binding **binding) {
@@ -103,8 +101,9 @@ static leat_status bind_slice(const scheduler *state, size_t record_count, leat_
     return status == LEAT_OK ? measure(state, *binding) : status;
 }
 
-static leat_status cut_into(const scheduler *state, size_t slice_count) {
+static leat_status cut_into(const scheduler *state, size_t wanted_count) {
     leat_schedule *schedule = state->schedule;
+    size_t slice_count = leat_max_size(leat_min_size(wanted_count, schedule->record_count), 1);
     schedule->manner = LEAT_AS_LOOP;
     schedule->slice_count = slice_count;
     schedule->frame_count = leat_min_size(slice_count, state->worker_count);
@@ -120,7 +119,7 @@ static leat_status cut_within_budget(const scheduler *state) {
     leat_schedule *schedule = state->schedule;
     LEAT_TRY(cut_into(state, count_slices(state)));
     while (!fits(state, schedule->frame_count) && schedule->slice_count < schedule->record_count)
-        LEAT_TRY(cut_into(state, leat_min_size(2 * schedule->slice_count, schedule->record_count)));
+        LEAT_TRY(cut_into(state, 2 * schedule->slice_count));
 
     if (!fits(state, schedule->frame_count))
         schedule->frame_count = leat_max_size(state->room_bytes / schedule->frame_bytes, 1);

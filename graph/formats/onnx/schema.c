@@ -194,6 +194,6 @@ leat_status leat_onnx_check(leat_bytes file, leat_error *error) {
     /* Writers put the IR version first. Without it the file was never a model, cut or damaged. */
     if (file.data[0] != IR_VERSION_KEY)
         return LEAT_FAIL(error, LEAT_MALFORMED,
-                         "it is a file of another kind; expected an ONNX model");
+                         "it is a file of another kind; expected an ONNX model, or a text graph");
     return LEAT_MALFORMED;
 }

@@ -22,6 +22,12 @@ static void remove_idle(leat_frames *frames, leat_worker_frame *frame) {
     frames->idle_bytes -= leat_worker_frame_bytes(frame);
 }
 
+/* Under a budget, bytes must be back before another thread can find that it has room for them. */
+static void shrink_to(const leat_frames *frames, leat_worker_frame *frame, size_t most_bytes) {
+    if (frames->most_bytes < SIZE_MAX && leat_worker_frame_bytes(frame) > most_bytes)
+        leat_worker_frame_empty(frame);
+}
+
 /* Frees, outside the lock, those that have been idle since before `expiry_ns`, and as many more of
  * the oldest as the budget needs. */
 static void unlock_and_evict(leat_frames *frames, uint64_t expiry_ns) {
@@ -31,6 +37,7 @@ static void unlock_and_evict(leat_frames *frames, uint64_t expiry_ns) {
            (oldest->idle_since_ns < expiry_ns ||
             frames->idle_bytes + frames->busy_bytes > frames->most_bytes)) {
         remove_idle(frames, oldest);
+        shrink_to(frames, oldest, 0);
         TAILQ_INSERT_TAIL(&evicted, oldest, link);
     }
     leat_lock_release(&frames->lock);
@@ -67,8 +74,10 @@ leat_status leat_frames_take(leat_frames *frames, const leat_grant *grant, size_
                              leat_worker_frame **frame, leat_error *error) {
     lock(frames);
     *frame = choose_idle(frames, worker);
-    if (*frame)
+    if (*frame) {
         remove_idle(frames, *frame);
+        shrink_to(frames, *frame, grant->frame_bytes);
+    }
     frames->busy_count++;
     frames->busy_bytes += charge(frames, grant);
     unlock_and_evict(frames, 0);
@@ -77,8 +86,6 @@ leat_status leat_frames_take(leat_frames *frames, const leat_grant *grant, size_
         leat_frames_give(frames, grant, NULL);
         return LEAT_OUT_OF_MEMORY;
     }
-    if (frames->most_bytes < SIZE_MAX && leat_worker_frame_bytes(*frame) > grant->frame_bytes)
-        leat_worker_frame_empty(*frame);
     (*frame)->worker = worker;
     return LEAT_OK;
 }

@@ -28,13 +28,14 @@ static size_t heap_bytes(void) {
     return heap.uordblks + heap.hblkhd;
 }
 
-static size_t start_bytes;
-static atomic_size_t peak_bytes;
+static size_t start_bytes, peak_bytes;
 
+/* The heap is summed arena by arena, so no other allocation may start meanwhile. */
 static bool note_peak(size_t size_bytes) {
-    size_t total = heap_bytes() + size_bytes, peak = peak_bytes;
-    while (total > peak && !atomic_compare_exchange_weak(&peak_bytes, &peak, total))
-        continue;
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&turn);
+    peak_bytes = leat_max_size(peak_bytes, heap_bytes() + size_bytes);
+    pthread_mutex_unlock(&turn);
     return true;
 }
 

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/error.h"
 #include "base/sizes.h"
+#include "devices/tuning.h"
 
 #include <inttypes.h>
 
@@ -50,6 +51,14 @@ static leat_status adopt(const leat_array *array, leat_release_fn *release, void
     return LEAT_OK;
 }
 
+static void free_elements(void *context) {
+    const leat_array *array = context;
+    if (leat_array_bytes(array) >= LEAT_RETURNED_TENSOR_BYTES)
+        leat_free_pages(array->data, leat_array_bytes(array));
+    else
+        leat_free(array->data);
+}
+
 leat_status leat_tensor_create(leat_dtype dtype, int rank, const int64_t *dims,
                                leat_tensor **tensor, leat_error *error) {
     *tensor = NULL;
@@ -62,8 +71,10 @@ leat_status leat_tensor_create(leat_dtype dtype, int rank, const int64_t *dims,
                          leat_dtype_name(dtype), leat_dims_phrase(rank, dims).chars,
                          leat_array_bytes(&array));
 
-    leat_status status = adopt(&array, leat_free, array.data, tensor, error);
-    if (status != LEAT_OK)
+    leat_status status = adopt(&array, free_elements, NULL, tensor, error);
+    if (status == LEAT_OK)
+        (*tensor)->release_context = &(*tensor)->array;
+    else
         leat_free(array.data);
     return status;
 }

@@ -1,0 +1,12 @@
+/* The sizes by which tensors are kept. None of them changes a result. */
+#ifndef LEAT_DEVICES_TUNING_H
+#define LEAT_DEVICES_TUNING_H
+
+enum {
+    /* A tensor of this size gives its pages back to the system when it is freed. Lower, and more
+     * outputs are faulted in anew; higher, and those of varied sizes leave resident holes in the
+     * heap. */
+    LEAT_RETURNED_TENSOR_BYTES = 2 << 20,
+};
+
+#endif

@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from suite import picture
 from suite.workloads import WORKLOADS
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
-ROUND_COUNT = 9
+ROUND_COUNT = 19
 
 
 def ask(*command: str | Path) -> Any:
@@ -82,16 +83,24 @@ def branches(folder: Path) -> None:
         )
 
         path = save_graph(folder / "branches.onnx", nodes, width)
-        ratio = speed_up(leat.load(path, threads=1), leat.load(path, threads=2), inputs)
-        print(f"{len(operators)} heavy branch(es), with reuse: two workers are {ratio:.2f}x one")
+        gain, ceiling = speed_up(path, inputs)
+        print(
+            f"{len(operators)} heavy branch(es), with reuse: two workers are {gain:.2f}x one; "
+            f"two separate models at once are {ceiling:.2f}x"
+        )
 
 
-def speed_up(slow: leat.Model, fast: leat.Model, inputs: dict[str, Any]) -> float:
-    rounds = [
-        seconds(lambda: slow.run(inputs)) / seconds(lambda: fast.run(inputs))
-        for _ in range(1 + 2 * ROUND_COUNT)
-    ]
-    return statistics.median(rounds[1:])
+def speed_up(path: Path, inputs: dict[str, Any]) -> tuple[float, float]:
+    """Of a second worker; and of a second model beside the first, which is all the CPUs allow."""
+    one, other, two = (leat.load(path, threads=count) for count in (1, 1, 2))
+    gains, ceilings = [], []
+    with ThreadPoolExecutor(2) as callers:
+        for _ in range(1 + ROUND_COUNT):
+            alone = seconds(lambda: one.run(inputs))
+            gains.append(alone / seconds(lambda: two.run(inputs)))
+            both = seconds(lambda: list(callers.map(lambda each: each.run(inputs), (one, other))))
+            ceilings.append(2 * alone / both)
+    return statistics.median(gains[1:]), statistics.median(ceilings[1:])
 
 
 def resident(work: str) -> Any:

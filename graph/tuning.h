@@ -29,6 +29,10 @@ enum {
     LEAT_ANCESTOR_WINDOW = 512,
     LEAT_CANDIDATE_BLOCKS = 64,
 
+    /* A value takes no free block that is this many times its size. Lower makes more blocks;
+     * higher, and small values hold the large blocks, so that others have to grow. */
+    LEAT_BLOCK_SLACK = 3,
+
     /* A run that touches fewer bytes of values and packed weights stays on one worker. Lower, and
      * waking another costs more than it saves; higher leaves workers idle. */
     LEAT_SHARED_RUN_BYTES = 256 << 10,

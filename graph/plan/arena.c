@@ -100,7 +100,8 @@ static bool suits_better(size_t offered_bytes, size_t held_bytes, size_t wanted_
 static block *take_block(sharing *state, const leat_buffer *buffer) {
     block **best = NULL, **link = &state->vacant;
     for (size_t i = 0; *link && i < LEAT_CANDIDATE_BLOCKS; i++, link = &(*link)->next)
-        if ((!best || suits_better((*link)->size_bytes, (*best)->size_bytes, buffer->size_bytes)) &&
+        if ((*link)->size_bytes / LEAT_BLOCK_SLACK < buffer->size_bytes &&
+            (!best || suits_better((*link)->size_bytes, (*best)->size_bytes, buffer->size_bytes)) &&
             is_gone((*link)->tenant, state->order, buffer->writer))
             best = link;
     if (!best)

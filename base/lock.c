@@ -3,7 +3,7 @@
 #include <stddef.h>
 
 /* The head of the ring of all locks; its own mutex guards the ring. */
-static leat_lock ring = {PTHREAD_MUTEX_INITIALIZER, &ring, &ring};
+static leat_lock ring = {PTHREAD_MUTEX_INITIALIZER, &ring, &ring, true};
 static pthread_once_t handlers_once = PTHREAD_ONCE_INIT;
 
 unsigned leat_fork_count;
@@ -32,6 +32,7 @@ static void install_handlers(void) {
 void leat_lock_init(leat_lock *lock) {
     pthread_once(&handlers_once, install_handlers);
     pthread_mutex_init(&lock->mutex, NULL);
+    lock->is_initialised = true;
 
     leat_lock_acquire(&ring);
     lock->previous = &ring;
@@ -42,7 +43,7 @@ void leat_lock_init(leat_lock *lock) {
 }
 
 void leat_lock_deinit(leat_lock *lock) {
-    if (!lock->next)
+    if (!lock->is_initialised)
         return;
 
     leat_lock_acquire(&ring);
@@ -50,6 +51,6 @@ void leat_lock_deinit(leat_lock *lock) {
     lock->next->previous = lock->previous;
     leat_lock_release(&ring);
 
-    lock->next = NULL;
+    lock->is_initialised = false;
     pthread_mutex_destroy(&lock->mutex);
 }

@@ -5,10 +5,12 @@
 #define LEAT_BASE_LOCK_H
 
 #include <pthread.h>
+#include <stdbool.h>
 
 typedef struct leat_lock {
     pthread_mutex_t mutex;
-    struct leat_lock *previous, *next; /* in the process's list */
+    struct leat_lock *previous, *next; /* in the process's list, whose own lock guards them */
+    bool is_initialised;
 } leat_lock;
 
 void leat_lock_init(leat_lock *lock);

@@ -55,9 +55,33 @@ static void a_child_finds_locks_free_and_their_data_whole(void **state) {
     assert_int_equal(leat_fork_generation(), generation);
 }
 
+static void *make_and_unmake(void *unused) {
+    for (int i = 0; i < 2000; i++) {
+        leat_lock lock;
+        leat_lock_init(&lock);
+        leat_lock_deinit(&lock);
+    }
+    return unused;
+}
+
+/* Neighbours in the process's list write to each other, which ThreadSanitizer watches. */
+static void threads_make_and_destroy_locks_at_once(void **state) {
+    (void)state;
+    leat_lock lasting;
+    pthread_t thread;
+    leat_lock_init(&lasting);
+    assert_int_equal(pthread_create(&thread, NULL, make_and_unmake, NULL), 0);
+    make_and_unmake(NULL);
+    pthread_join(thread, NULL);
+
+    assert_ptr_equal(lasting.previous, lasting.next);
+    leat_lock_deinit(&lasting);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_child_finds_locks_free_and_their_data_whole),
+        cmocka_unit_test(threads_make_and_destroy_locks_at_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

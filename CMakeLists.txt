@@ -19,7 +19,7 @@ pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.1)
 
 # A short run is mostly calls between the scheduler's files, so this library is optimised as a whole.
 file(GLOB sched_sources CONFIGURE_DEPENDS base/*.c sched/*.c)
-leat_add_library(leat_sched SHARED Threads::Threads PkgConfig::HWLOC)
+leat_add_library(leat_sched SHARED Threads::Threads PkgConfig::HWLOC m)
 target_sources(leat_sched PRIVATE ${sched_sources})
 leat_optimise_as_a_whole(leat_sched)
 leat_install_library(leat_sched AS sched HEADERS status.h sched.h openmp.h
@@ -31,15 +31,19 @@ endif()
 include(cmake/Kernels.cmake)
 pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
-pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET libzip)
+pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET libzip>=1.6)
+pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
+pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
+find_library(CSV_LIBRARY csv REQUIRED)
 
 # Each layer is compiled once, for the shared library and for the static one.
-leat_add_layer(base LINK Threads::Threads)
+leat_add_layer(base LINK Threads::Threads m)
 leat_add_layer(sched LINK Threads::Threads PkgConfig::HWLOC)
 leat_add_layer(devices LINK m)
 leat_add_layer(kernels LINK m ${CMAKE_DL_LIBS})
 leat_add_layer(graph LINK PkgConfig::CJSON PkgConfig::XXHASH)
-leat_add_layer(jobs LINK PkgConfig::LIBZIP)
+leat_add_layer(jobs LINK PkgConfig::CJSON PkgConfig::XXHASH PkgConfig::LIBZIP PkgConfig::ZLIB
+                         PkgConfig::ZSTD ${CSV_LIBRARY})
 set(all_layers leat_layer_base leat_layer_sched leat_layer_devices leat_layer_kernels
                leat_layer_graph leat_layer_jobs)
 

@@ -34,6 +34,8 @@ const char *leat_status_name(leat_status status) {
         return "still running";
     case LEAT_END:
         return "end of stream";
+    case LEAT_FULL:
+        return "stream is full";
     }
     return "unknown status";
 }

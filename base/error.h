@@ -7,6 +7,7 @@
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 /* Returns from the calling function if `call` fails. */
 #define LEAT_TRY(call)                                                                             \
@@ -32,6 +33,14 @@ void leat_error_prefix(leat_error *error, const char *format, ...) LEAT_PRINTF(2
 /* Fails with `cannot <action> "<path>": <reason>`, and the status that fits `errno_value`. */
 leat_status leat_file_error(leat_error *error, int errno_value, const char *action,
                             const char *path);
+
+/* Keeps the least of the numbers that several threads may offer. Relaxed. */
+static inline void leat_lower_to(atomic_size_t *least, size_t number) {
+    size_t seen = atomic_load_explicit(least, memory_order_relaxed);
+    while (number < seen && !atomic_compare_exchange_weak_explicit(
+                                least, &seen, number, memory_order_relaxed, memory_order_relaxed))
+        continue;
+}
 
 /* Keeps the first of the errors that several threads may offer. Zero `taken` to start. */
 typedef struct leat_first_error {

@@ -6,6 +6,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -20,9 +23,9 @@ bool leat_file_is_unchanged(const leat_file *file) {
            (size_t)facts.st_size == file->size_bytes;
 }
 
-static leat_status open_regular(leat_file *file, const char *path, leat_error *error) {
+static leat_status open_regular(leat_file *file, const char *path, int flags, leat_error *error) {
     /* O_NONBLOCK, so that a named pipe is refused rather than waited for. */
-    file->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    file->descriptor = open(path, flags | O_CLOEXEC | O_NONBLOCK, DEFFILEMODE);
     struct stat facts;
     if (file->descriptor < 0 || fstat(file->descriptor, &facts) != 0)
         return leat_file_error(error, errno, "open", path);
@@ -37,16 +40,38 @@ static leat_status open_regular(leat_file *file, const char *path, leat_error *e
     return file->path ? LEAT_OK : leat_out_of_memory(error);
 }
 
-leat_status leat_file_open(const char *path, leat_file **file, leat_error *error) {
+static leat_status open_with(const char *path, int flags, leat_file **file, leat_error *error) {
     *file = leat_alloc(1, sizeof **file);
     if (!*file)
         return leat_out_of_memory(error);
 
-    leat_status status = open_regular(*file, path, error);
+    leat_status status = open_regular(*file, path, flags, error);
     if (status != LEAT_OK) {
         leat_file_close(*file);
         *file = NULL;
     }
+    return status;
+}
+
+leat_status leat_file_open(const char *path, leat_file **file, leat_error *error) {
+    return open_with(path, O_RDONLY, file, error);
+}
+
+leat_status leat_file_create(const char *path, leat_file **file, leat_error *error) {
+    return open_with(path, O_RDWR | O_CREAT, file, error);
+}
+
+leat_status leat_file_create_temporary(leat_file **file, leat_error *error) {
+    const char *folder = getenv("TMPDIR");
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/leat-XXXXXX", folder && *folder ? folder : P_tmpdir);
+    int descriptor = mkostemp(path, O_CLOEXEC);
+    if (descriptor < 0)
+        return leat_file_error(error, errno, "create", path);
+
+    leat_status status = leat_file_create(path, file, error);
+    unlink(path);
+    close(descriptor);
     return status;
 }
 
@@ -89,6 +114,19 @@ leat_status leat_file_read(const leat_file *file, size_t offset, void *into, siz
             done += (size_t)count;
         else if (errno != EINTR)
             return leat_file_error(error, errno, "read", file->path);
+    }
+    return LEAT_OK;
+}
+
+leat_status leat_file_write(const leat_file *file, size_t offset, const void *bytes,
+                            size_t size_bytes, leat_error *error) {
+    for (size_t done = 0; done < size_bytes;) {
+        ssize_t count = pwrite(file->descriptor, (const char *)bytes + done, size_bytes - done,
+                               (off_t)(offset + done));
+        if (count >= 0)
+            done += (size_t)count;
+        else if (errno != EINTR)
+            return leat_file_error(error, errno, "write", file->path);
     }
     return LEAT_OK;
 }

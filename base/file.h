@@ -1,4 +1,4 @@
-/* A regular file, open for reading: mapped to walk through it, or read by offset. */
+/* A regular file: mapped to walk through it, or read and written by offset. */
 #ifndef LEAT_BASE_FILE_H
 #define LEAT_BASE_FILE_H
 
@@ -18,6 +18,11 @@ typedef struct leat_file {
 
 leat_status leat_file_open(const char *path, leat_file **file, leat_error *error);
 
+/* These two are for writing too. The first keeps what the file has, or makes it. The second makes
+ * one in TMPDIR that has no name. */
+leat_status leat_file_create(const char *path, leat_file **file, leat_error *error);
+leat_status leat_file_create_temporary(leat_file **file, leat_error *error);
+
 /* Unmaps it too. Accepts NULL. */
 void leat_file_close(leat_file *file);
 
@@ -31,5 +36,8 @@ void leat_file_unmap(leat_file *file);
  * and gives an error rather than a signal if the file has shrunk. */
 leat_status leat_file_read(const leat_file *file, size_t offset, void *into, size_t size_bytes,
                            leat_error *error);
+
+leat_status leat_file_write(const leat_file *file, size_t offset, const void *bytes,
+                            size_t size_bytes, leat_error *error);
 
 #endif

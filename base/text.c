@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/error.h"
+#include "base/sizes.h"
 
 #include <stdint.h>
 #include <stdio.h>
@@ -25,6 +26,23 @@ void leat_text_append(leat_text *text, const char *format, ...) {
     text->length += (size_t)length;
 }
 
+char *leat_text_extend(leat_text *text, size_t size_bytes) {
+    if (size_bytes >= text->capacity - text->length &&
+        !leat_reserve(&text->chars, &text->capacity,
+                      leat_saturating_add(text->length + 1, size_bytes), 1)) {
+        text->failed = true;
+        return NULL;
+    }
+    text->length += size_bytes;
+    return text->chars + text->length - size_bytes;
+}
+
+void leat_text_add(leat_text *text, const void *bytes, size_t size_bytes) {
+    char *room = leat_text_extend(text, size_bytes);
+    if (room && size_bytes > 0)
+        memcpy(room, bytes, size_bytes);
+}
+
 /* The bytes of the character that starts there, or 0 if they are not UTF-8. */
 static int character_length(const unsigned char *bytes) {
     static const uint32_t least_by_length[] = {0, 0, 0x80, 0x800, 0x10000};
@@ -45,6 +63,13 @@ static int character_length(const unsigned char *bytes) {
     return code < least_by_length[length] || code > 0x10ffff || is_surrogate ? 0 : length;
 }
 
+bool leat_is_utf8(const char *string) {
+    int length = 1;
+    while (*string && (length = character_length((const unsigned char *)string)) > 0)
+        string += length;
+    return length > 0;
+}
+
 void leat_text_escape(leat_text *text, const char *string, leat_dialect dialect) {
     const char *backslash = dialect == LEAT_DIALECT_LINE ? "" : "\\";
     for (const unsigned char *at = (const unsigned char *)string; *at;) {
@@ -57,10 +82,13 @@ void leat_text_escape(leat_text *text, const char *string, leat_dialect dialect)
             leat_text_append(text, "%s\\x%02x", backslash, *at);
         else if (*at == '&' && dialect == LEAT_DIALECT_DOT) /* it would start an HTML entity */
             leat_text_append(text, "&amp;");
+        else if (*at == '"' || *at == '\\')
+            leat_text_append(text, "%s%c", backslash, *at);
         else
-            leat_text_append(text, "%s%.*s", strchr("\"\\", *at) ? backslash : "", length, at);
+            leat_text_add(text, at, (size_t)length);
         at += length > 0 ? length : 1;
     }
+    leat_text_append(text, "%s", "");
 }
 
 leat_status leat_text_finish(leat_text *text, char **string, leat_error *error) {

@@ -18,6 +18,19 @@ typedef struct leat_text {
 
 void leat_text_append(leat_text *text, const char *format, ...) LEAT_PRINTF(2, 3);
 
+/* These two leave it unterminated. The first adds room for the caller to fill, and gives NULL when
+ * memory runs out. */
+char *leat_text_extend(leat_text *text, size_t size_bytes);
+void leat_text_add(leat_text *text, const void *bytes, size_t size_bytes);
+
+/* Empties it, and keeps its memory. */
+static inline void leat_text_reset(leat_text *text) {
+    text->length = 0;
+    text->failed = false;
+}
+
+bool leat_is_utf8(const char *string);
+
 /* What a user's text is to be written into: the first as it is, the others between double quotes.
  */
 typedef enum leat_dialect {

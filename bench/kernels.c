@@ -237,7 +237,7 @@ static void report(bench *b, const leat_machine *machine) {
 
 static leat_status run(bench *b, const leat_machine *machine, leat_error *error) {
     LEAT_TRY(leat_cpu_select(machine->l2_bytes, &b->cpu, error));
-    leat_flush_denormals();
+    leat_enter_float_state(false);
     LEAT_TRY(measure(b, error));
     report(b, machine);
     return LEAT_OK;

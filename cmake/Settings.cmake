@@ -19,6 +19,7 @@ add_compile_definitions(_GNU_SOURCE)
 # kernels ask for each fused multiply-add by name.
 add_compile_options(-Wall -Wextra -Wshadow -Wvla "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
                     -ffp-contract=off -fno-math-errno -fopenmp-simd "-iquote${LEAT_ROOT}")
+add_link_options(LINKER:--build-id) # a checkpoint names the build that wrote it
 if(LEAT_WERROR)
   add_compile_options(-Werror)
 endif()

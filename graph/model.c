@@ -65,6 +65,9 @@ static leat_status build(leat_model *model, const leat_model_options *given, lea
     recipe->memory_mode = options.memory_mode ? options.memory_mode : recipe->source->memory_mode;
     recipe->budget = find_budget(options.memory_bytes);
     LEAT_TRY(leat_cpu_select(leat_pool_machine(model->pool)->l2_bytes, &recipe->cpu, error));
+    recipe->cpu.keeps_denormals = options.keep_denormals;
+    recipe->pool = model->pool;
+    recipe->has_one_copy = options.one_weight_copy;
     LEAT_TRY(leat_recipe_choose(recipe, options.outputs, options.output_count, error));
     return leat_version_begin(model, error);
 }

@@ -1,5 +1,7 @@
 #include "graph/ports.h"
 
+#include "base/spelling.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -90,6 +92,14 @@ leat_phrase leat_port_phrase(const leat_port *port) {
 
 /* ---- Checking ---- */
 
+leat_status leat_ports_allow_mask(const leat_model *model, leat_error *error) {
+    if (!model->recipe.needs_samples)
+        return LEAT_OK;
+    return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
+                     "the model does not declare its inputs' shapes, so a mask cannot say which "
+                     "axes to trim");
+}
+
 /* Callers mostly give inputs in order, so the search starts at `likely`. */
 static size_t find_input(const leat_model *model, const char *name, size_t likely) {
     size_t count = model->recipe.inputs.count;
@@ -100,11 +110,11 @@ static size_t find_input(const leat_model *model, const char *name, size_t likel
 }
 
 static leat_status refuse_name(const leat_model *model, const char *name, leat_error *error) {
-    leat_phrase names = {0};
+    leat_choices choices = {.given = name};
     for (size_t i = 0; i < model->recipe.inputs.count; i++)
-        leat_phrase_append(&names, "%s\"%s\"", i ? ", " : "", model->inputs[i].name);
-    return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "the model has no input \"%s\"; expected %s",
-                     name, names.chars[0] ? names.chars : "no inputs");
+        leat_choices_add(&choices, model->inputs[i].name);
+    return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "the model has no input \"%s\"; %s", name,
+                     leat_choices_phrase(&choices).chars);
 }
 
 static leat_status check_input(const leat_port *port, const leat_array *array, leat_error *error) {
@@ -156,8 +166,9 @@ static bool is_pruned(const leat_model *model, const char *name) {
     return value && value->kind == LEAT_VALUE_INPUT;
 }
 
-static leat_status arrange(leat_array *arrays, const leat_model *model,
-                           const leat_named_tensor *inputs, size_t input_count, leat_error *error) {
+leat_status leat_ports_arrange(leat_array *arrays, const leat_model *model,
+                               const leat_named_tensor *inputs, size_t input_count,
+                               leat_error *error) {
     for (size_t i = 0; i < input_count; i++) {
         if (!inputs[i].name || !inputs[i].tensor)
             return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "input %zu has no %s", i,
@@ -187,9 +198,8 @@ leat_status leat_arguments_reserve(leat_arguments *arguments, const leat_model *
     return LEAT_OK;
 }
 
-leat_status leat_arguments_check(const leat_arguments *arguments, const leat_model *model,
-                                 leat_error *error) {
-    const leat_array *arrays = arguments->arrays;
+leat_status leat_ports_check_inputs(const leat_model *model, const leat_array *arrays,
+                                    leat_error *error) {
     for (size_t i = 0; i < model->recipe.inputs.count; i++) {
         LEAT_TRY(check_input(&model->inputs[i], &arrays[i], error));
         for (int axis = 0; axis < model->inputs[i].rank; axis++)
@@ -203,8 +213,8 @@ leat_status leat_arguments_init(leat_arguments *arguments, const leat_model *mod
                                 const leat_named_tensor *inputs, size_t input_count,
                                 leat_error *error) {
     LEAT_TRY(leat_arguments_reserve(arguments, model, error));
-    LEAT_TRY(arrange(arguments->arrays, model, inputs, input_count, error));
-    return leat_arguments_check(arguments, model, error);
+    LEAT_TRY(leat_ports_arrange(arguments->arrays, model, inputs, input_count, error));
+    return leat_ports_check_inputs(model, arguments->arrays, error);
 }
 
 void leat_arguments_deinit(leat_arguments *arguments) {

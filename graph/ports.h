@@ -11,6 +11,9 @@ leat_status leat_ports_describe(leat_model *model, const leat_program *program, 
 leat_status leat_ports_check(const leat_model *model, const leat_program *program,
                              leat_error *error);
 
+/* Refuses a model that does not declare its inputs' shapes, which say what a mask trims. */
+leat_status leat_ports_allow_mask(const leat_model *model, leat_error *error);
+
 /* Such as "int64 [batch, length]". */
 leat_phrase leat_port_phrase(const leat_port *port);
 
@@ -30,10 +33,14 @@ leat_status leat_arguments_init(leat_arguments *arguments, const leat_model *mod
                                 leat_error *error);
 void leat_arguments_deinit(leat_arguments *arguments);
 
-/* The same in two steps, for a caller who fills the zeroed arrays between them. */
+/* The same in three steps. The first zeroes the arrays, and the second fills those that are named;
+ * one that is left zeroed is missing. */
 leat_status leat_arguments_reserve(leat_arguments *arguments, const leat_model *model,
                                    leat_error *error);
-leat_status leat_arguments_check(const leat_arguments *arguments, const leat_model *model,
-                                 leat_error *error);
+leat_status leat_ports_arrange(leat_array *arrays, const leat_model *model,
+                               const leat_named_tensor *inputs, size_t input_count,
+                               leat_error *error);
+leat_status leat_ports_check_inputs(const leat_model *model, const leat_array *arrays,
+                                    leat_error *error);
 
 #endif

@@ -3,24 +3,87 @@
 #include "graph/frame.h"
 #include "graph/ports.h"
 #include "graph/profile.h"
+#include "graph/run/blame.h"
+#include "graph/run/masked.h"
+#include "graph/run/slicer.h"
+
+#include <inttypes.h>
+#include <string.h>
 
 enum {
     INLINE_OUTPUTS = 32
 };
+
+/* With a mask, a model whose batch is fixed at 1 takes any number of records. */
+static leat_status take_one_record(const leat_model *model, const leat_mask *mask,
+                                   const leat_array *inputs, leat_array *one, size_t *record_count,
+                                   leat_error *error) {
+    const leat_program *program = mask->program;
+    memcpy(one, inputs, program->input_count * sizeof *one);
+    *record_count = (size_t)inputs[mask->input].dims[1 - mask->length_axis];
+
+    bool is_fixed = program->batch_axes[mask->input] == LEAT_NO_AXIS;
+    for (size_t i = 0; i < program->input_count; i++)
+        is_fixed &= inputs[i].rank == model->inputs[i].rank;
+    if (!is_fixed)
+        LEAT_TRY(leat_ports_check_inputs(model, inputs, error));
+
+    leat_take_records(program, one, *record_count, 1);
+    for (size_t i = 0; i < program->input_count; i++) {
+        int axis = program->input_record_axes[i];
+        if (axis != LEAT_NO_AXIS && one[i].dims[axis] != 1)
+            return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
+                             "input \"%s\" has %" PRId64 " records; expected %zu, as the mask has",
+                             model->inputs[i].name, one[i].dims[axis], *record_count);
+    }
+    return leat_ports_check_inputs(model, one, error);
+}
+
+static leat_status run_with_mask(const leat_model *model, leat_runner *runner, const char *name,
+                                 const leat_array *inputs, leat_tensor **outputs,
+                                 const leat_run_terms *terms, leat_error *error) {
+    leat_mask mask;
+    LEAT_TRY(leat_mask_init(&mask, runner->program, name, error));
+
+    size_t record_count;
+    leat_arguments one;
+    leat_status status = leat_arguments_reserve(&one, model, error);
+    if (status == LEAT_OK)
+        status = take_one_record(model, &mask, inputs, one.arrays, &record_count, error);
+    if (status == LEAT_OK)
+        status =
+            leat_run_masked(runner, &mask, inputs, one.arrays, record_count, outputs, terms, error);
+    leat_arguments_deinit(&one);
+    return status;
+}
+
+static leat_status run_on(const leat_model *model, leat_runner *runner, leat_array *inputs,
+                          leat_tensor **outputs, const leat_model_run_options *options,
+                          leat_error *error) {
+    leat_run_terms terms = {options->cancel_token, .trace = options->trace};
+    LEAT_TRY(leat_terms_set_timeout(&terms, options->timeout_seconds, error));
+    if (options->profile)
+        LEAT_TRY(leat_profile_times(options->profile, model, runner, &terms.times, error));
+    if (options->mask)
+        return run_with_mask(model, runner, options->mask, inputs, outputs, &terms, error);
+
+    leat_record_span suspects;
+    leat_status status = leat_runner_run(runner, inputs, outputs, &terms, &suspects, error);
+    if (status != LEAT_OK)
+        leat_blame_record(runner, inputs, suspects, &terms, error);
+    return status;
+}
 
 /* The whole run sees `version`. Of `outputs`, those that are NULL are made. */
 static leat_status run_version(leat_model *model, leat_model_version *version, leat_array *inputs,
                                leat_tensor **outputs, const leat_model_run_options *options,
                                leat_error *error) {
     leat_runner *runner;
-    leat_step_time *times = NULL;
-    LEAT_TRY(leat_version_runner(model, version, inputs, &runner, error));
+    LEAT_TRY(options->mask ? leat_ports_allow_mask(model, error)
+                           : leat_ports_check_inputs(model, inputs, error));
+    LEAT_TRY(leat_version_runner(model, version, options->mask ? NULL : inputs, &runner, error));
 
-    leat_status status = options->profile
-                             ? leat_profile_times(options->profile, model, runner, &times, error)
-                             : LEAT_OK;
-    if (status == LEAT_OK)
-        status = leat_runner_run(runner, inputs, outputs, times, error);
+    leat_status status = run_on(model, runner, inputs, outputs, options, error);
     if (options->weight_version)
         *options->weight_version = version->weights->number;
     leat_shared_release(runner);
@@ -46,7 +109,9 @@ leat_status leat_model_run(leat_model *model, const leat_named_tensor *inputs, s
 
     leat_arguments arguments;
     leat_model_version *version = leat_version_current(model);
-    status = leat_arguments_init(&arguments, model, inputs, input_count, error);
+    status = leat_arguments_reserve(&arguments, model, error);
+    if (status == LEAT_OK)
+        status = leat_ports_arrange(arguments.arrays, model, inputs, input_count, error);
     if (status == LEAT_OK)
         status = run_version(model, version, arguments.arrays, outputs, &chosen, error);
     leat_arguments_deinit(&arguments);
@@ -67,7 +132,7 @@ static leat_status read_slots(const leat_model *model, const leat_frame *frame,
         if (tensor)
             arguments->arrays[i] = tensor->array;
     }
-    return leat_arguments_check(arguments, model, error);
+    return LEAT_OK;
 }
 
 /* NULL where the output's slot is not the run's to fill: it is an input, a weight, or an earlier

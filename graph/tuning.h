@@ -42,6 +42,18 @@ enum {
      * read from memory too often. */
     LEAT_WEIGHTS_PER_SLICE_BYTE = 8,
 
+    /* Records of different shapes in one slice. Lower, and short ones share the weights too little;
+     * higher, and a frame keeps more tables. */
+    LEAT_MOST_PIECES = 64,
+
+    /* At the start and the end of a stream of records, slices are up to this many times smaller.
+     * Lower leaves workers idle there; higher reads the weights for fewer rows. */
+    LEAT_SLICE_TAPER = 8,
+
+    /* Under a budget, each worker's slice gets its share of the room divided by this; the rest is
+     * for records that wait. Lower, and fewer workers have a frame; higher makes slices small. */
+    LEAT_ROOM_PER_SLICE_BYTE = 4,
+
     /* Compiled forms that a model keeps, if its inputs' types are not declared. Lower, and callers
      * who vary them compile again and again; higher, and each holds its own packed weights. */
     LEAT_CACHED_RUNNERS = 8,

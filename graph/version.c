@@ -197,8 +197,7 @@ size_t leat_model_memory(leat_model *model, leat_memory_figure figure) {
     for (size_t i = 0; (runner = leat_cache_at(&version->runners, i)); i++) {
         size_t frame_count, idle_bytes;
         leat_frames_count(&runner->frames, &frame_count, &idle_bytes);
-        totals[LEAT_WEIGHT_BYTES] +=
-            runner->program->packed_bytes + runner->program->constant_bytes;
+        totals[LEAT_WEIGHT_BYTES] += leat_program_weight_bytes(runner->program);
         totals[LEAT_FRAME_COUNT] += frame_count;
         totals[LEAT_IDLE_FRAME_BYTES] += idle_bytes;
         leat_shared_release(runner);

@@ -1,129 +1,243 @@
-#include "base/alloc.h"
+/* A job from its options to its summary: opening, resuming, keeping its place, and finishing. */
 #include "base/clock.h"
-#include "base/error.h"
 #include "base/options.h"
-#include "base/sizes.h"
-#include "jobs/format.h"
+#include "jobs/checkpoint.h"
+#include "jobs/flow.h"
+#include "jobs/tuning.h"
 
+#include <math.h>
 #include <string.h>
-
-/* The length of `axis` in the tensor that is given for `port`; false if there is no such thing. */
-static bool axis_length(const leat_bundle *inputs, const leat_port *port, int axis,
-                        size_t *length) {
-    const leat_tensor *tensor = leat_bundle_find(inputs, port->name);
-    if (!tensor || axis < 0 || axis >= leat_tensor_rank(tensor))
-        return false;
-    *length = (size_t)leat_tensor_dims(tensor)[axis];
-    return true;
-}
-
-size_t leat_job_count_records(const leat_model *model, const leat_bundle *inputs) {
-    size_t count = 1;
-    for (size_t i = 0; i < leat_model_input_count(model); i++) {
-        const leat_port *port = leat_model_input(model, i);
-        if (axis_length(inputs, port, port->batch_axis, &count))
-            return count;
-    }
-    if (leat_model_input_count(model) > 0)
-        axis_length(inputs, leat_model_input(model, 0), 0, &count);
-    return count;
-}
-
-/* Finds what would stop the outputs from being written, before they cost anything. */
-static leat_status check_output(const leat_model *model, const char *path, leat_error *error) {
-    if (!path)
-        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "a job needs the path of its output");
-
-    const leat_format *format;
-    LEAT_TRY(leat_format_for_output(path, &format, error));
-    LEAT_TRY(leat_format_check_count(format, path, leat_model_output_count(model), error));
-    for (size_t i = 0; i < leat_model_output_count(model); i++) {
-        const leat_port *port = leat_model_output(model, i);
-        if (port->dtype != LEAT_DTYPE_UNKNOWN)
-            LEAT_TRY(leat_format_check_dtype(format, path, port->name, port->dtype, error));
-    }
-
-    /* Removed at once, so that a process that is killed while it computes leaves nothing. */
-    leat_draft trial;
-    LEAT_TRY(leat_draft_init(&trial, path, error));
-    leat_draft_deinit(&trial);
-    return LEAT_OK;
-}
-
-static leat_status name_outputs(const leat_model *model, leat_tensor *const *tensors,
-                                leat_bundle **outputs, leat_error *error) {
-    LEAT_TRY(leat_bundle_create(outputs, error));
-    for (size_t i = 0; i < leat_model_output_count(model); i++) {
-        const char *name = leat_model_output(model, i)->name;
-        if (!leat_bundle_find(*outputs, name)) /* a model may list one value twice */
-            LEAT_TRY(leat_bundle_add(*outputs, name, tensors[i], error));
-    }
-    return LEAT_OK;
-}
-
-static leat_status compute(leat_model *model, const leat_bundle *inputs, leat_bundle **outputs,
-                           leat_error *error) {
-    size_t output_count = leat_model_output_count(model);
-    leat_tensor **tensors = leat_alloc(output_count, sizeof *tensors);
-    if (!tensors)
-        return leat_out_of_memory(error);
-
-    leat_status status = leat_model_run(model, leat_bundle_tensors(inputs),
-                                        leat_bundle_count(inputs), tensors, NULL, error);
-    if (status == LEAT_OK)
-        status = name_outputs(model, tensors, outputs, error);
-
-    for (size_t i = 0; i < output_count; i++)
-        leat_tensor_release(tensors[i]);
-    leat_free(tensors);
-    return status;
-}
 
 typedef struct job_state {
     leat_job_options options;
     leat_job_summary summary;
-    leat_bundle *inputs;
-    leat_bundle *outputs;
+    leat_mapper mapper;
+    leat_feed feed;
+    leat_sink sink;
+    leat_flow flow;
+    cJSON *identity; /* made when it is first needed */
+
+    uint64_t start_ns, finishing_ns;
+    uint64_t next_checkpoint_ns;
+    double checkpoint_seconds;
 } job_state;
 
-/* Seconds since `*mark_ns`, which moves to now. */
-static double lap(uint64_t *mark_ns) {
-    uint64_t start_ns = *mark_ns;
-    *mark_ns = leat_now_ns();
-    return (double)(*mark_ns - start_ns) / LEAT_NS_PER_SECOND;
+static double to_seconds(uint64_t ns) {
+    return (double)ns / LEAT_NS_PER_SECOND;
 }
 
-static leat_status run_stages(leat_model *model, job_state *job, leat_error *error) {
-    uint64_t mark_ns = leat_now_ns();
+/* ---- The summary ---- */
 
-    LEAT_TRY(leat_job_read_inputs(model, job->options.inputs, job->options.input_count,
-                                  &job->inputs, error));
-    job->summary.record_count = leat_job_count_records(model, job->inputs);
-    job->summary.read_seconds = lap(&mark_ns);
+static double stage_seconds(const job_state *job, leat_flow_stage stage) {
+    return to_seconds(atomic_load_explicit(&job->flow.stage_ns[stage], memory_order_relaxed));
+}
 
-    LEAT_TRY(compute(model, job->inputs, &job->outputs, error));
-    job->summary.compute_seconds = lap(&mark_ns);
+/* A serial stage holds the job up by all its time, and a parallel one by each worker's share. */
+static leat_job_limit find_limit(const job_state *job) {
+    const leat_job_summary *summary = &job->summary;
+    double worker_count = (double)leat_pool_worker_count(job->mapper.model->pool);
+    double input = fmax(stage_seconds(job, LEAT_READING), summary->read_seconds / worker_count);
+    double output = fmax(stage_seconds(job, LEAT_WRITING) + to_seconds(job->finishing_ns),
+                         summary->write_seconds / worker_count);
+    if (summary->compute_seconds / worker_count >= fmax(input, output))
+        return LEAT_LIMITED_BY_COMPUTING;
+    return input > output ? LEAT_LIMITED_BY_INPUT : LEAT_LIMITED_BY_OUTPUT;
+}
 
-    LEAT_TRY(leat_write_tensors(job->options.output, job->outputs, error));
-    job->summary.write_seconds = lap(&mark_ns);
+static void sum_up(job_state *job) {
+    leat_job_summary *summary = &job->summary;
+    summary->failed_count = job->sink.failed_count;
+    summary->seconds = to_seconds(leat_now_ns() - job->start_ns);
+    summary->read_seconds = stage_seconds(job, LEAT_READING) + stage_seconds(job, LEAT_PARSING);
+    summary->compute_seconds = stage_seconds(job, LEAT_COMPUTING);
+    summary->write_seconds = stage_seconds(job, LEAT_FORMATTING) +
+                             stage_seconds(job, LEAT_WRITING) + to_seconds(job->finishing_ns);
+    summary->limit = find_limit(job);
+}
+
+/* ---- Checkpoints ---- */
+
+static leat_status need_identity(job_state *job, leat_error *error) {
+    leat_status status =
+        job->identity ? LEAT_OK : leat_job_identity(&job->feed, &job->identity, error);
+    if (status != LEAT_OK) {
+        cJSON_Delete(job->identity);
+        job->identity = NULL;
+    }
+    return status;
+}
+
+/* NULL if there is none. */
+static const char *find_pipe(const job_state *job) {
+    for (size_t i = 0; i < job->feed.sources.files.count; i++)
+        if (job->feed.sources.files.items[i].is_pipe)
+            return job->feed.sources.files.items[i].path;
+    return job->sink.is_standard_output ? job->options.output : NULL;
+}
+
+static leat_status make_checkpoint(job_state *job, leat_error *error) {
+    if (!leat_sink_is_settled(&job->sink) || job->flow.is_torn || find_pipe(job) ||
+        job->feed.mode == LEAT_FEED_WHOLE)
+        return LEAT_OK;
+
+    /* After a flush has failed, a second may succeed though the bytes are lost. */
+    LEAT_TRY(need_identity(job, error));
+    job->flow.is_torn = true;
+    LEAT_TRY(leat_checkpoint_save(&job->sink, job->identity, error));
+    job->flow.is_torn = false;
     return LEAT_OK;
+}
+
+static void schedule_checkpoint(job_state *job) {
+    double seconds = fmin(fmax(2 * job->checkpoint_seconds, LEAT_FIRST_CHECKPOINT_SECONDS),
+                          LEAT_MOST_CHECKPOINT_SECONDS);
+    job->checkpoint_seconds =
+        job->options.checkpoint_seconds > 0 ? job->options.checkpoint_seconds : seconds;
+    job->next_checkpoint_ns = leat_ns_from_now(job->checkpoint_seconds);
+}
+
+static leat_status after_chunk(void *context, const leat_chunk *chunk, leat_error *error) {
+    job_state *job = context;
+    leat_job_summary *summary = &job->summary;
+    if (summary->record_count == summary->resumed_count && summary->resumed_count > 0)
+        summary->share_resumed = chunk->share_done;
+    summary->share_done = chunk->share_done;
+    summary->record_count +=
+        job->feed.mode == LEAT_FEED_WHOLE ? job->feed.whole_count : chunk->count;
+
+    if (leat_now_ns() >= job->next_checkpoint_ns) {
+        LEAT_TRY(make_checkpoint(job, error));
+        schedule_checkpoint(job);
+    }
+    if (job->options.on_progress) {
+        sum_up(job);
+        job->options.on_progress(job->options.on_progress_context, summary);
+    }
+    return LEAT_OK;
+}
+
+/* A job that fails before its first checkpoint has lost little, and leaves nothing behind. */
+static void save_what_is_done(job_state *job, leat_status status) {
+    if (leat_is_interruption(status) || leat_staging_has_checkpoint(&job->sink.staging))
+        make_checkpoint(job, NULL);
+}
+
+/* ---- Beginning ---- */
+
+static leat_status check_options(const leat_job_options *options, leat_error *error) {
+    if (!options->output)
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "a job needs the path of its output");
+    if (options->shard_index >= leat_max_size(options->shard_count, 1))
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
+                         "there is no shard %zu of %zu; they count from 0", options->shard_index,
+                         options->shard_count);
+    if (!(options->checkpoint_seconds >= 0))
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
+                         "checkpoints are to be %g seconds apart; expected a positive time, or 0 "
+                         "for the default",
+                         options->checkpoint_seconds);
+    for (size_t i = 0; i < options->kept_column_count; i++)
+        if (!options->kept_columns || !options->kept_columns[i])
+            return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
+                             "kept column %zu is NULL; expected a name", i);
+    if (!options->manifest)
+        return LEAT_OK;
+    if (strcmp(options->manifest, options->output) == 0)
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "\"%s\" is both the output and the manifest",
+                         options->output);
+
+    leat_draft trial;
+    LEAT_TRY(leat_draft_init(&trial, options->manifest, error));
+    leat_draft_deinit(&trial);
+    return LEAT_OK;
+}
+
+static leat_status resume(job_state *job, leat_error *error) {
+    if (find_pipe(job))
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
+                         "a job cannot be resumed with \"%s\", which is a pipe; expected files",
+                         find_pipe(job));
+    if (!leat_staging_has_checkpoint(&job->sink.staging))
+        return LEAT_OK;
+
+    LEAT_TRY(need_identity(job, error));
+    LEAT_TRY(leat_checkpoint_load(&job->sink, job->identity, error));
+    job->summary.record_count = job->summary.resumed_count = job->sink.record_count;
+    return LEAT_OK;
+}
+
+/* An earlier job's work is thrown away only once all that can be checked has been. */
+static leat_status begin(job_state *job, leat_model *model, leat_error *error) {
+    const leat_job_options *options = &job->options;
+    leat_job_watch watch = {.terms = {options->cancel_token, .trace = options->trace}};
+    LEAT_TRY(check_options(options, error));
+    LEAT_TRY(leat_terms_set_timeout(&watch.terms, options->timeout_seconds, error));
+    LEAT_TRY(leat_mapper_init(&job->mapper, model, options->mask, error));
+
+    job->sink = (leat_sink){options, &job->mapper, .watch = watch};
+    job->feed = (leat_feed){&job->mapper, options, .watch = watch};
+    job->flow = (leat_flow){&job->feed, &job->sink, after_chunk, .context = job};
+    LEAT_TRY(leat_sink_open(&job->sink, error));
+    LEAT_TRY(leat_feed_open(&job->feed, error));
+    if (options->resume)
+        LEAT_TRY(resume(job, error));
+    LEAT_TRY(leat_feed_start(&job->feed, job->sink.record_count, error));
+
+    if (!options->resume)
+        leat_staging_drop_checkpoint(&job->sink.staging);
+    schedule_checkpoint(job);
+    return leat_sink_start(&job->sink, &job->feed, error);
+}
+
+/* ---- Ending ---- */
+
+static leat_status finish(job_state *job, leat_error *error) {
+    leat_path path;
+    LEAT_TRY(leat_sink_finish(&job->sink, &job->feed, &path, error));
+    job->summary.failed_count = job->sink.failed_count;
+    if (job->options.manifest) {
+        LEAT_TRY(need_identity(job, error));
+        LEAT_TRY(leat_manifest_save(job->options.manifest, job->identity, job->feed.first,
+                                    &job->summary, error));
+    }
+    return leat_sink_publish(&job->sink, &path, error);
+}
+
+static leat_status run(job_state *job, leat_model *model, leat_error *error) {
+    LEAT_TRY(begin(job, model, error));
+    leat_status status = leat_flow_run(&job->flow, error);
+
+    uint64_t end_ns = leat_now_ns();
+    if (status == LEAT_OK)
+        status = finish(job, error);
+    if (status == LEAT_OK)
+        job->summary.share_done = 1;
+    else
+        save_what_is_done(job, status);
+    job->finishing_ns = leat_now_ns() - end_ns;
+    sum_up(job);
+    return status;
 }
 
 leat_status leat_job_run(leat_model *model, const leat_job_options *options,
                          leat_job_summary *summary, leat_error *error) {
-    job_state job = {0};
-    LEAT_TRY(leat_options_read(&job.options, sizeof job.options, options, error));
     if (summary && summary->size < sizeof summary->size)
         return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
                          "the summary's size is %zu; expected sizeof(leat_job_summary)",
                          summary->size);
-    LEAT_TRY(check_output(model, job.options.output, error));
 
-    leat_status status = run_stages(model, &job, error);
-    leat_bundle_destroy(job.inputs);
-    leat_bundle_destroy(job.outputs);
+    job_state job = {.summary.size = sizeof job.summary, .start_ns = leat_now_ns()};
+    leat_status status = leat_options_read(&job.options, sizeof job.options, options, error);
+    if (status == LEAT_OK)
+        status = run(&job, model, error);
+    job.summary.has_checkpoint = leat_staging_has_checkpoint(&job.sink.staging);
 
-    if (status == LEAT_OK && summary) {
+    cJSON_Delete(job.identity);
+    leat_feed_close(&job.feed);
+    leat_sink_close(&job.sink);
+    leat_mapper_deinit(&job.mapper);
+
+    if (summary) {
         job.summary.size = summary->size;
         memcpy(summary, &job.summary, leat_min_size(summary->size, sizeof job.summary));
     }

@@ -53,6 +53,7 @@ static leat_status compile(leat_graph *graph, const leat_job_model_options *opti
         .outputs = options->output_count > 0 ? outputs : NULL,
         .output_count = options->output_count,
         .memory_bytes = options->memory_bytes,
+        .keep_denormals = options->keep_denormals,
     };
     leat_status status = find_outputs(graph, options, outputs, error);
     if (status == LEAT_OK)

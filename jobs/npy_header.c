@@ -5,6 +5,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #define NATIVE_ORDER (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>')
@@ -12,7 +13,8 @@
 
 enum {
     DATA_ALIGNMENT = 64,
-    QUOTED_CHARS = 24, /* of a header that does not parse */
+    GROWTH_DIGITS = 21, /* room for the first size, as NumPy leaves it */
+    QUOTED_CHARS = 24,  /* of a header that does not parse */
 };
 
 /* NumPy's kind and size in bytes. */
@@ -182,8 +184,7 @@ static const char *type_code(leat_dtype dtype) {
 leat_status leat_npy_check_dtype(leat_dtype dtype, leat_error *error) {
     if (*type_code(dtype))
         return LEAT_OK;
-    return LEAT_FAIL(error, LEAT_UNSUPPORTED,
-                     "NumPy's files have no %s; end the model with a Cast to float32",
+    return LEAT_FAIL(error, LEAT_UNSUPPORTED, "NumPy's files have no %s; write a .safetensors file",
                      leat_dtype_name(dtype));
 }
 
@@ -205,8 +206,10 @@ leat_npy_header leat_npy_make_header(const leat_array *array) {
 
     leat_phrase dict = dict_phrase(array);
     size_t dict_bytes = strlen(dict.chars);
-    leat_npy_header header = {.size_bytes =
-                                  leat_round_up(dict_offset + dict_bytes + 1, DATA_ALIGNMENT)};
+    size_t spare_bytes =
+        array->rank > 0 ? GROWTH_DIGITS - (size_t)snprintf(NULL, 0, "%" PRId64, array->dims[0]) : 0;
+    leat_npy_header header = {
+        .size_bytes = leat_round_up(dict_offset + dict_bytes + spare_bytes + 1, DATA_ALIGNMENT)};
     size_t padded_bytes = header.size_bytes - dict_offset;
 
     memset(header.bytes, ' ', header.size_bytes);

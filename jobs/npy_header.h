@@ -25,7 +25,8 @@ typedef struct leat_npy_header {
     size_t size_bytes;
 } leat_npy_header;
 
-/* All that comes before the elements of `array`, whose type leat_npy_check_dtype accepts. */
+/* All that comes before the elements of `array`, whose type leat_npy_check_dtype accepts. Its
+ * length does not depend on the first size. */
 leat_npy_header leat_npy_make_header(const leat_array *array);
 
 #endif

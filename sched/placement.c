@@ -38,6 +38,10 @@ size_t leat_group_seats(const leat_topology *topology, size_t seat_count, leat_p
             groups[count++] = (leat_seat_group){os_node, {seat, seat}};
         groups[count - 1].seats.end++;
         places[seat].group = count - 1;
+        places[seat].package =
+            seat == 0
+                ? 0
+                : places[seat - 1].package + (places[seat].rings[LEAT_LEVEL_PACKAGE].begin == seat);
     }
     return count;
 }

@@ -14,8 +14,9 @@ typedef struct leat_seat_span {
 
 typedef struct leat_place {
     uint32_t seat;
-    uint32_t cpu;   /* an index into the topology's */
-    uint32_t group; /* an index into the groups */
+    uint32_t cpu;     /* an index into the topology's */
+    uint32_t group;   /* an index into the groups */
+    uint32_t package; /* counted over those that have seats */
 
     /* The seats that share this level with it, and every level beyond. Each ring lies within the
      * next, even where one L3 serves several nodes. */
@@ -31,7 +32,8 @@ typedef struct leat_seat_group {
     leat_seat_span seats;
 } leat_seat_group;
 
-/* Fills `groups`, which has room for one per seat, and the places' `group`. Gives their count. */
+/* Fills `groups`, which has room for one per seat, and the places' `group` and `package`. Gives
+ * the count of groups. */
 size_t leat_group_seats(const leat_topology *topology, size_t seat_count, leat_place *places,
                         leat_seat_group *groups);
 

@@ -190,6 +190,22 @@ size_t leat_pool_worker_numa_node(const leat_pool *pool, size_t worker) {
     return worker < pool->seat_count ? pool->groups[pool->places[worker].group].os_node : SIZE_MAX;
 }
 
+size_t leat_pool_package_count(const leat_pool *pool) {
+    return pool->places[pool->seat_count - 1].package + 1;
+}
+
+size_t leat_pool_worker_package(const leat_pool *pool, size_t worker) {
+    return pool->places[worker].package;
+}
+
+size_t leat_pool_package_node(const leat_pool *pool, size_t package, size_t turn) {
+    const leat_place *first = pool->places;
+    while (first->package < package)
+        first++;
+    const leat_place *last = &pool->places[first->rings[LEAT_LEVEL_PACKAGE].end - 1];
+    return pool->groups[first->group + turn % (last->group - first->group + 1)].os_node;
+}
+
 uint64_t leat_pool_counter(const leat_pool *pool, size_t worker, leat_counter counter) {
     if (worker >= pool->seat_count || (size_t)counter >= LEAT_COUNTER_COUNT)
         return 0;

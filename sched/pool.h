@@ -7,4 +7,11 @@
 /* Adds a reference, for leat_pool_destroy to drop. Any thread; returns its argument. */
 leat_pool *leat_pool_retain(leat_pool *pool);
 
+/* Packages are counted from 0, over those that have workers. */
+size_t leat_pool_package_count(const leat_pool *pool);
+size_t leat_pool_worker_package(const leat_pool *pool, size_t worker);
+
+/* Each of the package's NUMA nodes in turn, as `turn` counts up. */
+size_t leat_pool_package_node(const leat_pool *pool, size_t package, size_t turn);
+
 #endif

@@ -2,8 +2,8 @@
 # Installing and configuring, for ./dev and .ci/run, which source this from the repository's root.
 
 library_packages=(gcc libc6-dev cmake ninja-build pkg-config
-    libhwloc-dev libcjson-dev libxxhash-dev libzip-dev)
-test_packages=(libcmocka-dev g++ spin graphviz)
+    libhwloc-dev libcjson-dev libxxhash-dev libzip-dev zlib1g-dev libzstd-dev libcsv-dev)
+test_packages=(libcmocka-dev g++ spin graphviz zstd)
 
 system_python=${PYTHON:-python3}
 
@@ -30,6 +30,9 @@ has_package() {
     libcjson-dev) pkg-config --exists libcjson ;;
     libxxhash-dev) pkg-config --exists libxxhash ;;
     libzip-dev) pkg-config --exists libzip ;;
+    zlib1g-dev) pkg-config --exists zlib ;;
+    libzstd-dev) pkg-config --exists libzstd ;;
+    libcsv-dev) can_link "${CC:-cc}" -include csv.h -lcsv ;;
     libcmocka-dev) pkg-config --exists cmocka ;;
     libclang-rt-dev) can_link clang -fsanitize=address ;;
     libomp-dev) can_link clang -fopenmp ;;

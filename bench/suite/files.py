@@ -9,7 +9,7 @@ from pathlib import Path
 
 from huggingface_hub import hf_hub_download
 
-TORCH_PACKAGES = ["torch>=2.9", "timm", "onnxscript"]
+TORCH_PACKAGES = ["torch>=2.9", "timm", "transformers", "onnxscript"]
 
 
 def cache_folder() -> Path:

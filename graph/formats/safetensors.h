@@ -1,5 +1,4 @@
-/* Weights in a .safetensors file: a length of 8 bytes, a JSON header of that length, and the data.
- */
+/* Weights in a .safetensors file. */
 #ifndef LEAT_GRAPH_FORMATS_SAFETENSORS_H
 #define LEAT_GRAPH_FORMATS_SAFETENSORS_H
 

@@ -8,7 +8,7 @@ typedef struct leat_decision {
     bool late;  /* its shapes depend on data, so it is decided when it runs */
     bool empty; /* there is nothing to compute */
     leat_choice choice;
-    const void *packed;
+    const leat_packed *packed; /* or NULL */
 } leat_decision;
 
 typedef struct leat_binding {

@@ -4,6 +4,7 @@
 #include "graph/plan/records.h"
 #include "graph/plan/weights.h"
 #include "graph/tuning.h"
+#include "sched/pool.h"
 
 static void *allocate(leat_program *program, size_t count, size_t item_bytes) {
     return leat_region_alloc(&program->graph->region, count, item_bytes);
@@ -70,7 +71,10 @@ static bool number(leat_program *program) {
     program->operands = allocate(program, program->operand_count, sizeof *program->operands);
     program->outputs = allocate(program, program->output_count, sizeof *program->outputs);
     program->batch_axes = allocate(program, program->input_count, sizeof *program->batch_axes);
-    if (!program->steps || !program->operands || !program->outputs || !program->batch_axes)
+    program->input_record_axes = allocate(program, program->input_count, sizeof(int));
+    program->output_record_axes = allocate(program, program->output_count, sizeof(int));
+    if (!program->steps || !program->operands || !program->outputs || !program->batch_axes ||
+        !program->input_record_axes || !program->output_record_axes)
         return false;
 
     size_t *slot_of = leat_alloc(graph->values.count, sizeof *slot_of);
@@ -158,12 +162,16 @@ leat_status leat_program_create(const leat_recipe *recipe, leat_tensor *const *w
     *program = leat_alloc(1, sizeof **program);
     if (!*program)
         return leat_out_of_memory(error);
+    (*program)->pool = recipe->pool;
+    (*program)->copy_count = recipe->has_one_copy ? 1 : leat_pool_package_count(recipe->pool);
     (*program)->cpu = recipe->cpu;
     (*program)->budget = recipe->budget;
 
+    leat_float_state callers = leat_enter_float_state(recipe->cpu.keeps_denormals);
     leat_status status = leat_recipe_apply(recipe, weights, samples, &(*program)->graph, error);
     if (status == LEAT_OK)
         status = compile(*program, error);
+    leat_restore_float_state(callers);
     if (status != LEAT_OK) {
         leat_program_destroy(*program);
         *program = NULL;
@@ -176,7 +184,7 @@ void leat_program_destroy(leat_program *program) {
         return;
     for (size_t i = 0; program->steps && i < program->step_count; i++)
         for (int algorithm = 0; algorithm < LEAT_MAX_ALGORITHMS; algorithm++)
-            leat_free(program->steps[i].packed[algorithm]);
+            leat_packed_destroy(program->steps[i].packed[algorithm]);
 
     leat_cache_deinit(&program->bindings);
     leat_cache_deinit(&program->plans);
@@ -191,7 +199,7 @@ void leat_point_operands(const leat_program *program, leat_array *arrays, leat_a
 
 leat_status leat_refuse_for_budget(const leat_program *program, size_t frame_bytes,
                                    leat_error *error) {
-    size_t weight_bytes = program->packed_bytes + program->constant_bytes;
+    size_t weight_bytes = leat_program_weight_bytes(program);
     return LEAT_FAIL(error, LEAT_OUT_OF_MEMORY,
                      "%s; these inputs need %zu: %zu for the weights, and %zu for values",
                      leat_budget_phrase(program->budget).chars,

@@ -27,6 +27,13 @@ typedef struct leat_slot {
     size_t direct_output; /* the output whose tensor its step may write into, or LEAT_NONE */
 } leat_slot;
 
+/* A step's weights, laid out for one algorithm. */
+typedef struct leat_packed {
+    size_t size_bytes;
+    size_t copy_count; /* 1, or one for each package, in that package's memory */
+    void *copies[];
+} leat_packed;
+
 /* A node, at its place in the serial order. */
 typedef struct leat_step {
     const leat_node *node;
@@ -34,11 +41,13 @@ typedef struct leat_step {
     size_t *outputs; /* slots */
     bool joins_rows; /* one call can serve the rows of all records in a slice */
 
-    _Atomic(void *) packed[LEAT_MAX_ALGORITHMS]; /* each is published once, with release order */
+    _Atomic(leat_packed *)
+        packed[LEAT_MAX_ALGORITHMS]; /* each is published once, with release order */
 } leat_step;
 
 typedef struct leat_program {
     leat_graph *graph; /* the program's own; the arrays below live in its region */
+    leat_pool *pool;   /* borrowed */
     leat_cpu cpu;
     leat_budget_terms budget;
     bool uses_workspace_limit; /* some operator does */
@@ -57,7 +66,13 @@ typedef struct leat_program {
     bool splits;              /* records are proven never to mix */
     leat_phrase split_hazard; /* otherwise, what stands in the way */
 
-    size_t packed_bytes;   /* at load */
+    /* Where a record alone has a size of 1 that a batch would have more of, or LEAT_NO_AXIS: the
+     * batch axis, or in a model that has none, the first that is fixed at 1. */
+    int *input_record_axes, *output_record_axes;
+    bool has_batch_of_one; /* it has no batch axis, and its first input has the other kind */
+
+    size_t copy_count;     /* of packed weights */
+    size_t packed_bytes;   /* of one copy, at load */
     size_t constant_bytes; /* that runs read as they are */
 
     leat_cache bindings, plans;
@@ -75,9 +90,13 @@ void leat_program_destroy(leat_program *program);
  * slot. A step's part of the list is what leat_node_call takes. */
 void leat_point_operands(const leat_program *program, leat_array *arrays, leat_array **pointers);
 
+static inline size_t leat_program_weight_bytes(const leat_program *program) {
+    return program->copy_count * program->packed_bytes + program->constant_bytes;
+}
+
 /* What the budget leaves for frames. */
 static inline size_t leat_program_room(const leat_program *program) {
-    return program->budget.bytes - program->packed_bytes - program->constant_bytes;
+    return program->budget.bytes - leat_program_weight_bytes(program);
 }
 
 /* Fails, since a run would need that much beside the weights. */

@@ -6,6 +6,8 @@
 #include "graph/ir/graph.h"
 #include "kernels/cpu/cpu.h"
 
+#include <leat/sched.h>
+
 typedef struct leat_budget_terms {
     size_t bytes;
     bool is_given; /* by the user; otherwise it is what the machine has */
@@ -16,6 +18,8 @@ typedef struct leat_recipe {
     LEAT_LIST_OF(leat_terminal) inputs, outputs; /* with values of the source */
     bool needs_samples;                          /* an input's rank is not declared */
 
+    leat_pool *pool;   /* borrowed */
+    bool has_one_copy; /* of packed weights, however many packages the pool has */
     leat_cpu cpu;
     leat_memory_mode memory_mode;
     leat_budget_terms budget;

@@ -215,6 +215,43 @@ static leat_status find_proof(proof *state, leat_error *error) {
     return LEAT_OK;
 }
 
+/* ---- A record alone ---- */
+
+/* Among the first `axis_count`. */
+static int first_axis_of_one(const leat_type *type, int axis_count) {
+    for (int axis = 0; axis < type->rank && axis < axis_count; axis++)
+        if (leat_dim_is(type->dims[axis], 1))
+            return axis;
+    return LEAT_NO_AXIS;
+}
+
+/* Where the rules cannot tell, it is axis 0, if that turns out to have a size of 1. */
+static int output_record_axis(const proof *state, leat_type type) {
+    const leat_program *program = state->program;
+    unify(state, type.dims, (size_t)type.rank);
+    int axis = state->symbol_count > 0 ? find_batch_axis(&type, state->batch, false) : LEAT_NO_AXIS;
+    if (axis != LEAT_NO_AXIS || program->splits)
+        return axis;
+    if (type.dtype == LEAT_DTYPE_UNKNOWN || (type.rank > 0 && !leat_dim_is_known(type.dims[0])))
+        return 0;
+    return first_axis_of_one(&type, state->symbol_count > 0 ? 1 : LEAT_MAX_RANK);
+}
+
+static void find_record_axes(const proof *state) {
+    leat_program *program = state->program;
+    for (size_t i = 0; i < program->input_count; i++)
+        program->input_record_axes[i] =
+            state->symbol_count > 0
+                ? program->batch_axes[i]
+                : first_axis_of_one(&program->slots[i].value->type, LEAT_MAX_RANK);
+    for (size_t i = 0; i < program->output_count; i++)
+        program->output_record_axes[i] =
+            output_record_axis(state, program->slots[program->outputs[i]].value->type);
+
+    program->has_batch_of_one =
+        state->symbol_count == 0 && program->input_count > 0 && program->input_record_axes[0] == 0;
+}
+
 /* ---- Rows ---- */
 
 static bool has_rows_of(const leat_type *type, const leat_type *result) {
@@ -274,7 +311,9 @@ static leat_status trace(proof *state, leat_error *error) {
 
     for (size_t i = 0; i < program->step_count; i++)
         LEAT_TRY(find_joined_rows(state, &program->steps[i], error));
-    return find_proof(state, error);
+    LEAT_TRY(find_proof(state, error));
+    find_record_axes(state);
+    return LEAT_OK;
 }
 
 leat_status leat_trace_records(leat_program *program, leat_error *error) {

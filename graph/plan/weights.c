@@ -1,6 +1,9 @@
 #include "graph/plan/weights.h"
 
 #include "graph/ir/constant.h"
+#include "sched/pool.h"
+
+#include <string.h>
 
 enum {
     MOST_PACKED_INPUTS = sizeof((leat_op){0}.packed_inputs) * CHAR_BIT
@@ -43,17 +46,56 @@ static leat_call packing_call(const leat_program *program, const leat_node *node
     };
 }
 
+void leat_packed_destroy(leat_packed *packed) {
+    for (size_t i = 0; packed && i < packed->copy_count; i++) {
+        if (packed->copy_count > 1)
+            leat_numa_free(packed->copies[i], packed->size_bytes);
+        else
+            leat_free(packed->copies[i]);
+    }
+    leat_free(packed);
+}
+
+/* Steps take a package's nodes in turn, so that no one node's memory serves all its workers. */
+static leat_status allocate_copies(const leat_program *program, size_t turn, leat_packed *packed,
+                                   leat_error *error) {
+    if (packed->copy_count == 1) {
+        packed->copies[0] = leat_alloc_aligned(packed->size_bytes);
+        return packed->copies[0] ? LEAT_OK : leat_out_of_memory(error);
+    }
+    for (size_t i = 0; i < packed->copy_count; i++)
+        LEAT_TRY(leat_numa_alloc(program->pool, leat_pool_package_node(program->pool, i, turn),
+                                 packed->size_bytes, &packed->copies[i], error));
+    return LEAT_OK;
+}
+
+static void fill_copies(const leat_call *call, leat_packed *packed) {
+    leat_float_state callers = leat_enter_float_state(call->cpu->keeps_denormals);
+    call->op->pack(call, packed->copies[0]);
+    leat_restore_float_state(callers);
+
+    for (size_t i = 1; i < packed->copy_count; i++)
+        memcpy(packed->copies[i], packed->copies[0], packed->size_bytes);
+}
+
 /* Two threads may pack the same weights at once; the second to finish drops its copy. */
-static leat_status publish(leat_step *step, const leat_call *call, leat_error *error) {
-    void *packed = leat_alloc_aligned(call->op->packed_bytes(call)), *none = NULL;
+static leat_status publish(const leat_program *program, leat_step *step, const leat_call *call,
+                           leat_error *error) {
+    leat_packed *none = NULL;
+    leat_packed *packed = leat_alloc(1, sizeof *packed + program->copy_count * sizeof(void *));
     if (!packed)
         return leat_out_of_memory(error);
+    packed->size_bytes = call->op->packed_bytes(call);
+    packed->copy_count = program->copy_count;
 
-    call->op->pack(call, packed);
-    if (!atomic_compare_exchange_strong_explicit(&step->packed[call->algorithm], &none, packed,
+    leat_status status = allocate_copies(program, (size_t)(step - program->steps), packed, error);
+    if (status == LEAT_OK)
+        fill_copies(call, packed);
+    if (status != LEAT_OK ||
+        !atomic_compare_exchange_strong_explicit(&step->packed[call->algorithm], &none, packed,
                                                  memory_order_release, memory_order_relaxed))
-        leat_free(packed);
-    return LEAT_OK;
+        leat_packed_destroy(packed);
+    return status;
 }
 
 static leat_status pack(const leat_program *program, leat_step *step, int algorithm,
@@ -63,14 +105,14 @@ static leat_status pack(const leat_program *program, leat_step *step, int algori
 
     leat_status status = fetch_originals(step->node, true, &held, error);
     if (status == LEAT_OK)
-        status = publish(step, &call, error);
+        status = publish(program, step, &call, error);
     for (size_t i = 0; i < call.input_count; i++)
         leat_tensor_release(held.tensors[i]);
     return leat_node_blame(step->node, status, error);
 }
 
 leat_status leat_weights_packed(const leat_program *program, leat_step *step, int algorithm,
-                                const void **packed, leat_error *error) {
+                                const leat_packed **packed, leat_error *error) {
     if (step->node->op->pack &&
         !atomic_load_explicit(&step->packed[algorithm], memory_order_relaxed))
         LEAT_TRY(pack(program, step, algorithm, error));
@@ -122,6 +164,10 @@ leat_status leat_weights_load(leat_program *program, leat_error *error) {
     if (weight_bytes > program->budget.bytes)
         return LEAT_FAIL(error, LEAT_OUT_OF_MEMORY, "%s; the weights alone need %zu",
                          leat_budget_phrase(program->budget).chars, weight_bytes);
+
+    /* Copies only save time, so they get no memory that runs might need. */
+    if (leat_saturating_mul(weight_bytes, program->copy_count) > program->budget.bytes / 2)
+        program->copy_count = 1;
 
     for (const leat_slot *slot = program->slots; slot < program->slots + program->slot_count;
          slot++)

@@ -10,6 +10,9 @@ leat_status leat_weights_load(leat_program *program, leat_error *error);
 /* The step's packed weights for an algorithm, which are made if need be; NULL if it has none. Any
  * thread may call it. */
 leat_status leat_weights_packed(const leat_program *program, leat_step *step, int algorithm,
-                                const void **packed, leat_error *error);
+                                const leat_packed **packed, leat_error *error);
+
+/* Accepts NULL. */
+void leat_packed_destroy(leat_packed *packed);
 
 #endif

@@ -80,6 +80,7 @@ static void put_program(writer *out, cJSON *facts, const leat_program *program) 
 
     cJSON *weights = put(out, facts, "weights", cJSON_CreateObject());
     put_count(out, weights, "packed_bytes", program->packed_bytes);
+    put_count(out, weights, "packed_copies", program->copy_count);
     put_count(out, weights, "unpacked_bytes", program->constant_bytes);
 }
 

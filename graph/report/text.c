@@ -90,6 +90,9 @@ void leat_report_text(const leat_model *model, const leat_program *program, cons
     leat_text_append(text, "Weights: %s packed, %s as they are.\n",
                      bytes_at(weights, "packed_bytes").chars,
                      bytes_at(weights, "unpacked_bytes").chars);
+    if (program->copy_count > 1)
+        leat_text_append(text, "Each of %zu packages has a copy of the packed ones.\n",
+                         program->copy_count);
     if (member(facts, "plan"))
         write_plan(text, member(facts, "plan"));
 }

@@ -1,6 +1,7 @@
 #include "graph/run/dataflow.h"
 
 #include "graph/run/step.h"
+#include "sched/pool.h"
 
 typedef struct leat_stage {
     size_t step;
@@ -37,9 +38,10 @@ static leat_status run_tiles(leat_task *task, void *context, size_t begin, size_
     leat_step_state *state = &run->frame->steps[at->step];
 
     leat_error error;
+    size_t package = leat_pool_worker_package(leat_task_pool(task), leat_task_worker(task));
     leat_work work = {at->phase, begin, end, leat_task_scratch(task, state->scratch_bytes), &error};
     leat_status status = work.scratch || state->scratch_bytes == 0
-                             ? leat_step_run_tiles(run->frame, at->step, &work)
+                             ? leat_step_run_tiles(run->frame, at->step, package, &work)
                              : leat_out_of_memory(&error);
     if (status != LEAT_OK)
         return leat_first_error_offer(&run->failure, &error);
@@ -97,11 +99,11 @@ void leat_dataflow_deinit(leat_dataflow *flow) {
     leat_free(flow->stages);
 }
 
-leat_status leat_dataflow_run(const leat_dataflow *flow, leat_pool *pool, leat_worker_frame *frame,
-                              leat_error *error) {
+leat_status leat_dataflow_run(const leat_dataflow *flow, leat_worker_frame *frame,
+                              const leat_run_terms *terms, leat_error *error) {
     flow_run run = {.frame = frame};
-    leat_run_options options = {.size = sizeof options, .argument = &run};
-    leat_status status = leat_taskgraph_run(flow->tasks, pool, &options, error);
+    leat_run_options options = leat_terms_options(terms, &run);
+    leat_status status = leat_taskgraph_run(flow->tasks, frame->program->pool, &options, error);
     return leat_first_error_taken(&run.failure) ? leat_first_error_result(&run.failure, error)
                                                 : status;
 }

@@ -20,7 +20,7 @@ leat_status leat_dataflow_init(leat_dataflow *flow, const leat_program *program,
 void leat_dataflow_deinit(leat_dataflow *flow);
 
 /* The frame was loaded to suit. Any number of threads may call it, each with a frame. */
-leat_status leat_dataflow_run(const leat_dataflow *flow, leat_pool *pool, leat_worker_frame *frame,
-                              leat_error *error);
+leat_status leat_dataflow_run(const leat_dataflow *flow, leat_worker_frame *frame,
+                              const leat_run_terms *terms, leat_error *error);
 
 #endif

@@ -124,7 +124,7 @@ static leat_status place_inputs(leat_worker_frame *frame, const leat_record *rec
         leat_array *part = &lanes[0].arrays[i];
         if (frame->record_count == 1)
             part->data = leat_part_in_place(part, &records[0].inputs[i],
-                                            program->slots[i].record_axis, records[0].first);
+                                            program->input_record_axes[i], records[0].first);
         for (size_t r = 0; r < frame->record_count && !part->data; r++)
             total_bytes += leat_array_bytes(&lanes[r].arrays[i]);
         total_bytes = leat_round_up(total_bytes, LEAT_CACHE_LINE);
@@ -136,7 +136,7 @@ static leat_status place_inputs(leat_worker_frame *frame, const leat_record *rec
         for (size_t r = 0; r < frame->record_count && !lanes[r].arrays[i].data; r++) {
             leat_array *part = &lanes[r].arrays[i];
             part->data = frame->inbox.bytes + offset;
-            leat_part_gather(part, &records[r].inputs[i], program->slots[i].record_axis,
+            leat_part_gather(part, &records[r].inputs[i], program->input_record_axes[i],
                              records[r].first);
             offset += leat_array_bytes(part);
         }
@@ -175,7 +175,8 @@ void leat_lane_follow(leat_lane *lane, size_t step, const leat_decision *decisio
                       char **workspace) {
     lane->steps[step].empty = decision->empty;
     lane->steps[step].call.algorithm = decision->choice.algorithm;
-    lane->steps[step].call.packed = decision->packed;
+    lane->steps[step].packed = decision->packed;
+    lane->steps[step].call.packed = decision->packed ? decision->packed->copies[0] : NULL;
     lane->steps[step].call.workspace = *workspace;
     *workspace += decision->choice.workspace_bytes;
 }

@@ -6,14 +6,15 @@
 #define LEAT_GRAPH_RUN_FRAME_H
 
 #include "graph/plan/plan.h"
+#include "graph/run/terms.h"
 
 #include <sys/queue.h>
 
 /* One record, or several consecutive ones of a batch that go through as one. */
 typedef struct leat_record {
     const leat_binding *binding;
-    const leat_array *inputs; /* of the whole batch */
-    size_t first;             /* its place along their batch axes */
+    const leat_array *inputs; /* of the whole batch, of which the binding's are parts */
+    size_t first;             /* its place along their record axes */
 
     /* Of the whole batch, which has that many records, for a slice of one to write into; or NULL.
      */
@@ -42,6 +43,7 @@ typedef struct leat_lane {
     leat_array **operands; /* as the program's, pointing into `arrays` */
     struct leat_lane_step {
         leat_call call;
+        const leat_packed *packed;
         bool empty;
         size_t tile_count; /* of the phase that is running */
     } * steps;
@@ -60,9 +62,6 @@ typedef struct leat_slot_state {
     leat_room owned;            /* a dynamic step's result */
     atomic_size_t readers_left; /* acquire-release: who takes it to 0 frees `owned` */
 } leat_slot_state;
-
-/* Nanoseconds, for each step. Relaxed: they are only read between runs. */
-typedef atomic_uint_least64_t leat_step_time;
 
 typedef struct leat_worker_frame {
     leat_program *program;

@@ -10,33 +10,38 @@ typedef struct batch {
     leat_grant grant;
     const leat_array *inputs;
     leat_tensor **outputs;
-    bool knows_outputs;
-    leat_step_time *times;
-    atomic_size_t next_slice; /* relaxed */
+    bool knows_outputs, outputs_are_ready;
+    const leat_run_terms *terms;
+
+    /* Relaxed. Slices are claimed in order, and one that fails lets those in progress finish, so
+     * the least that fails is the same in every run. */
+    atomic_size_t next_slice, failed_slice;
     leat_first_error failure;
 } batch;
 
-static leat_status run_steps(const batch *run, leat_worker_frame *frame, leat_error *error) {
+/* `task` is NULL unless the steps run as a loop. */
+static leat_status run_steps(const batch *run, leat_worker_frame *frame, const leat_task *task,
+                             leat_error *error) {
     leat_runner *runner = run->runner;
-    if (run->schedule.manner == LEAT_AS_LOOP)
-        return leat_worker_frame_run_serial(frame, error);
+    if (task)
+        return leat_worker_frame_run_serial(frame, task, error);
     return leat_dataflow_run(run->schedule.manner == LEAT_IN_ORDER ? &runner->ordered
                                                                    : &runner->dataflow,
-                             runner->pool, frame, error);
+                             frame, run->terms, error);
 }
 
 static leat_status run_on_frame(batch *run, leat_worker_frame *frame, size_t slice,
-                                leat_error *error) {
+                                const leat_task *task, leat_error *error) {
     const leat_schedule *schedule = &run->schedule;
     leat_slice_terms terms = {schedule->manner == LEAT_AS_TASK_GRAPH, schedule->value_bytes};
     leat_record record = {.inputs = run->inputs,
                           .outputs = run->knows_outputs ? run->outputs : NULL,
                           .batch_size = schedule->record_count};
     record.binding = leat_schedule_slice(schedule, slice, &record.first);
-    frame->times = run->times;
+    frame->times = run->terms->times;
 
     LEAT_TRY(leat_worker_frame_load(frame, &record, 1, terms, error));
-    LEAT_TRY(run_steps(run, frame, error));
+    LEAT_TRY(run_steps(run, frame, task, error));
     if (!run->knows_outputs)
         LEAT_TRY(leat_outputs_prepare(frame->program, frame->lanes.items[0].arrays, run->outputs,
                                       error));
@@ -44,17 +49,17 @@ static leat_status run_on_frame(batch *run, leat_worker_frame *frame, size_t sli
     return LEAT_OK;
 }
 
-static leat_status run_slice(batch *run, size_t slice, size_t worker, leat_error *error) {
+static leat_status run_slice(batch *run, size_t slice, const leat_task *task, leat_error *error) {
+    size_t worker = run->schedule.slice_count > 1 ? leat_task_worker(task) : LEAT_NONE;
     leat_worker_frame *frame;
     LEAT_TRY(leat_frames_take(&run->runner->frames, &run->grant, worker, &frame, error));
-    leat_status status = run_on_frame(run, frame, slice, error);
+    leat_status status = run_on_frame(run, frame, slice, task, error);
     leat_worker_frame_unload(frame);
     leat_frames_give(&run->runner->frames, &run->grant, frame);
     return status;
 }
 
-/* ---- The task. A tile is a slice; or, with too few frames for all workers, a frame's many. ----
- */
+/* ---- The task. A tile is a slice; or, when frames are short, a frame's many. ---- */
 
 static bool is_short_of_frames(const batch *run) {
     size_t worker_count = leat_pool_worker_count(run->runner->pool);
@@ -70,17 +75,18 @@ static leat_status count_tiles(leat_task *task, void *context, size_t *tile_coun
 
 static leat_status run_tiles(leat_task *task, void *context, size_t begin, size_t end) {
     batch *run = leat_task_argument(task);
-    size_t worker = run->schedule.slice_count > 1 ? leat_task_worker(task) : LEAT_NONE;
     (void)context;
 
     size_t left = is_short_of_frames(run) ? SIZE_MAX : end - begin;
     for (; left > 0 && !leat_task_should_stop(task); left--) {
         leat_error error;
         size_t slice = atomic_fetch_add_explicit(&run->next_slice, 1, memory_order_relaxed);
-        if (slice >= run->schedule.slice_count)
+        if (slice >= run->schedule.slice_count || leat_first_error_taken(&run->failure))
             break;
-        if (run_slice(run, slice, worker, &error) != LEAT_OK)
-            return leat_first_error_offer(&run->failure, &error);
+        if (run_slice(run, slice, task, &error) != LEAT_OK && !leat_task_should_stop(task)) {
+            leat_lower_to(&run->failed_slice, slice);
+            leat_first_error_offer(&run->failure, &error);
+        }
     }
     return LEAT_OK;
 }
@@ -91,13 +97,13 @@ static leat_status run_admitted(batch *run, leat_error *error) {
     if (run->knows_outputs)
         LEAT_TRY(leat_outputs_prepare(run->runner->program, run->schedule.whole->arrays,
                                       run->outputs, error));
+    run->outputs_are_ready = true;
     if (run->schedule.manner != LEAT_AS_LOOP)
-        return run_slice(run, 0, LEAT_NONE, error);
+        return run_slice(run, 0, NULL, error);
 
-    leat_run_options options = {.size = sizeof options,
-                                .argument = run,
-                                .always_shared = run->schedule.slice_count > 1,
-                                .max_tiles_per_call = 1};
+    leat_run_options options = leat_terms_options(run->terms, run);
+    options.always_shared = run->schedule.slice_count > 1;
+    options.max_tiles_per_call = 1;
     leat_status status =
         leat_taskgraph_run(run->runner->slices, run->runner->pool, &options, error);
     return leat_first_error_taken(&run->failure) ? leat_first_error_result(&run->failure, error)
@@ -116,15 +122,35 @@ static leat_status run_scheduled(batch *run, leat_error *error) {
     return status;
 }
 
+static leat_record_span find_suspects(const batch *run) {
+    const leat_schedule *schedule = &run->schedule;
+    size_t slice = atomic_load_explicit(&run->failed_slice, memory_order_relaxed);
+    if (slice == LEAT_NONE)
+        return (leat_record_span){0, schedule->slice_count == 1 ? schedule->record_count : 0};
+
+    leat_record_span span;
+    leat_schedule_slice(schedule, slice, &span.begin);
+    leat_schedule_slice(schedule, slice + 1, &span.end);
+    return span;
+}
+
 leat_status leat_runner_run(leat_runner *runner, leat_array *inputs, leat_tensor **outputs,
-                            leat_step_time *times, leat_error *error) {
+                            const leat_run_terms *terms, leat_record_span *suspects,
+                            leat_error *error) {
+    *suspects = (leat_record_span){0};
     LEAT_TRY(leat_outputs_check_apart(runner->program, inputs, outputs, error));
 
-    batch run = {.runner = runner, .inputs = inputs, .outputs = outputs, .times = times};
+    batch run = {.runner = runner,
+                 .inputs = inputs,
+                 .outputs = outputs,
+                 .terms = terms,
+                 .failed_slice = LEAT_NONE};
     leat_status status = leat_schedule_init(&run.schedule, runner->program, inputs,
                                             leat_pool_worker_count(runner->pool), error);
     if (status == LEAT_OK)
         status = run_scheduled(&run, error);
+    if (status != LEAT_OK && run.outputs_are_ready)
+        *suspects = find_suspects(&run);
     leat_schedule_deinit(&run.schedule);
     return status;
 }

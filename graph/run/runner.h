@@ -19,10 +19,17 @@ typedef struct leat_runner {
 leat_status leat_runner_create(leat_program *program, leat_pool *pool, leat_frame_limits limits,
                                leat_runner **runner, leat_error *error);
 
+/* Records [begin, end) of a batch. */
+typedef struct leat_record_span {
+    size_t begin, end;
+} leat_record_span;
+
 /* `inputs` have been checked against the program's, and are the caller's alone during the call. Of
- * `outputs`, those that are NULL are made; after a failure some may be left to release. `times` may
- * be NULL. Any thread may call it. */
+ * `outputs`, those that are NULL are made; after a failure some may be left to release. Where
+ * batches split, the first record that fails is then among `suspects`, which is otherwise empty.
+ * Any thread may call it. */
 leat_status leat_runner_run(leat_runner *runner, leat_array *inputs, leat_tensor **outputs,
-                            leat_step_time *times, leat_error *error);
+                            const leat_run_terms *terms, leat_record_span *suspects,
+                            leat_error *error);
 
 #endif

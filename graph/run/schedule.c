@@ -80,12 +80,16 @@ static leat_status keep_whole_within_budget(const scheduler *state, leat_manner 
 
 /* ---- Slices ---- */
 
+size_t leat_slice_bytes(const leat_program *program) {
+    return leat_max_size(program->cpu.l2_bytes / 2,
+                         program->packed_bytes / LEAT_WEIGHTS_PER_SLICE_BYTE);
+}
+
 /* Slices large enough to repay reading the weights, and as many for each worker. */
 static size_t count_slices(const scheduler *state) {
     const leat_program *program = state->program;
     const leat_schedule *schedule = state->schedule;
-    size_t slice_bytes = leat_max_size(program->cpu.l2_bytes / 2,
-                                       program->packed_bytes / LEAT_WEIGHTS_PER_SLICE_BYTE);
+    size_t slice_bytes = leat_slice_bytes(program);
     size_t record_bytes = leat_divide_up(schedule->whole->live_bytes, schedule->record_count);
     size_t most_records = leat_max_size(slice_bytes / leat_max_size(record_bytes, 1), 1);
 

@@ -26,6 +26,9 @@ typedef struct leat_schedule {
     size_t frame_bytes, value_bytes;
 } leat_schedule;
 
+/* The live bytes of a slice that is large enough to repay reading the weights. */
+size_t leat_slice_bytes(const leat_program *program);
+
 /* `inputs` have been checked against the program's; they are changed during the call. It fails if
  * no way fits the budget. Deinit the schedule whether or not this succeeds. */
 leat_status leat_schedule_init(leat_schedule *schedule, leat_program *program, leat_array *inputs,

@@ -1,6 +1,7 @@
 #include "graph/run/step.h"
 
 #include "base/clock.h"
+#include "sched/pool.h"
 
 /* ---- Dynamic steps ---- */
 
@@ -137,7 +138,18 @@ size_t leat_step_count_tiles(leat_worker_frame *frame, size_t step, int phase) {
     return total;
 }
 
-static leat_status run_lanes(leat_worker_frame *frame, size_t step, const leat_work *work) {
+static leat_status run_share(const struct leat_lane_step *share, size_t package,
+                             const leat_work *work) {
+    if (package == 0 || !share->packed || share->packed->copy_count == 1)
+        return share->call.op->run(&share->call, work);
+
+    leat_call near = share->call;
+    near.packed = share->packed->copies[package];
+    return near.op->run(&near, work);
+}
+
+static leat_status run_lanes(leat_worker_frame *frame, size_t step, size_t package,
+                             const leat_work *work) {
     size_t lane_count, first = 0;
     const leat_lane *lanes = lanes_of(frame, step, &lane_count);
     for (size_t i = 0; i < lane_count && first < work->end; i++) {
@@ -146,20 +158,21 @@ static leat_status run_lanes(leat_worker_frame *frame, size_t step, const leat_w
         own.begin = work->begin > first ? work->begin - first : 0;
         own.end = leat_min_size(work->end - first, share->tile_count);
         if (own.begin < own.end)
-            LEAT_TRY(share->call.op->run(&share->call, &own));
+            LEAT_TRY(run_share(share, package, &own));
         first += share->tile_count;
     }
     return LEAT_OK;
 }
 
-leat_status leat_step_run_tiles(leat_worker_frame *frame, size_t step, const leat_work *work) {
+leat_status leat_step_run_tiles(leat_worker_frame *frame, size_t step, size_t package,
+                                const leat_work *work) {
     uint64_t start_ns = frame->times ? leat_now_ns() : 0;
-    unsigned long callers_state = leat_flush_denormals();
+    leat_float_state callers = leat_enter_float_state(frame->program->cpu.keeps_denormals);
     leat_error own;
     leat_work share = *work;
     share.error = leat_error_clear(&own);
-    leat_status status = run_lanes(frame, step, &share);
-    leat_restore_denormals(callers_state);
+    leat_status status = run_lanes(frame, step, package, &share);
+    leat_restore_float_state(callers);
 
     if (frame->times)
         atomic_fetch_add_explicit(&frame->times[step], leat_now_ns() - start_ns,
@@ -167,19 +180,29 @@ leat_status leat_step_run_tiles(leat_worker_frame *frame, size_t step, const lea
     return leat_node_report(frame->program->steps[step].node, status, &own, work->error);
 }
 
-leat_status leat_worker_frame_run_serial(leat_worker_frame *frame, leat_error *error) {
-    for (size_t step = 0; step < frame->program->step_count; step++) {
-        LEAT_TRY(leat_step_begin(frame, step, error));
-        LEAT_TRY(leat_room_reserve(&frame->scratch, frame->steps[step].scratch_bytes, error));
+leat_status leat_step_run(leat_worker_frame *frame, size_t step, size_t package,
+                          leat_error *error) {
+    LEAT_TRY(leat_step_begin(frame, step, error));
+    LEAT_TRY(leat_room_reserve(&frame->scratch, frame->steps[step].scratch_bytes, error));
 
-        for (int phase = 0; phase < leat_phase_count(frame->program->steps[step].node->op);
-             phase++) {
-            leat_work work = {phase, 0, leat_step_count_tiles(frame, step, phase),
-                              frame->scratch.bytes, error};
-            if (work.end > 0)
-                LEAT_TRY(leat_step_run_tiles(frame, step, &work));
-        }
-        leat_step_end(frame, step);
+    for (int phase = 0; phase < leat_phase_count(frame->program->steps[step].node->op); phase++) {
+        leat_work work = {phase, 0, leat_step_count_tiles(frame, step, phase), frame->scratch.bytes,
+                          error};
+        if (work.end > 0)
+            LEAT_TRY(leat_step_run_tiles(frame, step, package, &work));
+    }
+    leat_step_end(frame, step);
+    return LEAT_OK;
+}
+
+leat_status leat_worker_frame_run_serial(leat_worker_frame *frame, const leat_task *task,
+                                         leat_error *error) {
+    const leat_program *program = frame->program;
+    size_t package = task ? leat_pool_worker_package(program->pool, leat_task_worker(task)) : 0;
+    for (size_t step = 0; step < program->step_count; step++) {
+        if (task && leat_task_should_stop(task))
+            return LEAT_FAIL(error, LEAT_CANCELLED, "the run was stopped");
+        LEAT_TRY(leat_step_run(frame, step, package, error));
     }
     return LEAT_OK;
 }

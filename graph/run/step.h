@@ -10,12 +10,20 @@ leat_status leat_step_begin(leat_worker_frame *frame, size_t index, leat_error *
 
 /* The tiles of all records, end to end. */
 size_t leat_step_count_tiles(leat_worker_frame *frame, size_t step, int phase);
-leat_status leat_step_run_tiles(leat_worker_frame *frame, size_t step, const leat_work *work);
+
+/* `package` is the calling worker's. */
+leat_status leat_step_run_tiles(leat_worker_frame *frame, size_t step, size_t package,
+                                const leat_work *work);
 
 /* Frees the dynamic results of which this was the last reader. Only a dynamic step needs it. */
 void leat_step_end(leat_worker_frame *frame, size_t index);
 
-/* All the steps in order, on this thread. */
-leat_status leat_worker_frame_run_serial(leat_worker_frame *frame, leat_error *error);
+/* All of the above, on this thread. */
+leat_status leat_step_run(leat_worker_frame *frame, size_t step, size_t package, leat_error *error);
+
+/* All the steps in order, on this thread. It gives LEAT_CANCELLED between two once `task`, which
+ * may be NULL, should stop; the task's run knows why. */
+leat_status leat_worker_frame_run_serial(leat_worker_frame *frame, const leat_task *task,
+                                         leat_error *error);
 
 #endif

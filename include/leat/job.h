@@ -1,9 +1,5 @@
-/* Jobs: running a model from files to a file.
- *
- * An input is "FILE" or "NAME=FILE". The arrays of a .npz file go to the inputs of their names, and
- * its other arrays are not read. A lone array without a name (a .npy file, or NumPy's "arr_0") goes
- * to the model's only input. With NAME, the file's one array, or its array of that name, goes to
- * input NAME. Element types are never converted. */
+/* Jobs: running a model over any number of records, from memory or from files, in bounded memory.
+ * docs/batch.md describes the files. */
 #ifndef LEAT_JOB_H
 #define LEAT_JOB_H
 
@@ -11,6 +7,7 @@
 #include <leat/status.h>
 #include <leat/tensor.h>
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #ifdef __cplusplus
@@ -43,6 +40,12 @@ LEAT_API leat_tensor *leat_bundle_find(const leat_bundle *bundle, const char *na
 LEAT_API leat_status leat_job_parse_size(const char *name, const char *text, size_t *bytes,
                                          leat_error *error);
 
+typedef enum leat_pooling {
+    LEAT_POOLING_NONE = 0,
+    LEAT_POOLING_MEAN = 1, /* over axis 1 of [batch, length, width], weighted by the mask */
+    LEAT_POOLING_FIRST = 2,
+} leat_pooling;
+
 /* The lists are borrowed for the call. */
 typedef struct leat_job_model_options {
     size_t size;         /* sizeof(leat_job_model_options) */
@@ -55,16 +58,79 @@ typedef struct leat_job_model_options {
     size_t weight_file_count;
     const char *const *outputs; /* names of values, to have in place of the graph's outputs */
     size_t output_count;
+    bool keep_denormals; /* as in leat_model_options */
+
+    /* Steps after the first output, in this order. The last three work along its last axis. Top-k
+     * leaves the values under the output's name, and adds an output "NAME_indices". */
+    leat_pooling pooling;
+    const char *pooling_mask; /* an input; by default "attention_mask", if there is one */
+    bool normalize;           /* to an L2 norm of 1 */
+    bool softmax;
+    size_t top_k;
+    bool float16; /* for every output that holds floats */
+
+    /* With these, the input of shape [batch, channels, height, width] takes uint8, and the model
+     * gets (x / 255 - mean) / deviation. Each list has a number for each channel, or one for all;
+     * if only one list is given, the other is 0 or 1. */
+    const float *image_mean;
+    size_t image_mean_count;
+    const float *image_deviation;
+    size_t image_deviation_count;
+    bool channels_last; /* the uint8 images come as [batch, height, width, channels] */
 } leat_job_model_options;
 
-/* leat_model_load, with plugins, files of weights and outputs chosen by name. */
+/* leat_model_load, with plugins, files of weights, outputs chosen by name, and small steps added.
+ */
 LEAT_API leat_status leat_job_load_model(const char *path, const leat_job_model_options *options,
                                          leat_model **model, leat_error *error);
 
-/* ---- Jobs. Any thread may call these. ---- */
+/* ---- Maps: records go in, and results come out in order. For one thread at a time. ----
+ *
+ * Each record gets what the model gives for it alone, whatever its shapes. If an input has one axis
+ * fewer than the model declares, it gets its batch axis, and that record's outputs lose theirs. */
 
-/* Reads whole files into a new bundle, named for the inputs of `model`. Whether they suit the model
- * is for a run to say. */
+typedef struct leat_map leat_map;
+
+typedef struct leat_map_options {
+    size_t size;      /* sizeof(leat_map_options) */
+    const char *mask; /* as in leat_model_run_options */
+
+    /* As in leat_run_options, for the map's whole life; the pointers are borrowed for as long. */
+    double timeout_seconds;
+    const leat_cancel_token *cancel_token;
+    leat_trace *trace;
+} leat_map_options;
+
+/* The model is borrowed. The map sees one version of its weights, the present one. */
+LEAT_API leat_status leat_map_create(leat_model *model, const leat_map_options *options,
+                                     leat_map **map, leat_error *error);
+
+/* Stops the work on records that have not been received, and waits for that. Accepts NULL. */
+LEAT_API void leat_map_destroy(leat_map *map);
+
+/* Copies one record, and never waits. LEAT_FULL means that it was not taken: receive, and push it
+ * again. A record that does not suit the model is taken, and fails when it is received. */
+LEAT_API leat_status leat_map_push(leat_map *map, const leat_named_tensor *inputs,
+                                   size_t input_count, leat_error *error);
+
+/* Starts on the records that wait for others to fill their slice. Receiving does that when it has
+ * to; calling this after the last push does it sooner. */
+LEAT_API void leat_map_flush(leat_map *map);
+
+/* Waits for the oldest record, and gives its outputs as leat_model_run does; LEAT_END if every
+ * record has been received. A record's failure names it by its number, counted from 0, and the next
+ * call gives the next record. LEAT_CANCELLED and LEAT_TIMED_OUT are for good. */
+LEAT_API leat_status leat_map_receive(leat_map *map, leat_tensor **outputs, leat_error *error);
+
+/* Whether leat_map_receive would return at once, after waiting up to `seconds` for that. */
+LEAT_API bool leat_map_wait_for(leat_map *map, double seconds);
+
+/* ---- Jobs: from files to a file. Any thread may call these. ----
+ *
+ * An input is "FILE" or "NAME=FILE". FILE may be a folder or a glob of shards, or "-" for JSON
+ * Lines on standard input. */
+
+/* Reads whole tensor files into a new bundle, named for the inputs of `model`. */
 LEAT_API leat_status leat_job_read_inputs(const leat_model *model, const char *const *inputs,
                                           size_t input_count, leat_bundle **bundle,
                                           leat_error *error);
@@ -72,24 +138,71 @@ LEAT_API leat_status leat_job_read_inputs(const leat_model *model, const char *c
 /* The length of the batch axis; in a model that has none, of the first input's first axis. */
 LEAT_API size_t leat_job_count_records(const leat_model *model, const leat_bundle *inputs);
 
-typedef struct leat_job_options {
-    size_t size;               /* sizeof(leat_job_options) */
-    const char *const *inputs; /* borrowed */
-    size_t input_count;
-    const char *output; /* borrowed; required. Its extension gives the format: .npy or .npz */
-} leat_job_options;
+typedef enum leat_job_limit {
+    LEAT_LIMITED_BY_COMPUTING = 0,
+    LEAT_LIMITED_BY_INPUT = 1,  /* reading and parsing */
+    LEAT_LIMITED_BY_OUTPUT = 2, /* formatting and writing */
+} leat_job_limit;
 
 typedef struct leat_job_summary {
     size_t size; /* sizeof(leat_job_summary), set by the caller */
-    size_t record_count;
-    double read_seconds;
-    double compute_seconds;
-    double write_seconds;
+
+    /* All three count what was done before a resumed job began. */
+    size_t record_count; /* in the output, failed ones too */
+    size_t failed_count;
+    size_t resumed_count; /* the records that were done then */
+
+    /* From 0 to 1, and what it was when this call began; -1 if the input's size is unknown. */
+    double share_done, share_resumed;
+    double seconds; /* of this call */
+
+    /* Summed over workers. The first includes parsing, and the last formatting. */
+    double read_seconds, compute_seconds, write_seconds;
+    leat_job_limit limit;
+
+    bool has_checkpoint; /* of a job that did not end: `resume` would go on from it */
 } leat_job_summary;
 
-/* Reads the inputs, runs the model and writes all its outputs. An output that cannot be written is
- * refused before any of that. The file appears under its name only when it is complete: after a
- * failure, one that existed is as it was. `summary` may be NULL. */
+/* Called after each slice is written, by one worker at a time. */
+typedef void leat_progress_fn(void *context, const leat_job_summary *so_far);
+
+/* What it points to is borrowed for the call. */
+typedef struct leat_job_options {
+    size_t size; /* sizeof(leat_job_options) */
+    const char *const *inputs;
+    size_t input_count;
+    const char *output; /* its extension gives the format; "-" is JSON Lines on standard output */
+
+    bool records;     /* run the first axis of tensor files as a map does */
+    const char *mask; /* as in leat_model_run_options */
+
+    const char *const *kept_columns; /* of a text input, to copy to a text output */
+    size_t kept_column_count;
+
+    /* A bad record keeps its place, and is listed in OUTPUT.errors.jsonl; the job still gives
+     * LEAT_OK. It stops at more than `max_failures` of them. By default that is when 1,000 have
+     * failed, and they are more than half of all so far. */
+    bool keep_going;
+    size_t max_failures;
+
+    size_t shard_index, shard_count; /* take only that contiguous share of the records, from 0 */
+
+    bool resume;               /* from the checkpoint beside the output, if there is one */
+    double checkpoint_seconds; /* by default they start 1 s apart, and slow down to 30 s */
+    const char *manifest;      /* a JSON file to write, of what was run and the counts */
+
+    /* As in leat_run_options. A job that either of the first two stops makes a checkpoint. */
+    double timeout_seconds;
+    const leat_cancel_token *cancel_token;
+    leat_trace *trace;
+
+    leat_progress_fn *on_progress;
+    void *on_progress_context;
+} leat_job_options;
+
+/* Reads, computes and writes as one ordered stream. The output appears under its name only when it
+ * is complete: after a failure, one that existed is as it was. `summary`, which may be NULL, is
+ * filled whatever the result. */
 LEAT_API leat_status leat_job_run(leat_model *model, const leat_job_options *options,
                                   leat_job_summary *summary, leat_error *error);
 

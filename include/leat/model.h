@@ -7,6 +7,7 @@
 #include <leat/status.h>
 #include <leat/tensor.h>
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -39,6 +40,9 @@ typedef struct leat_model_options {
 
     size_t frame_limit;  /* the most frames, and so slices in progress; by default there is none */
     double idle_seconds; /* after which the end of any run frees an unused frame; by default 60 */
+
+    bool keep_denormals;  /* by default operators flush them to zero, which can be far quicker */
+    bool one_weight_copy; /* by default each CPU package has its own, if memory allows */
 } leat_model_options;
 
 /* Optimises a sealed graph and packs its weights; the model takes its own reference to the graph.
@@ -83,11 +87,22 @@ typedef struct leat_model_run_options {
     leat_tensor *const *into;
 
     uint64_t *weight_version; /* receives the version that the run saw */
+
+    /* The name of an input of shape [batch, length]. It is your word that records are independent,
+     * and that a record's positions after the last where this is not zero are padding. Those are
+     * dropped from every axis that has the mask's length, and are zero in the outputs. */
+    const char *mask;
+
+    /* As in leat_run_options. Once the call has returned, no input or output is touched. */
+    double timeout_seconds;
+    const leat_cancel_token *cancel_token;
+    leat_trace *trace; /* made for leat_model_pool */
 } leat_model_run_options;
 
 /* Computes what the model defines for `inputs`, which are borrowed, never written, and may come in
  * any order. `outputs` has room for leat_model_output_count tensors; it receives them in the
- * model's order, for the caller to release, or NULLs on failure. Any thread may call it. */
+ * model's order, for the caller to release, or NULLs on failure. Where batches split, the
+ * message names the first record that fails. Any thread may call it. */
 LEAT_API leat_status leat_model_run(leat_model *model, const leat_named_tensor *inputs,
                                     size_t input_count, leat_tensor **outputs,
                                     const leat_model_run_options *options, leat_error *error);

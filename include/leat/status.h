@@ -29,6 +29,7 @@ typedef enum leat_status {
     LEAT_TIMED_OUT = 9, /* a run's deadline passed */
     LEAT_PENDING = 10,  /* no failure: the run has not ended yet */
     LEAT_END = 11,      /* no failure: a stream has no more items */
+    LEAT_FULL = 12,     /* no failure: a stream takes no more until something is received */
 } leat_status;
 
 enum {

@@ -10,6 +10,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* Each keeps a NaN. Those that multiply x by a gate make one of -inf, as ONNX's formulas do. */
 typedef enum leat_activation_kind {
@@ -92,6 +93,7 @@ typedef struct leat_cpu {
     const char *name;
     size_t gemm_rows, gemm_columns; /* the register tile */
     size_t l2_bytes;                /* one core's; see leat_cpu_select */
+    bool keeps_denormals;           /* a model's choice */
 
     void (*gemm)(const leat_gemm_block *block);
 
@@ -122,8 +124,13 @@ const leat_cpu *leat_cpu_available(size_t index);
 /* Copies the best table that LEAT_ISA allows. An `l2_bytes` of 0 means unknown. */
 leat_status leat_cpu_select(size_t l2_bytes, leat_cpu *cpu, leat_error *error);
 
-/* Makes this thread flush denormals to zero, and returns the state to restore. */
-unsigned long leat_flush_denormals(void);
-void leat_restore_denormals(unsigned long state);
+typedef struct leat_float_state {
+    uint64_t control, flags;
+} leat_float_state;
+
+/* Makes this thread round to nearest, trap nothing and, unless it keeps them, flush denormals to
+ * zero. It gives the state to restore. */
+leat_float_state leat_enter_float_state(bool keeps_denormals);
+void leat_restore_float_state(leat_float_state state);
 
 #endif

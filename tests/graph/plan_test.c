@@ -63,18 +63,6 @@ static void poison_the_dead(leat_worker_frame *frame, const bool *done) {
     free(kept);
 }
 
-static void run_step(leat_worker_frame *frame, size_t step) {
-    assert_ok(leat_step_begin(frame, step, &test_error));
-    assert_ok(leat_room_reserve(&frame->scratch, frame->steps[step].scratch_bytes, &test_error));
-    for (int phase = 0; phase < leat_phase_count(frame->program->steps[step].node->op); phase++) {
-        leat_work work = {phase, 0, leat_step_count_tiles(frame, step, phase), frame->scratch.bytes,
-                          &test_error};
-        if (work.end > 0)
-            assert_ok(leat_step_run_tiles(frame, step, &work));
-    }
-    leat_step_end(frame, step);
-}
-
 /* A serial plan has one legal order. */
 static void run_poisoned(leat_worker_frame *frame, uint64_t seed) {
     const leat_program *program = frame->program;
@@ -83,7 +71,7 @@ static void run_poisoned(leat_worker_frame *frame, uint64_t seed) {
         size_t step = frame->plan->parallel ? pick_step(program, done, &seed) : i;
         if (!leat_program_is_dynamic(program))
             poison_the_dead(frame, done);
-        run_step(frame, step);
+        assert_ok(leat_step_run(frame, step, 0, &test_error));
         done[step] = true;
     }
     free(done);

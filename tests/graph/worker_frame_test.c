@@ -48,9 +48,9 @@ static void run_slices(bool late, bool parallel) {
         assert_ok(leat_worker_frame_load(frame, records + first, count,
                                          (leat_slice_terms){.parallel = parallel}, &test_error));
         assert_products_are_joined(frame, count);
-        assert_ok(parallel ? leat_dataflow_run(&runner_of(model)->dataflow, model->pool, frame,
-                                               &test_error)
-                           : leat_worker_frame_run_serial(frame, &test_error));
+        assert_ok(parallel ? leat_dataflow_run(&runner_of(model)->dataflow, frame,
+                                               &(leat_run_terms){0}, &test_error)
+                           : leat_worker_frame_run_serial(frame, NULL, &test_error));
 
         for (size_t r = 0; r < count; r++)
             assert_as_alone(model, frame, r, inputs[first + r]);

@@ -1,4 +1,4 @@
-#include "jobs/draft.h"
+#include "jobs/out/draft.h"
 
 #include "tests/support/folder.h"
 #include "tests/support/test.h"

@@ -1,7 +1,8 @@
-#include "jobs/format.h"
 #include "tests/support/faults.h"
 #include "tests/support/folder.h"
 #include "tests/support/test.h"
+
+#include <leat/job.h>
 
 #include <unistd.h>
 
@@ -13,7 +14,7 @@ static const char onnx[] = "\10\7"                                   /* IR versi
                            "b\3\n\1y"                                /* its output */
                            "B\2\20\15";                              /* opset 13 */
 
-static const char *const input_arguments[] = {"x=in.npz"};
+static const char *const input_arguments[] = {"x=in.jsonl"};
 
 static const leat_job_options negate_options = {
     .size = sizeof negate_options,
@@ -24,16 +25,7 @@ static const leat_job_options negate_options = {
 
 /* Writes the model and its input, and loads the model. */
 static leat_model *prepare(void) {
-    float values[] = {1, -2, 3};
-    leat_tensor *x;
-    leat_bundle *inputs;
-    assert_ok(
-        leat_tensor_wrap(LEAT_FLOAT32, 1, (int64_t[]){3}, values, NULL, NULL, &x, &test_error));
-    assert_ok(leat_bundle_create(&inputs, &test_error));
-    assert_ok(leat_bundle_add(inputs, "x", x, &test_error));
-    assert_ok(leat_write_tensors("in.npz", inputs, &test_error));
-    leat_bundle_destroy(inputs);
-    leat_tensor_release(x);
+    folder_write(".", "in.jsonl", "1\n-2\n3\n");
 
     leat_model_options options = {.size = sizeof options, .threads = 1};
     leat_model *model;

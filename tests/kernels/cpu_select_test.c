@@ -56,11 +56,11 @@ static float product(float a, float b) {
 
 static void denormals_are_flushed_until_restored(void **state) {
     (void)state;
-    unsigned long outer = leat_flush_denormals();
-    leat_restore_denormals(leat_flush_denormals());
+    leat_float_state outer = leat_enter_float_state(false);
+    leat_restore_float_state(leat_enter_float_state(true));
     float small_result = product(FLT_MIN, 0.5F);
     float of_small_operand = product(FLT_MIN / 2, 4);
-    leat_restore_denormals(outer);
+    leat_restore_float_state(outer);
 
     assert_true(small_result == 0 && of_small_operand == 0);
     assert_true(product(FLT_MIN, 0.5F) == FLT_MIN / 2);

@@ -1,7 +1,8 @@
-#include "jobs/draft.h"
+#include "jobs/out/draft.h"
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,10 +18,14 @@ enum {
 };
 
 leat_status leat_draft_error(const leat_draft *draft, int errno_value, leat_error *error) {
+    if (errno_value == ENOENT)
+        return LEAT_FAIL(error, LEAT_NOT_FOUND, "cannot write \"%s\": its folder does not exist",
+                         draft->name);
     return leat_file_error(error, errno_value, "write", draft->name);
 }
 
-static leat_status find_target(leat_draft *draft, leat_error *error) {
+leat_status leat_draft_aim(leat_draft *draft, const char *name, leat_error *error) {
+    *draft = (leat_draft){.name = name};
     struct stat facts;
     if (stat(draft->name, &facts) != 0) {
         if (errno != ENOENT)
@@ -62,16 +67,11 @@ static int try_create(leat_draft *draft) {
 }
 
 leat_status leat_draft_init(leat_draft *draft, const char *name, leat_error *error) {
-    *draft = (leat_draft){.name = name};
-    LEAT_TRY(find_target(draft, error));
+    LEAT_TRY(leat_draft_aim(draft, name, error));
 
     int failure = EEXIST;
     for (int tried = 0; failure == EEXIST && tried < MOST_NAMES_TRIED; tried++)
         failure = try_create(draft);
-
-    if (failure == ENOENT)
-        return LEAT_FAIL(error, LEAT_NOT_FOUND, "cannot write \"%s\": its folder does not exist",
-                         name);
     return failure ? leat_draft_error(draft, failure, error) : LEAT_OK;
 }
 
@@ -99,4 +99,24 @@ void leat_draft_deinit(leat_draft *draft) {
     if (draft->path[0])
         unlink(draft->path);
     draft->path[0] = '\0';
+}
+
+static leat_status fill(const leat_draft *draft, const char *text, leat_error *error) {
+    leat_file *file;
+    LEAT_TRY(leat_file_create(draft->path, &file, error));
+    leat_status status = leat_file_write(file, 0, text, strlen(text), error);
+    if (status == LEAT_OK)
+        status = leat_file_write(file, strlen(text), "\n", 1, error);
+    leat_file_close(file);
+    return status;
+}
+
+leat_status leat_draft_save(const char *name, const char *text, leat_error *error) {
+    leat_draft draft;
+    LEAT_TRY(leat_draft_init(&draft, name, error));
+    leat_status status = fill(&draft, text, error);
+    if (status == LEAT_OK)
+        status = leat_draft_commit(&draft, error);
+    leat_draft_deinit(&draft);
+    return status;
 }

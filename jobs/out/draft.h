@@ -1,7 +1,7 @@
 /* A file that takes its name only when it is complete. It is written beside its target, since a
  * rename is atomic only within one file system. */
-#ifndef LEAT_JOBS_DRAFT_H
-#define LEAT_JOBS_DRAFT_H
+#ifndef LEAT_JOBS_OUT_DRAFT_H
+#define LEAT_JOBS_OUT_DRAFT_H
 
 #include <leat/status.h>
 
@@ -20,11 +20,17 @@ typedef struct leat_draft {
 /* Makes an empty file at `draft->path`. A failure leaves nothing to deinit. */
 leat_status leat_draft_init(leat_draft *draft, const char *name, leat_error *error);
 
+/* The same for a caller who will make the file, and set `path`. */
+leat_status leat_draft_aim(leat_draft *draft, const char *name, leat_error *error);
+
 /* Flushes the file to the disk and gives it its name. */
 leat_status leat_draft_commit(leat_draft *draft, leat_error *error);
 
 /* Removes the file, unless it was committed. */
 void leat_draft_deinit(leat_draft *draft);
+
+/* All three steps, for a file that holds `text` and a newline. */
+leat_status leat_draft_save(const char *name, const char *text, leat_error *error);
 
 /* Fails with `cannot write "<name>": <reason>`. */
 leat_status leat_draft_error(const leat_draft *draft, int errno_value, leat_error *error);

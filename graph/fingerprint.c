@@ -1,0 +1,113 @@
+#include "graph/fingerprint.h"
+
+#include "graph/ir/constant.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+enum {
+    BLOCK_BYTES = 256 << 10 /* weights are hashed in pieces, so that none is in memory twice */
+};
+
+static void mix(uint64_t *hash, const void *bytes, size_t size_bytes) {
+    *hash = XXH3_64bits_withSeed(bytes, size_bytes, *hash);
+}
+
+static void mix_number(uint64_t *hash, uint64_t number) {
+    mix(hash, &number, sizeof number);
+}
+
+static void mix_string(uint64_t *hash, const char *string) {
+    mix(hash, string ? string : "", string ? strlen(string) : 0);
+}
+
+static void mix_attribute(uint64_t *hash, const leat_attribute *attribute) {
+    mix_string(hash, attribute->name);
+    switch (attribute->kind) {
+    case LEAT_ATTRIBUTE_INT:
+        mix_number(hash, (uint64_t)attribute->integer);
+        break;
+    case LEAT_ATTRIBUTE_FLOAT:
+        mix(hash, &attribute->real, sizeof attribute->real);
+        break;
+    case LEAT_ATTRIBUTE_STRING:
+        mix_string(hash, attribute->string);
+        break;
+    case LEAT_ATTRIBUTE_INTS:
+        mix(hash, attribute->ints.items, attribute->ints.count * sizeof(int64_t));
+        break;
+    case LEAT_ATTRIBUTE_FLOATS:
+        mix(hash, attribute->floats.items, attribute->floats.count * sizeof(float));
+        break;
+    case LEAT_ATTRIBUTE_TENSOR:
+        mix(hash, attribute->tensor->data, leat_array_bytes(attribute->tensor));
+        break;
+    case LEAT_ATTRIBUTE_OTHER:
+        break;
+    }
+}
+
+static void mix_node(uint64_t *hash, const leat_node *node) {
+    mix_string(hash, node->op->domain);
+    mix_string(hash, node->op->name);
+    mix_number(hash, (uint64_t)node->opset);
+    for (size_t i = 0; i < node->attribute_count; i++)
+        mix_attribute(hash, &node->attributes[i]);
+    for (size_t i = 0; i < node->input_count; i++)
+        mix_number(hash, node->inputs[i] ? node->inputs[i]->id : LEAT_NONE);
+    for (size_t i = 0; i < node->output_count; i++)
+        mix_number(hash, node->outputs[i]->id);
+}
+
+/* `tensor` has the elements, or is NULL if they are in the value's file. */
+static leat_status mix_weight(uint64_t *hash, const leat_value *value, const leat_tensor *tensor,
+                              char *block, leat_error *error) {
+    leat_array array;
+    LEAT_TRY(leat_array_of_type(&value->type, &array, error));
+    if (!tensor && !leat_file_is_unchanged(value->stored->file))
+        return LEAT_FAIL(error, LEAT_IO_ERROR, "\"%s\" has changed since the model was loaded",
+                         value->stored->file->path);
+
+    for (size_t done = 0; done < leat_array_bytes(&array); done += BLOCK_BYTES) {
+        size_t size_bytes = leat_min_size(leat_array_bytes(&array) - done, BLOCK_BYTES);
+        if (!tensor)
+            LEAT_TRY(leat_file_read(value->stored->file, value->stored->offset + done, block,
+                                    size_bytes, error));
+        mix(hash, tensor ? (const char *)tensor->array.data + done : block, size_bytes);
+    }
+    return LEAT_OK;
+}
+
+static leat_status mix_values(uint64_t *hash, const leat_graph *graph, leat_tensor *const *weights,
+                              char *block, leat_error *error) {
+    for (size_t id = 0; id < graph->values.count; id++) {
+        const leat_value *value = graph->values.items[id];
+        const leat_tensor *tensor = weights && weights[id] ? weights[id] : value->tensor;
+        mix_number(hash, value->type.dtype);
+        mix_string(hash, leat_shape_phrase(&value->type).chars);
+        if (leat_is_constant(value) && (tensor || value->stored))
+            LEAT_TRY(mix_weight(hash, value, tensor, block, error));
+    }
+    return LEAT_OK;
+}
+
+leat_status leat_model_fingerprint(const leat_model *model, const leat_model_version *version,
+                                   uint64_t *fingerprint, leat_error *error) {
+    const leat_recipe *recipe = &model->recipe;
+    *fingerprint = 0;
+    LEAT_FOR_EACH_NODE (node, recipe->source)
+        mix_node(fingerprint, node);
+    for (size_t i = 0; i < recipe->inputs.count; i++)
+        mix_string(fingerprint, recipe->inputs.items[i].name);
+    for (size_t i = 0; i < recipe->outputs.count; i++) {
+        mix_string(fingerprint, recipe->outputs.items[i].name);
+        mix_number(fingerprint, recipe->outputs.items[i].value->id);
+    }
+
+    char *block = leat_alloc_aligned(BLOCK_BYTES);
+    leat_status status =
+        block ? mix_values(fingerprint, recipe->source, version->weights->tensors, block, error)
+              : leat_out_of_memory(error);
+    leat_free(block);
+    return status;
+}

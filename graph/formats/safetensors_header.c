@@ -1,0 +1,121 @@
+#include "graph/formats/safetensors_header.h"
+
+#include "base/alloc.h"
+#include "base/error.h"
+#include "base/sizes.h"
+#include "graph/formats/sniff.h"
+
+#include <string.h>
+
+enum {
+    LENGTH_BYTES = LEAT_SAFETENSORS_LENGTH_BYTES,
+    MOST_HEADER_BYTES = 100000000, /* the format's own limit */
+    SNIFFED_BYTES = 64
+};
+
+static const struct {
+    const char *name;
+    leat_dtype dtype;
+} dtypes[] = {
+    {"F64", LEAT_FLOAT64}, {"F32", LEAT_FLOAT32}, {"F16", LEAT_FLOAT16}, {"BF16", LEAT_BFLOAT16},
+    {"I64", LEAT_INT64},   {"I32", LEAT_INT32},   {"I16", LEAT_INT16},   {"I8", LEAT_INT8},
+    {"U64", LEAT_UINT64},  {"U32", LEAT_UINT32},  {"U16", LEAT_UINT16},  {"U8", LEAT_UINT8},
+    {"BOOL", LEAT_BOOL},
+};
+
+const char *leat_safetensors_dtype_name(leat_dtype dtype) {
+    for (size_t i = 0; i < LEAT_COUNT_OF(dtypes); i++)
+        if (dtypes[i].dtype == dtype)
+            return dtypes[i].name;
+    return "";
+}
+
+/* ---- The header ---- */
+
+static leat_status read_length(const leat_file *file, size_t *length, leat_error *error) {
+    uint8_t start[SNIFFED_BYTES] = {0};
+    size_t start_bytes = leat_min_size(file->size_bytes, sizeof start);
+    LEAT_TRY(leat_file_read(file, 0, start, start_bytes, error));
+
+    uint64_t stated = 0;
+    for (int i = LENGTH_BYTES; i-- > 0;)
+        stated = stated << 8 | start[i];
+    if (stated > MOST_HEADER_BYTES || start[LENGTH_BYTES] != '{') {
+        const char *kind = leat_sniff((leat_bytes){start, start_bytes});
+        return LEAT_FAIL(error, LEAT_MALFORMED, "it looks like %s; expected a safetensors file",
+                         kind ? kind : "another kind of file");
+    }
+
+    *length = (size_t)stated;
+    if (*length > file->size_bytes - LENGTH_BYTES)
+        return LEAT_FAIL(error, LEAT_MALFORMED,
+                         "the file is truncated: it has %zu bytes; expected at least %zu",
+                         file->size_bytes, LENGTH_BYTES + *length);
+    return LEAT_OK;
+}
+
+leat_status leat_safetensors_read(leat_safetensors *header, const leat_file *file,
+                                  leat_error *error) {
+    *header = (leat_safetensors){.file = file};
+    size_t length;
+    LEAT_TRY(read_length(file, &length, error));
+    header->data_offset = LENGTH_BYTES + length;
+    char *text = leat_alloc(length + 1, 1);
+    if (!text)
+        return leat_out_of_memory(error);
+
+    leat_status status = leat_file_read(file, LENGTH_BYTES, text, length, error);
+    header->entries = status == LEAT_OK ? cJSON_ParseWithOpts(text, NULL, true) : NULL;
+    leat_free(text);
+    if (status == LEAT_OK && !header->entries)
+        return LEAT_FAIL(error, LEAT_MALFORMED, "its header is not JSON");
+    return status;
+}
+
+/* ---- One tensor ---- */
+
+/* Gives the number of them, or -1 if it is not a list of at most `capacity` sizes. */
+static int read_sizes(const cJSON *list, int64_t *sizes, int capacity) {
+    const double exact_limit = 9007199254740992.0; /* 2^53: a larger one may have been rounded */
+    int count = 0;
+    const cJSON *item;
+    cJSON_ArrayForEach(item, list) {
+        double number = cJSON_GetNumberValue(item);
+        if (count == capacity || !(number >= 0 && number < exact_limit) ||
+            number != (double)(int64_t)number)
+            return -1;
+        sizes[count++] = (int64_t)number;
+    }
+    return cJSON_IsArray(list) ? count : -1;
+}
+
+static leat_status read_type(const cJSON *entry, leat_array *array, leat_error *error) {
+    const char *name = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(entry, "dtype"));
+    int64_t dims[LEAT_MAX_RANK];
+    int rank = read_sizes(cJSON_GetObjectItemCaseSensitive(entry, "shape"), dims, LEAT_MAX_RANK);
+    if (!name || rank < 0)
+        return LEAT_FAIL(error, LEAT_MALFORMED, "expected a dtype, and a shape of up to %d sizes",
+                         LEAT_MAX_RANK);
+
+    for (size_t i = 0; i < LEAT_COUNT_OF(dtypes); i++)
+        if (strcmp(name, dtypes[i].name) == 0)
+            return leat_array_init(array, dtypes[i].dtype, rank, dims, error);
+    return LEAT_FAIL(error, LEAT_UNSUPPORTED, "element type %s is not supported", name);
+}
+
+leat_status leat_safetensors_locate(const leat_safetensors *header, const cJSON *entry,
+                                    leat_array *array, size_t *offset, leat_error *error) {
+    int64_t span[2];
+    LEAT_TRY(read_type(entry, array, error));
+    if (read_sizes(cJSON_GetObjectItemCaseSensitive(entry, "data_offsets"), span, 2) != 2 ||
+        span[1] - span[0] != (int64_t)leat_array_bytes(array))
+        return LEAT_FAIL(error, LEAT_MALFORMED, "expected data_offsets that are %zu bytes apart",
+                         leat_array_bytes(array));
+    if ((size_t)span[1] > header->file->size_bytes - header->data_offset)
+        return LEAT_FAIL(error, LEAT_MALFORMED,
+                         "the file is truncated: it has %zu bytes; expected at least %zu",
+                         header->file->size_bytes, header->data_offset + (size_t)span[1]);
+
+    *offset = header->data_offset + (size_t)span[0];
+    return LEAT_OK;
+}

@@ -1,0 +1,246 @@
+#include "jobs/flow.h"
+
+#include "base/clock.h"
+#include "jobs/pace.h"
+#include "jobs/tuning.h"
+
+typedef struct flow_run flow_run;
+typedef leat_status stage_fn(flow_run *run, leat_chunk *chunk, leat_task *task, leat_error *error);
+
+struct flow_run {
+    leat_flow *flow;
+    leat_parcel_pace pace;
+    leat_chunk *chunks; /* by slot */
+    size_t capacity;
+    leat_first_error failure;
+    leat_error
+        late_failure; /* of reading: it counts once the records before it have been written */
+
+    struct flow_stage {
+        flow_run *run;
+        leat_flow_stage kind;
+    } stages[LEAT_FLOW_STAGE_COUNT];
+};
+
+/* ---- The stages. `task` is NULL for the first chunk's first two. ---- */
+
+static leat_status read_chunk(flow_run *run, leat_chunk *chunk, leat_task *task,
+                              leat_error *error) {
+    leat_feed *feed = run->flow->feed;
+    feed->watch.task = task;
+    size_t wanted_bytes = leat_pace_next(&run->pace, leat_feed_left_bytes(feed));
+    leat_status status = leat_feed_read(feed, chunk, wanted_bytes, error);
+    feed->watch.task = NULL;
+    if (!task || status == LEAT_OK || status == LEAT_END || leat_is_interruption(status))
+        return status;
+
+    run->late_failure = *error;
+    return LEAT_END;
+}
+
+static leat_status parse_chunk(flow_run *run, leat_chunk *chunk, leat_task *task,
+                               leat_error *error) {
+    (void)task;
+    return run->flow->feed->kind->parse(run->flow->feed, chunk, error);
+}
+
+/* A line is a record, even where the batch had to run as one. */
+static void divide_whole(const leat_feed *feed, leat_parcel *outputs) {
+    const leat_program *program = feed->mapper->runner->program;
+    bool divides = outputs->groups.items[0].status == LEAT_OK;
+    for (size_t i = 0; divides && i < outputs->port_count; i++) {
+        const leat_array *shape = &outputs->arrays.items[i].shape;
+        divides = program->output_record_axes[i] <= 0 && shape->rank > 0 &&
+                  (size_t)shape->dims[0] == feed->whole_count;
+    }
+    if (!divides)
+        return;
+
+    outputs->record_count = outputs->groups.items[0].count = feed->whole_count;
+    for (size_t i = 0; i < outputs->port_count; i++) {
+        leat_array *shape = &outputs->arrays.items[i].shape;
+        shape->dims[0] = 1;
+        leat_remove_axis(shape, 0);
+        shape->count = leat_array_span(shape, 0, shape->rank);
+    }
+}
+
+static leat_status compute_chunk(flow_run *run, leat_chunk *chunk, leat_task *task,
+                                 leat_error *error) {
+    const leat_feed *feed = run->flow->feed;
+    leat_mapping mapping = {&chunk->inputs, &chunk->outputs,
+                            .is_alone = feed->end - feed->first < run->pace.worker_count ||
+                                        feed->mode == LEAT_FEED_WHOLE};
+    LEAT_TRY(leat_mapper_run(feed->mapper, &mapping, task, error));
+    leat_pace_learn(&run->pace, chunk->input_bytes, mapping.slice_count);
+    if (feed->mode == LEAT_FEED_WHOLE && run->flow->sink->kind->format)
+        divide_whole(feed, &chunk->outputs);
+    return LEAT_OK;
+}
+
+static leat_status format_chunk(flow_run *run, leat_chunk *chunk, leat_task *task,
+                                leat_error *error) {
+    (void)task;
+    return leat_sink_format(run->flow->sink, chunk, error);
+}
+
+static bool is_too_many(const leat_job_options *options, size_t failed_count, size_t record_count) {
+    if (options->max_failures > 0)
+        return failed_count > options->max_failures;
+    return failed_count >= LEAT_DEFAULT_MAX_FAILURES && failed_count > record_count / 2;
+}
+
+/* Before any of the chunk is written, so that a checkpoint can still be made. */
+static leat_status check_failures(const leat_flow *flow, const leat_chunk *chunk,
+                                  leat_error *error) {
+    const leat_job_options *options = flow->feed->options;
+    size_t failed_count = flow->sink->failed_count, done_count = chunk->first - flow->feed->first;
+    for (size_t index = 0, record = 0; index < chunk->outputs.groups.count; index++) {
+        const leat_group *group = &chunk->outputs.groups.items[index];
+        for (size_t i = record; group->status != LEAT_OK && i < record + group->count; i++) {
+            const char *message = leat_parcel_message(&chunk->outputs, group);
+            if (flow->feed->mode == LEAT_FEED_WHOLE)
+                return LEAT_FAIL(error, group->status, "%s", message);
+            if (!options->keep_going)
+                return LEAT_FAIL(error, group->status, "%s: %s", leat_chunk_place(chunk, i).chars,
+                                 message);
+            if (is_too_many(options, ++failed_count, done_count + i + 1))
+                return LEAT_FAIL(
+                    error, group->status,
+                    "%zu of the first %zu records have failed, which is past the limit "
+                    "that --max-failures sets; the last was %s: %s",
+                    failed_count, done_count + i + 1, leat_chunk_place(chunk, i).chars, message);
+        }
+        record += group->count;
+    }
+    return LEAT_OK;
+}
+
+static leat_status write_chunk(flow_run *run, leat_chunk *chunk, leat_task *task,
+                               leat_error *error) {
+    leat_flow *flow = run->flow;
+    LEAT_TRY(check_failures(flow, chunk, error));
+
+    flow->sink->watch.task = task;
+    leat_status status = leat_sink_write(flow->sink, chunk, error);
+    flow->sink->watch.task = NULL;
+    flow->is_torn = status != LEAT_OK;
+    return status == LEAT_OK ? flow->on_written(flow->context, chunk, error) : status;
+}
+
+static const struct {
+    const char *name;
+    leat_stage_mode mode;
+    stage_fn *function;
+} stage_table[] = {
+    [LEAT_READING] = {"read", LEAT_STAGE_SERIAL, read_chunk},
+    [LEAT_PARSING] = {"parse", LEAT_STAGE_PARALLEL, parse_chunk},
+    [LEAT_COMPUTING] = {"compute", LEAT_STAGE_PARALLEL, compute_chunk},
+    [LEAT_FORMATTING] = {"format", LEAT_STAGE_PARALLEL, format_chunk},
+    [LEAT_WRITING] = {"write", LEAT_STAGE_SERIAL, write_chunk},
+};
+
+static leat_status time_stage(flow_run *run, leat_flow_stage kind, leat_chunk *chunk,
+                              leat_task *task, leat_error *error) {
+    uint64_t start_ns = leat_now_ns();
+    leat_status status = stage_table[kind].function(run, chunk, task, error);
+    atomic_fetch_add_explicit(&run->flow->stage_ns[kind], leat_now_ns() - start_ns,
+                              memory_order_relaxed);
+    return status;
+}
+
+/* Errors are kept here, not left to the scheduler, which would put the stage's name before them. */
+static leat_status run_stage(leat_task *task, void *context, size_t index, size_t slot) {
+    const struct flow_stage *stage = context;
+    if (index == 0 && stage->kind <= LEAT_PARSING)
+        return LEAT_OK;
+
+    leat_error error;
+    leat_status status =
+        time_stage(stage->run, stage->kind, &stage->run->chunks[slot], task, &error);
+    if (status == LEAT_OK || status == LEAT_END || leat_task_should_stop(task))
+        return status;
+    return leat_first_error_offer(&stage->run->failure, &error);
+}
+
+/* ---- The stream ---- */
+
+/* The first record says how many make a slice, and how many chunks the budget has room for. */
+static leat_status size_up(flow_run *run, leat_error *error) {
+    const leat_mapper *mapper = run->flow->feed->mapper;
+    leat_chunk *chunk = run->chunks;
+    LEAT_TRY(time_stage(run, LEAT_READING, chunk, NULL, error));
+    LEAT_TRY(time_stage(run, LEAT_PARSING, chunk, NULL, error));
+    if (chunk->inputs.groups.items[0].status != LEAT_OK || run->flow->feed->mode == LEAT_FEED_WHOLE)
+        return LEAT_OK;
+
+    leat_forecast forecast;
+    leat_array *inputs = leat_alloc(mapper->input_count, sizeof *inputs);
+    if (!inputs)
+        return leat_out_of_memory(error);
+    leat_mapper_inputs(mapper, &chunk->inputs, 0, 0, inputs);
+    leat_mapper_forecast(mapper, inputs, &forecast, NULL);
+    leat_free(inputs);
+    leat_pace_learn(&run->pace, chunk->input_bytes, forecast.slice_count);
+
+    size_t record_count = atomic_load(&run->pace.slice_bytes) / chunk->input_bytes + 1;
+    size_t text_bytes =
+        run->flow->sink->kind->format ? LEAT_TEXT_PER_BYTE * forecast.output_bytes : 0;
+    size_t chunk_bytes = record_count * (chunk->input_bytes + leat_parcel_bytes(&chunk->inputs) +
+                                         forecast.output_bytes + text_bytes);
+    run->capacity =
+        leat_min_size(run->capacity, leat_mapper_waiting_room(mapper) / chunk_bytes + 1);
+    return LEAT_OK;
+}
+
+static leat_status run_stream(flow_run *run, leat_taskgraph *stream, leat_error *error) {
+    for (size_t i = 0; i < LEAT_FLOW_STAGE_COUNT; i++) {
+        run->stages[i] = (struct flow_stage){run, (leat_flow_stage)i};
+        leat_taskgraph_add_stage(stream, stage_table[i].name, stage_table[i].mode, run_stage,
+                                 &run->stages[i]);
+    }
+    LEAT_TRY(leat_taskgraph_seal(stream, error));
+
+    const leat_feed *feed = run->flow->feed;
+    leat_run_options options = leat_terms_options(&feed->watch.terms, NULL);
+    leat_status status = leat_taskgraph_run(stream, feed->mapper->model->pool, &options, error);
+    if (leat_first_error_taken(&run->failure))
+        return leat_first_error_result(&run->failure, error);
+    if (status == LEAT_OK && run->late_failure.status != LEAT_OK)
+        return LEAT_FAIL(error, run->late_failure.status, "%s", run->late_failure.message);
+    return status;
+}
+
+static leat_status run_all(flow_run *run, leat_error *error) {
+    const leat_mapper *mapper = run->flow->feed->mapper;
+    for (size_t i = 0; i < run->capacity; i++)
+        LEAT_TRY(
+            leat_chunk_init(&run->chunks[i], mapper->input_count, mapper->output_count, error));
+
+    leat_status status = size_up(run, error);
+    if (status != LEAT_OK)
+        return status == LEAT_END ? LEAT_OK : status;
+
+    leat_taskgraph *stream;
+    LEAT_TRY(leat_taskgraph_create_stream(run->capacity, &stream, error));
+    status = run_stream(run, stream, error);
+    leat_taskgraph_destroy(stream);
+    return status;
+}
+
+leat_status leat_flow_run(leat_flow *flow, leat_error *error) {
+    size_t worker_count = leat_pool_worker_count(flow->feed->mapper->model->pool);
+    size_t slot_count = LEAT_PARCELS_PER_WORKER * worker_count;
+    flow_run run = {flow,
+                    {.worker_count = worker_count},
+                    leat_alloc(slot_count, sizeof(leat_chunk)),
+                    .capacity = slot_count};
+    if (!run.chunks)
+        return leat_out_of_memory(error);
+
+    leat_status status = run_all(&run, error);
+    for (size_t i = 0; i < slot_count; i++)
+        leat_chunk_deinit(&run.chunks[i]);
+    leat_free(run.chunks);
+    return status;
+}

@@ -1,0 +1,270 @@
+#include "jobs/in/assembly.h"
+
+#include "jobs/in/narrow.h"
+
+#include <string.h>
+
+enum {
+    QUOTED_CHARS = 40
+};
+
+leat_status leat_assembly_init(leat_assembly *assembly, const leat_feed *feed, leat_chunk *chunk,
+                               leat_error *error) {
+    size_t input_count = feed->mapper->input_count;
+    *assembly = (leat_assembly){feed, chunk->layout, .chunk = chunk};
+    assembly->inputs = leat_alloc(input_count, sizeof *assembly->inputs);
+    assembly->shapes = leat_alloc(input_count, sizeof *assembly->shapes);
+    assembly->is_given = leat_alloc(assembly->layout->fields.count, sizeof(bool));
+    if (!assembly->inputs || !assembly->shapes || !assembly->is_given)
+        return leat_out_of_memory(error);
+
+    for (size_t i = 0; i < input_count; i++) {
+        leat_dtype dtype = feed->mapper->model->inputs[i].dtype;
+        dtype = dtype == LEAT_DTYPE_UNKNOWN ? LEAT_FLOAT32 : dtype;
+        assembly->inputs[i] =
+            (struct leat_assembled){dtype, leat_dtype_size(dtype), leat_record_width(feed, i)};
+    }
+    return LEAT_OK;
+}
+
+void leat_assembly_deinit(leat_assembly *assembly) {
+    leat_free(assembly->inputs);
+    leat_free(assembly->shapes);
+    leat_free(assembly->is_given);
+    leat_free(assembly->scratch.chars);
+}
+
+/* ---- Numbers ---- */
+
+static leat_phrase field_phrase(const leat_assembly *assembly, const leat_field *field) {
+    leat_phrase phrase = {0};
+    if (field->name)
+        leat_phrase_append(&phrase, "%s\"%s\"", assembly->layout->delimiter ? "column " : "",
+                           field->name);
+    else
+        leat_phrase_append(&phrase, "column %zu",
+                           (size_t)(field - assembly->layout->fields.items) + 1);
+    return phrase;
+}
+
+static bool refuse(leat_assembly *assembly, const leat_field *field, const char *text,
+                   size_t length, const char *expected) {
+    if (length == 0)
+        leat_error_set(leat_assembly_fault(assembly), LEAT_INVALID_ARGUMENT,
+                       "%s is empty; expected a number, or NaN",
+                       field_phrase(assembly, field).chars);
+    else
+        leat_error_set(leat_assembly_fault(assembly), LEAT_INVALID_ARGUMENT,
+                       "%s has `%.*s`; expected %s", field_phrase(assembly, field).chars,
+                       (int)leat_min_size(length, QUOTED_CHARS), text, expected);
+    return false;
+}
+
+static bool take_truth(leat_json *json, leat_number *number) {
+    bool truth = leat_json_take_word(json, "true");
+    *number = (leat_number){truth, true, true, truth};
+    return truth || leat_json_take_word(json, "false");
+}
+
+bool leat_read_cell(const char *cell, size_t length, char mark, leat_number *number) {
+    leat_json text = {cell, cell, cell + length};
+    leat_json_peek(&text);
+    const char *end = leat_scan_number(text.at, text.end, mark, number);
+    if (end)
+        text.at = end;
+    else if (!take_truth(&text, number))
+        return false;
+    leat_json_peek(&text);
+    return text.at == text.end;
+}
+
+/* `text` is how the number was written. */
+static bool store(leat_assembly *assembly, const leat_field *field, const leat_number *number,
+                  const char *text, size_t length) {
+    const struct leat_assembled *input = &assembly->inputs[field->input];
+    leat_column *column = &assembly->chunk->inputs.columns[field->input];
+    char *place = field->position == LEAT_NONE ? leat_text_extend(&column->bytes, input->item_bytes)
+                                               : column->bytes.chars + column->claimed_bytes +
+                                                     field->position * input->item_bytes;
+    if (!place)
+        leat_out_of_memory(leat_assembly_fault(assembly));
+    if (!place || leat_narrow_number(input->dtype, place, number))
+        return place != NULL;
+
+    leat_phrase expected = {0};
+    leat_phrase_append(&expected, "a value that %s holds", leat_dtype_name(input->dtype));
+    return refuse(assembly, field, text, length, expected.chars);
+}
+
+/* ---- JSON ---- */
+
+static bool take_scalar(leat_assembly *assembly, const leat_field *field, leat_json *json) {
+    leat_number number;
+    leat_json inside;
+    const char *start = json->at, *end = leat_scan_number(start, json->end, '.', &number);
+    if (end) {
+        json->at = end;
+    } else if (!take_truth(json, &number) &&
+               (leat_json_string(json, &inside, NULL) != LEAT_OK ||
+                !leat_read_cell(inside.at, (size_t)(inside.end - inside.at), '.', &number))) {
+        json->at = start;
+        return leat_json_skip(json, leat_assembly_fault(assembly)) == LEAT_OK &&
+               refuse(assembly, field, start, (size_t)(json->at - start), "a number");
+    }
+    return store(assembly, field, &number, start, (size_t)(json->at - start));
+}
+
+static bool refuse_ragged(leat_assembly *assembly, const leat_field *field) {
+    leat_error_set(leat_assembly_fault(assembly), LEAT_INVALID_ARGUMENT,
+                   "%s has lists of different lengths or depths; expected a regular array",
+                   field_phrase(assembly, field).chars);
+    return false;
+}
+
+/* The rank is that of the first element. A size is -1 until a list at that depth has ended. */
+static bool take_list(leat_assembly *assembly, const leat_field *field, leat_json *json,
+                      leat_array *shape, int axis) {
+    if (!leat_json_take(json, '['))
+        return refuse_ragged(assembly, field);
+
+    int64_t length = 0;
+    for (bool has_more = leat_json_peek(json) != ']'; has_more;
+         has_more = leat_json_take(json, ',')) {
+        length++;
+        if (leat_json_peek(json) == '[' && axis + 1 == shape->rank)
+            return refuse_ragged(assembly, field);
+        if (!(axis + 1 < shape->rank ? take_list(assembly, field, json, shape, axis + 1)
+                                     : take_scalar(assembly, field, json)))
+            return false;
+    }
+    if (!leat_json_take(json, ']'))
+        return leat_json_refuse(json, "a comma or ]", leat_assembly_fault(assembly)) == LEAT_OK;
+    if (shape->dims[axis] >= 0 && shape->dims[axis] != length)
+        return refuse_ragged(assembly, field);
+    shape->dims[axis] = length;
+    return true;
+}
+
+bool leat_assembly_take_json(leat_assembly *assembly, const leat_field *field, leat_json *json) {
+    leat_json_peek(json);
+    if (field->position != LEAT_NONE)
+        return take_scalar(assembly, field, json);
+
+    leat_array *shape = &assembly->shapes[field->input];
+    *shape = (leat_array){.dtype = assembly->inputs[field->input].dtype};
+    for (leat_json ahead = *json; shape->rank < LEAT_MAX_RANK && leat_json_take(&ahead, '[');)
+        shape->dims[shape->rank++] = -1;
+
+    bool is_taken = shape->rank > 0 ? take_list(assembly, field, json, shape, 0)
+                                    : take_scalar(assembly, field, json);
+    shape->count = leat_array_span(shape, 0, shape->rank);
+    return is_taken;
+}
+
+/* ---- Cells ---- */
+
+void leat_assembly_take_cell(leat_assembly *assembly, const leat_field *field, const char *cell,
+                             size_t length) {
+    const leat_layout *layout = assembly->layout;
+    leat_json json = {cell, cell, cell + length};
+    if (field->position == LEAT_NONE && leat_json_peek(&json) == '[') {
+        if (leat_assembly_take_json(assembly, field, &json) && leat_json_peek(&json))
+            leat_json_refuse(&json, "the cell's end", leat_assembly_fault(assembly));
+        return;
+    }
+
+    if (field->position == LEAT_NONE)
+        assembly->shapes[field->input] =
+            (leat_array){.count = 1, .dtype = assembly->inputs[field->input].dtype};
+
+    leat_number number;
+    if ((layout->takes_point && leat_read_cell(cell, length, '.', &number)) ||
+        (layout->takes_comma && leat_read_cell(cell, length, ',', &number)))
+        store(assembly, field, &number, cell, length);
+    else if (!layout->takes_point)
+        refuse(assembly, field, cell, length,
+               "a number with a decimal comma, as in the first rows, and no thousands separator");
+    else
+        refuse(assembly, field, cell, length,
+               memchr(cell, ',', length)
+                   ? "a number with a decimal point, and no thousands separator"
+                   : "a number");
+}
+
+void leat_assembly_keep(leat_assembly *assembly, const leat_field *field, const char *text,
+                        size_t length) {
+    leat_chunk *chunk = assembly->chunk;
+    size_t offset = chunk->kept_text.length;
+    leat_text_add(&chunk->kept_text, text, length);
+    leat_text_add(&chunk->kept_text, "", 1);
+    if (chunk->kept_text.failed)
+        return;
+
+    const char *kept = chunk->kept_text.chars + offset;
+    size_t first = chunk->kept.count - assembly->feed->options->kept_column_count;
+    if (strlen(kept) == length && leat_is_utf8(kept))
+        chunk->kept.items[first + field->kept] = offset;
+    else
+        leat_error_set(leat_assembly_fault(assembly), LEAT_MALFORMED,
+                       "%s is not UTF-8; save the file as UTF-8",
+                       field_phrase(assembly, field).chars);
+}
+
+/* ---- Records ---- */
+
+leat_status leat_assembly_begin(leat_assembly *assembly, leat_error *error) {
+    leat_chunk *chunk = assembly->chunk;
+    assembly->fault.status = LEAT_OK;
+    memset(assembly->is_given, 0, assembly->layout->fields.count * sizeof(bool));
+    for (size_t i = 0; i < assembly->feed->options->kept_column_count; i++)
+        if (!LEAT_APPEND(chunk->kept, LEAT_NONE))
+            return leat_out_of_memory(error);
+
+    for (size_t i = 0; i < chunk->inputs.port_count; i++) {
+        size_t width = assembly->layout->widths[i];
+        assembly->shapes[i] = (leat_array){0};
+        if (width == 0)
+            continue;
+        assembly->shapes[i] =
+            (leat_array){NULL, width, assembly->inputs[i].dtype, 1, {(int64_t)width}};
+        if (!leat_text_extend(&chunk->inputs.columns[i].bytes,
+                              width * assembly->inputs[i].item_bytes))
+            return leat_out_of_memory(error);
+    }
+    return LEAT_OK;
+}
+
+/* A row of the right length takes the input's shape, whatever its rank; and a lone number is a row.
+ */
+static bool fit(const leat_assembly *assembly, size_t input, leat_array *shape) {
+    const leat_feed *feed = assembly->feed;
+    const leat_port *port = &feed->mapper->model->inputs[input];
+    if (shape->rank <= 1 && shape->count > 0 &&
+        shape->count == assembly->inputs[input].record_width) {
+        int record_axis = leat_mapper_record_axis(feed->mapper, input);
+        shape->rank = port->rank;
+        for (int axis = 0; axis < port->rank; axis++)
+            shape->dims[axis] = axis == record_axis ? 1 : port->dims[axis];
+        return record_axis != LEAT_NO_AXIS;
+    }
+    if (shape->rank == 0 && port->rank > 1)
+        leat_insert_axis(shape, 0);
+    return leat_feed_fit(feed, input, shape);
+}
+
+leat_status leat_assembly_end(leat_assembly *assembly, leat_error *error) {
+    leat_parcel *parcel = &assembly->chunk->inputs;
+    if (assembly->fault.status == LEAT_OUT_OF_MEMORY || assembly->chunk->kept_text.failed ||
+        assembly->scratch.failed)
+        return leat_out_of_memory(error);
+    if (assembly->fault.status != LEAT_OK) {
+        leat_parcel_rewind(parcel);
+        return leat_parcel_fail(parcel, 1, &assembly->fault, error);
+    }
+
+    bool is_bare = false;
+    for (size_t i = 0; i < parcel->port_count; i++)
+        if (assembly->shapes[i].dtype != LEAT_DTYPE_UNKNOWN)
+            is_bare |= fit(assembly, i, &assembly->shapes[i]);
+    return leat_parcel_claim(parcel, assembly->shapes, 1, is_bare, error);
+}

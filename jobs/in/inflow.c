@@ -1,0 +1,221 @@
+#include "jobs/in/inflow.h"
+
+#include "jobs/tuning.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <unistd.h>
+#include <zlib.h>
+#include <zstd.h>
+
+enum {
+    MAGIC_BYTES = 4,
+    ENCODING_BYTES = 3,
+    GZIP_WINDOW_BITS = MAX_WBITS + 16, /* zlib's way to ask for the gzip wrapper */
+};
+
+/* ---- The file ---- */
+
+static bool is_ready(const leat_inflow *inflow, int wait_ms) {
+    struct pollfd wanted = {inflow->descriptor, .events = POLLIN};
+    return !inflow->source->is_pipe || poll(&wanted, 1, wait_ms) > 0;
+}
+
+bool leat_inflow_would_wait(const leat_inflow *inflow) {
+    return inflow->raw_start == inflow->raw.length && !inflow->may_have_more &&
+           !is_ready(inflow, 0);
+}
+
+/* Adds something to `text`, unless the file has ended. */
+static leat_status read_raw(leat_inflow *inflow, leat_text *text, leat_error *error) {
+    char *into = leat_text_extend(text, LEAT_READ_BYTES);
+    if (!into)
+        return leat_out_of_memory(error);
+    text->length -= LEAT_READ_BYTES;
+
+    ssize_t count = -1;
+    while (count < 0) {
+        LEAT_TRY(leat_watch_check(inflow->watch, error));
+        if (!is_ready(inflow, LEAT_POLL_MS))
+            continue;
+        count = read(inflow->descriptor, into, LEAT_READ_BYTES);
+        if (count < 0 && errno != EINTR && errno != EAGAIN)
+            return LEAT_FAIL(error, LEAT_IO_ERROR, "%s", strerror(errno));
+    }
+
+    text->length += (size_t)count;
+    inflow->read_bytes += (size_t)count;
+    inflow->raw_has_ended = count == 0;
+    if (count == 0 && !inflow->source->is_pipe && inflow->read_bytes != inflow->source->size_bytes)
+        return LEAT_FAIL(error, LEAT_IO_ERROR, "it has changed since the job began");
+    return LEAT_OK;
+}
+
+/* ---- Decompressing. Each step moves both positions on. ---- */
+
+static leat_status step_gzip(leat_inflow *inflow, ZSTD_inBuffer *in, ZSTD_outBuffer *out,
+                             leat_error *error) {
+    z_stream *stream = inflow->decompressor;
+    stream->next_in = (Bytef *)in->src + in->pos;
+    stream->avail_in = (uInt)(in->size - in->pos);
+    stream->next_out = out->dst;
+    stream->avail_out = (uInt)out->size;
+
+    int result = inflate(stream, Z_NO_FLUSH);
+    in->pos = in->size - stream->avail_in;
+    out->pos = out->size - stream->avail_out;
+    inflow->is_in_frame = result != Z_STREAM_END;
+    if (result == Z_STREAM_END) /* another member may follow */
+        result = inflateReset(stream);
+
+    if (result == Z_MEM_ERROR)
+        return leat_out_of_memory(error);
+    if (result != Z_OK && result != Z_BUF_ERROR)
+        return LEAT_FAIL(error, LEAT_MALFORMED, "its gzip data is damaged: %s",
+                         stream->msg ? stream->msg : "unknown error");
+    return LEAT_OK;
+}
+
+static leat_status step_zstd(leat_inflow *inflow, ZSTD_inBuffer *in, ZSTD_outBuffer *out,
+                             leat_error *error) {
+    size_t result = ZSTD_decompressStream(inflow->decompressor, out, in);
+    inflow->is_in_frame = result != 0;
+    if (ZSTD_isError(result))
+        return LEAT_FAIL(error, LEAT_MALFORMED, "its zstd data cannot be read: %s",
+                         ZSTD_getErrorName(result));
+    return LEAT_OK;
+}
+
+static leat_status decompress(leat_inflow *inflow, leat_text *text, leat_error *error) {
+    ZSTD_inBuffer in = {inflow->raw.chars, inflow->raw.length, inflow->raw_start};
+    ZSTD_outBuffer out = {leat_text_extend(text, LEAT_READ_BYTES), LEAT_READ_BYTES, 0};
+    if (!out.dst)
+        return leat_out_of_memory(error);
+
+    leat_status status = inflow->compression == LEAT_GZIP ? step_gzip(inflow, &in, &out, error)
+                                                          : step_zstd(inflow, &in, &out, error);
+    inflow->raw_start = in.pos;
+    inflow->may_have_more = out.pos == out.size && inflow->is_in_frame;
+    text->length -= out.size - out.pos;
+    return status;
+}
+
+/* Adds what there is to `text`, which may be nothing. */
+static leat_status read_plain(leat_inflow *inflow, leat_text *text, leat_error *error) {
+    bool has_raw = inflow->raw_start < inflow->raw.length;
+    if (inflow->compression != LEAT_UNCOMPRESSED && (has_raw || inflow->may_have_more))
+        return decompress(inflow, text, error);
+    if (has_raw) {
+        leat_text_add(text, inflow->raw.chars, inflow->raw.length);
+        inflow->raw_start = inflow->raw.length;
+        return text->failed ? leat_out_of_memory(error) : LEAT_OK;
+    }
+
+    inflow->has_ended = inflow->raw_has_ended;
+    if (inflow->has_ended && inflow->is_in_frame)
+        return LEAT_FAIL(error, LEAT_MALFORMED, "it is truncated: its compressed data has no end");
+    if (inflow->has_ended)
+        return LEAT_OK;
+
+    inflow->raw.length = inflow->raw_start = 0;
+    return read_raw(inflow, inflow->compression == LEAT_UNCOMPRESSED ? text : &inflow->raw, error);
+}
+
+/* ---- Decoding ---- */
+
+static void drop_coded(leat_inflow *inflow, size_t size_bytes) {
+    inflow->coded.length -= size_bytes;
+    memmove(inflow->coded.chars, inflow->coded.chars + size_bytes, inflow->coded.length);
+}
+
+static leat_status decode(leat_inflow *inflow, leat_text *text, leat_error *error) {
+    const uint8_t *bytes = (const uint8_t *)inflow->coded.chars;
+    size_t length = inflow->coded.length, taken_bytes = length;
+    char *end = leat_text_extend(text, length / 2 * 3 + 3);
+    if (!end)
+        return leat_out_of_memory(error);
+
+    if (inflow->encoding == LEAT_UTF8)
+        end = mempcpy(end, bytes, length);
+    else
+        taken_bytes = leat_from_utf16(bytes, length, inflow->encoding, inflow->has_ended, &end);
+    text->length = (size_t)(end - text->chars);
+    drop_coded(inflow, taken_bytes);
+    return LEAT_OK;
+}
+
+static leat_status read_coded(leat_inflow *inflow, leat_text *text, leat_error *error) {
+    LEAT_TRY(read_plain(inflow, &inflow->coded, error));
+    if (inflow->coded.length == 0 ||
+        (!inflow->knows_encoding && inflow->coded.length < ENCODING_BYTES && !inflow->has_ended))
+        return LEAT_OK;
+
+    if (!inflow->knows_encoding) {
+        size_t mark_bytes;
+        inflow->encoding = leat_find_encoding((const uint8_t *)inflow->coded.chars,
+                                              inflow->coded.length, &mark_bytes);
+        inflow->knows_encoding = true;
+        drop_coded(inflow, mark_bytes);
+    }
+    return decode(inflow, text, error);
+}
+
+leat_status leat_inflow_read(leat_inflow *inflow, leat_text *text, leat_error *error) {
+    for (size_t length = text->length; text->length == length && !inflow->has_ended;)
+        LEAT_TRY(inflow->knows_encoding && inflow->encoding == LEAT_UTF8
+                     ? read_plain(inflow, text, error)
+                     : read_coded(inflow, text, error));
+    return LEAT_OK;
+}
+
+/* ---- Beginning and end ---- */
+
+static bool starts_with(const leat_inflow *inflow, const char *magic) {
+    return inflow->raw.length >= strlen(magic) &&
+           memcmp(inflow->raw.chars, magic, strlen(magic)) == 0;
+}
+
+static leat_status choose_decompressor(leat_inflow *inflow, leat_error *error) {
+    if (starts_with(inflow, "\x1f\x8b")) {
+        inflow->compression = LEAT_GZIP;
+        z_stream *stream = inflow->decompressor = leat_alloc(1, sizeof *stream);
+        return stream && inflateInit2(stream, GZIP_WINDOW_BITS) == Z_OK ? LEAT_OK
+                                                                        : leat_out_of_memory(error);
+    }
+    if (starts_with(inflow, "\x28\xb5\x2f\xfd") || starts_with(inflow, "\x50\x2a\x4d\x18")) {
+        inflow->compression = LEAT_ZSTD;
+        inflow->decompressor = ZSTD_createDStream();
+        return inflow->decompressor ? LEAT_OK : leat_out_of_memory(error);
+    }
+    return LEAT_OK;
+}
+
+leat_status leat_inflow_open(leat_inflow *inflow, const leat_source *source,
+                             const leat_job_watch *watch, leat_error *error) {
+    *inflow = (leat_inflow){source, .watch = watch};
+    inflow->descriptor = strcmp(source->path, LEAT_STANDARD_STREAM) == 0
+                             ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                             : open(source->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (inflow->descriptor < 0)
+        return LEAT_FAIL(error, LEAT_IO_ERROR, "%s", strerror(errno));
+
+    while (inflow->raw.length < MAGIC_BYTES && !inflow->raw_has_ended)
+        LEAT_TRY(read_raw(inflow, &inflow->raw, error));
+    return choose_decompressor(inflow, error);
+}
+
+void leat_inflow_close(leat_inflow *inflow) {
+    if (inflow->source && inflow->descriptor >= 0)
+        close(inflow->descriptor);
+    if (inflow->compression == LEAT_ZSTD) {
+        ZSTD_freeDStream(inflow->decompressor);
+    } else if (inflow->decompressor) {
+        inflateEnd(inflow->decompressor);
+        leat_free(inflow->decompressor);
+    }
+    leat_free(inflow->raw.chars);
+    leat_free(inflow->coded.chars);
+    *inflow = (leat_inflow){0};
+}

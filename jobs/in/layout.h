@@ -1,0 +1,61 @@
+/* Which column of a text file goes where. Once it is made, any thread may read it. */
+#ifndef LEAT_JOBS_IN_LAYOUT_H
+#define LEAT_JOBS_IN_LAYOUT_H
+
+#include "jobs/in/feed.h"
+
+typedef enum leat_content {
+    LEAT_HOLDS_TEXT,
+    LEAT_HOLDS_NUMBERS,
+    LEAT_HOLDS_LISTS
+} leat_content;
+
+/* A column of CSV, or a key of JSON. */
+typedef struct leat_field {
+    const char *name;     /* NULL in a file without a header */
+    leat_content content; /* going by the first records */
+
+    size_t input;    /* or LEAT_NONE */
+    size_t position; /* among the input's elements; LEAT_NONE if the field holds them all */
+    size_t kept;     /* an index into the kept columns, or LEAT_NONE */
+} leat_field;
+
+typedef struct leat_layout {
+    leat_shared shared; /* release it with leat_shared_release */
+    LEAT_LIST_OF(leat_field) fields;
+    size_t *widths;    /* by input: the fields that hold one element each, or 0 */
+    size_t only_input; /* if the text has just one to give; else LEAT_NONE */
+
+    char delimiter;                /* 0 for JSON */
+    bool takes_point, takes_comma; /* as decimal marks */
+} leat_layout;
+
+/* NULL when memory runs out. */
+leat_layout *leat_layout_create(const leat_feed *feed);
+
+/* The name, which may be NULL, is copied. */
+leat_status leat_layout_add(leat_layout *layout, const char *name, size_t length,
+                            leat_content content, leat_error *error);
+
+/* But for case, spaces around them, and a space or a hyphen for an underscore. */
+bool leat_names_match(const char *name, size_t length, const char *wanted);
+
+/* The field that has exactly that name, or else one that matches it; or NULL. It looks at the field
+ * `likely` first. */
+const leat_field *leat_layout_find(const leat_layout *layout, const char *name, size_t length,
+                                   size_t likely);
+
+/* Whether a column of that name would be taken by name, for an input or to be kept. */
+bool leat_layout_wants(const leat_feed *feed, const char *name);
+
+/* Whether the fields so far name every input and kept column. */
+bool leat_layout_is_complete(const leat_layout *layout, const leat_feed *feed);
+
+/* Decides where each field goes. `earlier`, which may be NULL, is of the first shard. */
+leat_status leat_layout_assign(leat_layout *layout, const leat_feed *feed,
+                               const leat_layout *earlier, leat_error *error);
+
+/* The elements in a record of the input, or 0 if that is not fixed. */
+size_t leat_record_width(const leat_feed *feed, size_t input);
+
+#endif

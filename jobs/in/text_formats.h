@@ -1,0 +1,26 @@
+/* JSON Lines and CSV. Each has a survey of a file's first records, which fills a layout and leaves
+ * the cutter at the first record; and a parser for the records of a chunk. */
+#ifndef LEAT_JOBS_IN_TEXT_FORMATS_H
+#define LEAT_JOBS_IN_TEXT_FORMATS_H
+
+#include "jobs/in/assembly.h"
+#include "jobs/in/cutter.h"
+
+/* `earlier`, which may be NULL, is of the first shard. A file without records gives no fields. */
+leat_status leat_json_survey(leat_layout *layout, const leat_feed *feed, const leat_layout *earlier,
+                             leat_cutter *cutter, leat_error *error);
+leat_status leat_csv_survey(leat_layout *layout, const leat_feed *feed, const leat_layout *earlier,
+                            leat_cutter *cutter, leat_error *error);
+
+leat_status leat_json_parse(leat_assembly *assembly, leat_error *error);
+leat_status leat_csv_parse(leat_assembly *assembly, leat_error *error);
+
+/* Calls `visit` for each cell of a row. The parser is libcsv's, and any will do that was set up by
+ * leat_csv_begin; free it with csv_free. False when memory runs out. */
+struct csv_parser;
+typedef void leat_cell_fn(void *cell, size_t length, void *context);
+void leat_csv_begin(struct csv_parser *parser, char delimiter);
+bool leat_csv_split(struct csv_parser *parser, const char *row, size_t length, leat_cell_fn *visit,
+                    void *context);
+
+#endif

@@ -1,0 +1,67 @@
+/* Turns parcels of inputs into parcels of outputs, with one version of a model's weights. Once it
+ * is set up, any thread may use it. */
+#ifndef LEAT_JOBS_MAPPER_H
+#define LEAT_JOBS_MAPPER_H
+
+#include "graph/run/mask.h"
+#include "graph/version.h"
+#include "jobs/parcel.h"
+
+typedef struct leat_mapper {
+    leat_model *model;
+    leat_model_version *version;
+    size_t input_count, output_count;
+
+    /* NULL if the model does not declare its inputs' types, until leat_mapper_settle gives them. */
+    leat_runner *runner;
+
+    bool has_mask;
+    leat_mask mask;
+
+    /* By input: what every record has, in place of a column; else zeroed. The data is borrowed. */
+    leat_array *shared;
+} leat_mapper;
+
+/* `mask` may be NULL. Deinit the mapper whether or not this succeeds; that accepts a zeroed one. */
+leat_status leat_mapper_init(leat_mapper *mapper, leat_model *model, const char *mask,
+                             leat_error *error);
+void leat_mapper_deinit(leat_mapper *mapper);
+
+/* Promises that all records have the element types and ranks of these. */
+leat_status leat_mapper_settle(leat_mapper *mapper, const leat_array *inputs, leat_error *error);
+
+/* Of an input, as in leat_program; 0 where its rank is not declared. */
+int leat_mapper_record_axis(const leat_mapper *mapper, size_t input);
+
+/* Gives the array its batch axis, if it has one axis fewer than the input. True if it did. */
+bool leat_mapper_fit(const leat_mapper *mapper, size_t input, leat_array *array);
+
+typedef struct leat_forecast {
+    double slice_count;  /* that the record is worth; mostly a fraction */
+    size_t output_bytes; /* as far as they are known */
+} leat_forecast;
+
+/* For one record of these shapes. `outputs`, which may be NULL, receives the shapes of its outputs,
+ * with their batch axes; zeroed where they depend on data. False if the record would fail. */
+bool leat_mapper_forecast(const leat_mapper *mapper, const leat_array *inputs,
+                          leat_forecast *forecast, leat_array *outputs);
+
+/* The bytes that records in flight may take. */
+size_t leat_mapper_waiting_room(const leat_mapper *mapper);
+
+/* The arrays of one record of a group, with those that are shared. */
+void leat_mapper_inputs(const leat_mapper *mapper, const leat_parcel *parcel, size_t group,
+                        size_t record, leat_array *inputs);
+
+typedef struct leat_mapping {
+    const leat_parcel *inputs;
+    leat_parcel *outputs; /* it gets a result or a failure for each record */
+    bool is_alone;        /* other workers are idle, so a lone record may be shared among them */
+    double slice_count;   /* is set to what the records were worth */
+} leat_mapping;
+
+/* Runs on the calling task. It fails only if that should stop, or memory runs out. */
+leat_status leat_mapper_run(const leat_mapper *mapper, leat_mapping *mapping, leat_task *task,
+                            leat_error *error);
+
+#endif

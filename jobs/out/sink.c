@@ -1,0 +1,273 @@
+#include "jobs/out/sink.h"
+
+#include "jobs/npy_header.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#define FAILURES_SUFFIX ".errors.jsonl"
+
+#define REFUSE(sink, error, format, ...)                                                           \
+    LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "cannot write \"%s\": " format,                        \
+              (sink)->options->output, __VA_ARGS__)
+
+/* ---- Opening ---- */
+
+static leat_status choose_kind(leat_sink *sink, leat_error *error) {
+    leat_file_kind kind = leat_kind_by_name(sink->options->output, &sink->compression);
+    if (kind == LEAT_FILE_UNKNOWN || kind == LEAT_FILE_JSON)
+        return REFUSE(sink, error, "its extension names no format to write; expected %s",
+                      LEAT_EXTENSIONS);
+    if (leat_kind_is_tensors(kind) && sink->compression != LEAT_UNCOMPRESSED)
+        return REFUSE(sink, error, "only text is compressed; expected %s", ".jsonl, .csv or .tsv");
+    if (leat_kind_is_tensors(kind) && sink->options->kept_column_count > 0)
+        return REFUSE(sink, error, "it has no place for column \"%s\"; write a .jsonl or .csv file",
+                      sink->options->kept_columns[0]);
+
+    sink->file_kind = kind;
+    sink->kind = leat_kind_is_tensors(kind)     ? &leat_tensor_sink
+                 : kind == LEAT_FILE_JSON_LINES ? &leat_json_sink
+                                                : &leat_csv_sink;
+    return LEAT_OK;
+}
+
+static leat_status check_dtype(const leat_sink *sink, const char *name, leat_dtype dtype,
+                               leat_error *error) {
+    bool is_numpy = sink->file_kind == LEAT_FILE_NPY || sink->file_kind == LEAT_FILE_NPZ;
+    leat_status status =
+        is_numpy && dtype != LEAT_DTYPE_UNKNOWN ? leat_npy_check_dtype(dtype, error) : LEAT_OK;
+    if (status != LEAT_OK)
+        leat_error_prefix(error, "cannot write output \"%s\" to \"%s\"", name,
+                          sink->options->output);
+    return status;
+}
+
+static leat_status add_outlet(leat_sink *sink, size_t index, leat_error *error) {
+    const leat_port *port = &sink->mapper->model->outputs[index];
+    for (size_t i = 0; i < sink->outlets.count; i++) /* a model may list one value twice */
+        if (strcmp(sink->outlets.items[i].name, port->name) == 0)
+            return LEAT_OK;
+    for (size_t i = 0; i < sink->options->kept_column_count; i++)
+        if (strcmp(sink->options->kept_columns[i], port->name) == 0)
+            return REFUSE(sink, error, "\"%s\" is both an output and a kept column", port->name);
+
+    LEAT_TRY(check_dtype(sink, port->name, port->dtype, error));
+    leat_outlet outlet = {port->name, index, .join = LEAT_JOIN_ON_NEW_AXIS};
+    return LEAT_APPEND(sink->outlets, outlet) ? LEAT_OK : leat_out_of_memory(error);
+}
+
+leat_status leat_sink_open(leat_sink *sink, leat_error *error) {
+    LEAT_TRY(choose_kind(sink, error));
+    for (size_t i = 0; i < sink->mapper->output_count; i++)
+        LEAT_TRY(add_outlet(sink, i, error));
+    if (sink->file_kind == LEAT_FILE_NPY && sink->outlets.count > 1)
+        return REFUSE(sink, error,
+                      "there are %zu outputs and a .npy file holds one; write a .npz file, or "
+                      "choose one with --outputs",
+                      sink->outlets.count);
+
+    sink->is_standard_output = strcmp(sink->options->output, LEAT_STANDARD_STREAM) == 0;
+    size_t spool_count = LEAT_FIRST_OUTPUT_SPOOL + (sink->kind->format ? 1 : sink->outlets.count);
+    return sink->is_standard_output
+               ? LEAT_OK
+               : leat_staging_open(&sink->staging, sink->options->output, spool_count, error);
+}
+
+void leat_sink_close(leat_sink *sink) {
+    leat_staging_close(&sink->staging);
+    leat_free(sink->outlets.items);
+    leat_free(sink->held.chars);
+    leat_free(sink->scratch.chars);
+}
+
+static leat_status choose_join(const leat_sink *sink, const leat_feed *feed, leat_outlet *outlet,
+                               leat_error *error) {
+    if (feed->mode == LEAT_FEED_RECORDS || sink->kind->format)
+        return LEAT_OK;
+
+    const leat_program *program = sink->mapper->runner->program;
+    outlet->join = feed->mode == LEAT_FEED_WHOLE ? LEAT_JOIN_AS_ONE
+                   : program->splits ? program->slots[program->outputs[outlet->port]].record_axis
+                                     : program->output_record_axes[outlet->port];
+    if (outlet->join == LEAT_JOIN_AS_ONE && feed->mode == LEAT_FEED_BATCH && sink->mapper->has_mask)
+        return REFUSE(sink, error,
+                      "output \"%s\" has no batch axis on which to join masked records",
+                      outlet->name);
+    return LEAT_OK;
+}
+
+leat_status leat_sink_start(leat_sink *sink, const leat_feed *feed, leat_error *error) {
+    sink->total_count = feed->end - feed->first;
+    for (size_t i = 0; i < sink->outlets.count; i++)
+        LEAT_TRY(choose_join(sink, feed, &sink->outlets.items[i], error));
+    return sink->is_standard_output ? LEAT_OK : leat_staging_begin(&sink->staging, error);
+}
+
+/* ---- Writing ---- */
+
+leat_status leat_sink_format(const leat_sink *sink, leat_chunk *chunk, leat_error *error) {
+    return sink->kind->format ? sink->kind->format(sink, chunk, error) : LEAT_OK;
+}
+
+static leat_status release_held(leat_sink *sink, leat_error *error) {
+    for (size_t at = 0; at < sink->held.length; at += strlen(sink->held.chars + at) + 1) {
+        LEAT_TRY(sink->kind->fill(sink, sink->held.chars + at, error));
+        sink->record_count++;
+    }
+    sink->held.length = 0;
+    return LEAT_OK;
+}
+
+static leat_status settle_shapes(leat_sink *sink, leat_error *error) {
+    for (size_t i = 0; i < sink->outlets.count; i++) {
+        const leat_outlet *outlet = &sink->outlets.items[i];
+        LEAT_TRY(check_dtype(sink, outlet->name, outlet->shape.dtype, error));
+        if (outlet->join == LEAT_JOIN_ON_NEW_AXIS && !sink->kind->format &&
+            outlet->shape.rank == LEAT_MAX_RANK)
+            return REFUSE(sink, error, "output \"%s\" would have more than %d axes", outlet->name,
+                          LEAT_MAX_RANK);
+    }
+    sink->is_shaped = true;
+    if (sink->kind->begin)
+        LEAT_TRY(sink->kind->begin(sink, error));
+    return release_held(sink, error);
+}
+
+static leat_status check_shapes(leat_sink *sink, const leat_chunk *chunk, size_t group,
+                                size_t record, leat_error *error) {
+    for (leat_outlet *outlet = sink->outlets.items;
+         outlet < sink->outlets.items + sink->outlets.count; outlet++) {
+        leat_array shape = leat_parcel_array(&chunk->outputs, group, 0, outlet->port);
+        if (!sink->is_shaped)
+            outlet->shape = shape;
+        if (sink->kind->needs_one_shape && !leat_same_shape(&shape, &outlet->shape))
+            return REFUSE(
+                sink, error,
+                "%s gives output \"%s\" the shape %s, and earlier ones %s; write a .jsonl "
+                "file, which holds records of any shapes",
+                leat_chunk_place(chunk, record).chars, outlet->name,
+                leat_dims_phrase(shape.rank, shape.dims).chars,
+                leat_dims_phrase(outlet->shape.rank, outlet->shape.dims).chars);
+    }
+    return sink->is_shaped ? LEAT_OK : settle_shapes(sink, error);
+}
+
+static leat_status note_failure(leat_sink *sink, const leat_chunk *chunk, size_t record,
+                                const char *message, leat_error *error) {
+    sink->failed_count++;
+    if (sink->is_standard_output)
+        return LEAT_OK;
+
+    leat_text_reset(&sink->scratch);
+    leat_put_failure_line(sink, chunk, record, message, &sink->scratch);
+    if (sink->kind == &leat_csv_sink)
+        leat_put_kept_cells(sink, chunk, record, &sink->held);
+    if (sink->kind->fill)
+        leat_text_add(&sink->held, "", 1);
+    if (sink->scratch.failed || sink->held.failed)
+        return leat_out_of_memory(error);
+
+    LEAT_TRY(leat_spool_append(&sink->staging.spools[LEAT_FAILURES_SPOOL], sink->scratch.chars,
+                               sink->scratch.length, error));
+    return sink->is_shaped && sink->kind->fill ? release_held(sink, error) : LEAT_OK;
+}
+
+leat_status leat_sink_write(leat_sink *sink, const leat_chunk *chunk, leat_error *error) {
+    const leat_parcel *outputs = &chunk->outputs;
+    for (size_t index = 0, record = 0; index < outputs->groups.count; index++) {
+        const leat_group *group = &outputs->groups.items[index];
+        if (group->status == LEAT_OK)
+            LEAT_TRY(check_shapes(sink, chunk, index, record, error));
+        for (size_t i = 0; group->status != LEAT_OK && i < group->count; i++)
+            LEAT_TRY(
+                note_failure(sink, chunk, record + i, leat_parcel_message(outputs, group), error));
+
+        if (group->status == LEAT_OK || !sink->kind->fill) {
+            LEAT_TRY(sink->kind->write(sink, chunk, index, error));
+            sink->record_count += group->count;
+        }
+        record += group->count;
+    }
+    return LEAT_OK;
+}
+
+/* ---- Finishing ---- */
+
+/* As the model declares it, with 0 for a free size. */
+static leat_array declared_shape(const leat_sink *sink, size_t output) {
+    const leat_port *port = &sink->mapper->model->outputs[output];
+    const leat_runner *runner = sink->mapper->runner;
+    int record_axis = runner ? runner->program->output_record_axes[output] : LEAT_NO_AXIS;
+    leat_array shape = {.dtype = port->dtype == LEAT_DTYPE_UNKNOWN ? LEAT_FLOAT32 : port->dtype};
+    for (; shape.rank < port->rank; shape.rank++) {
+        int64_t size = port->dims[shape.rank];
+        shape.dims[shape.rank] = size == LEAT_FREE_DIM ? shape.rank == record_axis : size;
+    }
+    shape.count = leat_array_span(&shape, 0, shape.rank);
+    return shape;
+}
+
+/* No record has succeeded, so the model has to say. */
+static leat_status guess_shapes(leat_sink *sink, const leat_feed *feed, leat_error *error) {
+    const leat_mapper *mapper = sink->mapper;
+    leat_array *shapes = leat_alloc(mapper->output_count, sizeof *shapes);
+    leat_forecast forecast;
+    if (!shapes)
+        return leat_out_of_memory(error);
+    if (feed->sample)
+        leat_mapper_forecast(mapper, feed->sample, &forecast, shapes);
+
+    for (leat_outlet *outlet = sink->outlets.items;
+         outlet < sink->outlets.items + sink->outlets.count; outlet++) {
+        outlet->shape = shapes[outlet->port].dtype != LEAT_DTYPE_UNKNOWN
+                            ? shapes[outlet->port]
+                            : declared_shape(sink, outlet->port);
+        if (outlet->join == LEAT_JOIN_ON_NEW_AXIS && mapper->runner)
+            leat_remove_axis(&outlet->shape,
+                             mapper->runner->program->output_record_axes[outlet->port]);
+        if (outlet->join == LEAT_JOIN_AS_ONE) /* nothing has given it a value */
+            outlet->join = outlet->shape.rank > 0 ? 0 : LEAT_JOIN_ON_NEW_AXIS;
+    }
+    leat_free(shapes);
+    return settle_shapes(sink, error);
+}
+
+leat_status leat_sink_finish(leat_sink *sink, const leat_feed *feed, leat_path *path,
+                             leat_error *error) {
+    if (!sink->is_shaped)
+        LEAT_TRY(guess_shapes(sink, feed, error));
+    return sink->is_standard_output ? LEAT_OK : sink->kind->finish(sink, path, error);
+}
+
+/* The spool stays where it is, so that the checkpoint holds until the output has its name. */
+static leat_status publish_failures(leat_sink *sink, leat_error *error) {
+    char name[PATH_MAX + sizeof FAILURES_SUFFIX];
+    snprintf(name, sizeof name, "%s" FAILURES_SUFFIX, sink->options->output);
+    if (sink->failed_count == 0) {
+        unlink(name); /* an earlier job's would mislead */
+        return LEAT_OK;
+    }
+
+    leat_draft draft;
+    leat_spool copy = {0};
+    LEAT_TRY(leat_draft_init(&draft, name, error));
+    leat_status status = leat_file_create(draft.path, &copy.file, error);
+    if (status == LEAT_OK)
+        status = leat_spool_copy(&copy, &sink->staging.spools[LEAT_FAILURES_SPOOL], 0, &sink->watch,
+                                 error);
+    if (status == LEAT_OK)
+        status = leat_draft_commit(&draft, error);
+    leat_file_close(copy.file);
+    leat_draft_deinit(&draft);
+    return status;
+}
+
+leat_status leat_sink_publish(leat_sink *sink, const leat_path *path, leat_error *error) {
+    if (sink->is_standard_output)
+        return LEAT_OK;
+    LEAT_TRY(publish_failures(sink, error));
+    LEAT_TRY(leat_staging_publish(&sink->staging.output, path->chars, error));
+    leat_staging_drop_checkpoint(&sink->staging);
+    return LEAT_OK;
+}

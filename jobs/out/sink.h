@@ -1,0 +1,96 @@
+/* Where a job's results go. Any thread may format a chunk; one at a time writes them, in order.
+ *
+ * A failed record keeps its place as a filler of the others' shape. So those that fail before any
+ * has succeeded are held back until one does. */
+#ifndef LEAT_JOBS_OUT_SINK_H
+#define LEAT_JOBS_OUT_SINK_H
+
+#include "jobs/chunk.h"
+#include "jobs/in/feed.h"
+#include "jobs/out/staging.h"
+
+enum {
+    /* How an output's records are joined, where it is not along an axis that they have. */
+    LEAT_JOIN_ON_NEW_AXIS = -2,
+    LEAT_JOIN_AS_ONE = LEAT_NO_AXIS, /* all have the same value */
+
+    LEAT_FAILURES_SPOOL = 0,
+    LEAT_FIRST_OUTPUT_SPOOL = 1,
+};
+
+typedef struct leat_outlet {
+    const char *name;
+    size_t port;
+    int join;
+    leat_array shape; /* of each record, once one has succeeded */
+} leat_outlet;
+
+typedef struct leat_sink leat_sink;
+
+typedef struct leat_sink_kind {
+    bool needs_one_shape;
+    /* NULL for tensors. */
+    leat_status (*format)(const leat_sink *sink, leat_chunk *chunk, leat_error *error);
+
+    /* The first, which may be NULL, is called once the shapes are known. The last stands in for one
+     * failed record, whose row starts with `kept`; without it, `write` is given failed groups too.
+     */
+    leat_status (*begin)(leat_sink *sink, leat_error *error);
+    leat_status (*write)(leat_sink *sink, const leat_chunk *chunk, size_t group, leat_error *error);
+    leat_status (*fill)(leat_sink *sink, const char *kept, leat_error *error);
+
+    /* Makes the final file in the staging folder, and gives its path. */
+    leat_status (*finish)(leat_sink *sink, leat_path *path, leat_error *error);
+} leat_sink_kind;
+
+struct leat_sink {
+    const leat_job_options *options;
+    const leat_mapper *mapper;
+    leat_job_watch watch;
+
+    const leat_sink_kind *kind;
+    leat_file_kind file_kind;
+    leat_compression compression;
+    bool is_standard_output; /* then there is no staging */
+    leat_staging staging;
+    LEAT_LIST_OF(leat_outlet) outlets;
+    size_t total_count; /* of records, if it is known */
+
+    bool is_shaped;
+    size_t record_count, failed_count; /* the first leaves out the held */
+    leat_text held;                    /* for each, the start of its row, terminated */
+    leat_text scratch;
+};
+
+/* Set the first group of fields, and zero the rest. It refuses what could never be written, and
+ * changes no file. Close it whether or not this succeeds. */
+leat_status leat_sink_open(leat_sink *sink, leat_error *error);
+void leat_sink_close(leat_sink *sink);
+
+/* After the feed has started, and any checkpoint has been read. */
+leat_status leat_sink_start(leat_sink *sink, const leat_feed *feed, leat_error *error);
+
+leat_status leat_sink_format(const leat_sink *sink, leat_chunk *chunk, leat_error *error);
+leat_status leat_sink_write(leat_sink *sink, const leat_chunk *chunk, leat_error *error);
+
+/* Whether a checkpoint could say all that there is to say. */
+static inline bool leat_sink_is_settled(const leat_sink *sink) {
+    return !sink->is_standard_output && sink->is_shaped;
+}
+
+/* The first makes the final form; the second gives it, and the list of failures, their names. */
+leat_status leat_sink_finish(leat_sink *sink, const leat_feed *feed, leat_path *path,
+                             leat_error *error);
+leat_status leat_sink_publish(leat_sink *sink, const leat_path *path, leat_error *error);
+
+/* ---- For the kinds ---- */
+
+extern const leat_sink_kind leat_tensor_sink, leat_json_sink, leat_csv_sink;
+
+/* The cells that start a record's row, or the members that start its line. */
+void leat_put_kept_cells(const leat_sink *sink, const leat_chunk *chunk, size_t record,
+                         leat_text *text);
+void leat_put_failure_line(const leat_sink *sink, const leat_chunk *chunk, size_t record,
+                           const char *message, leat_text *text);
+
+#endif

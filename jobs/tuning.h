@@ -1,0 +1,53 @@
+/* The sizes by which jobs read, write and keep their place, and the limits on their inputs. */
+#ifndef LEAT_JOBS_TUNING_H
+#define LEAT_JOBS_TUNING_H
+
+enum {
+    /* Parcels in flight for each worker. Lower, and one slow slice stalls the rest; higher holds
+     * more records in memory. */
+    LEAT_PARCELS_PER_WORKER = 3,
+
+    /* The most input that one parcel takes, unless one record is larger. Lower makes small slices
+     * of wide lines; higher holds more text in memory. */
+    LEAT_MOST_PARCEL_BYTES = 8 << 20,
+
+    /* The text that a byte of output is taken to become, when a budget is shared out. */
+    LEAT_TEXT_PER_BYTE = 4,
+
+    /* One read of a text file. Lower makes more system calls; higher falls out of the cache. */
+    LEAT_READ_BYTES = 128 << 10,
+
+    /* What is written before the disk is asked to start on it. Lower makes small requests; higher
+     * leaves more to wait for at a checkpoint. */
+    LEAT_WRITE_BEHIND_BYTES = 4 << 20,
+
+    /* Records read ahead from an array in which they do not lie end to end. Lower makes many short
+     * reads; higher takes memory. */
+    LEAT_STRIDED_WINDOW_BYTES = 16 << 20,
+
+    /* Rows from which a CSV file's delimiter, header and decimal mark are told. */
+    LEAT_SAMPLED_ROWS = 200,
+
+    /* How often a read that waits for a pipe looks whether the job has stopped. */
+    LEAT_POLL_MS = 50,
+
+    /* Seconds to the first checkpoint, and the most between two. Lower spends time flushing to the
+     * disk; higher loses more work to a crash. */
+    LEAT_FIRST_CHECKPOINT_SECONDS = 1,
+    LEAT_MOST_CHECKPOINT_SECONDS = 30,
+
+    /* What a checkpoint hashes at each end of an input file. */
+    LEAT_HASHED_END_BYTES = 4 << 10,
+};
+
+enum {
+    /* Text that is compressed by itself, so that workers can share the work. It changes a file's
+     * bytes, but not what it holds. */
+    LEAT_COMPRESSED_BLOCK_BYTES = 1 << 20,
+
+    /* Stated limits. */
+    LEAT_MOST_RECORD_BYTES = 256 << 20, /* of a text record */
+    LEAT_DEFAULT_MAX_FAILURES = 1000,
+};
+
+#endif

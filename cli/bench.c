@@ -22,11 +22,6 @@ typedef struct benchmark {
     leat_profile *profile;
 } benchmark;
 
-static leat_status out_of_memory(leat_error *error) {
-    leat_error_set(error, LEAT_OUT_OF_MEMORY, "out of memory");
-    return LEAT_OUT_OF_MEMORY;
-}
-
 /* ---- Measuring ---- */
 
 typedef struct timing {
@@ -154,7 +149,7 @@ static void print_speed(const benchmark *bench, bool made_up, const char *instru
 /* ---- The command ---- */
 
 static leat_status measure(const cli_request *request, const benchmark *bench, leat_error *error) {
-    bool made_up = request->input_count == 0;
+    bool made_up = request->job.input_count == 0;
     const char *instruction_set;
     timing timed, profiled;
 
@@ -173,7 +168,9 @@ static leat_status measure(const cli_request *request, const benchmark *bench, l
     return print_operators(bench->profile, profiled.run_count, error);
 }
 
-static leat_status run_benchmark(const cli_request *request, leat_model *model, leat_error *error) {
+static leat_status run_benchmark(const cli_request *request, leat_model *model,
+                                 cli_outcome *outcome) {
+    leat_error *error = &outcome->error;
     benchmark bench = {.model = model};
     bench.outputs = calloc(leat_model_output_count(model) + 1, sizeof *bench.outputs);
     if (!bench.outputs)
@@ -197,7 +194,8 @@ const cli_command bench_command = {
     .summary = "measure records per second, and time per operator",
     .details = "Runs the model over and over, on INPUT or else on made-up inputs, and prints\n"
                "records per second and the time that each kind of operator takes.\n",
-    .flags = FLAG_DIM | FLAG_SECONDS | MODEL_FLAGS,
-    .takes_model = true,
+    .examples = "  leat bench model.onnx tokens.npz --mask attention_mask\n"
+                "  leat bench model.onnx --dim sequence_length=32 --scaling\n",
+    .flag_groups = TIMING_FLAGS | SAMPLE_FLAGS | POOL_FLAGS | MODEL_FLAGS,
     .run = run_benchmark,
 };

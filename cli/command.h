@@ -2,74 +2,66 @@
 #ifndef LEAT_CLI_COMMAND_H
 #define LEAT_CLI_COMMAND_H
 
+#include "cli/values.h"
+
 #include <leat/leat.h>
 
 #include <stdbool.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-/* A set of these says which flags a command takes, or which were given. */
-enum flag_bit {
-    FLAG_OUTPUT = 1 << 0,
-    FLAG_THREADS = 1 << 1,
-    FLAG_DIM = 1 << 2,
-    FLAG_SECONDS = 1 << 3,
-    FLAG_JSON = 1 << 4,
-    FLAG_DOT = 1 << 5,
-    FLAG_HELP = 1 << 6,
-    FLAG_MEMORY = 1 << 7,
-    FLAG_OUTPUTS = 1 << 8,
-    FLAG_WEIGHTS = 1 << 9,
-    FLAG_PLUGIN = 1 << 10,
+typedef enum exit_status {
+    EXIT_DONE = 0,
+    EXIT_FAILED = 1,
+    EXIT_WRONG_USAGE = 2,
+    EXIT_FAILED_RECORDS = 3,
+} exit_status;
 
-    /* Those that say how to load a model. */
-    MODEL_FLAGS = FLAG_THREADS | FLAG_MEMORY | FLAG_OUTPUTS | FLAG_WEIGHTS | FLAG_PLUGIN,
+/* A command takes flags by the group. */
+enum flag_group {
+    HELP_FLAGS = 1 << 0, /* every command takes these */
+    POOL_FLAGS = 1 << 1,
+    MODEL_FLAGS = 1 << 2, /* a command with these has a MODEL and inputs as its operands */
+    JOB_FLAGS = 1 << 3,
+    SAMPLE_FLAGS = 1 << 4,
+    REPORT_FLAGS = 1 << 5,
+    TIMING_FLAGS = 1 << 6,
 };
 
-enum {
-    MOST_DIM_SETTINGS = 64
-};
-
-/* One --dim NAME=SIZE. */
-typedef struct dim_setting {
-    const char *name;
-    int64_t size;
-} dim_setting;
-
-/* The values of a flag that may repeat. */
-typedef struct word_list {
-    const char **items;
-    size_t count;
-} word_list;
-
-/* The strings are the command line's own. */
+/* The strings are the command line's own. Flags fill the library's options where they can; the
+ * lists are put there once the line has been read. */
 typedef struct cli_request {
-    unsigned flags;
-    const char *model;
-    const char *const *inputs;
-    size_t input_count;
-    const char *output;
-    size_t threads;      /* 0 for the default */
-    size_t memory_bytes; /* likewise */
-    word_list outputs;
-    word_list weight_files;
-    word_list plugins;
+    const char *model_path;
+    leat_job_model_options model;
+    word_list outputs, weight_files, plugins;
+    number_list image_mean, image_deviation;
+
+    leat_job_options job; /* its inputs and mask serve every command */
+    word_list kept_columns;
+    shard_setting shard;
+    const char *trace_path;
+
+    dim_list dims;
     double seconds;
-    dim_setting dims[MOST_DIM_SETTINGS];
-    size_t dim_count;
+    bool scaling, json, dot, quiet, help;
 } cli_request;
+
+/* What a command has to say besides its status. */
+typedef struct cli_outcome {
+    leat_error error;
+    const char *advice; /* to follow the error's message, or NULL */
+    bool has_failed_records;
+} cli_outcome;
 
 typedef struct cli_command {
     const char *name;
     const char *operands; /* as the usage line spells them */
     const char *summary;
-    const char *details; /* whole lines, for its --help */
-    unsigned flags;      /* all but FLAG_HELP, which every command takes */
-    unsigned required_flags;
-    bool takes_model;
+    const char *details, *examples; /* whole lines, for its --help */
+    unsigned flag_groups;
 
     /* `model` is loaded if the command takes one, and NULL otherwise. */
-    leat_status (*run)(const cli_request *request, leat_model *model, leat_error *error);
+    leat_status (*run)(const cli_request *request, leat_model *model, cli_outcome *outcome);
 } cli_command;
 
 extern const cli_command run_command;

@@ -30,9 +30,11 @@ static void print_machine(const leat_machine *machine) {
     print_cache("L3", machine->l3_bytes, "\n");
 }
 
-static leat_status list_devices(const cli_request *request, leat_model *model, leat_error *error) {
+static leat_status list_devices(const cli_request *request, leat_model *model,
+                                cli_outcome *outcome) {
     (void)model;
-    leat_pool_options options = {.size = sizeof options, .threads = request->threads};
+    leat_error *error = &outcome->error;
+    leat_pool_options options = {.size = sizeof options, .threads = request->model.threads};
     const char *instruction_set;
     leat_pool *pool;
 
@@ -59,6 +61,7 @@ const cli_command devices_command = {
     .summary = "show the topology, worker count, instruction set and devices",
     .details = "Shows the part of the machine that Leat may use, how many workers it would start\n"
                "and why, the instruction set of its kernels, and the devices that it can run on.\n",
-    .flags = FLAG_THREADS,
+    .examples = "  taskset -c 0-7 leat devices\n",
+    .flag_groups = POOL_FLAGS,
     .run = list_devices,
 };

@@ -1,126 +1,102 @@
 /* Not getopt_long: it takes any unique prefix of a flag, so each new flag could break a script. */
 #include "cli/flags.h"
 
-#include <ctype.h>
-#include <errno.h>
+#include "cli/guess.h"
+
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define WRONG_USAGE(error, ...) leat_error_set(error, LEAT_INVALID_ARGUMENT, __VA_ARGS__)
-
 enum {
     DEFAULT_SECONDS = 2,
-    MOST_SECONDS = 86400,
-    HELP_COLUMN = 24,
+    HELP_COLUMN = 30,
 };
 
-/* ---- Values ---- */
-
-static bool parse_whole(const char *text, int64_t least, int64_t most, int64_t *number) {
-    char *end;
-    errno = 0;
-    *number = strtoll(text, &end, 10);
-    return isdigit((unsigned char)*text) && !*end && !errno && *number >= least && *number <= most;
-}
-
-static leat_status set_output(cli_request *request, char *value, leat_error *error) {
-    if (request->output)
-        return WRONG_USAGE(error, "--output is given twice; a .npz file takes all the outputs");
-    request->output = value;
-    return LEAT_OK;
-}
-
-static leat_status set_threads(cli_request *request, char *value, leat_error *error) {
-    int64_t count;
-    if (!parse_whole(value, 1, LEAT_MAX_THREADS, &count))
-        return WRONG_USAGE(error, "--threads is \"%s\"; expected a whole number from 1 to %d",
-                           value, LEAT_MAX_THREADS);
-    request->threads = (size_t)count;
-    return LEAT_OK;
-}
-
-static leat_status set_memory(cli_request *request, char *value, leat_error *error) {
-    return leat_job_parse_size("--memory", value, &request->memory_bytes, error);
-}
-
-static leat_status append(word_list *list, const char *word, leat_error *error) {
-    const char **items = realloc(list->items, (list->count + 1) * sizeof *items);
-    if (!items)
-        return leat_error_set(error, LEAT_OUT_OF_MEMORY, "out of memory");
-    list->items = items;
-    list->items[list->count++] = word;
-    return LEAT_OK;
-}
-
-static leat_status add_outputs(cli_request *request, char *value, leat_error *error) {
-    if (!value[0] || value[0] == ',' || value[strlen(value) - 1] == ',' || strstr(value, ",,"))
-        return WRONG_USAGE(error, "--outputs is \"%s\"; expected names of values, such as a,b",
-                           value);
-
-    leat_status status = LEAT_OK;
-    while (status == LEAT_OK && value)
-        status = append(&request->outputs, strsep(&value, ","), error);
-    return status;
-}
-
-static leat_status add_weights(cli_request *request, char *value, leat_error *error) {
-    return append(&request->weight_files, value, error);
-}
-
-static leat_status add_plugin(cli_request *request, char *value, leat_error *error) {
-    return append(&request->plugins, value, error);
-}
-
-static leat_status add_dim(cli_request *request, char *value, leat_error *error) {
-    char *equals = strrchr(value, '=');
-    int64_t size;
-    if (!equals || equals == value || !parse_whole(equals + 1, 0, INT64_MAX, &size))
-        return WRONG_USAGE(error, "--dim is \"%s\"; expected NAME=SIZE, such as batch=64", value);
-    if (request->dim_count == MOST_DIM_SETTINGS)
-        return WRONG_USAGE(error, "--dim is given more than %d times", MOST_DIM_SETTINGS);
-
-    *equals = '\0';
-    request->dims[request->dim_count++] = (dim_setting){value, size};
-    return LEAT_OK;
-}
-
-static leat_status set_seconds(cli_request *request, char *value, leat_error *error) {
-    char *end;
-    request->seconds = strtod(value, &end);
-    if (end != value && !*end && request->seconds >= 0 && request->seconds <= MOST_SECONDS)
-        return LEAT_OK;
-    return WRONG_USAGE(error, "--seconds is \"%s\"; expected a number from 0 to %d", value,
-                       MOST_SECONDS);
-}
-
-/* ---- Flags ---- */
+/* ---- The table ---- */
 
 typedef struct cli_flag {
-    unsigned bit;
-    char letter; /* or 0 */
+    unsigned group;
     const char *name;
-    const char *value_name; /* NULL for a switch, which has no `set` either */
-    leat_status (*set)(cli_request *request, char *value, leat_error *error);
+    const char *value_name; /* NULL for a switch, whose field is a bool */
+    value_reader *read;     /* likewise */
+    size_t field_offset;    /* in a cli_request */
     const char *help;
+    char letter; /* or 0 */
 } cli_flag;
 
+#define SWITCH(field) NULL, NULL, offsetof(cli_request, field)
+#define VALUE(name, read, field) name, read, offsetof(cli_request, field)
+
+/* In the order of --help. */
 static const cli_flag flags[] = {
-    {FLAG_OUTPUT, 'o', "--output", "OUTPUT", set_output, "the .npy or .npz file to write"},
-    {FLAG_THREADS, 0, "--threads", "N", set_threads, "workers (default: one for each usable CPU)"},
-    {FLAG_MEMORY, 0, "--memory", "SIZE", set_memory, "a budget for weights and runs, such as 2G"},
-    {FLAG_OUTPUTS, 0, "--outputs", "A,B", add_outputs, "the values to compute, inner ones too"},
-    {FLAG_WEIGHTS, 0, "--weights", "FILE", add_weights, "a .safetensors file; may repeat"},
-    {FLAG_PLUGIN, 0, "--plugin", "FILE", add_plugin, "a shared library of operators; may repeat"},
-    {FLAG_DIM, 0, "--dim", "NAME=SIZE", add_dim, "a free dimension of made-up inputs; may repeat"},
-    {FLAG_SECONDS, 0, "--seconds", "S", set_seconds, "how long to measure for (default: 2)"},
-    {FLAG_JSON, 0, "--json", NULL, NULL, "print JSON"},
-    {FLAG_DOT, 0, "--dot", NULL, NULL, "print the optimised graph, for Graphviz"},
-    {FLAG_HELP, 'h', "--help", NULL, NULL, "print this text"},
+    {JOB_FLAGS, "--output", VALUE("OUTPUT", read_word, job.output),
+     .help = "the file to write, or - for standard output", .letter = 'o'},
+    {JOB_FLAGS, "--records", SWITCH(job.records),
+     .help = "run each record of tensor files as if alone"},
+    {JOB_FLAGS, "--keep", VALUE("COLUMNS", read_names, kept_columns),
+     .help = "columns to copy to a text output, such as id,url"},
+    {JOB_FLAGS, "--keep-going", SWITCH(job.keep_going),
+     .help = "go on past bad records, and list them"},
+    {JOB_FLAGS, "--max-failures", VALUE("N", read_count, job.max_failures),
+     .help = "go on past N bad records, but no more"},
+    {JOB_FLAGS, "--shard", VALUE("I/N", read_shard, shard),
+     .help = "take only share I of N, counted from 0"},
+    {JOB_FLAGS, "--resume", SWITCH(job.resume),
+     .help = "go on from the checkpoint, if there is one"},
+    {JOB_FLAGS, "--checkpoint-seconds", VALUE("S", read_interval, job.checkpoint_seconds),
+     .help = "time between checkpoints (default: 1 rising to 30)"},
+    {JOB_FLAGS, "--timeout", VALUE("S", read_interval, job.timeout_seconds),
+     .help = "stop after S seconds, with a checkpoint"},
+    {JOB_FLAGS, "--manifest", VALUE("FILE", read_word, job.manifest),
+     .help = "write what was run, and the counts, as JSON"},
+    {JOB_FLAGS, "--trace", VALUE("FILE", read_word, trace_path),
+     .help = "write each worker's tasks, for Perfetto"},
+    {JOB_FLAGS, "--quiet", SWITCH(quiet), .help = "print only failures"},
+
+    {REPORT_FLAGS, "--json", SWITCH(json), .help = "print JSON"},
+    {REPORT_FLAGS, "--dot", SWITCH(dot), .help = "print the optimised graph, for Graphviz"},
+    {TIMING_FLAGS, "--seconds", VALUE("S", read_duration, seconds),
+     .help = "how long to measure for (default: 2)"},
+    {TIMING_FLAGS, "--scaling", SWITCH(scaling), .help = "measure on 1, 2, 4, ... workers"},
+    {SAMPLE_FLAGS, "--dim", VALUE("NAME=SIZE", read_dim, dims),
+     .help = "a free dimension of made-up inputs; may repeat"},
+
+    {POOL_FLAGS, "--threads", VALUE("N", read_threads, model.threads),
+     .help = "workers (default: one for each usable CPU)"},
+    {MODEL_FLAGS, "--memory", VALUE("SIZE", read_size, model.memory_bytes),
+     .help = "a budget for weights and runs, such as 2G"},
+    {MODEL_FLAGS, "--mask", VALUE("NAME", read_word, job.mask),
+     .help = "the input that is 0 at padding, which is skipped"},
+    {MODEL_FLAGS, "--outputs", VALUE("A,B", read_names, outputs),
+     .help = "the values to compute, inner ones too"},
+    {MODEL_FLAGS, "--weights", VALUE("FILE", read_words, weight_files),
+     .help = "a .safetensors file; may repeat"},
+    {MODEL_FLAGS, "--plugin", VALUE("FILE", read_words, plugins),
+     .help = "a shared library of operators; may repeat"},
+    {MODEL_FLAGS, "--keep-denormals", SWITCH(model.keep_denormals),
+     .help = "do not flush tiny floats to zero; may be slow"},
+
+    {MODEL_FLAGS, "--pool", VALUE("mean|first", read_pooling, model.pooling),
+     .help = "pool the first output over its tokens"},
+    {MODEL_FLAGS, "--normalize", SWITCH(model.normalize),
+     .help = "then scale it to an L2 norm of 1"},
+    {MODEL_FLAGS, "--softmax", SWITCH(model.softmax), .help = "then take its softmax"},
+    {MODEL_FLAGS, "--top-k", VALUE("K", read_count, model.top_k),
+     .help = "then keep its K largest, and their indices"},
+    {MODEL_FLAGS, "--float16", SWITCH(model.float16), .help = "give float outputs as float16"},
+    {MODEL_FLAGS, "--image-mean", VALUE("A,B,C", read_numbers, image_mean),
+     .help = "take uint8 images; subtract this from x / 255"},
+    {MODEL_FLAGS, "--image-std", VALUE("A,B,C", read_numbers, image_deviation),
+     .help = "take uint8 images; then divide by this"},
+    {MODEL_FLAGS, "--channels-last", SWITCH(model.channels_last),
+     .help = "take uint8 images as [height, width, channels]"},
+
+    {HELP_FLAGS, "--help", SWITCH(help), .help = "print this text", .letter = 'h'},
 };
 
 static bool takes(const cli_command *command, const cli_flag *flag) {
-    return ((command->flags | FLAG_HELP) & flag->bit) != 0;
+    return ((command->flag_groups | HELP_FLAGS) & flag->group) != 0;
 }
 
 void print_flags(const cli_command *command) {
@@ -132,6 +108,8 @@ void print_flags(const cli_command *command) {
         printf("%*s%s\n", HELP_COLUMN - width, "", flag->help);
     }
 }
+
+/* ---- One flag ---- */
 
 /* The flag that `word` spells, or NULL. `value` is what is joined to it: --name=value, -nvalue. */
 static const cli_flag *find_flag(char *word, char **value) {
@@ -149,6 +127,18 @@ static const cli_flag *find_flag(char *word, char **value) {
     return NULL;
 }
 
+static leat_status refuse_flag(const cli_command *command, const char *word, leat_error *error) {
+    word_guess guess = {.word = word, .length = strcspn(word, "=")};
+    for (const cli_flag *flag = flags; flag < flags + COUNT_OF(flags); flag++)
+        if (takes(command, flag))
+            guess_consider(&guess, flag->name);
+
+    if (!guess.nearest)
+        return WRONG_USAGE(error, "%s has no flag \"%s\"", command->name, word);
+    return WRONG_USAGE(error, "%s has no flag \"%s\"; did you mean %s?", command->name, word,
+                       guess.nearest);
+}
+
 /* Reads the flag at `*next` with its value, and moves past them. */
 static leat_status take_flag(const cli_command *command, char ***next, cli_request *request,
                              leat_error *error) {
@@ -156,44 +146,70 @@ static leat_status take_flag(const cli_command *command, char ***next, cli_reque
     char *value;
     const cli_flag *flag = find_flag(word, &value);
     if (!flag || !takes(command, flag))
-        return WRONG_USAGE(error, "%s has no flag \"%s\"", command->name, word);
+        return refuse_flag(command, word, error);
 
-    request->flags |= flag->bit;
-    if (!flag->set)
+    void *field = (char *)request + flag->field_offset;
+    if (!flag->read) {
+        *(bool *)field = true;
         return value ? WRONG_USAGE(error, "%s takes no value", flag->name) : LEAT_OK;
+    }
     if (!value && !**next)
         return WRONG_USAGE(error, "%s needs its %s", flag->name, flag->value_name);
-    return flag->set(request, value ? value : *(*next)++, error);
-}
-
-static leat_status check_flags(const cli_command *command, const cli_request *request,
-                               leat_error *error) {
-    for (const cli_flag *flag = flags; flag < flags + COUNT_OF(flags); flag++)
-        if (command->required_flags & ~request->flags & flag->bit)
-            return WRONG_USAGE(error, "%s needs %s %s", command->name, flag->name,
-                               flag->value_name);
-
-    if (request->flags & FLAG_JSON && request->flags & FLAG_DOT)
-        return WRONG_USAGE(error, "give --json or --dot, not both");
-    if (request->dim_count > 0 && request->input_count > 0)
-        return WRONG_USAGE(error, "give inputs or --dim, not both");
-    return LEAT_OK;
+    return flag->read(flag->name, value ? value : *(*next)++, field, error);
 }
 
 /* ---- The whole line ---- */
 
 static leat_status take_operands(const cli_command *command, char *const *operands, size_t count,
                                  cli_request *request, leat_error *error) {
-    if (!command->takes_model)
+    if (!(command->flag_groups & MODEL_FLAGS))
         return count ? WRONG_USAGE(error, "%s has no use for \"%s\"", command->name, operands[0])
                      : LEAT_OK;
     if (count == 0)
         return WRONG_USAGE(error, "%s needs a MODEL", command->name);
 
-    request->model = operands[0];
-    request->inputs = (const char *const *)operands + 1;
-    request->input_count = count - 1;
+    request->model_path = operands[0];
+    request->job.inputs = (const char *const *)operands + 1;
+    request->job.input_count = count - 1;
     return LEAT_OK;
+}
+
+static leat_status check_flags(const cli_command *command, const cli_request *request,
+                               leat_error *error) {
+    if (command->flag_groups & JOB_FLAGS && !request->job.output)
+        return WRONG_USAGE(error, "%s needs --output OUTPUT", command->name);
+    if (request->trace_path && request->job.output &&
+        strcmp(request->trace_path, request->job.output) == 0)
+        return WRONG_USAGE(error, "\"%s\" is both the output and the trace", request->trace_path);
+    if (request->json && request->dot)
+        return WRONG_USAGE(error, "give --json or --dot, not both");
+    if (request->dims.count > 0 && request->job.input_count > 0)
+        return WRONG_USAGE(error, "give inputs or --dim, not both");
+    return LEAT_OK;
+}
+
+static void complete_options(cli_request *request) {
+    leat_job_model_options *model = &request->model;
+    model->size = sizeof *model;
+    model->plugins = request->plugins.items;
+    model->plugin_count = request->plugins.count;
+    model->weight_files = request->weight_files.items;
+    model->weight_file_count = request->weight_files.count;
+    model->outputs = request->outputs.items;
+    model->output_count = request->outputs.count;
+    model->pooling_mask = request->job.mask;
+    model->image_mean = request->image_mean.items;
+    model->image_mean_count = request->image_mean.count;
+    model->image_deviation = request->image_deviation.items;
+    model->image_deviation_count = request->image_deviation.count;
+
+    leat_job_options *job = &request->job;
+    job->size = sizeof *job;
+    job->kept_columns = request->kept_columns.items;
+    job->kept_column_count = request->kept_columns.count;
+    job->keep_going |= job->max_failures > 0;
+    job->shard_index = request->shard.index;
+    job->shard_count = request->shard.count;
 }
 
 leat_status parse_request(const cli_command *command, char **words, cli_request *request,
@@ -214,9 +230,10 @@ leat_status parse_request(const cli_command *command, char **words, cli_request 
             status = take_flag(command, &next, request, error);
         }
     }
-    if (status != LEAT_OK || request->flags & FLAG_HELP)
+    if (status != LEAT_OK || request->help)
         return status;
 
+    complete_options(request);
     status = take_operands(command, words, operand_count, request, error);
     return status == LEAT_OK ? check_flags(command, request, error) : status;
 }
@@ -225,4 +242,5 @@ void request_deinit(cli_request *request) {
     free(request->outputs.items);
     free(request->weight_files.items);
     free(request->plugins.items);
+    free(request->kept_columns.items);
 }

@@ -6,9 +6,9 @@
 #include <string.h>
 
 static leat_report_format choose_format(const cli_request *request) {
-    if (request->flags & FLAG_JSON)
+    if (request->json)
         return LEAT_REPORT_JSON;
-    return request->flags & FLAG_DOT ? LEAT_REPORT_DOT : LEAT_REPORT_TEXT;
+    return request->dot ? LEAT_REPORT_DOT : LEAT_REPORT_TEXT;
 }
 
 /* `inputs` may be NULL. */
@@ -34,7 +34,7 @@ static leat_status print_with_plan(const cli_request *request, leat_model *model
     if (status == LEAT_OK)
         status = print_report(model, inputs, choose_format(request), error);
 
-    if (status == LEAT_OK && request->input_count == 0 &&
+    if (status == LEAT_OK && request->job.input_count == 0 &&
         choose_format(request) == LEAT_REPORT_TEXT) {
         printf("\nThe plan is for made-up inputs: ");
         print_shapes(inputs);
@@ -43,8 +43,9 @@ static leat_status print_with_plan(const cli_request *request, leat_model *model
     return status;
 }
 
-static leat_status info(const cli_request *request, leat_model *model, leat_error *error) {
-    if (request->input_count > 0 || request->dim_count > 0)
+static leat_status info(const cli_request *request, leat_model *model, cli_outcome *outcome) {
+    leat_error *error = &outcome->error;
+    if (request->job.input_count > 0 || request->dims.count > 0)
         return print_with_plan(request, model, error);
 
     /* That a guess at the sizes does not suit the model is no reason to say nothing. */
@@ -65,7 +66,8 @@ const cli_command info_command = {
     .summary = "show a model's inputs, outputs, operators and memory plan",
     .details = "Shows inputs, outputs, operators before and after optimising, whether batches\n"
                "split, and the memory plan for INPUT or else for made-up inputs.\n",
-    .flags = FLAG_JSON | FLAG_DOT | FLAG_DIM | MODEL_FLAGS,
-    .takes_model = true,
+    .examples = "  leat info model.onnx --dim sequence_length=512\n"
+                "  leat info model.onnx --dot | dot -Tsvg > graph.svg\n",
+    .flag_groups = REPORT_FLAGS | SAMPLE_FLAGS | POOL_FLAGS | MODEL_FLAGS,
     .run = info,
 };

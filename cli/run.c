@@ -1,41 +1,122 @@
 #include "cli/command.h"
 #include "cli/print.h"
+#include "cli/progress.h"
+#include "cli/signals.h"
 
+#include <errno.h>
 #include <stdio.h>
+#include <string.h>
 
-static leat_status run(const cli_request *request, leat_model *model, leat_error *error) {
-    leat_job_options options = {
-        .size = sizeof options,
-        .inputs = request->inputs,
-        .input_count = request->input_count,
-        .output = request->output,
-    };
-    leat_job_summary summary = {.size = sizeof summary};
-    leat_status status = leat_job_run(model, &options, &summary, error);
+/* ---- The trace ---- */
+
+static leat_status trace_failure(const char *path, leat_error *error) {
+    return leat_error_set(error, LEAT_IO_ERROR, "cannot write the trace \"%s\": %s", path,
+                          strerror(errno));
+}
+
+static leat_status save_trace(const leat_trace *trace, const char *path, leat_error *error) {
+    char *text;
+    leat_status status = leat_trace_json(trace, &text, error);
     if (status != LEAT_OK)
         return status;
 
-    size_t worker_count = leat_pool_worker_count(leat_model_pool(model));
-    fprintf(stderr,
-            "%s: %zu record%s in %.3f s on %zu worker%s, %.1f records/s "
-            "(and %.3f s reading, %.3f s writing)\n",
-            request->output, summary.record_count, plural(summary.record_count),
-            summary.compute_seconds, worker_count, plural(worker_count),
-            (double)summary.record_count / summary.compute_seconds, summary.read_seconds,
-            summary.write_seconds);
-    return LEAT_OK;
+    FILE *file = fopen(path, "w");
+    if (!file || fputs(text, file) < 0)
+        status = trace_failure(path, error);
+    if (file && fclose(file) != 0)
+        status = trace_failure(path, error);
+    leat_string_free(text);
+    return status;
+}
+
+/* Saving it empty finds a bad path before the job has run. */
+static leat_status start_trace(leat_model *model, const char *path, leat_trace **trace,
+                               leat_error *error) {
+    leat_status status = leat_trace_create(leat_model_pool(model), NULL, trace, error);
+    return status == LEAT_OK ? save_trace(*trace, path, error) : status;
+}
+
+/* ---- Failures ---- */
+
+static bool is_interruption(leat_status status) {
+    return status == LEAT_CANCELLED || status == LEAT_TIMED_OUT;
+}
+
+/* NULL where resuming would not help, as when it is what was refused. */
+static const char *advise(leat_status status, const leat_job_options *job,
+                          const leat_job_summary *summary, const char *message) {
+    if (!summary->has_checkpoint || strstr(message, "--resume"))
+        return NULL;
+    if (is_interruption(status) || status == LEAT_IO_ERROR || !strstr(message, "record"))
+        return "; --resume goes on from the checkpoint";
+    return job->keep_going ? "; --resume with a higher --max-failures goes on from the checkpoint"
+                           : "; --resume --keep-going goes on past it";
+}
+
+static void explain(leat_status status, const leat_job_options *job,
+                    const leat_job_summary *summary, cli_outcome *outcome) {
+    size_t count = summary->record_count;
+    if (status == LEAT_CANCELLED && caught_signal())
+        leat_error_set(&outcome->error, status, "stopped by %s after %zu record%s", caught_signal(),
+                       count, plural(count));
+    if (status == LEAT_TIMED_OUT)
+        leat_error_set(&outcome->error, status, "timed out at %g s, after %zu record%s",
+                       job->timeout_seconds, count, plural(count));
+    outcome->advice = advise(status, job, summary, outcome->error.message);
+}
+
+/* ---- The command ---- */
+
+static leat_status run_job(const cli_request *request, leat_model *model, leat_job_options job,
+                           cli_outcome *outcome) {
+    progress_display display = {0};
+    if (!request->quiet)
+        progress_watch(&display, &job);
+
+    leat_job_summary summary = {.size = sizeof summary};
+    leat_status status = leat_job_run(model, &job, &summary, &outcome->error);
+    progress_clear(&display);
+
+    outcome->has_failed_records = summary.failed_count > 0;
+    if (status != LEAT_OK)
+        explain(status, &job, &summary, outcome);
+    else if (!request->quiet || outcome->has_failed_records)
+        print_summary(job.output, &summary, leat_pool_worker_count(leat_model_pool(model)));
+    return status;
+}
+
+static leat_status run(const cli_request *request, leat_model *model, cli_outcome *outcome) {
+    leat_job_options job = request->job;
+    leat_status status = cancel_on_signals(&job.cancel_token, &outcome->error);
+    if (status == LEAT_OK && request->trace_path)
+        status = start_trace(model, request->trace_path, &job.trace, &outcome->error);
+    if (status == LEAT_OK)
+        status = run_job(request, model, job, outcome);
+
+    /* A job that was stopped has a trace too, which is how to trace the start of a long one. */
+    if (job.trace && status == LEAT_OK)
+        status = save_trace(job.trace, request->trace_path, &outcome->error);
+    else if (job.trace && is_interruption(status))
+        save_trace(job.trace, request->trace_path, NULL);
+    leat_trace_destroy(job.trace);
+    return status;
 }
 
 const cli_command run_command = {
     .name = "run",
     .operands = "MODEL INPUT... -o OUTPUT [FLAG]...",
-    .summary = "run a model on .npy or .npz files, and write its outputs",
-    .details = "Runs an ONNX model or a text graph, and writes its outputs.\n"
-               "An INPUT is FILE or NAME=FILE: the arrays of a .npz file go to the inputs of\n"
-               "their names, and a .npy file to input NAME, or to the model's only input.\n"
-               "A failed run leaves OUTPUT as it was.\n",
-    .flags = FLAG_OUTPUT | MODEL_FLAGS,
-    .required_flags = FLAG_OUTPUT,
-    .takes_model = true,
+    .summary = "run a model on files of records, and write its outputs",
+    .details = "Runs an ONNX model or a text graph on any number of records, in order.\n"
+               "Files are .npy, .npz, .safetensors, .jsonl, .csv or .tsv; the last three may end\n"
+               "in .gz or .zst. An INPUT is FILE or NAME=FILE; FILE may be a folder, a glob, or -\n"
+               "for JSON Lines on standard input. OUTPUT appears only when it is complete.\n",
+    .examples =
+        "  leat run model.onnx rows.csv -o scores.csv --keep id --keep-going\n"
+        "  leat run bert.onnx tokens.npz -o vectors.npy --mask attention_mask \\\n"
+        "      --pool mean --normalize\n"
+        "  leat run resnet.onnx images/ -o top.jsonl --softmax --top-k 5 --channels-last \\\n"
+        "      --image-mean 0.485,0.456,0.406 --image-std 0.229,0.224,0.225\n"
+        "  leat run model.onnx 'day-*.jsonl.gz' -o part-0.npz --shard 0/4 --resume\n",
+    .flag_groups = JOB_FLAGS | POOL_FLAGS | MODEL_FLAGS,
     .run = run,
 };

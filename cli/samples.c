@@ -52,9 +52,9 @@ static int64_t choose_size(const cli_request *request, const leat_model *model,
                            const leat_port *port, int axis) {
     if (port->dims[axis] != LEAT_FREE_DIM)
         return port->dims[axis];
-    for (size_t i = request->dim_count; i-- > 0;) /* the last one wins */
-        if (is_set_by(&request->dims[i], port, axis))
-            return request->dims[i].size;
+    for (size_t i = request->dims.count; i-- > 0;) /* the last one wins */
+        if (is_set_by(&request->dims.items[i], port, axis))
+            return request->dims.items[i].size;
 
     if (is_batch_size(model, port, axis))
         return RECORDS_PER_WORKER * (int64_t)leat_pool_worker_count(leat_model_pool(model));
@@ -83,12 +83,13 @@ static leat_status add_sample(const cli_request *request, const leat_model *mode
 
 leat_status gather_inputs(const cli_request *request, const leat_model *model, leat_bundle **inputs,
                           leat_error *error) {
-    if (request->input_count > 0)
-        return leat_job_read_inputs(model, request->inputs, request->input_count, inputs, error);
+    if (request->job.input_count > 0)
+        return leat_job_read_inputs(model, request->job.inputs, request->job.input_count, inputs,
+                                    error);
 
     leat_status status = leat_bundle_create(inputs, error);
-    for (size_t i = 0; status == LEAT_OK && i < request->dim_count; i++)
-        status = check_setting(model, &request->dims[i], error);
+    for (size_t i = 0; status == LEAT_OK && i < request->dims.count; i++)
+        status = check_setting(model, &request->dims.items[i], error);
     for (size_t i = 0; status == LEAT_OK && i < leat_model_input_count(model); i++)
         status = add_sample(request, model, leat_model_input(model, i), *inputs, error);
 

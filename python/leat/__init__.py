@@ -7,6 +7,7 @@ outputs = model.run({"x": array})
 from leat import _native
 from leat._errors import (
     ArgumentTypeError,
+    CancelledError,
     Error,
     FileError,
     InvalidArgumentError,
@@ -14,21 +15,28 @@ from leat._errors import (
     ModelWarning,
     NotFoundError,
     OutOfMemoryError,
+    TimedOutError,
     UnsupportedError,
 )
+from leat._job import JobSummary
 from leat._model import Model, Port, load
+from leat._native import Map
 
 __all__ = [
     "ArgumentTypeError",
+    "CancelledError",
     "Error",
     "FileError",
     "InvalidArgumentError",
+    "JobSummary",
     "MalformedError",
+    "Map",
     "Model",
     "ModelWarning",
     "NotFoundError",
     "OutOfMemoryError",
     "Port",
+    "TimedOutError",
     "UnsupportedError",
     "__version__",
     "instruction_set",

@@ -49,6 +49,18 @@ class UnsupportedError(Error, NotImplementedError):
     __module__ = "leat"
 
 
+class CancelledError(Error):
+    """The work was stopped before it ended."""
+
+    __module__ = "leat"
+
+
+class TimedOutError(Error, TimeoutError):
+    """The time that `timeout` allowed has passed."""
+
+    __module__ = "leat"
+
+
 class ModelWarning(UserWarning):
     """A trouble that a model, or its pool of workers, survived."""
 
@@ -63,9 +75,19 @@ _BY_STATUS: dict[int, type[Error]] = {
     5: FileError,
     6: MalformedError,
     7: UnsupportedError,
+    8: CancelledError,
+    9: TimedOutError,
 }
 
 
 def error_for(status: int, message: str) -> Error:
     """The exception for a failure of the C library."""
     return _BY_STATUS.get(status, Error)(message)
+
+
+def at_record(error: Exception, number: int, was_drawn: bool) -> None:
+    """Makes `error` name its record. One from the user's own code keeps its message."""
+    if was_drawn and isinstance(error, Error):
+        error.args = (f"record {number}: {error}",)
+    else:
+        error.add_note(f"at record {number} of a leat map")

@@ -2,15 +2,15 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NoReturn
+from functools import cached_property, partial
+from typing import Any, Literal, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from leat import _native, _options
+from leat import _job, _native, _options
 from leat._arrays import dtype_named
 from leat._errors import ArgumentTypeError
 from leat._options import Path
@@ -53,13 +53,83 @@ class Model:
         """The number of workers that a run may use."""
         return self._native.worker_count()
 
-    def run(self, inputs: Mapping[str, ArrayLike]) -> dict[str, NDArray[Any]]:
+    def run(
+        self,
+        inputs: Mapping[str, ArrayLike],
+        mask: str | None = None,
+        *,
+        timeout: float | None = None,
+    ) -> dict[str, NDArray[Any]]:
         """Computes every output for `inputs`, without holding the GIL.
 
         Arrays must have the element types that the model declares. Dense ones are read in place,
         and must not change during the call. The results are the caller's to keep and to write to.
+
+        `mask` names an input of [batch, length]. It is your word that records are independent, and
+        that their trailing zeros there are padding: that is not computed, and is zero in the
+        outputs. `timeout` is in seconds.
         """
-        return self._native.run(inputs if type(inputs) is dict else self._as_dict(inputs))
+        named = inputs if type(inputs) is dict else self._as_dict(inputs)
+        if mask is None and timeout is None:
+            return self._native.run(named)
+        return self._native.run_with(
+            named, _options.mask_name(mask), _options.timeout_seconds(timeout)
+        )
+
+    def map(
+        self,
+        records: Iterable[Mapping[str, ArrayLike]],
+        *,
+        mask: str | None = None,
+        timeout: float | None = None,
+    ) -> _native.Map:
+        """An iterator of what the model gives for each record alone, in order.
+
+        Records may differ in shape, and may lack the batch axis; their outputs then lack it too.
+        They are drawn on the calling thread, a bounded way ahead, and copied. A bad one raises at
+        its own position, and the iterator can go on after it. `timeout` is for the whole map.
+        """
+        return self._native.map(
+            _iterate(records),
+            self._as_dict,
+            _options.mask_name(mask),
+            _options.timeout_seconds(timeout),
+        )
+
+    def run_files(
+        self,
+        inputs: Path | Iterable[Path] | Mapping[str, Path],
+        output: Path,
+        *,
+        records: bool = False,
+        mask: str | None = None,
+        keep: str | Iterable[str] | None = None,
+        keep_going: bool = False,
+        max_failures: int | None = None,
+        shard: tuple[int, int] | None = None,
+        resume: bool = False,
+        manifest: Path | None = None,
+        timeout: float | None = None,
+    ) -> _job.JobSummary:
+        """Streams files through the model into `output`, as `leat run` does with these flags.
+
+        After Ctrl-C or the timeout there is a checkpoint, from which `resume` goes on.
+        """
+        job = partial(
+            self._native.run_files,
+            _options.job_inputs(inputs),
+            _options.encode_path(output, "the output", "a file"),
+            records,
+            _options.mask_name(mask),
+            _options.encode_names(keep, "the name of a kept column"),
+            keep_going,
+            _options.optional_count(max_failures, "max_failures"),
+            _options.shard_numbers(shard),
+            resume,
+            None if manifest is None else _options.encode_path(manifest, "manifest", "a file"),
+            _options.timeout_seconds(timeout),
+        )
+        return _job.run(job)
 
     @property
     def weight_version(self) -> int:
@@ -113,6 +183,15 @@ def load(
     outputs: str | Iterable[str] | None = None,
     weights: Path | Iterable[Path] | None = None,
     plugins: Path | Iterable[Path] | None = None,
+    keep_denormals: bool = False,
+    pooling: Literal["mean", "first"] | None = None,
+    normalize: bool = False,
+    softmax: bool = False,
+    top_k: int | None = None,
+    float16: bool = False,
+    image_mean: ArrayLike | None = None,
+    image_std: ArrayLike | None = None,
+    channels_last: bool = False,
 ) -> Model:
     """Reads, optimises and packs an ONNX model or a text graph, without holding the GIL.
 
@@ -122,17 +201,45 @@ def load(
     `memory` is a budget for weights and runs: bytes, or a size such as "1.5G". `outputs` names the
     values to compute in place of the model's outputs, inner ones too. `weights` are .safetensors
     files, and `plugins` are shared libraries of operators, whose code runs as they load.
+
+    `pooling`, `normalize`, `softmax` and `top_k` add steps after the first output, in that order.
+    With `image_mean` or `image_std` the model takes uint8 images, and scales them itself.
     """
+    steps = (
+        _options.pooling_number(pooling),
+        normalize,
+        softmax,
+        _options.optional_count(top_k, "top_k"),
+        float16,
+        _options.channel_values(image_mean, "image_mean"),
+        _options.channel_values(image_std, "image_std"),
+        channels_last,
+    )
     encoded = _options.encode_path(path, "the model", "an ONNX file or a text graph")
     native = _native.Model(
         encoded,
-        _options.worker_count(threads),
+        _options.optional_count(threads, "threads", _native.MAX_THREADS),
         _options.memory_bytes(memory),
         _options.output_names(outputs),
         _options.encode_paths(weights, "weights", "a .safetensors file"),
         _options.encode_paths(plugins, "plugins", "a shared library"),
+        keep_denormals,
+        steps,
     )
     return Model(native, os.fsdecode(encoded))
+
+
+def _iterate(records: Iterable[Mapping[str, ArrayLike]]) -> Iterator[Mapping[str, ArrayLike]]:
+    message = (
+        f"the records are of type {type(records).__name__}; "
+        "expected an iterable with a mapping of names to arrays for each record"
+    )
+    if isinstance(records, Mapping):
+        raise ArgumentTypeError(message)
+    try:
+        return iter(records)
+    except TypeError as error:
+        raise ArgumentTypeError(message) from error
 
 
 def _port(name: str, dtype: str | None, shape: Shape | None) -> Port:

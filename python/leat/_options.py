@@ -1,13 +1,21 @@
-"""Checks the arguments of `leat.load`, and puts them as the extension takes them."""
+"""Checks the arguments of the package's functions, and puts them as the extension takes them."""
 
+import numbers
 import operator
 import os
+import sys
 from collections.abc import Iterable, Mapping
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from leat import _native
 from leat._errors import ArgumentTypeError, InvalidArgumentError
 
 Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+
+# In the order of leat_pooling.
+_POOLINGS = (None, "mean", "first")
 
 
 def encode_path(path: Path, what: str, kind: str) -> bytes:
@@ -37,17 +45,34 @@ def encode_paths(paths: Path | Iterable[Path] | None, what: str, kind: str) -> t
     return tuple(encode_path(path, f"an item of {what}", kind) for path in paths)
 
 
-def worker_count(threads: int | None) -> int:
-    if threads is None:
+def optional_count(value: int | None, what: str, most: int = sys.maxsize) -> int:
+    """0 for None."""
+    if value is None:
         return 0
-    expected = f"expected None or a whole number from 1 to {_native.MAX_THREADS}"
+    expected = "expected None or a whole number from 1" + (f" to {most}" * (most < sys.maxsize))
     try:
-        count = operator.index(threads)
+        count = operator.index(value)
     except TypeError as error:
-        raise ArgumentTypeError(f"threads is {threads!r}; {expected}") from error
-    if not 1 <= count <= _native.MAX_THREADS:
-        raise InvalidArgumentError(f"threads is {count}; {expected}")
+        raise ArgumentTypeError(f"{what} is {value!r}; {expected}") from error
+    if not 1 <= count <= most:
+        raise InvalidArgumentError(f"{what} is {count}; {expected}")
     return count
+
+
+def timeout_seconds(timeout: float | None) -> float:
+    """0 for None."""
+    if timeout is None:
+        return 0
+    message = f"timeout is {timeout!r}; expected None or a positive number of seconds"
+    if not _is_real(timeout):
+        raise ArgumentTypeError(message)
+    if not timeout > 0:
+        raise InvalidArgumentError(message)
+    return float(min(timeout, sys.maxsize))
+
+
+def _is_real(value: object) -> bool:
+    return isinstance(value, numbers.Real)
 
 
 def memory_bytes(memory: int | str | None) -> int:
@@ -65,13 +90,73 @@ def memory_bytes(memory: int | str | None) -> int:
 
 
 def output_names(outputs: str | Iterable[str] | None) -> tuple[bytes, ...]:
-    if outputs is None:
-        return ()
-    is_several = isinstance(outputs, Iterable) and not isinstance(outputs, str | bytes)
-    names = list(outputs) if is_several else [outputs]
-    if not names:
+    names = encode_names(outputs, "the name of an output")
+    if outputs is not None and not names:
         raise InvalidArgumentError("outputs is empty; expected None, or at least one name")
-    return tuple(_encode_text(name, "the name of an output") for name in names)
+    return names
+
+
+def encode_names(names: str | Iterable[str] | None, what: str) -> tuple[bytes, ...]:
+    """No name, one, or several."""
+    if names is None:
+        return ()
+    is_several = isinstance(names, Iterable) and not isinstance(names, str | bytes)
+    return tuple(_encode_text(name, what) for name in (list(names) if is_several else [names]))
+
+
+def mask_name(mask: object) -> bytes | None:
+    if mask is None:
+        return None
+    if not isinstance(mask, str):
+        raise ArgumentTypeError(
+            f"mask is of type {type(mask).__name__}; "
+            'expected the name of an input, such as "attention_mask"'
+        )
+    return _encode_text(mask, "mask")
+
+
+def pooling_number(pooling: str | None) -> int:
+    if not isinstance(pooling, str | None) or pooling not in _POOLINGS:
+        raise InvalidArgumentError(f'pooling is {pooling!r}; expected None, "mean" or "first"')
+    return _POOLINGS.index(pooling)
+
+
+def channel_values(values: ArrayLike | None, what: str) -> bytes:
+    """As float32."""
+    if values is None:
+        return b""
+    message = f"{what} is {values!r}; expected None, a number, or a number for each channel"
+    try:
+        array = np.asarray(values, np.float32)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ArgumentTypeError(message) from error
+    if array.size == 0 or array.squeeze().ndim > 1:
+        raise InvalidArgumentError(message)
+    return array.tobytes()
+
+
+def shard_numbers(shard: tuple[int, int] | None) -> tuple[int, int]:
+    if shard is None:
+        return 0, 0
+    message = f"shard is {shard!r}; expected None or (index, count), with 0 <= index < count"
+    try:
+        index, count = map(operator.index, shard)
+    except (TypeError, ValueError) as error:
+        raise ArgumentTypeError(message) from error
+    if not 0 <= index < count <= sys.maxsize:
+        raise InvalidArgumentError(message)
+    return index, count
+
+
+def job_inputs(inputs: Path | Iterable[Path] | Mapping[str, Path]) -> tuple[bytes, ...]:
+    """Each as "FILE" or "NAME=FILE"."""
+    kind = "a file or folder"
+    if not isinstance(inputs, Mapping):
+        return encode_paths(inputs, "inputs", kind)
+    return tuple(
+        _encode_text(name, "the name of an input") + b"=" + encode_path(path, "an input", kind)
+        for name, path in inputs.items()
+    )
 
 
 def _encode_text(text: object, what: str) -> bytes:

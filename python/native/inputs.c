@@ -179,3 +179,27 @@ void leat_py_inputs_deinit(leat_py_inputs *inputs) {
     PyMem_Free(inputs->views);
     Py_XDECREF(inputs->items);
 }
+
+static leat_status add_copy(leat_bundle *copies, leat_named_tensor given, leat_error *error) {
+    leat_tensor *copy;
+    leat_status status =
+        leat_tensor_create(leat_tensor_dtype(given.tensor), leat_tensor_rank(given.tensor),
+                           leat_tensor_dims(given.tensor), &copy, error);
+    if (status != LEAT_OK)
+        return status;
+
+    if (leat_tensor_size_bytes(copy) > 0)
+        memcpy(leat_tensor_data(copy), leat_tensor_data(given.tensor),
+               leat_tensor_size_bytes(copy));
+    status = leat_bundle_add(copies, given.name, copy, error);
+    leat_tensor_release(copy);
+    return status;
+}
+
+leat_status leat_py_inputs_copy(const leat_py_inputs *inputs, leat_bundle **copies,
+                                leat_error *error) {
+    leat_status status = leat_bundle_create(copies, error);
+    for (size_t i = 0; status == LEAT_OK && i < inputs->count; i++)
+        status = add_copy(*copies, inputs->tensors[i], error);
+    return status;
+}

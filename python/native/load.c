@@ -26,16 +26,6 @@ static leat_status offer_symbols(leat_error *error) {
                           "place of this package's; load that one with RTLD_LOCAL");
 }
 
-/* Fills `strings` from a tuple of bytes, from which they are borrowed. */
-static bool borrow_strings(PyObject *tuple, const char **strings) {
-    for (Py_ssize_t i = 0; i < PyTuple_Size(tuple); i++) {
-        strings[i] = PyBytes_AsString(PyTuple_GetItem(tuple, i));
-        if (!strings[i])
-            return false;
-    }
-    return true;
-}
-
 static leat_model *load(const char *path, const leat_job_model_options *options) {
     leat_model *model = NULL;
     leat_error error;
@@ -51,40 +41,59 @@ static leat_model *load(const char *path, const leat_job_model_options *options)
     return model;
 }
 
+static bool read_steps(PyObject *steps, leat_job_model_options *options) {
+    int pooling, normalize, softmax, float16, channels_last;
+    Py_ssize_t top_k, mean_bytes, deviation_bytes;
+    const char *mean, *deviation;
+    if (!PyArg_ParseTuple(steps, "ippnpy#y#p", &pooling, &normalize, &softmax, &top_k, &float16,
+                          &mean, &mean_bytes, &deviation, &deviation_bytes, &channels_last))
+        return false;
+
+    options->pooling = (leat_pooling)pooling;
+    options->normalize = normalize;
+    options->softmax = softmax;
+    options->top_k = (size_t)top_k;
+    options->float16 = float16;
+    options->channels_last = channels_last;
+
+    /* The contents of a bytes object are aligned for any number. */
+    options->image_mean = mean_bytes > 0 ? (const void *)mean : NULL;
+    options->image_mean_count = (size_t)mean_bytes / sizeof(float);
+    options->image_deviation = deviation_bytes > 0 ? (const void *)deviation : NULL;
+    options->image_deviation_count = (size_t)deviation_bytes / sizeof(float);
+    return true;
+}
+
 leat_model *leat_py_load(PyObject *arguments) {
     const char *path;
     Py_ssize_t threads;
     unsigned long long memory_bytes;
-    PyObject *outputs, *weights, *plugins;
-    if (!PyArg_ParseTuple(arguments, "ynKO!O!O!", &path, &threads, &memory_bytes, &PyTuple_Type,
-                          &outputs, &PyTuple_Type, &weights, &PyTuple_Type, &plugins))
+    PyObject *outputs, *weights, *plugins, *steps;
+    int keep_denormals;
+    if (!PyArg_ParseTuple(arguments, "ynKO!O!O!pO!", &path, &threads, &memory_bytes, &PyTuple_Type,
+                          &outputs, &PyTuple_Type, &weights, &PyTuple_Type, &plugins,
+                          &keep_denormals, &PyTuple_Type, &steps))
         return NULL;
 
+    const char **names = leat_py_strings(outputs);
+    const char **weight_paths = names ? leat_py_strings(weights) : NULL;
+    const char **plugin_paths = weight_paths ? leat_py_strings(plugins) : NULL;
     leat_job_model_options options = {
         .size = sizeof options,
         .threads = (size_t)threads,
         .memory_bytes = (size_t)memory_bytes,
+        .outputs = names,
         .output_count = (size_t)PyTuple_Size(outputs),
+        .weight_files = weight_paths,
         .weight_file_count = (size_t)PyTuple_Size(weights),
+        .plugins = plugin_paths,
         .plugin_count = (size_t)PyTuple_Size(plugins),
+        .keep_denormals = keep_denormals,
     };
-    const char **names = PyMem_Calloc(
-        options.output_count + options.weight_file_count + options.plugin_count, sizeof *names);
-    if (!names) {
-        PyErr_NoMemory();
-        return NULL;
-    }
+    leat_model *model = plugin_paths && read_steps(steps, &options) ? load(path, &options) : NULL;
 
-    const char **weight_paths = names + options.output_count;
-    const char **plugin_paths = weight_paths + options.weight_file_count;
-    options.outputs = names;
-    options.weight_files = weight_paths;
-    options.plugins = plugin_paths;
-
-    leat_model *model = NULL;
-    if (borrow_strings(outputs, names) && borrow_strings(weights, weight_paths) &&
-        borrow_strings(plugins, plugin_paths))
-        model = load(path, &options);
     PyMem_Free(names);
+    PyMem_Free(weight_paths);
+    PyMem_Free(plugin_paths);
     return model;
 }

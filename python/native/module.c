@@ -8,6 +8,27 @@ PyObject *leat_py_string(const char *text) {
     return PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "backslashreplace");
 }
 
+const char **leat_py_strings(PyObject *tuple) {
+    const char **strings = PyMem_Calloc((size_t)PyTuple_Size(tuple), sizeof *strings);
+    if (!strings)
+        PyErr_NoMemory();
+
+    for (Py_ssize_t i = 0; strings && i < PyTuple_Size(tuple); i++) {
+        strings[i] = PyBytes_AsString(PyTuple_GetItem(tuple, i));
+        if (!strings[i]) {
+            PyMem_Free(strings);
+            return NULL;
+        }
+    }
+    return strings;
+}
+
+int leat_py_optional_string(PyObject *object, void *string) {
+    const char **result = string;
+    *result = object == Py_None ? NULL : PyBytes_AsString(object);
+    return object == Py_None || *result;
+}
+
 PyObject *leat_py_raise(const leat_error *error) {
     PyObject *exception = PyObject_CallFunction(leat_py.error_for, "iN", (int)error->status,
                                                 leat_py_string(error->message));
@@ -57,10 +78,12 @@ static bool import_from(const char *module_name, const char *name, PyObject **ob
 
 static bool init_globals(void) {
     leat_py.tensor_type = PyType_FromSpec(&leat_py_tensor_spec);
-    return leat_py.tensor_type && import_from("numpy", "asarray", &leat_py.asarray) &&
+    leat_py.map_type = leat_py.tensor_type ? PyType_FromSpec(&leat_py_map_spec) : NULL;
+    return leat_py.map_type && import_from("numpy", "asarray", &leat_py.asarray) &&
            import_from("leat._arrays", "prepare_input", &leat_py.prepare_input) &&
            import_from("leat._arrays", "as_bfloat16", &leat_py.as_bfloat16) &&
            import_from("leat._errors", "error_for", &leat_py.error_for) &&
+           import_from("leat._errors", "at_record", &leat_py.at_record) &&
            import_from("leat._errors", "ModelWarning", &leat_py.warning_type);
 }
 
@@ -68,13 +91,16 @@ static bool add_members(PyObject *module) {
     PyObject *model_type = PyType_FromSpec(&leat_py_model_spec);
     bool added = model_type && PyModule_AddObjectRef(module, "Model", model_type) == 0;
     Py_XDECREF(model_type);
-    return added && PyModule_AddIntConstant(module, "MAX_THREADS", LEAT_MAX_THREADS) == 0;
+    return added && PyModule_AddObjectRef(module, "Map", leat_py.map_type) == 0 &&
+           PyModule_AddIntConstant(module, "MAX_THREADS", LEAT_MAX_THREADS) == 0;
 }
 
 static PyMethodDef functions[] = {
     {"version", version, METH_NOARGS, NULL},
     {"instruction_set", instruction_set, METH_NOARGS, NULL},
     {"parse_size", parse_size, METH_VARARGS, NULL},
+    {"cancel_token", leat_py_cancel_token, METH_NOARGS, NULL},
+    {"cancel", leat_py_cancel, METH_O, NULL},
     {0},
 };
 

@@ -14,10 +14,12 @@
 /* Set once, when the module is imported. */
 typedef struct leat_py_globals {
     PyObject *tensor_type;
+    PyObject *map_type;
     PyObject *asarray;       /* numpy's */
     PyObject *prepare_input; /* these two are of leat._arrays */
     PyObject *as_bfloat16;
-    PyObject *error_for; /* these two are of leat._errors */
+    PyObject *error_for; /* these three are of leat._errors */
+    PyObject *at_record;
     PyObject *warning_type;
 } leat_py_globals;
 
@@ -25,6 +27,7 @@ extern leat_py_globals leat_py;
 
 extern PyType_Spec leat_py_model_spec;
 extern PyType_Spec leat_py_tensor_spec;
+extern PyType_Spec leat_py_map_spec;
 
 /* Raises the leat.Error that fits, and returns NULL. */
 PyObject *leat_py_raise(const leat_error *error);
@@ -37,6 +40,35 @@ void leat_py_free_instance(PyObject *self);
 
 /* A writable NumPy array over the elements of `tensor`, to which it takes its own reference. */
 PyObject *leat_py_array(leat_tensor *tensor);
+
+/* A dict of such arrays, with a key for each item of the tuple `names`. */
+PyObject *leat_py_arrays(PyObject *names, leat_tensor *const *tensors);
+
+/* The strings of a tuple of bytes, from which they are borrowed, for PyMem_Free to free; NULL with
+ * an exception set. */
+const char **leat_py_strings(PyObject *tuple);
+
+/* A converter for PyArg_ParseTuple: from bytes or None to a borrowed `const char *`. */
+int leat_py_optional_string(PyObject *object, void *string);
+
+/* An instance of leat._native.Model. */
+typedef struct leat_py_model {
+    PyObject base;
+    leat_model *model;
+    PyObject *output_names;     /* a tuple, made once: they are the keys of every result */
+    size_t model_warning_count; /* issued so far */
+    size_t pool_warning_count;
+} leat_py_model;
+
+/* Issues the warnings that are new, at the Python frame `level`. False if a filter made one an
+ * exception. */
+bool leat_py_warn(leat_py_model *model, int level);
+
+/* Two methods of the model, and two functions of the module; see _native.pyi. */
+PyObject *leat_py_map(PyObject *model, PyObject *arguments);
+PyObject *leat_py_run_files(PyObject *model, PyObject *arguments);
+PyObject *leat_py_cancel_token(PyObject *module, PyObject *nothing);
+PyObject *leat_py_cancel(PyObject *module, PyObject *token);
 
 /* A new model, for the arguments that _native.pyi gives Model; NULL with an exception set. */
 leat_model *leat_py_load(PyObject *arguments);
@@ -54,5 +86,9 @@ typedef struct leat_py_inputs {
 bool leat_py_inputs_init(leat_py_inputs *inputs, const leat_model *model, const char *role,
                          PyObject *dict);
 void leat_py_inputs_deinit(leat_py_inputs *inputs);
+
+/* Needs no GIL. Destroy the bundle whatever the result. */
+leat_status leat_py_inputs_copy(const leat_py_inputs *inputs, leat_bundle **copies,
+                                leat_error *error);
 
 #endif

@@ -84,6 +84,17 @@ PyObject *leat_py_array(leat_tensor *tensor) {
     return array;
 }
 
+PyObject *leat_py_arrays(PyObject *names, leat_tensor *const *tensors) {
+    PyObject *dict = PyDict_New();
+    for (Py_ssize_t i = 0; dict && i < PyTuple_Size(names); i++) {
+        PyObject *array = leat_py_array(tensors[i]);
+        if (!array || PyDict_SetItem(dict, PyTuple_GetItem(names, i), array) != 0)
+            Py_CLEAR(dict);
+        Py_XDECREF(array);
+    }
+    return dict;
+}
+
 static PyType_Slot slots[] = {
     {Py_tp_dealloc, destroy},
     {Py_bf_getbuffer, get_buffer},

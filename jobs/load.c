@@ -2,6 +2,9 @@
 #include "base/alloc.h"
 #include "base/error.h"
 #include "base/options.h"
+#include "base/spelling.h"
+#include "graph/ir/graph.h"
+#include "jobs/steps.h"
 
 #include <leat/job.h>
 
@@ -20,44 +23,69 @@ static leat_status read_graph(const char *path, const leat_job_model_options *op
     if (status == LEAT_OK)
         status = leat_graph_read(path, &graph_options, graph, error);
     leat_registry_destroy(graph_options.registry);
-    if (status != LEAT_OK)
-        return status;
-
-    for (size_t i = 0; i < options->weight_file_count; i++)
-        leat_graph_bind_weights_from(*graph, options->weight_files[i]);
-    return leat_graph_seal(*graph, error);
+    return status;
 }
 
-static leat_status find_outputs(const leat_graph *graph, const leat_job_model_options *options,
-                                leat_value_id *outputs, leat_error *error) {
+/* ---- Editing. The graph keeps the failure. ---- */
+
+static leat_status refuse_output(leat_graph *graph, const char *name) {
+    leat_choices choices = {.given = name};
+    for (size_t id = 0; id < graph->values.count; id++)
+        leat_choices_add(&choices, graph->values.items[id]->name);
+
+    return LEAT_FAIL(&graph->failure, LEAT_INVALID_ARGUMENT,
+                     "the model has no value \"%s\" to give as an output; %s", name,
+                     choices.nearest
+                         ? leat_choices_phrase(&choices).chars
+                         : "expected the name of an input, a weight or a node's result");
+}
+
+static leat_status choose_outputs(leat_graph *graph, const leat_job_model_options *options) {
+    for (; graph->outputs.count > 0; graph->outputs.count--)
+        graph->outputs.items[graph->outputs.count - 1].value->use_count--;
+
     for (size_t i = 0; i < options->output_count; i++) {
-        outputs[i] = leat_graph_find(graph, options->outputs[i]);
-        if (outputs[i] == LEAT_NO_VALUE)
-            return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
-                             "the model has no value \"%s\" to give as an output; expected the "
-                             "name of an input, a weight or a node's result",
-                             options->outputs[i] ? options->outputs[i] : "");
+        leat_value_id id = leat_graph_find(graph, options->outputs[i]);
+        if (id == LEAT_NO_VALUE)
+            return refuse_output(graph, options->outputs[i] ? options->outputs[i] : "");
+        leat_graph_add_output(graph, id);
+        LEAT_TRY(graph->failure.status);
     }
     return LEAT_OK;
 }
 
+static leat_status edit(leat_graph *graph, const leat_job_model_options *options) {
+    for (size_t i = 0; i < options->weight_file_count; i++)
+        leat_graph_bind_weights_from(graph, options->weight_files[i]);
+    LEAT_TRY(graph->failure.status);
+
+    if (options->output_count > 0)
+        LEAT_TRY(choose_outputs(graph, options));
+    LEAT_TRY(leat_add_image_steps(graph, options));
+    return leat_add_output_steps(graph, options);
+}
+
+/* ---- Compiling ---- */
+
+/* Chosen outputs are named to the model too, so that it drops the inputs that they do not need. */
 static leat_status compile(leat_graph *graph, const leat_job_model_options *options,
                            leat_model **model, leat_error *error) {
-    leat_value_id *outputs = leat_alloc(options->output_count, sizeof *outputs);
+    size_t chosen_count = options->output_count > 0 ? leat_graph_output_count(graph) : 0;
+    leat_value_id *outputs = leat_alloc(chosen_count, sizeof *outputs);
     if (!outputs)
         return leat_out_of_memory(error);
+    for (size_t i = 0; i < chosen_count; i++)
+        outputs[i] = leat_graph_output(graph, i);
 
     leat_model_options model_options = {
         .size = sizeof model_options,
         .threads = options->threads,
-        .outputs = options->output_count > 0 ? outputs : NULL,
-        .output_count = options->output_count,
+        .outputs = chosen_count > 0 ? outputs : NULL,
+        .output_count = chosen_count,
         .memory_bytes = options->memory_bytes,
         .keep_denormals = options->keep_denormals,
     };
-    leat_status status = find_outputs(graph, options, outputs, error);
-    if (status == LEAT_OK)
-        status = leat_model_create(graph, &model_options, model, error);
+    leat_status status = leat_model_create(graph, &model_options, model, error);
     leat_free(outputs);
     return status;
 }
@@ -70,6 +98,10 @@ leat_status leat_job_load_model(const char *path, const leat_job_model_options *
 
     leat_graph *graph = NULL;
     leat_status status = read_graph(path, &own, &graph, error);
+    if (status == LEAT_OK) {
+        edit(graph, &own);
+        status = leat_graph_seal(graph, error);
+    }
     if (status == LEAT_OK)
         status = compile(graph, &own, model, error);
     leat_graph_destroy(graph);

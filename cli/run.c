@@ -42,15 +42,21 @@ static bool is_interruption(leat_status status) {
     return status == LEAT_CANCELLED || status == LEAT_TIMED_OUT;
 }
 
-/* NULL where resuming would not help, as when it is what was refused. */
-static const char *advise(leat_status status, const leat_job_options *job,
-                          const leat_job_summary *summary, const char *message) {
-    if (!summary->has_checkpoint || strstr(message, "--resume"))
+static bool starts_with(const char *text, const char *start) {
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* A status does not tell a bad record from a bad file, so the message has to. There is no advice
+ * where resuming is what was refused. */
+static const char *advise(const leat_job_options *job, const leat_job_summary *summary,
+                          const char *message) {
+    if (!summary->has_checkpoint || starts_with(message, "cannot resume"))
         return NULL;
-    if (is_interruption(status) || status == LEAT_IO_ERROR || !strstr(message, "record"))
-        return "; --resume goes on from the checkpoint";
-    return job->keep_going ? "; --resume with a higher --max-failures goes on from the checkpoint"
-                           : "; --resume --keep-going goes on past it";
+    if (!job->keep_going && starts_with(message, "record "))
+        return "; --resume --keep-going goes on past it";
+    if (strstr(message, "--max-failures"))
+        return "; --resume with a higher --max-failures goes on from the checkpoint";
+    return "; --resume goes on from the checkpoint";
 }
 
 static void explain(leat_status status, const leat_job_options *job,
@@ -62,7 +68,7 @@ static void explain(leat_status status, const leat_job_options *job,
     if (status == LEAT_TIMED_OUT)
         leat_error_set(&outcome->error, status, "timed out at %g s, after %zu record%s",
                        job->timeout_seconds, count, plural(count));
-    outcome->advice = advise(status, job, summary, outcome->error.message);
+    outcome->advice = advise(job, summary, outcome->error.message);
 }
 
 /* ---- The command ---- */

@@ -3,7 +3,6 @@
 #include <string.h>
 
 enum {
-    RECORDS_PER_WORKER = 16,
     OTHER_FREE_SIZE = 128, /* a fair length of a text, or side of an image */
 };
 

@@ -4,6 +4,10 @@
 
 #include "cli/command.h"
 
+enum {
+    RECORDS_PER_WORKER = 16
+};
+
 /* The request's files; or, if it names none, a tensor for each input of the model, with free
  * dimensions as --dim sets them and elements uninitialised. */
 leat_status gather_inputs(const cli_request *request, const leat_model *model, leat_bundle **inputs,

@@ -2,19 +2,43 @@
 
 #include <signal.h>
 #include <stdatomic.h>
+#include <time.h>
+
+enum {
+    /* timeout(1) and other wrappers signal both the process and its group, so a signal that comes
+     * again this soon is the same request. */
+    ECHO_MS = 100,
+
+    MS_PER_SECOND = 1000,
+    NS_PER_MS = 1000000,
+};
 
 /* Never destroyed, since a handler may be running on any thread at any time. */
 static leat_cancel_token *signal_token;
-static atomic_int first_signal;
+
+/* When each first came, or 0. */
+static _Atomic int64_t sigint_ms, sigterm_ms;
+
+/* Never 0. */
+static int64_t now_ms(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return 1 + (int64_t)now.tv_sec * MS_PER_SECOND + now.tv_nsec / NS_PER_MS;
+}
+
+static bool is_second_request(int number) {
+    int64_t now = now_ms(), first = 0;
+    if (!atomic_compare_exchange_strong(number == SIGINT ? &sigint_ms : &sigterm_ms, &first, now))
+        return now - first > ECHO_MS;
+    return atomic_load(number == SIGINT ? &sigterm_ms : &sigint_ms) != 0;
+}
 
 static void on_signal(int number) {
-    int none = 0;
-    if (atomic_compare_exchange_strong(&first_signal, &none, number)) {
-        leat_cancel_token_cancel(signal_token);
-        return;
+    if (is_second_request(number)) {
+        signal(number, SIG_DFL);
+        raise(number);
     }
-    signal(number, SIG_DFL);
-    raise(number);
+    leat_cancel_token_cancel(signal_token);
 }
 
 static void catch_unless_ignored(int number) {
@@ -36,8 +60,7 @@ leat_status cancel_on_signals(const leat_cancel_token **token, leat_error *error
 }
 
 const char *caught_signal(void) {
-    int number = atomic_load(&first_signal);
-    if (number == 0)
-        return NULL;
-    return number == SIGINT ? "SIGINT" : "SIGTERM";
+    if (atomic_load(&sigint_ms) != 0)
+        return "SIGINT";
+    return atomic_load(&sigterm_ms) != 0 ? "SIGTERM" : NULL;
 }

@@ -1,9 +1,14 @@
 """The `leat` command's flags and reports. What it does with files is in test_files.py."""
 
+import contextlib
 import json
+import os
+import pty
 import re
 import shutil
 import subprocess
+import termios
+import time
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -49,14 +54,31 @@ def test_help_and_manual_cover_every_flag(command, name):
     text = command(name, "--help").stdout
     manual = (Path(__file__).parents[2] / "docs" / "cli.md").read_text()
     assert text.splitlines()[0].removeprefix("usage: ") in manual
-    for flag in re.findall(r"^ +(?:-\w, )?(--\w+)", text, re.MULTILINE):
-        assert flag in manual
+    assert f"leat {name}" in text.partition("For example:")[2]
+    assert set(re.findall(r"--[\w-]+", text)) <= set(re.findall(r"--[\w-]+", manual))
 
 
 @pytest.mark.parametrize(
     ("line", "words"),
     [
         ("walk", 'no command "walk"'),
+        ("bnech", "did you mean bench?"),
+        ("--verison", "did you mean --version?"),
+        ("run --treads=2", "did you mean --threads?"),
+        ("run -resume", "did you mean --resume?"),
+        ("run --keep_going", "did you mean --keep-going?"),
+        ("run --checkpoint 5", "did you mean --checkpoint-seconds?"),
+        ("run --zebra", 'no flag "--zebra" ('),
+        *[(f"run --shard={s}", "expected I/N") for s in ("2/2", "1", "0/0", "-1/2", "/2", "0/2/3")],
+        ("run --max-failures 0", "1 or more"),
+        ("run --top-k 0", "1 or more"),
+        ("run --timeout 0", "above 0"),
+        ("run --checkpoint-seconds inf", "above 0"),
+        ("run --keep a,,b", "expected names"),
+        ("run --pool max", "expected mean or first"),
+        *[(f"run --image-std={s}", "expected numbers") for s in ("", "1,", "1;2", "nan")],
+        ("run --image-mean " + ",".join("1" * 65), "more than 64"),
+        ("run dense.onnx x.npy -o y.npy --trace y.npy", "both the output and the trace"),
         ("run", "needs a MODEL"),
         ("run dense.onnx x.npy", "needs --output"),
         ("run dense.onnx x.npy -o", "needs its OUTPUT"),
@@ -108,6 +130,91 @@ def test_a_model_without_inputs(command, refused):
     command("run", "constant.onnx", "-o", "y.npy")
     assert_close(np.load("y.npy"), -X)
     refused("run constant.onnx x.npy -o y.npy", "the model has no inputs")
+
+
+def test_standard_input_and_output(command):
+    lines = "".join(json.dumps({"x": row}) + "\n" for row in X.tolist())
+    process = command("run", "dense.onnx", "-", "-o", "-", input=lines)
+    rows = [json.loads(line)["y"] for line in process.stdout.splitlines()]
+    assert_close(np.float32(rows), small_models.dense_result(X))
+    assert process.stderr.startswith("standard output: 5 records in ")
+
+
+def test_the_summary_blames_a_slow_input(command_path):
+    words = [command_path, "run", "dense.onnx", "-", "-o", "y.npy"]
+    with subprocess.Popen(words, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as job:
+        for line in ['{"x": [1, 2, 3]}\n' * 10000, '{"x": [4, 5, 6]}\n']:  # more than a pipe holds
+            job.stdin.write(line)
+            job.stdin.flush()
+            time.sleep(0.3)
+        assert job.communicate()[1].endswith("; reading the input, not computing, was the limit\n")
+
+
+def test_quiet(command):
+    assert command("run", "dense.onnx", "x.npy", "-o", "y.npy", "--quiet").stderr == ""
+
+
+@pytest.mark.parametrize("flags", ["--keep-going", "--max-failures 1", "--keep-going --quiet"])
+def test_failed_records(command, flags):
+    Path("x.csv").write_text("a,b,c\n1,2,3\n1,two,3\n4,5,6\n")
+    process = command("run", "dense.onnx", "x.csv", "-o", "y.npy", *flags.split(), status=3)
+    assert re.fullmatch(r".*3 records.*; 1 failed, listed in y.npy.errors.jsonl\n", process.stderr)
+    assert Path("y.npy.errors.jsonl").exists()
+
+
+def test_kept_columns_may_repeat(command):
+    Path("x.jsonl").write_text('{"a": 1, "b": 2, "c": 3, "d": 4, "x": [0, 0, 0]}\n')
+    process = command("run", "dense.onnx", "x.jsonl", "-o", "-", "--keep", "a,b", "--keep", "d")
+    assert json.loads(process.stdout) == {"a": 1, "b": 2, "d": 4, "y": [0, 0, 0, 0]}
+
+
+def test_trace(command, refused):
+    command("run", "dense.onnx", "x.npy", "-o", "y.npy", "--trace", "trace.json")
+    events = json.loads(Path("trace.json").read_text())["traceEvents"]
+    assert any(event["ph"] == "X" for event in events)
+    refused("run dense.onnx x.npy -o z.npy --trace missing/trace.json", "missing/trace.json")
+
+
+# ---- Progress ----
+
+
+@pytest.fixture
+def on_terminal(command_path):
+    """What `leat run` shows on a terminal."""
+
+    def run(*flags, columns=80, kind="xterm"):
+        screen, terminal = pty.openpty()
+        termios.tcsetwinsize(terminal, (24, columns))
+        words = [command_path, "run", "dense.onnx", "x.npy", *flags]
+        environment = {**os.environ, "TERM": kind}
+        process = subprocess.Popen(words, stdout=terminal, stderr=terminal, env=environment)
+        os.close(terminal)
+
+        shown = b""
+        with contextlib.suppress(OSError):  # which is how a terminal ends
+            while more := os.read(screen, 4096):
+                shown += more
+        os.close(screen)
+        assert process.wait() == 0
+        return shown.decode().replace("\r\n", "\n")
+
+    return run
+
+
+def test_a_bar_is_drawn_and_cleared(on_terminal):
+    bar = r"\r\[[#-]{20}\] \d+% \d records?, \S+ records/s, \d+:\d\d left\x1b\[K"
+    assert re.fullmatch(rf"({bar})+\r\x1b\[Ky.npy: 5 records in .*\n", on_terminal("-o", "y.npy"))
+
+
+def test_a_bar_never_wraps(on_terminal):
+    drawn = re.findall(r"\r(.*?)\x1b", on_terminal("-o", "y.npy", columns=20))
+    assert max(map(len, drawn)) == 19
+
+
+def test_where_there_is_no_bar(on_terminal):
+    assert on_terminal("-o", "y.npy", "--quiet") == ""
+    assert "\r" not in on_terminal("-o", "-")
+    assert "\r" not in on_terminal("-o", "y.npy", kind="dumb")
 
 
 # ---- info ----
@@ -194,6 +301,32 @@ def test_a_model_that_declares_no_shape_needs_files(bench, refused):
     onnx.save(model, "vague.onnx")
     refused("bench vague.onnx", 'input "x"', "give INPUT")
     assert "1 of 5 records" in bench("vague.onnx", "x.npy")
+
+
+def test_bench_with_a_mask(bench, refused):
+    assert "1 of 32 records" in bench("lookup.onnx", "--mask", "mask")
+    refused("bench lookup.onnx --mask absent", '"absent"')
+
+
+@pytest.mark.parametrize("batch", ["batch", 1])
+@pytest.mark.parametrize("counts", [[1], [1, 2, 4], [1, 2, 4, 6]])
+def test_scaling(command, batch, counts):
+    model = graph_model([node("Neg", "x", "y")], {"x": X}, ["y"], guise={"x": [batch, 3]})
+    onnx.save(model, "neg.onnx")
+    text = command("bench", "neg.onnx", "--scaling", "--seconds=0", "--threads", counts[-1]).stdout
+    assert text.startswith("cpu ")
+    assert f"records  {16 * counts[-1]} in each run" in text
+
+    rows = np.float64(re.findall(r"^ *(\d+) +(\S+) +(\S+)x +(\d+)%$", text, re.MULTILINE))
+    workers, rates, speed_ups, efficiencies = rows.T
+    assert workers.tolist() == counts
+    assert speed_ups == pytest.approx(rates / rates[0], rel=0.01, abs=0.01)
+    assert efficiencies == pytest.approx(100 * speed_ups / workers, abs=1.1)
+
+
+def test_scaling_warns_of_too_few_records(command):
+    process = command("bench", "dense.onnx", "x.npy", "--scaling", "--seconds=0", "--threads=2")
+    assert "5 records may not keep 2 workers busy" in process.stderr
 
 
 # ---- devices ----

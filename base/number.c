@@ -194,22 +194,40 @@ static bool try_shorten(double number, interval range, int binary_exponent, deci
     return true;
 }
 
-/* With more and more digits, until it reads back. */
-static decimal shorten_slowly(double number, interval range, int digit_count) {
+static bool reads_back(decimal value, interval range) {
+    char text[2 * LEAT_LONGEST_NUMBER],
+        *end = stpcpy(leat_put_whole(text, value.digits, false), "e");
+    *leat_put_whole(end, (uint64_t)abs(value.exponent), value.exponent < 0) = '\0';
+    double read = strtod(text, NULL);
+    return (read > range.low && read < range.high) ||
+           (range.is_closed && (read == range.low || read == range.high));
+}
+
+static decimal round_to(double number, int digit_count) {
     char text[LEAT_LONGEST_NUMBER];
+    const char *end = text + snprintf(text, sizeof text, "%#.*e", digit_count - 1, number);
+    decimal value = {0};
+    const char *point = scan_digits(text, end, false, &value);
+    scan_exponent(scan_digits(point + 1, end, true, &value), end, &value);
+    return value;
+}
+
+/* With more and more digits, until it reads back. A power of two has more room above it than below,
+ * so the decimal after the nearest may do where that does not. */
+static decimal shorten_slowly(double number, interval range, int digit_count) {
+    int exponent;
+    bool is_lopsided = frexp(number, &exponent) == 0.5;
+    decimal value;
     locale_t previous = enter_c_locale();
     for (;; digit_count++) {
-        snprintf(text, sizeof text, "%.*e", digit_count - 1, number);
-        double read = strtod(text, NULL);
-        if ((read > range.low && read < range.high) ||
-            (range.is_closed && (read == range.low || read == range.high)))
+        value = round_to(number, digit_count);
+        if (reads_back(value, range))
+            break;
+        value.digits++;
+        if (is_lopsided && reads_back(value, range))
             break;
     }
     leave_c_locale(previous);
-
-    decimal value = {0};
-    const char *end = text + strlen(text), *at = scan_digits(text, end, false, &value);
-    scan_exponent(*at == '.' ? scan_digits(at + 1, end, true, &value) : at, end, &value);
     return value;
 }
 

@@ -19,8 +19,25 @@ void leat_csv_begin(struct csv_parser *parser, char delimiter) {
     csv_set_term_func(parser, is_nothing); /* rows have been cut already */
 }
 
+typedef struct visitor {
+    leat_cell_fn *visit;
+    void *context;
+} visitor;
+
+static void visit_if_filled(void *cell, size_t length, void *context) {
+    const visitor *inner = context;
+    if (length > 0)
+        inner->visit(cell, length, inner->context);
+}
+
 bool leat_csv_split(struct csv_parser *parser, const char *row, size_t length, leat_cell_fn *visit,
                     void *context) {
+    visitor inner = {visit, context};
+    if (csv_get_delim(parser) == ' ') { /* columns may be aligned with any number of them */
+        visit = visit_if_filled;
+        context = &inner;
+    }
+
     csv_set_blk_size(parser, length + 1); /* so that a long cell grows its buffer once */
     bool is_whole = csv_parse(parser, row, length, visit, NULL, context) == length;
     return csv_fini(parser, visit, NULL, context) == 0 && is_whole;
@@ -57,7 +74,10 @@ static leat_status take_row(leat_assembly *assembly, struct csv_parser *parser,
                         &row))
         return leat_out_of_memory(error);
 
-    if (row.cell_count < field_count || row.filled_count > field_count)
+    if (span->length == 0)
+        leat_error_set(&assembly->fault, LEAT_MALFORMED,
+                       "its cells are all empty; write NaN in them, or remove the row");
+    else if (row.cell_count < field_count || row.filled_count > field_count)
         leat_error_set(&assembly->fault, LEAT_MALFORMED, "it has %zu cell%s; expected %zu",
                        row.cell_count, row.cell_count == 1 ? "" : "s", field_count);
     return leat_assembly_end(assembly, error);

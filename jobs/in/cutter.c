@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+#define PARQUET_START "PAR1\x15"
+
 enum {
     SNIFFED_BYTES = 1024
 };
@@ -159,11 +161,21 @@ static leat_status refill(leat_cutter *cutter, leat_error *error) {
     return leat_inflow_read(&cutter->inflow, &cutter->buffer, error);
 }
 
-leat_status leat_cutter_next(leat_cutter *cutter, bool may_wait, leat_cut *cut, leat_error *error) {
+static void note_blank(leat_cutter *cutter, const leat_cut *cut) {
+    bool has_cells = memchr(cut->chars, cutter->delimiters[0], cut->length) ||
+                     memchr(cut->chars, '"', cut->length);
+    if (cutter->gives_empty_rows && cutter->delimiters[0] != ' ' && has_cells &&
+        cutter->empty_count++ == 0)
+        cutter->empty_line = cut->line;
+}
+
+static leat_status find_record(leat_cutter *cutter, bool may_wait, leat_cut *cut,
+                               leat_error *error) {
     for (;;) {
         if (cutter->syntax <= LEAT_SYNTAX_ROWS ? find_line(cutter, cut) : find_value(cutter, cut)) {
             if (!is_blank(cutter, cut))
                 return LEAT_OK;
+            note_blank(cutter, cut);
             continue;
         }
         if (cutter->has_closed && left_bytes(cutter) > 0)
@@ -175,6 +187,19 @@ leat_status leat_cutter_next(leat_cutter *cutter, bool may_wait, leat_cut *cut, 
             return LEAT_PENDING;
         LEAT_TRY(refill(cutter, error));
     }
+}
+
+leat_status leat_cutter_next(leat_cutter *cutter, bool may_wait, leat_cut *cut, leat_error *error) {
+    if (!cutter->has_passed_empty_rows) {
+        LEAT_TRY(find_record(cutter, may_wait, cut, error));
+        if (cutter->empty_count == 0)
+            return LEAT_OK;
+        leat_cutter_move(cutter,
+                         (leat_text_place){(size_t)(cut->chars - cutter->buffer.chars), cut->line});
+    }
+    *cut = (leat_cut){"", 0, cutter->empty_line++};
+    cutter->has_passed_empty_rows = --cutter->empty_count > 0;
+    return LEAT_OK;
 }
 
 /* ---- The start of the text ---- */
@@ -222,7 +247,8 @@ static leat_status check_is_text(const leat_cutter *cutter, leat_error *error) {
                         leat_min_size(cutter->buffer.length, SNIFFED_BYTES)};
     const char *kind = leat_sniff(start);
     char first = leat_cutter_first_character(cutter);
-    if (start.size >= strlen("PAR1") && memcmp(start.data, "PAR1", strlen("PAR1")) == 0)
+    if (start.size >= strlen(PARQUET_START) &&
+        memcmp(start.data, PARQUET_START, strlen(PARQUET_START)) == 0)
         kind = "a Parquet file";
     if (!memchr(start.data, '\0', start.size) && (!kind || first == '{' || first == '\0'))
         return LEAT_OK;

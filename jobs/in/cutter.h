@@ -28,6 +28,11 @@ typedef struct leat_cutter {
     bool keeps_all;       /* while it is set, `next` may be moved back to any earlier place */
     bool has_closed;      /* the array */
 
+    /* If it is set, a row of delimiters alone is a record of no length, unless none follows. */
+    bool gives_empty_rows;
+    size_t empty_count, empty_line; /* of those that are yet to be given; the line of the first */
+    bool has_passed_empty_rows;     /* and found a record, which is at `next` */
+
     /* How far the next record has been looked through. */
     struct leat_cut_state {
         size_t searched, scanned; /* from `next` */

@@ -28,6 +28,12 @@ bool leat_inflow_would_wait(const leat_inflow *inflow) {
            !is_ready(inflow, 0);
 }
 
+/* Whether there is enough to tell its kind by. A pipe's writer may stop after a short line. */
+static bool has_start(const leat_text *text, size_t wanted_bytes) {
+    return text->length >= wanted_bytes ||
+           (text->length > 1 && text->chars[text->length - 1] == '\n');
+}
+
 /* Adds something to `text`, unless the file has ended. */
 static leat_status read_raw(leat_inflow *inflow, leat_text *text, leat_error *error) {
     char *into = leat_text_extend(text, LEAT_READ_BYTES);
@@ -149,7 +155,8 @@ static leat_status decode(leat_inflow *inflow, leat_text *text, leat_error *erro
 static leat_status read_coded(leat_inflow *inflow, leat_text *text, leat_error *error) {
     LEAT_TRY(read_plain(inflow, &inflow->coded, error));
     if (inflow->coded.length == 0 ||
-        (!inflow->knows_encoding && inflow->coded.length < ENCODING_BYTES && !inflow->has_ended))
+        (!inflow->knows_encoding && !has_start(&inflow->coded, ENCODING_BYTES) &&
+         !inflow->has_ended))
         return LEAT_OK;
 
     if (!inflow->knows_encoding) {
@@ -201,7 +208,7 @@ leat_status leat_inflow_open(leat_inflow *inflow, const leat_source *source,
     if (inflow->descriptor < 0)
         return LEAT_FAIL(error, LEAT_IO_ERROR, "%s", strerror(errno));
 
-    while (inflow->raw.length < MAGIC_BYTES && !inflow->raw_has_ended)
+    while (!has_start(&inflow->raw, MAGIC_BYTES) && !inflow->raw_has_ended)
         LEAT_TRY(read_raw(inflow, &inflow->raw, error));
     return choose_decompressor(inflow, error);
 }

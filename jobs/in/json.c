@@ -24,7 +24,7 @@ static leat_json plain_key(leat_json key, leat_text *scratch) {
 typedef struct survey {
     leat_layout *layout;
     leat_text scratch;
-    size_t object_count, other_count;
+    size_t record_count, object_count, other_count; /* the last two leave out broken ones */
 } survey;
 
 static leat_content content_of(leat_json value) {
@@ -32,6 +32,8 @@ static leat_content content_of(leat_json value) {
     size_t quote_count = *value.at == '"';
     if (*value.at == '[')
         return LEAT_HOLDS_LISTS;
+    if (leat_json_take_word(&(leat_json){value.at, value.at, value.end}, "null"))
+        return LEAT_HOLDS_NOTHING;
     return leat_read_cell(value.at + quote_count, length_of(value) - 2 * quote_count, '.', &number)
                ? LEAT_HOLDS_NUMBERS
                : LEAT_HOLDS_TEXT;
@@ -45,9 +47,10 @@ static leat_status note_member(void *context, leat_json key, leat_json *json, le
 
     key = plain_key(key, &state->scratch);
     leat_field *known = (leat_field *)leat_layout_find(state->layout, key.at, length_of(key), 0);
-    if (!known || strncmp(known->name, key.at, length_of(key)) != 0)
+    if (!known || strncmp(known->name, key.at, length_of(key)) != 0 || known->name[length_of(key)])
         return leat_layout_add(state->layout, key.at, length_of(key), content_of(value), error);
-    known->content = known->content == LEAT_HOLDS_TEXT ? content_of(value) : known->content;
+    if (known->content <= LEAT_HOLDS_TEXT && content_of(value) > known->content)
+        known->content = content_of(value);
     return LEAT_OK;
 }
 
@@ -56,6 +59,8 @@ static leat_status note_records(survey *state, const leat_feed *feed, leat_cutte
                                 leat_error *error) {
     for (size_t i = 0; i < LEAT_SAMPLED_ROWS && !leat_layout_is_complete(state->layout, feed);
          i++) {
+        if (cutter->next.offset > LEAT_MOST_PARCEL_BYTES && state->object_count > 0)
+            break;
         leat_cut cut;
         leat_status status = leat_cutter_next(cutter, i == 0, &cut, error);
         if (status != LEAT_OK)
@@ -68,6 +73,7 @@ static leat_status note_records(survey *state, const leat_feed *feed, leat_cutte
                            : leat_json_skip(&json, &fault);
         if (status == LEAT_OUT_OF_MEMORY || state->scratch.failed)
             return leat_out_of_memory(error);
+        state->record_count++;
         state->object_count += status == LEAT_OK && is_object;
         state->other_count += status == LEAT_OK && !is_object;
         if (state->other_count > state->object_count && state->layout->only_input != LEAT_NONE)
@@ -79,6 +85,7 @@ static leat_status note_records(survey *state, const leat_feed *feed, leat_cutte
 /* Where the first records name nothing, the rest are to have the names that the model has. */
 static leat_status expect_names(leat_layout *layout, const leat_feed *feed, leat_error *error) {
     layout->fields.count = 0;
+    leat_names_deinit(&layout->names);
     for (size_t i = 0; i < feed->mapper->input_count; i++) {
         const char *name = feed->mapper->model->inputs[i].name;
         LEAT_TRY(leat_layout_add(layout, name, strlen(name), LEAT_HOLDS_LISTS, error));
@@ -107,6 +114,8 @@ leat_status leat_json_survey(leat_layout *layout, const leat_feed *feed, const l
     leat_cutter_move(cutter, start);
     LEAT_TRY(status);
 
+    if (state.record_count == 0)
+        return LEAT_OK;
     if (state.object_count == 0)
         LEAT_TRY(expect_names(layout, feed, error));
     return leat_layout_assign(layout, feed, earlier, error);

@@ -1,13 +1,6 @@
 #include "jobs/in/layout.h"
 
-#include "jobs/in/cutter.h"
-
-#include <stdlib.h>
 #include <string.h>
-
-#define FOR_EACH_FIELD(field, layout)                                                              \
-    for (leat_field * (field) = (layout)->fields.items;                                            \
-         (field) != NULL && (field) < (layout)->fields.items + (layout)->fields.count; (field)++)
 
 static const char *input_name(const leat_feed *feed, size_t input) {
     return feed->mapper->model->inputs[input].name;
@@ -16,6 +9,7 @@ static const char *input_name(const leat_feed *feed, size_t input) {
 /* ---- Making ---- */
 
 static void deinit(void *layout) {
+    leat_names_deinit(&((leat_layout *)layout)->names);
     leat_free(((leat_layout *)layout)->fields.items);
 }
 
@@ -43,8 +37,10 @@ leat_status leat_layout_add(leat_layout *layout, const char *name, size_t length
                             leat_content content, leat_error *error) {
     leat_field field = {name ? leat_region_string(&layout->shared.region, name, length) : NULL,
                         content, LEAT_NONE, LEAT_NONE, LEAT_NONE};
-    return (field.name || !name) && LEAT_APPEND(layout->fields, field) ? LEAT_OK
-                                                                       : leat_out_of_memory(error);
+    bool is_named =
+        field.name && leat_names_add(&layout->names, field.name, length, layout->fields.count);
+    return (is_named || !name) && LEAT_APPEND(layout->fields, field) ? LEAT_OK
+                                                                     : leat_out_of_memory(error);
 }
 
 size_t leat_record_width(const leat_feed *feed, size_t input) {
@@ -58,62 +54,13 @@ size_t leat_record_width(const leat_feed *feed, size_t input) {
 
 /* ---- Names ---- */
 
-static char plain_letter(char c) {
-    return (char)(c == ' ' || c == '-' ? '_' : c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
-}
-
-/* Takes off spaces, and the no-break ones that spreadsheets leave. */
-static void trim(const char **name, size_t *length) {
-    static const char no_break[] = "\xc2\xa0";
-    for (size_t before = SIZE_MAX; *length > 0 && *length < before;) {
-        before = *length;
-        size_t front = *length >= 2 && memcmp(*name, no_break, 2) == 0 ? 2 : leat_is_space(**name);
-        *name += front;
-        *length -= front;
-        if (*length >= 2 && memcmp(*name + *length - 2, no_break, 2) == 0)
-            *length -= 2;
-        else if (*length > 0)
-            *length -= leat_is_space((*name)[*length - 1]);
-    }
-}
-
-bool leat_names_match(const char *name, size_t length, const char *wanted) {
-    size_t wanted_length = strlen(wanted), i = 0;
-    trim(&name, &length);
-    trim(&wanted, &wanted_length);
-    while (length == wanted_length && i < length &&
-           plain_letter(name[i]) == plain_letter(wanted[i]))
-        i++;
-    return length == wanted_length && i == length;
-}
-
 const leat_field *leat_layout_find(const leat_layout *layout, const char *name, size_t length,
                                    size_t likely) {
-    for (size_t i = 0; i < layout->fields.count; i++) {
-        const leat_field *field = &layout->fields.items[(likely + i) % layout->fields.count];
-        if (field->name && strlen(field->name) == length && memcmp(field->name, name, length) == 0)
-            return field;
-    }
-    FOR_EACH_FIELD(field, layout)
-    if (field->name && leat_names_match(name, length, field->name))
+    const leat_field *field = likely < layout->fields.count ? &layout->fields.items[likely] : NULL;
+    if (field && field->name && strncmp(field->name, name, length) == 0 && !field->name[length])
         return field;
-    return NULL;
-}
-
-/* The number in NAME_3, NAME3, NAME.3 or NAME[3]; else LEAT_NONE. */
-static size_t numbered_as(const char *column, const char *name) {
-    size_t length = strlen(column);
-    trim(&column, &length);
-    length -= length > 0 && column[length - 1] == ']';
-    size_t end = length;
-    while (length > 0 && column[length - 1] >= '0' && column[length - 1] <= '9')
-        length--;
-
-    bool has_joint = length > 0 && strchr("_.[ -", column[length - 1]);
-    if (length == end || !(leat_names_match(column, length, name) ||
-                           leat_names_match(column, length - has_joint, name)))
-        return LEAT_NONE;
-    return leat_min_size(strtoull(column + length, NULL, 10), LEAT_NONE - 1);
+    const leat_namesakes *found = leat_names_find(&layout->names, name, length);
+    return found ? &layout->fields.items[found->first] : NULL;
 }
 
 bool leat_layout_wants(const leat_feed *feed, const char *name) {
@@ -121,14 +68,13 @@ bool leat_layout_wants(const leat_feed *feed, const char *name) {
         if (leat_names_match(name, strlen(name), feed->options->kept_columns[i]))
             return true;
     for (size_t i = 0; i < feed->mapper->input_count; i++)
-        if (leat_names_match(name, strlen(name), input_name(feed, i)) ||
-            numbered_as(name, input_name(feed, i)) != LEAT_NONE)
+        if (leat_names_match(name, strlen(name), input_name(feed, i)))
             return true;
     return false;
 }
 
-static leat_field *named(const leat_layout *layout, const char *name) {
-    return (leat_field *)leat_layout_find(layout, name, strlen(name), 0);
+static const leat_namesakes *named(const leat_layout *layout, const char *name) {
+    return leat_names_find(&layout->names, name, strlen(name));
 }
 
 bool leat_layout_is_complete(const leat_layout *layout, const leat_feed *feed) {
@@ -145,9 +91,9 @@ bool leat_layout_is_complete(const leat_layout *layout, const leat_feed *feed) {
 static leat_status refuse_missing(const leat_layout *layout, const char *name, const char *purpose,
                                   leat_error *error) {
     leat_choices choices = {.given = name};
-    FOR_EACH_FIELD(field, layout)
-    if (field->name)
-        leat_choices_add(&choices, field->name);
+    for (size_t i = 0; i < layout->fields.count; i++)
+        if (layout->fields.items[i].name)
+            leat_choices_add(&choices, layout->fields.items[i].name);
 
     leat_phrase found = {0};
     if (choices.nearest)
@@ -162,15 +108,12 @@ static leat_status refuse_missing(const leat_layout *layout, const char *name, c
 /* NULL if there is none. A name that matches only loosely yields to one that is exact. */
 static leat_status find_only(const leat_layout *layout, const char *name, leat_field **found,
                              leat_error *error) {
-    *found = named(layout, name);
-    bool is_exact = *found && strcmp((*found)->name, name) == 0;
-    FOR_EACH_FIELD(field, layout)
-    if (*found && field != *found && field->name &&
-        (is_exact ? strcmp(field->name, name) == 0
-                  : leat_names_match(field->name, strlen(field->name), name)))
+    const leat_namesakes *both = named(layout, name);
+    *found = both ? &layout->fields.items[both->first] : NULL;
+    if (both && both->second != LEAT_NONE)
         return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
                          "columns \"%s\" and \"%s\" could both be \"%s\"; rename one",
-                         (*found)->name, field->name, name);
+                         (*found)->name, layout->fields.items[both->second].name, name);
     return LEAT_OK;
 }
 
@@ -188,35 +131,16 @@ static leat_status assign_kept(leat_layout *layout, const leat_feed *feed, leat_
     return LEAT_OK;
 }
 
-/* Takes the columns only if their numbers run on from 0 or 1, and they are enough. */
-static void assign_numbered(leat_layout *layout, const leat_feed *feed, size_t input) {
-    size_t count = 0, least = LEAT_NONE, most = 0, sum = 0;
-    FOR_EACH_FIELD(field, layout) {
-        size_t number = field->name ? numbered_as(field->name, input_name(feed, input)) : LEAT_NONE;
-        if (number == LEAT_NONE)
-            continue;
-        count++;
-        sum += number;
-        least = leat_min_size(least, number);
-        most = leat_max_size(most, number);
-    }
-    size_t width = leat_record_width(feed, input);
-    if (least > 1 || most - least + 1 != count || 2 * sum != count * (least + most) ||
-        (width > count && layout->only_input == input))
-        return;
-
-    layout->widths[input] = count;
-    FOR_EACH_FIELD(field, layout) {
-        size_t number = field->name ? numbered_as(field->name, input_name(feed, input)) : LEAT_NONE;
-        field->input = number != LEAT_NONE ? input : field->input;
-        field->position = number != LEAT_NONE ? number - least : field->position;
-    }
-}
-
-/* pandas and R write their row numbers as a first column without a name. */
-static bool is_row_number(const leat_layout *layout, const leat_field *field) {
-    return field == layout->fields.items && field->name &&
-           (!field->name[0] || strcmp(field->name, "Unnamed: 0") == 0);
+/* `position` is LEAT_NONE if the field holds all of the input. */
+static leat_status give(const leat_feed *feed, leat_field *field, size_t input, size_t position,
+                        leat_error *error) {
+    if (field->input != LEAT_NONE)
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
+                         "column \"%s\" could be for input \"%s\" or \"%s\"; rename it",
+                         field->name, input_name(feed, field->input), input_name(feed, input));
+    field->input = input;
+    field->position = position;
+    return LEAT_OK;
 }
 
 static leat_status check_width(const leat_layout *layout, const leat_feed *feed, size_t input,
@@ -226,9 +150,9 @@ static leat_status check_width(const leat_layout *layout, const leat_feed *feed,
         return LEAT_OK;
 
     leat_phrase names = {0};
-    FOR_EACH_FIELD(field, layout)
-    if (field->input == input && field->name)
-        leat_list_name(&names, field->name);
+    for (size_t i = 0; i < layout->fields.count; i++)
+        if (layout->fields.items[i].input == input && layout->fields.items[i].name)
+            leat_list_name(&names, layout->fields.items[i].name);
     return LEAT_FAIL(
         error, LEAT_INVALID_ARGUMENT,
         "it has %zu numeric columns%s%s; expected %zu for input \"%s\"%s", layout->widths[input],
@@ -236,19 +160,77 @@ static leat_status check_width(const leat_layout *layout, const leat_feed *feed,
         layout->widths[input] > width && names.chars[0] ? ", so name the others with --keep" : "");
 }
 
+/* ---- Columns NAME_0, NAME_1 and so on ---- */
+
+static size_t number_of(const leat_layout *layout, size_t column, const char *name) {
+    const leat_field *field = &layout->fields.items[column];
+    return field->name ? leat_name_number(field->name, name) : LEAT_NONE;
+}
+
+/* How many there are, if their numbers run on from 0 or 1; else 0. */
+static size_t count_numbered(const leat_layout *layout, const char *name, size_t *least) {
+    size_t count = 0, most = 0;
+    *least = LEAT_NONE;
+    for (size_t i = 0; i < layout->fields.count; i++) {
+        size_t number = number_of(layout, i, name);
+        if (number == LEAT_NONE)
+            continue;
+        count++;
+        *least = leat_min_size(*least, number);
+        most = leat_max_size(most, number);
+    }
+    return *least <= 1 && most - *least + 1 == count ? count : 0;
+}
+
+static leat_status assign_numbered(leat_layout *layout, const leat_feed *feed, size_t input,
+                                   size_t least, leat_error *error) {
+    bool *is_taken = leat_region_alloc(&layout->shared.region, layout->widths[input], sizeof(bool));
+    if (!is_taken)
+        return leat_out_of_memory(error);
+
+    for (size_t i = 0; i < layout->fields.count; i++) {
+        size_t number = number_of(layout, i, input_name(feed, input));
+        if (number == LEAT_NONE)
+            continue;
+        if (is_taken[number - least])
+            return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
+                             "column \"%s\" has the same number as an earlier one; rename it",
+                             layout->fields.items[i].name);
+        is_taken[number - least] = true;
+        LEAT_TRY(give(feed, &layout->fields.items[i], input, number - least, error));
+    }
+    return check_width(layout, feed, input, error);
+}
+
+/* ---- All numeric columns, for a model of one input ---- */
+
+/* pandas and R write their row numbers as a first column without a name. */
+static bool is_spare(const leat_layout *layout, const leat_field *field, leat_content content) {
+    bool is_row_number = field == layout->fields.items && field->name &&
+                         (!field->name[0] || strcmp(field->name, "Unnamed: 0") == 0);
+    return field->content == content && field->kept == LEAT_NONE && !is_row_number;
+}
+
+static size_t count_spare(const leat_layout *layout, leat_content content) {
+    size_t count = 0;
+    for (size_t i = 0; i < layout->fields.count; i++)
+        count += is_spare(layout, &layout->fields.items[i], content);
+    return count;
+}
+
 /* A later shard's columns may be in another order. */
-static leat_status follow_earlier(leat_layout *layout, const leat_layout *earlier, size_t input,
-                                  leat_error *error) {
+static leat_status follow_earlier(leat_layout *layout, const leat_feed *feed,
+                                  const leat_layout *earlier, size_t input, leat_error *error) {
     layout->widths[input] = earlier->widths[input];
-    FOR_EACH_FIELD(model, earlier) {
+    for (size_t i = 0; i < earlier->fields.count; i++) {
+        const leat_field *model = &earlier->fields.items[i];
         leat_field *field = NULL;
         if (model->input != input)
             continue;
         LEAT_TRY(find_only(layout, model->name, &field, error));
         if (!field)
             return refuse_missing(layout, model->name, "as the first shard has", error);
-        field->input = input;
-        field->position = model->position;
+        LEAT_TRY(give(feed, field, input, model->position, error));
     }
     return LEAT_OK;
 }
@@ -257,49 +239,62 @@ static bool has_header(const leat_layout *layout) {
     return layout && layout->fields.count > 0 && layout->fields.items[0].name;
 }
 
+/* A column whose first values are all missing may well be one of numbers, so it is left out only if
+ * the others are known to be enough. */
 static leat_status assign_matrix(leat_layout *layout, const leat_feed *feed, size_t input,
                                  leat_error *error) {
-    leat_field *list = NULL;
-    size_t list_count = 0;
-    FOR_EACH_FIELD(field, layout) {
-        if (field->kept != LEAT_NONE || is_row_number(layout, field))
-            continue;
-        list = field->content == LEAT_HOLDS_LISTS ? field : list;
-        list_count += field->content == LEAT_HOLDS_LISTS;
-        if (field->content == LEAT_HOLDS_NUMBERS) {
-            field->input = input;
-            field->position = layout->widths[input]++;
-        }
-    }
-
-    if (list_count == 1 && layout->widths[input] == 0) {
-        list->input = input;
-        return LEAT_OK;
-    }
-    if (list_count > 0 || layout->widths[input] == 0)
+    size_t number_count = count_spare(layout, LEAT_HOLDS_NUMBERS);
+    size_t list_count = count_spare(layout, LEAT_HOLDS_LISTS);
+    size_t width = leat_record_width(feed, input);
+    if (number_count > 0 ? list_count > 0 : list_count != 1)
         return refuse_missing(layout, input_name(feed, input), "for the model's input", error);
+
+    bool takes_missing = list_count == 0 && (width == 0 || number_count < width);
+    for (size_t i = 0; i < layout->fields.count; i++) {
+        leat_field *field = &layout->fields.items[i];
+        if (is_spare(layout, field, LEAT_HOLDS_LISTS))
+            return give(feed, field, input, LEAT_NONE, error);
+        if (is_spare(layout, field, LEAT_HOLDS_NUMBERS) ||
+            (takes_missing && is_spare(layout, field, LEAT_HOLDS_NOTHING)))
+            LEAT_TRY(give(feed, field, input, layout->widths[input]++, error));
+    }
     return check_width(layout, feed, input, error);
+}
+
+/* ---- Choosing among those ---- */
+
+/* In a table of x, y and z, the column x need not be all of a matrix that is called x too. */
+static bool may_be_one_of_many(const leat_layout *layout, const leat_feed *feed,
+                               const leat_field *field, size_t input) {
+    return layout->only_input == input && is_spare(layout, field, LEAT_HOLDS_NUMBERS) &&
+           feed->mapper->model->inputs[input].rank > 0 && leat_record_width(feed, input) != 1 &&
+           count_spare(layout, LEAT_HOLDS_NUMBERS) > 1;
 }
 
 static leat_status assign_input(leat_layout *layout, const leat_feed *feed,
                                 const leat_layout *earlier, size_t input, leat_error *error) {
-    /* In a table of x, y and z, the column x is not all of a matrix that is called x too. */
+    const char *name = input_name(feed, input);
+    size_t width = leat_record_width(feed, input);
     leat_field *field;
-    LEAT_TRY(find_only(layout, input_name(feed, input), &field, error));
-    if (field && (field->content != LEAT_HOLDS_NUMBERS || layout->only_input != input ||
-                  leat_record_width(feed, input) <= 1)) {
-        field->input = input;
-        field->position = LEAT_NONE;
-        return LEAT_OK;
-    }
+    LEAT_TRY(find_only(layout, name, &field, error));
+    if (field && !may_be_one_of_many(layout, feed, field, input))
+        return give(feed, field, input, LEAT_NONE, error);
+    if (field && width == 0)
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
+                         "input \"%s\" could be its column alone, or all numeric columns; rename "
+                         "that one, or name the others with --keep",
+                         name);
 
-    assign_numbered(layout, feed, input);
-    if (layout->widths[input] > 0)
-        return check_width(layout, feed, input, error);
+    size_t least, count = count_numbered(layout, name, &least);
+    if (count > 0 && (count >= width || layout->only_input != input)) {
+        layout->widths[input] = count;
+        return assign_numbered(layout, feed, input, least, error);
+    }
     if (layout->only_input != input)
-        return refuse_missing(layout, input_name(feed, input), "for the model's input", error);
-    return has_header(earlier) && has_header(layout) ? follow_earlier(layout, earlier, input, error)
-                                                     : assign_matrix(layout, feed, input, error);
+        return refuse_missing(layout, name, "for the model's input", error);
+    return has_header(earlier) && has_header(layout)
+               ? follow_earlier(layout, feed, earlier, input, error)
+               : assign_matrix(layout, feed, input, error);
 }
 
 leat_status leat_layout_assign(leat_layout *layout, const leat_feed *feed,

@@ -3,8 +3,10 @@
 #define LEAT_JOBS_IN_LAYOUT_H
 
 #include "jobs/in/feed.h"
+#include "jobs/in/names.h"
 
 typedef enum leat_content {
+    LEAT_HOLDS_NOTHING, /* only missing values */
     LEAT_HOLDS_TEXT,
     LEAT_HOLDS_NUMBERS,
     LEAT_HOLDS_LISTS
@@ -23,6 +25,7 @@ typedef struct leat_field {
 typedef struct leat_layout {
     leat_shared shared; /* release it with leat_shared_release */
     LEAT_LIST_OF(leat_field) fields;
+    leat_names names;  /* of the fields */
     size_t *widths;    /* by input: the fields that hold one element each, or 0 */
     size_t only_input; /* if the text has just one to give; else LEAT_NONE */
 
@@ -36,9 +39,6 @@ leat_layout *leat_layout_create(const leat_feed *feed);
 /* The name, which may be NULL, is copied. */
 leat_status leat_layout_add(leat_layout *layout, const char *name, size_t length,
                             leat_content content, leat_error *error);
-
-/* But for case, spaces around them, and a space or a hyphen for an underscore. */
-bool leat_names_match(const char *name, size_t length, const char *wanted);
 
 /* The field that has exactly that name, or else one that matches it; or NULL. It looks at the field
  * `likely` first. */

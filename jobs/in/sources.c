@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/sizes.h"
 #include "base/spelling.h"
+#include "base/table.h"
 #include "graph/formats/sniff.h"
 #include "jobs/npy_header.h"
 
@@ -24,7 +25,8 @@ typedef struct collector {
     leat_sources *sources;
     const leat_model *model;
     const char *input;
-    struct stat output; /* zeroed if there is none */
+    struct stat output;   /* zeroed if there is none */
+    leat_table arguments; /* so far */
     leat_error *error;
 } collector;
 
@@ -204,6 +206,11 @@ static leat_status add_path(collector *state, const char *path) {
 }
 
 static leat_status add_argument(collector *state, const char *argument) {
+    if (leat_table_find(&state->arguments, argument, strlen(argument)))
+        return LEAT_FAIL(state->error, LEAT_INVALID_ARGUMENT, "\"%s\" is given twice", argument);
+    if (!leat_table_put(&state->arguments, argument, strlen(argument), state))
+        return leat_out_of_memory(state->error);
+
     const char *equals = find_separator(state->model, argument);
     state->input = NULL;
     if (!equals)
@@ -223,16 +230,13 @@ leat_status leat_sources_init(leat_sources *sources, const leat_model *model,
     if (output && stat(output, &state.output) != 0)
         state.output = (struct stat){0};
 
-    for (size_t i = 0; i < argument_count; i++) {
-        if (!arguments || !arguments[i])
-            return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "input %zu is NULL; expected a path", i);
-        for (size_t k = 0; k < i; k++)
-            if (strcmp(arguments[k], arguments[i]) == 0)
-                return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "\"%s\" is given twice",
-                                 arguments[i]);
-        LEAT_TRY(add_argument(&state, arguments[i]));
-    }
-    return LEAT_OK;
+    leat_status status = LEAT_OK;
+    for (size_t i = 0; status == LEAT_OK && i < argument_count; i++)
+        status = arguments && arguments[i] ? add_argument(&state, arguments[i])
+                                           : LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
+                                                       "input %zu is NULL; expected a path", i);
+    leat_table_deinit(&state.arguments);
+    return status;
 }
 
 void leat_sources_deinit(leat_sources *sources) {

@@ -123,7 +123,7 @@ static leat_status read_chunk(leat_feed *feed, leat_chunk *chunk, size_t most_co
         if (chunk->text.failed || !LEAT_APPEND(chunk->spans, span))
             return leat_out_of_memory(error);
         chunk->count++;
-        chunk->input_bytes += cut.length;
+        chunk->input_bytes += cut.length + 1; /* with its line's end, so never 0 */
     }
     if (chunk->count == 0)
         return LEAT_OK;

@@ -170,14 +170,13 @@ def test_wrong_names(refused):
     refused("run lookup.onnx ids=a.npz -o out.npz", '"mask"')
     refused("run dense.onnx b.npz -o out.npz", '"pixels"', "expected", '"x"')
     refused("run dense.onnx pixels=x.npy -o out.npz", '"pixels"', '"x"')
-    refused("run dense.onnx x.npy x.npy -o out.npz", '"x" is given twice')
+    refused("run dense.onnx x.npy x.npy -o out.npz", '"x.npy" is given twice')
     refused("run dense.onnx -o out.npz", '"x"')
 
 
 @pytest.mark.parametrize(
     ("x", "words"),
     [
-        (X.astype(np.float64), ["float64", "float32"]),
         (X.T, ["[3, 5]", "[batch, 3]"]),
         (X[0], ["[3]", "[batch, 3]"]),
     ],
@@ -204,7 +203,9 @@ def test_missing_files(refused):
     refused("run absent.onnx x.npy -o out.npz", '"absent.onnx"', "No such file")
     refused("run dense.onnx absent.npy -o out.npz", '"absent.npy"', "No such file")
     refused("run dense.onnx x=absent.npy -o out.npz", '"absent.npy"', "No such file")
-    refused("run dense.onnx . -o out.npz", "a directory")
+    Path("hollow").mkdir()
+    refused("run dense.onnx hollow -o out.npz", '"hollow" has no shard')
+    refused("run dense.onnx *.csv -o out.npz", 'no file matches "*.csv"')
 
 
 @pytest.mark.parametrize("name", ["x.npy", "tokens.npz"])
@@ -220,7 +221,7 @@ def test_files_of_another_kind(refused):
     np.savez("nothing.npz")
     Path("twice.npy").write_bytes(Path("x.npy").read_bytes() * 2)
     refused("run dense.onnx empty.npy -o out.npz", "it is empty")
-    refused("run dense.onnx text.npy -o out.npz", "expected a .npy or .npz file")
+    refused("run dense.onnx text.npy -o out.npz", "expected a .npy, .npz or .safetensors file")
     refused("run dense.onnx nothing.npz -o out.npz", "without arrays")
     refused("run dense.onnx twice.npy -o out.npz", "more follows its array")
     refused("run x.npy dense.onnx -o out.npz", '"x.npy"', "ONNX")
@@ -243,7 +244,8 @@ def test_unknown_operators_are_listed_at_once(refused):
 def test_an_output_that_cannot_be_written_is_refused_first(refused):
     cast = node("Cast", "x", "y", to=onnx.TensorProto.BFLOAT16)
     onnx.save(graph_model([cast], {"x": X}, ["y"]), "cast.onnx")
-    refused("run dense.onnx absent.npy -o out.csv", "expected .npy or .npz")
+    refused("run dense.onnx absent.npy -o out.txt", "expected .npy, .npz, .safetensors")
+    refused("run dense.onnx absent.npy -o out.npy.gz", "only text is compressed")
     refused("run dense.onnx absent.npy -o absent/out.npy", "its folder does not exist")
     refused("run lookup.onnx absent.npy -o out.npy", "2 outputs", "write a .npz")
     refused("run cast.onnx absent.npy -o out.npz", "bfloat16")

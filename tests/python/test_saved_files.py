@@ -1,0 +1,155 @@
+"""Text files as people and their programs save them: the same result, or the cause."""
+
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from record_files import assert_same, read_rows, save_copier
+
+X = np.array([[1.5, -2250.25, 3], [0.125, 5, 6.5]], np.float32)
+CSV = "id,a,b,c\nann,1.5,-2250.25,3\nbob,0.125,5,6.5\n"
+BARE = "1.5,-2250.25,3\n0.125,5,6.5\n"
+OBJECTS = [{"x": row} for row in X.tolist()]
+LINES = "".join(json.dumps(row) + "\n" for row in OBJECTS)
+FRAME = pd.DataFrame(X, columns=list("abc"))
+
+
+@pytest.fixture(autouse=True)
+def model(folder):
+    """It takes any number of columns, so that one too many or too few shows in the result."""
+    save_copier(x=(np.float32, ["batch", "width"]))
+
+
+def savetxt(**options):
+    text = io.StringIO()
+    np.savetxt(text, X, **options)
+    return text.getvalue()
+
+
+def each_line(text, form):
+    return "".join(form.format(line) + "\n" for line in text.splitlines())
+
+
+READ = {
+    "no header": BARE,
+    "no last line end": CSV.strip(),
+    "CRLF": CSV.replace("\n", "\r\n"),
+    "CR": CSV.replace("\n", "\r"),
+    "Ctrl-Z": CSV + "\x1a",
+    "decimal commas": CSV.replace(",", ";").replace(".", ","),
+    "decimal commas, no header": BARE.replace(",", ";").replace(".", ","),
+    "quoted decimal commas": 'a,b,c\n"1,5","-2250,25",3\n"0,125",5,"6,5"\n',
+    "bars": CSV.replace(",", " | "),
+    "stated delimiter": "sep=;\n" + CSV.replace(",", ";"),
+    "quoted numbers": each_line(CSV.replace(",", '","'), '"{}"'),
+    "blank lines": "\n" + CSV.replace("\n", "\n \n"),
+    "empty rows among labelled ones": CSV.replace("\n", "\n,,,\n"),
+    "empty rows at the end": BARE + ",,\n,,\n",
+    "title": "Sales, 2024\n\n" + CSV,
+    "padded title": "Sales,,,\nYear,2024,,\n,,,\n" + CSV,
+    "long title": "one\ntwo\nthree\nfour\n" + CSV,
+    "title, no header": "Sales\n" + BARE,
+    "delimiter after each row": each_line(CSV, "{},"),
+    "delimiter after each record": "a,b,c\n" + each_line(BARE, "{},"),
+    "margins": each_line(CSV, ",,{},,,,,,"),
+    "labels like columns": "x1,1.5,-2250.25,3\nx2,0.125,5,6.5\n",
+    "labels with another delimiter": each_line(BARE, "a|b,{}"),
+    "a column called NA": "NA,EU,AS\n" + BARE,
+    "a column called PAR1": "PAR1,PAR2,PAR3\n" + BARE,
+    "dates": "day,a,b,c\n" + each_line(BARE, "2024-01-02,{}"),
+    "pandas": FRAME.to_csv(),
+    "pandas twice": pd.read_csv(io.StringIO(FRAME.to_csv())).to_csv(index=False),
+    "pandas without names": pd.DataFrame(X).to_csv(),
+    "pandas without names or index": pd.DataFrame(X).to_csv(index=False),
+    "pandas with labels": pd.DataFrame(X, pd.Index(["p", "q"], name="id")).to_csv(),
+    "pandas lines": FRAME.to_json(orient="records", lines=True),
+    "pandas records": FRAME.to_json(orient="records"),
+    "pandas values": FRAME.to_json(orient="values"),
+    "savetxt": savetxt(),
+    "savetxt header": savetxt(header="a b c"),
+    "savetxt commas": savetxt(header="x_0,x_1,x_2", delimiter=","),
+    "savetxt notes": savetxt(header="run 7 of 12\nmy own data\na b c"),
+    "savetxt aligned": savetxt(fmt="%12.3f"),
+    "R write.csv": '"","a","b","c"\n"1",1.5,-2250.25,3\n"2",0.125,5,6.5\n',
+    "R write.csv2": '"";"a";"b";"c"\n"1";1,5;-2250,25;3\n"2";0,125;5;6,5\n',
+    "R write.table": '"a" "b" "c"\n"1" 1.5 -2250.25 3\n"2" 0.125 5 6.5\n',
+    "JSON array": json.dumps(OBJECTS),
+    "JSON array, indented": json.dumps(OBJECTS, indent=2),
+    "JSON objects, indented": "\n".join(json.dumps(row, indent=2) for row in OBJECTS),
+    "JSON lists": each_line(BARE, "[{}]"),
+    "JSON with commas": each_line(LINES, "{},"),
+    "JSON key in capitals": LINES.replace("x", "X "),
+    "JSON quoted numbers": json.dumps(X.astype(str).tolist()),
+}
+
+
+@pytest.mark.parametrize("name", READ)
+def test_forms_that_are_read(command, name):
+    Path("in.txt").write_bytes(READ[name].encode())
+    command("run", "copy.onnx", "in.txt", "-o", "y.npy")
+    assert_same(np.load("y.npy"), X)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("form", [("id\tx\r\n", "{}\t2\r\n"), ("", '{{"id":"{}","x":2}}\n')])
+def test_encodings(command, encoding, form):
+    names = [f"🙂é{i}" for i in range(15_000)]
+    Path("in.txt").write_bytes((form[0] + "".join(map(form[1].format, names))).encode(encoding))
+    command("run", "copy.onnx", "in.txt", "-o", "out.jsonl", "--keep=id")
+    assert read_rows("out.jsonl") == [{"id": name, "y": [2]} for name in names]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("0,1,2\n3,4,5\n", "could be a header or a record"),
+        ("0,1,2\n3,4.5,5\n", "could be a header or a record"),
+        ("country,2019,2020\nPeru,1.5,2.5\n", "could be a header or a record"),
+        ("NA,NA,NA\n" + BARE, "record 0 (line 1"),
+        ("1,2\n" + BARE, "it has 2 cells; expected 3"),
+        ("a,b,c\nkg,m,s\n" + BARE, "has `kg`"),
+        (CSV + CSV, "record 2 (line 4"),
+        (CSV + "cy,1,2,3,4\n", "it has 5 cells; expected 4"),
+        (CSV + '"cy,1,2,3\n', "line 4 is never closed"),
+        ('a,b\n"1,234",5\n', "no thousands separator"),
+        ("a;b\n1,5;2\n1.234,5;3\n", "no thousands separator"),
+        ("a;b\n1,5;2,5\n1.234;3\n", "decimal comma"),
+        ("a,b\n5%,1\n", "has `5%`"),
+        (FRAME.reindex([0, 9, 1]).to_csv(index=False), "record 1 (line 3"),
+        (FRAME[["a"]].reindex([9, 0]).to_csv(index=False), "its cells are all empty"),
+        (json.dumps(OBJECTS)[:-1], "truncated"),
+        (json.dumps(OBJECTS) * 2, "more follows"),
+        ("{'x': [1]}\n", "double quotes"),
+        ('{"x": [1], "x": [2]}\n', '"x" twice'),
+        ('{"x": [[1], [2, 3]]}\n', "different lengths"),
+        ("<html><body>Sign in", "HTML"),
+        ("PAR1\x15\x04", "Parquet"),
+    ],
+)
+def test_forms_that_are_refused(refused, text, words):
+    Path("in.txt").write_text(text)
+    refused("run copy.onnx in.txt -o y.npy", words)
+
+
+def test_a_kept_name_settles_a_header_of_years(command):
+    Path("in.csv").write_text("country,2019,2020\nPeru,1.5,2.5\n")
+    printed = command("run", "copy.onnx", "in.csv", "-o", "-", "--keep=country").stdout
+    assert printed == '{"country":"Peru","y":[1.5,2.5]}\n'
+
+
+def test_empty_rows_keep_their_places(command):
+    frame = FRAME.reindex([7, 0, 8, 9, 1])
+    frame.to_csv("in.csv", index=False)
+    command("run", "copy.onnx", "in.csv", "-o", "y.npy", "--keep-going", status=3)
+    assert_same(np.load("y.npy"), frame.to_numpy())
+
+
+def test_a_column_without_values_is_left_out_if_the_rest_are_enough(command):
+    save_copier(x=(np.float32, ["batch", 3]))
+    Path("in.csv").write_text("notes,x,y,z\n" + each_line(BARE, ",{}"))
+    command("run", "copy.onnx", "in.csv", "-o", "y.npy")
+    assert_same(np.load("y.npy"), X)

@@ -1,0 +1,151 @@
+"""Tensor files that are read and written a few records at a time."""
+
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+import safetensors.numpy
+
+from harness import BFLOAT16, DTYPES, assert_close, graph_model, ints, node, random
+from record_files import (
+    TENSOR_FORMATS,
+    assert_same,
+    read_matrix,
+    read_rows,
+    save_copier,
+    write_matrix,
+)
+
+X = random((3000, 4))
+
+
+def save_model(nodes, inputs, guise, constants=None):
+    onnx.save(graph_model(nodes, inputs, ["y"], constants, guise=guise), "model.onnx")
+
+
+# ---- Layouts ----
+
+
+@pytest.mark.parametrize("kind", ["npy", "npz"])
+@pytest.mark.parametrize(("order", "axis"), [("F", 0), ("C", 1), ("F", 1)])
+@pytest.mark.parametrize("count", [1, 700, 4500], ids=["one", "some", "past the window"])
+def test_records_that_do_not_lie_end_to_end(command, kind, order, axis, count):
+    declared = [2, 250]
+    declared.insert(axis, "batch")
+    shape = [count if size == "batch" else size for size in declared]
+    x = np.arange(np.prod(shape)).reshape(shape)
+    save_copier(x=(x.dtype, declared))
+    write_matrix(f"in.{kind}", np.array(x, order=order))
+    command("run", "copy.onnx", f"in.{kind}", "-o", f"out.{kind}", "--threads=3")
+    assert_same(read_matrix(f"out.{kind}"), x)
+
+
+def test_a_line_is_a_record_of_a_later_axis(command):
+    x = X.reshape(2, -1, 3)
+    save_copier(x=(x.dtype, [2, "batch", 3]))
+    np.save("x.npy", x)
+    command("run", "copy.onnx", "x.npy", "-o", "y.jsonl")
+    assert_same(read_matrix("y.jsonl"), x.swapaxes(0, 1))
+
+
+def test_safetensors_of_every_type(command):
+    arrays = {f"x{i}": random((101, 3), t) for i, t in enumerate(DTYPES) if t != BFLOAT16}
+    save_copier(**{name: (x.dtype, ["batch", 3]) for name, x in arrays.items()})
+    safetensors.numpy.save_file(arrays, "in.safetensors", {"note": "text"})
+    command("run", "copy.onnx", "in.safetensors", "-o", "out.safetensors")
+    written = safetensors.numpy.load_file("out.safetensors")
+    for name, x in arrays.items():
+        assert_same(written[f"{name}_out"], x)
+
+
+@pytest.mark.parametrize("flags", [[], ["--records"]])
+@pytest.mark.parametrize("kind", [*TENSOR_FORMATS, "jsonl", "csv"])
+def test_no_records(command, kind, flags):
+    save_copier(x=(np.int16, ["batch", "width"]))
+    x = np.zeros((0, 2), np.int16)
+    np.save("x.npy", x)
+    command("run", "copy.onnx", "x.npy", "-o", f"y.{kind}", *flags)
+    if kind in TENSOR_FORMATS:
+        assert_same(read_matrix(f"y.{kind}"), x)
+    else:
+        assert Path(f"y.{kind}").read_text() == {"jsonl": "", "csv": "y_0,y_1\n"}[kind]
+
+
+# ---- Shards ----
+
+
+def test_shards_of_any_format_and_type(command):
+    save_copier(x=(X.dtype, ["batch", 4]))
+    Path("shards").mkdir()
+    write_matrix("shards/c.safetensors", X[1001:])
+    write_matrix("shards/a.npy", np.asfortranarray(X[:1001]))
+    write_matrix("shards/b.npz", X[:0])
+    write_matrix("shards/d.npz", X.astype(">f8"))
+    for inputs in (["shards"], ["x=shards/*"], sorted(Path("shards").iterdir())):
+        command("run", "copy.onnx", *inputs, "-o", "y.npy", "--threads=3")
+        assert_same(np.load("y.npy"), np.tile(X, (2, 1)))
+
+
+def test_an_input_without_a_batch_axis_is_shared(command, refused):
+    save_model([node("Mul", "x w", "y")], {"x": X, "w": X[0]}, "batch")
+    np.savez("a.npz", x=X[:999], w=X[0])
+    np.savez("b.npz", x=X[999:], w=X[0])
+    np.savez("c.npz", x=X, w=X[1])
+    for flags in ([], ["--records"]):
+        command("run", "model.onnx", "a.npz", "b.npz", "-o", "y.npy", *flags)
+        assert_same(np.load("y.npy"), X * X[0])
+    refused("run model.onnx a.npz c.npz -o y.npy", '"w"', '"c.npz" gives it other values')
+
+
+def test_masked_shards_with_different_padding(command, refused):
+    """The model ignores its mask, so the results show what was trimmed."""
+    shapes = {"x": ["batch", "length"], "mask": ["batch", "length"]}
+    inputs = {"x": X, "mask": X.astype(np.int64)}
+    expected = []
+    for name, length in (("a", 4), ("b", 6)):
+        x = random((500, length), seed=length)
+        mask = np.arange(length) <= np.arange(500)[:, None] % length
+        np.savez(name, x=x, mask=mask)
+        expected.append(np.where(mask, x, -np.inf).max(axis=1))
+
+    save_model([node("ReduceMax", "x axes", "y", keepdims=0)], inputs, shapes, {"axes": ints(1)})
+    command("run", "model.onnx", "a.npz", "b.npz", "-o", "y.npy", "--mask=mask")
+    assert_same(np.load("y.npy"), np.concatenate(expected))
+
+    save_model([node("Neg", "x", "y")], inputs, shapes)
+    command("run", "model.onnx", "b.npz", "-o", "y.npy", "--mask=mask")
+    assert_same(np.load("y.npy"), np.where(mask, -x, 0))
+    refused("run model.onnx a.npz b.npz -o y.npy --mask mask", "record 500", ".jsonl")
+
+
+# ---- What a record is ----
+
+
+def test_a_batch_whose_records_mix_runs_as_one(command):
+    save_model([node("Softmax", "x", "y", axis=0)], {"x": X}, "batch")
+    np.save("a.npy", X[:1000])
+    np.save("b.npy", X[1000:].astype(np.float64))
+    for kind in ("npy", "jsonl", "csv"):
+        command("run", "model.onnx", "a.npy", "b.npy", "-o", f"y.{kind}", "--threads=3")
+        assert_close(read_matrix(f"y.{kind}"), np.exp(X) / np.exp(X).sum(axis=0))
+
+    command("run", "model.onnx", "a.npy", "-o", "y.npy", "--records")
+    assert_same(np.load("y.npy"), np.ones_like(X[:1000]))
+
+
+def test_a_result_of_the_whole_batch_is_one_line(command):
+    save_model([node("ReduceMax", "x", "y", keepdims=0)], {"x": X}, "batch")
+    np.save("x.npy", X)
+    command("run", "model.onnx", "x.npy", "-o", "y.jsonl")
+    assert [np.float32(row["y"]) for row in read_rows("y.jsonl")] == [X.max()]
+
+
+@pytest.mark.parametrize("count", [0, 1, 5])
+def test_a_model_with_a_batch_of_one(command, count):
+    x = random((count, 16, 4, 4))
+    nodes = [node("Reshape", "x shape", "y")]
+    save_model(nodes, {"x": x}, {"x": [1, 16, 4, 4]}, {"shape": ints(1, 256)})
+    np.save("x.npy", x)
+    command("run", "model.onnx", "x.npy", "-o", "y.npy")
+    assert_same(np.load("y.npy"), x.reshape(count, 256))

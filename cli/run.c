@@ -114,15 +114,14 @@ const cli_command run_command = {
     .summary = "run a model on files of records, and write its outputs",
     .details = "Runs an ONNX model or a text graph on any number of records, in order.\n"
                "Files are .npy, .npz, .safetensors, .jsonl, .csv or .tsv; the last three may end\n"
-               "in .gz or .zst. An INPUT is FILE or NAME=FILE; FILE may be a folder, a glob, or -\n"
-               "for JSON Lines on standard input. OUTPUT appears only when it is complete.\n",
-    .examples =
-        "  leat run model.onnx rows.csv -o scores.csv --keep id --keep-going\n"
-        "  leat run bert.onnx tokens.npz -o vectors.npy --mask attention_mask \\\n"
-        "      --pool mean --normalize\n"
-        "  leat run resnet.onnx images/ -o top.jsonl --softmax --top-k 5 --channels-last \\\n"
-        "      --image-mean 0.485,0.456,0.406 --image-std 0.229,0.224,0.225\n"
-        "  leat run model.onnx 'day-*.jsonl.gz' -o part-0.npz --shard 0/4 --resume\n",
+               "in .gz or .zst. An INPUT is FILE or NAME=FILE; FILE may be a folder, a glob, or\n"
+               "- for JSON Lines on standard input. OUTPUT appears only when it is complete.\n",
+    .examples = "  leat run model.onnx rows.csv -o scores.csv --keep id --keep-going\n"
+                "  leat run bert.onnx tokens.npz -o vectors.npy --mask attention_mask \\\n"
+                "      --pool mean --normalize\n"
+                "  leat run resnet.onnx x.npy -o top.jsonl --softmax --top-k 5 --channels-last \\\n"
+                "      --image-mean 0.485,0.456,0.406 --image-std 0.229,0.224,0.225\n"
+                "  leat run model.onnx 'day-*.jsonl.gz' -o part-0.npz --shard 0/4 --resume\n",
     .flag_groups = JOB_FLAGS | POOL_FLAGS | MODEL_FLAGS,
     .run = run,
 };

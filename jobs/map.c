@@ -143,6 +143,15 @@ static void finish(leat_map *map, map_slot *slot) {
     slot->has_ended = true;
 }
 
+/* Nothing may be at work once the caller has been told. */
+static leat_status check_terms(leat_map *map, leat_error *error) {
+    leat_status status = leat_terms_check(&map->terms, error);
+    for (size_t i = map->oldest; status != LEAT_OK && i < map->open; i++)
+        if (slot_at(map, i)->run)
+            finish(map, slot_at(map, i));
+    return status;
+}
+
 /* ---- Pushing ---- */
 
 static leat_status arrange(leat_map *map, const leat_named_tensor *inputs, size_t input_count,
@@ -172,7 +181,7 @@ static void size_up(leat_map *map, map_slot *slot, size_t record_bytes) {
 
 leat_status leat_map_push(leat_map *map, const leat_named_tensor *inputs, size_t input_count,
                           leat_error *error) {
-    LEAT_TRY(leat_terms_check(&map->terms, error));
+    LEAT_TRY(check_terms(map, error));
     bool is_over_budget = map->charged_bytes > map->most_bytes && !has_open_records(map);
     if (map->open - map->oldest == map->slot_count || is_over_budget)
         return LEAT_FAIL(error, LEAT_FULL, "the map is full; receive a result first");
@@ -226,15 +235,6 @@ static void move_on(leat_map *map, map_slot *slot) {
     map->charged_bytes -= slot->charged_bytes;
     slot->has_ended = slot->mapping.is_alone = false;
     leat_parcel_clear(&slot->inputs);
-}
-
-/* Nothing may be at work once the caller has been told. */
-static leat_status check_terms(leat_map *map, leat_error *error) {
-    leat_status status = leat_terms_check(&map->terms, error);
-    for (size_t i = map->oldest; status != LEAT_OK && i < map->open; i++)
-        if (slot_at(map, i)->run)
-            finish(map, slot_at(map, i));
-    return status;
 }
 
 /* With nothing else in flight, the open parcel is all that there is to wait for. */

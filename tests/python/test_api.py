@@ -217,3 +217,54 @@ numpy.save("y.npy", leat.load("dense.onnx").run({"x": numpy.load("x.npy")})["y"]
     for arguments in (["-m", "pip", "install", Path(__file__).parents[2]], ["-c", script]):
         subprocess.run(["venv/bin/python", *arguments], env=environment, check=True)
     assert_close(np.load("y.npy"), dense_result(X))
+
+
+# ---- Added steps and denormals ----
+
+
+def load_identity(x, **options):
+    onnx.save(small_models.identity(x, "batch"), "identity.onnx")
+    return leat.load("identity.onnx", **options)
+
+
+@pytest.mark.parametrize("pooling", ["mean", "first"])
+def test_steps_after_the_output(folder, pooling):
+    x = random((2, 3, 6))
+    y = x.mean(1) if pooling == "mean" else x[:, 0]
+    assert_close(load_identity(x, pooling=pooling).run({"x": x})["y"], y)
+
+    shares = np.exp(y / np.linalg.norm(y, axis=1, keepdims=True))
+    shares /= shares.sum(1, keepdims=True)
+    model = load_identity(x, pooling=pooling, normalize=True, softmax=True, top_k=2, float16=True)
+    found = model.run({"x": x})
+    assert_close(found["y"], np.float16(-np.sort(-shares)[:, :2]))
+    assert_close(found["y_indices"], np.argsort(-shares)[:, :2])
+
+
+def test_steps_before_an_image(folder):
+    images, mean = random((2, 4, 5, 3), np.uint8), [0.1, 0.2, 0.3]
+    expected = np.float32((images / 255 - mean) / 0.5).transpose(0, 3, 1, 2)
+    model = load_identity(expected, image_mean=mean, image_std=0.5, channels_last=True)
+    assert_close(model.run({"x": images})["y"], expected)
+
+
+@pytest.mark.parametrize(
+    ("options", "built_in"),
+    [
+        ({"pooling": "max"}, ValueError),
+        ({"top_k": 0}, ValueError),
+        ({"top_k": 1.5}, TypeError),
+        ({"image_mean": "grey"}, TypeError),
+        ({"image_std": []}, ValueError),
+    ],
+)
+def test_wrong_steps(folder, options, built_in):
+    assert_raises(built_in, f"^{next(iter(options))} is", load_identity, X, **options)
+
+
+@pytest.mark.parametrize("keeps", [False, True])
+def test_denormals(folder, keeps):
+    x = np.float32([2**-70])
+    onnx.save(graph_model([node("Mul", "x x", "y")], {"x": x}, ["y"]), "square.onnx")
+    assert leat.load("square.onnx", keep_denormals=keeps).run({"x": x})["y"] == keeps * x * x
+    assert x * x > 0

@@ -139,7 +139,7 @@ def test_a_failure_in_one_slice_names_its_node_and_spoils_no_later_run(threads):
     ids, table = ints(0, 1, 2, 3, 4, 5, 6), X[:, 0]
     nodes = [node("Gather", "table ids", "y")]
     model = load(graph_model(nodes, {"ids": ids}, ["y"], {"table": table}, guise="batch"), threads)
-    with pytest.raises(leat.Error, match=r'^node "y" \(Gather\): index 7 is outside'):
+    with pytest.raises(leat.Error, match=r'^record 6: node "y" \(Gather\): index 7 is outside'):
         model.run({"ids": ids + 1})
     np.testing.assert_array_equal(model.run({"ids": ids})["y"], table)
 

@@ -178,7 +178,7 @@ def bytes_needed(memory):
     return int(re.search(r"needs? (?:at least )?(\d+)", str(refusal.value))[1])
 
 
-def test_an_impossible_budget_is_refused_with_the_bytes_needed(refused):
+def test_an_impossible_budget_is_refused_with_the_bytes_needed(command, refused):
     weight_bytes = bytes_needed(1000)  # loading knows of no inputs
     needed = bytes_needed(weight_bytes)
     assert LAYER_BYTES <= weight_bytes < needed
@@ -188,8 +188,12 @@ def test_an_impossible_budget_is_refused_with_the_bytes_needed(refused):
     actual = leat.load("deep.onnx", 2, needed).run({"x": BATCH})["w3_y"]
     assert actual.tobytes() == expected.tobytes()
 
+    # A job's records are its own, so it counts one record's input and output too.
+    needed += 2 * BATCH[0].nbytes
     np.save("batch.npy", BATCH)
     refused(f"run deep.onnx batch.npy -o y.npy --memory {needed - 1}", str(needed))
+    command("run", "deep.onnx", "batch.npy", "-o", "y.npy", "--memory", needed)
+    assert np.load("y.npy").tobytes() == expected.tobytes()
 
 
 @pytest.mark.parametrize("threads", [1, 4])

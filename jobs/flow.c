@@ -44,14 +44,19 @@ static leat_status parse_chunk(flow_run *run, leat_chunk *chunk, leat_task *task
     return run->flow->feed->kind->parse(run->flow->feed, chunk, error);
 }
 
+static int output_axis(const leat_feed *feed, size_t output) {
+    int axis = feed->mapper->runner->program->output_record_axes[output];
+    return axis > 0 ? axis : 0;
+}
+
 /* A line is a record, even where the batch had to run as one. */
 static void divide_whole(const leat_feed *feed, leat_parcel *outputs) {
-    const leat_program *program = feed->mapper->runner->program;
     bool divides = outputs->groups.items[0].status == LEAT_OK;
     for (size_t i = 0; divides && i < outputs->port_count; i++) {
         const leat_array *shape = &outputs->arrays.items[i].shape;
-        divides = program->output_record_axes[i] <= 0 && shape->rank > 0 &&
-                  (size_t)shape->dims[0] == feed->whole_count;
+        int axis = output_axis(feed, i);
+        divides = (axis == 0 || feed->whole_count == 0) && shape->rank > axis &&
+                  (size_t)shape->dims[axis] == feed->whole_count;
     }
     if (!divides)
         return;
@@ -59,8 +64,8 @@ static void divide_whole(const leat_feed *feed, leat_parcel *outputs) {
     outputs->record_count = outputs->groups.items[0].count = feed->whole_count;
     for (size_t i = 0; i < outputs->port_count; i++) {
         leat_array *shape = &outputs->arrays.items[i].shape;
-        shape->dims[0] = 1;
-        leat_remove_axis(shape, 0);
+        shape->dims[output_axis(feed, i)] = 1;
+        leat_remove_axis(shape, output_axis(feed, i));
         shape->count = leat_array_span(shape, 0, shape->rank);
     }
 }

@@ -5,7 +5,8 @@
 #include <string.h>
 
 enum {
-    QUOTED_CHARS = 40
+    QUOTED_CHARS = 40,
+    GROUP_DIGITS = 3
 };
 
 leat_status leat_assembly_init(leat_assembly *assembly, const leat_feed *feed, leat_chunk *chunk,
@@ -76,6 +77,22 @@ bool leat_read_cell(const char *cell, size_t length, char mark, leat_number *num
         return false;
     leat_json_peek(&text);
     return text.at == text.end;
+}
+
+static size_t take_digits(leat_json *text) {
+    const char *start = text->at;
+    while (text->at < text->end && *text->at >= '0' && *text->at <= '9')
+        text->at++;
+    return (size_t)(text->at - start);
+}
+
+bool leat_could_be_grouped(const char *cell, size_t length, char mark) {
+    leat_json text = {cell, cell, cell + length};
+    if (!leat_json_take(&text, '-'))
+        leat_json_take(&text, '+');
+    size_t before = leat_json_peek(&text) == '0' ? 0 : take_digits(&text);
+    return before > 0 && before <= GROUP_DIGITS && leat_json_take(&text, mark) &&
+           take_digits(&text) == GROUP_DIGITS && !leat_json_peek(&text);
 }
 
 /* `text` is how the number was written. */
@@ -178,8 +195,11 @@ void leat_assembly_take_cell(leat_assembly *assembly, const leat_field *field, c
             (leat_array){.count = 1, .dtype = assembly->inputs[field->input].dtype};
 
     leat_number number;
-    if ((layout->takes_point && leat_read_cell(cell, length, '.', &number)) ||
-        (layout->takes_comma && leat_read_cell(cell, length, ',', &number)))
+    if (layout->doubts_point && leat_could_be_grouped(cell, length, '.'))
+        refuse(assembly, field, cell, length,
+               "a decimal comma and no thousands separator, since the point here could be either");
+    else if ((layout->takes_point && leat_read_cell(cell, length, '.', &number)) ||
+             (layout->takes_comma && leat_read_cell(cell, length, ',', &number)))
         store(assembly, field, &number, cell, length);
     else if (!layout->takes_point)
         refuse(assembly, field, cell, length,

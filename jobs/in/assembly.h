@@ -52,4 +52,7 @@ void leat_assembly_keep(leat_assembly *assembly, const leat_field *field, const 
 /* Whether all of the text is a number, or true or false. `mark` is the decimal mark. */
 bool leat_read_cell(const char *cell, size_t length, char mark, leat_number *number);
 
+/* "1,234" may be a thousand and more; "1,23", "0,234" and "1234,567" may not. */
+bool leat_could_be_grouped(const char *cell, size_t length, char mark);
+
 #endif

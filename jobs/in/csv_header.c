@@ -15,7 +15,7 @@ typedef struct table {
 /* What speaks for a row as the header, in rising order. */
 enum {
     NO_CLAIM = 0,
-    HAS_A_NAME = 1, /* and no more than that */
+    WEAK_CLAIM = 1,
     IS_FULL_OF_TEXT = 2,
     AND_FITS = 1,
     AND_HAS_A_NAME = 2,
@@ -52,6 +52,18 @@ static bool has_wanted_name(const table *state, size_t row) {
     return false;
 }
 
+/* Decimal commas without quotes make up to two cells of each number. Taking the row as the header
+ * has such records refused, where taking it as a title would have them misread. */
+static bool may_head_split_numbers(const table *state, size_t index) {
+    const leat_sample *sample = state->sample;
+    const leat_sampled_row *row = &sample->rows[index];
+    if (sample->cutter->delimiters[0] != ',' || index + 1 != state->body ||
+        state->body == sample->row_count || row->value_count > 0)
+        return false;
+    return 2 * row->filled_count >= sample->width && row->filled_count == row->cell_count &&
+           !memchr(sample->cutter->buffer.chars + row[1].offset, '.', row[1].length);
+}
+
 static int claim_of(const table *state, size_t index) {
     const leat_sampled_row *row = &state->sample->rows[index];
     bool fits = row->cell_count >= state->used_count && row->used_count <= state->sample->width;
@@ -59,7 +71,7 @@ static int claim_of(const table *state, size_t index) {
     if (row->is_comment && !fits)
         return NO_CLAIM;
     if (row->value_count > 0 || !is_full(state, row) || row->cell_count + 1 < state->used_count)
-        return has_name ? HAS_A_NAME : NO_CLAIM;
+        return has_name || may_head_split_numbers(state, index) ? WEAK_CLAIM : NO_CLAIM;
     return IS_FULL_OF_TEXT + (fits ? AND_FITS : 0) + (has_name ? AND_HAS_A_NAME : 0);
 }
 

@@ -3,10 +3,6 @@
 
 #include <string.h>
 
-enum {
-    GROUP_DIGITS = 3
-};
-
 /* ---- The columns ---- */
 
 static leat_content column_content(const leat_sample *sample, leat_csv_start start, size_t column) {
@@ -60,31 +56,36 @@ static leat_status add_fields(leat_layout *layout, const leat_sample *sample, le
 
 /* ---- The decimal mark ---- */
 
-/* "1,234" may be a thousand and more; "1,23", "0,234" and "1234,567" may not. */
-static bool could_be_grouped(const char *cell) {
-    cell += strspn(cell, " +-");
-    size_t before = strspn(cell, "0123456789");
-    return before > 0 && before <= GROUP_DIGITS && cell[0] != '0' && cell[before] == ',' &&
-           strspn(cell + before + 1, "0123456789") == GROUP_DIGITS && !strpbrk(cell, "eE");
-}
+typedef struct mark_use {
+    size_t count;      /* of numbers that have it */
+    size_t sure_count; /* of those in which it cannot be a thousands separator */
+} mark_use;
 
-static void choose_decimal_mark(leat_layout *layout, const leat_sample *sample,
-                                leat_csv_start start) {
-    size_t point_count = 0, comma_count = 0, sure_comma_count = 0;
+static mark_use count_mark(const leat_layout *layout, const leat_sample *sample,
+                           leat_csv_start start, char mark) {
+    mark_use use = {0};
     for (size_t column = 0; column < layout->fields.count; column++) {
         if (layout->fields.items[column].input == LEAT_NONE)
             continue;
         for (size_t row = start.first_record; row < sample->row_count; row++) {
             const char *cell = leat_sample_cell(sample, row, column);
-            bool has_comma = strchr(cell, ',') && leat_cell_is_number(cell, ',');
-            point_count += strchr(cell, '.') && leat_cell_is_number(cell, '.');
-            comma_count += has_comma;
-            sure_comma_count += has_comma && !could_be_grouped(cell);
+            bool has_mark = strchr(cell, mark) && leat_cell_is_number(cell, mark);
+            use.count += has_mark;
+            use.sure_count += has_mark && !leat_could_be_grouped(cell, strlen(cell), mark);
         }
     }
-    layout->takes_comma =
-        sure_comma_count > point_count || (layout->delimiter == ';' && point_count == 0);
-    layout->takes_point = !layout->takes_comma || comma_count == 0;
+    return use;
+}
+
+/* Semicolons come from places where the comma is the decimal mark. */
+static void choose_decimal_mark(leat_layout *layout, const leat_sample *sample,
+                                leat_csv_start start) {
+    mark_use points = count_mark(layout, sample, start, '.');
+    mark_use commas = count_mark(layout, sample, start, ',');
+    bool has_semicolons = layout->delimiter == ';';
+    layout->takes_comma = commas.sure_count > points.count || (has_semicolons && points.count == 0);
+    layout->takes_point = !layout->takes_comma || commas.count == 0;
+    layout->doubts_point = (has_semicolons || commas.sure_count > 0) && points.sure_count == 0;
 }
 
 /* ---- The survey ---- */

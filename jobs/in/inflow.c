@@ -1,5 +1,6 @@
 #include "jobs/in/inflow.h"
 
+#include "base/sizes.h"
 #include "jobs/tuning.h"
 
 #include <errno.h>
@@ -12,6 +13,7 @@
 
 enum {
     MAGIC_BYTES = 4,
+    SNIFFED_BYTES = 16,
     ENCODING_BYTES = 3,
     GZIP_WINDOW_BITS = MAX_WBITS + 16, /* zlib's way to ask for the gzip wrapper */
 };
@@ -184,6 +186,21 @@ static bool starts_with(const leat_inflow *inflow, const char *magic) {
            memcmp(inflow->raw.chars, magic, strlen(magic)) == 0;
 }
 
+/* Browsers unpack a file and keep its name, so the name alone is no reason to refuse it. */
+static leat_status check_is_plain(const leat_inflow *inflow, leat_error *error) {
+    leat_compression named;
+    leat_kind_by_name(inflow->source->path, &named);
+    size_t control_count = 0, length = leat_min_size(inflow->raw.length, SNIFFED_BYTES);
+    for (size_t i = 0; i < length; i++)
+        control_count += (uint8_t)inflow->raw.chars[i] < '\t';
+    bool is_utf16 = starts_with(inflow, "\xff\xfe") || starts_with(inflow, "\xfe\xff");
+    if (named == LEAT_UNCOMPRESSED || is_utf16 || (length >= MAGIC_BYTES && control_count == 0))
+        return LEAT_OK;
+    return LEAT_FAIL(error, LEAT_MALFORMED, "it is %s; expected %s data",
+                     length < MAGIC_BYTES ? "truncated" : "damaged, or of another format",
+                     named == LEAT_GZIP ? "gzip" : "zstd");
+}
+
 static leat_status choose_decompressor(leat_inflow *inflow, leat_error *error) {
     if (starts_with(inflow, "\x1f\x8b")) {
         inflow->compression = LEAT_GZIP;
@@ -196,7 +213,7 @@ static leat_status choose_decompressor(leat_inflow *inflow, leat_error *error) {
         inflow->decompressor = ZSTD_createDStream();
         return inflow->decompressor ? LEAT_OK : leat_out_of_memory(error);
     }
-    return LEAT_OK;
+    return check_is_plain(inflow, error);
 }
 
 leat_status leat_inflow_open(leat_inflow *inflow, const leat_source *source,

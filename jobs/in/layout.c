@@ -56,9 +56,9 @@ size_t leat_record_width(const leat_feed *feed, size_t input) {
 
 const leat_field *leat_layout_find(const leat_layout *layout, const char *name, size_t length,
                                    size_t likely) {
-    const leat_field *field = likely < layout->fields.count ? &layout->fields.items[likely] : NULL;
-    if (field && field->name && strncmp(field->name, name, length) == 0 && !field->name[length])
-        return field;
+    const char *guess = likely < layout->fields.count ? layout->fields.items[likely].name : NULL;
+    if (guess && strncmp(guess, name, length) == 0 && !guess[length])
+        return &layout->fields.items[likely];
     const leat_namesakes *found = leat_names_find(&layout->names, name, length);
     return found ? &layout->fields.items[found->first] : NULL;
 }
@@ -105,24 +105,27 @@ static leat_status refuse_missing(const leat_layout *layout, const char *name, c
                      found.chars);
 }
 
-/* NULL if there is none. A name that matches only loosely yields to one that is exact. */
-static leat_status find_only(const leat_layout *layout, const char *name, leat_field **found,
+/* LEAT_NONE if there is none. A name that matches only loosely yields to one that is exact. */
+static leat_status find_only(const leat_layout *layout, const char *name, size_t *column,
                              leat_error *error) {
-    const leat_namesakes *both = named(layout, name);
-    *found = both ? &layout->fields.items[both->first] : NULL;
-    if (both && both->second != LEAT_NONE)
+    const leat_namesakes *found = named(layout, name);
+    *column = found ? found->first : LEAT_NONE;
+    if (found && found->second != LEAT_NONE)
         return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
                          "columns \"%s\" and \"%s\" could both be \"%s\"; rename one",
-                         (*found)->name, layout->fields.items[both->second].name, name);
+                         layout->fields.items[found->first].name,
+                         layout->fields.items[found->second].name, name);
     return LEAT_OK;
 }
 
 static leat_status assign_kept(leat_layout *layout, const leat_feed *feed, leat_error *error) {
     for (size_t i = 0; i < feed->options->kept_column_count; i++) {
-        leat_field *field;
-        LEAT_TRY(find_only(layout, feed->options->kept_columns[i], &field, error));
-        if (!field)
+        size_t column;
+        LEAT_TRY(find_only(layout, feed->options->kept_columns[i], &column, error));
+        if (column == LEAT_NONE)
             return refuse_missing(layout, feed->options->kept_columns[i], "to keep", error);
+
+        leat_field *field = &layout->fields.items[column];
         if (field->kept != LEAT_NONE)
             return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "column \"%s\" is kept twice",
                              field->name);
@@ -224,13 +227,13 @@ static leat_status follow_earlier(leat_layout *layout, const leat_feed *feed,
     layout->widths[input] = earlier->widths[input];
     for (size_t i = 0; i < earlier->fields.count; i++) {
         const leat_field *model = &earlier->fields.items[i];
-        leat_field *field = NULL;
+        size_t column;
         if (model->input != input)
             continue;
-        LEAT_TRY(find_only(layout, model->name, &field, error));
-        if (!field)
+        LEAT_TRY(find_only(layout, model->name, &column, error));
+        if (column == LEAT_NONE)
             return refuse_missing(layout, model->name, "as the first shard has", error);
-        LEAT_TRY(give(feed, field, input, model->position, error));
+        LEAT_TRY(give(feed, &layout->fields.items[column], input, model->position, error));
     }
     return LEAT_OK;
 }
@@ -275,11 +278,12 @@ static leat_status assign_input(leat_layout *layout, const leat_feed *feed,
                                 const leat_layout *earlier, size_t input, leat_error *error) {
     const char *name = input_name(feed, input);
     size_t width = leat_record_width(feed, input);
-    leat_field *field;
-    LEAT_TRY(find_only(layout, name, &field, error));
-    if (field && !may_be_one_of_many(layout, feed, field, input))
-        return give(feed, field, input, LEAT_NONE, error);
-    if (field && width == 0)
+    size_t column;
+    LEAT_TRY(find_only(layout, name, &column, error));
+    if (column != LEAT_NONE &&
+        !may_be_one_of_many(layout, feed, &layout->fields.items[column], input))
+        return give(feed, &layout->fields.items[column], input, LEAT_NONE, error);
+    if (column != LEAT_NONE && width == 0)
         return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
                          "input \"%s\" could be its column alone, or all numeric columns; rename "
                          "that one, or name the others with --keep",

@@ -31,6 +31,7 @@ typedef struct leat_layout {
 
     char delimiter;                /* 0 for JSON */
     bool takes_point, takes_comma; /* as decimal marks */
+    bool doubts_point;             /* it may be a thousands separator */
 } leat_layout;
 
 /* NULL when memory runs out. */

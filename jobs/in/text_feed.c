@@ -112,7 +112,7 @@ static leat_status read_chunk(leat_feed *feed, leat_chunk *chunk, size_t most_co
                               size_t wanted_bytes, leat_error *error) {
     text_feed *state = feed->state;
     while (chunk->count < most_count && chunk->input_bytes < wanted_bytes) {
-        leat_cut cut;
+        leat_cut cut = {0};
         leat_status status = next_record(feed, chunk->count > 0, &cut, error);
         if (status == LEAT_END || status == LEAT_PENDING)
             break;

@@ -224,6 +224,9 @@ static leat_status write_group(leat_sink *sink, const leat_chunk *chunk, size_t 
                                leat_error *error) {
     size_t begin = group > 0 ? chunk->group_ends.items[group - 1] : 0;
     size_t size_bytes = chunk->group_ends.items[group] - begin;
+    if (size_bytes == 0)
+        return LEAT_OK;
+
     const char *bytes = chunk->lines.chars + begin;
     return sink->is_standard_output ? print(sink, bytes, size_bytes, error)
                                     : leat_spool_append(spool_of(sink), bytes, size_bytes, error);

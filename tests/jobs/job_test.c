@@ -1,3 +1,4 @@
+#include "tests/jobs/negation.h"
 #include "tests/support/faults.h"
 #include "tests/support/folder.h"
 #include "tests/support/test.h"
@@ -6,13 +7,9 @@
 
 #include <unistd.h>
 
-/* y = Neg(x), for a float32 x of shape [n]. The escapes are octal. */
-static const char onnx[] = "\10\7"                                   /* IR version 7 */
-                           ":$"                                      /* the graph */
-                           "\n\13\n\1x\22\1y\"\3Neg"                 /* its node */
-                           "Z\20\n\1x\22\13\n\t\10\1\22\5\n\3\22\1n" /* its input */
-                           "b\3\n\1y"                                /* its output */
-                           "B\2\20\15";                              /* opset 13 */
+enum {
+    FILE_CAPACITY = 1024
+};
 
 static const char *const input_arguments[] = {"x=in.jsonl"};
 
@@ -26,12 +23,7 @@ static const leat_job_options negate_options = {
 /* Writes the model and its input, and loads the model. */
 static leat_model *prepare(void) {
     folder_write(".", "in.jsonl", "1\n-2\n3\n");
-
-    leat_model_options options = {.size = sizeof options, .threads = 1};
-    leat_model *model;
-    folder_write_bytes("model.onnx", onnx, sizeof onnx - 1);
-    assert_ok(leat_model_load("model.onnx", &options, &model, &test_error));
-    return model;
+    return negation_load();
 }
 
 static void runs_from_file_to_file(void **state) {
@@ -65,17 +57,81 @@ static void respects_the_sizes_of_its_structs(void **state) {
     leat_model_destroy(model);
 }
 
-static leat_status run_and_remove_output(void *model, leat_error *error) {
-    leat_status status = leat_job_run(model, &negate_options, NULL, error);
-    assert_int_equal(unlink(negate_options.output) == 0, status == LEAT_OK);
-    assert_int_equal(folder_entry_count(), 2);
+static void keeps_going_past_a_bad_record(void **state) {
+    (void)state;
+    leat_model *model = prepare();
+    leat_job_summary summary = {.size = sizeof summary};
+    leat_job_options options = negate_options;
+    folder_write(".", "in.jsonl", "1\ntwo\n3\n");
+    assert_fails(leat_job_run(model, &options, &summary, &test_error), LEAT_MALFORMED, "record 1");
+
+    options.keep_going = true;
+    assert_ok(leat_job_run(model, &options, &summary, &test_error));
+    assert_int_equal(summary.record_count, 3);
+    assert_int_equal(summary.failed_count, 1);
+    leat_model_destroy(model);
+}
+
+typedef struct attempt {
+    leat_model *model;
+    leat_job_options options;
+    size_t entry_count;
+    char expected[FILE_CAPACITY];
+    size_t expected_bytes;
+} attempt;
+
+/* Running out of memory may fail a job, but never changes its output. */
+static leat_status run_and_remove_output(void *context, leat_error *error) {
+    const attempt *job = context;
+    leat_status status = leat_job_run(job->model, &job->options, NULL, error);
+    if (status == LEAT_OK) {
+        char bytes[FILE_CAPACITY];
+        assert_int_equal(folder_read_bytes(job->options.output, bytes, sizeof bytes),
+                         job->expected_bytes);
+        assert_memory_equal(bytes, job->expected, job->expected_bytes);
+        assert_int_equal(unlink(job->options.output), 0);
+        unlink("out.csv.errors.jsonl");
+    }
+    assert_int_equal(folder_entry_count(), job->entry_count);
     return status;
 }
 
-static void a_failed_allocation_leaves_no_file(void **state) {
+static void sweep(leat_model *model, const char *input, const char *output, size_t kept_count) {
+    static const char *const kept[] = {"id"};
+    attempt job = {model,
+                   {sizeof job.options, &input, 1, output, .kept_columns = kept,
+                    .kept_column_count = kept_count, .keep_going = true},
+                   .entry_count = folder_entry_count()};
+    assert_ok(leat_job_run(model, &job.options, NULL, &test_error));
+    job.expected_bytes = folder_read_bytes(output, job.expected, sizeof job.expected);
+    assert_ok(run_and_remove_output(&job, &test_error));
+    faults_sweep(run_and_remove_output, &job);
+}
+
+static void any_allocation_may_fail_with_tensors(void **state) {
     (void)state;
     leat_model *model = prepare();
-    faults_sweep(run_and_remove_output, model);
+    sweep(model, "in.jsonl", "out.npy", 0);
+    sweep(model, "in.jsonl", "out.safetensors", 0);
+
+    assert_ok(leat_job_run(model, &negate_options, NULL, &test_error));
+    sweep(model, negate_options.output, "out.npz", 0);
+    leat_model_destroy(model);
+}
+
+static void any_allocation_may_fail_with_text(void **state) {
+    (void)state;
+    leat_model *model = prepare();
+    folder_write(".", "a.csv", "\xef\xbb\xbfTitle\nID;x_0\n\"a;b\";1,5\nc;2\n");
+    folder_write(".", "a.jsonl",
+                 "{\"id\": \"a\", \"x\": \"bad\"}\n{\"i\\u0064\": \"\\u00e9\", \"x\": [1]}\n");
+    sweep(model, "a.csv", "out.jsonl", 1);
+    sweep(model, "a.jsonl", "out.csv", 1);
+
+    leat_job_options options = negate_options;
+    options.output = "in.tsv.gz";
+    assert_ok(leat_job_run(model, &options, NULL, &test_error));
+    sweep(model, options.output, "out.jsonl.zst", 0);
     leat_model_destroy(model);
 }
 
@@ -83,7 +139,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         folder_test(runs_from_file_to_file),
         folder_test(respects_the_sizes_of_its_structs),
-        folder_test(a_failed_allocation_leaves_no_file),
+        folder_test(keeps_going_past_a_bad_record),
+        folder_test(any_allocation_may_fail_with_tensors),
+        folder_test(any_allocation_may_fail_with_text),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -41,12 +41,15 @@ def test_records_that_do_not_lie_end_to_end(command, kind, order, axis, count):
     assert_same(read_matrix(f"out.{kind}"), x)
 
 
-def test_a_line_is_a_record_of_a_later_axis(command):
-    x = X.reshape(2, -1, 3)
+@pytest.mark.parametrize("count", [0, 2000])
+def test_a_line_is_a_record_of_a_later_axis(command, count):
+    x = random((2, count, 3))
     save_copier(x=(x.dtype, [2, "batch", 3]))
     np.save("x.npy", x)
     command("run", "copy.onnx", "x.npy", "-o", "y.jsonl")
-    assert_same(read_matrix("y.jsonl"), x.swapaxes(0, 1))
+    assert (
+        np.float32([row["y"] for row in read_rows("y.jsonl")]).tolist() == x.swapaxes(0, 1).tolist()
+    )
 
 
 def test_safetensors_of_every_type(command):

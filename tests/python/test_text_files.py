@@ -139,7 +139,6 @@ def test_one_column_is_not_for_two_inputs(refused):
 
 @pytest.mark.parametrize("kind", ["csv", "jsonl"])
 def test_very_wide_records(command, kind):
-    """Work that grew with the square of the width would not end within the command's limit."""
     row = {f"c{i}": i for i in range(100_000)}
     write_rows(f"a.{kind}", [row])
     write_rows(f"b.{kind}", [dict(reversed(row.items())), row])
@@ -225,7 +224,10 @@ def test_compressed_files_joined_or_damaged(command, refused, suffix):
     command("run", "copy.onnx", path, "-o", "y.npy")
     assert_same(np.load("y.npy"), np.tile(MANY[:5000], (2, 1)))
 
-    for length in (6, len(whole) // 2, len(whole) - 1):
+    path.write_text("[1, 2, 3]\n")
+    assert command("run", "copy.onnx", path, "-o", "-").stdout == '{"y":[1.0,2.0,3.0]}\n'
+
+    for length in (0, 6, len(whole) // 2, len(whole) - 1):
         path.write_bytes(whole[:length])
         refused(f"run copy.onnx {path} -o y.npy", str(path), "truncated")
     for place in (len(whole) // 2, len(whole) - 3):

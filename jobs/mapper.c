@@ -130,14 +130,14 @@ static leat_status put_outputs(mapping_state *state, size_t group, size_t count,
                : leat_parcel_put(state->mapping->outputs, state->outputs, is_bare, error);
 }
 
-static leat_status pad_outputs(mapping_state *state, const leat_array *trimmed,
-                               const leat_array *padded, bool is_bare, leat_error *error) {
+/* `state->outputs` have the padded shapes. */
+static leat_status pad_outputs(mapping_state *state, const leat_array *trimmed, bool is_bare,
+                               leat_error *error) {
     const leat_program *program = state->slicer.runner->program;
     leat_parcel *parcel = state->mapping->outputs;
     for (size_t i = 0; i < program->output_count; i++) {
         const leat_array *part = &trimmed[program->outputs[i]];
         leat_array *output = &state->outputs[i];
-        *output = padded[program->outputs[i]];
         LEAT_TRY(leat_mask_check_output(&state->mapper->mask, i, part, output, error));
 
         output->data = leat_text_extend(&parcel->columns[i].bytes, leat_array_bytes(output));
@@ -155,16 +155,13 @@ static leat_status pad_outputs(mapping_state *state, const leat_array *trimmed,
 static leat_status deliver_padded(mapping_state *state, size_t group, const leat_array *arrays,
                                   leat_error *error) {
     const leat_parcel *inputs = state->mapping->inputs;
-    leat_binding *padded;
     leat_error cause;
     leat_mapper_inputs(state->mapper, inputs, group, 0, state->padded_inputs);
 
-    leat_status status =
-        leat_bind(state->slicer.runner->program, state->padded_inputs, &padded, &cause);
+    leat_status status = leat_mask_pad_shapes(&state->mapper->mask, state->slicer.runner->program,
+                                              state->padded_inputs, arrays, state->outputs, &cause);
     if (status == LEAT_OK)
-        status =
-            pad_outputs(state, arrays, padded->arrays, inputs->groups.items[group].is_bare, &cause);
-    leat_shared_release(padded);
+        status = pad_outputs(state, arrays, inputs->groups.items[group].is_bare, &cause);
     if (status == LEAT_OK)
         return LEAT_OK;
 

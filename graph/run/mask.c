@@ -1,6 +1,7 @@
 #include "graph/run/mask.h"
 
 #include "base/spelling.h"
+#include "graph/plan/binding.h"
 
 #include <string.h>
 
@@ -82,6 +83,38 @@ void leat_mask_trim(const leat_mask *mask, leat_array *inputs, size_t length) {
                 inputs[i].dims[axis] = (int64_t)length;
         inputs[i].count = leat_array_span(&inputs[i], 0, inputs[i].rank);
     }
+}
+
+/* False unless each axis either is the mask's length or has nothing to do with it. */
+static bool stretch(const leat_mask *mask, const leat_type *type, int64_t length,
+                    leat_array *array) {
+    int64_t dims[LEAT_MAX_RANK];
+    bool is_known = leat_type_is_known(type) && type->rank == array->rank;
+    for (int axis = 0; is_known && axis < type->rank; axis++) {
+        bool is_length = leat_dim_equal(type->dims[axis], mask->length);
+        is_known = is_length || !leat_dim_mentions(type->dims[axis], mask->length);
+        dims[axis] = is_length ? length : array->dims[axis];
+    }
+    return is_known && leat_array_init(array, array->dtype, array->rank, dims, NULL) == LEAT_OK;
+}
+
+leat_status leat_mask_pad_shapes(const leat_mask *mask, leat_program *program,
+                                 const leat_array *inputs, const leat_array *trimmed,
+                                 leat_array *padded, leat_error *error) {
+    leat_binding *binding;
+    leat_error cause;
+    leat_status status = leat_bind(program, inputs, &binding, &cause);
+    bool is_known = status == LEAT_OK || status == LEAT_INVALID_ARGUMENT;
+    int64_t length = inputs[mask->input].dims[mask->length_axis];
+
+    for (size_t i = 0; is_known && i < program->output_count; i++) {
+        size_t slot = program->outputs[i];
+        padded[i] = status == LEAT_OK ? binding->arrays[slot] : trimmed[slot];
+        is_known = status == LEAT_OK ||
+                   stretch(mask, &program->slots[slot].value->type, length, &padded[i]);
+    }
+    leat_shared_release(binding);
+    return is_known ? LEAT_OK : LEAT_FAIL(error, status, "%s", cause.message);
 }
 
 leat_status leat_mask_check_output(const leat_mask *mask, size_t output, const leat_array *trimmed,

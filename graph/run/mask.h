@@ -26,4 +26,11 @@ void leat_mask_trim(const leat_mask *mask, leat_array *inputs, size_t length);
 leat_status leat_mask_check_output(const leat_mask *mask, size_t output, const leat_array *trimmed,
                                    const leat_array *padded, leat_error *error);
 
+/* The shapes of a record's outputs, in `padded`, for the shapes that its `inputs` have with their
+ * padding. The model may refuse that length and yet take the record's own; they then come from
+ * `trimmed`, which has the record's arrays by slot. A shape that depends on data is zeroed. */
+leat_status leat_mask_pad_shapes(const leat_mask *mask, leat_program *program,
+                                 const leat_array *inputs, const leat_array *trimmed,
+                                 leat_array *padded, leat_error *error);
+
 #endif

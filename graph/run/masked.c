@@ -5,6 +5,7 @@
 #include "graph/run/slicer.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct measured_record {
     size_t number, length;
@@ -17,7 +18,8 @@ typedef struct masked_run {
     size_t record_count;
     leat_tensor **outputs;
     const leat_run_terms *terms;
-    leat_binding *padded; /* of one record */
+    leat_array *padded; /* the shapes of one record's outputs */
+    size_t unit_cost;   /* of one position of a record */
 
     measured_record *records; /* longest first, so that none is left to hold up the end */
     size_t *slice_starts;     /* in `records`; and then their count */
@@ -39,7 +41,7 @@ static int joining_axis(const leat_program *program, size_t output) {
 static leat_status shape_outputs(const masked_run *run, leat_array *arrays, leat_error *error) {
     const leat_program *program = run->runner->program;
     for (size_t i = 0; i < program->output_count; i++) {
-        leat_array one = run->padded->arrays[program->outputs[i]];
+        leat_array one = run->padded[i];
         int axis = joining_axis(program, i);
         LEAT_TRY(leat_mask_check_output(run->mask, i, &one, &one, error));
         if (axis == LEAT_NO_AXIS)
@@ -71,7 +73,7 @@ static leat_status deliver(void *context, const leat_piece *piece, const leat_ar
     const leat_program *program = run->runner->program;
     for (size_t i = 0; i < program->output_count; i++) {
         const leat_array *trimmed = &arrays[program->outputs[i]];
-        const leat_array *padded = &run->padded->arrays[program->outputs[i]];
+        const leat_array *padded = &run->padded[i];
         LEAT_TRY(leat_mask_check_output(run->mask, i, trimmed, padded, error));
 
         int axis = joining_axis(program, i);
@@ -116,9 +118,7 @@ static void cut_slices(masked_run *run) {
     qsort(run->records, run->record_count, sizeof *run->records, longest_first);
 
     const leat_program *program = run->runner->program;
-    size_t padded_length = (size_t)run->inputs[run->mask->input].dims[run->mask->length_axis];
-    size_t unit_cost = leat_cost_of(program, run->padded) / leat_max_size(padded_length, 1) + 1;
-    size_t full = leat_slice_cost(program) / unit_cost;
+    size_t full = leat_slice_cost(program) / run->unit_cost;
     size_t worker_count = leat_pool_worker_count(program->pool);
 
     for (size_t i = 0; i < run->record_count;) {
@@ -165,10 +165,40 @@ static leat_status run_slices(leat_task *task, void *context, size_t begin, size
     return status == LEAT_OK ? LEAT_OK : leat_task_fail(task, status, "%s", error.message);
 }
 
+/* The first record stands for all, if the model refuses the padded length. `shapes` has room for
+ * the inputs. */
+static leat_status size_up(masked_run *run, const leat_array *one, leat_array *shapes,
+                           leat_error *error) {
+    const leat_mask *mask = run->mask;
+    leat_program *program = run->runner->program;
+    size_t length = (size_t)one[mask->input].dims[mask->length_axis];
+
+    leat_binding *sample;
+    leat_error cause;
+    leat_status status = leat_bind(program, one, &sample, &cause);
+    if (status == LEAT_INVALID_ARGUMENT && run->record_count > 0) {
+        length = leat_mask_length(mask, run->inputs, 0, 1);
+        leat_mask_trim(mask, memcpy(shapes, one, program->input_count * sizeof *one), length);
+        status = leat_bind(program, shapes, &sample, &cause);
+        if (status != LEAT_OK)
+            leat_error_prefix(&cause, "record 0");
+    }
+    if (status != LEAT_OK)
+        return LEAT_FAIL(error, status, "%s", cause.message);
+
+    run->unit_cost = leat_cost_of(program, sample) / leat_max_size(length, 1) + 1;
+    status = leat_mask_pad_shapes(mask, program, one, sample->arrays, run->padded, error);
+    leat_shared_release(sample);
+    return status;
+}
+
 static leat_status run_all(masked_run *run, const leat_array *one, leat_error *error) {
     leat_program *program = run->runner->program;
     LEAT_TRY(leat_outputs_check_apart(program, run->inputs, run->outputs, error));
-    LEAT_TRY(leat_bind(program, one, &run->padded, error));
+    run->padded = leat_alloc(program->output_count + program->input_count, sizeof *run->padded);
+    if (!run->padded)
+        return leat_out_of_memory(error);
+    LEAT_TRY(size_up(run, one, run->padded + program->output_count, error));
     LEAT_TRY(prepare_outputs(run, error));
 
     run->records = leat_alloc(run->record_count, sizeof *run->records);
@@ -199,6 +229,6 @@ leat_status leat_run_masked(leat_runner *runner, const leat_mask *mask, const le
     leat_lock_deinit(&run.lock);
     leat_free(run.slice_starts);
     leat_free(run.records);
-    leat_shared_release(run.padded);
+    leat_free(run.padded);
     return status;
 }

@@ -161,6 +161,28 @@ def test_the_first_bad_record_is_named_and_padding_is_never_bad(threads):
         model.run({"ids": ids, "mask": MASK}, "mask")
 
 
+def test_only_a_record_that_is_itself_too_long_fails(command):
+    nodes = [
+        node("Shape", "mask", "n", start=1),
+        node("Slice", "places zero n", "used"),
+        node("Add", "mask used", "y"),
+    ]
+    constants = {"places": np.float32([10, 20, 30, 40]), "zero": ints(0)}
+    onnx.save(graph_model(nodes, {"mask": MASK}, ["y"], constants, guise=SHAPES), "model.onnx")
+    model, fits = leat.load("model.onnx", 2), np.less_equal(LENGTHS, 4)
+    expected = np.float32((MASK + np.arange(10, 70, 10)) * KEPT)
+    assert_close(model.run({"mask": MASK[fits]}, "mask")["y"], expected[fits])
+    assert_close(through_map(model, {"mask": MASK[fits]})["y"], expected[fits])
+    for first in (0, 1):
+        with pytest.raises(leat.InvalidArgumentError, match=f'^record {1 - first}: node "y"'):
+            model.run({"mask": MASK[first:]}, "mask")
+
+    np.save("mask.npy", MASK)
+    command(*"run model.onnx mask.npy -o y.npy --mask mask --keep-going".split(), status=3)
+    expected[~fits] = np.nan
+    assert_close(np.load("y.npy"), expected)
+
+
 @pytest.mark.parametrize(
     ("shapes", "name", "words"),
     [

@@ -1,8 +1,11 @@
 """Whole models against ONNX Runtime, by the benchmark's measure of agreement."""
 
+import json
 import os
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -10,8 +13,9 @@ import pytest
 
 import digits_data
 import leat
+from batch import peak_of
 from conftest import ROOT
-from harness import graph_model, ints, node
+from harness import graph_model, ints, load, node, random, run_oracle
 from suite import agreement
 from suite.agreement import BATCH_SIZES, TOLERANCE, WORKER_COUNTS, relative_error
 from suite.rivals import load_onnxruntime
@@ -82,6 +86,72 @@ def test_minilm_gives_a_record_the_same_bytes_in_any_company(minilm):
     for record in (0, 4, 8):
         (alone,) = model.run({name: x[record : record + 1] for name, x in inputs.items()}).values()
         assert alone.tobytes() == together[record].tobytes()
+
+
+def sentence(length, token=1):
+    ones = np.ones(length, np.int64)
+    return {"input_ids": ones * token, "attention_mask": ones, "token_type_ids": ones * 0}
+
+
+def pad(records):
+    length = max(len(record["input_ids"]) for record in records)
+    return {
+        name: np.stack([np.pad(each[name], (0, length - len(each[name]))) for each in records])
+        for name in records[0]
+    }
+
+
+@pytest.mark.parametrize(
+    ("bad", "words"),
+    [
+        (sentence(513), r"record 7\b.*node .*512"),
+        (sentence(4, 30522), r"record 7\b.*word_embeddings.* 30522 is outside .*30521"),
+    ],
+    ids=["513 tokens", "token 30522"],
+)
+def test_minilm_names_the_record_that_is_past_its_limits(minilm, command, bad, words):
+    records = [bad if i == 7 else sentence(4) for i in range(10)]
+    inputs = pad(records)
+    model = leat.load(minilm, threads=2)
+    results = model.map(records)
+    assert all(next(results) for _ in range(7))
+    with pytest.raises(leat.InvalidArgumentError, match=words):
+        next(results)
+    assert len(list(results)) == 2
+
+    # Without a mask, padding makes every record too long, and so none is named.
+    is_padded = not inputs["attention_mask"].all()
+    with pytest.raises(leat.Error, match="^node .*512" if is_padded else words):
+        model.run(inputs)
+    with pytest.raises(leat.InvalidArgumentError, match=words):
+        model.run(inputs, "attention_mask")
+
+    np.savez("in.npz", **inputs)
+    lines = [json.dumps({name: x.tolist() for name, x in each.items()}) for each in records]
+    Path("in.jsonl").write_text("\n".join(lines))
+    for source in (["in.jsonl"], ["in.npz", *["--mask", "attention_mask"] * is_padded]):
+        said = command("run", minilm, *source, "-o", "y.npy", status=1).stderr
+        assert re.search(words, said), said
+
+
+def test_minilm_with_no_records(minilm):
+    inputs = {name: x[:0] for name, x in padded_tokens(1).items()}
+    model = leat.load(minilm)
+    for mask in (None, "attention_mask"):
+        (y,) = model.run(inputs, mask).values()
+        assert (y.shape, y.dtype) == ((0, 128, 384), np.float32)
+
+
+@pytest.mark.full
+def test_minilm_stays_under_its_budget_from_file_to_file(minilm, command_path, folder):
+    np.savez("in.npz", **pad([sentence(512, 1 + i) for i in range(256)]))
+    flags = ["-o", "y.npy", "--memory", "300M", "--threads", "2", "--quiet"]
+    assert 0 < peak_of([command_path, "run", minilm, "in.npz", *flags]) < 300 << 20
+
+    (expected,) = load_onnxruntime(minilm, threads=1)(pad([sentence(512, 256)])).values()
+    y = np.load("y.npy", mmap_mode="r")
+    assert y.shape == (256, 512, 384)
+    assert relative_error({"y": np.array(y[-1:])}, {"y": expected}) <= TOLERANCE
 
 
 # ---- The demo's model ----
@@ -202,3 +272,78 @@ def test_family(build, record_shape, tmp_path):
     onnx.save(graph_model(net.nodes, make_inputs(1), outputs, net.weights, guise="batch"), path)
 
     assert_agrees(path, make_inputs)
+
+
+# ---- A record's bytes, in any company and on any number of workers ----
+
+# Among the last count a record is tried in three positions, and with --full in all.
+OTHER_COUNTS = (0, 2, 7, 33)
+EVERYWHERE = [False, pytest.param(True, marks=pytest.mark.full)]
+
+
+def companies(record, others, everywhere):
+    """Lists of records, and the position of `record` in each."""
+    for count in OTHER_COUNTS:
+        is_sampled = count == OTHER_COUNTS[-1] and not everywhere
+        for position in (0, count // 2, count) if is_sampled else range(count + 1):
+            yield [*others[:position], record, *others[position:count]], position
+
+
+def first_output(outputs):
+    return next(iter(outputs.values()))
+
+
+def cnn():
+    net = Network()
+    x = net.add("Relu", net.conv_norm("x", 3, 16, 3))
+    x = residual_block(net, x, 16, 32, 2)
+    return net, net.dense(net.add("Flatten", net.add("GlobalAveragePool", x)), 32, 10), (3, 20, 18)
+
+
+def gemm():
+    net = Network()
+    return net, net.dense("x", 700, 130), (700,)
+
+
+def long_sum():
+    net = Network()
+    return net, net.add("ReduceSum", "x", ints(1)), (1_000_000,)
+
+
+@pytest.mark.parametrize("everywhere", EVERYWHERE)
+@pytest.mark.parametrize("build", [cnn, gemm, long_sum])
+def test_a_record_has_the_same_bytes(build, everywhere):
+    net, output, shape = build()
+    record, *others = (random(shape, seed=seed) for seed in range(4))
+    others *= OTHER_COUNTS[-1] // len(others)
+    graph = graph_model(net.nodes, {"x": record[None]}, [output], net.weights, guise="batch")
+    alone = load(graph).run({"x": record[None]})
+    (expected,) = run_oracle(graph, {"x": record[None]})
+    assert relative_error(alone, {output: expected}) <= TOLERANCE
+
+    models = [load(graph, workers) for workers in (1, 2, 3, 8)]
+    for records, position in companies(record, others, everywhere):
+        batch = {"x": np.stack(records)}
+        for model in models:
+            mapped = list(model.map({"x": x} for x in records))[position]
+            assert mapped[output].tobytes() == alone[output].tobytes()
+            assert model.run(batch)[output][position].tobytes() == alone[output].tobytes()
+
+
+@pytest.mark.parametrize("everywhere", EVERYWHERE)
+@pytest.mark.parametrize("workers", [1, 2, 3, 8])
+def test_a_sentence_has_the_same_bytes(minilm, workers, everywhere):
+    record = sentence(5) | {"input_ids": ints(101, 7592, 2088, 999, 102)}
+    alone = first_output(leat.load(minilm, threads=1).run(pad([record])))[0].tobytes()
+    model = leat.load(minilm, threads=workers)
+
+    equal = [sentence(5, 2000 + i) for i in range(33)]
+    for records, position in companies(record, equal, everywhere):
+        assert first_output(model.run(pad(records)))[position].tobytes() == alone
+
+    ragged = [sentence(1 + i * 5 % 7, 2000 + i) for i in range(33)]
+    for records, position in companies(record, ragged, everywhere):
+        assert first_output(list(model.map(records))[position]).tobytes() == alone
+        masked = first_output(model.run(pad(records), "attention_mask"))[position]
+        assert masked[:5].tobytes() == alone
+        assert not masked[5:].any()

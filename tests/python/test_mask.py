@@ -178,7 +178,8 @@ def test_only_a_record_that_is_itself_too_long_fails(command):
             model.run({"mask": MASK[first:]}, "mask")
 
     np.save("mask.npy", MASK)
-    command(*"run model.onnx mask.npy -o y.npy --mask mask --keep-going".split(), status=3)
+    flags = ["--mask", "mask", "--keep-going"]
+    command("run", "model.onnx", "mask.npy", "-o", "y.npy", *flags, status=3)
     expected[~fits] = np.nan
     assert_close(np.load("y.npy"), expected)
 

@@ -14,7 +14,8 @@
 #define LARGEST_BYTES (SIZE_MAX >> 16 | UINT32_MAX >> 1)
 
 enum {
-    FIRST_CAPACITY = 8
+    FIRST_CAPACITY = 8,
+    HUGE_PAGE_BYTES = 2 << 20
 };
 
 static _Atomic(leat_alloc_hook *) current_hook;
@@ -33,9 +34,19 @@ void *leat_alloc(size_t count, size_t item_bytes) {
     return allowed(size_bytes) ? calloc(1, size_bytes) : NULL;
 }
 
+void leat_advise_huge_pages(void *memory, size_t size_bytes) {
+    size_t head_bytes = -(uintptr_t)memory % HUGE_PAGE_BYTES;
+    if (size_bytes >= head_bytes + HUGE_PAGE_BYTES)
+        madvise((char *)memory + head_bytes,
+                (size_bytes - head_bytes) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES, MADV_HUGEPAGE);
+}
+
 void *leat_alloc_aligned(size_t size_bytes) {
     size_bytes = leat_round_up(leat_max_size(size_bytes, 1), LEAT_CACHE_LINE);
-    return allowed(size_bytes) ? aligned_alloc(LEAT_CACHE_LINE, size_bytes) : NULL;
+    void *memory = allowed(size_bytes) ? aligned_alloc(LEAT_CACHE_LINE, size_bytes) : NULL;
+    if (memory)
+        leat_advise_huge_pages(memory, size_bytes);
+    return memory;
 }
 
 void *leat_alloc_lines(size_t count, size_t item_bytes) {

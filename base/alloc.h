@@ -9,7 +9,11 @@
 /* Zero-filled. */
 void *leat_alloc(size_t count, size_t item_bytes);
 
-/* Uninitialised, and aligned to a cache line. */
+/* Asks for huge pages wherever a whole one fits. They fault in many times faster, and spare the
+ * TLB. */
+void leat_advise_huge_pages(void *memory, size_t size_bytes);
+
+/* Uninitialised, aligned to a cache line, and so advised. */
 void *leat_alloc_aligned(size_t size_bytes);
 
 /* Zero-filled, and aligned to a cache line. */

@@ -1,9 +1,6 @@
 """Measures batch jobs: masks, a second worker, files, growth, formats and denormals."""
 
 import argparse
-import os
-import re
-import select
 import statistics
 import subprocess
 import tempfile
@@ -18,13 +15,12 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 import leat
-from models import cpu_name
+from suite.machine import cpu_name, peak_of
 from suite.timing import await_rest
 from suite.workloads import BERT_VOCABULARY_SIZE, WORKLOADS
 
 COMMAND = Path(__file__).resolve().parent.parent / "build" / "leat"
 MB = 1e6
-PEAK_POLL_SECONDS = 0.01
 
 # Records for the part `workers`, and for `files`.
 RECORD_COUNTS = {"minilm": (32, 128), "resnet50": (8, 48)}
@@ -70,18 +66,6 @@ def warm(actions: Sequence[Action]) -> Sequence[Action]:
     for action in actions:
         action()
     return actions
-
-
-def peak_of(command: Sequence[str | Path]) -> int:
-    """Runs it, and gives its VmHWM in bytes. Its ru_maxrss would count this process's pages too."""
-    peak_kib = 0
-    with subprocess.Popen(command) as process, open(os.pidfd_open(process.pid)) as end:
-        while not select.select([end], [], [], PEAK_POLL_SECONDS)[0]:
-            status = Path(f"/proc/{process.pid}/status").read_text()
-            peak_kib = max([peak_kib, *map(int, re.findall(r"VmHWM:\s*(\d+)", status))])
-    if process.returncode != 0:
-        raise subprocess.CalledProcessError(process.returncode, command)
-    return peak_kib << 10
 
 
 def job(model: Path, source: Path, target: Path) -> list[str | Path]:

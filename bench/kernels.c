@@ -11,6 +11,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     ROUNDS = 41,
@@ -235,17 +236,35 @@ static void report(bench *b, const leat_machine *machine) {
     }
 }
 
-static leat_status run(bench *b, const leat_machine *machine, leat_error *error) {
+/* The median, in GFLOP/s, for other benchmarks to read. */
+static void report_peak(const bench *b) {
+    const size_t step_count = 1 << 22;
+    double rates[ROUNDS];
+    for (size_t round = 0; round < ROUNDS; round++) {
+        double start = bench_now();
+        rates[round] = b->cpu.peak(step_count);
+        rates[round] *= 1e-9 / (bench_now() - start);
+    }
+    printf("%.1f\n", summarise(rates, ROUNDS).median);
+}
+
+static leat_status run(bench *b, const leat_machine *machine, bool wants_peak_only,
+                       leat_error *error) {
     LEAT_TRY(leat_cpu_select(machine->l2_bytes, &b->cpu, error));
     leat_enter_float_state(false);
+    if (wants_peak_only) {
+        report_peak(b);
+        return LEAT_OK;
+    }
     LEAT_TRY(measure(b, error));
     report(b, machine);
     return LEAT_OK;
 }
 
 int main(int argc, char **argv) {
-    if (argc > 1) {
-        fprintf(stderr, "usage: [LEAT_ISA=portable|avx2|avx512|neon] %s\n", argv[0]);
+    bool wants_peak_only = argc == 2 && strcmp(argv[1], "--peak") == 0;
+    if (argc > 1 && !wants_peak_only) {
+        fprintf(stderr, "usage: [LEAT_ISA=portable|avx2|avx512|neon] %s [--peak]\n", argv[0]);
         return 2;
     }
 
@@ -254,7 +273,7 @@ int main(int argc, char **argv) {
     leat_pool *pool = NULL; /* only to learn about the machine */
     leat_status status = leat_pool_create(NULL, &pool, &error);
     if (status == LEAT_OK)
-        status = run(&b, leat_pool_machine(pool), &error);
+        status = run(&b, leat_pool_machine(pool), wants_peak_only, &error);
     if (status != LEAT_OK)
         fprintf(stderr, "bench_kernels: %s\n", error.message);
 

@@ -1,32 +1,36 @@
 """Checks Leat's outputs on real models, then times its defaults against each rival at its best."""
 
 import argparse
-import platform
 import re
 import statistics
+import subprocess
 import sys
-from dataclasses import dataclass
+import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
+
 import leat
-from suite import agreement, timing
-from suite.rivals import RIVALS, cut
+from suite import agreement, contests, machine, picture, workloads
+from suite.contests import Result
+from suite.rivals import RIVALS
 from suite.workloads import WORKLOADS, Workload
 
+DOCS = Path(__file__).resolve().parent.parent / "docs"
+MIB = 1 << 20
 
-@dataclass(frozen=True)
-class Comparison:
-    """Records per second in each round."""
-
-    title: str
-    rival: str
-    setting: str
-    leat_rates: list[float]
-    rival_rates: list[float]
+# Each is a contest, and the model that it is held on.
+ROWS = {name: (contests.throughput, name) for name in WORKLOADS} | {
+    "ragged": (contests.ragged, "minilm"),
+    **{f"{name}-one": (contests.one_at_a_time, name) for name in ("ranker", "minilm", "resnet50")},
+}
+PARTS = [*ROWS, "loading"]
+LOADED = ("minilm", "resnet50", "resnet18", "mobilenetv2", "bert", "ranker")
 
 
 def check(workload: Workload, path: Path) -> bool:
-    errors = agreement.errors(path, workload.checked_inputs)
+    errors = agreement.errors(path, workload.checked_inputs, workload.records_per_core)
     (batch_size, workers), worst = max(errors.items(), key=lambda item: item[1])
     agrees = worst <= agreement.TOLERANCE
     print(
@@ -36,85 +40,184 @@ def check(workload: Workload, path: Path) -> bool:
     return agrees
 
 
-def compare(workload: Workload, path: Path, round_count: int) -> list[Comparison]:
-    model = leat.load(path)
-    record_count = max(workload.rival_batches) * model.threads  # a largest batch for every core
-    print(f"{workload.title}: timing {record_count} records a pass on {model.threads} cores")
+# ---- Tables, in Markdown ----
 
-    records = workload.timed_inputs(record_count)
-    batches = {size: cut(records, size) for size in workload.rival_batches}
-    best_settings = [
-        timing.fastest(list(rival.settings(path, batches, model.threads)), record_count)
-        for rival in RIVALS
-    ]
 
-    defaults = timing.Contender("defaults", lambda: model.run(records))
-    leat_rates, *others = timing.time_rounds([defaults, *best_settings], record_count, round_count)
+def table(header: list[str], rows: Iterable[list[str]]) -> str:
+    lines = [f"| {' | '.join(row)} |" for row in [header, *rows]]
+    return "\n".join([lines[0], "|" + "---|" * len(header), *lines[1:]])
+
+
+def rate(rates: list[float]) -> str:
+    median = statistics.median(rates)
+    return f"{median:,.{1 if median < 1000 else 0}f}"
+
+
+def speed_row(result: Result, peak: float) -> list[str]:
+    ratios = result.ratios
+    spread = f" ({min(ratios):.2f} to {max(ratios):.2f})" if len(ratios) > 1 else ""
+    best = max(range(len(RIVALS)), key=lambda index: statistics.median(result.rival_rates[index]))
+    shares = (
+        statistics.median(each) * result.gflop / peak
+        for each in (result.leat_rates, result.rival_rates[best])
+    )
     return [
-        Comparison(workload.title, rival.name, best.setting, leat_rates, rates)
-        for rival, best, rates in zip(RIVALS, best_settings, others, strict=True)
+        result.title,
+        *map(rate, [result.leat_rates, *result.rival_rates]),
+        f"{statistics.median(ratios):.2f}{spread}",
+        ", ".join(f"{share:.0%}" for share in shares),
+        result.settings[best],
     ]
 
 
-def cpu_name() -> str:
-    found = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
-    return found[1] if found else platform.machine()
+def speed_table(results: list[Result], peak: float) -> str:
+    names = [f"{rival.name} {rival.version}" for rival in RIVALS]
+    header = [
+        "Records a second",
+        "Leat",
+        *names,
+        "Ratio",
+        f"Of {peak:.0f} GFLOP/s",
+        "Best rival's setting",
+    ]
+    return table(header, (speed_row(result, peak) for result in results))
 
 
-def summary(values: list[float], digits: int) -> str:
-    median = statistics.median(values)
-    return f"{median:,.{digits}f} ({min(values):,.{digits}f} to {max(values):,.{digits}f})"
+# ---- Loading and memory ----
 
 
-def print_table(comparisons: list[Comparison]) -> None:
-    """In Markdown. A ratio is taken within each round, between turns that were neighbours."""
-    rows = [["Model", "Leat", "Rival", "Ratio", "Rival's best setting"]]
-    for each in comparisons:
-        pairs = zip(each.leat_rates, each.rival_rates, strict=True)
-        ratio = summary([ours / theirs for ours, theirs in pairs], digits=2)
-        rates = summary(each.leat_rates, digits=1), summary(each.rival_rates, digits=1)
-        rows.append([each.title, *rates, ratio, f"{each.rival}: {each.setting}"])
+def first_result(engine: str, path: Path, inputs: Path, cores: int) -> list[float]:
+    command = [
+        sys.executable,
+        "-m",
+        "suite.first_result",
+        engine,
+        str(path),
+        str(inputs),
+        str(cores),
+    ]
+    printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, cwd=Path(__file__).parent)
+    return list(map(float, printed.stdout.split()))
 
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
-    for row in rows:
-        print("|", " | ".join(map(str.ljust, row, widths)), "|")
+
+def job_peak(name: str, path: Path, folder: Path) -> int:
+    """Of `leat run`, from file to file; MiniLM has the ragged records."""
+    is_ragged = name == "minilm"
+    records = (
+        workloads.ragged_tokens()
+        if is_ragged
+        else WORKLOADS[name].timed_inputs(WORKLOADS[name].records_per_core)
+    )
+    np.savez(folder / "in.npz", allow_pickle=False, **records)
+    flags = ["--quiet", *(["--mask", "attention_mask"] if is_ragged else [])]
+    return machine.peak_of(
+        [machine.BUILD / "leat", "run", path, folder / "in.npz", "-o", folder / "out.npy", *flags]
+    )
+
+
+def loading_row(name: str, folder: Path, rounds: int) -> list[str]:
+    workload, path = WORKLOADS[name], WORKLOADS[name].fetch()
+    model = leat.load(path)
+    weights, cores = model.info()["weights"], model.threads
+    del model
+
+    np.savez(folder / "one.npz", allow_pickle=False, **workload.timed_inputs(1))
+    engines = ["leat", *(rival.package for rival in RIVALS)]
+    runs = [
+        [first_result(engine, path, folder / "one.npz", cores) for engine in engines]
+        for _ in range(rounds)
+    ]
+    return [
+        workload.title.split(",")[0],
+        *(
+            f"{seconds * 1000:.0f} ms, {size / MIB:.0f} MiB"
+            for seconds, size in np.median(runs, axis=0)
+        ),
+        f"{(weights['packed_bytes'] + weights['unpacked_bytes']) / MIB:.0f} MiB",
+        f"{job_peak(name, path, folder) / MIB:.0f} MiB",
+    ]
+
+
+def loading_table(rounds: int) -> str:
+    header = [
+        "To the first result",
+        "Leat",
+        *(rival.name for rival in RIVALS),
+        "Leat's weights",
+        "Peak of `leat run`",
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        return table(header, [loading_row(name, Path(folder), rounds) for name in LOADED])
+
+
+# ---- The whole ----
+
+
+def write_docs(results: list[Result], tables: list[str]) -> None:
+    """Replaces the tables that start as these do, and the chart."""
+    page = DOCS / "performance.md"
+    text = page.read_text()
+    for each in tables:
+        first_cell = re.escape(each.split("|")[1])
+        found = re.search(rf"^\|{first_cell}\|.*(\n\|.*)*", text, re.MULTILINE)
+        if not found:
+            sys.exit(f"{page} has no table that starts with {first_cell}")
+        text = text[: found.start()] + each + text[found.end() :]
+    page.write_text(text)
+
+    ratios = {
+        each.title: statistics.median(each.ratios) for each in results if len(each.ratios) > 1
+    }
+    title = "Leat's records a second, against the better of ONNX Runtime and OpenVINO"
+    (DOCS / "performance.svg").write_text(picture.of_ratios(ratios, title))
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench models", description=__doc__)
-    known = ", ".join(WORKLOADS)
+    known = ", ".join(PARTS)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"{known}; by default all")
     parser.add_argument("--rounds", type=int, default=7, help="turns for each engine (default 7)")
     parser.add_argument("--check-only", action="store_true", help="time nothing")
+    parser.add_argument("--write", action="store_true", help="put tables and a chart in docs/")
 
     arguments = parser.parse_args()
     for name in arguments.names:
-        if name not in WORKLOADS:
-            parser.error(f"there is no model {name!r}; expected one of {known}")
+        if name not in PARTS:
+            parser.error(f"there is no part {name!r}; expected one of {known}")
     if arguments.rounds < 1:
         parser.error(f"--rounds is {arguments.rounds}; expected at least 1")
+    if arguments.write and arguments.names:
+        parser.error("--write needs every part")
     return arguments
 
 
 def main() -> None:
     arguments = parse_arguments()
-    paths = {WORKLOADS[name]: WORKLOADS[name].fetch() for name in arguments.names or WORKLOADS}
+    names = arguments.names or PARTS
+    rows = [ROWS[name] for name in names if name in ROWS]
+    paths = {name: WORKLOADS[name].fetch() for _, name in rows}
+    print(f"{machine.cpu_name()}; Leat {leat.__version__} ({leat.instruction_set()})\n")
 
-    versions = ", ".join(f"{rival.name} {rival.version}" for rival in RIVALS)
-    print(f"{cpu_name()}; Leat {leat.__version__} ({leat.instruction_set()}), {versions}\n")
-
-    verdicts = [check(workload, path) for workload, path in paths.items()]
-    if not all(verdicts):
+    if not all([check(WORKLOADS[name], path) for name, path in paths.items()]):
         sys.exit("Leat disagrees with ONNX Runtime, so nothing was timed")
     if arguments.check_only:
         return
 
-    comparisons = []
-    for workload, path in paths.items():
-        comparisons += compare(workload, path, arguments.rounds)
-    print(f"\nRecords per second: the median of {arguments.rounds} rounds, and their range\n")
-    print_table(comparisons)
+    cores = leat.load(WORKLOADS["ranker"].fetch()).threads
+    results, peaks, tables = [], [], []
+    for contest, name in rows:
+        peaks.append(machine.instruction_peak(cores))
+        for result in contest(WORKLOADS[name], paths[name], arguments.rounds):
+            print(*speed_row(result, peaks[-1]), sep="; ", flush=True)
+            results.append(result)
+    if results:
+        tables.append(speed_table(results, statistics.median(peaks)))
+    if "loading" in names:
+        tables.append(loading_table(arguments.rounds))
+
+    print(f"\nMedians of {arguments.rounds} rounds on {cores} cores", *tables, sep="\n\n")
+    if arguments.write:
+        write_docs(results, tables)
 
 
 if __name__ == "__main__":

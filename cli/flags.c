@@ -76,6 +76,8 @@ static const cli_flag flags[] = {
      .help = "a shared library of operators; may repeat"},
     {MODEL_FLAGS, "--keep-denormals", SWITCH(model.keep_denormals),
      .help = "do not flush tiny floats to zero; may be slow"},
+    {MODEL_FLAGS, "--disable-passes", VALUE("A,B", read_word, model.disabled_passes),
+     .help = "optimisations to do without, such as winograd"},
 
     {MODEL_FLAGS, "--pool", VALUE("mean|first", read_pooling, model.pooling),
      .help = "pool the first output over its tokens"},

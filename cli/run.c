@@ -42,21 +42,15 @@ static bool is_interruption(leat_status status) {
     return status == LEAT_CANCELLED || status == LEAT_TIMED_OUT;
 }
 
-static bool starts_with(const char *text, const char *start) {
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
-/* A status does not tell a bad record from a bad file, so the message has to. There is no advice
- * where resuming is what was refused. */
-static const char *advise(const leat_job_options *job, const leat_job_summary *summary,
-                          const char *message) {
-    if (!summary->has_checkpoint || starts_with(message, "cannot resume"))
-        return NULL;
-    if (!job->keep_going && starts_with(message, "record "))
-        return "; --resume --keep-going goes on past it";
-    if (strstr(message, "--max-failures"))
-        return "; --resume with a higher --max-failures goes on from the checkpoint";
-    return "; --resume goes on from the checkpoint";
+static const char *advise(const leat_job_summary *summary) {
+    static const char *const advice[] = {
+        [LEAT_OBSTACLE_OTHER] = "; --resume goes on from the checkpoint",
+        [LEAT_OBSTACLE_BAD_RECORD] = "; --resume --keep-going goes on past it",
+        [LEAT_OBSTACLE_TOO_MANY_FAILURES] =
+            "; --resume with a higher --max-failures goes on from the checkpoint",
+        [LEAT_OBSTACLE_CHECKPOINT] = NULL,
+    };
+    return summary->has_checkpoint ? advice[summary->obstacle] : NULL;
 }
 
 static void explain(leat_status status, const leat_job_options *job,
@@ -68,7 +62,7 @@ static void explain(leat_status status, const leat_job_options *job,
     if (status == LEAT_TIMED_OUT)
         leat_error_set(&outcome->error, status, "timed out at %g s, after %zu record%s",
                        job->timeout_seconds, count, plural(count));
-    outcome->advice = advise(job, summary, outcome->error.message);
+    outcome->advice = advise(summary);
 }
 
 /* ---- The command ---- */

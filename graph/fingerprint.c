@@ -94,7 +94,7 @@ static leat_status mix_values(uint64_t *hash, const leat_graph *graph, leat_tens
 leat_status leat_model_fingerprint(const leat_model *model, const leat_model_version *version,
                                    uint64_t *fingerprint, leat_error *error) {
     const leat_recipe *recipe = &model->recipe;
-    *fingerprint = 0;
+    *fingerprint = recipe->disabled_passes;
     LEAT_FOR_EACH_NODE (node, recipe->source)
         mix_node(fingerprint, node);
     for (size_t i = 0; i < recipe->inputs.count; i++)

@@ -33,14 +33,20 @@ enum {
      * higher, and small values hold the large blocks, so that others have to grow. */
     LEAT_BLOCK_SLACK = 3,
 
-    /* A run that touches fewer bytes of values and packed weights stays on one worker. Lower, and
-     * waking another costs more than it saves; higher leaves workers idle. */
-    LEAT_SHARED_RUN_BYTES = 256 << 10,
+    /* A run with less work, as a binding counts it, stays on one worker; so does one that cannot be
+     * cut and has less for each step. Lower, and waking another worker or handing it steps costs
+     * more than it saves; higher leaves workers idle. */
+    LEAT_SHARED_RUN_WORK = 256 << 10,
+    LEAT_SHARED_STEP_WORK = 16 << 10,
 
     /* A slice's live values may grow to the packed weights' size divided by this, or to the L2
      * cache's if that is more. Lower, and they fall out of the cache; higher, and the weights are
      * read from memory too often. */
     LEAT_WEIGHTS_PER_SLICE_BYTE = 8,
+
+    /* The packed weights that repay another worker at load. Lower wakes threads for nothing, and
+     * holds more originals at once; higher loads more slowly. */
+    LEAT_PACKED_BYTES_PER_WORKER = 4 << 20,
 
     /* Records of different shapes in one slice. Lower, and short ones share the weights too little;
      * higher, and a frame keeps more tables. */
@@ -67,6 +73,13 @@ enum {
     /* The workspace limit where the user gave no budget. It picks algorithms, so unlike the sizes
      * above it may change the last bits of a result. */
     LEAT_DEFAULT_WORKSPACE_BYTES = 256 << 20,
+
+    /* So may these. Winograd's method takes a convolution with this many channels in and out, and
+     * patches in an image. Lower, and transforms or weights cost more than it saves; higher leaves
+     * that unsaved. From the third on, an image of a free size is taken to be small. */
+    LEAT_WINOGRAD_LEAST_CHANNELS = 32,
+    LEAT_WINOGRAD_LEAST_PATCHES = 9,
+    LEAT_WINOGRAD_DEEP_CHANNELS = 512,
 };
 
 #endif

@@ -124,10 +124,12 @@ static leat_status check_failures(const leat_flow *flow, const leat_chunk *chunk
 static leat_status write_chunk(flow_run *run, leat_chunk *chunk, leat_task *task,
                                leat_error *error) {
     leat_flow *flow = run->flow;
-    LEAT_TRY(check_failures(flow, chunk, error));
+    leat_status status = check_failures(flow, chunk, error);
+    flow->has_bad_records = status != LEAT_OK;
+    LEAT_TRY(status);
 
     flow->sink->watch.task = task;
-    leat_status status = leat_sink_write(flow->sink, chunk, error);
+    status = leat_sink_write(flow->sink, chunk, error);
     flow->sink->watch.task = NULL;
     flow->is_torn = status != LEAT_OK;
     return status == LEAT_OK ? flow->on_written(flow->context, chunk, error) : status;

@@ -26,7 +26,8 @@ typedef struct leat_flow {
     leat_status (*on_written)(void *context, const leat_chunk *chunk, leat_error *error);
     void *context;
 
-    bool is_torn; /* a chunk was written in part, so the sink is fit for no checkpoint */
+    bool has_bad_records; /* they are what stopped it */
+    bool is_torn;         /* a chunk was written in part, so the sink is fit for no checkpoint */
     atomic_uint_least64_t stage_ns[LEAT_FLOW_STAGE_COUNT]; /* relaxed */
 } leat_flow;
 

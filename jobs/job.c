@@ -161,7 +161,9 @@ static leat_status resume(job_state *job, leat_error *error) {
         return LEAT_OK;
 
     LEAT_TRY(need_identity(job, error));
-    LEAT_TRY(leat_checkpoint_load(&job->sink, job->identity, error));
+    leat_status status = leat_checkpoint_load(&job->sink, job->identity, error);
+    job->summary.obstacle = status == LEAT_OK ? LEAT_OBSTACLE_OTHER : LEAT_OBSTACLE_CHECKPOINT;
+    LEAT_TRY(status);
     job->summary.record_count = job->summary.resumed_count = job->sink.record_count;
     return LEAT_OK;
 }
@@ -186,7 +188,10 @@ static leat_status begin(job_state *job, leat_model *model, leat_error *error) {
     if (!options->resume)
         leat_staging_drop_checkpoint(&job->sink.staging);
     schedule_checkpoint(job);
-    return leat_sink_start(&job->sink, &job->feed, error);
+    leat_status status = leat_sink_start(&job->sink, &job->feed, error);
+    if (status == LEAT_MALFORMED) /* a spool is shorter than the checkpoint says */
+        job->summary.obstacle = LEAT_OBSTACLE_CHECKPOINT;
+    return status;
 }
 
 /* ---- Ending ---- */
@@ -206,6 +211,10 @@ static leat_status finish(job_state *job, leat_error *error) {
 static leat_status run(job_state *job, leat_model *model, leat_error *error) {
     LEAT_TRY(begin(job, model, error));
     leat_status status = leat_flow_run(&job->flow, error);
+
+    if (job->flow.has_bad_records)
+        job->summary.obstacle =
+            job->options.keep_going ? LEAT_OBSTACLE_TOO_MANY_FAILURES : LEAT_OBSTACLE_BAD_RECORD;
 
     uint64_t end_ns = leat_now_ns();
     if (status == LEAT_OK)

@@ -84,6 +84,7 @@ static leat_status compile(leat_graph *graph, const leat_job_model_options *opti
         .output_count = chosen_count,
         .memory_bytes = options->memory_bytes,
         .keep_denormals = options->keep_denormals,
+        .disabled_passes = options->disabled_passes,
     };
     leat_status status = leat_model_create(graph, &model_options, model, error);
     leat_free(outputs);

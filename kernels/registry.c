@@ -6,6 +6,7 @@
 extern const leat_op leat_activations_ops[];
 extern const leat_op leat_arithmetic_ops[];
 extern const leat_op leat_cast_ops[];
+extern const leat_op leat_chain_ops[];
 extern const leat_op leat_logic_ops[];
 extern const leat_op leat_unary_ops[];
 
@@ -30,6 +31,7 @@ extern const leat_op leat_ranking_ops[];
 extern const leat_op leat_cumulative_ops[];
 
 /* Products and windows. */
+extern const leat_op leat_attention_ops[];
 extern const leat_op leat_conv_ops[];
 extern const leat_op leat_dense_ops[];
 extern const leat_op leat_matmul_ops[];
@@ -41,6 +43,7 @@ const leat_op *const leat_op_families[] = {
     leat_activations_ops,
     leat_arithmetic_ops,
     leat_cast_ops,
+    leat_chain_ops,
     leat_logic_ops,
     leat_unary_ops,
 
@@ -65,6 +68,7 @@ const leat_op *const leat_op_families[] = {
     leat_cumulative_ops,
 
     /* Products and windows. */
+    leat_attention_ops,
     leat_conv_ops,
     leat_dense_ops,
     leat_matmul_ops,

@@ -24,6 +24,12 @@ enum {
      * indices more often and share cache lines; higher, and narrow slices keep one worker busy. */
     LEAT_SCATTER_BAND_ELEMENTS = 256,
 
+    /* From a table of this size, Gather fetches so many rows ahead, and so much of each. Lower, and
+     * it waits for memory; higher, and the fetches wait for each other. */
+    LEAT_FETCHED_TABLE_BYTES = 128 << 10,
+    LEAT_FETCHED_ROWS = 16,
+    LEAT_FETCHED_ROW_BYTES = 256,
+
     /* As LEAT_TILE_ELEMENTS, for a tile of a pool or depthwise convolution, in elements read, and
      * for one of a product, in multiply-adds. */
     LEAT_TILE_WINDOW_READS = 65536,
@@ -45,6 +51,29 @@ enum {
     /* The height, in register tiles, of the rows that go to the microkernel at once. Lower, and
      * calls cost more; higher, and a convolution's table of rows outgrows the L1 cache. */
     LEAT_BLOCK_ROW_TILES = 16,
+
+    /* The height, in register tiles, of a band of attention's queries. Lower, and keys and values
+     * are read more often; higher, and the scores leave the L1 cache. */
+    LEAT_ATTENTION_ROW_TILES = 6,
+
+    /* The output channels that Winograd's convolution makes at once; a multiple of every panel's
+     * width. Lower, and its input is read more often; higher, and its sums leave the L2 cache. */
+    LEAT_WINOGRAD_COLUMNS = 64,
+
+    /* The patches that it takes at once, in register tiles: the fewer where its weights are small
+     * enough to stay near. Lower, and it waits for weights; higher, and its planes leave the cache.
+     */
+    LEAT_WINOGRAD_ROW_TILES = 4,
+    LEAT_WINOGRAD_DEEP_ROW_TILES = 12,
+    LEAT_WINOGRAD_NEAR_BYTES = 1 << 20,
+
+    /* Weights that it transforms at once, on the stack; a multiple of every panel's width. */
+    LEAT_WINOGRAD_PACKED_FLOATS = 256,
+
+    /* The share of the L2 cache for a band of an expansion and its input. Lower, and more lines are
+     * computed twice; higher, and they leave the cache. */
+    LEAT_EXPANSION_L2_PERCENT = 40,
+    LEAT_LINES_PER_SHARED_LINE = 6,
 
     /* With fewer channels than this, a convolution reads a window's line as one run. Lower, and
      * runs are too short to repay starting them; higher, and more is copied at an image's edges. */

@@ -11,7 +11,7 @@ from suite.rivals import load_onnxruntime
 from suite.workloads import Tensors
 
 TOLERANCE = 1e-4
-BATCH_SIZES = (1, 3, 32)
+SMALL_BATCH_SIZES = (1, 3)
 WORKER_COUNTS = (1, 2, 7)
 
 
@@ -32,10 +32,12 @@ def relative_error(actual: Tensors, expected: Tensors) -> float:
     return worst
 
 
-def errors(path: Path, make_inputs: Callable[[int], Tensors]) -> dict[tuple[int, int], float]:
+def errors(
+    path: Path, make_inputs: Callable[[int], Tensors], most_records: int = 32
+) -> dict[tuple[int, int], float]:
     """The relative error for each batch size and worker count."""
     oracle = load_onnxruntime(path, threads=1)
-    batches = {size: make_inputs(size) for size in BATCH_SIZES}
+    batches = {size: make_inputs(size) for size in (*SMALL_BATCH_SIZES, most_records)}
     expected = {size: oracle(batch) for size, batch in batches.items()}
 
     found = {}

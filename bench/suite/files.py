@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import venv
+from collections.abc import Callable
 from pathlib import Path
 
 from huggingface_hub import hf_hub_download
@@ -37,6 +38,14 @@ def exported(name: str) -> Path:
         # The model goes last, so that it is never there without its weights.
         for file in sorted(Path(draft).iterdir(), key=lambda file: file.name == path.name):
             file.replace(folder / file.name)
+    return path
+
+
+def generated(name: str, save: Callable[[Path], None]) -> Path:
+    """A model that takes no time to make, and so is made anew."""
+    path = cache_folder() / "models" / f"{name}.onnx"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    save(path)
     return path
 
 

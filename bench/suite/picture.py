@@ -1,4 +1,4 @@
-"""A memory plan as SVG: offset against time."""
+"""Charts, as SVG."""
 
 from html import escape
 from typing import Any
@@ -13,7 +13,7 @@ def label(x: float, y: float, anchor: str, words: str) -> str:
 
 
 def of_plan(plan: dict[str, Any], title: str) -> str:
-    """`plan` is that of `leat info --json`."""
+    """Offset against time. `plan` is that of `leat info --json`."""
     step_count = 1 + max(value["last_step"] for value in plan["values"])
     per_step = (WIDTH - LEFT - RIGHT) / step_count
     per_byte = (HEIGHT - TOP - BOTTOM) / plan["arena_bytes"]
@@ -42,3 +42,26 @@ def of_plan(plan: dict[str, Any], title: str) -> str:
             f"<title>{escape(value['node'])}</title></rect>"
         )
     return "\n".join([*parts, "</svg>\n"])
+
+
+def of_ratios(ratios: dict[str, float], title: str) -> str:
+    """A bar for each, and a line at 1."""
+    row_height, left = 24, 240
+    height = TOP + row_height * len(ratios) + 12
+    per_unit = (WIDTH - left - 60) / max(1, *ratios.values())
+
+    parts = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" '
+        'font-family="sans-serif" font-size="13">',
+        f'<rect width="{WIDTH}" height="{height}" fill="white"/>',
+        label(WIDTH / 2, 20, "middle", title),
+    ]
+    for row, (name, ratio) in enumerate(ratios.items()):
+        top, length = TOP + row * row_height, ratio * per_unit
+        parts += [
+            label(left - 8, top + 14, "end", name.replace("`", "")),
+            f'<rect x="{left}" y="{top}" width="{length:.0f}" height="18" fill="{COLOURS[0]}"/>',
+            label(left + max(length, per_unit) + 6, top + 14, "start", f"{ratio:.2f}"),
+        ]
+    parts.append(f'<path d="M{left + per_unit:.0f} {TOP - 6}V{height - 8}" stroke="black"/>')
+    return "\n".join([*parts, "</svg>", ""])

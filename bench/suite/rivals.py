@@ -4,42 +4,46 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
-
-import onnxruntime
+from typing import Any
 
 from suite.timing import Contender
-from suite.workloads import Tensors
+from suite.workloads import Tensors, count_of
 
 Run = Callable[[Tensors], Tensors]
+Batches = list[Tensors]
 
 
 @dataclass(frozen=True)
 class Rival:
     name: str
-    version: str
+    package: str
+
+    # For the least latency, given a model and the number of threads.
+    load: Callable[[Path, int], Run]
 
     # Given a model, its records cut into batches of each size, and the number of cores.
-    settings: Callable[[Path, dict[int, list[Tensors]], int], Iterator[Contender]]
+    settings: Callable[[Path, dict[int, Batches], int], Iterator[Contender]]
+
+    @property
+    def version(self) -> str:
+        return version(self.package)
 
 
-def cut(records: Tensors, batch_size: int) -> list[Tensors]:
-    count = len(next(iter(records.values())))
-    return [
-        {name: array[start : start + batch_size] for name, array in records.items()}
-        for start in range(0, count, batch_size)
-    ]
+def contender(
+    setting: str, size: int, run_all: Callable[[Batches], object], batches: Batches
+) -> Contender:
+    count = sum(map(count_of, batches))
+    return Contender(f"{setting}, batches of {size}", partial(run_all, batches), count)
 
 
-def from_one_caller(run: Run, batches: list[Tensors]) -> list[Tensors]:
-    return [run(batch) for batch in batches]
-
-
-def from_callers(callers: ThreadPoolExecutor, run: Run, batches: list[Tensors]) -> list[Tensors]:
-    return list(callers.map(run, batches))
+# ---- ONNX Runtime. Each rival is imported only when it is used, since one may be timed alone. ----
 
 
 def load_onnxruntime(path: Path, threads: int) -> Run:
+    import onnxruntime
+
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
@@ -48,20 +52,60 @@ def load_onnxruntime(path: Path, threads: int) -> Run:
 
 
 def onnxruntime_settings(
-    path: Path, batches_by_size: dict[int, list[Tensors]], cores: int
+    path: Path, by_size: dict[int, Batches], cores: int
 ) -> Iterator[Contender]:
     on_all_threads = load_onnxruntime(path, cores)
     on_one_thread = load_onnxruntime(path, 1)
     callers = ThreadPoolExecutor(cores)  # its threads end when the last contender is dropped
-    for size, batches in batches_by_size.items():
-        yield Contender(
-            f"one caller on all threads, batches of {size}",
-            partial(from_one_caller, on_all_threads, batches),
-        )
-        yield Contender(
-            f"a caller per core, batches of {size}",
-            partial(from_callers, callers, on_one_thread, batches),
-        )
+
+    def from_one_caller(batches: Batches) -> list[Tensors]:
+        return [on_all_threads(batch) for batch in batches]
+
+    def from_callers(batches: Batches) -> list[Tensors]:
+        return list(callers.map(on_one_thread, batches))
+
+    for size, batches in by_size.items():
+        yield contender("one caller on all threads", size, from_one_caller, batches)
+        yield contender("a caller per core", size, from_callers, batches)
 
 
-RIVALS = [Rival("ONNX Runtime", onnxruntime.__version__, onnxruntime_settings)]
+# ---- OpenVINO ----
+
+
+def compile_openvino(path: Path, threads: int, streams: int, like: Tensors | None = None) -> Any:
+    """With `like`, for those shapes alone. Left to itself it would drop to bfloat16."""
+    import openvino
+
+    core = openvino.Core()
+    model = core.read_model(path)
+    if like:
+        model.reshape({name: list(array.shape) for name, array in like.items()})
+    settings = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": threads}
+    return core.compile_model(model, "CPU", settings | {"NUM_STREAMS": streams})
+
+
+def load_openvino(path: Path, threads: int, like: Tensors | None = None) -> Run:
+    request = compile_openvino(path, threads, 1, like).create_infer_request()
+    return partial(request.infer, share_inputs=True, share_outputs=True)
+
+
+def through_queue(queue: Any, batches: Batches) -> None:
+    for batch in batches:
+        queue.start_async(batch, share_inputs=True)
+    queue.wait_all()
+
+
+def openvino_settings(path: Path, by_size: dict[int, Batches], cores: int) -> Iterator[Contender]:
+    import openvino
+
+    for size, batches in by_size.items():
+        shapes = {tuple(array.shape for array in batch.values()) for batch in batches}
+        compiled = compile_openvino(path, cores, cores, batches[0] if len(shapes) == 1 else None)
+        queue = openvino.AsyncInferQueue(compiled, 2 * cores)
+        yield contender("a stream per core", size, partial(through_queue, queue), batches)
+
+
+RIVALS = [
+    Rival("ONNX Runtime", "onnxruntime", load_onnxruntime, onnxruntime_settings),
+    Rival("OpenVINO", "openvino", load_openvino, openvino_settings),
+]

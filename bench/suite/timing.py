@@ -16,6 +16,7 @@ REST_ATTEMPTS = 100
 class Contender:
     setting: str
     run_all: Callable[[], object]  # computes every record once
+    record_count: int
 
 
 def await_rest() -> None:
@@ -28,37 +29,34 @@ def await_rest() -> None:
     raise RuntimeError("an engine's threads still run after its turn, so no timing would be fair")
 
 
-def time_turn(contender: Contender, record_count: int) -> float:
+def time_turn(contender: Contender) -> float:
     """Records per second, over as many whole passes as fill a turn."""
     await_rest()
     start = time.perf_counter()
     done = 0
     while (seconds := time.perf_counter() - start) < TURN_SECONDS:
         contender.run_all()
-        done += record_count
+        done += contender.record_count
     return done / seconds
 
 
-def time_rounds(
-    contenders: Sequence[Contender], record_count: int, round_count: int
-) -> list[list[float]]:
-    """Each contender's records per second in each round, after a pass to warm it up."""
-    for contender in contenders:
-        contender.run_all()
-
+def time_rounds(contenders: Sequence[Contender], round_count: int) -> list[list[float]]:
+    """Each contender's records per second in each round."""
     rates: list[list[float]] = [[] for _ in contenders]
     turns = list(zip(contenders, rates, strict=True))
     for _ in range(round_count):
         for contender, own_rates in turns:
-            own_rates.append(time_turn(contender, record_count))
+            own_rates.append(time_turn(contender))
         turns.reverse()
     return rates
 
 
-def fastest(contenders: Sequence[Contender], record_count: int) -> Contender:
+def fastest(contenders: Sequence[Contender]) -> Contender:
     """One round of them all; then, since a single turn is noisy, more for the best few."""
+    for contender in contenders:
+        contender.run_all()
     for round_count, survivor_count in [(1, 3), (2, 1)]:
-        rates = time_rounds(contenders, record_count, round_count)
+        rates = time_rounds(contenders, round_count)
         ranking = sorted(zip(rates, contenders, strict=True), key=lambda pair: -sum(pair[0]))
         contenders = [contender for _, contender in ranking[:survivor_count]]
     return contenders[0]

@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suite import files
+from suite import files, ranker
 
 Tensors = dict[str, NDArray[Any]]
 
 BERT_VOCABULARY_SIZE = 30522
 TOKEN_COUNT = 128
+RAGGED_COUNT = 256
+RAGGED_GFLOP = 1.33
 IMAGE_SHAPE = (3, 224, 224)
 
 
@@ -24,7 +26,20 @@ class Workload:
     fetch: Callable[[], Path]
     timed_inputs: Callable[[int], Tensors]  # given a number of records
     checked_inputs: Callable[[int], Tensors]
+    gflop: float  # a record, in its products and convolutions as they are defined
+    records_per_core: int = 32  # in one of Leat's runs
     rival_batches: tuple[int, ...] = (1, 4, 16, 32)
+
+
+def count_of(records: Tensors) -> int:
+    return len(next(iter(records.values())))
+
+
+def cut(records: Tensors, batch_size: int) -> list[Tensors]:
+    return [
+        {name: array[start : start + batch_size] for name, array in records.items()}
+        for start in range(0, count_of(records), batch_size)
+    ]
 
 
 def images(count: int) -> Tensors:
@@ -32,9 +47,9 @@ def images(count: int) -> Tensors:
     return {"images": random.standard_normal((count, *IMAGE_SHAPE), dtype=np.float32)}
 
 
-def tokens(count: int) -> Tensors:
+def tokens(count: int, length: int = TOKEN_COUNT) -> Tensors:
     random = np.random.default_rng(count)
-    ids = random.integers(1, BERT_VOCABULARY_SIZE, (count, TOKEN_COUNT))
+    ids = random.integers(1, BERT_VOCABULARY_SIZE, (count, length))
     return {
         "input_ids": ids,
         "attention_mask": np.ones_like(ids),
@@ -49,18 +64,63 @@ def padded_tokens(count: int) -> Tensors:
     return {name: array * mask for name, array in tokens(count).items()}
 
 
-def encoder(title: str, repository: str) -> Workload:
-    title = f"{title}, {TOKEN_COUNT} tokens"
-    return Workload(title, partial(files.published, repository), tokens, padded_tokens)
+def ragged_lengths() -> NDArray[Any]:
+    lengths = np.random.default_rng(0).lognormal(3.8, 0.8, RAGGED_COUNT)
+    return np.clip(lengths, 4, 256).astype(np.int64)
 
 
-def classifier(title: str, name: str) -> Workload:
-    return Workload(title, partial(files.exported, name), images, images)
+def ragged_tokens() -> Tensors:
+    """In the order in which they arrive, padded to the longest."""
+    lengths = ragged_lengths()
+    mask = np.arange(lengths.max()) < lengths[:, None]
+    return {name: array * mask for name, array in tokens(*mask.shape).items()}
+
+
+def unpadded(batch: Tensors) -> Tensors:
+    """Without the positions that are padding in every record."""
+    length = batch["attention_mask"].sum(axis=1).max()
+    return {name: np.ascontiguousarray(array[:, :length]) for name, array in batch.items()}
+
+
+def features(count: int) -> Tensors:
+    random = np.random.default_rng(count)
+    return {
+        "categories": random.integers(0, ranker.VOCABULARY_SIZE, (count, ranker.CATEGORY_COUNT)),
+        "numbers": random.standard_normal((count, ranker.NUMBER_COUNT), dtype=np.float32),
+    }
+
+
+def classifier(title: str, name: str, gflop: float, records_per_core: int = 32) -> Workload:
+    return Workload(title, partial(files.exported, name), images, images, gflop, records_per_core)
 
 
 WORKLOADS = {
-    "minilm": encoder("MiniLM-L6", "Xenova/all-MiniLM-L6-v2"),
-    "resnet50": classifier("ResNet-50", "resnet50"),
-    "resnet18": classifier("ResNet-18", "resnet18"),
-    "mobilenetv2": classifier("MobileNetV2", "mobilenetv2"),
+    "resnet18": classifier("ResNet-18", "resnet18", 3.63),
+    "resnet50": classifier("ResNet-50", "resnet50", 8.18, 16),
+    "mobilenetv2": classifier("MobileNetV2", "mobilenetv2", 0.60),
+    "minilm": Workload(
+        f"MiniLM-L6, {TOKEN_COUNT} tokens",
+        partial(files.published, "Xenova/all-MiniLM-L6-v2"),
+        tokens,
+        padded_tokens,
+        2.87,
+    ),
+    "bert": Workload(
+        f"BERT-base, {TOKEN_COUNT} tokens",
+        partial(files.exported, "bert"),
+        tokens,
+        padded_tokens,
+        22.35,
+        8,
+    ),
+    "vit": classifier("ViT-B/16", "vit", 35.13, 6),
+    "ranker": Workload(
+        "Ranker, 4,096 records",
+        partial(files.generated, "ranker", ranker.save),
+        features,
+        features,
+        3.85e-4,
+        2048,
+        (256, 4096),
+    ),
 }

@@ -212,7 +212,10 @@ leat_status leat_graph_insert_node(leat_graph *graph, const leat_node_spec *spec
     if (!node)
         return leat_out_of_memory(error);
     leat_error own;
-    LEAT_TRY(leat_node_report(node, configure(node, leat_error_clear(&own)), &own, error));
+    if (spec->params)
+        memcpy(node->params, spec->params, node->op->params_bytes);
+    else
+        LEAT_TRY(leat_node_report(node, configure(node, leat_error_clear(&own)), &own, error));
 
     for (size_t i = 0; i < node->output_count; i++) {
         LEAT_TRY(leat_graph_insert_value(graph, LEAT_VALUE_RESULT, node->name, &node->outputs[i],

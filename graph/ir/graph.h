@@ -66,6 +66,7 @@ typedef struct leat_node_spec {
     const leat_attribute *attributes; /* the list is copied, but not what it points to */
     size_t attribute_count;
     size_t output_count;
+    const void *params; /* copied, in place of reading the attributes; or NULL */
 } leat_node_spec;
 
 struct leat_node {

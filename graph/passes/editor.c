@@ -3,8 +3,6 @@
 #include "graph/passes/prune.h"
 #include "kernels/registry.h"
 
-#include <string.h>
-
 bool leat_edit_ok(leat_editor *editor, leat_status status) {
     if (editor->status == LEAT_OK)
         editor->status = status;
@@ -44,9 +42,9 @@ static void visit(leat_editor *editor, leat_node *node, leat_rule *const *rules)
     }
 }
 
-leat_status leat_sweep(leat_graph *graph, leat_rule *const *rules, const leat_cpu *cpu,
+leat_status leat_sweep(leat_graph *graph, leat_rule *const *rules, const leat_pass_terms *terms,
                        leat_error *error) {
-    leat_editor editor = {.graph = graph, .cpu = cpu, .error = error};
+    leat_editor editor = {graph, terms->cpu, terms->spare_bytes, .error = error};
     for (leat_node *node = graph->first, *next; node && editor.status == LEAT_OK; node = next) {
         next = node->next;
         visit(&editor, node, rules);
@@ -74,24 +72,31 @@ static leat_value *add_node(leat_editor *editor, const leat_node_spec *spec) {
     return NULL;
 }
 
+static const leat_op *find_op(const char *name) {
+    const leat_op *op = leat_find_op(LEAT_OWN_DOMAIN, name, LEAT_NEWEST_OPSET);
+    return op ? op : leat_find_op("", name, LEAT_NEWEST_OPSET);
+}
+
 leat_value *leat_emit(leat_editor *editor, const char *op_name, leat_value *const *inputs,
                       size_t input_count, const leat_attribute *attributes,
                       size_t attribute_count) {
-    const leat_op *op = leat_find_op(LEAT_OWN_DOMAIN, op_name, LEAT_NEWEST_OPSET);
-    if (!op)
-        op = leat_find_op("", op_name, LEAT_NEWEST_OPSET);
-    return add_node(editor, &(leat_node_spec){op, LEAT_NEWEST_OPSET, editor->node->name, inputs,
-                                              input_count, attributes, attribute_count, 1});
+    return add_node(editor, &(leat_node_spec){find_op(op_name), LEAT_NEWEST_OPSET,
+                                              editor->node->name, inputs, input_count, attributes,
+                                              attribute_count, .output_count = 1});
+}
+
+leat_value *leat_emit_with(leat_editor *editor, const char *op_name, leat_value *const *inputs,
+                           size_t input_count, const void *params) {
+    return add_node(editor,
+                    &(leat_node_spec){find_op(op_name), LEAT_NEWEST_OPSET, editor->node->name,
+                                      inputs, input_count, .output_count = 1, .params = params});
 }
 
 leat_value *leat_emit_like(leat_editor *editor, const leat_node *model, leat_value *const *inputs,
                            size_t input_count) {
-    leat_value *result = add_node(editor, &(leat_node_spec){model->op, model->opset, model->name,
-                                                            inputs, input_count, model->attributes,
-                                                            model->attribute_count, 1});
-    if (result)
-        memcpy(result->producer->params, model->params, model->op->params_bytes);
-    return result;
+    return add_node(editor,
+                    &(leat_node_spec){model->op, model->opset, model->name, inputs, input_count,
+                                      model->attributes, model->attribute_count, 1, model->params});
 }
 
 /* A copy that lasts as long as the graph. */

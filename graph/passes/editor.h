@@ -9,9 +9,15 @@
 #include "graph/ir/constant.h"
 #include "graph/ir/node.h"
 
+typedef struct leat_pass_terms {
+    const leat_cpu *cpu; /* computes the constants */
+    size_t spare_bytes;  /* by which a sweep may make the weights grow */
+} leat_pass_terms;
+
 typedef struct leat_editor {
     leat_graph *graph;
     const leat_cpu *cpu;
+    size_t spare_bytes;
     leat_node *node;  /* being visited; new nodes go before it, and take its name */
     leat_table notes; /* the rules' own, for one sweep */
     leat_status status;
@@ -21,7 +27,7 @@ typedef struct leat_editor {
 typedef void leat_rule(leat_editor *editor, const leat_node *node);
 
 /* Offers each node, in order, to `rules`, which end with NULL. */
-leat_status leat_sweep(leat_graph *graph, leat_rule *const *rules, const leat_cpu *cpu,
+leat_status leat_sweep(leat_graph *graph, leat_rule *const *rules, const leat_pass_terms *terms,
                        leat_error *error);
 
 /* Keeps a failure. True while there has been none. */
@@ -41,6 +47,10 @@ leat_attribute leat_int_attribute(const char *name, int64_t integer);
 /* Adds a node of one output, with an operator of Leat's own or of the newest opset. */
 leat_value *leat_emit(leat_editor *editor, const char *op_name, leat_value *const *inputs,
                       size_t input_count, const leat_attribute *attributes, size_t attribute_count);
+
+/* The same with params in place of attributes. */
+leat_value *leat_emit_with(leat_editor *editor, const char *op_name, leat_value *const *inputs,
+                           size_t input_count, const void *params);
 
 /* Adds a node like `model`, params included, but of one output and with other inputs. */
 leat_value *leat_emit_like(leat_editor *editor, const leat_node *model, leat_value *const *inputs,

@@ -16,6 +16,79 @@ leat_value *leat_match_unary(const leat_value *value, const char *op_name) {
     return node ? node->inputs[0] : NULL;
 }
 
+leat_value *leat_match_view(const leat_value *value) {
+    const leat_node *node = value ? value->producer : NULL;
+    bool is_view = node && (node->op->facts & (LEAT_OP_VIEW | LEAT_OP_FOREIGN)) == LEAT_OP_VIEW &&
+                   leat_type_is_known(&value->type) && leat_type_is_known(&node->inputs[0]->type);
+    return is_view ? node->inputs[0] : NULL;
+}
+
+leat_value *leat_match_squeezing(const leat_value *value, int axes[LEAT_MAX_RANK]) {
+    leat_value *x = leat_match_view(value);
+    int next = 0;
+    for (int axis = 0; x && axis < value->type.rank; axis++) {
+        axes[axis] = -1;
+        if (leat_dim_is(value->type.dims[axis], 1))
+            continue;
+        while (next < x->type.rank && leat_dim_is(x->type.dims[next], 1))
+            next++;
+        if (next == x->type.rank || !leat_dim_equal(x->type.dims[next], value->type.dims[axis]))
+            return NULL;
+        axes[axis] = next++;
+    }
+    return x && leat_dim_is(leat_dim_product(x->type.dims + next, x->type.rank - next), 1) ? x
+                                                                                           : NULL;
+}
+
+/* A list of one number, or `fallback` if it is left out. */
+static bool match_lone(const leat_value *value, int64_t fallback, int64_t *number) {
+    leat_dim element = !value ? leat_dim_of(fallback)
+                       : leat_dim_is(leat_type_count(&value->type), 1)
+                           ? leat_type_element(&value->type, 0)
+                           : leat_dim_unknown();
+    *number = element.number;
+    return leat_dim_is_number(element);
+}
+
+static bool match_slice(const leat_node *node, int *axis, int64_t *start) {
+    enum {
+        STARTS = 1,
+        AXES = 3,
+        STEPS = 4
+    };
+    const leat_type *x = &node->inputs[0]->type;
+    int64_t named_axis, step;
+    if (node->input_count <= STARTS || !match_lone(node->inputs[STARTS], 0, start) ||
+        !match_lone(leat_node_input(node, AXES), 0, &named_axis) ||
+        !match_lone(leat_node_input(node, STEPS), 1, &step) || step != 1)
+        return false;
+
+    *axis = leat_resolve_axis(named_axis, x->rank);
+    *start += *start < 0 ? x->dims[*axis].number : 0;
+    return true;
+}
+
+leat_value *leat_match_cut(const leat_value *value, int *axis, int64_t *start) {
+    const leat_node *node = value ? value->producer : NULL;
+    if (!node || !leat_type_is_known(&value->type))
+        return NULL;
+
+    if (leat_node_is(node, "Split")) {
+        leat_dim before = leat_dim_of(0);
+        *axis = leat_resolve_axis(leat_node_int(node, "axis", 0), value->type.rank);
+        for (size_t i = 0; node->outputs[i] != value; i++)
+            before = leat_dim_add(before, node->outputs[i]->type.dims[*axis]);
+        *start = leat_dim_is_number(before) ? before.number : -1;
+    } else if (!leat_node_is(node, "Slice") || !match_slice(node, axis, start)) {
+        return NULL;
+    }
+
+    leat_dim size = node->inputs[0]->type.dims[*axis], length = value->type.dims[*axis];
+    bool is_fixed = leat_dim_is_number(size) && leat_dim_is_number(length) && *start >= 0 &&
+                    *start <= size.number - length.number;
+    return is_fixed ? node->inputs[0] : NULL;
+}
+
 bool leat_match_scalar(const leat_value *value, float *number) {
     if (!leat_is_constant(value) || value->type.dtype != LEAT_FLOAT32 || !value->type.data ||
         !leat_dim_is(leat_type_count(&value->type), 1))

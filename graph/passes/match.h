@@ -10,6 +10,16 @@ const leat_node *leat_made_by(const leat_value *value, const char *op_name);
 /* The first input of that node. */
 leat_value *leat_match_unary(const leat_value *value, const char *op_name);
 
+/* The input of a Reshape, a Squeeze or their like, if both types are known. */
+leat_value *leat_match_view(const leat_value *value);
+
+/* The same if it only adds or drops axes of size 1. `axes` receives, for each of the value's, the
+ * input's that it is; or -1 for one of size 1. */
+leat_value *leat_match_squeezing(const leat_value *value, int axes[LEAT_MAX_RANK]);
+
+/* The input of a Split or Slice that gives `value` as a stretch of one axis, of a fixed size. */
+leat_value *leat_match_cut(const leat_value *value, int *axis, int64_t *start);
+
 /* Whether it is a float32 constant of one element. */
 bool leat_match_scalar(const leat_value *value, float *number);
 

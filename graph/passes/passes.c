@@ -1,19 +1,114 @@
 #include "graph/passes/passes.h"
 
+#include "base/spelling.h"
 #include "graph/passes/prune.h"
+
+#include <string.h>
+
+enum {
+    ATEN,
+    FOLD,
+    SIMPLIFY,
+    TRANSPOSES,
+    GATHERS,
+    NORM,
+    ACTIVATION,
+    ATTENTION,
+    LOWER,
+    LAYOUT,
+    EPILOGUE,
+    JOIN,
+    EXPANSION,
+    WINOGRAD,
+    CHAIN,
+    PASS_COUNT
+};
+
+/* The names are users', and stay. One without a name cannot be done without. */
+static const struct {
+    const char *name;
+    leat_rule *rule;
+} passes[PASS_COUNT] = {
+    [ATEN] = {NULL, leat_lower_aten},
+    [FOLD] = {"fold", leat_fold},
+    [SIMPLIFY] = {"simplify", leat_simplify},
+    [TRANSPOSES] = {"transposes", leat_merge_transposes},
+    [GATHERS] = {"gathers", leat_simplify_gather},
+    [NORM] = {"norms", leat_fuse_norm},
+    [ACTIVATION] = {"activations", leat_fuse_activation},
+    [ATTENTION] = {"attention", leat_fuse_attention},
+    [LOWER] = {"lower", leat_lower},
+    [LAYOUT] = {"layout", leat_choose_layout},
+    [EPILOGUE] = {"epilogues", leat_fuse_epilogue},
+    [JOIN] = {"join", leat_join_products},
+    [EXPANSION] = {"expansions", leat_fuse_expansion},
+    [WINOGRAD] = {"winograd", leat_choose_winograd},
+    [CHAIN] = {"chains", leat_fuse_chain},
+};
+
+#define ONLY(pass) ((leat_passes)1 << (pass))
 
 /* The rules of one sweep feed each other: a folded shape shows that the next Reshape does nothing.
  * A sweep does not visit the nodes that it adds, which is why tidying comes round again. */
-static leat_rule *const sweeps[][3] = {
-    {leat_lower_aten},    {leat_fold, leat_simplify}, {leat_fuse_norm, leat_fuse_activation},
-    {leat_lower},         {leat_choose_layout},       {leat_fold, leat_simplify},
-    {leat_fuse_epilogue},
+static const leat_passes sweeps[] = {
+    ONLY(ATEN),
+    ONLY(FOLD) | ONLY(SIMPLIFY) | ONLY(TRANSPOSES) | ONLY(GATHERS),
+    ONLY(NORM) | ONLY(ACTIVATION) | ONLY(ATTENTION),
+    ONLY(LOWER),
+    ONLY(LAYOUT),
+    ONLY(FOLD) | ONLY(SIMPLIFY) | ONLY(TRANSPOSES),
+    ONLY(EPILOGUE),
+    ONLY(JOIN) | ONLY(EXPANSION) | ONLY(WINOGRAD) | ONLY(CHAIN),
 };
 
-leat_status leat_optimise(leat_graph *graph, const leat_cpu *cpu, leat_error *error) {
+static leat_status find_pass(const char *name, size_t length, leat_passes *found,
+                             leat_error *error) {
+    leat_phrase given = {0};
+    leat_phrase_append(&given, "%.*s", (int)length, name);
+    leat_choices choices = {.given = given.chars};
+    for (size_t i = 0; i < PASS_COUNT; i++) {
+        if (!passes[i].name)
+            continue;
+        if (strcmp(given.chars, passes[i].name) == 0) {
+            *found |= ONLY(i);
+            return LEAT_OK;
+        }
+        leat_choices_add(&choices, passes[i].name);
+    }
+    return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "there is no pass \"%s\" to disable; %s",
+                     given.chars, leat_choices_phrase(&choices).chars);
+}
+
+leat_status leat_passes_parse(const char *names, leat_passes *found, leat_error *error) {
+    static const char separators[] = ", ";
+    *found = 0;
+    for (; names && *(names += strspn(names, separators)); names += strcspn(names, separators))
+        LEAT_TRY(find_pass(names, strcspn(names, separators), found, error));
+    return LEAT_OK;
+}
+
+static size_t weight_bytes(const leat_graph *graph) {
+    size_t total = 0;
+    for (size_t id = 0; id < graph->values.count; id++) {
+        const leat_value *value = graph->values.items[id];
+        if (leat_is_constant(value) && value->use_count > 0)
+            total +=
+                (size_t)leat_type_count(&value->type).number * leat_dtype_size(value->type.dtype);
+    }
+    return total;
+}
+
+leat_status leat_optimise(leat_graph *graph, const leat_cpu *cpu, leat_passes disabled,
+                          size_t most_bytes, leat_error *error) {
     leat_prune(graph);
     for (size_t i = 0; i < LEAT_COUNT_OF(sweeps); i++) {
-        LEAT_TRY(leat_sweep(graph, sweeps[i], cpu, error));
+        leat_rule *rules[PASS_COUNT + 1] = {0}, **next = rules;
+        for (size_t pass = 0; pass < PASS_COUNT; pass++)
+            if (sweeps[i] & ~disabled & ONLY(pass))
+                *next++ = passes[pass].rule;
+
+        leat_pass_terms terms = {cpu, most_bytes - leat_min_size(weight_bytes(graph), most_bytes)};
+        LEAT_TRY(leat_sweep(graph, rules, &terms, error));
         leat_prune(graph);
     }
     return LEAT_OK;

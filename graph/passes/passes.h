@@ -4,8 +4,15 @@
 
 #include "graph/passes/editor.h"
 
-/* Runs all of them. `cpu` computes the constants. */
-leat_status leat_optimise(leat_graph *graph, const leat_cpu *cpu, leat_error *error);
+/* A set of passes, a bit each. */
+typedef uint32_t leat_passes;
+
+/* From names with commas between them. Accepts NULL. */
+leat_status leat_passes_parse(const char *names, leat_passes *passes, leat_error *error);
+
+/* Runs all but the disabled ones. With them the weights stay below `most_bytes`, if they were. */
+leat_status leat_optimise(leat_graph *graph, const leat_cpu *cpu, leat_passes disabled,
+                          size_t most_bytes, leat_error *error);
 
 /* It only stands for a name, and no pass lowers it. */
 bool leat_node_is_unknown(const leat_node *node);
@@ -13,10 +20,17 @@ bool leat_node_is_unknown(const leat_node *node);
 leat_rule leat_lower_aten;      /* turns PyTorch's operators into ONNX's */
 leat_rule leat_fold;            /* computes nodes of constants */
 leat_rule leat_simplify;        /* removes shape arithmetic, and nodes that do nothing */
+leat_rule leat_simplify_gather; /* finds one whose indices only count */
+leat_rule leat_merge_transposes;
 leat_rule leat_fuse_norm;       /* finds a layer norm that is spelt out */
 leat_rule leat_fuse_activation; /* likewise GELU, SiLU and hard-swish */
 leat_rule leat_lower; /* turns products by constants into Dense, batch norm into two steps */
 leat_rule leat_choose_layout; /* moves convolutions, and what lies between them, to channels last */
 leat_rule leat_fuse_epilogue; /* moves scale, bias, residual and activation into a product */
+leat_rule leat_fuse_attention;
+leat_rule leat_join_products;  /* makes attention's three one */
+leat_rule leat_fuse_expansion; /* moves a pointwise convolution into the depthwise one after it */
+leat_rule leat_choose_winograd;
+leat_rule leat_fuse_chain; /* runs element-wise nodes in one pass */
 
 #endif

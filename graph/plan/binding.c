@@ -137,6 +137,16 @@ static leat_status bind_step(binder *state, size_t index, leat_error *error) {
     return LEAT_OK;
 }
 
+/* A row of the result is taken to meet each packed weight once. */
+static size_t count_multiply_adds(const leat_binding *binding, const leat_step *step,
+                                  size_t index) {
+    const leat_packed *packed = binding->decisions[index].packed;
+    const leat_array *result = &binding->arrays[step->outputs[0]];
+    return packed ? leat_saturating_mul(packed->size_bytes / sizeof(float),
+                                        leat_array_span(result, 0, result->rank - 1))
+                  : 0;
+}
+
 static leat_status measure(binder *state, leat_error *error) {
     const leat_program *program = state->program;
     leat_binding *binding = state->binding;
@@ -161,11 +171,15 @@ static leat_status measure(binder *state, leat_error *error) {
         binding->live_bytes =
             leat_max_size(binding->live_bytes, leat_saturating_add(live_bytes, workspace_bytes));
         live_bytes -= freed[index];
+        binding->work =
+            leat_saturating_add(binding->work, count_multiply_adds(binding, step, index));
     }
 
     for (size_t i = 0; i < program->input_count; i++)
         binding->touched_bytes =
             leat_saturating_add(binding->touched_bytes, leat_array_bytes(&binding->arrays[i]));
+    binding->work =
+        leat_saturating_add(binding->work, binding->touched_bytes - program->packed_bytes);
     return LEAT_OK;
 }
 

@@ -27,7 +27,9 @@ typedef struct leat_binding {
     atomic_size_t arena_bytes[2];
 
     size_t live_bytes;    /* the most that values take at one time, in the serial order */
-    size_t touched_bytes; /* of values and packed weights: a measure of the work */
+    size_t touched_bytes; /* of values and packed weights */
+    size_t
+        work; /* bytes of values, and multiply-adds by packed weights; each takes about as long */
 } leat_binding;
 
 /* Otherwise outputs are made when the run ends, and the batch is never cut. */

@@ -142,8 +142,10 @@ static void find_direct_outputs(leat_program *program) {
     }
 }
 
-static leat_status compile(leat_program *program, leat_error *error) {
-    LEAT_TRY(leat_optimise(program->graph, &program->cpu, error));
+/* Passes may trade memory for speed only while that leaves half of a user's budget for runs. */
+static leat_status compile(leat_program *program, leat_passes disabled, leat_error *error) {
+    size_t most_bytes = program->budget.is_given ? program->budget.bytes / 2 : SIZE_MAX;
+    LEAT_TRY(leat_optimise(program->graph, &program->cpu, disabled, most_bytes, error));
 
     if (!number(program) || !link_slots(program) ||
         !leat_cache_init(&program->bindings, LEAT_CACHED_BINDINGS) ||
@@ -170,7 +172,7 @@ leat_status leat_program_create(const leat_recipe *recipe, leat_tensor *const *w
     leat_float_state callers = leat_enter_float_state(recipe->cpu.keeps_denormals);
     leat_status status = leat_recipe_apply(recipe, weights, samples, &(*program)->graph, error);
     if (status == LEAT_OK)
-        status = compile(*program, error);
+        status = compile(*program, recipe->disabled_passes, error);
     leat_restore_float_state(callers);
     if (status != LEAT_OK) {
         leat_program_destroy(*program);
@@ -186,6 +188,7 @@ void leat_program_destroy(leat_program *program) {
         for (int algorithm = 0; algorithm < LEAT_MAX_ALGORITHMS; algorithm++)
             leat_packed_destroy(program->steps[i].packed[algorithm]);
 
+    leat_free(program->slab);
     leat_cache_deinit(&program->bindings);
     leat_cache_deinit(&program->plans);
     leat_graph_destroy(program->graph);

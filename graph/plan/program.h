@@ -31,6 +31,7 @@ typedef struct leat_slot {
 typedef struct leat_packed {
     size_t size_bytes;
     size_t copy_count; /* 1, or one for each package, in that package's memory */
+    bool is_in_slab;   /* its one copy is the program's to free */
     void *copies[];
 } leat_packed;
 
@@ -40,6 +41,7 @@ typedef struct leat_step {
     size_t *inputs;  /* slots, or LEAT_NONE; the outputs follow them in the program's `operands` */
     size_t *outputs; /* slots */
     bool joins_rows; /* one call can serve the rows of all records in a slice */
+    size_t slab_offset;
 
     _Atomic(leat_packed *)
         packed[LEAT_MAX_ALGORITHMS]; /* each is published once, with release order */
@@ -71,8 +73,9 @@ typedef struct leat_program {
     int *input_record_axes, *output_record_axes;
     bool has_batch_of_one; /* it has no batch axis, and its first input has the other kind */
 
-    size_t copy_count;     /* of packed weights */
-    size_t packed_bytes;   /* of one copy, at load */
+    char *slab;          /* all that was packed at load, in one piece for the sake of huge pages */
+    size_t copy_count;   /* of packed weights */
+    size_t packed_bytes; /* of one copy, at load */
     size_t constant_bytes; /* that runs read as they are */
 
     leat_cache bindings, plans;

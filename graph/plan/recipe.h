@@ -4,6 +4,7 @@
 #define LEAT_GRAPH_PLAN_RECIPE_H
 
 #include "graph/ir/graph.h"
+#include "graph/passes/passes.h"
 #include "kernels/cpu/cpu.h"
 
 #include <leat/sched.h>
@@ -21,6 +22,7 @@ typedef struct leat_recipe {
     leat_pool *pool;   /* borrowed */
     bool has_one_copy; /* of packed weights, however many packages the pool has */
     leat_cpu cpu;
+    leat_passes disabled_passes;
     leat_memory_mode memory_mode;
     leat_budget_terms budget;
 } leat_recipe;

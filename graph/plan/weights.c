@@ -1,6 +1,7 @@
 #include "graph/plan/weights.h"
 
 #include "graph/ir/constant.h"
+#include "graph/tuning.h"
 #include "sched/pool.h"
 
 #include <string.h>
@@ -47,7 +48,7 @@ static leat_call packing_call(const leat_program *program, const leat_node *node
 }
 
 void leat_packed_destroy(leat_packed *packed) {
-    for (size_t i = 0; packed && i < packed->copy_count; i++) {
+    for (size_t i = 0; packed && !packed->is_in_slab && i < packed->copy_count; i++) {
         if (packed->copy_count > 1)
             leat_numa_free(packed->copies[i], packed->size_bytes);
         else
@@ -63,9 +64,11 @@ static leat_status allocate_copies(const leat_program *program, size_t turn, lea
         packed->copies[0] = leat_alloc_aligned(packed->size_bytes);
         return packed->copies[0] ? LEAT_OK : leat_out_of_memory(error);
     }
-    for (size_t i = 0; i < packed->copy_count; i++)
+    for (size_t i = 0; i < packed->copy_count; i++) {
         LEAT_TRY(leat_numa_alloc(program->pool, leat_pool_package_node(program->pool, i, turn),
                                  packed->size_bytes, &packed->copies[i], error));
+        leat_advise_huge_pages(packed->copies[i], packed->size_bytes);
+    }
     return LEAT_OK;
 }
 
@@ -87,8 +90,13 @@ static leat_status publish(const leat_program *program, leat_step *step, const l
         return leat_out_of_memory(error);
     packed->size_bytes = call->op->packed_bytes(call);
     packed->copy_count = program->copy_count;
+    packed->is_in_slab = program->slab && call->algorithm == 0;
 
-    leat_status status = allocate_copies(program, (size_t)(step - program->steps), packed, error);
+    leat_status status = LEAT_OK;
+    if (packed->is_in_slab)
+        packed->copies[0] = program->slab + step->slab_offset;
+    else
+        status = allocate_copies(program, (size_t)(step - program->steps), packed, error);
     if (status == LEAT_OK)
         fill_copies(call, packed);
     if (status != LEAT_OK ||
@@ -122,40 +130,97 @@ leat_status leat_weights_packed(const leat_program *program, leat_step *step, in
 
 /* ---- Loading ---- */
 
-/* Whether runs read the constant as it is. */
-static bool is_read(const leat_program *program, const leat_slot *slot) {
+/* Whether a step packs the constant; or else, whether runs read it as it is. */
+static bool is_used(const leat_program *program, const leat_slot *slot, bool by_packing) {
     for (size_t i = 0; i < slot->reader_count; i++) {
         const leat_step *step = &program->steps[slot->readers[i]];
         for (size_t input = 0; input < step->node->input_count; input++)
             if (leat_input_root(program, step, input) == slot &&
-                !leat_inputs_include(step->node->op->packed_inputs, input))
+                leat_inputs_include(step->node->op->packed_inputs, input) == by_packing)
                 return true;
     }
-    return slot->is_output;
+    return slot->is_output && !by_packing;
 }
 
 static leat_status measure(leat_program *program, leat_error *error) {
-    for (const leat_step *step = program->steps; step < program->steps + program->step_count;
-         step++) {
+    for (leat_step *step = program->steps; step < program->steps + program->step_count; step++) {
         if (!step->node->op->pack)
             continue;
         originals held = {0};
         leat_call call = packing_call(program, step->node, &held, 0);
         LEAT_TRY(
             leat_node_blame(step->node, fetch_originals(step->node, false, &held, error), error));
+        step->slab_offset = leat_round_up(program->packed_bytes, LEAT_CACHE_LINE);
         program->packed_bytes =
-            leat_saturating_add(program->packed_bytes, call.op->packed_bytes(&call));
+            leat_saturating_add(step->slab_offset, call.op->packed_bytes(&call));
     }
 
     for (const leat_slot *slot = program->slots; slot < program->slots + program->slot_count;
          slot++) {
         leat_array array;
-        if (!leat_is_constant(slot->value) || !(slot->value->tensor || is_read(program, slot)))
+        if (!leat_is_constant(slot->value) ||
+            !(slot->value->tensor || is_used(program, slot, false)))
             continue;
         LEAT_TRY(leat_array_of_type(&slot->value->type, &array, error));
         program->constant_bytes += leat_array_bytes(&array);
     }
     return LEAT_OK;
+}
+
+typedef struct loader {
+    leat_program *program;
+    atomic_size_t next_step; /* relaxed */
+    leat_first_error failure;
+} loader;
+
+static leat_status read_constants(leat_program *program, bool are_packed_too, leat_error *error) {
+    for (const leat_slot *slot = program->slots; slot < program->slots + program->slot_count;
+         slot++)
+        if (leat_is_constant(slot->value) && is_used(program, slot, false) &&
+            is_used(program, slot, true) == are_packed_too)
+            LEAT_TRY(leat_constant_load(program->graph->values.items[slot->value->id], error));
+    return LEAT_OK;
+}
+
+/* From the last step back, since a network's largest weights mostly come late. */
+static leat_status pack_steps(loader *state, leat_error *error) {
+    leat_program *program = state->program;
+    size_t index;
+    while ((index = atomic_fetch_add_explicit(&state->next_step, 1, memory_order_relaxed)) <
+           program->step_count) {
+        leat_step *step = &program->steps[program->step_count - 1 - index];
+        if (step->node->op->pack && !leat_first_error_taken(&state->failure))
+            LEAT_TRY(pack(program, step, 0, error));
+    }
+    return LEAT_OK;
+}
+
+/* A tile is a worker. The first reads the constants that no packing looks at. */
+static leat_status load_tiles(leat_task *task, void *context, size_t begin, size_t end) {
+    loader *state = context;
+    leat_error error;
+    (void)task, (void)end;
+    if ((begin == 0 && read_constants(state->program, false, &error) != LEAT_OK) ||
+        pack_steps(state, &error) != LEAT_OK)
+        return leat_first_error_offer(&state->failure, &error);
+    return LEAT_OK;
+}
+
+/* Each worker holds the originals of what it packs, which a user's budget has no room for. */
+static leat_status load_all(leat_program *program, leat_error *error) {
+    loader state = {.program = program};
+    size_t worker_count = leat_min_size(leat_pool_worker_count(program->pool),
+                                        program->packed_bytes / LEAT_PACKED_BYTES_PER_WORKER);
+    LEAT_TRY(read_constants(program, true, error));
+    if (worker_count < 2 || program->budget.is_given) {
+        LEAT_TRY(read_constants(program, false, error));
+        return pack_steps(&state, error);
+    }
+
+    leat_status status =
+        leat_parallel_for(program->pool, "pack", worker_count, load_tiles, &state, NULL, error);
+    return leat_first_error_taken(&state.failure) ? leat_first_error_result(&state.failure, error)
+                                                  : status;
 }
 
 leat_status leat_weights_load(leat_program *program, leat_error *error) {
@@ -169,13 +234,7 @@ leat_status leat_weights_load(leat_program *program, leat_error *error) {
     if (leat_saturating_mul(weight_bytes, program->copy_count) > program->budget.bytes / 2)
         program->copy_count = 1;
 
-    for (const leat_slot *slot = program->slots; slot < program->slots + program->slot_count;
-         slot++)
-        if (leat_is_constant(slot->value) && is_read(program, slot))
-            LEAT_TRY(leat_constant_load(program->graph->values.items[slot->value->id], error));
-
-    for (size_t i = 0; i < program->step_count; i++)
-        if (program->steps[i].node->op->pack)
-            LEAT_TRY(pack(program, &program->steps[i], 0, error));
-    return LEAT_OK;
+    if (program->copy_count == 1 && !(program->slab = leat_alloc_aligned(program->packed_bytes)))
+        return leat_out_of_memory(error);
+    return load_all(program, error);
 }

@@ -78,7 +78,9 @@ size_t leat_worker_frame_bytes(const leat_worker_frame *frame) {
 
 void leat_worker_frame_empty(leat_worker_frame *frame) {
     leat_shared_release(frame->plan);
+    leat_shared_release(frame->settled);
     frame->plan = NULL;
+    frame->settled = NULL;
     give_up(&frame->arena);
     give_up(&frame->inbox);
     give_up(&frame->scratch);
@@ -166,7 +168,8 @@ static void place_results(leat_worker_frame *frame, const leat_record *records) 
         for (size_t r = 0; r < frame->record_count && slot->writer != LEAT_NONE; r++) {
             leat_array *arrays = frame->lanes.items[r].arrays;
             arrays[i].data = slot->root == i ? next : arrays[slot->root].data;
-            next += slot->root == i ? leat_array_bytes(&arrays[i]) : 0;
+            next +=
+                slot->root == i && r + 1 < frame->record_count ? leat_array_bytes(&arrays[i]) : 0;
         }
     }
 }
@@ -232,9 +235,24 @@ static void load_step(leat_worker_frame *frame, const leat_record *records, size
         join_step(frame, index, busy, start);
 }
 
+static bool is_settled_for(const leat_worker_frame *frame, const leat_record *records,
+                           size_t record_count, leat_slice_terms terms) {
+    return record_count == 1 && records[0].binding == frame->settled &&
+           frame->writes_outputs == (records[0].outputs != NULL) &&
+           frame->plan->parallel == terms.parallel && frame->most_bytes == terms.most_bytes;
+}
+
 leat_status leat_worker_frame_load(leat_worker_frame *frame, const leat_record *records,
                                    size_t record_count, leat_slice_terms terms, leat_error *error) {
     const leat_program *program = frame->program;
+    if (is_settled_for(frame, records, record_count, terms)) {
+        LEAT_TRY(place_inputs(frame, records, error));
+        place_results(frame, records);
+        return LEAT_OK;
+    }
+
+    leat_shared_release(frame->settled);
+    frame->settled = NULL;
     if (!reserve_lanes(frame, record_count))
         return leat_out_of_memory(error);
 
@@ -256,6 +274,8 @@ leat_status leat_worker_frame_load(leat_worker_frame *frame, const leat_record *
         atomic_store_explicit(&frame->slots[i].readers_left,
                               program->slots[i].reader_count + program->slots[i].is_output,
                               memory_order_relaxed);
+    if (record_count == 1 && !frame->has_dynamic_steps)
+        frame->settled = leat_shared_retain((leat_binding *)records[0].binding);
     return LEAT_OK;
 }
 

@@ -83,6 +83,10 @@ typedef struct leat_worker_frame {
     size_t most_bytes;
     atomic_size_t dynamic_bytes; /* relaxed */
 
+    /* A reference to the binding of the last slice, if that was a lone record with no dynamic step:
+     * the next one like it then has only to find its inputs and outputs. */
+    leat_binding *settled;
+
     size_t *needs;
     leat_plan *plan;
     leat_room arena;

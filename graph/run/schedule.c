@@ -135,8 +135,11 @@ static leat_status cut_within_budget(const scheduler *state) {
 static leat_status choose(const scheduler *state) {
     leat_schedule *schedule = state->schedule;
     const leat_binding *whole = schedule->whole;
-    bool is_small = !whole->has_late_steps && whole->touched_bytes < LEAT_SHARED_RUN_BYTES;
-    leat_manner quickest = is_small || state->worker_count == 1 ? LEAT_AS_LOOP : LEAT_AS_TASK_GRAPH;
+    bool is_small = !whole->has_late_steps && whole->work < LEAT_SHARED_RUN_WORK;
+    bool is_fine =
+        !whole->has_late_steps && whole->work < LEAT_SHARED_STEP_WORK * state->program->step_count;
+    leat_manner quickest =
+        is_small || is_fine || state->worker_count == 1 ? LEAT_AS_LOOP : LEAT_AS_TASK_GRAPH;
 
     if (is_small || schedule->record_count < leat_max_size(state->worker_count, 2)) {
         LEAT_TRY(keep_whole_within_budget(state, quickest));

@@ -167,23 +167,24 @@ static leat_status run_lanes(leat_worker_frame *frame, size_t step, size_t packa
 leat_status leat_step_run_tiles(leat_worker_frame *frame, size_t step, size_t package,
                                 const leat_work *work) {
     uint64_t start_ns = frame->times ? leat_now_ns() : 0;
-    leat_float_state callers = leat_enter_float_state(frame->program->cpu.keeps_denormals);
     leat_error own;
     leat_work share = *work;
     share.error = leat_error_clear(&own);
     leat_status status = run_lanes(frame, step, package, &share);
-    leat_restore_float_state(callers);
 
     if (frame->times)
         atomic_fetch_add_explicit(&frame->times[step], leat_now_ns() - start_ns,
                                   memory_order_relaxed);
-    return leat_node_report(frame->program->steps[step].node, status, &own, work->error);
+    return status == LEAT_OK
+               ? LEAT_OK
+               : leat_node_report(frame->program->steps[step].node, status, &own, work->error);
 }
 
 leat_status leat_step_run(leat_worker_frame *frame, size_t step, size_t package,
                           leat_error *error) {
     LEAT_TRY(leat_step_begin(frame, step, error));
-    LEAT_TRY(leat_room_reserve(&frame->scratch, frame->steps[step].scratch_bytes, error));
+    if (!frame->scratch.bytes || frame->steps[step].scratch_bytes > frame->scratch.size_bytes)
+        LEAT_TRY(leat_room_reserve(&frame->scratch, frame->steps[step].scratch_bytes, error));
 
     for (int phase = 0; phase < leat_phase_count(frame->program->steps[step].node->op); phase++) {
         leat_work work = {phase, 0, leat_step_count_tiles(frame, step, phase), frame->scratch.bytes,
@@ -199,10 +200,13 @@ leat_status leat_worker_frame_run_serial(leat_worker_frame *frame, const leat_ta
                                          leat_error *error) {
     const leat_program *program = frame->program;
     size_t package = task ? leat_pool_worker_package(program->pool, leat_task_worker(task)) : 0;
-    for (size_t step = 0; step < program->step_count; step++) {
-        if (task && leat_task_should_stop(task))
-            return LEAT_FAIL(error, LEAT_CANCELLED, "the run was stopped");
-        LEAT_TRY(leat_step_run(frame, step, package, error));
-    }
-    return LEAT_OK;
+    leat_status status = LEAT_OK;
+
+    leat_float_state callers = leat_enter_float_state(program->cpu.keeps_denormals);
+    for (size_t step = 0; status == LEAT_OK && step < program->step_count; step++)
+        status = task && leat_task_should_stop(task)
+                     ? LEAT_FAIL(error, LEAT_CANCELLED, "the run was stopped")
+                     : leat_step_run(frame, step, package, error);
+    leat_restore_float_state(callers);
+    return status;
 }

@@ -58,7 +58,8 @@ typedef struct leat_job_model_options {
     size_t weight_file_count;
     const char *const *outputs; /* names of values, to have in place of the graph's outputs */
     size_t output_count;
-    bool keep_denormals; /* as in leat_model_options */
+    bool keep_denormals; /* these two as in leat_model_options */
+    const char *disabled_passes;
 
     /* Steps after the first output, in this order. The last three work along its last axis. Top-k
      * leaves the values under the output's name, and adds an output "NAME_indices". */
@@ -144,6 +145,14 @@ typedef enum leat_job_limit {
     LEAT_LIMITED_BY_OUTPUT = 2, /* formatting and writing */
 } leat_job_limit;
 
+/* What stopped a job, where its status alone does not say. */
+typedef enum leat_job_obstacle {
+    LEAT_OBSTACLE_OTHER = 0, /* or none */
+    LEAT_OBSTACLE_BAD_RECORD = 1,
+    LEAT_OBSTACLE_TOO_MANY_FAILURES = 2,
+    LEAT_OBSTACLE_CHECKPOINT = 3, /* it is damaged, or of another job */
+} leat_job_obstacle;
+
 typedef struct leat_job_summary {
     size_t size; /* sizeof(leat_job_summary), set by the caller */
 
@@ -161,6 +170,7 @@ typedef struct leat_job_summary {
     leat_job_limit limit;
 
     bool has_checkpoint; /* of a job that did not end: `resume` would go on from it */
+    leat_job_obstacle obstacle;
 } leat_job_summary;
 
 /* Called after each slice is written, by one worker at a time. */

@@ -43,6 +43,10 @@ typedef struct leat_model_options {
 
     bool keep_denormals;  /* by default operators flush them to zero, which can be far quicker */
     bool one_weight_copy; /* by default each CPU package has its own, if memory allows */
+
+    /* Optimisations to do without, such as "winograd" or "attention,join". docs/architecture.md has
+     * the names. */
+    const char *disabled_passes;
 } leat_model_options;
 
 /* Optimises a sealed graph and packs its weights; the model takes its own reference to the graph.

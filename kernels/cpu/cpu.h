@@ -88,6 +88,54 @@ typedef struct leat_depthwise_filter {
     leat_activation activation;
 } leat_depthwise_filter;
 
+/* Rows of a depthwise convolution whose window is 3 or 5 on a side, at a stride of 1 or 2. Steps
+ * count floats from one pixel to the next, and lines follow each other without a gap. */
+typedef struct leat_sliding_rows {
+    size_t side, stride, channels;
+
+    const float *input;
+    size_t input_width, input_height, input_step;
+    ptrdiff_t top; /* the first row's first line; those outside the input are padding */
+    size_t left_pad;
+
+    float *output;
+    size_t output_width, output_height, output_step;
+
+    const float *weights; /* by tap, `weight_step` apart, and then by channel */
+    size_t weight_step;
+    const float *bias;
+    leat_activation activation;
+} leat_sliding_rows;
+
+/* Winograd's F(2x2, 3x3) and F(4x4, 3x3). A patch of output pixels, `side` on a side, comes from
+ * one of input pixels that is 2 larger. Each place in that has a plane, with a row for each patch.
+ */
+enum {
+    LEAT_LARGEST_PATCH = 6
+};
+
+/* The transforms evaluate at 0, at infinity, and at plus and minus these. They are exact in few
+ * bits, and round less than the usual 1 and 2. The smaller patch has just 1. */
+#define LEAT_WINOGRAD_NEAR 0.625F
+#define LEAT_WINOGRAD_FAR 1.5F
+
+typedef struct leat_patch {
+    size_t side, channels;
+    float *planes; /* this patch's row of the first */
+    size_t plane_stride;
+
+    /* Only pixels in lines [first_line, end_line) and in those columns are in the image. The
+     * pointer is to the first of them; strides count floats. */
+    float *pixels;
+    size_t line_stride, pixel_stride;
+    size_t first_line, end_line, first_column, end_column;
+
+    /* For the output. */
+    const float *bias;
+    const float *residual; /* laid out like the pixels; or NULL */
+    leat_activation activation;
+} leat_patch;
+
 /* Wherever a kernel maps x to y, the two may be the same array. */
 typedef struct leat_cpu {
     const char *name;
@@ -98,6 +146,10 @@ typedef struct leat_cpu {
     void (*gemm)(const leat_gemm_block *block);
 
     void (*depthwise)(const leat_window_run *run, const leat_depthwise_filter *filter);
+    void (*slide)(const leat_sliding_rows *rows);
+    void (*to_planes)(const leat_patch *patch);
+    void (*from_planes)(const leat_patch *patch); /* its first line and column are 0 */
+
     void (*max_pool)(const leat_window_run *run); /* keeps a NaN */
     void (*sum_pool)(const leat_window_run *run, float scale);
 
@@ -109,6 +161,17 @@ typedef struct leat_cpu {
 
     float (*sum)(const float *x, size_t count);
     void (*softmax)(const float *x, float *y, size_t count); /* all -inf gives NaNs */
+
+    /* x = x * scale + bias, where `bias` may be NULL; it returns the largest. */
+    float (*scale_scores)(float *x, float scale, const float *bias, size_t count);
+    /* x = e^(x - shift), for a shift that no x is above; it returns their sum. */
+    float (*exp_scores)(float *x, float shift, size_t count);
+
+    /* These fill one of a product's panels with `count` columns, which are rows of x for the first.
+     */
+    void (*pack_columns)(const float *x, size_t x_stride, size_t count, size_t depth,
+                         float *packed);
+    void (*pack_rows)(const float *x, size_t x_stride, size_t count, size_t depth, float *packed);
 
     /* `bias` may be NULL. `moments` receives the mean, and the inverse of the deviation. */
     void (*layer_norm)(const float *x, const float *scale, const float *bias, float epsilon,

@@ -7,11 +7,17 @@
 #include "kernels/cpu/elementwise.h"
 
 #include <stdint.h>
+#include <string.h>
 
 enum {
     /* For each step of the depth. More than one core gets from memory would only stall it. */
-    FASTEST_FETCH_BYTES = 32
+    FASTEST_FETCH_BYTES = 32,
+
+    LONE_ROW_PANELS = 4,
+    QUAD = 4
 };
+
+typedef float quad __attribute__((vector_size(QUAD * sizeof(float))));
 
 typedef struct tile {
     vec sums[TILE_ROWS][TILE_VECTORS];
@@ -167,6 +173,42 @@ INLINE void multiply_rows(panel *p, size_t row, size_t rows) {
         multiply_tile(p, row, rows, 1);
 }
 
+/* Most of a product's tiles are whole, of a matrix, and the first block of their sums. A loop that
+ * knows so has little to do between one and the next, which counts where the depth is small. */
+NOT_INLINE void multiply_plain_tiles(panel *given, size_t row_count) {
+    leat_gemm_block block = *given->block;
+    block.a_runs = NULL;
+    block.taps = 1;
+    block.resume = false;
+
+    panel p = *given;
+    p.block = &block;
+    p.columns = TILE_COLUMNS;
+    for (size_t row = 0; row < row_count; row += TILE_ROWS)
+        multiply_tile(&p, row, TILE_ROWS, TILE_VECTORS);
+    given->next_b = p.next_b;
+}
+
+/* One row has too few sums in a panel to keep the multipliers busy, so it takes several at once. */
+static void multiply_lone_row(const leat_gemm_block *block, size_t column) {
+    const tile_shape shape = {LONE_ROW_PANELS, TILE_VECTORS, LANES}; /* a panel for each row */
+    const float *b = block->b + column / TILE_COLUMNS * block->panel_stride;
+    tile t;
+    FOR_EACH_SUM (r, v, shape)
+        t.sums[r][v] = vec_load(block->bias + column + r * TILE_COLUMNS + v * LANES, LANES);
+
+    for (size_t k = 0; k < block->depth; k++, b += TILE_COLUMNS) {
+        FOR_EACH_SUM (r, v, shape)
+            t.sums[r][v] =
+                vec_fma(vec_splat(block->a[k]),
+                        vec_load(b + r * block->panel_stride + v * LANES, LANES), t.sums[r][v]);
+    }
+
+    leat_gemm_block stacked = *block;
+    stacked.c_stride = TILE_COLUMNS;
+    finish_tile(&t, shape, &(panel){&stacked, .column = column, .columns = TILE_COLUMNS}, 0);
+}
+
 static void multiply_1(panel *p, size_t row) {
     multiply_rows(p, row, 1);
 }
@@ -209,6 +251,15 @@ static void gemm(const leat_gemm_block *block) {
     size_t tiles = leat_divide_up(block->rows, TILE_ROWS);
     size_t pace = leat_divide_up(TILE_COLUMNS * sizeof(float), tiles);
     panel p = {.block = block};
+    bool is_plain = !block->a_runs && !block->resume;
+    size_t plain_rows = is_plain && block->rows >= TILE_ROWS
+                            ? (tiles - (block->rows % TILE_ROWS ? 2 : 0)) * TILE_ROWS
+                            : 0;
+
+    const size_t lone_columns = LONE_ROW_PANELS * TILE_COLUMNS;
+    for (; is_plain && block->rows == 1 && block->bias && p.column + lone_columns <= block->columns;
+         p.column += lone_columns)
+        multiply_lone_row(block, p.column);
 
     for (; p.column < block->columns; p.column += TILE_COLUMNS) {
         p.b = block->b + p.column / TILE_COLUMNS * block->panel_stride;
@@ -219,11 +270,54 @@ static void gemm(const leat_gemm_block *block) {
         p.next_b = (uintptr_t)(next_b ? next_b : p.b);
         p.next_b_step = next_b ? leat_min_size(pace, FASTEST_FETCH_BYTES) : 0;
 
-        for (size_t row = 0, rows; row < block->rows; row += rows) {
+        size_t row = p.columns == TILE_COLUMNS ? plain_rows : 0;
+        if (row > 0)
+            multiply_plain_tiles(&p, row);
+        for (size_t rows; row < block->rows; row += rows) {
             rows = next_tile_rows(block->rows - row);
             MULTIPLY_BY_ROWS[rows](&p, row);
         }
     }
+}
+
+INLINE void turn_quads(const float *x, size_t x_stride, float *packed) {
+    quad rows[QUAD];
+    UNROLLED
+    for (size_t i = 0; i < QUAD; i++)
+        memcpy(&rows[i], x + i * x_stride, sizeof(quad));
+
+    UNROLLED
+    for (size_t half = 0; half < QUAD; half += 2) {
+        quad top = {rows[0][half], rows[1][half], rows[0][half + 1], rows[1][half + 1]};
+        quad bottom = {rows[2][half], rows[3][half], rows[2][half + 1], rows[3][half + 1]};
+        quad first = {top[0], top[1], bottom[0], bottom[1]};
+        quad second = {top[2], top[3], bottom[2], bottom[3]};
+        memcpy(packed + half * TILE_COLUMNS, &first, sizeof first);
+        memcpy(packed + (half + 1) * TILE_COLUMNS, &second, sizeof second);
+    }
+}
+
+/* Four rows by four steps of the depth at a time, which every set can turn in its registers. */
+static void pack_columns(const float *x, size_t x_stride, size_t count, size_t depth,
+                         float *packed) {
+    size_t turned_count = count / QUAD * QUAD, turned_depth = depth / QUAD * QUAD;
+    if (count < TILE_COLUMNS)
+        memset(packed, 0, depth * TILE_COLUMNS * sizeof *packed);
+
+    for (size_t column = 0; column < turned_count; column += QUAD)
+        for (size_t k = 0; k < turned_depth; k += QUAD)
+            turn_quads(x + column * x_stride + k, x_stride, packed + k * TILE_COLUMNS + column);
+
+    for (size_t column = 0; column < count; column++)
+        for (size_t k = column < turned_count ? turned_depth : 0; k < depth; k++)
+            packed[k * TILE_COLUMNS + column] = x[column * x_stride + k];
+}
+
+static void pack_rows(const float *x, size_t x_stride, size_t count, size_t depth, float *packed) {
+    if (count < TILE_COLUMNS)
+        memset(packed, 0, depth * TILE_COLUMNS * sizeof *packed);
+    for (size_t k = 0; k < depth; k++, x += x_stride, packed += TILE_COLUMNS)
+        FOR_EACH_VECTOR(i, lanes, count, vec_store(packed + i, vec_load(x + i, lanes), lanes));
 }
 
 /* Each sum starts from a volatile and ends in it, so that the compiler can drop none of them. */

@@ -5,15 +5,19 @@
 #include "kernels/cpu/elementwise.h"
 #include "kernels/cpu/gemm.h"
 #include "kernels/cpu/rows.h"
+#include "kernels/cpu/slide.h"
 #include "kernels/cpu/tables.h"
 #include "kernels/cpu/window.h"
+#include "kernels/cpu/winograd.h"
 
 #define KERNEL_TABLE(set_name)                                                                     \
     {                                                                                              \
         .name = (set_name), .gemm_rows = TILE_ROWS, .gemm_columns = TILE_COLUMNS, .gemm = gemm,    \
         .depthwise = depthwise, .max_pool = max_pool, .sum_pool = sum_pool, .activate = activate,  \
         .arithmetic = arithmetic, .sum = sum, .softmax = softmax, .layer_norm = layer_norm,        \
-        .peak = peak,                                                                              \
+        .peak = peak, .slide = slide, .to_planes = to_planes, .from_planes = from_planes,          \
+        .scale_scores = scale_scores, .exp_scores = exp_scores, .pack_columns = pack_columns,      \
+        .pack_rows = pack_rows,                                                                    \
     }
 
 #endif

@@ -10,13 +10,7 @@
 enum {
     /* Pixels that are computed together: they share each load of weights, and their sums hide
      * each other's latency. */
-    WINDOW_PIXELS = 4,
-
-    /* The side of the window that has a kernel of its own, and the pixels that it slides over
-     * before it turns to the next channels. Fewer, and it reloads the weights more often; more,
-     * and it reads too far from memory's order. */
-    SLIDE_SIDE = 3,
-    SLIDE_PIXELS = 14,
+    WINDOW_PIXELS = 4
 };
 
 typedef enum window_kind {
@@ -108,69 +102,8 @@ INLINE void walk_windows(window_kind kind, const window_job *job) {
     window_groups(kind, job, done, 1);
 }
 
-/* Each window is 3 by 3, and shares two of its columns with the next. */
-INLINE bool slides(const leat_window_run *run) {
-    if (run->taps != SLIDE_SIDE * SLIDE_SIDE || run->pixels < SLIDE_SIDE)
-        return false;
-    for (size_t tap = 0; tap < run->taps; tap++)
-        if (tap % SLIDE_SIDE &&
-            run->input_offsets[tap] != run->input_offsets[tap - 1] + run->input_stride)
-            return false;
-    return true;
-}
-
-/* window_vector for such windows, with the same sums. The weights and the shared columns stay in
- * registers, so that a pixel takes three loads rather than nine. */
-INLINE void slide_vector(const window_job *job, size_t first, size_t pixels, size_t channel,
-                         size_t lanes) {
-    const leat_window_run *run = &job->run;
-    const leat_depthwise_filter *filter = &job->filter;
-    const float *corner = run->input + first * run->input_stride + channel;
-    const vec bias = vec_load(filter->bias + channel, lanes);
-
-    /* Each line of taps is loaded one place late, as the first step will move it along. */
-    vec weights[SLIDE_SIDE * SLIDE_SIDE], x[SLIDE_SIDE * SLIDE_SIDE];
-    const float *ends[SLIDE_SIDE];
-    UNROLLED
-    for (size_t tap = 0; tap < LEAT_COUNT_OF(x); tap++) {
-        weights[tap] = vec_load(filter->weights + channel + filter->weight_offsets[tap], lanes);
-        if (tap % SLIDE_SIDE + 1 < SLIDE_SIDE)
-            x[tap + 1] = vec_load(corner + run->input_offsets[tap], lanes);
-        else
-            ends[tap / SLIDE_SIDE] = corner + run->input_offsets[tap];
-    }
-
-    for (size_t p = 0; p < pixels; p++) {
-        vec value = bias;
-        UNROLLED
-        for (size_t tap = 0; tap < LEAT_COUNT_OF(x); tap++) {
-            if (tap % SLIDE_SIDE + 1 < SLIDE_SIDE)
-                x[tap] = x[tap + 1];
-            else
-                x[tap] = vec_load(ends[tap / SLIDE_SIDE] + p * run->input_stride, lanes);
-            value = vec_fma(x[tap], weights[tap], value);
-        }
-        window_store(WINDOW_DEPTHWISE, job, value, (first + p) * run->output_stride + channel,
-                     lanes);
-    }
-}
-
-INLINE void slide_windows(const window_job *job) {
-    const leat_window_run *run = &job->run;
-    for (size_t first = 0; first < run->pixels; first += SLIDE_PIXELS) {
-        size_t pixels = leat_min_size(SLIDE_PIXELS, run->pixels - first);
-        FOR_EACH_VECTOR(channel, lanes, run->channels,
-                        slide_vector(job, first, pixels, channel, lanes));
-        finish_pixels(job, first, pixels);
-    }
-}
-
 static void depthwise(const leat_window_run *run, const leat_depthwise_filter *filter) {
-    const window_job job = {.run = *run, .filter = *filter};
-    if (slides(run))
-        slide_windows(&job);
-    else
-        walk_windows(WINDOW_DEPTHWISE, &job);
+    walk_windows(WINDOW_DEPTHWISE, &(window_job){.run = *run, .filter = *filter});
 }
 
 static void max_pool(const leat_window_run *run) {

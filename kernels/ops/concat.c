@@ -2,6 +2,7 @@
 #include "kernels/ops/moves.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 typedef enum direction {
     INTO_WHOLE,
@@ -32,12 +33,19 @@ static void copy_parts(const leat_work *work, const leat_array *whole,
                        const leat_array *const *parts, int64_t named_axis, direction way) {
     int axis = leat_resolve_axis(named_axis, whole->rank);
     leat_span span = leat_work_elements(work, whole);
+    bool is_one_row = leat_array_span(whole, 0, axis) == 1;
+    size_t item_bytes = leat_dtype_size(whole->dtype);
 
     for (size_t first = 0, column = 0; first < span.end; parts++) {
         const leat_array *part = *parts;
         leat_span share = {span.begin > first ? span.begin - first : 0,
                            leat_min_size(span.end - first, part->count)};
-        if (share.begin < share.end) {
+        if (share.begin < share.end && is_one_row) {
+            char *own = leat_element_at(part, share.begin),
+                 *place = leat_element_at(whole, first + share.begin);
+            memcpy(way == INTO_WHOLE ? place : own, way == INTO_WHOLE ? own : place,
+                   (share.end - share.begin) * item_bytes);
+        } else if (share.begin < share.end) {
             leat_copy copy = copy_of_part(whole, part, axis, column, way);
             leat_copy_share(&copy, share);
         }

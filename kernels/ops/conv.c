@@ -70,6 +70,23 @@ static leat_status shape_channels_last(leat_inference *node) {
     return leat_expect_fused_inputs(node);
 }
 
+/* The pass has checked the weights against each other. */
+static leat_status shape_expanded(leat_inference *node) {
+    const leat_conv_params *params = node->params;
+    const leat_type *x = node->inputs[LEAT_PRODUCT_X],
+                    *weights = node->inputs[LEAT_PRODUCT_WEIGHTS];
+    LEAT_TRY(leat_expect_images(node, &params->window));
+
+    leat_dim channels = x->dims[x->rank - 1],
+             expected = node->inputs[LEAT_EXPANSION_WEIGHTS]->dims[1];
+    if (leat_dim_differs(channels, expected))
+        return LEAT_REFUSE(node, "input 0 has %s channels; expected %s",
+                           leat_dim_phrase(channels).chars, leat_dim_phrase(expected).chars);
+    LEAT_TRY(leat_window_shape(node, &params->window, &weights->dims[2]));
+    node->outputs[0].dims[x->rank - 1] = weights->dims[0];
+    return LEAT_OK;
+}
+
 static int records(const leat_inference *node, size_t input, int axis) {
     return axis == 0 ? leat_fused_records(node, input, axis) : LEAT_MIXES;
 }
@@ -92,14 +109,51 @@ leat_window leat_conv_window(const leat_call *call) {
     return leat_window_of(call, &params->window, leat_conv_kernel(call));
 }
 
-/* Algorithm 0 is packed before any input's shape is known, so the weights alone decide it. */
+/* Whether every item is that number. An empty list stands for ones. */
+static bool are_all(leat_ints list, int64_t number) {
+    for (size_t i = 0; i < list.count; i++)
+        if (list.items[i] != number)
+            return false;
+    return list.count > 0 || number == 1;
+}
+
+static bool is_dense_square(const leat_conv_params *params, const int64_t *kernel, int axis_count,
+                            int64_t side) {
+    return axis_count == 2 && kernel[0] == side && kernel[1] == side &&
+           are_all(params->window.dilations, 1);
+}
+
+bool leat_conv_suits_winograd(const leat_conv_params *params, const int64_t *kernel,
+                              int axis_count) {
+    return is_dense_square(params, kernel, axis_count, 3) && are_all(params->window.strides, 1);
+}
+
+bool leat_conv_slides(const leat_conv_params *params, const int64_t *kernel, int axis_count) {
+    return (is_dense_square(params, kernel, axis_count, 3) ||
+            is_dense_square(params, kernel, axis_count, 5)) &&
+           (are_all(params->window.strides, 1) || are_all(params->window.strides, 2));
+}
+
+/* The params and the weights' shape alone decide it, so weights are never packed in two ways. */
 static const leat_conv_method *method_of(const leat_call *call) {
     const leat_conv_params *params = call->params;
     if (!params->window.channels_last)
         return &leat_conv_plain;
 
+    if (call->op->variant)
+        return call->op->variant;
+    if (params->patch_side > 0)
+        return &leat_conv_winograd;
+
     leat_product_size size = leat_conv_size(call);
-    return size.columns == 1 && size.depth == 1 ? &leat_conv_depthwise : &leat_conv_indirect;
+    if (size.columns != 1 || size.depth != 1)
+        return &leat_conv_indirect;
+
+    /* These two pack alike. */
+    bool slides = leat_conv_slides(params, leat_conv_kernel(call),
+                                   call->inputs[LEAT_PRODUCT_WEIGHTS]->rank - 2);
+    return slides && !leat_input(call, LEAT_PRODUCT_RESIDUAL) ? &leat_conv_sliding
+                                                              : &leat_conv_depthwise;
 }
 
 static void choose(const leat_call *call, leat_choice *choice) {
@@ -137,6 +191,17 @@ const leat_op leat_conv_ops[] = {
         .packed_inputs = LEAT_FUSED_PACKED_INPUTS,
         .configure = configure_channels_last,
         .shape = shape_channels_last,
+        .packed_bytes = packed_bytes,
+        .pack = pack,
+        CONVOLUTION,
+    },
+    {
+        .name = "ExpandedDepthwise",
+        .domain = LEAT_OWN_DOMAIN,
+        .max_inputs = LEAT_EXPANSION_INPUT_COUNT,
+        .packed_inputs = ~(LEAT_INPUT(LEAT_PRODUCT_X) | LEAT_INPUT(LEAT_PRODUCT_RESIDUAL)),
+        .variant = &leat_conv_expanded,
+        .shape = shape_expanded,
         .packed_bytes = packed_bytes,
         .pack = pack,
         CONVOLUTION,

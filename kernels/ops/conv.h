@@ -9,6 +9,10 @@ typedef struct leat_conv_params {
     leat_epilogue epilogue;
     leat_window_params window;
     int64_t groups;
+
+    /* For passes to set. */
+    size_t patch_side;         /* of Winograd's, 2 or 4; or 0 to convolve directly */
+    leat_activation expansion; /* of ExpandedDepthwise */
 } leat_conv_params;
 
 /* The steps of leat_op that differ from one way to another. */
@@ -23,6 +27,17 @@ typedef struct leat_conv_method {
 /* Channels last. The second is for groups of one channel in and one out. */
 extern const leat_conv_method leat_conv_indirect;
 extern const leat_conv_method leat_conv_depthwise;
+
+/* The first two are for those that the functions below allow; the last is ExpandedDepthwise's. */
+extern const leat_conv_method leat_conv_winograd;
+extern const leat_conv_method leat_conv_sliding;
+extern const leat_conv_method leat_conv_expanded;
+
+/* `kernel` has the window's sizes on `axis_count` axes. The first is for one group; the second for
+ * groups of one channel in and one out. */
+bool leat_conv_suits_winograd(const leat_conv_params *params, const int64_t *kernel,
+                              int axis_count);
+bool leat_conv_slides(const leat_conv_params *params, const int64_t *kernel, int axis_count);
 
 /* Channels first, in any type. It packs nothing. */
 extern const leat_conv_method leat_conv_plain;

@@ -50,12 +50,16 @@ static size_t packed_bytes(const leat_call *call) {
     return leat_product_packed_bytes(call->cpu, size_of(call));
 }
 
-static void pack(const leat_call *call, void *packed) {
+static leat_weights weights_of(const leat_call *call) {
     const dense_params *params = call->params;
     leat_product_size size = size_of(call);
-    leat_weights weights = params->depth_axis == 0 ? leat_fused_weights(call, size.columns, 1)
-                                                   : leat_fused_weights(call, 1, size.depth);
-    leat_product_pack(call->cpu, size, &weights, packed);
+    return params->depth_axis == 0 ? leat_fused_weights(call, size.columns, 1)
+                                   : leat_fused_weights(call, 1, size.depth);
+}
+
+static void pack(const leat_call *call, void *packed) {
+    leat_weights weights = weights_of(call);
+    leat_product_pack(call->cpu, size_of(call), &weights, packed);
 }
 
 static size_t tiles(const leat_call *call, int phase) {
@@ -66,6 +70,74 @@ static size_t tiles(const leat_call *call, int phase) {
 
 static leat_status run(const leat_call *call, const leat_work *work) {
     leat_product product = leat_fused_product(call, size_of(call));
+    leat_product_run(&product, (leat_span){work->begin, work->end}, NULL);
+    return LEAT_OK;
+}
+
+/* ---- JoinedDense. Each part's inputs lie as a Dense's do, further along. ---- */
+
+static leat_status joined_shape(leat_inference *node) {
+    const dense_params *params = node->params;
+    leat_inference first = *node;
+    first.input_count = LEAT_PRODUCT_WEIGHTS + 1;
+    LEAT_TRY(shape(&first));
+
+    leat_dim *columns = &node->outputs[0].dims[node->outputs[0].rank - 1];
+    for (size_t i = LEAT_PRODUCT_WEIGHTS + LEAT_JOINED_PART_INPUTS; i < node->input_count;
+         i += LEAT_JOINED_PART_INPUTS)
+        *columns = leat_dim_add(*columns, node->inputs[i]->dims[1 - params->depth_axis]);
+    return LEAT_OK;
+}
+
+static int joined_records(const leat_inference *node, size_t input, int axis) {
+    return input == LEAT_PRODUCT_X && axis < node->outputs[0].rank - 1 ? axis : LEAT_MIXES;
+}
+
+/* Makes it the call of the next part; false if there is none. */
+static bool next_part(leat_call *call) {
+    if (call->input_count <= LEAT_PRODUCT_WEIGHTS + LEAT_JOINED_PART_INPUTS)
+        return false;
+    call->inputs += LEAT_JOINED_PART_INPUTS;
+    call->input_count -= LEAT_JOINED_PART_INPUTS;
+    return true;
+}
+
+static leat_product_size joined_size(const leat_call *call) {
+    leat_product_size size = size_of(call);
+    for (leat_call part = *call; next_part(&part);)
+        size.columns += size_of(&part).columns;
+    return size;
+}
+
+static size_t joined_packed_bytes(const leat_call *call) {
+    return leat_product_packed_bytes(call->cpu, joined_size(call));
+}
+
+static void joined_pack(const leat_call *call, void *packed) {
+    leat_call part = *call;
+    size_t column = 0;
+    do {
+        leat_weights weights = weights_of(&part);
+        leat_product_pack_part(call->cpu, size_of(&part), &weights, column,
+                               joined_size(call).columns, packed);
+        column += size_of(&part).columns;
+    } while (next_part(&part));
+}
+
+static leat_product joined_product(const leat_call *call) {
+    leat_product product = leat_fused_product(call, joined_size(call));
+    product.residual = NULL;
+    return product;
+}
+
+static size_t joined_tiles(const leat_call *call, int phase) {
+    (void)phase;
+    leat_product product = joined_product(call);
+    return leat_product_tiles(&product);
+}
+
+static leat_status joined_run(const leat_call *call, const leat_work *work) {
+    leat_product product = joined_product(call);
     leat_product_run(&product, (leat_span){work->begin, work->end}, NULL);
     return LEAT_OK;
 }
@@ -86,6 +158,21 @@ const leat_op leat_dense_ops[] = {
         .pack = pack,
         .tiles = tiles,
         .run = run,
+    },
+    {
+        .name = "JoinedDense",
+        .domain = LEAT_OWN_DOMAIN,
+        .min_inputs = 2,
+        .max_inputs = 1 + LEAT_MOST_JOINED_PARTS * LEAT_JOINED_PART_INPUTS,
+        .facts = LEAT_OP_PURE | LEAT_OP_ROW_WISE,
+        .packed_inputs = ~LEAT_INPUT(LEAT_PRODUCT_X),
+        .params_bytes = sizeof(dense_params),
+        .shape = joined_shape,
+        .records = joined_records,
+        .packed_bytes = joined_packed_bytes,
+        .pack = joined_pack,
+        .tiles = joined_tiles,
+        .run = joined_run,
     },
     {0},
 };

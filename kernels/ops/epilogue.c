@@ -41,7 +41,7 @@ int leat_fused_records(const leat_inference *node, size_t input, int axis) {
     return follows ? axis : LEAT_MIXES;
 }
 
-const float *leat_fused_input(const leat_call *call, enum leat_product_input input) {
+const float *leat_fused_input(const leat_call *call, size_t input) {
     const leat_array *array = leat_input(call, input);
     return array ? array->data : NULL;
 }

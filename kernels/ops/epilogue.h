@@ -19,7 +19,7 @@ leat_status leat_expect_fused_inputs(leat_inference *node);
 int leat_fused_records(const leat_inference *node, size_t input, int axis);
 
 /* NULL if it is left out. */
-const float *leat_fused_input(const leat_call *call, enum leat_product_input input);
+const float *leat_fused_input(const leat_call *call, size_t input);
 
 leat_weights leat_fused_weights(const leat_call *call, size_t row_stride, size_t column_stride);
 

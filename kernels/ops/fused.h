@@ -33,4 +33,38 @@ enum {
     LEAT_MAX_TUNED_SPATIAL_AXES = 3
 };
 
+/* JoinedDense: several Dense of one x, with their results side by side. After x, each has its
+ * weights, bias and scale. All are laid out alike, and have columns that fill whole panels. */
+enum {
+    LEAT_JOINED_PART_INPUTS = 3,
+    LEAT_MOST_JOINED_PARTS = 8
+};
+
+/* ExpandedDepthwise: a depthwise ChannelsLastConv, without a residual, of a pointwise one whose
+ * result is never stored whole. It has the inputs of the first, and then these of the second. */
+enum {
+    LEAT_EXPANSION_WEIGHTS = LEAT_PRODUCT_INPUT_COUNT,
+    LEAT_EXPANSION_BIAS,
+    LEAT_EXPANSION_SCALE,
+    LEAT_EXPANSION_INPUT_COUNT
+};
+
+/* Chain: element-wise steps, each on the result of the last, which start from input 0. Every other
+ * input has the shape of the output's last axes, or one element. */
+enum {
+    LEAT_MOST_LINKS = 8
+};
+
+typedef struct leat_link {
+    size_t operand; /* an input; 0 for an activation */
+    leat_arithmetic operation;
+    bool is_reversed; /* the operand comes first */
+    leat_activation activation;
+} leat_link;
+
+typedef struct leat_chain {
+    leat_link links[LEAT_MOST_LINKS];
+    size_t count;
+} leat_chain;
+
 #endif

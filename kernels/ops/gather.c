@@ -39,6 +39,16 @@ static int gather_records(const leat_inference *node, size_t input, int axis) {
     return axis < along ? axis : axis + node->inputs[1]->rank - 1;
 }
 
+/* Only the start of a long row, after which the processor sees where the copy is going. */
+static void fetch_row(const leat_array *table, const leat_array *indices, size_t at,
+                      size_t row_count, size_t row_bytes) {
+    size_t picked = indices->dtype == LEAT_INT64 ? (size_t)((const int64_t *)indices->data)[at]
+                                                 : (size_t)((const int32_t *)indices->data)[at];
+    size_t size_bytes = picked < row_count ? leat_min_size(row_bytes, LEAT_FETCHED_ROW_BYTES) : 0;
+    for (size_t offset = 0; offset < size_bytes; offset += LEAT_CACHE_LINE)
+        __builtin_prefetch((const char *)table->data + picked * row_bytes + offset);
+}
+
 /* The data is a stack of tables, and each index picks a row from each table. */
 static leat_status gather_run(const leat_call *call, const leat_work *work) {
     const leat_array *data = call->inputs[0], *indices = call->inputs[1], *y = call->outputs[0];
@@ -49,7 +59,12 @@ static leat_status gather_run(const leat_call *call, const leat_work *work) {
 
     leat_span rows = leat_work_rows(work, y, row_elements);
     size_t table = rows.begin / indices->count, at = rows.begin % indices->count;
-    for (size_t row = rows.begin; row < rows.end; row++) {
+    bool fetches =
+        leat_array_span(data, 0, axis) == 1 && leat_array_bytes(data) > LEAT_FETCHED_TABLE_BYTES;
+    for (size_t row = rows.begin, fetched = row; row < rows.end; row++) {
+        for (; fetches && fetched < leat_min_size(row + LEAT_FETCHED_ROWS, rows.end); fetched++)
+            fetch_row(data, indices, fetched, (size_t)table_rows, row_bytes);
+
         size_t picked;
         LEAT_TRY(leat_read_index(work, indices, at, table_rows, &picked));
         picked += table * (size_t)table_rows;

@@ -48,10 +48,6 @@ size_t leat_product_packed_bytes(const leat_cpu *cpu, leat_product_size size) {
 }
 
 static void copy_strided(float *to, const float *from, size_t stride, size_t count) {
-    if (stride == 1) {
-        memcpy(to, from, count * sizeof *to);
-        return;
-    }
     for (size_t i = 0; i < count; i++)
         to[i] = from[i * stride];
 }
@@ -61,26 +57,32 @@ static float *pack_rows(const leat_cpu *cpu, const leat_weights *weights, leat_s
                         size_t tap, leat_span depth, float *to) {
     const leat_matrix *b = &weights->first_tap;
     size_t count = length(columns);
-    if (count < cpu->gemm_columns)
+    const float *from =
+        b->data + tap + depth.begin * b->row_stride + columns.begin * b->column_stride;
+    if (b->column_stride == 1) {
+        cpu->pack_rows(from, b->row_stride, count, length(depth), to);
+    } else if (b->row_stride == 1) {
+        cpu->pack_columns(from, b->column_stride, count, length(depth), to);
+    } else {
         memset(to, 0, length(depth) * cpu->gemm_columns * sizeof *to);
+        for (size_t row = 0; row < length(depth); row++)
+            copy_strided(to + row * cpu->gemm_columns, from + row * b->row_stride, b->column_stride,
+                         count);
+    }
 
-    for (size_t row = depth.begin; row < depth.end; row++, to += cpu->gemm_columns) {
-        const float *from = b->data + tap + row * b->row_stride + columns.begin * b->column_stride;
-        copy_strided(to, from, b->column_stride, count);
+    for (size_t row = 0; row < length(depth); row++, to += cpu->gemm_columns)
         if (weights->scale)
             cpu->arithmetic(LEAT_MUL, to, 1, weights->scale + columns.begin, 1, to, count);
-    }
     return to;
 }
 
-void leat_product_pack(const leat_cpu *cpu, leat_product_size size, const leat_weights *weights,
-                       float *packed) {
-    size_t panels = panel_count(cpu, size);
-    float *to = packed + panels * cpu->gemm_columns;
-
-    for (size_t panel = 0; panel < panels; panel++) {
+void leat_product_pack_part(const leat_cpu *cpu, leat_product_size size,
+                            const leat_weights *weights, size_t first_column, size_t all_columns,
+                            float *packed) {
+    float *to = packed + all_columns + first_column * size.taps * size.depth;
+    for (size_t panel = 0; panel < panel_count(cpu, size); panel++) {
         leat_span columns = columns_of(cpu, size, (leat_span){panel, panel + 1});
-        float *bias = packed + panel * cpu->gemm_columns;
+        float *bias = packed + first_column + panel * cpu->gemm_columns;
         memset(bias, 0, cpu->gemm_columns * sizeof *bias);
         if (weights->bias)
             memcpy(bias, weights->bias + columns.begin, length(columns) * sizeof *bias);
@@ -88,6 +90,12 @@ void leat_product_pack(const leat_cpu *cpu, leat_product_size size, const leat_w
         for (size_t tap = 0; tap < size.taps; tap++)
             to = pack_rows(cpu, weights, columns, tap, (leat_span){0, size.depth}, to);
     }
+}
+
+void leat_product_pack(const leat_cpu *cpu, leat_product_size size, const leat_weights *weights,
+                       float *packed) {
+    leat_product_pack_part(cpu, size, weights, 0, panel_count(cpu, size) * cpu->gemm_columns,
+                           packed);
 }
 
 /* Blocks. One of B stays in the cache while all the rows of A pass it. */
@@ -313,13 +321,36 @@ static tiling tiling_of(const leat_product *product) {
     };
 }
 
+/* Such a product takes less time than cutting it up would. */
+static bool is_one_call(const leat_product *product) {
+    return product->packed && !product->find_runs && product->size.groups == 1 &&
+           leat_saturating_mul(product->rows, product->size.depth * product->size.columns) <=
+               LEAT_TILE_MULTIPLY_ADDS;
+}
+
+static void multiply_at_once(const leat_product *product) {
+    size_t width = product->cpu->gemm_columns, columns = product->size.columns;
+    product->cpu->gemm(&(leat_gemm_block){
+        product->rows, columns, 1, product->size.depth, product->a.data,
+        .a_stride = product->a.row_stride, .b = product->packed + leat_round_up(columns, width),
+        .panel_stride = packed_panel_floats(product), .c = product->c, .c_stride = columns,
+        .bias = product->packed, .residual = product->residual, .activation = product->activation});
+}
+
 size_t leat_product_tiles(const leat_product *product) {
+    if (is_one_call(product))
+        return 1;
     tiling grid = tiling_of(product);
     return grid.bands * grid.panels;
 }
 
 /* A range of tiles is at most three rectangles: the end of a line, whole lines, and a start. */
 void leat_product_run(const leat_product *product, leat_span tiles, void *scratch) {
+    if (is_one_call(product)) {
+        multiply_at_once(product);
+        return;
+    }
+
     tiling grid = tiling_of(product);
     size_t line_length = grid.by_band ? grid.panels : grid.bands;
 

@@ -50,6 +50,11 @@ size_t leat_product_packed_bytes(const leat_cpu *cpu, leat_product_size size);
 void leat_product_pack(const leat_cpu *cpu, leat_product_size size, const leat_weights *weights,
                        float *packed);
 
+/* The same for some of the columns of a wider B. Both counts are of whole panels. */
+void leat_product_pack_part(const leat_cpu *cpu, leat_product_size size,
+                            const leat_weights *weights, size_t first_column, size_t all_columns,
+                            float *packed);
+
 /* The most rows that go to the microkernel at once. */
 size_t leat_product_block_rows(const leat_cpu *cpu);
 

@@ -184,6 +184,7 @@ def load(
     weights: Path | Iterable[Path] | None = None,
     plugins: Path | Iterable[Path] | None = None,
     keep_denormals: bool = False,
+    disable_passes: str | Iterable[str] | None = None,
     pooling: Literal["mean", "first"] | None = None,
     normalize: bool = False,
     softmax: bool = False,
@@ -201,6 +202,7 @@ def load(
     `memory` is a budget for weights and runs: bytes, or a size such as "1.5G". `outputs` names the
     values to compute in place of the model's outputs, inner ones too. `weights` are .safetensors
     files, and `plugins` are shared libraries of operators, whose code runs as they load.
+    `disable_passes` names optimisations to do without, such as "winograd".
 
     `pooling`, `normalize`, `softmax` and `top_k` add steps after the first output, in that order.
     With `image_mean` or `image_std` the model takes uint8 images, and scales them itself.
@@ -224,6 +226,7 @@ def load(
         _options.encode_paths(weights, "weights", "a .safetensors file"),
         _options.encode_paths(plugins, "plugins", "a shared library"),
         keep_denormals,
+        b",".join(_options.encode_names(disable_passes, "the name of a pass")),
         steps,
     )
     return Model(native, os.fsdecode(encoded))

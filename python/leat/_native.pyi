@@ -37,6 +37,7 @@ class Model:
         weights: tuple[bytes, ...],
         plugins: tuple[bytes, ...],
         keep_denormals: bool,
+        disabled_passes: bytes,
         steps: _Steps,
         /,
     ) -> Self: ...

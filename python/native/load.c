@@ -65,14 +65,14 @@ static bool read_steps(PyObject *steps, leat_job_model_options *options) {
 }
 
 leat_model *leat_py_load(PyObject *arguments) {
-    const char *path;
+    const char *path, *disabled_passes;
     Py_ssize_t threads;
     unsigned long long memory_bytes;
     PyObject *outputs, *weights, *plugins, *steps;
     int keep_denormals;
-    if (!PyArg_ParseTuple(arguments, "ynKO!O!O!pO!", &path, &threads, &memory_bytes, &PyTuple_Type,
+    if (!PyArg_ParseTuple(arguments, "ynKO!O!O!pyO!", &path, &threads, &memory_bytes, &PyTuple_Type,
                           &outputs, &PyTuple_Type, &weights, &PyTuple_Type, &plugins,
-                          &keep_denormals, &PyTuple_Type, &steps))
+                          &keep_denormals, &disabled_passes, &PyTuple_Type, &steps))
         return NULL;
 
     const char **names = leat_py_strings(outputs);
@@ -89,6 +89,7 @@ leat_model *leat_py_load(PyObject *arguments) {
         .plugins = plugin_paths,
         .plugin_count = (size_t)PyTuple_Size(plugins),
         .keep_denormals = keep_denormals,
+        .disabled_passes = disabled_passes,
     };
     leat_model *model = plugin_paths && read_steps(steps, &options) ? load(path, &options) : NULL;
 

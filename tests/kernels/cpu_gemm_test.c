@@ -216,12 +216,32 @@ static void an_empty_block_touches_nothing(void **state) {
     release_guarded();
 }
 
+static void a_panel_is_packed_from_rows_or_columns(void **state) {
+    (void)state;
+    size_t width = tested_cpu->gemm_columns;
+    for (size_t count = 1; count <= width; count++) {
+        size_t depth = 1 + test_random_below(&cpu_test_seed, 13);
+        const float *x = guarded_floats(count * depth);
+        float *of_rows = guarded_floats(depth * width), *of_columns = guarded_floats(depth * width);
+        tested_cpu->pack_rows(x, count, count, depth, of_rows);
+        tested_cpu->pack_columns(x, depth, count, depth, of_columns);
+
+        for (size_t i = 0; i < depth * width; i++) {
+            size_t k = i / width, column = i % width;
+            assert_near(of_rows[i], column < count ? x[k * count + column] : 0, 0);
+            assert_near(of_columns[i], column < count ? x[column * depth + k] : 0, 0);
+        }
+        release_guarded();
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_size_of_tile_matches_a_plain_loop),
         cmocka_unit_test(infinities_and_nans_stay_in_their_rows),
         cmocka_unit_test(one_row_gives_the_bytes_of_many),
         cmocka_unit_test(a_resumed_depth_gives_the_bytes_of_one_block),
+        cmocka_unit_test(a_panel_is_packed_from_rows_or_columns),
         cmocka_unit_test(an_empty_block_touches_nothing),
     };
     int failures = 0;

@@ -133,11 +133,38 @@ static void layer_norm_spreads_a_nan(void **state) {
     for_each_length(check_extreme_layer_norm);
 }
 
+static void check_scores(size_t count) {
+    float *x = floats_around(0, 8, count), *scores = guarded_copy(x, count);
+    const float *bias = count % 2 ? floats_around(-1, 1, count) : NULL;
+    float largest = tested_cpu->scale_scores(scores, 0.25F, bias, count), most = -INFINITY;
+    for (size_t i = 0; i < count; i++) {
+        x[i] = x[i] * 0.25F + (bias ? bias[i] : 0);
+        most = fmaxf(most, x[i]);
+    }
+    assert_same_floats(scores, x, count);
+    assert_near(largest, most, 0);
+
+    scores[0] = x[0] = count > 1 ? -INFINITY : x[0];
+    float total = tested_cpu->exp_scores(scores, most, count);
+    for (size_t i = 0; i < count; i++)
+        assert_near(scores[i], exp((double)(x[i] - most)), 8 * FLT_EPSILON * exp((double)(x[i] - most)));
+    assert_near(total, plain_sum(scores, count), 8 * FLT_EPSILON * total);
+
+    scores[count - 1] = NAN;
+    assert_true(isnan(tested_cpu->exp_scores(scores, 1, count)));
+}
+
+static void scores_become_weights(void **state) {
+    (void)state;
+    for_each_length(check_scores);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sums_are_accurate),
         cmocka_unit_test(softmax_is_accurate),
         cmocka_unit_test(softmax_takes_masks_and_extreme_values),
+        cmocka_unit_test(scores_become_weights),
         cmocka_unit_test(layer_norm_is_accurate_whatever_the_mean),
         cmocka_unit_test(layer_norm_spreads_a_nan),
     };

@@ -147,12 +147,12 @@ def node_model(op, inputs, opset=OPSET, constants=(), outputs=1, *, guise="stati
 # ---- Running ----
 
 
-def load(model, threads=1):
+def load(model, threads=1, **options):
     """A leat.Model for an onnx.ModelProto."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.onnx")
         onnx.save(model, path)
-        return leat.load(path, threads=threads)
+        return leat.load(path, threads=threads, **options)
 
 
 def run(op, inputs, opset=OPSET, constants=(), outputs=1, *, guise="static", **attributes):

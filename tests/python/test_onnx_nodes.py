@@ -31,7 +31,7 @@ OPERATORS = """
     Transpose Slice Expand Tile Concat Split DepthToSpace SpaceToDepth Pad Trilu
     Gather GatherElements GatherND ScatterElements Scatter ScatterND OneHot NonZero Compress
 
-    MatMul Gemm Conv MaxPool AveragePool GlobalMaxPool GlobalAveragePool
+    Attention MatMul Gemm Conv MaxPool AveragePool GlobalMaxPool GlobalAveragePool
 
     ReduceSum ReduceProd ReduceMax ReduceMin ReduceMean ReduceL1 ReduceL2 ReduceSumSquare
     ReduceLogSum ReduceLogSumExp ArgMax ArgMin TopK CumSum CumProd
@@ -71,12 +71,31 @@ def element_types_of(model):
     return {value.type.tensor_type.elem_type for value in values}
 
 
+def asks_more_of_attention(model):
+    """Than float32, without caches, windows, further outputs, or a mask of too few keys."""
+    types = {value.name: value.type.tensor_type for value in model.graph.input}
+    for node in (node for node in model.graph.node if node.op_type == "Attention"):
+        given = {each.name: helper.get_attribute_value(each) for each in node.attribute}
+        keys = types[node.input[1]].shape.dim[-2].dim_value
+        mask_keys = types[node.input[3]].shape.dim[-1].dim_value if any(node.input[3:4]) else keys
+        if (
+            any([*node.input[4:], *node.output[1:]])
+            or {types[node.input[0]].elem_type, given.get("softmax_precision", 1)}
+            != {harness.FLOAT32}
+            or max(given.get("left_window_size", -1), given.get("right_window_size", -1)) >= 0
+            or (mask_keys < keys and model.opset_import[0].version > 23)
+        ):
+            return True
+    return False
+
+
 def is_claimed(case):
     return (
         operators_of(case.model) <= set(OPERATORS.split())
         and all(o.version >= OLDEST_OPSET for o in case.model.opset_import if o.domain == "")
         and element_types_of(case.model) <= ELEMENT_TYPES
         and not any(re.fullmatch(pattern, case.name) for pattern in BEYOND_LEAT)
+        and not asks_more_of_attention(case.model)
     )
 
 

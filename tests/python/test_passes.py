@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from harness import check_graph, graph_model, ints, load, node, random
+from harness import assert_close, check_graph, graph_model, ints, load, node, random, run_oracle
 
 F = np.float32
 X = random((3, 5, 8))
@@ -87,6 +87,44 @@ def test_transposes_merge(perms, x, left):
     assert optimised(nodes, x) == left
 
 
+@pytest.mark.parametrize(
+    ("first", "shape", "second", "count"),
+    [
+        ([0, 3, 1, 2], [0, 7, 24], [0, 2, 1], 0),
+        ([0, 2, 3, 1], [0, 42, 2, 2], [0, 2, 3, 1], 0),
+        ([0, 3, 1, 2], [0, 24, 7], [0, 2, 1], 2),
+        ([0, 3, 2, 1], [0, 7, 24], [0, 2, 1], 2),
+    ],
+)
+def test_transposes_cancel_across_a_reshape(first, shape, second, count):
+    nodes = [
+        node("Transpose", "x", "t", perm=first),
+        node("Constant", [], "shape", value=ints(*shape)),
+        node("Reshape", "t shape", "r"),
+        node("Transpose", "r", "y", perm=second),
+    ]
+    assert optimised(nodes, IMAGES).get("Transpose", 0) == count
+
+
+@pytest.mark.parametrize(
+    ("inner", "outer", "left"),
+    [
+        ([-1, 6, 7], [-1, 4, 7, 6], {"Transpose": 1}),
+        ([-1, 7, 6], [-1, 4, 7, 6], {"Transpose": 1, "Reshape": 2}),
+        ([-1, 6, 7], [-1, 4, 6, 7], {"Transpose": 1, "Reshape": 2}),
+    ],
+)
+def test_reshapes_around_a_transpose_go(inner, outer, left):
+    nodes = [
+        node("Constant", [], "inner", value=ints(*inner)),
+        node("Constant", [], "outer", value=ints(*outer)),
+        node("Reshape", "x inner", "r"),
+        node("Transpose", "r", "t", perm=[0, 2, 1]),
+        node("Reshape", "t outer", "y"),
+    ]
+    assert optimised(nodes, IMAGES) == left
+
+
 def test_outputs_may_be_inputs_constants_or_each_other():
     nodes = parse("a = Identity x; b = Neg w; c2 = Relu x; d = Identity c2")
     assert optimised(nodes, outputs=["a", "b", "c2", "d"]) == {"Relu": 1}
@@ -141,7 +179,7 @@ def test_gelu_is_found(scaling, product):
     ],
 )
 def test_near_gelus_are_left(text):
-    assert "Erf" in optimised(parse(text))
+    assert "Activation gelu" not in optimised(parse(text))
 
 
 @pytest.mark.parametrize(
@@ -175,7 +213,7 @@ def test_other_activations(text, left):
         ("y = Add p tall_half", ["Dense", "Add"]),
         ("y = Mul p infinity", ["Dense", "Mul"]),
         ("y = Add p p", ["Dense", "Add"]),
-        ("a = Relu p; y = Sub a p", ["Dense", "Relu", "Sub"]),
+        ("a = Relu p; y = Sub a p", ["Dense", "Chain"]),
     ],
 )
 def test_epilogues(text, left):
@@ -190,6 +228,81 @@ def test_a_product_that_is_an_output_keeps_its_value():
 def test_gemm_becomes_dense():
     nodes = [node("Gemm", "x w u", "y", alpha=0.3, beta=-2.0, transB=1)]
     assert optimised(nodes, X[0]) == {"Dense + scale + bias": 1}
+
+
+# ---- Chains ----
+
+
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        ("a = Mul x two; b = Sub one a; c = Tanh b; y = Div x c", {"Chain": 1}),
+        ("a = Add per_pixel x; b = Sigmoid a; y = Mul b per_pixel", {"Chain": 1}),
+        ("n = Neg x; a = Mul n two; b = Add a half; y = Sub b n", {"Neg": 1, "Chain": 1}),
+        ("a = Mul x per_channel; y = Add a one", {"Mul": 1, "Add": 1}),
+        ("a = Relu x; y = Mul a a", {"Relu": 1, "Mul": 1}),
+        (
+            "a0 = Relu x;" + "".join(f"a{i + 1} = Add a{i} x;" for i in range(10)) + "y = Relu a10",
+            {"Chain": 2},
+        ),
+    ],
+)
+def test_element_wise_nodes_run_in_one_pass(text, left):
+    assert optimised(parse(text), random((9, 4, 6, 7))) == left
+
+
+# ---- Each pass, on and off ----
+
+PASSES = [
+    *["fold", "simplify", "transposes", "gathers", "norms", "activations", "attention", "lower"],
+    *["layout", "epilogues", "join", "expansions", "winograd", "chains"],
+]
+
+
+def model_for_every_pass():
+    constants = CONSTANTS | {
+        "k1": random((64, 32, 3, 3)) / F(17),
+        "k2": random((64, 64, 1, 1)) / F(8),
+        "k3": random((64, 1, 3, 3)) / F(3),
+        **{f"w{i}": random((64, 64), seed=i) / F(8) for i in range(3)},
+        "rows": ints(0, 64, -1),
+        "first": np.int64(0),
+        "step": np.int64(1),
+    }
+    nodes = [
+        node("Conv", "x k1", "c1"),
+        *parse("g = Sigmoid c1; s = Mul g c1; c2 = Conv s k2"),
+        node("Conv", "c2 k3", "c3", group=64),
+        *parse("flat = Reshape c3 rows; sizes = Shape flat; count = Gather sizes first"),
+        *parse("all = Range first count step"),
+        node("Transpose", "flat", "turned", perm=[0, 2, 1]),
+        *parse("same = Gather turned all; tokens = Identity same; wq = Neg w0"),
+        *parse("q = MatMul tokens wq; keys = MatMul tokens w1; values = MatMul tokens w2"),
+        node("Transpose", "keys", "kt", perm=[0, 2, 1]),
+        *parse("scores = MatMul q kt; p = Softmax scores; o = MatMul p values"),
+        node("ReduceMean", "o", "m", axes=[-1]),
+        *parse("d = Sub o m; squares = Mul d d"),
+        node("ReduceMean", "squares", "var", axes=[-1]),
+        *parse("e = Add var epsilon; r = Sqrt e; n = Div d r; t = Tanh n; y = Add t o"),
+    ]
+    used = {name for each in nodes for name in each.input}
+    inputs = {"x": random((2, 32, 12, 12))}
+    constants = {name: value for name, value in constants.items() if name in used}
+    return graph_model(nodes, inputs, ["y"], constants, 17, guise="batch"), inputs
+
+
+@pytest.mark.parametrize("disabled", [*([name] for name in PASSES), PASSES], ids=",".join)
+def test_a_pass_changes_the_program_and_not_the_result(disabled):
+    model, inputs = model_for_every_pass()
+    on, off = load(model), load(model, disable_passes=disabled)
+    assert on.info()["operators"]["optimised"] != off.info()["operators"]["optimised"]
+    for each in (on, off):
+        assert_close(each.run(inputs)["y"], run_oracle(model, inputs)[0], 1e-4, 1e-4)
+
+
+def test_a_mistyped_pass_is_refused():
+    with pytest.raises(ValueError, match='no pass "winnograd" to disable; did you mean "winograd"'):
+        load(model_for_every_pass()[0], disable_passes="fold, winnograd")
 
 
 # ---- Layout ----

@@ -1,0 +1,55 @@
+/* Attention: softmax(Q K' * scale + bias) V for each head, in float32. ONNX's operator and Leat's
+ * FusedAttention, which a pass makes, differ only in how they come by these params. */
+#ifndef LEAT_KERNELS_OPS_ATTENTION_H
+#define LEAT_KERNELS_OPS_ATTENTION_H
+
+#include "kernels/op.h"
+
+/* The last two may be left out, and broadcast to [batch, heads, queries, keys]. Of those, a float32
+ * one is a bias, and a bool one selects scores. */
+enum leat_attention_input {
+    LEAT_ATTENTION_Q,
+    LEAT_ATTENTION_K,
+    LEAT_ATTENTION_V,
+    LEAT_FIRST_MASK,
+    LEAT_SECOND_MASK,
+    LEAT_ATTENTION_INPUT_COUNT
+};
+
+/* An operand is [batch, heads, length, depth], and then this is zeroed; or it is [batch, length,
+ * width], and its heads lie side by side from column `offset` on. */
+typedef struct leat_heads {
+    int64_t count, offset;
+    int64_t depth; /* 0 if they fill the width */
+} leat_heads;
+
+/* What a row of weights is when the softmax has no answer. */
+typedef enum leat_row_guard {
+    LEAT_KEEP_NAN,
+    LEAT_ZERO_FOR_NAN,
+    LEAT_ZERO_IF_ALL_MASKED,
+} leat_row_guard;
+
+typedef struct leat_attention_params {
+    leat_heads heads[LEAT_FIRST_MASK];
+    bool has_scale; /* otherwise it is 1 / sqrt(depth) */
+    float scale;
+    float softcap; /* or 0 */
+    bool is_causal;
+    leat_row_guard guard;
+
+    /* A score that is not selected becomes `fill`. */
+    float fill;
+    bool fills_where_true, fills_before_bias;
+
+    bool is_fused; /* the output is [batch, queries, heads, depth]; otherwise it is like the queries
+                    */
+    bool broadcasts_keys; /* a mask may have one key for all */
+} leat_attention_params;
+
+/* The steps of leat_op that compute. */
+void leat_attention_choose(const leat_call *call, leat_choice *choice);
+size_t leat_attention_tiles(const leat_call *call, int phase);
+leat_status leat_attention_run(const leat_call *call, const leat_work *work);
+
+#endif

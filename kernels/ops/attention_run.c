@@ -1,0 +1,249 @@
+/* Attention, a band of one head's queries at a time. The head's keys and values are packed for the
+ * GEMM microkernel, and the band's scores never leave the cache. */
+#include "kernels/cpu/cpu.h"
+#include "kernels/ops/attention.h"
+#include "kernels/tuning.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    BATCH,
+    HEAD,
+    ROW,
+    KEY,
+    RANK
+};
+
+/* Strides count elements; those of a mask are 0 where it is broadcast. */
+typedef struct operand {
+    void *data;
+    size_t heads, length, depth;
+    size_t strides[RANK];
+} operand;
+
+typedef struct attention {
+    const leat_cpu *cpu;
+    const leat_attention_params *params;
+    operand q, k, v, y, bias, selection;
+    float scale;
+    size_t band_rows, bands;
+
+    /* In scratch. */
+    size_t row_floats; /* of the scores */
+    float *keys, *values, *scores, *inverses;
+} attention;
+
+/* ---- Operands ---- */
+
+static operand heads_first(const leat_array *array) {
+    size_t heads = (size_t)array->dims[1], length = (size_t)array->dims[2],
+           depth = (size_t)array->dims[3];
+    return (operand){
+        array->data, heads, length, depth, {heads * length * depth, length * depth, depth, 1}};
+}
+
+static operand heads_last(const leat_array *array, leat_heads heads) {
+    size_t length = (size_t)array->dims[1], width = leat_array_span(array, 2, array->rank);
+    size_t depth = heads.depth > 0 ? (size_t)heads.depth : width / (size_t)heads.count;
+    return (operand){array->data ? (float *)array->data + heads.offset : NULL,
+                     (size_t)heads.count,
+                     length,
+                     depth,
+                     {length * width, depth, width, 1}};
+}
+
+static operand input_operand(const leat_call *call, size_t input) {
+    const leat_attention_params *params = call->params;
+    const leat_array *array = call->inputs[input];
+    return array->rank == RANK ? heads_first(array) : heads_last(array, params->heads[input]);
+}
+
+static operand mask_operand(const leat_call *call, leat_dtype dtype) {
+    operand mask = {0};
+    for (size_t input = LEAT_FIRST_MASK; input < call->input_count; input++) {
+        const leat_array *array = call->inputs[input];
+        if (!array || array->dtype != dtype)
+            continue;
+        mask.data = array->data;
+        for (int axis = 0; axis < array->rank; axis++)
+            mask.strides[RANK - array->rank + axis] =
+                array->dims[axis] == 1 ? 0 : leat_array_span(array, axis + 1, array->rank);
+    }
+    return mask;
+}
+
+static size_t offset_of(const operand *o, const size_t at[RANK]) {
+    return at[BATCH] * o->strides[BATCH] + at[HEAD] * o->strides[HEAD] + at[ROW] * o->strides[ROW];
+}
+
+static attention attention_of(const leat_call *call) {
+    const leat_attention_params *params = call->params;
+    attention a = {call->cpu,
+                   params,
+                   input_operand(call, LEAT_ATTENTION_Q),
+                   input_operand(call, LEAT_ATTENTION_K),
+                   input_operand(call, LEAT_ATTENTION_V),
+                   .bias = mask_operand(call, LEAT_FLOAT32),
+                   .selection = mask_operand(call, LEAT_BOOL)};
+
+    const leat_array *y = call->outputs[0];
+    a.y = params->is_fused || y->rank < RANK
+              ? heads_last(y, (leat_heads){.count = (int64_t)a.q.heads})
+              : heads_first(y);
+    a.scale = params->has_scale ? params->scale : 1 / sqrtf((float)a.q.depth);
+
+    size_t most_rows = LEAT_ATTENTION_ROW_TILES * a.cpu->gemm_rows;
+    a.band_rows = leat_round_up(leat_divide_up(a.q.length, leat_divide_up(a.q.length, most_rows)),
+                                a.cpu->gemm_rows);
+    a.bands = leat_divide_up(a.q.length, a.band_rows);
+
+    /* An odd number of cache lines, so that a tile's rows never share a set. */
+    const size_t line_floats = LEAT_CACHE_LINE / sizeof(float);
+    a.row_floats = (leat_divide_up(a.k.length, line_floats) | 1) * line_floats;
+    return a;
+}
+
+static size_t key_floats(const attention *a) {
+    return leat_round_up(a->k.length, a->cpu->gemm_columns) * a->k.depth;
+}
+
+static size_t value_floats(const attention *a) {
+    return leat_round_up(a->v.depth, a->cpu->gemm_columns) * a->v.length;
+}
+
+void leat_attention_choose(const leat_call *call, leat_choice *choice) {
+    attention a = attention_of(call);
+    choice->scratch_bytes =
+        (key_floats(&a) + value_floats(&a) + a.band_rows * (a.row_floats + 1)) * sizeof(float);
+}
+
+size_t leat_attention_tiles(const leat_call *call, int phase) {
+    attention a = attention_of(call);
+    (void)phase;
+    return (size_t)call->outputs[0]->dims[BATCH] * a.q.heads * a.bands;
+}
+
+/* ---- One row of scores ---- */
+
+static void select_scores(const attention *a, const size_t at[RANK], float *scores) {
+    const uint8_t *selection = (const uint8_t *)a->selection.data + offset_of(&a->selection, at);
+    const uint8_t filled = a->params->fills_where_true;
+    const float fill = a->params->fill;
+    if (a->selection.strides[KEY] == 0) {
+        for (size_t key = 0; *selection == filled && key < a->k.length; key++)
+            scores[key] = fill;
+        return;
+    }
+
+#pragma omp simd
+    for (size_t key = 0; key < a->k.length; key++)
+        scores[key] = selection[key] == filled ? fill : scores[key];
+}
+
+/* Each step by itself, for all but a bias that has every key. */
+static float shape_scores(const attention *a, const size_t at[RANK], const float *bias,
+                          float *scores) {
+    const leat_attention_params *params = a->params;
+    const leat_cpu *cpu = a->cpu;
+    size_t count = a->k.length;
+    cpu->scale_scores(scores, params->softcap > 0 ? a->scale / params->softcap : a->scale, NULL,
+                      count);
+    if (params->softcap > 0) {
+        cpu->activate(&(leat_activation){.kind = LEAT_TANH}, scores, scores, count);
+        cpu->scale_scores(scores, params->softcap, NULL, count);
+    }
+
+    if (a->selection.data && params->fills_before_bias)
+        select_scores(a, at, scores);
+    if (bias)
+        cpu->arithmetic(LEAT_ADD, scores, 1, bias, a->bias.strides[KEY], scores, count);
+    if (a->selection.data && !params->fills_before_bias)
+        select_scores(a, at, scores);
+    for (size_t key = at[ROW] + 1; params->is_causal && key < count; key++)
+        scores[key] = -INFINITY;
+    return cpu->scale_scores(scores, 1, NULL, count);
+}
+
+static bool is_all_masked(const float *scores, size_t count) {
+    size_t key = 0;
+    while (key < count && scores[key] == -INFINITY)
+        key++;
+    return key == count;
+}
+
+/* Leaves the weights unscaled, and gives the inverse of their sum. A row that holds a NaN or +inf,
+ * or nothing but -inf, has a NaN in that sum. */
+static float weigh_row(const attention *a, const size_t at[RANK], float *scores) {
+    const leat_attention_params *params = a->params;
+    size_t count = a->k.length;
+    const float *bias = a->bias.data ? (const float *)a->bias.data + offset_of(&a->bias, at) : NULL;
+    bool is_plain = !a->selection.data && !params->is_causal && !(params->softcap > 0) &&
+                    (!bias || a->bias.strides[KEY] == 1);
+    float largest = is_plain ? a->cpu->scale_scores(scores, a->scale, bias, count)
+                             : shape_scores(a, at, bias, scores);
+
+    bool is_empty =
+        count == 0 || (params->guard == LEAT_ZERO_IF_ALL_MASKED && is_all_masked(scores, count));
+    float total = is_empty ? 0 : a->cpu->exp_scores(scores, largest, count);
+    if (!is_empty && !(params->guard == LEAT_ZERO_FOR_NAN && isnan(total)))
+        return 1 / total;
+
+    memset(scores, 0, count * sizeof *scores);
+    return 1;
+}
+
+/* ---- Heads and bands ---- */
+
+static void pack_head(const attention *a, size_t batch, size_t head) {
+    const size_t at[RANK] = {batch, head}, width = a->cpu->gemm_columns;
+    const float *k = (const float *)a->k.data + offset_of(&a->k, at);
+    const float *v = (const float *)a->v.data + offset_of(&a->v, at);
+
+    for (size_t key = 0; key < a->k.length; key += width)
+        a->cpu->pack_columns(k + key * a->k.strides[ROW], a->k.strides[ROW],
+                             leat_min_size(width, a->k.length - key), a->k.depth,
+                             a->keys + key * a->k.depth);
+
+    for (size_t column = 0; column < a->v.depth; column += width)
+        a->cpu->pack_rows(v + column, a->v.strides[ROW], leat_min_size(width, a->v.depth - column),
+                          a->v.length, a->values + column * a->v.length);
+}
+
+static void run_band(const attention *a, size_t batch, size_t head, size_t band) {
+    size_t at[RANK] = {batch, head, band * a->band_rows};
+    size_t rows = leat_min_size(a->band_rows, a->q.length - at[ROW]);
+    float *y = (float *)a->y.data + offset_of(&a->y, at);
+
+    a->cpu->gemm(&(leat_gemm_block){rows, a->k.length, 1, a->q.depth,
+                                    .a = (const float *)a->q.data + offset_of(&a->q, at),
+                                    .a_stride = a->q.strides[ROW], .b = a->keys,
+                                    .panel_stride = a->k.depth * a->cpu->gemm_columns,
+                                    .c = a->scores, .c_stride = a->row_floats});
+    for (size_t row = 0; row < rows; row++, at[ROW]++)
+        a->inverses[row] = weigh_row(a, at, a->scores + row * a->row_floats);
+
+    a->cpu->gemm(&(leat_gemm_block){
+        rows, a->v.depth, 1, a->v.length, .a = a->scores, .a_stride = a->row_floats, .b = a->values,
+        .panel_stride = a->v.length * a->cpu->gemm_columns, .c = y, .c_stride = a->y.strides[ROW]});
+    for (size_t row = 0; row < rows; row++, y += a->y.strides[ROW])
+        a->cpu->arithmetic(LEAT_MUL, y, 1, &a->inverses[row], 0, y, a->v.depth);
+}
+
+leat_status leat_attention_run(const leat_call *call, const leat_work *work) {
+    attention a = attention_of(call);
+    a.keys = work->scratch;
+    a.values = a.keys + key_floats(&a);
+    a.scores = a.values + value_floats(&a);
+    a.inverses = a.scores + a.band_rows * a.row_floats;
+
+    size_t group = a.q.heads / a.k.heads; /* of query heads that share their keys */
+    for (size_t tile = work->begin; tile < work->end; tile++) {
+        size_t band = tile % a.bands, head = tile / a.bands % a.q.heads,
+               batch = tile / a.bands / a.q.heads;
+        if (tile == work->begin || (band == 0 && head % group == 0))
+            pack_head(&a, batch, head / group);
+        run_band(&a, batch, head, band);
+    }
+    return LEAT_OK;
+}

@@ -4,6 +4,7 @@
 #include "graph/run/blame.h"
 #include "graph/run/part.h"
 #include "graph/run/slicer.h"
+#include "jobs/tuning.h"
 
 #include <string.h>
 
@@ -274,6 +275,14 @@ static leat_status add_group(mapping_state *state, size_t index, leat_error *err
     return status == LEAT_OK ? add_records(state, index, error) : status;
 }
 
+/* In slices. Padded outputs may outweigh the values that made them, and a worker has several
+ * parcels of them waiting to be written. */
+static double worth(const mapping_state *state, const leat_program *program) {
+    size_t waiting_bytes = LEAT_PARCELS_PER_WORKER * leat_parcel_bytes(state->mapping->outputs);
+    return (double)leat_max_size(state->slicer.total_cost, waiting_bytes) /
+           (double)leat_slice_cost(program);
+}
+
 leat_status leat_mapper_run(const leat_mapper *mapper, leat_mapping *mapping, leat_task *task,
                             leat_error *error) {
     mapping_state state = {mapper, mapping, .slicer.task = task};
@@ -293,8 +302,7 @@ leat_status leat_mapper_run(const leat_mapper *mapper, leat_mapping *mapping, le
         status = leat_slicer_flush(&state.slicer, error);
 
     leat_runner *runner = state.slicer.runner;
-    mapping->slice_count =
-        runner ? (double)state.slicer.total_cost / (double)leat_slice_cost(runner->program) : 0;
+    mapping->slice_count = runner ? worth(&state, runner->program) : 0;
     leat_slicer_deinit(&state.slicer);
     leat_shared_release(runner);
     leat_free(state.inputs);

@@ -34,7 +34,7 @@ def random_mobilenet() -> torch.nn.Module:
     return model
 
 
-class FirstOutput(torch.nn.Module):
+class FirstOutput(torch.nn.Module):  # type: ignore[misc]  # mypy leaves torch unread
     """A model of the transformers library, with inputs by position and only its first output."""
 
     def __init__(self, model: torch.nn.Module, input_names: list[str]) -> None:

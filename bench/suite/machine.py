@@ -19,7 +19,7 @@ def cpu_name() -> str:
 
 def instruction_peak(cores: int) -> float:
     """GFLOP/s of multiply-adds on registers alone, on all the cores at once."""
-    command = [BUILD / "bench" / "bench_kernels", "--peak"]
+    command = [str(BUILD / "bench" / "bench_kernels"), "--peak"]
     processes = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(cores)]
     return sum(float(process.communicate()[0]) for process in processes)
 

@@ -70,7 +70,7 @@ static bool match_operand(const leat_value *value, size_t input, found_attention
 
 static bool match_scores(const leat_value *value, found_attention *found) {
     const leat_node *node = value->use_count == 1 ? value->producer : NULL;
-    for (size_t side = 0; side < 2; side++) {
+    for (size_t side = 0; node && side < 2; side++) {
         found_attention trial = *found;
         if (leat_node_is(node, "Add") && !found->inputs[LEAT_FIRST_MASK]) {
             trial.inputs[LEAT_FIRST_MASK] = node->inputs[1 - side];

@@ -8,7 +8,7 @@
 typedef uint32_t leat_passes;
 
 /* From names with commas between them. Accepts NULL. */
-leat_status leat_passes_parse(const char *names, leat_passes *passes, leat_error *error);
+leat_status leat_passes_parse(const char *names, leat_passes *found, leat_error *error);
 
 /* Runs all but the disabled ones. With them the weights stay below `most_bytes`, if they were. */
 leat_status leat_optimise(leat_graph *graph, const leat_cpu *cpu, leat_passes disabled,

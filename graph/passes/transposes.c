@@ -44,7 +44,7 @@ static leat_value *emit_simplest(leat_editor *editor, leat_value *x, int64_t *pe
 static leat_value *without_reshapes(leat_editor *editor, const leat_node *node) {
     const leat_node *transpose = node->inputs[0]->producer;
     const leat_type *output = &node->outputs[0]->type;
-    int64_t inner[LEAT_MAX_RANK], perm[LEAT_MAX_RANK];
+    int64_t inner[LEAT_MAX_RANK], perm[LEAT_MAX_RANK] = {0};
     int rank, kept = 0;
     leat_value *x = leat_match_transpose(transpose, inner, &rank)
                         ? leat_match_view(transpose->inputs[0])

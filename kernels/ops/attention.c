@@ -104,7 +104,7 @@ static leat_status expect_mask(leat_inference *node, size_t input, const leat_ty
 
 static leat_status shape(leat_inference *node) {
     const leat_attention_params *params = node->params;
-    leat_dim q[RANK], k[RANK], v[RANK];
+    leat_dim q[RANK] = {0}, k[RANK] = {0}, v[RANK] = {0};
     LEAT_TRY(find_sizes(node, LEAT_ATTENTION_Q, q));
     LEAT_TRY(find_sizes(node, LEAT_ATTENTION_K, k));
     LEAT_TRY(find_sizes(node, LEAT_ATTENTION_V, v));

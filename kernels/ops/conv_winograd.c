@@ -68,6 +68,7 @@ static void mix_taps(const float factors[TAPS], const float *taps, size_t tap_st
     const float first = factors[0], second = factors[1], third = factors[2];
 #pragma omp simd
     for (size_t i = 0; i < count; i++)
+        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): all taps are set
         to[i] = first * taps[i] + second * taps[tap_stride + i] + third * taps[2 * tap_stride + i];
 }
 

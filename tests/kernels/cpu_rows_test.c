@@ -147,7 +147,8 @@ static void check_scores(size_t count) {
     scores[0] = x[0] = count > 1 ? -INFINITY : x[0];
     float total = tested_cpu->exp_scores(scores, most, count);
     for (size_t i = 0; i < count; i++)
-        assert_near(scores[i], exp((double)(x[i] - most)), 8 * FLT_EPSILON * exp((double)(x[i] - most)));
+        assert_near(scores[i], exp((double)(x[i] - most)),
+                    8 * FLT_EPSILON * exp((double)(x[i] - most)));
     assert_near(total, plain_sum(scores, count), 8 * FLT_EPSILON * total);
 
     scores[count - 1] = NAN;

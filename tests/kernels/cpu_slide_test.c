@@ -5,7 +5,8 @@ static size_t below(size_t bound) {
     return test_random_below(&cpu_test_seed, bound);
 }
 
-static double plain_pixel(const leat_sliding_rows *rows, size_t row, size_t column, size_t channel) {
+static double plain_pixel(const leat_sliding_rows *rows, size_t row, size_t column,
+                          size_t channel) {
     double sum = rows->bias[channel];
     for (size_t tap = 0; tap < rows->side * rows->side; tap++) {
         size_t y = (size_t)rows->top + row * rows->stride + tap / rows->side;
@@ -37,7 +38,8 @@ static void check_random_rows(size_t side, size_t stride) {
     };
     size_t pixel_count = rows.output_width * rows.output_height;
     size_t output_count = (pixel_count - 1) * rows.output_step + channels;
-    rows.input = guarded_floats((rows.input_width * rows.input_height - 1) * rows.input_step + channels);
+    rows.input =
+        guarded_floats((rows.input_width * rows.input_height - 1) * rows.input_step + channels);
     rows.weights = guarded_floats(side * side * channels);
     rows.bias = guarded_floats(channels);
     rows.output = guarded_floats(output_count);
@@ -46,9 +48,9 @@ static void check_random_rows(size_t side, size_t stride) {
     tested_cpu->slide(&rows);
     for (size_t i = 0; i < output_count; i++) {
         size_t pixel = i / rows.output_step, channel = i % rows.output_step;
-        double expected = channel < channels
-                              ? plain_pixel(&rows, pixel / rows.output_width, pixel % rows.output_width, channel)
-                              : before[i];
+        double expected = channel < channels ? plain_pixel(&rows, pixel / rows.output_width,
+                                                           pixel % rows.output_width, channel)
+                                             : before[i];
         assert_near(rows.output[i], expected, 32 * FLT_EPSILON * (1 + fabs(expected)));
     }
     release_guarded();

@@ -34,13 +34,15 @@ static void apply_filter(const leat_patch *patch, const float *filter) {
     }
 }
 
-static double plain_pixel(const leat_patch *in, const float *filter, size_t line, size_t column, size_t channel) {
+static double plain_pixel(const leat_patch *in, const float *filter, size_t line, size_t column,
+                          size_t channel) {
     double sum = 0;
     for (size_t tap = 0; tap < TAPS * TAPS; tap++) {
         size_t y = line + tap / TAPS, x = column + tap % TAPS;
         if (y >= in->first_line && y < in->end_line && x >= in->first_column && x < in->end_column)
-            sum += (double)filter[tap] * in->pixels[(y - in->first_line) * in->line_stride +
-                                                    (x - in->first_column) * in->pixel_stride + channel];
+            sum += (double)filter[tap] *
+                   in->pixels[(y - in->first_line) * in->line_stride +
+                              (x - in->first_column) * in->pixel_stride + channel];
     }
     return sum;
 }
@@ -56,11 +58,21 @@ static size_t give_pixels(leat_patch *patch) {
 
 static void check_random_patch(size_t side, bool is_whole) {
     size_t span = side + 2, channels = 1 + below(40), cut = is_whole ? 1 : 2;
-    leat_patch in = {side, channels, guarded_floats(span * span * channels), channels,
-                     .first_line = below(cut), .end_line = span - below(cut),
-                     .first_column = below(cut), .end_column = span - below(cut)};
-    leat_patch out = {side, channels, in.planes, channels, .end_line = side - below(cut),
-                      .end_column = side - below(cut), .bias = guarded_floats(channels),
+    leat_patch in = {side,
+                     channels,
+                     guarded_floats(span * span * channels),
+                     channels,
+                     .first_line = below(cut),
+                     .end_line = span - below(cut),
+                     .first_column = below(cut),
+                     .end_column = span - below(cut)};
+    leat_patch out = {side,
+                      channels,
+                      in.planes,
+                      channels,
+                      .end_line = side - below(cut),
+                      .end_column = side - below(cut),
+                      .bias = guarded_floats(channels),
                       .activation = test_activation(below(TEST_ACTIVATION_COUNT))};
     give_pixels(&in);
     size_t count = give_pixels(&out);
@@ -72,8 +84,10 @@ static void check_random_patch(size_t side, bool is_whole) {
     tested_cpu->from_planes(&out);
 
     for (size_t i = 0; i < count; i++) {
-        double sum = plain_pixel(&in, filter, i / out.line_stride, i % out.line_stride / channels, i % channels);
-        double expected = plain_activation(out.activation, sum + out.bias[i % channels] + (out.residual ? out.residual[i] : 0));
+        double sum = plain_pixel(&in, filter, i / out.line_stride, i % out.line_stride / channels,
+                                 i % channels);
+        double expected = plain_activation(
+            out.activation, sum + out.bias[i % channels] + (out.residual ? out.residual[i] : 0));
         assert_near(out.pixels[i], expected, 1e-5 * (1 + fabs(expected)));
     }
     release_guarded();

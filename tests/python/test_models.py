@@ -13,11 +13,11 @@ import pytest
 
 import digits_data
 import leat
-from batch import peak_of
 from conftest import ROOT
 from harness import graph_model, ints, load, node, random, run_oracle
 from suite import agreement
-from suite.agreement import BATCH_SIZES, TOLERANCE, WORKER_COUNTS, relative_error
+from suite.agreement import SMALL_BATCH_SIZES, TOLERANCE, WORKER_COUNTS, relative_error
+from suite.machine import peak_of
 from suite.rivals import load_onnxruntime
 from suite.workloads import WORKLOADS, padded_tokens
 
@@ -56,7 +56,7 @@ def minilm():
         give_up(f"MiniLM cannot be had from the Hugging Face hub: {error}")
 
 
-@pytest.fixture(scope="module", params=BATCH_SIZES)
+@pytest.fixture(scope="module", params=[*SMALL_BATCH_SIZES, 32])
 def minilm_case(minilm, request):
     """Padded inputs, and ONNX Runtime's outputs for them."""
     inputs = padded_tokens(request.param)

@@ -236,7 +236,7 @@ def test_gemm_becomes_dense():
 @pytest.mark.parametrize(
     ("text", "left"),
     [
-        ("a = Mul x two; b = Sub one a; c = Tanh b; y = Div x c", {"Chain": 1}),
+        ("a = Mul x two; b = Sub one a; t = Tanh b; y = Div x t", {"Chain": 1}),
         ("a = Add per_pixel x; b = Sigmoid a; y = Mul b per_pixel", {"Chain": 1}),
         ("n = Neg x; a = Mul n two; b = Add a half; y = Sub b n", {"Neg": 1, "Chain": 1}),
         ("a = Mul x per_channel; y = Add a one", {"Mul": 1, "Add": 1}),

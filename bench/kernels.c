@@ -21,6 +21,7 @@ enum {
 };
 
 static const double ROUND_SECONDS = 0.002;
+static const double SUSTAINED_SECONDS = 1;
 
 /* ---- The cases. ---- */
 
@@ -236,16 +237,12 @@ static void report(bench *b, const leat_machine *machine) {
     }
 }
 
-/* The median, in GFLOP/s, for other benchmarks to read. */
+/* GFLOP/s, sustained for as long as other benchmarks time an engine. */
 static void report_peak(const bench *b) {
-    const size_t step_count = 1 << 22;
-    double rates[ROUNDS];
-    for (size_t round = 0; round < ROUNDS; round++) {
-        double start = bench_now();
-        rates[round] = b->cpu.peak(step_count);
-        rates[round] *= 1e-9 / (bench_now() - start);
-    }
-    printf("%.1f\n", summarise(rates, ROUNDS).median);
+    double start = bench_now(), operations = 0;
+    while (bench_now() - start < SUSTAINED_SECONDS)
+        operations += b->cpu.peak(PEAK_STEPS);
+    printf("%.1f\n", operations * 1e-9 / (bench_now() - start));
 }
 
 static leat_status run(bench *b, const leat_machine *machine, bool wants_peak_only,

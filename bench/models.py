@@ -53,14 +53,11 @@ def rate(rates: list[float]) -> str:
     return f"{median:,.{1 if median < 1000 else 0}f}"
 
 
-def speed_row(result: Result, peak: float) -> list[str]:
+def speed_row(result: Result) -> list[str]:
     ratios = result.ratios
     spread = f" ({min(ratios):.2f} to {max(ratios):.2f})" if len(ratios) > 1 else ""
     best = max(range(len(RIVALS)), key=lambda index: statistics.median(result.rival_rates[index]))
-    shares = (
-        statistics.median(each) * result.gflop / peak
-        for each in (result.leat_rates, result.rival_rates[best])
-    )
+    shares = map(result.share_of_peak, [result.leat_rates, result.rival_rates[best]])
     return [
         result.title,
         *map(rate, [result.leat_rates, *result.rival_rates]),
@@ -70,17 +67,18 @@ def speed_row(result: Result, peak: float) -> list[str]:
     ]
 
 
-def speed_table(results: list[Result], peak: float) -> str:
+def speed_table(results: list[Result]) -> str:
+    peak = statistics.median(peak for result in results for peak in result.peaks)
     names = [f"{rival.name} {rival.version}" for rival in RIVALS]
     header = [
         "Records a second",
         "Leat",
         *names,
         "Ratio",
-        f"Of {peak:.0f} GFLOP/s",
+        f"Of the peak (about {peak:.0f} GFLOP/s)",
         "Best rival's setting",
     ]
-    return table(header, (speed_row(result, peak) for result in results))
+    return table(header, map(speed_row, results))
 
 
 # ---- Loading and memory ----
@@ -204,14 +202,13 @@ def main() -> None:
         return
 
     cores = leat.load(WORKLOADS["ranker"].fetch()).threads
-    results, peaks, tables = [], [], []
+    results, tables = [], []
     for contest, name in rows:
-        peaks.append(machine.instruction_peak(cores))
         for result in contest(WORKLOADS[name], paths[name], arguments.rounds):
-            print(*speed_row(result, peaks[-1]), sep="; ", flush=True)
+            print(*speed_row(result), sep="; ", flush=True)
             results.append(result)
     if results:
-        tables.append(speed_table(results, statistics.median(peaks)))
+        tables.append(speed_table(results))
     if "loading" in names:
         tables.append(loading_table(arguments.rounds))
 

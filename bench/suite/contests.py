@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import leat
-from suite import timing, workloads
+from suite import machine, timing, workloads
 from suite.agreement import TOLERANCE, relative_error
 from suite.rivals import RIVALS, Batches, load_onnxruntime, load_openvino
 from suite.timing import Contender
@@ -28,6 +28,11 @@ class Result:
     leat_rates: list[float]
     rival_rates: list[list[float]]
     settings: list[str]
+    peaks: list[float]  # GFLOP/s of all the cores
+
+    def share_of_peak(self, rates: list[float]) -> float:
+        pairs = zip(rates, self.peaks, strict=True)
+        return statistics.median(rate * self.gflop / peak for rate, peak in pairs)
 
     @property
     def ratios(self) -> list[float]:
@@ -36,16 +41,22 @@ class Result:
         return [ours / theirs for ours, theirs in zip(self.leat_rates, best, strict=True)]
 
 
+def time_peak(cores: int) -> float:
+    timing.await_rest()
+    return machine.instruction_peak(cores)
+
+
 def race(
-    ours: Sequence[Contender], rivals: Sequence[Contender], gflop: float, rounds: int
+    ours: Sequence[Contender], rivals: Sequence[Contender], gflop: float, cores: int, rounds: int
 ) -> list[Result]:
     """The setting of each of `ours` is its title."""
     for each in [*ours, *rivals]:
         each.run_all()
-    rates = timing.time_rounds([*ours, *rivals], rounds)
+    turns = [partial(timing.time_turn, each) for each in [*ours, *rivals]]
+    peaks, *rates = timing.take_turns([partial(time_peak, cores), *turns], rounds)
     settings = [rival.setting for rival in rivals]
     return [
-        Result(each.setting, gflop, own, rates[len(ours) :], settings)
+        Result(each.setting, gflop, own, rates[len(ours) :], settings, peaks)
         for each, own in zip(ours, rates, strict=False)
     ]
 
@@ -65,7 +76,9 @@ def throughput(workload: Workload, path: Path, rounds: int) -> list[Result]:
         for size in workload.rival_batches
     }
     ours = Contender(workload.title, partial(model.run, workload.timed_inputs(count)), count)
-    return race([ours], best_rivals(path, by_size, model.threads), workload.gflop, rounds)
+    return race(
+        [ours], best_rivals(path, by_size, model.threads), workload.gflop, model.threads, rounds
+    )
 
 
 def check_ragged(model: leat.Model, path: Path) -> None:
@@ -97,12 +110,22 @@ def ragged(workload: Workload, path: Path, rounds: int) -> list[Result]:
     by_size = {
         size: list(map(workloads.unpadded, cut(by_length, size))) for size in workload.rival_batches
     }
-    results = race(ours, best_rivals(path, by_size, model.threads), workloads.RAGGED_GFLOP, rounds)
+    results = race(
+        ours,
+        best_rivals(path, by_size, model.threads),
+        workloads.RAGGED_GFLOP,
+        model.threads,
+        rounds,
+    )
 
     unsorted = {USUAL_BATCH_SIZE: list(map(workloads.unpadded, cut(padded, USUAL_BATCH_SIZE)))}
     usual = Contender("The same, rivals unsorted", ours[0].run_all, count)
     return results + race(
-        [usual], best_rivals(path, unsorted, model.threads), workloads.RAGGED_GFLOP, 1
+        [usual],
+        best_rivals(path, unsorted, model.threads),
+        workloads.RAGGED_GFLOP,
+        model.threads,
+        1,
     )
 
 
@@ -124,4 +147,10 @@ def one_at_a_time(workload: Workload, path: Path, rounds: int) -> list[Result]:
         for load in (load_onnxruntime, partial(load_openvino, like=record))
     ]
     title = f"{workload.title.split(',')[0]}, one record a call"
-    return race([Contender(title, partial(model.run, record), 1)], rivals, workload.gflop, rounds)
+    return race(
+        [Contender(title, partial(model.run, record), 1)],
+        rivals,
+        workload.gflop,
+        model.threads,
+        rounds,
+    )

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 TURN_SECONDS = 1.0
 
@@ -40,15 +41,20 @@ def time_turn(contender: Contender) -> float:
     return done / seconds
 
 
+def take_turns(measures: Sequence[Callable[[], float]], round_count: int) -> list[list[float]]:
+    """Each measure in each round."""
+    figures: list[list[float]] = [[] for _ in measures]
+    turns = list(zip(measures, figures, strict=True))
+    for _ in range(round_count):
+        for measure, own_figures in turns:
+            own_figures.append(measure())
+        turns.reverse()
+    return figures
+
+
 def time_rounds(contenders: Sequence[Contender], round_count: int) -> list[list[float]]:
     """Each contender's records per second in each round."""
-    rates: list[list[float]] = [[] for _ in contenders]
-    turns = list(zip(contenders, rates, strict=True))
-    for _ in range(round_count):
-        for contender, own_rates in turns:
-            own_rates.append(time_turn(contender))
-        turns.reverse()
-    return rates
+    return take_turns([partial(time_turn, each) for each in contenders], round_count)
 
 
 def fastest(contenders: Sequence[Contender]) -> Contender:

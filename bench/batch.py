@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -23,7 +24,7 @@ COMMAND = Path(__file__).resolve().parent.parent / "build" / "leat"
 MB = 1e6
 
 # Records for the part `workers`, and for `files`.
-RECORD_COUNTS = {"minilm": (32, 128), "resnet50": (8, 48)}
+RECORD_COUNTS = {"minilm": (32, 384), "resnet50": (16, 160)}
 
 ROW_WIDTH = 64
 FORMATS = ["npy", "npz", "safetensors", "jsonl", "jsonl.gz", "jsonl.zst", "csv", "csv.zst", "tsv"]
@@ -118,16 +119,29 @@ def map_all(model: leat.Model, records: Sequence[dict[str, np.ndarray]]) -> obje
     return list(model.map(records))
 
 
+def at_once(actions: Sequence[Action]) -> None:
+    with ThreadPoolExecutor(len(actions)) as threads:
+        for started in [threads.submit(action) for action in actions]:
+            started.result()
+
+
 def workers(setting: Setting) -> None:
-    print("| Records a second, in memory | 1 worker | 2 workers | Gain |\n|---|---|---|---|")
+    """Two models that share nothing, each with half the records, show what the machine allows."""
+    print("| Records a second, in memory | 1 worker | 2 workers | Gain | Two models' gain |")
+    print("|---|---|---|---|---|")
     for name, (full_count, _) in RECORD_COUNTS.items():
         workload, count = WORKLOADS[name], setting.records(full_count)
-        inputs = workload.timed_inputs(count)
-        actions = [partial(leat.load(workload.fetch(), n).run, inputs) for n in (1, 2)]
-        one, two = setting.time(warm(actions), 7)
+        inputs, half = workload.timed_inputs(count), workload.timed_inputs(count // 2)
+        first, second, both = (leat.load(workload.fetch(), n) for n in (1, 1, 2))
+        actions: list[Action] = [
+            partial(first.run, inputs),
+            partial(both.run, inputs),
+            partial(at_once, [partial(first.run, half), partial(second.run, half)]),
+        ]
+        one, two, apart = setting.time(warm(actions), 15)
         print(
             f"| {workload.title} | {rate(count, one):.1f} | {rate(count, two):.1f} "
-            f"| {ratio(one, two):.3f} |"
+            f"| {ratio(one, two):.2f} | {ratio(one, apart):.2f} |"
         )
 
 

@@ -110,7 +110,7 @@ def mask(setting: Setting) -> None:
         ]
         masked, mapped = setting.time(warm(actions), 11)
         print(
-            f"| {workers} worker(s) | {statistics.median(masked) * 1e3:.1f} "
+            f"| {workers} worker{'s' * (workers > 1)} | {statistics.median(masked) * 1e3:.1f} "
             f"| {statistics.median(mapped) * 1e3:.1f} | {ratio(masked, mapped):.3f} |"
         )
 

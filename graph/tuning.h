@@ -24,6 +24,9 @@ enum {
     /* Up to this many buffers, a serial plan is packed tightly, which takes quadratic time. */
     LEAT_MOST_PACKED_BUFFERS = 4096,
 
+    /* Orders in which they are tried. Lower leaves more gaps; higher plans more slowly. */
+    LEAT_PACKING_TRIES = 4,
+
     /* How many steps back the planner looks for ancestors, and among how many free blocks it
      * chooses. Lower shares less memory in wide graphs; higher plans more slowly. */
     LEAT_ANCESTOR_WINDOW = 512,

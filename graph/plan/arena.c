@@ -5,6 +5,7 @@
 #include "graph/tuning.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static size_t last_step(const leat_buffer *buffer) {
     return buffer->ender_count ? buffer->enders[buffer->ender_count - 1] : SIZE_MAX;
@@ -42,25 +43,52 @@ static size_t tightest_gap(const leat_buffer *buffer, leat_buffer *const *placed
     return best_bytes < SIZE_MAX ? best : start;
 }
 
-static bool pack(leat_buffer *buffers, size_t count) {
-    leat_buffer **sorted = leat_alloc(count, sizeof *sorted);
-    if (!sorted)
-        return false;
-    for (size_t i = 0; i < count; i++)
-        sorted[i] = &buffers[i];
-    qsort(sorted, count, sizeof *sorted, larger_first);
-
-    /* Those before `i` are placed, and kept in the order of their offsets. */
+/* Places them in the order of `queue`, and gives the position there of the one that ends highest.
+ * `placed` is room for as many. */
+static size_t pack_in_turn(leat_buffer *const *queue, leat_buffer **placed, size_t count) {
+    size_t highest = 0;
     for (size_t i = 0; i < count; i++) {
-        leat_buffer *buffer = sorted[i];
-        buffer->offset = tightest_gap(buffer, sorted, i);
+        leat_buffer *buffer = queue[i];
+        buffer->offset = tightest_gap(buffer, placed, i);
+        highest = end_offset(buffer) > end_offset(queue[highest]) ? i : highest;
 
         size_t place = i;
-        for (; place > 0 && sorted[place - 1]->offset > buffer->offset; place--)
-            sorted[place] = sorted[place - 1];
-        sorted[place] = buffer;
+        for (; place > 0 && placed[place - 1]->offset > buffer->offset; place--)
+            placed[place] = placed[place - 1];
+        placed[place] = buffer;
     }
-    leat_free(sorted);
+    return highest;
+}
+
+/* While the arena is above its lower bound, the buffer that sticks out most jumps the queue. */
+static bool pack(leat_buffer *buffers, size_t count, size_t step_count) {
+    size_t peak_bytes, best_bytes = SIZE_MAX;
+    leat_buffer **queue = leat_alloc(3 * count, sizeof *queue);
+    if (!queue || !leat_peak_of_buffers(buffers, count, step_count, &peak_bytes)) {
+        leat_free(queue);
+        return false;
+    }
+
+    leat_buffer **placed = queue + count, **best = placed + count;
+    for (size_t i = 0; i < count; i++)
+        queue[i] = &buffers[i];
+    qsort(queue, count, sizeof *queue, larger_first);
+
+    for (size_t tries = 0; count > 0 && tries < LEAT_PACKING_TRIES; tries++) {
+        size_t position = pack_in_turn(queue, placed, count);
+        leat_buffer *highest = queue[position];
+        if (end_offset(highest) <= best_bytes) {
+            best_bytes = end_offset(highest);
+            memcpy(best, queue, count * sizeof *best);
+        }
+        if (best_bytes <= peak_bytes)
+            break;
+        memmove(queue + 1, queue, position * sizeof *queue);
+        queue[0] = highest;
+    }
+    if (best_bytes > peak_bytes && count > 0)
+        pack_in_turn(best, placed, count);
+    leat_free(queue);
     return true;
 }
 
@@ -160,7 +188,7 @@ static bool share_blocks(leat_buffer *buffers, size_t count, const leat_order *o
 bool leat_place_buffers(leat_buffer *buffers, size_t count, const leat_order *order,
                         size_t *arena_bytes) {
     bool packs = !order->ancestors && count <= LEAT_MOST_PACKED_BUFFERS;
-    if (!(packs ? pack(buffers, count) : share_blocks(buffers, count, order)))
+    if (!(packs ? pack(buffers, count, order->step_count) : share_blocks(buffers, count, order)))
         return false;
 
     *arena_bytes = 0;

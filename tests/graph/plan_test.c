@@ -1,5 +1,6 @@
 #include "graph/plan/plan.h"
 
+#include "graph/plan/arena.h"
 #include "graph/run/step.h"
 #include "graph/tuning.h"
 #include "tests/graph/checker.h"
@@ -241,6 +242,23 @@ static void a_plan_serves_smaller_shapes_but_not_far_smaller(void **state) {
     leat_model_destroy(model);
 }
 
+/* Largest first, the third would find no gap between the second and the fourth. */
+static void a_chain_that_narrows_and_widens_takes_its_peak(void **state) {
+    (void)state;
+    static const size_t steps[] = {1, 2, 3, 4};
+    leat_buffer buffers[] = {{256, 0, &steps[0], 1, 0},
+                             {256, 1, &steps[1], 1, 0},
+                             {128, 2, &steps[2], 1, 0},
+                             {192, 3, &steps[3], 1, 0}};
+    size_t arena_bytes;
+    assert_true(leat_place_buffers(buffers, LEAT_COUNT_OF(buffers), &(leat_order){.step_count = 5},
+                                   &arena_bytes));
+    assert_int_equal(arena_bytes, 512);
+    for (const leat_buffer *each = buffers + 1; each < buffers + LEAT_COUNT_OF(buffers); each++)
+        assert_true(each->offset >= each[-1].offset + each[-1].size_bytes ||
+                    each[-1].offset >= each->offset + each->size_bytes);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_graphs_in_random_orders_equal_their_runs_without_reuse),
@@ -248,6 +266,7 @@ int main(void) {
         cmocka_unit_test(random_plans_are_sound_and_share_memory),
         cmocka_unit_test(the_checker_rejects_a_serial_plan_run_in_parallel),
         cmocka_unit_test(a_long_chain_takes_two_buffers),
+        cmocka_unit_test(a_chain_that_narrows_and_widens_takes_its_peak),
         cmocka_unit_test(a_plan_serves_smaller_shapes_but_not_far_smaller),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

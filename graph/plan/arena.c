@@ -61,13 +61,11 @@ static size_t pack_in_turn(leat_buffer *const *queue, leat_buffer **placed, size
 }
 
 /* While the arena is above its lower bound, the buffer that sticks out most jumps the queue. */
-static bool pack(leat_buffer *buffers, size_t count, size_t step_count) {
-    size_t peak_bytes, best_bytes = SIZE_MAX;
+static bool pack(leat_buffer *buffers, size_t count, size_t peak_bytes) {
+    size_t best_bytes = SIZE_MAX;
     leat_buffer **queue = leat_alloc(3 * count, sizeof *queue);
-    if (!queue || !leat_peak_of_buffers(buffers, count, step_count, &peak_bytes)) {
-        leat_free(queue);
+    if (!queue)
         return false;
-    }
 
     leat_buffer **placed = queue + count, **best = placed + count;
     for (size_t i = 0; i < count; i++)
@@ -186,9 +184,9 @@ static bool share_blocks(leat_buffer *buffers, size_t count, const leat_order *o
 }
 
 bool leat_place_buffers(leat_buffer *buffers, size_t count, const leat_order *order,
-                        size_t *arena_bytes) {
+                        size_t peak_bytes, size_t *arena_bytes) {
     bool packs = !order->ancestors && count <= LEAT_MOST_PACKED_BUFFERS;
-    if (!(packs ? pack(buffers, count, order->step_count) : share_blocks(buffers, count, order)))
+    if (!(packs ? pack(buffers, count, peak_bytes) : share_blocks(buffers, count, order)))
         return false;
 
     *arena_bytes = 0;

@@ -13,10 +13,10 @@ typedef struct leat_buffer {
     size_t offset;        /* the result */
 } leat_buffer;
 
-/* `buffers` are in the order of their writers. A size that overflows comes out as SIZE_MAX. False
- * when memory runs out. */
+/* `buffers` are in the order of their writers, and `peak_bytes` is leat_peak_of_buffers of them. A
+ * size that overflows comes out as SIZE_MAX. False when memory runs out. */
 bool leat_place_buffers(leat_buffer *buffers, size_t count, const leat_order *order,
-                        size_t *arena_bytes);
+                        size_t peak_bytes, size_t *arena_bytes);
 
 /* The most bytes that are alive at one time when steps run in order, which no placement can beat.
  */

@@ -124,8 +124,8 @@ static bool lay_out(planner *state, const leat_demand *demand, bool headroom) {
         state->buffers[i].offset = plan->arena_bytes;
         plan->arena_bytes = leat_saturating_add(plan->arena_bytes, state->buffers[i].size_bytes);
     }
-    if (state->reuses &&
-        !leat_place_buffers(state->buffers, state->buffer_count, &state->order, &plan->arena_bytes))
+    if (state->reuses && !leat_place_buffers(state->buffers, state->buffer_count, &state->order,
+                                             plan->least_bytes, &plan->arena_bytes))
         return false;
 
     for (size_t i = 0; i < count; i++)

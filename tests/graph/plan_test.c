@@ -250,9 +250,10 @@ static void a_chain_that_narrows_and_widens_takes_its_peak(void **state) {
                              {256, 1, &steps[1], 1, 0},
                              {128, 2, &steps[2], 1, 0},
                              {192, 3, &steps[3], 1, 0}};
-    size_t arena_bytes;
+    size_t peak_bytes, arena_bytes;
+    assert_true(leat_peak_of_buffers(buffers, LEAT_COUNT_OF(buffers), 5, &peak_bytes));
     assert_true(leat_place_buffers(buffers, LEAT_COUNT_OF(buffers), &(leat_order){.step_count = 5},
-                                   &arena_bytes));
+                                   peak_bytes, &arena_bytes));
     assert_int_equal(arena_bytes, 512);
     for (const leat_buffer *each = buffers + 1; each < buffers + LEAT_COUNT_OF(buffers); each++)
         assert_true(each->offset >= each[-1].offset + each[-1].size_bytes ||

@@ -47,6 +47,10 @@ enum {
      * read from memory too often. */
     LEAT_WEIGHTS_PER_SLICE_BYTE = 8,
 
+    /* Nor does a batch's slice grow once this many rows meet each weight, on average. The costs are
+     * the same. */
+    LEAT_SLICE_ROWS = 256,
+
     /* The packed weights that repay another worker at load. Lower wakes threads for nothing, and
      * holds more originals at once; higher loads more slowly. */
     LEAT_PACKED_BYTES_PER_WORKER = 4 << 20,

@@ -85,13 +85,25 @@ size_t leat_slice_bytes(const leat_program *program) {
                          program->packed_bytes / LEAT_WEIGHTS_PER_SLICE_BYTE);
 }
 
-/* Slices large enough to repay reading the weights, and as many for each worker. */
+/* The records that use each packed weight often enough to repay reading it. */
+static size_t records_that_repay(const leat_program *program, const leat_schedule *schedule) {
+    size_t wanted_work =
+        leat_saturating_mul(program->packed_bytes / sizeof(float), LEAT_SLICE_ROWS);
+    size_t record_work = leat_divide_up(schedule->whole->work, schedule->record_count);
+    return leat_divide_up(wanted_work, leat_max_size(record_work, 1));
+}
+
+/* Slices that fit the cache, or are just large enough to repay reading the weights; and as many for
+ * each worker. */
 static size_t count_slices(const scheduler *state) {
     const leat_program *program = state->program;
     const leat_schedule *schedule = state->schedule;
-    size_t slice_bytes = leat_slice_bytes(program);
-    size_t record_bytes = leat_divide_up(schedule->whole->live_bytes, schedule->record_count);
-    size_t most_records = leat_max_size(slice_bytes / leat_max_size(record_bytes, 1), 1);
+    size_t record_bytes =
+        leat_max_size(leat_divide_up(schedule->whole->live_bytes, schedule->record_count), 1);
+    size_t cached = leat_max_size(program->cpu.l2_bytes / 2 / record_bytes, 1);
+    size_t repaying = leat_min_size(leat_slice_bytes(program) / record_bytes,
+                                    records_that_repay(program, schedule));
+    size_t most_records = leat_max_size(cached, repaying);
 
     return leat_round_up(leat_divide_up(schedule->record_count, most_records), state->worker_count);
 }

@@ -37,6 +37,33 @@ extern const leat_op leat_dense_ops[];
 extern const leat_op leat_matmul_ops[];
 extern const leat_op leat_pool_ops[];
 
+/* Sampling, signals and selection. */
+extern const leat_op leat_resize_ops[];
+extern const leat_op leat_sampling_ops[];
+extern const leat_op leat_signal_ops[];
+extern const leat_op leat_selection_ops[];
+extern const leat_op leat_determinant_ops[];
+
+/* Recurrent and transposed. */
+extern const leat_op leat_recurrent_ops[];
+extern const leat_op leat_conv_transpose_ops[];
+extern const leat_op leat_unpool_ops[];
+
+/* Composite and quantised. */
+extern const leat_op leat_composite_ops[];
+extern const leat_op leat_microsoft_ops[];
+extern const leat_op leat_quantize_ops[];
+
+/* Sequences, strings and control flow. */
+extern const leat_op leat_sequence_ops[];
+extern const leat_op leat_strings_ops[];
+extern const leat_op leat_control_ops[];
+
+/* Classical machine learning. */
+extern const leat_op leat_trees_ops[];
+extern const leat_op leat_linear_ops[];
+extern const leat_op leat_features_ops[];
+
 // clang-format off
 const leat_op *const leat_op_families[] = {
     /* Element-wise. */
@@ -73,6 +100,33 @@ const leat_op *const leat_op_families[] = {
     leat_dense_ops,
     leat_matmul_ops,
     leat_pool_ops,
+
+    /* Sampling, signals and selection. */
+    leat_resize_ops,
+    leat_sampling_ops,
+    leat_signal_ops,
+    leat_selection_ops,
+    leat_determinant_ops,
+
+    /* Recurrent and transposed. */
+    leat_recurrent_ops,
+    leat_conv_transpose_ops,
+    leat_unpool_ops,
+
+    /* Composite and quantised. */
+    leat_composite_ops,
+    leat_microsoft_ops,
+    leat_quantize_ops,
+
+    /* Sequences, strings and control flow. */
+    leat_sequence_ops,
+    leat_strings_ops,
+    leat_control_ops,
+
+    /* Classical machine learning. */
+    leat_trees_ops,
+    leat_linear_ops,
+    leat_features_ops,
 
     NULL,
 };

@@ -1,0 +1,5 @@
+#include "kernels/op.h"
+
+const leat_op leat_quantize_ops[] = {
+    {0},
+};

@@ -144,8 +144,11 @@ void fill_samples(const leat_bundle *inputs, uint8_t whole) {
     uint64_t state = 1;
     for (size_t i = 0; i < leat_bundle_count(inputs); i++) {
         const leat_tensor *tensor = leat_bundle_tensors(inputs)[i].tensor;
-        bit_pattern pattern = choose_pattern(leat_tensor_dtype(tensor), whole);
-        size_t item_bytes = leat_dtype_size(leat_tensor_dtype(tensor));
+        leat_dtype dtype = leat_tensor_dtype(tensor);
+        if (dtype == LEAT_STRING || dtype == LEAT_SEQUENCE || dtype == LEAT_OPTIONAL)
+            continue; /* they stay empty */
+        bit_pattern pattern = choose_pattern(dtype, whole);
+        size_t item_bytes = leat_dtype_size(dtype);
 
         for (size_t index = 0; index < leat_tensor_element_count(tensor); index++)
             store_bits(leat_tensor_data(tensor), item_bytes, index,

@@ -2,17 +2,28 @@
 
 #include "base/sizes.h"
 
+#include <limits.h>
+
 static const struct {
     const char *name;
     size_t size_bytes;
 } dtypes[] = {
-    [LEAT_FLOAT32] = {"float32", 4},   [LEAT_UINT8] = {"uint8", 1},
-    [LEAT_INT8] = {"int8", 1},         [LEAT_UINT16] = {"uint16", 2},
-    [LEAT_INT16] = {"int16", 2},       [LEAT_INT32] = {"int32", 4},
-    [LEAT_INT64] = {"int64", 8},       [LEAT_BOOL] = {"bool", 1},
-    [LEAT_FLOAT16] = {"float16", 2},   [LEAT_FLOAT64] = {"float64", 8},
-    [LEAT_UINT32] = {"uint32", 4},     [LEAT_UINT64] = {"uint64", 8},
+    [LEAT_FLOAT32] = {"float32", 4},
+    [LEAT_UINT8] = {"uint8", 1},
+    [LEAT_INT8] = {"int8", 1},
+    [LEAT_UINT16] = {"uint16", 2},
+    [LEAT_INT16] = {"int16", 2},
+    [LEAT_INT32] = {"int32", 4},
+    [LEAT_INT64] = {"int64", 8},
+    [LEAT_BOOL] = {"bool", 1},
+    [LEAT_FLOAT16] = {"float16", 2},
+    [LEAT_FLOAT64] = {"float64", 8},
+    [LEAT_UINT32] = {"uint32", 4},
+    [LEAT_UINT64] = {"uint64", 8},
     [LEAT_BFLOAT16] = {"bfloat16", 2},
+    [LEAT_STRING] = {"string", sizeof(void *)},
+    [LEAT_SEQUENCE] = {"sequence", sizeof(void *)},
+    [LEAT_OPTIONAL] = {"optional", sizeof(void *)},
 };
 
 size_t leat_dtype_size(leat_dtype dtype) {
@@ -25,7 +36,7 @@ const char *leat_dtype_name(leat_dtype dtype) {
 
 leat_phrase leat_dtypes_phrase(leat_dtypes set) {
     leat_phrase phrase = {0};
-    for (size_t dtype = 0; dtype < LEAT_COUNT_OF(dtypes); dtype++) {
+    for (size_t dtype = 0; dtype < sizeof set * CHAR_BIT; dtype++) {
         if (!leat_dtype_in((leat_dtype)dtype, set))
             continue;
         set &= ~LEAT_ONLY(dtype);
@@ -37,6 +48,8 @@ leat_phrase leat_dtypes_phrase(leat_dtypes set) {
 }
 
 leat_dtype leat_dtype_wide(leat_dtype dtype) {
+    if (dtype == LEAT_STRING)
+        return dtype;
     if (leat_dtype_in(dtype, LEAT_FLOATS))
         return dtype == LEAT_FLOAT64 ? LEAT_FLOAT64 : LEAT_FLOAT32;
     return leat_dtype_in(dtype, LEAT_SIGNED) ? LEAT_INT64 : LEAT_UINT64;

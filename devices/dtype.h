@@ -9,7 +9,16 @@
 #include <stdbool.h>
 
 static inline bool leat_dtype_in(leat_dtype dtype, leat_dtypes set) {
-    return (LEAT_ONLY(dtype) & set) != 0;
+    return dtype < LEAT_SEQUENCE && (LEAT_ONLY(dtype) & set) != 0;
+}
+
+static inline bool leat_dtype_is_container(leat_dtype dtype) {
+    return dtype == LEAT_SEQUENCE || dtype == LEAT_OPTIONAL;
+}
+
+/* Its elements are pointers: see devices/store.h. */
+static inline bool leat_dtype_is_indirect(leat_dtype dtype) {
+    return dtype == LEAT_STRING || leat_dtype_is_container(dtype);
 }
 
 /* Such as "int32 or int64". */

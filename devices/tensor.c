@@ -24,6 +24,9 @@ leat_status leat_array_init(leat_array *array, leat_dtype dtype, int rank, const
         return LEAT_FAIL(error, LEAT_UNSUPPORTED, "element type %d is not supported", (int)dtype);
     if (rank < 0 || rank > LEAT_MAX_RANK)
         return LEAT_FAIL(error, LEAT_UNSUPPORTED, "rank %d is outside 0..%d", rank, LEAT_MAX_RANK);
+    if (leat_dtype_is_container(dtype) && rank > 0)
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "type %s has rank %d; expected 0",
+                         leat_dtype_name(dtype), rank);
 
     *array = (leat_array){.dtype = dtype, .rank = rank};
     size_t bound = 1; /* the product without zeros, which bounds every partial product */
@@ -47,7 +50,7 @@ static leat_status adopt(const leat_array *array, leat_release_fn *release, void
     *tensor = leat_alloc(1, sizeof **tensor);
     if (!*tensor)
         return leat_out_of_memory(error);
-    **tensor = (leat_tensor){*array, 1, release, context};
+    **tensor = (leat_tensor){*array, 1, release, .release_context = context};
     return LEAT_OK;
 }
 
@@ -70,6 +73,7 @@ leat_status leat_tensor_create(leat_dtype dtype, int rank, const int64_t *dims,
         return LEAT_FAIL(error, LEAT_OUT_OF_MEMORY, "out of memory for %s %s (%zu bytes)",
                          leat_dtype_name(dtype), leat_dims_phrase(rank, dims).chars,
                          leat_array_bytes(&array));
+    leat_array_blank(&array);
 
     leat_status status = adopt(&array, free_elements, NULL, tensor, error);
     if (status == LEAT_OK)
@@ -87,6 +91,9 @@ leat_status leat_tensor_wrap(leat_dtype dtype, int rank, const int64_t *dims, vo
     *tensor = NULL;
     leat_array array;
     LEAT_TRY(leat_array_init(&array, dtype, rank, dims, error));
+    if (leat_dtype_is_container(dtype))
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "type %s has no elements to wrap",
+                         leat_dtype_name(dtype));
 
     array.data = array.count > 0 ? data : &nothing;
     if (!array.data || ((uintptr_t)array.data & (leat_dtype_size(dtype) - 1)) != 0)
@@ -107,6 +114,7 @@ void leat_tensor_release(leat_tensor *tensor) {
         return;
     if (tensor->release)
         tensor->release(tensor->release_context);
+    leat_contents_destroy(tensor->contents);
     leat_free(tensor);
 }
 

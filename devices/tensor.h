@@ -3,7 +3,7 @@
 #define LEAT_DEVICES_TENSOR_H
 
 #include "base/refcount.h"
-#include "devices/dtype.h"
+#include "devices/store.h"
 
 #include <leat/tensor.h>
 
@@ -31,11 +31,25 @@ static inline size_t leat_array_span(const leat_array *array, int begin, int end
 /* Such as "[2, 3]". */
 leat_phrase leat_dims_phrase(int rank, const int64_t *dims);
 
+/* Makes its strings, sequence or optional empty. Other types are left alone. */
+void leat_array_blank(const leat_array *array);
+
+/* Gives the tensor copies of all that its elements point to. After a failure it is blank. */
+leat_status leat_tensor_own(leat_tensor *tensor, leat_error *error);
+
+/* A copy that points to nothing of the array's. */
+leat_status leat_tensor_of_array(const leat_array *array, leat_tensor **tensor, leat_error *error);
+
+/* Accepts NULL. */
+struct leat_contents;
+void leat_contents_destroy(struct leat_contents *held);
+
 struct leat_tensor {
     leat_array array;
     leat_refcount references;
     leat_release_fn *release;
     void *release_context;
+    struct leat_contents *contents; /* what its elements point to, if it owns that; or NULL */
 };
 
 #endif

@@ -134,15 +134,27 @@ void leat_graph_bind_weights_from(leat_graph *graph, const char *path) {
 
 /* ---- Nodes ---- */
 
+static leat_status keep_string(leat_graph *graph, const char **string) {
+    return keep(graph, (void *)string, *string ? strlen(*string) + 1 : 1, 1);
+}
+
+/* `strings` is the graph's copy of the list already. */
+static leat_status keep_strings(leat_graph *graph, const void *strings, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        LEAT_TRY(keep_string(graph, (const char **)strings + i));
+    return LEAT_OK;
+}
+
 static leat_status keep_tensor(leat_graph *graph, leat_attribute *attribute) {
     const leat_array *given = attribute->tensor;
     leat_array own;
-    if (!given)
+    if (!given || leat_dtype_is_container(given->dtype))
         return REFUSE(graph, "attribute \"%s\" has no tensor", attribute->name);
     LEAT_TRY(leat_array_init(&own, given->dtype, given->rank, given->dims, &graph->failure));
 
     own.data = given->data;
     LEAT_TRY(keep(graph, &own.data, leat_array_bytes(&own), 1));
+    LEAT_TRY(keep_strings(graph, own.data, own.dtype == LEAT_STRING ? own.count : 0));
     attribute->tensor = &own;
     return keep(graph, &attribute->tensor, 1, sizeof own);
 }
@@ -154,8 +166,10 @@ static leat_status keep_attribute(leat_graph *graph, leat_attribute *attribute) 
     case LEAT_ATTRIBUTE_FLOAT:
         return LEAT_OK;
     case LEAT_ATTRIBUTE_STRING:
-        return keep(graph, &attribute->string,
-                    attribute->string ? strlen(attribute->string) + 1 : 1, 1);
+        return keep_string(graph, &attribute->string);
+    case LEAT_ATTRIBUTE_STRINGS:
+        LEAT_TRY(keep(graph, &attribute->strings.items, attribute->strings.count, sizeof(char *)));
+        return keep_strings(graph, attribute->strings.items, attribute->strings.count);
     case LEAT_ATTRIBUTE_INTS:
         return keep(graph, &attribute->ints.items, attribute->ints.count, sizeof(int64_t));
     case LEAT_ATTRIBUTE_FLOATS:

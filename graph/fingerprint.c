@@ -21,6 +21,11 @@ static void mix_string(uint64_t *hash, const char *string) {
     mix(hash, string ? string : "", string ? strlen(string) : 0);
 }
 
+static void mix_strings(uint64_t *hash, const char *const *strings, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        mix_string(hash, strings[i]);
+}
+
 static void mix_attribute(uint64_t *hash, const leat_attribute *attribute) {
     mix_string(hash, attribute->name);
     switch (attribute->kind) {
@@ -40,8 +45,15 @@ static void mix_attribute(uint64_t *hash, const leat_attribute *attribute) {
         mix(hash, attribute->floats.items, attribute->floats.count * sizeof(float));
         break;
     case LEAT_ATTRIBUTE_TENSOR:
-        mix(hash, attribute->tensor->data, leat_array_bytes(attribute->tensor));
+        if (attribute->tensor->dtype == LEAT_STRING)
+            mix_strings(hash, attribute->tensor->data, attribute->tensor->count);
+        else
+            mix(hash, attribute->tensor->data, leat_array_bytes(attribute->tensor));
         break;
+    case LEAT_ATTRIBUTE_STRINGS:
+        mix_strings(hash, attribute->strings.items, attribute->strings.count);
+        break;
+    case LEAT_ATTRIBUTE_GRAPH:
     case LEAT_ATTRIBUTE_OTHER:
         break;
     }
@@ -67,6 +79,10 @@ static leat_status mix_weight(uint64_t *hash, const leat_value *value, const lea
     if (!tensor && !leat_file_is_unchanged(value->stored->file))
         return LEAT_FAIL(error, LEAT_IO_ERROR, "\"%s\" has changed since the model was loaded",
                          value->stored->file->path);
+    if (tensor && array.dtype == LEAT_STRING) {
+        mix_strings(hash, tensor->array.data, array.count);
+        return LEAT_OK;
+    }
 
     for (size_t done = 0; done < leat_array_bytes(&array); done += BLOCK_BYTES) {
         size_t size_bytes = leat_min_size(leat_array_bytes(&array) - done, BLOCK_BYTES);

@@ -214,8 +214,7 @@ static leat_status copy_outputs(const leat_map *map, const leat_parcel *parcel,
 
     for (size_t i = 0; i < parcel->port_count; i++) {
         leat_array array = leat_parcel_array(parcel, map->group, map->taken_of_group, i);
-        LEAT_TRY(leat_tensor_create(array.dtype, array.rank, array.dims, &outputs[i], error));
-        memcpy(outputs[i]->array.data, array.data, leat_array_bytes(&array));
+        LEAT_TRY(leat_tensor_of_array(&array, &outputs[i], error));
     }
     return LEAT_OK;
 }

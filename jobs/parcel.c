@@ -18,6 +18,7 @@ void leat_parcel_deinit(leat_parcel *parcel) {
     leat_free(parcel->groups.items);
     leat_free(parcel->arrays.items);
     leat_free(parcel->messages.chars);
+    leat_store_deinit(&parcel->store);
 }
 
 void leat_parcel_clear(leat_parcel *parcel) {
@@ -26,6 +27,7 @@ void leat_parcel_clear(leat_parcel *parcel) {
         parcel->columns[i].claimed_bytes = 0;
     }
     leat_text_reset(&parcel->messages);
+    leat_store_deinit(&parcel->store);
     parcel->record_count = parcel->groups.count = parcel->arrays.count = 0;
 }
 
@@ -81,10 +83,13 @@ static bool open_group(leat_parcel *parcel, leat_group group, const leat_array *
 
 leat_status leat_parcel_claim(leat_parcel *parcel, const leat_array *shapes, size_t count,
                               bool is_bare, leat_error *error) {
-    /* An empty array has data too. */
-    for (size_t i = 0; i < parcel->port_count; i++)
-        if (parcel->columns[i].bytes.failed || !leat_text_extend(&parcel->columns[i].bytes, 0))
+    for (size_t i = 0; i < parcel->port_count; i++) {
+        leat_column *column = &parcel->columns[i];
+        if (column->bytes.failed || !leat_text_extend(&column->bytes, 0) || /* even if empty */
+            !leat_store_keep(&parcel->store, shapes[i].dtype,
+                             column->bytes.chars + column->claimed_bytes, count * shapes[i].count))
             return leat_out_of_memory(error);
+    }
     if (!continues_last(parcel, shapes, is_bare) &&
         !open_group(parcel, (leat_group){.is_bare = is_bare}, shapes))
         return leat_out_of_memory(error);
@@ -145,7 +150,7 @@ leat_array leat_parcel_array(const leat_parcel *parcel, size_t group, size_t rec
 }
 
 size_t leat_parcel_bytes(const leat_parcel *parcel) {
-    size_t total = 0;
+    size_t total = leat_store_bytes(&parcel->store);
     for (size_t i = 0; i < parcel->port_count; i++)
         total += parcel->columns[i].bytes.length;
     return total;

@@ -30,6 +30,7 @@ typedef struct leat_parcel {
     })
     arrays; /* by group and port */
     leat_text messages;
+    leat_store store; /* what the elements point to */
 } leat_parcel;
 
 /* Deinit accepts a zeroed parcel. Clearing keeps its memory. */
@@ -38,7 +39,7 @@ void leat_parcel_deinit(leat_parcel *parcel);
 void leat_parcel_clear(leat_parcel *parcel);
 
 /* Claims the next bytes of each column for `count` records with these shapes. A zeroed shape claims
- * none. It fails if a column ran out of memory. */
+ * none, and what elements point to is copied. It fails if a column ran out of memory. */
 leat_status leat_parcel_claim(leat_parcel *parcel, const leat_array *shapes, size_t count,
                               bool is_bare, leat_error *error);
 
@@ -62,7 +63,7 @@ static inline const char *leat_parcel_message(const leat_parcel *parcel, const l
     return parcel->messages.chars + group->message;
 }
 
-/* Of all columns. */
+/* Of all columns, and what they point to. */
 size_t leat_parcel_bytes(const leat_parcel *parcel);
 
 bool leat_same_shape(const leat_array *a, const leat_array *b);

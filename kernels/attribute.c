@@ -12,6 +12,8 @@ static const char *const kind_names[] = {
     [LEAT_ATTRIBUTE_INTS] = "a list of integers",
     [LEAT_ATTRIBUTE_FLOATS] = "a list of floats",
     [LEAT_ATTRIBUTE_TENSOR] = "a tensor",
+    [LEAT_ATTRIBUTE_STRINGS] = "a list of strings",
+    [LEAT_ATTRIBUTE_GRAPH] = "a graph",
 };
 
 static size_t index_of(const leat_config *config, const char *name) {
@@ -74,6 +76,17 @@ leat_ints leat_config_ints(leat_config *config, const char *name) {
 leat_floats leat_config_floats(leat_config *config, const char *name) {
     const leat_attribute *found = take(config, name, LEAT_ATTRIBUTE_FLOATS);
     return found ? found->floats : (leat_floats){0};
+}
+
+leat_strings leat_config_strings(leat_config *config, const char *name) {
+    const leat_attribute *found = take(config, name, LEAT_ATTRIBUTE_STRINGS);
+    return found ? found->strings : (leat_strings){0};
+}
+
+const struct leat_graph *leat_config_graph(leat_config *config, const char *name) {
+    leat_config_require(config, name);
+    const leat_attribute *found = take(config, name, LEAT_ATTRIBUTE_GRAPH);
+    return found ? found->graph : NULL;
 }
 
 const leat_array *leat_config_tensor(leat_config *config, const char *name) {

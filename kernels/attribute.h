@@ -6,6 +6,9 @@
 
 #include <leat/op.h>
 
+/* A reader like the others, of an attribute that is required. */
+const struct leat_graph *leat_config_graph(leat_config *config, const char *name);
+
 /* Calls the operator's `configure`, and reports what the readers above have found. */
 leat_status leat_configure(leat_config *config);
 

@@ -14,6 +14,11 @@ typedef struct leat_cpu leat_cpu;
 /* More facts. */
 enum {
     LEAT_OP_PUBLIC_FACTS = (LEAT_OP_USES_WORKSPACE_LIMIT << 1) - 1,
+    /* Its params are a leat_control, and it has no `run`: the graph layer runs its bodies. */
+    LEAT_OP_CONTROL = 1 << 16,
+    /* Its rule sees to strings; or to those, sequences and optionals. See kernels/indirect.h. */
+    LEAT_OP_STRINGS = 1 << 17,
+    LEAT_OP_CONTAINERS = 1 << 18,
     /* It has one input, and its params are a leat_activation that says all that it does. */
     LEAT_OP_ACTIVATION = 1 << 28,
     /* It is a user's, so its name says nothing to the passes. */

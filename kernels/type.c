@@ -39,7 +39,7 @@ bool leat_type_is_trackable(const leat_type *type) {
 }
 
 leat_dim leat_type_element(const leat_type *type, size_t index) {
-    if (!type->data || leat_dtype_in(type->dtype, LEAT_FLOATS))
+    if (!type->data || !leat_dtype_in(type->dtype, LEAT_INTEGERS | LEAT_ONLY(LEAT_BOOL)))
         return type->elements ? type->elements[index] : leat_dim_unknown();
 
     int64_t number = leat_load_int64(type->dtype, type->data, index);

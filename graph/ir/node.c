@@ -1,6 +1,7 @@
 #include "graph/ir/node.h"
 
 #include "graph/tuning.h"
+#include "kernels/indirect.h"
 
 #include <string.h>
 
@@ -131,6 +132,15 @@ static leat_status check_result(const leat_type *type, leat_error *error) {
         (int)type->dtype, type->rank, LEAT_MAX_RANK);
 }
 
+static leat_status check_types(const leat_node *node, const char *role, const leat_type *types,
+                               size_t count, leat_error *error) {
+    for (size_t i = 0; i < count; i++)
+        if (leat_dtype_is_indirect(types[i].dtype))
+            LEAT_TRY(leat_node_blame(
+                node, leat_check_indirect(node->op, role, i, types[i].dtype, error), error));
+    return LEAT_OK;
+}
+
 leat_status leat_query_shape(leat_query *query, leat_region *region) {
     const leat_node *node = query->node;
     leat_error *error = query->inference.error;
@@ -139,12 +149,14 @@ leat_status leat_query_shape(leat_query *query, leat_region *region) {
     for (size_t i = 0; i < node->input_count; i++)
         if (node->inputs[i] && query->inputs[i].dtype == LEAT_DTYPE_UNKNOWN)
             return LEAT_OK;
+    LEAT_TRY(check_types(node, "input", query->inputs, node->input_count, error));
 
     leat_error own;
     query->inference.error = leat_error_clear(&own);
     leat_status status = node->op->shape(&query->inference);
     query->inference.error = error;
     LEAT_TRY(leat_node_report(node, status, &own, error));
+    LEAT_TRY(check_types(node, "output", query->outputs, node->output_count, error));
 
     for (leat_type *type = query->outputs; type < query->outputs + node->output_count; type++) {
         LEAT_TRY(leat_node_blame(node, check_result(type, error), error));

@@ -9,6 +9,7 @@ typedef struct evaluation {
     leat_array *arrays;
     leat_array **operands;
     void *workspace, *scratch;
+    leat_store store;
 } evaluation;
 
 static size_t operand_count(const leat_node *node) {
@@ -23,6 +24,7 @@ static void evaluation_deinit(evaluation *run) {
     leat_free(run->operands);
     leat_free(run->workspace);
     leat_free(run->scratch);
+    leat_store_deinit(&run->store);
 }
 
 static leat_status read_inputs(evaluation *run, leat_error *error) {
@@ -66,7 +68,7 @@ static leat_status compute(evaluation *run, leat_call *call, leat_error *error) 
         return leat_out_of_memory(error);
 
     for (int phase = 0; phase < leat_phase_count(op); phase++) {
-        leat_work work = {phase, 0, leat_tile_count(call, phase), run->scratch, error};
+        leat_work work = {phase, 0, leat_tile_count(call, phase), run->scratch, error, &run->store};
         if (work.end > 0)
             LEAT_TRY(op->run(call, &work));
     }
@@ -99,6 +101,7 @@ static leat_status evaluate(leat_editor *editor, evaluation *run) {
 
     for (size_t i = 0; i < node->output_count; i++) {
         leat_value *constant;
+        LEAT_TRY(leat_tensor_own(results[i], error));
         LEAT_TRY(leat_graph_insert_constant(editor->graph, node->outputs[i]->name, results[i],
                                             &constant, error));
         leat_replace(editor, node->outputs[i], constant);

@@ -102,6 +102,11 @@ static inline size_t leat_program_room(const leat_program *program) {
     return program->budget.bytes - leat_program_weight_bytes(program);
 }
 
+/* The limit for a run's strings and sequences. */
+static inline size_t leat_program_store_bytes(const leat_program *program) {
+    return leat_max_size(leat_program_room(program), 1);
+}
+
 /* Fails, since a run would need that much beside the weights. */
 leat_status leat_refuse_for_budget(const leat_program *program, size_t frame_bytes,
                                    leat_error *error);

@@ -94,6 +94,7 @@ typedef struct leat_worker_frame {
     leat_room scratch; /* for a serial run */
 
     leat_step_time *times; /* the caller's, or NULL */
+    leat_store *store;     /* the caller's, for the strings and sequences that steps make */
 } leat_worker_frame;
 
 leat_status leat_worker_frame_create(leat_program *program, leat_worker_frame **frame,

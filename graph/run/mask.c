@@ -46,6 +46,9 @@ leat_status leat_mask_init(leat_mask *mask, const leat_program *program, const c
 
     const leat_type *type = &program->slots[mask->input].value->type;
     int record_axis = program->input_record_axes[mask->input];
+    if (type->dtype == LEAT_STRING)
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "mask \"%s\" is string; expected numbers",
+                         name);
     if (type->rank != 2 || record_axis == LEAT_NO_AXIS)
         return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
                          "mask \"%s\" has shape %s; expected a batch axis and a length", name,

@@ -18,6 +18,7 @@ typedef struct masked_run {
     size_t record_count;
     leat_tensor **outputs;
     const leat_run_terms *terms;
+    leat_store store;
     leat_array *padded; /* the shapes of one record's outputs */
     size_t unit_cost;   /* of one position of a record */
 
@@ -153,8 +154,8 @@ static leat_status run_slice(masked_run *run, leat_slicer *slicer, size_t slice,
 
 static leat_status run_slices(leat_task *task, void *context, size_t begin, size_t end) {
     masked_run *run = context;
-    leat_slicer slicer = {run->runner, run->mask, task, run->terms->times,
-                          .client = {deliver, refuse, run}};
+    leat_slicer slicer = {run->runner,       run->mask,   task,
+                          run->terms->times, &run->store, .client = {deliver, refuse, run}};
     leat_error error;
     leat_status status = LEAT_OK;
     for (; status == LEAT_OK && begin < end; begin++)
@@ -225,7 +226,9 @@ leat_status leat_run_masked(leat_runner *runner, const leat_mask *mask, const le
         runner, mask, inputs, record_count, outputs, terms, .failed_record = LEAT_NONE};
     leat_lock_init(&run.lock);
     leat_status status = run_all(&run, one, error);
+    status = leat_outputs_finish(runner->program, outputs, status, error);
 
+    leat_store_deinit(&run.store);
     leat_lock_deinit(&run.lock);
     leat_free(run.slice_starts);
     leat_free(run.records);

@@ -72,3 +72,10 @@ void leat_outputs_deliver(const leat_worker_frame *frame, const leat_record *rec
                           record->first * per_record);
     }
 }
+
+leat_status leat_outputs_finish(const leat_program *program, leat_tensor *const *outputs,
+                                leat_status status, leat_error *error) {
+    for (size_t i = 0; status == LEAT_OK && i < program->output_count; i++)
+        status = leat_tensor_own(outputs[i], error);
+    return status;
+}

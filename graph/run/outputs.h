@@ -17,4 +17,9 @@ leat_status leat_outputs_check_apart(const leat_program *program, const leat_arr
 void leat_outputs_deliver(const leat_worker_frame *frame, const leat_record *record,
                           leat_tensor *const *outputs);
 
+/* Once a run has ended with `status`, which it passes on, this leaves no output pointing into it.
+ */
+leat_status leat_outputs_finish(const leat_program *program, leat_tensor *const *outputs,
+                                leat_status status, leat_error *error);
+
 #endif

@@ -12,6 +12,7 @@ typedef struct batch {
     leat_tensor **outputs;
     bool knows_outputs, outputs_are_ready;
     const leat_run_terms *terms;
+    leat_store store; /* unless the terms have one */
 
     /* Relaxed. Slices are claimed in order, and one that fails lets those in progress finish, so
      * the least that fails is the same in every run. */
@@ -39,6 +40,7 @@ static leat_status run_on_frame(batch *run, leat_worker_frame *frame, size_t sli
                           .batch_size = schedule->record_count};
     record.binding = leat_schedule_slice(schedule, slice, &record.first);
     frame->times = run->terms->times;
+    frame->store = run->terms->store ? run->terms->store : &run->store;
 
     LEAT_TRY(leat_worker_frame_load(frame, &record, 1, terms, error));
     LEAT_TRY(run_steps(run, frame, task, error));
@@ -144,6 +146,7 @@ leat_status leat_runner_run(leat_runner *runner, leat_array *inputs, leat_tensor
                  .inputs = inputs,
                  .outputs = outputs,
                  .terms = terms,
+                 .store.most_bytes = leat_program_store_bytes(runner->program),
                  .failed_slice = LEAT_NONE};
     leat_status status = leat_schedule_init(&run.schedule, runner->program, inputs,
                                             leat_pool_worker_count(runner->pool), error);
@@ -151,6 +154,9 @@ leat_status leat_runner_run(leat_runner *runner, leat_array *inputs, leat_tensor
         status = run_scheduled(&run, error);
     if (status != LEAT_OK && run.outputs_are_ready)
         *suspects = find_suspects(&run);
+    if (!terms->store)
+        status = leat_outputs_finish(runner->program, outputs, status, error);
+    leat_store_deinit(&run.store);
     leat_schedule_deinit(&run.schedule);
     return status;
 }

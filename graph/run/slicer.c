@@ -89,6 +89,7 @@ typedef struct attempt {
     size_t count;
     size_t value_bytes;
     leat_grant grant;
+    leat_store store;
     bool has_run; /* so a failure is the client's, and not a record's */
 } attempt;
 
@@ -100,6 +101,8 @@ static leat_status run_on_frame(attempt *slice, leat_worker_frame *frame, leat_e
                                    .first = slice->pieces[i].piece.first};
 
     frame->times = slicer->times;
+    frame->store = slicer->store ? slicer->store : &slice->store;
+    slice->store.most_bytes = leat_program_store_bytes(frame->program);
     LEAT_TRY(leat_worker_frame_load(frame, records, slice->count,
                                     (leat_slice_terms){.most_bytes = slice->value_bytes}, error));
     LEAT_TRY(leat_worker_frame_run_serial(frame, slicer->task, error));
@@ -126,6 +129,7 @@ static leat_status try_slice(attempt *slice, leat_error *error) {
         leat_worker_frame_unload(frame);
         leat_frames_give(&runner->frames, grant, frame);
     }
+    leat_store_deinit(&slice->store);
     leat_frames_dismiss(&runner->frames, grant);
     return status;
 }

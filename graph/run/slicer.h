@@ -34,6 +34,7 @@ typedef struct leat_slicer {
     const leat_mask *mask; /* or NULL */
     leat_task *task;
     leat_step_time *times; /* or NULL */
+    leat_store *store; /* or NULL: then what results point to lasts only while they are delivered */
     leat_slicer_client client;
 
     size_t total_cost; /* of all that was added */

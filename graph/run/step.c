@@ -170,6 +170,7 @@ leat_status leat_step_run_tiles(leat_worker_frame *frame, size_t step, size_t pa
     leat_error own;
     leat_work share = *work;
     share.error = leat_error_clear(&own);
+    share.store = frame->store;
     leat_status status = run_lanes(frame, step, package, &share);
 
     if (frame->times)
@@ -188,7 +189,7 @@ leat_status leat_step_run(leat_worker_frame *frame, size_t step, size_t package,
 
     for (int phase = 0; phase < leat_phase_count(frame->program->steps[step].node->op); phase++) {
         leat_work work = {phase, 0, leat_step_count_tiles(frame, step, phase), frame->scratch.bytes,
-                          error};
+                          .error = error};
         if (work.end > 0)
             LEAT_TRY(leat_step_run_tiles(frame, step, package, &work));
     }

@@ -14,6 +14,10 @@ typedef struct leat_run_terms {
     uint64_t deadline_ns; /* 0 for none */
     leat_trace *trace;
     leat_step_time *times;
+
+    /* Of the run that this one is a part of, or NULL. With it, the outputs' elements may point into
+     * it, the inputs or the program. */
+    struct leat_store *store;
 } leat_run_terms;
 
 /* Sets the deadline that far from now; 0 sets none. */

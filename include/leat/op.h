@@ -93,6 +93,8 @@ typedef enum leat_attribute_kind {
     LEAT_ATTRIBUTE_INTS = 4,
     LEAT_ATTRIBUTE_FLOATS = 5,
     LEAT_ATTRIBUTE_TENSOR = 6,
+    LEAT_ATTRIBUTE_STRINGS = 7,
+    LEAT_ATTRIBUTE_GRAPH = 8, /* Leat's own, for the control flow in ONNX files */
 } leat_attribute_kind;
 
 typedef struct leat_ints {
@@ -105,6 +107,11 @@ typedef struct leat_floats {
     size_t count;
 } leat_floats;
 
+typedef struct leat_strings {
+    const char *const *items;
+    size_t count;
+} leat_strings;
+
 typedef struct leat_attribute {
     const char *name;
     leat_attribute_kind kind;
@@ -115,6 +122,8 @@ typedef struct leat_attribute {
         leat_ints ints;
         leat_floats floats;
         const leat_array *tensor;
+        leat_strings strings;
+        const struct leat_graph *graph;
     };
 } leat_attribute;
 
@@ -144,6 +153,7 @@ LEAT_API const char *leat_config_string(leat_config *config, const char *name,
 LEAT_API leat_ints leat_config_ints(leat_config *config,
                                     const char *name); /* NULL items if absent */
 LEAT_API leat_floats leat_config_floats(leat_config *config, const char *name);
+LEAT_API leat_strings leat_config_strings(leat_config *config, const char *name);
 LEAT_API const leat_array *leat_config_tensor(leat_config *config, const char *name);
 
 /* The index of a string in `words`, which ends with NULL and starts with the default. */
@@ -195,7 +205,13 @@ typedef struct leat_work {
     size_t begin, end; /* tiles; never an empty range */
     void *scratch;     /* this thread's alone; aligned to 64 bytes */
     leat_error *error;
+    struct leat_store *store; /* Leat's own */
 } leat_work;
+
+/* Room for a string of `length` bytes that the operator makes, terminated already, which lasts
+ * until the run ends. An output may also point at an input's strings, or an attribute's. When
+ * memory runs out it gives NULL: then return LEAT_OUT_OF_MEMORY. */
+LEAT_API char *leat_work_string(const leat_work *work, size_t length);
 
 /* Arrives zeroed. */
 typedef struct leat_choice {

@@ -15,7 +15,8 @@ enum {
     LEAT_MAX_RANK = 8
 };
 
-/* The numbers are ONNX's. A bool is one byte, 0 or 1. */
+/* The numbers are ONNX's, but for the last two. A bool is one byte, 0 or 1. A string is a
+ * `const char *`, never NULL, to terminated UTF-8. */
 typedef enum leat_dtype {
     LEAT_DTYPE_UNKNOWN = 0,
     LEAT_FLOAT32 = 1,
@@ -25,12 +26,18 @@ typedef enum leat_dtype {
     LEAT_INT16 = 5,
     LEAT_INT32 = 6,
     LEAT_INT64 = 7,
+    LEAT_STRING = 8,
     LEAT_BOOL = 9,
     LEAT_FLOAT16 = 10,
     LEAT_FLOAT64 = 11,
     LEAT_UINT32 = 12,
     LEAT_UINT64 = 13,
     LEAT_BFLOAT16 = 16,
+
+    /* A tensor of these has rank 0, and holds other tensors: see leat_tensor_item. Users' operators
+     * are never given one, and no leat_dtypes has them. */
+    LEAT_SEQUENCE = 64,
+    LEAT_OPTIONAL = 65,
 } leat_dtype;
 
 /* NumPy's name for the type, such as "float32", or "unknown". The string is static. */
@@ -68,7 +75,8 @@ typedef struct leat_array {
 
 typedef struct leat_tensor leat_tensor;
 
-/* A tensor with uninitialised elements, aligned to 64 bytes. `dims` is copied. */
+/* A tensor with uninitialised elements, aligned to 64 bytes; but strings, sequences and optionals
+ * start empty. `dims` is copied. */
 LEAT_API leat_status leat_tensor_create(leat_dtype dtype, int rank, const int64_t *dims,
                                         leat_tensor **tensor, leat_error *error);
 
@@ -92,6 +100,23 @@ LEAT_API const int64_t *leat_tensor_dims(const leat_tensor *tensor);
 LEAT_API size_t leat_tensor_element_count(const leat_tensor *tensor);
 LEAT_API size_t leat_tensor_size_bytes(const leat_tensor *tensor);
 LEAT_API void *leat_tensor_data(const leat_tensor *tensor);
+
+/* Points an element of a string tensor at a copy of `string`, which lasts as long as the tensor.
+ * Read strings through leat_tensor_data: those of a model's output are its own too. */
+LEAT_API leat_status leat_tensor_set_string(leat_tensor *tensor, size_t index, const char *string,
+                                            leat_error *error);
+
+/* A sequence of host tensors of one element type; and an optional of a host tensor, a sequence, or
+ * NULL for nothing. Both take their own references to their items. */
+LEAT_API leat_status leat_tensor_create_sequence(leat_tensor *const *items, size_t item_count,
+                                                 leat_tensor **sequence, leat_error *error);
+LEAT_API leat_status leat_tensor_create_optional(leat_tensor *item, leat_tensor **optional,
+                                                 leat_error *error);
+
+/* Of a sequence or an optional; other tensors have none. An item is borrowed, and an index past the
+ * count gives NULL. */
+LEAT_API size_t leat_tensor_item_count(const leat_tensor *tensor);
+LEAT_API leat_tensor *leat_tensor_item(const leat_tensor *tensor, size_t index);
 
 typedef struct leat_named_tensor {
     const char *name;

@@ -95,16 +95,23 @@ bool leat_could_be_grouped(const char *cell, size_t length, char mark) {
            take_digits(&text) == GROUP_DIGITS && !leat_json_peek(&text);
 }
 
+/* Of the field's next element; NULL when memory runs out. */
+static char *find_place(leat_assembly *assembly, const leat_field *field) {
+    size_t item_bytes = assembly->inputs[field->input].item_bytes;
+    leat_column *column = &assembly->chunk->inputs.columns[field->input];
+    char *place = field->position == LEAT_NONE
+                      ? leat_text_extend(&column->bytes, item_bytes)
+                      : column->bytes.chars + column->claimed_bytes + field->position * item_bytes;
+    if (!place)
+        leat_out_of_memory(leat_assembly_fault(assembly));
+    return place;
+}
+
 /* `text` is how the number was written. */
 static bool store(leat_assembly *assembly, const leat_field *field, const leat_number *number,
                   const char *text, size_t length) {
     const struct leat_assembled *input = &assembly->inputs[field->input];
-    leat_column *column = &assembly->chunk->inputs.columns[field->input];
-    char *place = field->position == LEAT_NONE ? leat_text_extend(&column->bytes, input->item_bytes)
-                                               : column->bytes.chars + column->claimed_bytes +
-                                                     field->position * input->item_bytes;
-    if (!place)
-        leat_out_of_memory(leat_assembly_fault(assembly));
+    char *place = find_place(assembly, field);
     if (!place || leat_narrow_number(input->dtype, place, number))
         return place != NULL;
 
@@ -113,9 +120,54 @@ static bool store(leat_assembly *assembly, const leat_field *field, const leat_n
     return refuse(assembly, field, text, length, expected.chars);
 }
 
+/* ---- Strings ---- */
+
+static bool takes_strings(const leat_assembly *assembly, const leat_field *field) {
+    return assembly->inputs[field->input].dtype == LEAT_STRING;
+}
+
+static bool check_text(leat_assembly *assembly, const leat_field *field, const char *string,
+                       size_t length) {
+    if (strlen(string) == length && leat_is_utf8(string))
+        return true;
+    leat_error_set(leat_assembly_fault(assembly), LEAT_MALFORMED,
+                   "%s is not UTF-8; save the file as UTF-8", field_phrase(assembly, field).chars);
+    return false;
+}
+
+static bool store_string(leat_assembly *assembly, const leat_field *field, const char *text,
+                         size_t length) {
+    const char *string = leat_store_text(&assembly->chunk->inputs.store, text, length);
+    char *place = string ? find_place(assembly, field) : NULL;
+    if (!place) {
+        leat_out_of_memory(leat_assembly_fault(assembly));
+        return false;
+    }
+    memcpy(place, &string, sizeof string);
+    return check_text(assembly, field, string, length);
+}
+
 /* ---- JSON ---- */
 
+static bool take_string(leat_assembly *assembly, const leat_field *field, leat_json *json) {
+    leat_json inside;
+    const char *start = json->at;
+    if (leat_json_string(json, &inside, NULL) != LEAT_OK) {
+        json->at = start;
+        return leat_json_skip(json, leat_assembly_fault(assembly)) == LEAT_OK &&
+               refuse(assembly, field, start, (size_t)(json->at - start), "a string");
+    }
+
+    leat_text *plain = &assembly->scratch;
+    plain->length = 0;
+    leat_json_unescape(inside, plain);
+    return store_string(assembly, field, plain->chars, plain->length);
+}
+
 static bool take_scalar(leat_assembly *assembly, const leat_field *field, leat_json *json) {
+    if (takes_strings(assembly, field))
+        return take_string(assembly, field, json);
+
     leat_number number;
     leat_json inside;
     const char *start = json->at, *end = leat_scan_number(start, json->end, '.', &number);
@@ -184,7 +236,9 @@ void leat_assembly_take_cell(leat_assembly *assembly, const leat_field *field, c
                              size_t length) {
     const leat_layout *layout = assembly->layout;
     leat_json json = {cell, cell, cell + length};
-    if (field->position == LEAT_NONE && leat_json_peek(&json) == '[') {
+    bool is_one_string = /* which may start with a bracket like any other character */
+        takes_strings(assembly, field) && assembly->inputs[field->input].record_width == 1;
+    if (field->position == LEAT_NONE && !is_one_string && leat_json_peek(&json) == '[') {
         if (leat_assembly_take_json(assembly, field, &json) && leat_json_peek(&json))
             leat_json_refuse(&json, "the cell's end", leat_assembly_fault(assembly));
         return;
@@ -195,7 +249,9 @@ void leat_assembly_take_cell(leat_assembly *assembly, const leat_field *field, c
             (leat_array){.count = 1, .dtype = assembly->inputs[field->input].dtype};
 
     leat_number number;
-    if (layout->doubts_point && leat_could_be_grouped(cell, length, '.'))
+    if (takes_strings(assembly, field))
+        store_string(assembly, field, cell, length);
+    else if (layout->doubts_point && leat_could_be_grouped(cell, length, '.'))
         refuse(assembly, field, cell, length,
                "a decimal comma and no thousands separator, since the point here could be either");
     else if ((layout->takes_point && leat_read_cell(cell, length, '.', &number)) ||
@@ -222,12 +278,8 @@ void leat_assembly_keep(leat_assembly *assembly, const leat_field *field, const 
 
     const char *kept = chunk->kept_text.chars + offset;
     size_t first = chunk->kept.count - assembly->feed->options->kept_column_count;
-    if (strlen(kept) == length && leat_is_utf8(kept))
+    if (check_text(assembly, field, kept, length))
         chunk->kept.items[first + field->kept] = offset;
-    else
-        leat_error_set(leat_assembly_fault(assembly), LEAT_MALFORMED,
-                       "%s is not UTF-8; save the file as UTF-8",
-                       field_phrase(assembly, field).chars);
 }
 
 /* ---- Records ---- */

@@ -61,11 +61,12 @@ typedef struct mark_use {
     size_t sure_count; /* of those in which it cannot be a thousands separator */
 } mark_use;
 
-static mark_use count_mark(const leat_layout *layout, const leat_sample *sample,
-                           leat_csv_start start, char mark) {
+static mark_use count_mark(const leat_layout *layout, const leat_feed *feed,
+                           const leat_sample *sample, leat_csv_start start, char mark) {
     mark_use use = {0};
     for (size_t column = 0; column < layout->fields.count; column++) {
-        if (layout->fields.items[column].input == LEAT_NONE)
+        size_t input = layout->fields.items[column].input;
+        if (input == LEAT_NONE || leat_feed_takes_strings(feed, input))
             continue;
         for (size_t row = start.first_record; row < sample->row_count; row++) {
             const char *cell = leat_sample_cell(sample, row, column);
@@ -78,10 +79,10 @@ static mark_use count_mark(const leat_layout *layout, const leat_sample *sample,
 }
 
 /* Semicolons come from places where the comma is the decimal mark. */
-static void choose_decimal_mark(leat_layout *layout, const leat_sample *sample,
-                                leat_csv_start start) {
-    mark_use points = count_mark(layout, sample, start, '.');
-    mark_use commas = count_mark(layout, sample, start, ',');
+static void choose_decimal_mark(leat_layout *layout, const leat_feed *feed,
+                                const leat_sample *sample, leat_csv_start start) {
+    mark_use points = count_mark(layout, feed, sample, start, '.');
+    mark_use commas = count_mark(layout, feed, sample, start, ',');
     bool has_semicolons = layout->delimiter == ';';
     layout->takes_comma = commas.sure_count > points.count || (has_semicolons && points.count == 0);
     layout->takes_point = !layout->takes_comma || commas.count == 0;
@@ -108,7 +109,7 @@ static leat_status survey(leat_layout *layout, const leat_feed *feed, const leat
 
     LEAT_TRY(add_fields(layout, sample, start, error));
     LEAT_TRY(leat_layout_assign(layout, feed, earlier, error));
-    choose_decimal_mark(layout, sample, start);
+    choose_decimal_mark(layout, feed, sample, start);
     leat_cutter_move(sample->cutter, sample->rows[start.first_record].place);
     sample->cutter->gives_empty_rows = has_only_inputs(layout);
     return LEAT_OK;

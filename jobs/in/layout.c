@@ -269,7 +269,8 @@ static leat_status assign_matrix(leat_layout *layout, const leat_feed *feed, siz
 /* In a table of x, y and z, the column x need not be all of a matrix that is called x too. */
 static bool may_be_one_of_many(const leat_layout *layout, const leat_feed *feed,
                                const leat_field *field, size_t input) {
-    return layout->only_input == input && is_spare(layout, field, LEAT_HOLDS_NUMBERS) &&
+    return layout->only_input == input && !leat_feed_takes_strings(feed, input) &&
+           is_spare(layout, field, LEAT_HOLDS_NUMBERS) &&
            feed->mapper->model->inputs[input].rank > 0 && leat_record_width(feed, input) != 1 &&
            count_spare(layout, LEAT_HOLDS_NUMBERS) > 1;
 }
@@ -294,7 +295,7 @@ static leat_status assign_input(leat_layout *layout, const leat_feed *feed,
         layout->widths[input] = count;
         return assign_numbered(layout, feed, input, least, error);
     }
-    if (layout->only_input != input)
+    if (layout->only_input != input || leat_feed_takes_strings(feed, input))
         return refuse_missing(layout, name, "for the model's input", error);
     return has_header(earlier) && has_header(layout)
                ? follow_earlier(layout, feed, earlier, input, error)

@@ -56,6 +56,10 @@ bool leat_layout_is_complete(const leat_layout *layout, const leat_feed *feed);
 leat_status leat_layout_assign(leat_layout *layout, const leat_feed *feed,
                                const leat_layout *earlier, leat_error *error);
 
+static inline bool leat_feed_takes_strings(const leat_feed *feed, size_t input) {
+    return feed->mapper->model->inputs[input].dtype == LEAT_STRING;
+}
+
 /* The elements in a record of the input, or 0 if that is not fixed. */
 size_t leat_record_width(const leat_feed *feed, size_t input);
 

@@ -104,6 +104,19 @@ static leat_status add_file(leat_tracks *tracks, const leat_source *source, leat
     return LEAT_OK;
 }
 
+static leat_status check_dtype(const leat_port *port, const leat_track *track, leat_error *error) {
+    if (leat_dtype_is_container(port->dtype))
+        return LEAT_FAIL(error, LEAT_UNSUPPORTED,
+                         "input \"%s\" is of type %s, which no file can give", port->name,
+                         leat_dtype_name(port->dtype));
+    if (port->dtype == LEAT_STRING && track->arrays.count > 0)
+        return LEAT_FAIL(error, LEAT_UNSUPPORTED,
+                         "input \"%s\" is of type string, which \"%s\" cannot give; expected a "
+                         ".jsonl or .csv file",
+                         port->name, track->arrays.items[0].source->path);
+    return LEAT_OK;
+}
+
 leat_status leat_tracks_init(leat_tracks *tracks, const leat_model *model,
                              const leat_sources *sources, leat_error *error) {
     *tracks = (leat_tracks){model,
@@ -115,6 +128,8 @@ leat_status leat_tracks_init(leat_tracks *tracks, const leat_model *model,
     for (size_t i = 0; i < sources->files.count; i++)
         if (leat_kind_is_tensors(sources->files.items[i].kind))
             LEAT_TRY(add_file(tracks, &sources->files.items[i], error));
+    for (size_t i = 0; i < tracks->count; i++)
+        LEAT_TRY(check_dtype(&model->inputs[i], &tracks->items[i], error));
     return LEAT_OK;
 }
 

@@ -34,6 +34,13 @@ static leat_status choose_kind(leat_sink *sink, leat_error *error) {
 
 static leat_status check_dtype(const leat_sink *sink, const char *name, leat_dtype dtype,
                                leat_error *error) {
+    bool is_text = !leat_kind_is_tensors(sink->file_kind);
+    if (leat_dtype_is_container(dtype) || (dtype == LEAT_STRING && !is_text))
+        return LEAT_FAIL(
+            error, LEAT_UNSUPPORTED, "cannot write output \"%s\" to \"%s\": it is of type %s; %s",
+            name, sink->options->output, leat_dtype_name(dtype),
+            dtype == LEAT_STRING ? "write a .jsonl or .csv file" : "choose tensors with --outputs");
+
     bool is_numpy = sink->file_kind == LEAT_FILE_NPY || sink->file_kind == LEAT_FILE_NPZ;
     leat_status status =
         is_numpy && dtype != LEAT_DTYPE_UNKNOWN ? leat_npy_check_dtype(dtype, error) : LEAT_OK;
@@ -139,6 +146,8 @@ static leat_status check_shapes(leat_sink *sink, const leat_chunk *chunk, size_t
     for (leat_outlet *outlet = sink->outlets.items;
          outlet < sink->outlets.items + sink->outlets.count; outlet++) {
         leat_array shape = leat_parcel_array(&chunk->outputs, group, 0, outlet->port);
+        if (leat_dtype_is_indirect(shape.dtype)) /* the model may not have said so */
+            LEAT_TRY(check_dtype(sink, outlet->name, shape.dtype, error));
         if (!sink->is_shaped)
             outlet->shape = shape;
         if (sink->kind->needs_one_shape && !leat_same_shape(&shape, &outlet->shape))

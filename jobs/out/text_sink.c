@@ -82,12 +82,20 @@ void leat_put_failure_line(const leat_sink *sink, const leat_chunk *chunk, size_
     put_json_string(text, message, "}\n");
 }
 
+static void put_json_elements(leat_text *text, const leat_array *array, size_t first,
+                              size_t count) {
+    for (size_t i = 0; array->dtype == LEAT_STRING && i < count; i++)
+        put_json_string(text, ((const char **)array->data)[first + i], ",");
+    if (!leat_dtype_is_indirect(array->dtype))
+        put_elements(text, array, first, count, ',');
+}
+
 static void put_lists(leat_text *text, const leat_array *array, int axis, size_t first) {
     size_t length = (size_t)array->dims[axis],
            stride = leat_array_span(array, axis + 1, array->rank);
     put(text, "[");
     if (axis + 1 == array->rank)
-        put_elements(text, array, first, length, ',');
+        put_json_elements(text, array, first, length);
     for (size_t i = 0; axis + 1 < array->rank && i < length; i++)
         put_lists(text, array, axis + 1, first + i * stride);
     close_with(text, ',', "],");
@@ -108,7 +116,7 @@ static void put_json_record(const leat_sink *sink, leat_chunk *chunk, size_t gro
             leat_parcel_array(&chunk->outputs, group, index, sink->outlets.items[i].port);
         put_json_string(text, sink->outlets.items[i].name, ":");
         if (array.rank == 0)
-            put_elements(text, &array, 0, 1, ',');
+            put_json_elements(text, &array, 0, 1);
         else
             put_lists(text, &array, 0, 0);
     }
@@ -176,7 +184,10 @@ static void put_csv_record(const leat_sink *sink, leat_chunk *chunk, size_t grou
     for (size_t i = 0; i < sink->outlets.count; i++) {
         leat_array array =
             leat_parcel_array(&chunk->outputs, group, index, sink->outlets.items[i].port);
-        put_elements(&chunk->lines, &array, 0, array.count, delimiter_of(sink));
+        for (size_t k = 0; array.dtype == LEAT_STRING && k < array.count; k++)
+            put_cell(&chunk->lines, ((const char **)array.data)[k], delimiter_of(sink));
+        if (!leat_dtype_is_indirect(array.dtype))
+            put_elements(&chunk->lines, &array, 0, array.count, delimiter_of(sink));
     }
     close_with(&chunk->lines, delimiter_of(sink), "\n");
 }
@@ -261,14 +272,19 @@ static leat_status write_header(leat_sink *sink, leat_error *error) {
     return write_row(sink, error);
 }
 
+static const char *filler_for(leat_dtype dtype) {
+    if (dtype == LEAT_STRING)
+        return "";
+    return leat_dtype_in(dtype, LEAT_FLOATS) ? "NaN" : "0";
+}
+
 static leat_status fill(leat_sink *sink, const char *kept, leat_error *error) {
     leat_text_reset(&sink->scratch);
     put(&sink->scratch, kept);
     for (const leat_outlet *outlet = sink->outlets.items;
          outlet < sink->outlets.items + sink->outlets.count; outlet++)
         for (size_t i = 0; i < outlet->shape.count; i++)
-            put_cell(&sink->scratch, leat_dtype_in(outlet->shape.dtype, LEAT_FLOATS) ? "NaN" : "0",
-                     delimiter_of(sink));
+            put_cell(&sink->scratch, filler_for(outlet->shape.dtype), delimiter_of(sink));
     return write_row(sink, error);
 }
 

@@ -1,5 +1,6 @@
 /* Cast and CastLike. */
 #include "kernels/elementwise.h"
+#include "kernels/ops/string_cast.h"
 
 #include <inttypes.h>
 
@@ -62,6 +63,8 @@ static leat_status run_cast(const leat_call *call, const leat_work *work) {
     const leat_array *input = call->inputs[0];
     const leat_array *output = call->outputs[0];
     const leat_span span = leat_elementwise_span(call, work);
+    if ((input->dtype == LEAT_STRING) != (output->dtype == LEAT_STRING))
+        return leat_cast_strings(work, input, output, span);
 
     leat_convert(output->dtype, leat_element_at(output, span.begin), input->dtype,
                  leat_element_at(input, span.begin), span.end - span.begin);

@@ -19,7 +19,10 @@
     } while (0)
 
 static void equal(const leat_chunk *chunk) {
-    COMPARE(chunk, a == b);
+    if (chunk->dtype == LEAT_STRING)
+        LEAT_EACH_TO(uint8_t, chunk, char *, strcmp(a, b) == 0);
+    else
+        COMPARE(chunk, a == b);
 }
 
 static void less(const leat_chunk *chunk) {
@@ -266,7 +269,7 @@ static leat_status run_where(const leat_call *call, const leat_work *work) {
     LEAT_BY_RECIPE(count, count, LEAT_INTEGERS, combine, .working_dtype = own_dtype)
 
 const leat_op leat_logic_ops[] = {
-    {"Equal", COMPARISON(LEAT_ANY_DTYPE, equal, follow_equal)},
+    {"Equal", COMPARISON(LEAT_ANY_DTYPE | LEAT_ONLY(LEAT_STRING), equal, follow_equal)},
     {"Less", COMPARISON(LEAT_NUMBERS, less, follow_less)},
     {"Greater", COMPARISON(LEAT_NUMBERS, greater, follow_greater)},
     {"LessOrEqual", .since = 12, COMPARISON(LEAT_NUMBERS, at_most, follow_at_most)},

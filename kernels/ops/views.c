@@ -274,7 +274,9 @@ static leat_status dropout_run(const leat_call *call, const leat_work *work) {
     .tiles = leat_tiles_of_output, .run = dropout_run
 
 const leat_op leat_views_ops[] = {
-    {VIEW("Identity", identity_shape), .min_inputs = 1, .max_inputs = 1},
+    {"Identity", .min_inputs = 1, .max_inputs = 1,
+     .facts = LEAT_OP_PURE | LEAT_OP_VIEW | LEAT_OP_CONTAINERS, .shape = identity_shape,
+     .records = view_records},
     {VIEW("Reshape", reshape_shape), .since = 5, .min_inputs = 2, .max_inputs = 2,
      .shape_inputs = LEAT_INPUT(1), .params_bytes = sizeof(reshape_params),
      .configure = reshape_configure},

@@ -17,10 +17,13 @@ _DTYPE_NAMES = frozenset(
     ["bool", "bfloat16", "float16", "float32", "float64"]
     + [f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)]
 )
+_TEXT_KINDS = "OUT"  # objects, and NumPy's two types of str
 
 
 def dtype_named(name: str) -> np.dtype[Any]:
     """NumPy's type for one of Leat's."""
+    if name in ("string", "sequence", "optional"):
+        return np.dtype(object)
     if name != "bfloat16":
         return np.dtype(name)
     try:
@@ -35,17 +38,25 @@ def as_bfloat16(bits: ArrayLike) -> NDArray[Any]:
     return np.asarray(bits).view(dtype_named("bfloat16"))
 
 
+def as_strings(strings: list[str], shape: list[int]) -> NDArray[Any]:
+    """An array of objects."""
+    return np.array(strings, object).reshape(shape)
+
+
 def prepare_input(
     role: str, name: str, value: ArrayLike, declared: str | None
-) -> tuple[NDArray[Any], bool]:
-    """A dense, aligned array in native byte order, and whether it holds the bits of bfloat16.
+) -> tuple[NDArray[Any], bool] | tuple[list[bytes], tuple[int, ...]]:
+    """A dense, aligned array in native byte order, and whether it holds the bits of bfloat16; or
+    for strings, their UTF-8 and their shape.
 
     Arrays keep their element type. Python's own numbers and lists have none, and take the one that
     the model declares. `role` is "input" or "weight", for messages.
     """
     what = f'{role} "{name}"'
     try:
-        array = _as_array(what, value)
+        array = _as_array(what, value, declared)
+        if array.dtype.kind in _TEXT_KINDS:
+            return [_encode(what, item) for item in array.ravel().tolist()], array.shape
         if declared and _is_untyped(value):
             array = _convert(what, array, dtype_named(declared))
         if array.dtype.name == "bfloat16":
@@ -63,15 +74,36 @@ def _is_untyped(value: object) -> bool:
     return isinstance(value, list | tuple | int | float) and not isinstance(value, np.generic)
 
 
-def _as_array(what: str, value: ArrayLike) -> NDArray[Any]:
+def _encode(what: str, item: object) -> bytes:
+    if not isinstance(item, str):
+        raise ArgumentTypeError(
+            f"{what} holds {item!r:.40} ({type(item).__name__}); expected a str"
+        )
     try:
-        array = np.asarray(value)
+        if "\0" not in item:
+            return item.encode()
+    except UnicodeEncodeError:
+        pass
+    raise InvalidArgumentError(
+        f"{what} holds {item!r:.40}; expected text without a null or a lone surrogate"
+    )
+
+
+def _as_array(what: str, value: ArrayLike, declared: str | None) -> NDArray[Any]:
+    try:
+        array = np.asarray(value, object if declared == "string" else None)
     except ValueError as error:
         raise InvalidArgumentError(f"{what} is not a regular array: {error}") from error
     except (TypeError, RuntimeError) as error:
         raise ArgumentTypeError(f"{what} does not convert to an array: {error}") from error
 
-    if array.dtype.name in _DTYPE_NAMES:
+    if array.dtype.name in _DTYPE_NAMES or declared == "string":
+        return array
+    if (
+        not declared
+        and array.dtype.kind in _TEXT_KINDS
+        and all(isinstance(x, str) for x in array.flat)
+    ):
         return array
     raise ArgumentTypeError(
         f"{what} ({type(value).__name__}) has elements of type {array.dtype}; "

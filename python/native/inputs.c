@@ -59,42 +59,6 @@ static leat_dtype try_borrow(PyObject *value, Py_buffer *view) {
     return dtype;
 }
 
-/* The name of the type that the model declares for an input, or NULL. */
-static const char *declared_dtype(const leat_model *model, const char *name) {
-    for (size_t i = 0; i < leat_model_input_count(model); i++) {
-        const leat_port *port = leat_model_input(model, i);
-        if (strcmp(port->name, name) == 0 && port->dtype != LEAT_DTYPE_UNKNOWN)
-            return leat_dtype_name(port->dtype);
-    }
-    return NULL;
-}
-
-/* Holds `view` if the result is a known type; if not, an exception is set. */
-static leat_dtype prepare_and_borrow(const leat_model *model, const char *role, const char *name,
-                                     PyObject *value, Py_buffer *view) {
-    PyObject *prepared = PyObject_CallFunction(leat_py.prepare_input, "ssOz", role, name, value,
-                                               declared_dtype(model, name));
-    PyObject *array;
-    int is_bfloat16;
-    if (!prepared || !PyArg_ParseTuple(prepared, "Op", &array, &is_bfloat16)) {
-        Py_XDECREF(prepared);
-        return LEAT_DTYPE_UNKNOWN;
-    }
-
-    leat_dtype dtype = try_borrow(array, view);
-    Py_DECREF(prepared);
-    if (dtype != LEAT_DTYPE_UNKNOWN)
-        return is_bfloat16 ? LEAT_BFLOAT16 : dtype;
-
-    /* The one fault that prepare_input lets through. */
-    leat_error error;
-    leat_error_set(&error, LEAT_UNSUPPORTED,
-                   "%s \"%s\" has more than %d dimensions, which is the limit", role, name,
-                   LEAT_MAX_RANK);
-    leat_py_raise(&error);
-    return LEAT_DTYPE_UNKNOWN;
-}
-
 static bool wrap(const Py_buffer *view, leat_dtype dtype, leat_tensor **tensor) {
     int64_t dims[LEAT_MAX_RANK] = {0};
     for (int axis = 0; axis < view->ndim; axis++)
@@ -105,6 +69,52 @@ static bool wrap(const Py_buffer *view, leat_dtype dtype, leat_tensor **tensor) 
         return true;
     leat_py_raise(&error);
     return false;
+}
+
+static leat_dtype declared_dtype(const leat_model *model, const char *name) {
+    for (size_t i = 0; i < leat_model_input_count(model); i++)
+        if (strcmp(leat_model_input(model, i)->name, name) == 0)
+            return leat_model_input(model, i)->dtype;
+    return LEAT_DTYPE_UNKNOWN;
+}
+
+/* `prepared` is a result of prepare_input. */
+static bool take_prepared(const char *role, PyObject *prepared, Py_buffer *view,
+                          leat_named_tensor *input) {
+    PyObject *array = PyTuple_GetItem(prepared, 0), *detail = PyTuple_GetItem(prepared, 1);
+    if (PyList_Check(array))
+        return leat_py_text_tensor(role, input->name, detail, array, &input->tensor);
+
+    leat_dtype dtype = try_borrow(array, view);
+    if (dtype != LEAT_DTYPE_UNKNOWN)
+        return wrap(view, detail == Py_True ? LEAT_BFLOAT16 : dtype, &input->tensor);
+
+    /* The one fault that prepare_input lets through. */
+    leat_error error;
+    leat_error_set(&error, LEAT_UNSUPPORTED,
+                   "%s \"%s\" has more than %d dimensions, which is the limit", role, input->name,
+                   LEAT_MAX_RANK);
+    leat_py_raise(&error);
+    return false;
+}
+
+/* It may hold `view` and make the tensor whatever the result. */
+static bool convert(const leat_model *model, const char *role, PyObject *value, Py_buffer *view,
+                    leat_named_tensor *input) {
+    leat_dtype declared = declared_dtype(model, input->name);
+    if (declared == LEAT_SEQUENCE || declared == LEAT_OPTIONAL)
+        return leat_py_container(model, input->name, declared, value, &input->tensor);
+
+    leat_dtype dtype = try_borrow(value, view);
+    if (dtype != LEAT_DTYPE_UNKNOWN)
+        return wrap(view, dtype, &input->tensor);
+
+    PyObject *prepared =
+        PyObject_CallFunction(leat_py.prepare_input, "ssOz", role, input->name, value,
+                              declared == LEAT_DTYPE_UNKNOWN ? NULL : leat_dtype_name(declared));
+    bool is_taken = prepared && take_prepared(role, prepared, view, input);
+    Py_XDECREF(prepared);
+    return is_taken;
 }
 
 /* Borrowed from `key`; NULL with an exception set. */
@@ -134,15 +144,8 @@ static bool add_input(leat_py_inputs *inputs, const leat_model *model, PyObject 
     if (!input->name)
         return false;
 
-    PyObject *value = PyTuple_GetItem(item, 1);
-    leat_dtype dtype = try_borrow(value, view);
-    if (dtype == LEAT_DTYPE_UNKNOWN)
-        dtype = prepare_and_borrow(model, inputs->role, input->name, value, view);
-    if (dtype == LEAT_DTYPE_UNKNOWN)
-        return false;
-
     inputs->count++;
-    return wrap(view, dtype, &input->tensor);
+    return convert(model, inputs->role, PyTuple_GetItem(item, 1), view, input);
 }
 
 static bool add_inputs(leat_py_inputs *inputs, const leat_model *model) {
@@ -181,6 +184,9 @@ void leat_py_inputs_deinit(leat_py_inputs *inputs) {
 }
 
 static leat_status add_copy(leat_bundle *copies, leat_named_tensor given, leat_error *error) {
+    if (leat_py_is_object(leat_tensor_dtype(given.tensor))) /* it is a copy already */
+        return leat_bundle_add(copies, given.name, given.tensor, error);
+
     leat_tensor *copy;
     leat_status status =
         leat_tensor_create(leat_tensor_dtype(given.tensor), leat_tensor_rank(given.tensor),

@@ -82,6 +82,7 @@ static bool init_globals(void) {
     return leat_py.map_type && import_from("numpy", "asarray", &leat_py.asarray) &&
            import_from("leat._arrays", "prepare_input", &leat_py.prepare_input) &&
            import_from("leat._arrays", "as_bfloat16", &leat_py.as_bfloat16) &&
+           import_from("leat._arrays", "as_strings", &leat_py.as_strings) &&
            import_from("leat._errors", "error_for", &leat_py.error_for) &&
            import_from("leat._errors", "at_record", &leat_py.at_record) &&
            import_from("leat._errors", "ModelWarning", &leat_py.warning_type);

@@ -16,7 +16,8 @@ typedef struct leat_py_globals {
     PyObject *tensor_type;
     PyObject *map_type;
     PyObject *asarray;       /* numpy's */
-    PyObject *prepare_input; /* these two are of leat._arrays */
+    PyObject *prepare_input; /* these three are of leat._arrays */
+    PyObject *as_strings;
     PyObject *as_bfloat16;
     PyObject *error_for; /* these three are of leat._errors */
     PyObject *at_record;
@@ -40,6 +41,21 @@ void leat_py_free_instance(PyObject *self);
 
 /* A writable NumPy array over the elements of `tensor`, to which it takes its own reference. */
 PyObject *leat_py_array(leat_tensor *tensor);
+
+/* What stands for strings, a sequence or an optional: an array of objects, a list, or the item or
+ * None. leat_py_array gives the same. */
+PyObject *leat_py_object(const leat_tensor *tensor);
+
+/* The other way: from a tuple of sizes and a list of bytes; and for an input whose `dtype` is a
+ * sequence or an optional. False with an exception set. Release `*tensor` whatever the result. */
+bool leat_py_text_tensor(const char *role, const char *name, PyObject *shape, PyObject *strings,
+                         leat_tensor **tensor);
+bool leat_py_container(const leat_model *model, const char *name, leat_dtype dtype, PyObject *value,
+                       leat_tensor **tensor);
+
+static inline bool leat_py_is_object(leat_dtype dtype) {
+    return dtype == LEAT_STRING || dtype == LEAT_SEQUENCE || dtype == LEAT_OPTIONAL;
+}
 
 /* A dict of such arrays, with a key for each item of the tuple `names`. */
 PyObject *leat_py_arrays(PyObject *names, leat_tensor *const *tensors);

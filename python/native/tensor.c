@@ -73,6 +73,9 @@ static PyObject *create(leat_tensor *tensor) {
 }
 
 PyObject *leat_py_array(leat_tensor *tensor) {
+    if (leat_py_is_object(leat_tensor_dtype(tensor)))
+        return leat_py_object(tensor);
+
     PyObject *object = create(tensor);
     if (!object)
         return NULL;

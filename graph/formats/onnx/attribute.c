@@ -13,6 +13,7 @@ enum {
     KIND_TENSOR = 4,
     KIND_FLOATS = 6,
     KIND_INTS = 7,
+    KIND_STRINGS = 8,
 };
 
 /* The numbers are put in the graph's region. NULL when memory runs out. */
@@ -32,6 +33,15 @@ static leat_status read_string(leat_onnx *onnx, leat_bytes text, leat_attribute 
     return LEAT_OK;
 }
 
+static leat_status read_strings(leat_onnx *onnx, leat_bytes message, leat_attribute *attribute) {
+    size_t count = leat_wire_count(message, ONNX_ATTRIBUTE_STRINGS);
+    const char **items = leat_region_alloc(&onnx->graph->region, count, sizeof *items);
+    attribute->kind = LEAT_ATTRIBUTE_STRINGS;
+    attribute->strings = (leat_strings){items, count};
+    return items ? leat_onnx_read_strings(onnx, message, ONNX_ATTRIBUTE_STRINGS, items, count)
+                 : leat_out_of_memory(onnx->error);
+}
+
 static leat_status read_value(leat_onnx *onnx, leat_bytes message, leat_attribute *attribute) {
     switch (leat_wire_int(message, ONNX_ATTRIBUTE_KIND)) {
     case KIND_FLOAT:
@@ -46,6 +56,9 @@ static leat_status read_value(leat_onnx *onnx, leat_bytes message, leat_attribut
 
     case KIND_STRING:
         return read_string(onnx, leat_wire_bytes(message, ONNX_ATTRIBUTE_STRING), attribute);
+
+    case KIND_STRINGS:
+        return read_strings(onnx, message, attribute);
 
     case KIND_TENSOR:
         attribute->kind = LEAT_ATTRIBUTE_TENSOR;
@@ -99,39 +112,45 @@ static bool has_form(const leat_attribute *attribute, const char *name, leat_att
     return attribute->kind == kind && strcmp(attribute->name, name) == 0;
 }
 
-/* A scalar or a vector over the attribute's numbers; zeroed for any other attribute. */
-static leat_array array_of_numbers(const leat_attribute *attribute) {
+static leat_array scalar_of(leat_dtype dtype, const void *element) {
+    return (leat_array){(void *)element, 1, .dtype = dtype};
+}
+
+static leat_array vector_of(leat_dtype dtype, const void *elements, size_t count) {
+    return (leat_array){(void *)elements, count, dtype, 1, {(int64_t)count}};
+}
+
+/* Over the attribute's numbers or strings; zeroed for any other attribute. */
+static leat_array array_of_literal(const leat_attribute *attribute) {
     if (has_form(attribute, "value_int", LEAT_ATTRIBUTE_INT))
-        return (leat_array){.data = (void *)&attribute->integer, .dtype = LEAT_INT64};
+        return scalar_of(LEAT_INT64, &attribute->integer);
     if (has_form(attribute, "value_float", LEAT_ATTRIBUTE_FLOAT))
-        return (leat_array){.data = (void *)&attribute->real, .dtype = LEAT_FLOAT32};
+        return scalar_of(LEAT_FLOAT32, &attribute->real);
+    if (has_form(attribute, "value_string", LEAT_ATTRIBUTE_STRING))
+        return scalar_of(LEAT_STRING, &attribute->string);
 
     if (has_form(attribute, "value_ints", LEAT_ATTRIBUTE_INTS))
-        return (leat_array){.data = (void *)attribute->ints.items,
-                            .dtype = LEAT_INT64,
-                            .rank = 1,
-                            .dims = {(int64_t)attribute->ints.count}};
+        return vector_of(LEAT_INT64, attribute->ints.items, attribute->ints.count);
     if (has_form(attribute, "value_floats", LEAT_ATTRIBUTE_FLOATS))
-        return (leat_array){.data = (void *)attribute->floats.items,
-                            .dtype = LEAT_FLOAT32,
-                            .rank = 1,
-                            .dims = {(int64_t)attribute->floats.count}};
+        return vector_of(LEAT_FLOAT32, attribute->floats.items, attribute->floats.count);
+    if (has_form(attribute, "value_strings", LEAT_ATTRIBUTE_STRINGS))
+        return vector_of(LEAT_STRING, attribute->strings.items, attribute->strings.count);
     return (leat_array){0};
 }
 
-static leat_status add_numbers(leat_onnx *onnx, leat_bytes message, const char *name,
+static leat_status add_literal(leat_onnx *onnx, leat_bytes message, const char *name,
                                leat_value **value) {
     leat_attribute attribute;
     LEAT_TRY(read_attribute(onnx, message, &attribute));
-    leat_array array = array_of_numbers(&attribute);
+    leat_array array = array_of_literal(&attribute);
     if (!array.data)
         return LEAT_FAIL(onnx->error, LEAT_UNSUPPORTED,
-                         "attribute \"%s\" is not supported; expected a dense tensor or numbers",
+                         "attribute \"%s\" is not supported; expected a dense tensor, numbers or "
+                         "strings",
                          attribute.name);
 
     leat_tensor *tensor;
-    LEAT_TRY(leat_tensor_create(array.dtype, array.rank, array.dims, &tensor, onnx->error));
-    memcpy(tensor->array.data, array.data, leat_tensor_size_bytes(tensor));
+    LEAT_TRY(leat_tensor_of_array(&array, &tensor, onnx->error));
     leat_status status = leat_graph_insert_constant(onnx->graph, name, tensor, value, onnx->error);
     leat_tensor_release(tensor);
     return status;
@@ -148,5 +167,5 @@ leat_status leat_onnx_add_constant(leat_onnx *onnx, leat_bytes node, const char 
     leat_bytes tensor = leat_wire_bytes(attribute, ONNX_ATTRIBUTE_TENSOR);
     if (tensor.data && leat_bytes_equal(leat_wire_bytes(attribute, ONNX_ATTRIBUTE_NAME), "value"))
         return leat_onnx_add_tensor(onnx, tensor, name, value);
-    return add_numbers(onnx, attribute, name, value);
+    return add_literal(onnx, attribute, name, value);
 }

@@ -54,6 +54,10 @@ leat_status leat_onnx_operator_of(leat_onnx *onnx, leat_bytes node, leat_onnx_op
 
 leat_status leat_onnx_dtype(leat_onnx *onnx, int64_t number, leat_dtype *dtype);
 
+/* Copies the first `count` strings of that field to the graph's region. */
+leat_status leat_onnx_read_strings(leat_onnx *onnx, leat_bytes message, uint32_t field,
+                                   const char **strings, size_t count);
+
 /* Adds a constant. `name` is borrowed. */
 leat_status leat_onnx_add_tensor(leat_onnx *onnx, leat_bytes tensor, const char *name,
                                  leat_value **value);

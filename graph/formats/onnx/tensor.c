@@ -4,13 +4,14 @@
 #include "graph/ir/constant.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 /* ONNX's element types that Leat lacks. */
 static const char *const other_dtypes[] = {
-    [8] = "string",          [14] = "complex64",  [15] = "complex128",     [17] = "float8e4m3fn",
-    [18] = "float8e4m3fnuz", [19] = "float8e5m2", [20] = "float8e5m2fnuz", [21] = "uint4",
-    [22] = "int4",           [23] = "float4e2m1", [24] = "float8e8m0",     [25] = "uint2",
-    [26] = "int2",           [27] = "float6e2m3", [28] = "float6e3m2",
+    [14] = "complex64",  [15] = "complex128",     [17] = "float8e4m3fn", [18] = "float8e4m3fnuz",
+    [19] = "float8e5m2", [20] = "float8e5m2fnuz", [21] = "uint4",        [22] = "int4",
+    [23] = "float4e2m1", [24] = "float8e8m0",     [25] = "uint2",        [26] = "int2",
+    [27] = "float6e2m3", [28] = "float6e3m2",
 };
 
 leat_status leat_onnx_dtype(leat_onnx *onnx, int64_t number, leat_dtype *dtype) {
@@ -92,6 +93,9 @@ static leat_status locate(leat_onnx *onnx, leat_bytes tensor, source *found) {
     *found = (source){.message = tensor};
     const leat_array *array = &found->array;
     LEAT_TRY(describe(onnx, tensor, &found->array));
+    if (array->dtype == LEAT_STRING)
+        return check_amount(onnx, array, leat_wire_count(tensor, ONNX_TENSOR_STRINGS), array->count,
+                            "elements");
     if (leat_wire_int(tensor, ONNX_TENSOR_IS_EXTERNAL))
         return leat_onnx_locate_external(onnx, tensor, leat_array_bytes(array), &found->file,
                                          &found->offset);
@@ -113,8 +117,24 @@ static leat_status locate(leat_onnx *onnx, leat_bytes tensor, source *found) {
 
 /* ---- Reading them ---- */
 
+leat_status leat_onnx_read_strings(leat_onnx *onnx, leat_bytes message, uint32_t field,
+                                   const char **strings, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        leat_bytes text = {0};
+        leat_wire_next(&message, field, &text);
+        LEAT_TRY(leat_onnx_keep(onnx, text, &strings[i]));
+        if (strlen(strings[i]) < text.size || !leat_is_utf8(strings[i]))
+            return LEAT_FAIL(onnx->error, LEAT_UNSUPPORTED,
+                             "string %zu is binary; expected UTF-8 without a zero byte", i);
+    }
+    return LEAT_OK;
+}
+
 static leat_status read_elements(leat_onnx *onnx, const source *from, void *data) {
     const leat_array *array = &from->array;
+    if (array->dtype == LEAT_STRING)
+        return leat_onnx_read_strings(onnx, from->message, ONNX_TENSOR_STRINGS, data, array->count);
+
     listing list = listing_for(array->dtype);
     if (from->file)
         LEAT_TRY(
@@ -140,6 +160,8 @@ leat_status leat_onnx_add_tensor(leat_onnx *onnx, leat_bytes tensor, const char 
     LEAT_TRY(leat_tensor_create(from.array.dtype, from.array.rank, from.array.dims, &decoded,
                                 onnx->error));
     leat_status status = read_elements(onnx, &from, decoded->array.data);
+    if (status == LEAT_OK)
+        status = leat_tensor_own(decoded, onnx->error);
     if (status == LEAT_OK)
         status = leat_graph_insert_constant(onnx->graph, name, decoded, value, onnx->error);
     leat_tensor_release(decoded);

@@ -19,17 +19,34 @@ typedef struct declaration {
     leat_bytes shape;
 } declaration;
 
+static leat_bytes item_type(leat_bytes type, uint32_t container) {
+    return leat_wire_bytes(leat_wire_bytes(type, container), ONNX_CONTAINER_ITEM_TYPE);
+}
+
+/* Takes a container off `*type`, if that is one. */
+static bool unwrap(leat_bytes *type, uint32_t container) {
+    bool is_one = leat_wire_has(*type, container);
+    *type = is_one ? item_type(*type, container) : *type;
+    return is_one;
+}
+
 static leat_status read_declaration(leat_onnx *onnx, leat_bytes info, declaration *declared) {
     leat_bytes type = leat_wire_bytes(info, ONNX_INFO_TYPE);
+    bool is_optional = unwrap(&type, ONNX_TYPE_OPTIONAL);
+    bool is_sequence = unwrap(&type, ONNX_TYPE_SEQUENCE);
     for (size_t i = 0; i < LEAT_COUNT_OF(other_types); i++)
         if (leat_wire_has(type, other_types[i].field))
-            return LEAT_FAIL(onnx->error, LEAT_UNSUPPORTED, "it is %s; expected a dense tensor",
-                             other_types[i].name);
+            return LEAT_FAIL(onnx->error, LEAT_UNSUPPORTED, "it %s %s; expected a dense tensor",
+                             is_optional || is_sequence ? "holds" : "is", other_types[i].name);
 
     leat_bytes tensor = leat_wire_bytes(type, ONNX_TYPE_TENSOR);
     *declared = (declaration){.shape = leat_wire_bytes(tensor, ONNX_TENSOR_TYPE_SHAPE)};
     int64_t dtype = leat_wire_int(tensor, ONNX_TENSOR_TYPE_DTYPE);
-    return dtype == 0 ? LEAT_OK : leat_onnx_dtype(onnx, dtype, &declared->dtype);
+    if (dtype != 0)
+        LEAT_TRY(leat_onnx_dtype(onnx, dtype, &declared->dtype));
+    if (is_optional || is_sequence)
+        *declared = (declaration){.dtype = is_optional ? LEAT_OPTIONAL : LEAT_SEQUENCE};
+    return LEAT_OK;
 }
 
 static bool is_placeholder(leat_bytes symbol) {
@@ -83,17 +100,21 @@ leat_status leat_onnx_add_input(leat_onnx *onnx, leat_bytes info, const char *na
     LEAT_TRY(read_declaration(onnx, info, &declared));
 
     leat_type type = {0};
-    if (declared.dtype != LEAT_DTYPE_UNKNOWN && declared.shape.data) {
+    if (leat_dtype_is_container(declared.dtype) ||
+        (declared.dtype != LEAT_DTYPE_UNKNOWN && declared.shape.data)) {
         type.dtype = declared.dtype;
         LEAT_TRY(read_shape(onnx, declared.shape, name, &type));
     }
     return leat_graph_insert_input(onnx->graph, name, declared.dtype, &type, value, onnx->error);
 }
 
-/* Its shape is often wrong in files, and the operators' rules give it anyway. */
+/* Its shape is often wrong in files, and the operators' rules give it anyway. A sequence of maps is
+ * what ZipMap declares, and comes out as the dense tensor that its node gives. */
 leat_status leat_onnx_add_output(leat_onnx *onnx, leat_bytes info, const char *name,
                                  leat_value *value) {
-    declaration declared;
-    LEAT_TRY(read_declaration(onnx, info, &declared));
+    declaration declared = {0};
+    leat_bytes item = item_type(leat_wire_bytes(info, ONNX_INFO_TYPE), ONNX_TYPE_SEQUENCE);
+    if (!leat_wire_has(item, ONNX_TYPE_MAP))
+        LEAT_TRY(read_declaration(onnx, info, &declared));
     return leat_graph_insert_output(onnx->graph, name, declared.dtype, value, onnx->error);
 }

@@ -83,7 +83,7 @@ leat_array *leat_store_array(leat_store *store, const leat_array *array) {
 
     *copy = *array;
     copy->data = copy + 1;
-    if (array->count > 0)
+    if (array->data)
         memcpy(copy->data, array->data, leat_array_bytes(array));
     return copy;
 }

@@ -37,7 +37,8 @@ void *leat_store_alloc(leat_store *store, size_t count, size_t item_bytes);
 /* A terminated copy of `length` characters. */
 char *leat_store_text(leat_store *store, const char *text, size_t length);
 
-/* A copy of the array and its elements, but not of what those point to. */
+/* A copy of the array and its elements, but not of what those point to. If it has no data, the
+ * copy's is for the caller to write. */
 leat_array *leat_store_array(leat_store *store, const leat_array *array);
 
 /* Copies all that these elements point to, and points them at the copies. For other types than the

@@ -45,8 +45,8 @@ leat_status leat_array_init(leat_array *array, leat_dtype dtype, int rank, const
     return LEAT_OK;
 }
 
-static leat_status adopt(const leat_array *array, leat_release_fn *release, void *context,
-                         leat_tensor **tensor, leat_error *error) {
+leat_status leat_tensor_adopt(const leat_array *array, leat_release_fn *release, void *context,
+                              leat_tensor **tensor, leat_error *error) {
     *tensor = leat_alloc(1, sizeof **tensor);
     if (!*tensor)
         return leat_out_of_memory(error);
@@ -75,7 +75,7 @@ leat_status leat_tensor_create(leat_dtype dtype, int rank, const int64_t *dims,
                          leat_array_bytes(&array));
     leat_array_blank(&array);
 
-    leat_status status = adopt(&array, free_elements, NULL, tensor, error);
+    leat_status status = leat_tensor_adopt(&array, free_elements, NULL, tensor, error);
     if (status == LEAT_OK)
         (*tensor)->release_context = &(*tensor)->array;
     else
@@ -100,7 +100,7 @@ leat_status leat_tensor_wrap(leat_dtype dtype, int rank, const int64_t *dims, vo
         return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
                          "%s data is at %p; expected an address aligned to %zu bytes",
                          leat_dtype_name(dtype), data, leat_dtype_size(dtype));
-    return adopt(&array, release, context, tensor, error);
+    return leat_tensor_adopt(&array, release, context, tensor, error);
 }
 
 leat_tensor *leat_tensor_retain(leat_tensor *tensor) {

@@ -28,6 +28,13 @@ static inline size_t leat_array_span(const leat_array *array, int begin, int end
     return product;
 }
 
+bool leat_same_shape(const leat_array *a, const leat_array *b);
+
+/* These add or take away an axis of size 1. The first needs a rank below LEAT_MAX_RANK; the second
+ * does nothing if there is no such axis. */
+void leat_insert_axis(leat_array *array, int axis);
+void leat_remove_axis(leat_array *array, int axis);
+
 /* Such as "[2, 3]". */
 leat_phrase leat_dims_phrase(int rank, const int64_t *dims);
 
@@ -51,5 +58,9 @@ struct leat_tensor {
     void *release_context;
     struct leat_contents *contents; /* what its elements point to, if it owns that; or NULL */
 };
+
+/* A tensor over `array`'s data. If this fails, `release` is not called. */
+leat_status leat_tensor_adopt(const leat_array *array, leat_release_fn *release, void *context,
+                              leat_tensor **tensor, leat_error *error);
 
 #endif

@@ -53,7 +53,7 @@ static void mix_attribute(uint64_t *hash, const leat_attribute *attribute) {
     case LEAT_ATTRIBUTE_STRINGS:
         mix_strings(hash, attribute->strings.items, attribute->strings.count);
         break;
-    case LEAT_ATTRIBUTE_GRAPH:
+    case LEAT_ATTRIBUTE_GRAPH: /* it is among its graph's bodies */
     case LEAT_ATTRIBUTE_OTHER:
         break;
     }
@@ -107,12 +107,23 @@ static leat_status mix_values(uint64_t *hash, const leat_graph *graph, leat_tens
     return LEAT_OK;
 }
 
+static leat_status mix_graph(uint64_t *hash, const leat_graph *graph, leat_tensor *const *weights,
+                             char *block, leat_error *error) {
+    LEAT_FOR_EACH_NODE (node, graph)
+        mix_node(hash, node);
+    for (size_t i = 0; i < graph->bodies.count; i++) {
+        const leat_graph *body = graph->bodies.items[i];
+        for (size_t k = 0; k < body->outputs.count; k++)
+            mix_number(hash, body->outputs.items[k].value->id);
+        LEAT_TRY(mix_graph(hash, body, NULL, block, error));
+    }
+    return mix_values(hash, graph, weights, block, error);
+}
+
 leat_status leat_model_fingerprint(const leat_model *model, const leat_model_version *version,
                                    uint64_t *fingerprint, leat_error *error) {
     const leat_recipe *recipe = &model->recipe;
     *fingerprint = recipe->disabled_passes;
-    LEAT_FOR_EACH_NODE (node, recipe->source)
-        mix_node(fingerprint, node);
     for (size_t i = 0; i < recipe->inputs.count; i++)
         mix_string(fingerprint, recipe->inputs.items[i].name);
     for (size_t i = 0; i < recipe->outputs.count; i++) {
@@ -122,7 +133,7 @@ leat_status leat_model_fingerprint(const leat_model *model, const leat_model_ver
 
     char *block = leat_alloc_aligned(BLOCK_BYTES);
     leat_status status =
-        block ? mix_values(fingerprint, recipe->source, version->weights->tensors, block, error)
+        block ? mix_graph(fingerprint, recipe->source, version->weights->tensors, block, error)
               : leat_out_of_memory(error);
     leat_free(block);
     return status;

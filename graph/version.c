@@ -2,6 +2,7 @@
 
 #include "graph/ir/constant.h"
 #include "graph/ports.h"
+#include "graph/run/bodies.h"
 #include "graph/tuning.h"
 
 #ifdef __GLIBC__
@@ -80,14 +81,7 @@ leat_model_version *leat_version_current(leat_model *model) {
 }
 
 static bool takes_inputs(const void *runner, const void *inputs) {
-    const leat_program *program = ((const leat_runner *)runner)->program;
-    const leat_array *arrays = inputs;
-    for (size_t i = 0; arrays && i < program->input_count; i++) {
-        const leat_type *type = &program->slots[i].value->type;
-        if (type->dtype != arrays[i].dtype || type->rank != arrays[i].rank)
-            return false;
-    }
-    return true;
+    return leat_program_takes(((const leat_runner *)runner)->program, inputs);
 }
 
 /* Two threads may compile for the same types at once; the cache ages one result out. */
@@ -190,16 +184,28 @@ leat_status leat_model_set_weights(leat_model *model, const leat_named_tensor *w
 
 /* ---- Memory ---- */
 
+static void count_memory(leat_runner *runner, void *context) {
+    size_t *totals = context, frame_count, idle_bytes;
+    leat_frames_count(&runner->frames, &frame_count, &idle_bytes);
+    totals[LEAT_WEIGHT_BYTES] +=
+        leat_program_weight_bytes(runner->program) - runner->program->body_bytes;
+    totals[LEAT_FRAME_COUNT] += frame_count;
+    totals[LEAT_IDLE_FRAME_BYTES] += idle_bytes;
+}
+
+static void trim(leat_runner *runner, void *context) {
+    (void)context;
+    leat_frames_trim(&runner->frames);
+    leat_cache_clear(&runner->program->bindings);
+    leat_cache_clear(&runner->program->plans);
+}
+
 size_t leat_model_memory(leat_model *model, leat_memory_figure figure) {
     size_t totals[LEAT_IDLE_FRAME_BYTES + 1] = {0};
     leat_model_version *version = leat_version_current(model);
     leat_runner *runner;
     for (size_t i = 0; (runner = leat_cache_at(&version->runners, i)); i++) {
-        size_t frame_count, idle_bytes;
-        leat_frames_count(&runner->frames, &frame_count, &idle_bytes);
-        totals[LEAT_WEIGHT_BYTES] += leat_program_weight_bytes(runner->program);
-        totals[LEAT_FRAME_COUNT] += frame_count;
-        totals[LEAT_IDLE_FRAME_BYTES] += idle_bytes;
+        leat_visit_runners(runner, count_memory, totals);
         leat_shared_release(runner);
     }
     leat_shared_release(version);
@@ -210,9 +216,7 @@ void leat_model_trim(leat_model *model) {
     leat_model_version *version = leat_version_current(model);
     leat_runner *runner;
     for (size_t i = 0; (runner = leat_cache_at(&version->runners, i)); i++) {
-        leat_frames_trim(&runner->frames);
-        leat_cache_clear(&runner->program->bindings);
-        leat_cache_clear(&runner->program->plans);
+        leat_visit_runners(runner, trim, NULL);
         leat_shared_release(runner);
     }
     leat_shared_release(version);

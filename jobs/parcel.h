@@ -66,11 +66,4 @@ static inline const char *leat_parcel_message(const leat_parcel *parcel, const l
 /* Of all columns, and what they point to. */
 size_t leat_parcel_bytes(const leat_parcel *parcel);
 
-bool leat_same_shape(const leat_array *a, const leat_array *b);
-
-/* These add or take away an axis of size 1. The first needs a rank below LEAT_MAX_RANK; the second
- * does nothing if there is no such axis. */
-void leat_insert_axis(leat_array *array, int axis);
-void leat_remove_axis(leat_array *array, int axis);
-
 #endif

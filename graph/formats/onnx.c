@@ -21,7 +21,7 @@ static leat_status read_model(leat_onnx *onnx) {
                                  ir_version, NEWEST_IR_VERSION));
 
     LEAT_TRY(leat_onnx_find_operators(onnx, model));
-    LEAT_TRY(leat_onnx_read_graph(onnx, leat_wire_bytes(model, ONNX_MODEL_GRAPH)));
+    LEAT_TRY(leat_onnx_read_graph(onnx, leat_wire_bytes(model, ONNX_MODEL_GRAPH), NULL));
 
     leat_graph *graph = onnx->graph;
     for (size_t id = 0; id < graph->values.count; id++)
@@ -31,11 +31,12 @@ static leat_status read_model(leat_onnx *onnx) {
 }
 
 leat_status leat_read_onnx(leat_graph *graph, const leat_file *file, leat_error *error) {
-    leat_onnx onnx = {.graph = graph, .file = file, .error = error};
+    leat_onnx onnx = {.root = graph, .graph = graph, .file = file, .error = error};
     leat_status status = read_model(&onnx);
 
     leat_table_deinit(&onnx.opsets);
     leat_table_deinit(&onnx.operators);
+    leat_table_deinit(&onnx.functions);
     leat_table_deinit(&onnx.data_files);
     leat_region_deinit(&onnx.scratch);
     return status;

@@ -23,6 +23,16 @@ void leat_constant_set(leat_graph *graph, leat_value *value, leat_tensor *tensor
     value->revision = ++graph->clock;
 }
 
+void leat_constant_share(leat_graph *graph, leat_value *value, const leat_value *original) {
+    leat_tensor_release(value->tensor);
+    value->kind = LEAT_VALUE_CONSTANT;
+    value->tensor = leat_tensor_retain(original->tensor);
+    value->stored = original->stored;
+    value->type = original->type;
+    value->type.elements = NULL;
+    value->revision = ++graph->clock;
+}
+
 leat_status leat_constant_set_stored(leat_graph *graph, leat_value *value, const leat_array *array,
                                      const leat_file *file, size_t offset, leat_error *error) {
     leat_stored *stored = leat_region_alloc(&graph->region, 1, sizeof *stored);

@@ -21,6 +21,9 @@ void leat_constant_set(leat_graph *graph, leat_value *value, leat_tensor *tensor
 leat_status leat_constant_set_stored(leat_graph *graph, leat_value *value, const leat_array *array,
                                      const leat_file *file, size_t offset, leat_error *error);
 
+/* Likewise, with the type and bytes of a constant of any graph whose files outlast this one. */
+void leat_constant_share(leat_graph *graph, leat_value *value, const leat_value *original);
+
 /* Whether `array` has the value's type, as far as that is known. */
 leat_status leat_check_weight(const leat_value *value, const leat_array *array, leat_error *error);
 

@@ -1,6 +1,7 @@
 #include "graph/ir/graph.h"
 
 #include "base/options.h"
+#include "graph/ir/body.h"
 #include "graph/ir/node.h"
 #include "kernels/registry.h"
 
@@ -50,7 +51,10 @@ void leat_graph_destroy(leat_graph *graph) {
         leat_tensor_release(graph->values.items[i]->tensor);
     for (size_t i = 0; i < graph->files.count; i++)
         leat_file_close(graph->files.items[i]);
+    for (size_t i = 0; i < graph->bodies.count; i++)
+        leat_graph_destroy(graph->bodies.items[i]);
 
+    leat_free(graph->bodies.items);
     leat_free(graph->values.items);
     leat_free(graph->inputs.items);
     leat_free(graph->outputs.items);
@@ -146,7 +150,8 @@ static leat_status check_arity(const leat_node *node, leat_error *error) {
                          few ? op->min_inputs : op->max_inputs);
     }
 
-    bool needs_all = op->max_inputs == LEAT_ANY_COUNT && !(op->facts & LEAT_OP_STAND_IN);
+    bool needs_all =
+        op->max_inputs == LEAT_ANY_COUNT && !(op->facts & (LEAT_OP_STAND_IN | LEAT_OP_CONTROL));
     size_t required = needs_all ? node->input_count : (size_t)op->min_inputs;
     for (size_t i = 0; i < required; i++)
         if (!node->inputs[i])
@@ -166,14 +171,16 @@ static leat_status check_arity(const leat_node *node, leat_error *error) {
 
 static leat_status configure(leat_node *node, leat_error *error) {
     LEAT_TRY(check_arity(node, error));
-    return leat_configure(&(leat_config){
+    leat_config config = {
         .op = node->op,
         .opset = node->opset,
         .params = node->params,
         .error = error,
         .attributes = node->attributes,
         .attribute_count = node->attribute_count,
-    });
+    };
+    LEAT_TRY(leat_configure(&config));
+    return leat_node_is_control(node) ? leat_check_bodies(node, error) : LEAT_OK;
 }
 
 static void link_before(leat_graph *graph, leat_node *node, leat_node *next) {
@@ -281,6 +288,7 @@ static bool import_type(leat_graph *copy, leat_type *type) {
 static bool copy_contents(leat_graph *copy, const leat_graph *original) {
     copy->memory_mode = original->memory_mode;
     copy->clock = original->clock;
+    copy->capture_count = original->capture_count;
 
     for (size_t i = 0; i < original->values.count; i++) {
         leat_value *value =

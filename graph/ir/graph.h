@@ -108,6 +108,8 @@ struct leat_graph {
     LEAT_LIST_OF(leat_terminal) inputs, outputs;
     LEAT_LIST_OF(leat_file *) files;
     LEAT_LIST_OF(const char *) warnings;
+    LEAT_LIST_OF(leat_graph *) bodies; /* that it owns; see graph/ir/body.h */
+    size_t capture_count;              /* of a body's inputs */
 
     /* Of a graph that users hold. */
     leat_table names;     /* values */
@@ -119,7 +121,8 @@ struct leat_graph {
 #define LEAT_FOR_EACH_NODE(node, graph)                                                            \
     for (leat_node * (node) = (graph)->first; (node); (node) = (node)->next)
 
-/* The copy borrows names, attributes, operators and files, so `original` must outlive it. */
+/* The copy borrows names, attributes, bodies, operators and files, so `original` must outlive it.
+ */
 leat_status leat_graph_copy(const leat_graph *original, leat_graph **copy, leat_error *error);
 
 /* Adds a reference, for leat_graph_destroy to drop. Returns its argument. */

@@ -20,13 +20,19 @@ void leat_replace(leat_editor *editor, leat_value *output, leat_value *value) {
     output->use_count = 0;
 }
 
+static leat_value *successor(leat_value *value) {
+    while (value->replacement)
+        value = value->replacement;
+    return value;
+}
+
 static void follow_replacements(leat_node *node) {
     for (leat_value **input = node->inputs; input < node->inputs + node->input_count; input++) {
         if (!*input || !(*input)->replacement)
             continue;
-        if (!leat_type_same_knowledge(&(*input)->type, &(*input)->replacement->type))
+        if (!leat_type_same_knowledge(&(*input)->type, &successor(*input)->type))
             node->revision = 0;
-        *input = (*input)->replacement;
+        *input = successor(*input);
     }
 }
 
@@ -48,11 +54,12 @@ leat_status leat_sweep(leat_graph *graph, leat_rule *const *rules, const leat_pa
     for (leat_node *node = graph->first, *next; node && editor.status == LEAT_OK; node = next) {
         next = node->next;
         visit(&editor, node, rules);
+        next = editor.resume ? editor.resume : next;
+        editor.resume = NULL;
     }
 
     for (size_t i = 0; i < graph->outputs.count; i++)
-        if (graph->outputs.items[i].value->replacement)
-            graph->outputs.items[i].value = graph->outputs.items[i].value->replacement;
+        graph->outputs.items[i].value = successor(graph->outputs.items[i].value);
     leat_table_deinit(&editor.notes);
     return editor.status;
 }

@@ -18,8 +18,9 @@ typedef struct leat_editor {
     leat_graph *graph;
     const leat_cpu *cpu;
     size_t spare_bytes;
-    leat_node *node;  /* being visited; new nodes go before it, and take its name */
-    leat_table notes; /* the rules' own, for one sweep */
+    leat_node *node;   /* being visited; new nodes go before it, and take its name */
+    leat_node *resume; /* a rule may set it to a node that it added, for the sweep to go on from */
+    leat_table notes;  /* the rules' own, for one sweep */
     leat_status status;
     leat_error *error;
 } leat_editor;

@@ -11,6 +11,8 @@ enum {
     SIMPLIFY,
     TRANSPOSES,
     GATHERS,
+    BRANCHES,
+    BODIES,
     NORM,
     ACTIVATION,
     ATTENTION,
@@ -34,6 +36,8 @@ static const struct {
     [SIMPLIFY] = {"simplify", leat_simplify},
     [TRANSPOSES] = {"transposes", leat_merge_transposes},
     [GATHERS] = {"gathers", leat_simplify_gather},
+    [BRANCHES] = {"branches", leat_inline_branch},
+    [BODIES] = {NULL, leat_fit_bodies},
     [NORM] = {"norms", leat_fuse_norm},
     [ACTIVATION] = {"activations", leat_fuse_activation},
     [ATTENTION] = {"attention", leat_fuse_attention},
@@ -52,7 +56,7 @@ static const struct {
  * A sweep does not visit the nodes that it adds, which is why tidying comes round again. */
 static const leat_passes sweeps[] = {
     ONLY(ATEN),
-    ONLY(FOLD) | ONLY(SIMPLIFY) | ONLY(TRANSPOSES) | ONLY(GATHERS),
+    ONLY(FOLD) | ONLY(SIMPLIFY) | ONLY(TRANSPOSES) | ONLY(GATHERS) | ONLY(BRANCHES) | ONLY(BODIES),
     ONLY(NORM) | ONLY(ACTIVATION) | ONLY(ATTENTION),
     ONLY(LOWER),
     ONLY(LAYOUT),

@@ -164,6 +164,7 @@ leat_status leat_program_create(const leat_recipe *recipe, leat_tensor *const *w
     *program = leat_alloc(1, sizeof **program);
     if (!*program)
         return leat_out_of_memory(error);
+    (*program)->recipe = recipe;
     (*program)->pool = recipe->pool;
     (*program)->copy_count = recipe->has_one_copy ? 1 : leat_pool_package_count(recipe->pool);
     (*program)->cpu = recipe->cpu;
@@ -193,6 +194,15 @@ void leat_program_destroy(leat_program *program) {
     leat_cache_deinit(&program->plans);
     leat_graph_destroy(program->graph);
     leat_free(program);
+}
+
+bool leat_program_takes(const leat_program *program, const leat_array *inputs) {
+    for (size_t i = 0; inputs && i < program->input_count; i++) {
+        const leat_type *type = &program->slots[i].value->type;
+        if (type->dtype != inputs[i].dtype || type->rank != inputs[i].rank)
+            return false;
+    }
+    return true;
 }
 
 void leat_point_operands(const leat_program *program, leat_array *arrays, leat_array **pointers) {

@@ -42,6 +42,7 @@ typedef struct leat_step {
     size_t *outputs; /* slots */
     bool joins_rows; /* one call can serve the rows of all records in a slice */
     size_t slab_offset;
+    struct leat_body *bodies; /* of control flow; its runner makes and frees them */
 
     _Atomic(leat_packed *)
         packed[LEAT_MAX_ALGORITHMS]; /* each is published once, with release order */
@@ -49,7 +50,8 @@ typedef struct leat_step {
 
 typedef struct leat_program {
     leat_graph *graph; /* the program's own; the arrays below live in its region */
-    leat_pool *pool;   /* borrowed */
+    const leat_recipe *recipe;
+    leat_pool *pool; /* borrowed */
     leat_cpu cpu;
     leat_budget_terms budget;
     bool uses_workspace_limit; /* some operator does */
@@ -77,11 +79,12 @@ typedef struct leat_program {
     size_t copy_count;   /* of packed weights */
     size_t packed_bytes; /* of one copy, at load */
     size_t constant_bytes; /* that runs read as they are */
+    size_t body_bytes;     /* the weights of the bodies that were compiled with it */
 
     leat_cache bindings, plans;
 } leat_program;
 
-/* The recipe's source must outlive the program. The rest is as for leat_recipe_apply. */
+/* The recipe and its source must outlive the program. The rest is as for leat_recipe_apply. */
 leat_status leat_program_create(const leat_recipe *recipe, leat_tensor *const *weights,
                                 const leat_array *samples, leat_program **program,
                                 leat_error *error);
@@ -89,12 +92,16 @@ leat_status leat_program_create(const leat_recipe *recipe, leat_tensor *const *w
 /* Accepts NULL. */
 void leat_program_destroy(leat_program *program);
 
+/* Whether its inputs have those element types and ranks. Accepts NULL, for any. */
+bool leat_program_takes(const leat_program *program, const leat_array *inputs);
+
 /* Fills a list that runs parallel to `operands` with pointers into `arrays`, which has one for each
  * slot. A step's part of the list is what leat_node_call takes. */
 void leat_point_operands(const leat_program *program, leat_array *arrays, leat_array **pointers);
 
 static inline size_t leat_program_weight_bytes(const leat_program *program) {
-    return program->copy_count * program->packed_bytes + program->constant_bytes;
+    return program->copy_count * program->packed_bytes + program->constant_bytes +
+           program->body_bytes;
 }
 
 /* What the budget leaves for frames. */

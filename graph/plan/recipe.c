@@ -14,6 +14,18 @@ leat_phrase leat_budget_phrase(leat_budget_terms budget) {
     return phrase;
 }
 
+void leat_recipe_inherit(leat_recipe *recipe, const leat_recipe *outer, leat_graph *body) {
+    *recipe = (leat_recipe){
+        .source = leat_graph_retain(body),
+        .pool = outer->pool,
+        .has_one_copy = outer->has_one_copy,
+        .cpu = outer->cpu,
+        .disabled_passes = outer->disabled_passes,
+        .memory_mode = outer->memory_mode,
+        .budget = outer->budget,
+    };
+}
+
 /* ---- Choosing ---- */
 
 static leat_status add_output(leat_recipe *recipe, leat_terminal output, leat_error *error) {

@@ -27,6 +27,9 @@ typedef struct leat_recipe {
     leat_budget_terms budget;
 } leat_recipe;
 
+/* A recipe for a body of `outer`'s, with the same choices. It takes its own reference. */
+void leat_recipe_inherit(leat_recipe *recipe, const leat_recipe *outer, leat_graph *body);
+
 /* Fills the inputs and outputs, given the source: those that are chosen, or with none its own. It
  * fails if they need unknown operators. Call leat_recipe_deinit whatever the result. */
 leat_status leat_recipe_choose(leat_recipe *recipe, const leat_value_id *chosen,

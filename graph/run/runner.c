@@ -1,5 +1,6 @@
 #include "graph/run/runner.h"
 
+#include "graph/run/bodies.h"
 #include "graph/run/outputs.h"
 #include "graph/run/schedule.h"
 #include "graph/run/step.h"
@@ -169,11 +170,13 @@ static void deinit(void *object) {
     leat_dataflow_deinit(&runner->ordered);
     leat_dataflow_deinit(&runner->dataflow);
     leat_frames_deinit(&runner->frames);
+    leat_bodies_deinit(runner->program);
     leat_program_destroy(runner->program);
 }
 
 static leat_status build(leat_runner *runner, leat_frame_limits limits, leat_error *error) {
     leat_program *program = runner->program;
+    LEAT_TRY(leat_bodies_init(program, limits.idle_ns, error));
     LEAT_TRY(leat_frames_init(&runner->frames, program, runner->pool, limits, error));
     LEAT_TRY(leat_dataflow_init(&runner->dataflow, program, false, error));
     if (program->budget.is_given)

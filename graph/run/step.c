@@ -1,7 +1,16 @@
 #include "graph/run/step.h"
 
 #include "base/clock.h"
+#include "graph/run/control.h"
 #include "sched/pool.h"
+
+#include <string.h>
+
+static void add_time(leat_worker_frame *frame, size_t step, uint64_t start_ns) {
+    if (frame->times)
+        atomic_fetch_add_explicit(&frame->times[step], leat_now_ns() - start_ns,
+                                  memory_order_relaxed);
+}
 
 /* ---- Dynamic steps ---- */
 
@@ -70,8 +79,63 @@ static leat_status decide_lanes(leat_worker_frame *frame, size_t index, char *wo
     return LEAT_OK;
 }
 
+/* ---- Control flow. Only running it shows its shapes, so all is done as its step begins. ---- */
+
+/* `results` are by record, and then by output. */
+static leat_status place_result(leat_worker_frame *frame, size_t index, size_t output,
+                                leat_tensor *const *results, leat_error *error) {
+    const leat_step *step = &frame->program->steps[index];
+    size_t slot = step->outputs[output], stride = step->node->output_count;
+    for (size_t r = 0; r < frame->record_count; r++) {
+        const leat_array *result = &results[r * stride + output]->array;
+        leat_array *place = &frame->lanes.items[r].arrays[slot];
+        if (place->dtype == LEAT_DTYPE_UNKNOWN)
+            *place = *result;
+        if (!leat_same_shape(place, result))
+            return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "output %zu has shape %s; expected %s",
+                             output, leat_dims_phrase(result->rank, result->dims).chars,
+                             leat_dims_phrase(place->rank, place->dims).chars);
+    }
+
+    if (frame->steps[index].dynamic)
+        LEAT_TRY(allocate_result(frame, slot, error));
+    for (size_t r = 0; r < frame->record_count; r++) {
+        const leat_array *result = &results[r * stride + output]->array;
+        memcpy(frame->lanes.items[r].arrays[slot].data, result->data, leat_array_bytes(result));
+    }
+    return LEAT_OK;
+}
+
+static leat_status run_control(leat_worker_frame *frame, size_t index, leat_error *error) {
+    const leat_step *step = &frame->program->steps[index];
+    size_t count = step->node->output_count;
+    uint64_t start_ns = frame->times ? leat_now_ns() : 0;
+    leat_tensor **results = leat_alloc(frame->record_count * count, sizeof *results);
+    if (!results)
+        return leat_out_of_memory(error);
+
+    leat_status status = LEAT_OK;
+    for (size_t r = 0; status == LEAT_OK && r < frame->record_count; r++) {
+        struct leat_lane_step *share = &frame->lanes.items[r].steps[index];
+        share->empty = true; /* it has no tiles */
+        status = leat_control_run(frame, step, &share->call, results + r * count, error);
+    }
+    for (size_t i = 0; status == LEAT_OK && i < count; i++)
+        status = place_result(frame, index, i, results, error);
+
+    for (size_t i = 0; i < frame->record_count * count; i++)
+        leat_tensor_release(results[i]);
+    leat_free(results);
+    add_time(frame, index, start_ns);
+    return leat_node_blame(step->node, status, error);
+}
+
+/* ---- The beginning and end of a step ---- */
+
 leat_status leat_step_begin(leat_worker_frame *frame, size_t index, leat_error *error) {
     const leat_step *step = &frame->program->steps[index];
+    if (step->bodies)
+        return run_control(frame, index, error);
     if (!frame->steps[index].dynamic)
         return LEAT_OK;
 
@@ -173,9 +237,7 @@ leat_status leat_step_run_tiles(leat_worker_frame *frame, size_t step, size_t pa
     share.store = frame->store;
     leat_status status = run_lanes(frame, step, package, &share);
 
-    if (frame->times)
-        atomic_fetch_add_explicit(&frame->times[step], leat_now_ns() - start_ns,
-                                  memory_order_relaxed);
+    add_time(frame, step, start_ns);
     return status == LEAT_OK
                ? LEAT_OK
                : leat_node_report(frame->program->steps[step].node, status, &own, work->error);

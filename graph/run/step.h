@@ -5,7 +5,8 @@
 
 #include "graph/run/frame.h"
 
-/* A dynamic step gets its memory here, and a late one first learns its shapes. */
+/* A dynamic step gets its memory here, and a late one first learns its shapes. Control flow runs
+ * here, whole. */
 leat_status leat_step_begin(leat_worker_frame *frame, size_t index, leat_error *error);
 
 /* The tiles of all records, end to end. */

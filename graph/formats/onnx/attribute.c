@@ -11,6 +11,7 @@ enum {
     KIND_INT = 2,
     KIND_STRING = 3,
     KIND_TENSOR = 4,
+    KIND_GRAPH = 5,
     KIND_FLOATS = 6,
     KIND_INTS = 7,
     KIND_STRINGS = 8,
@@ -84,25 +85,41 @@ static leat_status read_value(leat_onnx *onnx, leat_bytes message, leat_attribut
     }
 }
 
-static leat_status read_attribute(leat_onnx *onnx, leat_bytes message, leat_attribute *attribute) {
-    LEAT_TRY(leat_onnx_keep(onnx, leat_wire_bytes(message, ONNX_ATTRIBUTE_NAME), &attribute->name));
-    return leat_onnx_blame(onnx, read_value(onnx, message, attribute), "attribute",
-                           attribute->name);
+/* A graph that a call passes in would have to see the caller's names. */
+static leat_status read_graph(leat_onnx *onnx, const leat_onnx_node *holder,
+                              const leat_onnx_attribute *given, leat_attribute *attribute) {
+    if (given->is_passed)
+        return LEAT_FAIL(
+            onnx->error, LEAT_UNSUPPORTED,
+            "it is a graph that is passed to a function; expected one written in place");
+    attribute->kind = LEAT_ATTRIBUTE_GRAPH;
+    return leat_onnx_read_body(onnx, holder, leat_wire_bytes(given->value, ONNX_ATTRIBUTE_GRAPH),
+                               &attribute->graph);
 }
 
-leat_status leat_onnx_read_attributes(leat_onnx *onnx, leat_bytes node, leat_node_spec *spec) {
-    size_t count = leat_wire_count(node, ONNX_NODE_ATTRIBUTE);
-    leat_attribute *attributes = leat_region_alloc(&onnx->scratch, count, sizeof *attributes);
+/* `holder` is NULL unless the node has bodies. */
+static leat_status read_attribute(leat_onnx *onnx, const leat_onnx_node *holder,
+                                  const leat_onnx_attribute *given, leat_attribute *attribute) {
+    LEAT_TRY(leat_onnx_keep(onnx, given->name, &attribute->name));
+    leat_status status = holder && leat_wire_int(given->value, ONNX_ATTRIBUTE_KIND) == KIND_GRAPH
+                             ? read_graph(onnx, holder, given, attribute)
+                             : read_value(onnx, given->value, attribute);
+    return leat_onnx_blame(onnx, status, "attribute", attribute->name);
+}
+
+leat_status leat_onnx_read_attributes(leat_onnx *onnx, const leat_onnx_node *node,
+                                      leat_node_spec *spec) {
+    size_t most = leat_wire_count(node->message, ONNX_NODE_ATTRIBUTE);
+    leat_attribute *attributes = leat_region_alloc(&onnx->scratch, most, sizeof *attributes);
     if (!attributes)
         return leat_out_of_memory(onnx->error);
-
-    for (size_t i = 0; i < count; i++) {
-        leat_bytes message;
-        leat_wire_next(&node, ONNX_NODE_ATTRIBUTE, &message);
-        LEAT_TRY(read_attribute(onnx, message, &attributes[i]));
-    }
     spec->attributes = attributes;
-    spec->attribute_count = count;
+
+    const leat_onnx_node *holder = spec->op->facts & LEAT_OP_CONTROL ? node : NULL;
+    leat_bytes rest = node->message;
+    leat_onnx_attribute given;
+    while (spec->attribute_count < most && leat_onnx_next_attribute(onnx, &rest, &given))
+        LEAT_TRY(read_attribute(onnx, holder, &given, &attributes[spec->attribute_count++]));
     return LEAT_OK;
 }
 
@@ -138,10 +155,10 @@ static leat_array array_of_literal(const leat_attribute *attribute) {
     return (leat_array){0};
 }
 
-static leat_status add_literal(leat_onnx *onnx, leat_bytes message, const char *name,
+static leat_status add_literal(leat_onnx *onnx, const leat_onnx_attribute *given, const char *name,
                                leat_value **value) {
     leat_attribute attribute;
-    LEAT_TRY(read_attribute(onnx, message, &attribute));
+    LEAT_TRY(read_attribute(onnx, NULL, given, &attribute));
     leat_array array = array_of_literal(&attribute);
     if (!array.data)
         return LEAT_FAIL(onnx->error, LEAT_UNSUPPORTED,
@@ -158,14 +175,16 @@ static leat_status add_literal(leat_onnx *onnx, leat_bytes message, const char *
 
 leat_status leat_onnx_add_constant(leat_onnx *onnx, leat_bytes node, const char *name,
                                    leat_value **value) {
-    size_t count = leat_wire_count(node, ONNX_NODE_ATTRIBUTE);
+    leat_onnx_attribute given;
+    size_t count = 0;
+    for (leat_onnx_attribute next; leat_onnx_next_attribute(onnx, &node, &next); count++)
+        given = next;
     if (count != 1)
         return LEAT_FAIL(onnx->error, LEAT_MALFORMED, "it has %zu attributes; expected 1", count);
 
     /* A tensor may be a weight, so it is not read as other attributes are, but left in its file. */
-    leat_bytes attribute = leat_wire_bytes(node, ONNX_NODE_ATTRIBUTE);
-    leat_bytes tensor = leat_wire_bytes(attribute, ONNX_ATTRIBUTE_TENSOR);
-    if (tensor.data && leat_bytes_equal(leat_wire_bytes(attribute, ONNX_ATTRIBUTE_NAME), "value"))
+    leat_bytes tensor = leat_wire_bytes(given.value, ONNX_ATTRIBUTE_TENSOR);
+    if (tensor.data && leat_bytes_equal(given.name, "value"))
         return leat_onnx_add_tensor(onnx, tensor, name, value);
-    return add_literal(onnx, attribute, name, value);
+    return add_literal(onnx, &given, name, value);
 }

@@ -78,7 +78,7 @@ static leat_status open_once(leat_onnx *onnx, const char *path, const leat_file 
 
     leat_file *opened;
     LEAT_TRY(leat_file_open(path, &opened, onnx->error));
-    LEAT_TRY(leat_graph_adopt_file(onnx->graph, opened, onnx->error));
+    LEAT_TRY(leat_graph_adopt_file(onnx->root, opened, onnx->error));
     *file = opened;
     return leat_table_put(&onnx->data_files, path, strlen(path), opened)
                ? LEAT_OK

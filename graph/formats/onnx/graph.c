@@ -1,23 +1,30 @@
 /* A GraphProto: its names are defined and resolved, then its nodes are added in running order. */
 #include "graph/formats/onnx/reader.h"
 
-typedef struct scope {
-    leat_onnx *onnx;
-    leat_bytes message;
-    leat_table names; /* the keys point into the file */
-} scope;
+#include "kernels/ops/control.h"
+
+#include <string.h>
+
+typedef leat_onnx_scope scope;
 
 /* ---- Names ---- */
 
-static leat_onnx_name *look_up(const scope *graph, leat_bytes text) {
-    return leat_table_find(&graph->names, text.data, text.size);
+static leat_status keep_name(const scope *graph, leat_bytes text, const char **name) {
+    size_t length = strlen(graph->prefix);
+    char *joined = leat_region_alloc(&graph->onnx->graph->region, length + text.size + 1, 1);
+    if (!joined)
+        return leat_out_of_memory(graph->onnx->error);
+    memcpy(stpcpy(joined, graph->prefix), text.data, text.size);
+    *name = joined;
+    return LEAT_OK;
 }
 
-static leat_status define(scope *graph, const char *kind, leat_bytes text, leat_onnx_name **name) {
+leat_status leat_onnx_define(scope *graph, const char *kind, leat_bytes text,
+                             leat_onnx_name **name) {
     leat_onnx *onnx = graph->onnx;
     if (text.size == 0)
         return LEAT_FAIL(onnx->error, LEAT_MALFORMED, "%s has no name", kind);
-    if (look_up(graph, text))
+    if (leat_onnx_look_up(graph, text))
         return LEAT_FAIL(onnx->error, LEAT_MALFORMED,
                          "\"%s\" is defined twice, the second time as %s",
                          leat_bytes_phrase(text).chars, kind);
@@ -25,12 +32,13 @@ static leat_status define(scope *graph, const char *kind, leat_bytes text, leat_
     *name = leat_region_alloc(&onnx->scratch, 1, sizeof **name);
     if (!*name || !leat_table_put(&graph->names, text.data, text.size, *name))
         return leat_out_of_memory(onnx->error);
-    return leat_onnx_keep(onnx, text, &(*name)->text);
+    (*name)->key = text;
+    return keep_name(graph, text, &(*name)->text);
 }
 
-static leat_status resolve(const scope *graph, const char *kind, leat_bytes text,
-                           leat_onnx_name **name) {
-    *name = look_up(graph, text);
+leat_status leat_onnx_resolve(const scope *graph, const char *kind, leat_bytes text,
+                              leat_onnx_name **name) {
+    *name = leat_onnx_look_up(graph, text);
     if (!*name)
         return LEAT_FAIL(graph->onnx->error, LEAT_MALFORMED,
                          "%s \"%s\" is not defined by any node, initializer or input of the graph",
@@ -53,7 +61,8 @@ static leat_status add_initializers(scope *graph) {
     leat_bytes rest = graph->message, tensor;
     while (leat_wire_next(&rest, ONNX_GRAPH_INITIALIZER, &tensor)) {
         leat_onnx_name *name;
-        LEAT_TRY(define(graph, "an initializer", leat_wire_bytes(tensor, ONNX_TENSOR_NAME), &name));
+        LEAT_TRY(leat_onnx_define(graph, "an initializer",
+                                  leat_wire_bytes(tensor, ONNX_TENSOR_NAME), &name));
         leat_status status = leat_onnx_add_tensor(onnx, tensor, name->text, &name->value);
         LEAT_TRY(leat_onnx_blame(onnx, status, "tensor", name->text));
     }
@@ -64,12 +73,14 @@ static leat_status add_inputs(scope *graph) {
     leat_bytes rest = graph->message, info;
     while (leat_wire_next(&rest, ONNX_GRAPH_INPUT, &info)) {
         leat_bytes text = leat_wire_bytes(info, ONNX_INFO_NAME);
-        leat_onnx_name *name = look_up(graph, text);
+        leat_onnx_name *name = leat_onnx_look_up(graph, text);
         if (name && name->value->kind == LEAT_VALUE_CONSTANT)
             continue; /* old files had to list their initializers as inputs */
 
-        LEAT_TRY(define(graph, "an input", text, &name));
-        leat_status status = leat_onnx_add_input(graph->onnx, info, name->text, &name->value);
+        LEAT_TRY(leat_onnx_define(graph, "an input", text, &name));
+        leat_status status = graph->holder
+                                 ? leat_onnx_add_body_input(graph, info, name->text, &name->value)
+                                 : leat_onnx_add_input(graph->onnx, info, name->text, &name->value);
         LEAT_TRY(leat_onnx_blame(graph->onnx, status, "input", name->text));
     }
     return LEAT_OK;
@@ -82,9 +93,12 @@ static leat_status add_outputs(scope *graph) {
     leat_bytes rest = graph->message, info;
     while (leat_wire_next(&rest, ONNX_GRAPH_OUTPUT, &info)) {
         leat_onnx_name *name;
-        LEAT_TRY(resolve(graph, "output", leat_wire_bytes(info, ONNX_INFO_NAME), &name));
-        if (name->is_output)
-            continue; /* results are told apart by name */
+        LEAT_TRY(leat_onnx_resolve(graph, "output", leat_wire_bytes(info, ONNX_INFO_NAME), &name));
+        if (name->is_output && !graph->holder)
+            continue; /* a model's results are told apart by name */
+        if (!name->value)
+            return LEAT_FAIL(graph->onnx->error, LEAT_MALFORMED,
+                             "output \"%s\" is an input that the call leaves out", name->text);
 
         name->is_output = true;
         leat_status status = leat_onnx_add_output(graph->onnx, info, name->text, name->value);
@@ -100,7 +114,7 @@ typedef leat_status name_fn(scope *graph, leat_onnx_node *node, leat_bytes text,
 
 static leat_status define_output(scope *graph, leat_onnx_node *node, leat_bytes text,
                                  leat_onnx_name **name) {
-    LEAT_TRY(define(graph, "a node's output", text, name));
+    LEAT_TRY(leat_onnx_define(graph, "a node's output", text, name));
     (*name)->producer = node;
     if (!node->name)
         node->name = (*name)->text;
@@ -109,7 +123,8 @@ static leat_status define_output(scope *graph, leat_onnx_node *node, leat_bytes 
 
 static leat_status resolve_input(scope *graph, leat_onnx_node *node, leat_bytes text,
                                  leat_onnx_name **name) {
-    return leat_onnx_blame(graph->onnx, resolve(graph, "input", text, name), "node", node->name);
+    return leat_onnx_blame(graph->onnx, leat_onnx_resolve(graph, "input", text, name), "node",
+                           node->name);
 }
 
 /* Lists a node's inputs or its outputs, with `find` for each one that is not left out. */
@@ -133,7 +148,7 @@ static leat_status list_names(scope *graph, leat_onnx_node *node, uint32_t field
 static leat_status declare_node(scope *graph, leat_onnx_node *node) {
     leat_bytes name = leat_wire_bytes(node->message, ONNX_NODE_NAME);
     if (name.size > 0)
-        LEAT_TRY(leat_onnx_keep(graph->onnx, name, &node->name));
+        LEAT_TRY(keep_name(graph, name, &node->name));
 
     LEAT_TRY(list_names(graph, node, ONNX_NODE_OUTPUT, define_output, &node->outputs,
                         &node->output_count));
@@ -143,6 +158,19 @@ static leat_status declare_node(scope *graph, leat_onnx_node *node) {
             leat_bytes_phrase(name).chars,
             leat_bytes_phrase(leat_wire_bytes(node->message, ONNX_NODE_OPERATOR)).chars);
     return LEAT_OK;
+}
+
+static leat_status connect_node(scope *graph, leat_onnx_node *node) {
+    leat_onnx_operator *kind;
+    LEAT_TRY(leat_onnx_operator_of(graph->onnx, node->message, &kind));
+    node->kind = kind;
+    LEAT_TRY(
+        list_names(graph, node, ONNX_NODE_INPUT, resolve_input, &node->inputs, &node->input_count));
+    if (!kind->op || !(kind->op->facts & LEAT_OP_CONTROL))
+        return LEAT_OK;
+
+    node->is_loop = leat_kind_of_control(kind->op) == LEAT_LOOP;
+    return leat_onnx_find_captures(graph, node);
 }
 
 static leat_status add_constant_node(leat_onnx *onnx, const leat_onnx_node *node) {
@@ -155,23 +183,29 @@ static leat_status add_constant_node(leat_onnx *onnx, const leat_onnx_node *node
     return leat_onnx_add_constant(onnx, node->message, output->text, &output->value);
 }
 
-static leat_status add_operator_node(leat_onnx *onnx, const leat_onnx_node *node,
-                                     const leat_onnx_operator *kind) {
-    leat_value **inputs = leat_region_alloc(&onnx->scratch, node->input_count, sizeof *inputs);
+/* What is captured comes last, and after a Loop's own inputs even if those are left out. */
+static leat_status list_values(leat_onnx *onnx, const leat_onnx_node *node, leat_node_spec *spec) {
+    size_t count = leat_max_size(node->input_count, node->is_loop ? LEAT_LOOP_OWN_INPUTS : 0);
+    leat_value **inputs =
+        leat_region_alloc(&onnx->scratch, count + node->capture_count, sizeof *inputs);
     if (!inputs)
         return leat_out_of_memory(onnx->error);
+
     for (size_t i = 0; i < node->input_count; i++)
         inputs[i] = node->inputs[i] ? node->inputs[i]->value : NULL;
+    for (size_t i = 0; i < node->capture_count; i++)
+        if (node->captures[i]->value)
+            inputs[count++] = node->captures[i]->value;
+    spec->inputs = inputs;
+    spec->input_count = count;
+    return LEAT_OK;
+}
 
-    leat_node_spec spec = {
-        .op = kind->op,
-        .opset = kind->opset,
-        .name = node->name,
-        .inputs = inputs,
-        .input_count = node->input_count,
-        .output_count = node->output_count,
-    };
-    leat_status status = leat_onnx_read_attributes(onnx, node->message, &spec);
+static leat_status add_operator_node(leat_onnx *onnx, const leat_onnx_node *node) {
+    leat_node_spec spec = {node->kind->op, node->kind->opset, node->name,
+                           .output_count = node->output_count};
+    LEAT_TRY(list_values(onnx, node, &spec));
+    leat_status status = leat_onnx_read_attributes(onnx, node, &spec);
     LEAT_TRY(leat_onnx_blame(onnx, status, "node", node->name));
 
     leat_node *added;
@@ -186,30 +220,33 @@ static leat_status add_operator_node(leat_onnx *onnx, const leat_onnx_node *node
 }
 
 static leat_status add_node(leat_onnx *onnx, const leat_onnx_node *node) {
-    leat_onnx_operator *kind;
-    LEAT_TRY(leat_onnx_operator_of(onnx, node->message, &kind));
+    const leat_onnx_operator *kind = node->kind;
+    onnx->expanded_nodes += onnx->call != NULL;
     if (kind->is_constant)
         return leat_onnx_blame(onnx, add_constant_node(onnx, node), "constant", node->name);
+    if (kind->definition.data)
+        return leat_onnx_add_call(onnx, node, kind);
     if (!kind->op)
         return LEAT_FAIL(onnx->error, LEAT_IO_ERROR, "the file changed while it was being read");
-    return add_operator_node(onnx, node, kind);
+    return add_operator_node(onnx, node);
 }
 
-static leat_status add_nodes(scope *graph) {
+leat_status leat_onnx_add_nodes(scope *graph, uint32_t field) {
     leat_onnx *onnx = graph->onnx;
-    size_t count = leat_wire_count(graph->message, ONNX_GRAPH_NODE);
+    size_t count = leat_wire_count(graph->message, field);
     leat_onnx_node *nodes = leat_region_alloc(&onnx->scratch, count, sizeof *nodes);
     if (!nodes)
         return leat_out_of_memory(onnx->error);
 
     leat_bytes rest = graph->message;
     for (leat_onnx_node *node = nodes; node < nodes + count; node++) {
-        leat_wire_next(&rest, ONNX_GRAPH_NODE, &node->message);
+        leat_wire_next(&rest, field, &node->message);
         LEAT_TRY(declare_node(graph, node));
     }
+    if (graph->holder)
+        LEAT_TRY(leat_onnx_add_captures(graph));
     for (leat_onnx_node *node = nodes; node < nodes + count; node++)
-        LEAT_TRY(list_names(graph, node, ONNX_NODE_INPUT, resolve_input, &node->inputs,
-                            &node->input_count));
+        LEAT_TRY(connect_node(graph, node));
 
     leat_onnx_node *first;
     LEAT_TRY(leat_onnx_sort(nodes, count, &first, onnx->error));
@@ -221,12 +258,12 @@ static leat_status add_nodes(scope *graph) {
 static leat_status add_contents(scope *graph) {
     LEAT_TRY(add_initializers(graph));
     LEAT_TRY(add_inputs(graph));
-    LEAT_TRY(add_nodes(graph));
+    LEAT_TRY(leat_onnx_add_nodes(graph, ONNX_GRAPH_NODE));
     return add_outputs(graph);
 }
 
-leat_status leat_onnx_read_graph(leat_onnx *onnx, leat_bytes graph) {
-    scope inside = {.onnx = onnx, .message = graph};
+leat_status leat_onnx_read_graph(leat_onnx *onnx, leat_bytes graph, const leat_onnx_node *holder) {
+    scope inside = {onnx, graph, holder, .prefix = ""};
     leat_status status = add_contents(&inside);
     leat_table_deinit(&inside.names);
     return status;

@@ -1,6 +1,7 @@
 /* Opset imports, and the operators that nodes name. */
 #include "graph/formats/onnx/reader.h"
 
+#include "graph/ir/body.h"
 #include "kernels/registry.h"
 
 #include <inttypes.h>
@@ -34,6 +35,42 @@ static leat_status read_imports(leat_onnx *onnx, leat_bytes model) {
     return LEAT_OK;
 }
 
+/* ---- Functions ---- */
+
+/* The domain, the name and the overload in those fields, each terminated. */
+static leat_status make_key(leat_onnx *onnx, leat_bytes message, uint32_t domain, uint32_t name,
+                            uint32_t overload, leat_bytes *key) {
+    leat_bytes parts[] = {read_domain(message, domain), leat_wire_bytes(message, name),
+                          leat_wire_bytes(message, overload)};
+    size_t size_bytes = parts[0].size + parts[1].size + parts[2].size + LEAT_COUNT_OF(parts);
+    uint8_t *next = leat_region_alloc(&onnx->scratch, size_bytes, 1);
+    if (!next)
+        return leat_out_of_memory(onnx->error);
+
+    *key = (leat_bytes){next, size_bytes};
+    for (size_t i = 0; i < LEAT_COUNT_OF(parts); next += parts[i++].size + 1)
+        if (parts[i].size > 0)
+            memcpy(next, parts[i].data, parts[i].size);
+    return LEAT_OK;
+}
+
+/* ONNX has a function's operators mean the same as the model's, so only new domains count. */
+static leat_status add_function(leat_onnx *onnx, leat_bytes function) {
+    leat_bytes key;
+    LEAT_TRY(make_key(onnx, function, ONNX_FUNCTION_DOMAIN, ONNX_FUNCTION_NAME,
+                      ONNX_FUNCTION_OVERLOAD, &key));
+    leat_bytes *kept = leat_region_copy(&onnx->scratch, &function, 1, sizeof function);
+    if (!kept || !leat_table_put(&onnx->functions, key.data, key.size, kept))
+        return leat_out_of_memory(onnx->error);
+
+    for (leat_bytes import; leat_wire_next(&function, ONNX_FUNCTION_IMPORT, &import);) {
+        leat_bytes domain = read_domain(import, ONNX_IMPORT_DOMAIN);
+        if (!leat_table_find(&onnx->opsets, domain.data, domain.size))
+            LEAT_TRY(add_import(onnx, domain, leat_wire_int(import, ONNX_IMPORT_VERSION)));
+    }
+    return LEAT_OK;
+}
+
 /* ---- Finding operators ---- */
 
 static const leat_op *find_op(const leat_onnx *onnx, const leat_onnx_operator *kind, int opset) {
@@ -55,43 +92,44 @@ static void choose_op(const leat_onnx *onnx, leat_onnx_operator *kind) {
 }
 
 leat_status leat_onnx_operator_of(leat_onnx *onnx, leat_bytes node, leat_onnx_operator **found) {
-    leat_bytes domain = read_domain(node, ONNX_NODE_DOMAIN);
-    leat_bytes name = leat_wire_bytes(node, ONNX_NODE_OPERATOR);
-    if (name.size == 0)
+    if (leat_wire_bytes(node, ONNX_NODE_OPERATOR).size == 0)
         return LEAT_FAIL(onnx->error, LEAT_MALFORMED, "node \"%s\" names no operator",
                          leat_bytes_phrase(leat_wire_bytes(node, ONNX_NODE_NAME)).chars);
 
-    /* The key is the two strings, each terminated. */
-    size_t key_bytes = domain.size + 1 + name.size + 1;
-    char *key = leat_region_alloc(&onnx->scratch, key_bytes, 1);
-    if (!key)
-        return leat_out_of_memory(onnx->error);
-    if (domain.size > 0)
-        memcpy(key, domain.data, domain.size);
-    memcpy(key + domain.size + 1, name.data, name.size);
-
-    *found = leat_table_find(&onnx->operators, key, key_bytes);
+    leat_bytes key;
+    LEAT_TRY(make_key(onnx, node, ONNX_NODE_DOMAIN, ONNX_NODE_OPERATOR, ONNX_NODE_OVERLOAD, &key));
+    *found = leat_table_find(&onnx->operators, key.data, key.size);
     if (*found)
         return LEAT_OK;
 
-    leat_onnx_operator kind = {.domain = key, .name = key + domain.size + 1};
+    const char *domain = (const char *)key.data;
+    leat_onnx_operator kind = {domain, .name = domain + strlen(domain) + 1};
+    const leat_bytes *function = leat_table_find(&onnx->functions, key.data, key.size);
     choose_op(onnx, &kind);
+    if (function && !kind.op && !kind.is_constant)
+        kind.definition = *function;
+
     *found = leat_region_copy(&onnx->scratch, &kind, 1, sizeof kind);
-    return *found && leat_table_put(&onnx->operators, key, key_bytes, *found)
+    return *found && leat_table_put(&onnx->operators, key.data, key.size, *found)
                ? LEAT_OK
                : leat_out_of_memory(onnx->error);
 }
 
-static leat_status list_operators(leat_onnx *onnx, leat_bytes graph, leat_onnx_operator **first) {
-    *first = NULL;
-    leat_onnx_operator **end = first;
-    for (leat_bytes node; leat_wire_next(&graph, ONNX_GRAPH_NODE, &node);) {
+/* Appends at `*end` those of the nodes in that field, and of their bodies, that are new. */
+static leat_status list_operators(leat_onnx *onnx, leat_bytes message, uint32_t field, int nesting,
+                                  leat_onnx_operator ***end) {
+    if (nesting > LEAT_MAX_NESTING)
+        return leat_onnx_refuse_nesting(onnx->error);
+
+    for (leat_bytes node, body; leat_wire_next(&message, field, &node);) {
         leat_onnx_operator *kind;
         LEAT_TRY(leat_onnx_operator_of(onnx, node, &kind));
         if (kind->node_count++ == 0) {
-            *end = kind;
-            end = &kind->next;
+            **end = kind;
+            *end = &kind->next;
         }
+        while (leat_onnx_next_body(&node, &body))
+            LEAT_TRY(list_operators(onnx, body, ONNX_GRAPH_NODE, nesting + 1, end));
     }
     return LEAT_OK;
 }
@@ -104,7 +142,7 @@ enum {
 };
 
 static bool is_unknown(const leat_onnx_operator *kind) {
-    return !kind->op && !kind->is_constant;
+    return !kind->op && !kind->is_constant && !kind->definition.data;
 }
 
 /* Such as "com.acme.Bar (2 nodes)". The opset is named where Leat has the operator in another. */
@@ -144,13 +182,13 @@ static leat_status check_all_known(leat_onnx *onnx, const leat_onnx_operator *fi
 static leat_status check_opsets(leat_onnx *onnx, const leat_onnx_operator *first) {
     int64_t standard = LEAT_NEWEST_OPSET;
     for (const leat_onnx_operator *kind = first; kind; kind = kind->next) {
-        if (kind->imported == 0)
+        if (kind->imported == 0 && !kind->definition.data)
             return LEAT_FAIL(onnx->error, LEAT_MALFORMED,
                              "the file is truncated or incomplete: it ends after %zu bytes; "
                              "expected an opset import of \"%s\", for %s",
                              onnx->file->size_bytes, kind->domain[0] ? kind->domain : "ai.onnx",
                              kind->name);
-        if (!kind->domain[0])
+        if (!kind->domain[0] && !kind->definition.data)
             standard = kind->imported;
     }
 
@@ -170,8 +208,16 @@ static leat_status check_opsets(leat_onnx *onnx, const leat_onnx_operator *first
 leat_status leat_onnx_find_operators(leat_onnx *onnx, leat_bytes model) {
     LEAT_TRY(read_imports(onnx, model));
 
-    leat_onnx_operator *first;
-    LEAT_TRY(list_operators(onnx, leat_wire_bytes(model, ONNX_MODEL_GRAPH), &first));
+    for (leat_bytes rest = model, function; leat_wire_next(&rest, ONNX_MODEL_FUNCTION, &function);)
+        LEAT_TRY(add_function(onnx, function));
+
+    /* The list grows by the operators of each function that is in it. */
+    leat_onnx_operator *first = NULL, **end = &first;
+    LEAT_TRY(
+        list_operators(onnx, leat_wire_bytes(model, ONNX_MODEL_GRAPH), ONNX_GRAPH_NODE, 0, &end));
+    for (const leat_onnx_operator *kind = first; kind; kind = kind->next)
+        LEAT_TRY(list_operators(onnx, kind->definition, ONNX_FUNCTION_NODE, 0, &end));
+
     LEAT_TRY(check_all_known(onnx, first));
     return check_opsets(onnx, first);
 }

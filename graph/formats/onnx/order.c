@@ -3,8 +3,11 @@
 
 /* The next input whose producer is not sorted yet, or NULL. */
 static const leat_onnx_name *next_awaited(leat_onnx_node *node) {
-    while (node->sorted_inputs < node->input_count) {
-        const leat_onnx_name *input = node->inputs[node->sorted_inputs++];
+    while (node->sorted_inputs < node->input_count + node->capture_count) {
+        size_t index = node->sorted_inputs++;
+        const leat_onnx_name *input = index < node->input_count
+                                          ? node->inputs[index]
+                                          : node->captures[index - node->input_count];
         if (input && input->producer && !input->producer->is_sorted)
             return input;
     }

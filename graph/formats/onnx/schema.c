@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "graph/formats/sniff.h"
+#include "graph/ir/body.h"
 
 #include <string.h>
 
@@ -34,7 +35,9 @@ struct field_rule {
 #define MANY(field, rule) \
     {.number = (field), .type = LEAT_WIRE_BYTES, .message = &(rule), .repeats = true}
 
-/* Each refers only to those above it, which bounds the depth of the check. */
+/* But for this one, each refers only to those above it, which bounds the depth of the check. */
+static const message_rule graph_rule;
+
 static const message_rule dim_rule = RULES("a dimension",
     NUMBER(ONNX_DIM_NUMBER, LEAT_WIRE_VARINT),
     TEXT(ONNX_DIM_SYMBOL));
@@ -77,10 +80,12 @@ static const message_rule attribute_rule = RULES("an attribute",
     NUMBER(ONNX_ATTRIBUTE_INT, LEAT_WIRE_VARINT),
     BYTES(ONNX_ATTRIBUTE_STRING),
     ONE(ONNX_ATTRIBUTE_TENSOR, tensor_rule),
+    ONE(ONNX_ATTRIBUTE_GRAPH, graph_rule),
     NUMBERS(ONNX_ATTRIBUTE_FLOATS, LEAT_WIRE_FIXED32),
     NUMBERS(ONNX_ATTRIBUTE_INTS, LEAT_WIRE_VARINT),
     BYTES(ONNX_ATTRIBUTE_STRINGS),
-    NUMBER(ONNX_ATTRIBUTE_KIND, LEAT_WIRE_VARINT));
+    NUMBER(ONNX_ATTRIBUTE_KIND, LEAT_WIRE_VARINT),
+    TEXT(ONNX_ATTRIBUTE_REFERENCE));
 
 static const message_rule node_rule = RULES("a node",
     TEXT(ONNX_NODE_INPUT),
@@ -88,7 +93,8 @@ static const message_rule node_rule = RULES("a node",
     TEXT(ONNX_NODE_NAME),
     TEXT(ONNX_NODE_OPERATOR),
     MANY(ONNX_NODE_ATTRIBUTE, attribute_rule),
-    TEXT(ONNX_NODE_DOMAIN));
+    TEXT(ONNX_NODE_DOMAIN),
+    TEXT(ONNX_NODE_OVERLOAD));
 
 static const message_rule graph_rule = RULES("the graph",
     MANY(ONNX_GRAPH_NODE, node_rule),
@@ -100,11 +106,22 @@ static const message_rule import_rule = RULES("an opset import",
     TEXT(ONNX_IMPORT_DOMAIN),
     NUMBER(ONNX_IMPORT_VERSION, LEAT_WIRE_VARINT));
 
+static const message_rule function_rule = RULES("a function",
+    TEXT(ONNX_FUNCTION_NAME),
+    TEXT(ONNX_FUNCTION_INPUT),
+    TEXT(ONNX_FUNCTION_OUTPUT),
+    MANY(ONNX_FUNCTION_NODE, node_rule),
+    MANY(ONNX_FUNCTION_IMPORT, import_rule),
+    TEXT(ONNX_FUNCTION_DOMAIN),
+    MANY(ONNX_FUNCTION_DEFAULT, attribute_rule),
+    TEXT(ONNX_FUNCTION_OVERLOAD));
+
 static const message_rule model_rule = RULES("the model",
     NUMBER(ONNX_MODEL_IR_VERSION, LEAT_WIRE_VARINT),
     BYTES(ONNX_MODEL_PRODUCER),
     ONE(ONNX_MODEL_GRAPH, graph_rule),
-    MANY(ONNX_MODEL_IMPORT, import_rule));
+    MANY(ONNX_MODEL_IMPORT, import_rule),
+    MANY(ONNX_MODEL_FUNCTION, function_rule));
 // clang-format on
 
 /* ---- Checking ---- */
@@ -139,8 +156,17 @@ static const char *find_fault(const field_rule *rule, const leat_wire_field *fie
     return NULL;
 }
 
+leat_status leat_onnx_refuse_nesting(leat_error *error) {
+    return LEAT_FAIL(error, LEAT_UNSUPPORTED, "subgraphs are nested past the limit of %d levels",
+                     LEAT_MAX_NESTING);
+}
+
+/* `nesting` counts the subgraphs that the message is in. */
 static leat_status check_message(leat_bytes file, leat_bytes rest, const message_rule *message,
-                                 leat_error *error) {
+                                 int nesting, leat_error *error) {
+    if (nesting > LEAT_MAX_NESTING)
+        return leat_onnx_refuse_nesting(error);
+
     for (uint32_t seen = 0; rest.size > 0;) {
         size_t offset = (size_t)(rest.data - file.data);
         leat_wire_field field;
@@ -159,7 +185,9 @@ static leat_status check_message(leat_bytes file, leat_bytes rest, const message
                              "the file is damaged, or not an ONNX model: %s has %s at byte %zu",
                              message->name, fault, offset);
         if (rule && rule->message)
-            LEAT_TRY(check_message(file, field.bytes, rule->message, error));
+            LEAT_TRY(check_message(
+                file, field.bytes, rule->message,
+                nesting + (message == &attribute_rule && rule->message == &graph_rule), error));
     }
     return LEAT_OK;
 }
@@ -185,9 +213,11 @@ static leat_status check_complete(leat_bytes file, leat_error *error) {
 }
 
 leat_status leat_onnx_check(leat_bytes file, leat_error *error) {
-    if (check_message(file, file, &model_rule, error) == LEAT_OK &&
-        check_complete(file, error) == LEAT_OK)
-        return LEAT_OK;
+    leat_status status = check_message(file, file, &model_rule, 0, error);
+    if (status == LEAT_OK)
+        status = check_complete(file, error);
+    if (status != LEAT_MALFORMED)
+        return status;
 
     const char *guess = leat_sniff(file);
     if (guess)

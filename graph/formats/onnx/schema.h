@@ -9,6 +9,16 @@ enum {
     ONNX_MODEL_PRODUCER = 2,
     ONNX_MODEL_GRAPH = 7,
     ONNX_MODEL_IMPORT = 8,
+    ONNX_MODEL_FUNCTION = 25,
+
+    ONNX_FUNCTION_NAME = 1,
+    ONNX_FUNCTION_INPUT = 4,
+    ONNX_FUNCTION_OUTPUT = 5,
+    ONNX_FUNCTION_NODE = 7,
+    ONNX_FUNCTION_IMPORT = 9,
+    ONNX_FUNCTION_DOMAIN = 10,
+    ONNX_FUNCTION_DEFAULT = 11,
+    ONNX_FUNCTION_OVERLOAD = 13,
 
     ONNX_IMPORT_DOMAIN = 1,
     ONNX_IMPORT_VERSION = 2,
@@ -25,6 +35,7 @@ enum {
     ONNX_NODE_OPERATOR = 4,
     ONNX_NODE_ATTRIBUTE = 5,
     ONNX_NODE_DOMAIN = 7,
+    ONNX_NODE_OVERLOAD = 8,
 
     ONNX_ATTRIBUTE_NAME = 1,
     ONNX_ATTRIBUTE_FLOAT = 2,
@@ -81,6 +92,8 @@ enum {
 /* Checks that a file is a whole model in which each field above is well encoded, so that whatever
  * walks it afterwards has no faults of encoding to report. */
 leat_status leat_onnx_check(leat_bytes file, leat_error *error);
+
+leat_status leat_onnx_refuse_nesting(leat_error *error);
 
 /* Such a model has opset 1. */
 bool leat_onnx_predates_imports(leat_bytes model);

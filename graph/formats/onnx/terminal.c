@@ -118,3 +118,8 @@ leat_status leat_onnx_add_output(leat_onnx *onnx, leat_bytes info, const char *n
         LEAT_TRY(read_declaration(onnx, info, &declared));
     return leat_graph_insert_output(onnx->graph, name, declared.dtype, value, onnx->error);
 }
+
+size_t leat_onnx_declared_rank(leat_bytes info) {
+    leat_bytes tensor = leat_wire_bytes(leat_wire_bytes(info, ONNX_INFO_TYPE), ONNX_TYPE_TENSOR);
+    return leat_wire_count(leat_wire_bytes(tensor, ONNX_TENSOR_TYPE_SHAPE), ONNX_SHAPE_DIM);
+}

@@ -28,6 +28,7 @@ if(NOT LEAT_BUILD_ENGINE)
   return()
 endif()
 
+include(cmake/Generated.cmake)
 include(cmake/Kernels.cmake)
 pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
@@ -39,17 +40,19 @@ find_library(CSV_LIBRARY csv REQUIRED)
 # Each layer is compiled once, for the shared library and for the static one.
 leat_add_layer(base LINK Threads::Threads m)
 leat_add_layer(sched LINK Threads::Threads PkgConfig::HWLOC)
-leat_add_layer(devices LINK m)
+leat_add_layer(devices LINK Threads::Threads m ${CMAKE_DL_LIBS})
 leat_add_layer(kernels LINK m ${CMAKE_DL_LIBS})
 leat_add_layer(graph LINK PkgConfig::CJSON PkgConfig::XXHASH)
 leat_add_layer(jobs LINK PkgConfig::CJSON PkgConfig::XXHASH PkgConfig::LIBZIP PkgConfig::ZLIB
                          PkgConfig::ZSTD ${CSV_LIBRARY})
+leat_embed_device_kernels(leat_layer_kernels)
+leat_add_source_digest(leat_layer_graph)
 set(all_layers leat_layer_base leat_layer_sched leat_layer_devices leat_layer_kernels
                leat_layer_graph leat_layer_jobs)
 
 leat_add_library(leat SHARED ${all_layers})
 leat_add_library(leat_static STATIC ${all_layers})
-leat_install_library(leat AS leat HEADERS tensor.h op.h graph.h model.h job.h leat.h
+leat_install_library(leat AS leat HEADERS tensor.h device.h op.h graph.h model.h job.h leat.h
                      DESCRIPTION "Batch inference of ONNX models, with Leat's scheduler inside")
 
 add_subdirectory(cli)

@@ -15,6 +15,7 @@
 
 enum {
     FIRST_CAPACITY = 8,
+    ALIGNMENT = 2 * LEAT_CACHE_LINE,
     HUGE_PAGE_BYTES = 2 << 20
 };
 
@@ -42,8 +43,8 @@ void leat_advise_huge_pages(void *memory, size_t size_bytes) {
 }
 
 void *leat_alloc_aligned(size_t size_bytes) {
-    size_bytes = leat_round_up(leat_max_size(size_bytes, 1), LEAT_CACHE_LINE);
-    void *memory = allowed(size_bytes) ? aligned_alloc(LEAT_CACHE_LINE, size_bytes) : NULL;
+    size_bytes = leat_round_up(leat_max_size(size_bytes, 1), ALIGNMENT);
+    void *memory = allowed(size_bytes) ? aligned_alloc(ALIGNMENT, size_bytes) : NULL;
     if (memory)
         leat_advise_huge_pages(memory, size_bytes);
     return memory;

@@ -13,7 +13,7 @@ void *leat_alloc(size_t count, size_t item_bytes);
  * TLB. */
 void leat_advise_huge_pages(void *memory, size_t size_bytes);
 
-/* Uninitialised, aligned to a cache line, and so advised. */
+/* Uninitialised, aligned to 128 bytes, as TVM's functions want, and so advised. */
 void *leat_alloc_aligned(size_t size_bytes);
 
 /* Zero-filled, and aligned to a cache line. */

@@ -44,6 +44,7 @@ static leat_status open_with(const char *path, int flags, leat_file **file, leat
     *file = leat_alloc(1, sizeof **file);
     if (!*file)
         return leat_out_of_memory(error);
+    atomic_init(&(*file)->references, 1);
 
     leat_status status = open_regular(*file, path, flags, error);
     if (status != LEAT_OK) {
@@ -75,8 +76,14 @@ leat_status leat_file_create_temporary(leat_file **file, leat_error *error) {
     return status;
 }
 
+leat_file *leat_file_retain(const leat_file *file) {
+    leat_file *shared = (leat_file *)file;
+    leat_refcount_retain(&shared->references);
+    return shared;
+}
+
 void leat_file_close(leat_file *file) {
-    if (!file)
+    if (!file || !leat_refcount_release(&file->references))
         return;
     leat_file_unmap(file);
     if (file->descriptor >= 0)

@@ -2,6 +2,8 @@
 #ifndef LEAT_BASE_FILE_H
 #define LEAT_BASE_FILE_H
 
+#include "base/refcount.h"
+
 #include <leat/status.h>
 
 #include <stdbool.h>
@@ -9,6 +11,7 @@
 #include <stdint.h>
 
 typedef struct leat_file {
+    leat_refcount references;
     char *path;
     int descriptor;
     size_t size_bytes;    /* when it was opened */
@@ -23,7 +26,10 @@ leat_status leat_file_open(const char *path, leat_file **file, leat_error *error
 leat_status leat_file_create(const char *path, leat_file **file, leat_error *error);
 leat_status leat_file_create_temporary(leat_file **file, leat_error *error);
 
-/* Unmaps it too. Accepts NULL. */
+/* Returns its argument. Any thread may call this and the next. */
+leat_file *leat_file_retain(const leat_file *file);
+
+/* Drops a reference; the last one unmaps and closes it. Accepts NULL. */
 void leat_file_close(leat_file *file);
 
 /* False if it has been written to since it was opened. */

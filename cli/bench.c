@@ -133,6 +133,6 @@ const cli_command bench_command = {
                "--scaling it prints the speed on 1, 2, 4, ... workers, up to --threads.\n",
     .examples = "  leat bench model.onnx tokens.npz --mask attention_mask\n"
                 "  leat bench model.onnx --dim sequence_length=32 --scaling\n",
-    .flag_groups = TIMING_FLAGS | SAMPLE_FLAGS | POOL_FLAGS | MODEL_FLAGS,
+    .flag_groups = TIMING_FLAGS | SAMPLE_FLAGS | POOL_FLAGS | MODEL_FLAGS | INPUT_FLAGS,
     .run = run_benchmark,
 };

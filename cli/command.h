@@ -21,11 +21,13 @@ typedef enum exit_status {
 enum flag_group {
     HELP_FLAGS = 1 << 0, /* every command takes these */
     POOL_FLAGS = 1 << 1,
-    MODEL_FLAGS = 1 << 2, /* a command with these has a MODEL and inputs as its operands */
+    MODEL_FLAGS = 1 << 2, /* a command with these has a MODEL as its first operand */
     JOB_FLAGS = 1 << 3,
     SAMPLE_FLAGS = 1 << 4,
     REPORT_FLAGS = 1 << 5,
     TIMING_FLAGS = 1 << 6,
+    OUTPUT_FLAGS = 1 << 7,
+    INPUT_FLAGS = 1 << 8, /* a command with these has inputs after its MODEL */
 };
 
 /* The strings are the command line's own. Flags fill the library's options where they can; the
@@ -33,7 +35,8 @@ enum flag_group {
 typedef struct cli_request {
     const char *model_path;
     leat_job_model_options model;
-    word_list outputs, weight_files, plugins;
+    word_list outputs, weight_files, plugins, tvm_libraries;
+    setting_list placements, kernel_files, tvm_functions;
     number_list image_mean, image_deviation;
 
     leat_job_options job; /* its inputs and mask serve every command */
@@ -67,6 +70,7 @@ typedef struct cli_command {
 extern const cli_command run_command;
 extern const cli_command info_command;
 extern const cli_command bench_command;
+extern const cli_command pack_command;
 extern const cli_command devices_command;
 
 #endif

@@ -6,6 +6,7 @@
 enum {
     KIB = 1 << 10,
     MIB = 1 << 20,
+    NAME_BYTES = 32,
 };
 
 static void print_cache(const char *level, size_t size_bytes, const char *ending) {
@@ -30,6 +31,33 @@ static void print_machine(const leat_machine *machine) {
     print_cache("L3", machine->l3_bytes, "\n");
 }
 
+static void print_accelerator(const char *backend, size_t index) {
+    char name[NAME_BYTES];
+    leat_device *device;
+    leat_error error;
+    size_t total_bytes;
+    snprintf(name, sizeof name, "%s:%zu", backend, index);
+    if (leat_device_find(name, &device, &error) == LEAT_OK &&
+        leat_device_memory(device, LEAT_TOTAL_BYTES, &total_bytes, &error) == LEAT_OK)
+        printf("%-17s%s, %zu MiB\n", name, leat_device_description(device), total_bytes / MIB);
+    else
+        printf("%-17s%s\n", leat_device_count(backend) ? name : backend, error.message);
+}
+
+/* A back end that is absent gets a line too, which says why. */
+static void print_devices(void) {
+    const char *backend;
+    printf("devices          cpu");
+    for (size_t b = 0; (backend = leat_backend_name(b)); b++)
+        for (size_t i = 0; i < leat_device_count(backend); i++)
+            printf(", %s:%zu", backend, i);
+    printf("\n");
+
+    for (size_t b = 0; (backend = leat_backend_name(b)); b++)
+        for (size_t i = 0; i == 0 || i < leat_device_count(backend); i++)
+            print_accelerator(backend, i);
+}
+
 static leat_status list_devices(const cli_request *request, leat_model *model,
                                 cli_outcome *outcome) {
     (void)model;
@@ -48,7 +76,7 @@ static leat_status list_devices(const cli_request *request, leat_model *model,
     printf("workers          %zu, set by %s\n", leat_pool_worker_count(pool),
            leat_pool_worker_reason(pool));
     printf("instruction set  %s\n", instruction_set);
-    printf("devices          cpu\n");
+    print_devices();
 
     print_pool_warnings(pool);
     leat_pool_destroy(pool);

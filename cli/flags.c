@@ -30,8 +30,8 @@ typedef struct cli_flag {
 
 /* In the order of --help. */
 static const cli_flag flags[] = {
-    {JOB_FLAGS, "--output", VALUE("OUTPUT", read_word, job.output),
-     .help = "the file to write, or - for standard output", .letter = 'o'},
+    {OUTPUT_FLAGS, "--output", VALUE("OUTPUT", read_word, job.output), .help = "the file to write",
+     .letter = 'o'},
     {JOB_FLAGS, "--records", SWITCH(job.records),
      .help = "run each record of tensor files as if alone"},
     {JOB_FLAGS, "--keep", VALUE("COLUMNS", read_names, kept_columns),
@@ -66,18 +66,29 @@ static const cli_flag flags[] = {
      .help = "workers (default: one for each usable CPU)"},
     {MODEL_FLAGS, "--memory", VALUE("SIZE", read_size, model.memory_bytes),
      .help = "a budget for weights and runs, such as 2G"},
-    {MODEL_FLAGS, "--mask", VALUE("NAME", read_word, job.mask),
+    {INPUT_FLAGS, "--mask", VALUE("NAME", read_word, job.mask),
      .help = "the input that is 0 at padding, which is skipped"},
     {MODEL_FLAGS, "--outputs", VALUE("A,B", read_names, outputs),
      .help = "the values to compute, inner ones too"},
     {MODEL_FLAGS, "--weights", VALUE("FILE", read_words, weight_files),
-     .help = "a .safetensors file; may repeat"},
+     .help = "a .safetensors or TVM .params file; may repeat"},
     {MODEL_FLAGS, "--plugin", VALUE("FILE", read_words, plugins),
      .help = "a shared library of operators; may repeat"},
     {MODEL_FLAGS, "--keep-denormals", SWITCH(model.keep_denormals),
      .help = "do not flush tiny floats to zero; may be slow"},
     {MODEL_FLAGS, "--disable-passes", VALUE("A,B", read_word, model.disabled_passes),
      .help = "optimisations to do without, such as winograd"},
+
+    {MODEL_FLAGS, "--device", VALUE("DEVICE", read_word, model.device),
+     .help = "such as opencl:0; it gets the nodes that it can run"},
+    {MODEL_FLAGS, "--place", VALUE("NODES=DEVICE", read_setting, placements),
+     .help = "a node's name, or a pattern; may repeat"},
+    {MODEL_FLAGS, "--kernel", VALUE("OP=FILE", read_setting, kernel_files),
+     .help = "the source of a device kernel; may repeat"},
+    {MODEL_FLAGS, "--tvm-library", VALUE("FILE", read_words, tvm_libraries),
+     .help = "a TVM graph's compiled functions; may repeat"},
+    {MODEL_FLAGS, "--tvm-function", VALUE("NAME=OP", read_setting, tvm_functions),
+     .help = "an operator in a function's place; may repeat"},
 
     {MODEL_FLAGS, "--pool", VALUE("mean|first", read_pooling, model.pooling),
      .help = "pool the first output over its tokens"},
@@ -170,6 +181,9 @@ static leat_status take_operands(const cli_command *command, char *const *operan
     if (count == 0)
         return WRONG_USAGE(error, "%s needs a MODEL", command->name);
 
+    if (count > 1 && !(command->flag_groups & INPUT_FLAGS))
+        return WRONG_USAGE(error, "%s has no use for \"%s\"", command->name, operands[1]);
+
     request->model_path = operands[0];
     request->job.inputs = (const char *const *)operands + 1;
     request->job.input_count = count - 1;
@@ -178,7 +192,7 @@ static leat_status take_operands(const cli_command *command, char *const *operan
 
 static leat_status check_flags(const cli_command *command, const cli_request *request,
                                leat_error *error) {
-    if (command->flag_groups & JOB_FLAGS && !request->job.output)
+    if (command->flag_groups & OUTPUT_FLAGS && !request->job.output)
         return WRONG_USAGE(error, "%s needs --output OUTPUT", command->name);
     if (request->trace_path && request->job.output &&
         strcmp(request->trace_path, request->job.output) == 0)
@@ -204,6 +218,14 @@ static void complete_options(cli_request *request) {
     model->image_mean_count = request->image_mean.count;
     model->image_deviation = request->image_deviation.items;
     model->image_deviation_count = request->image_deviation.count;
+    model->placements = request->placements.items;
+    model->placement_count = request->placements.count;
+    model->kernel_files = request->kernel_files.items;
+    model->kernel_file_count = request->kernel_files.count;
+    model->tvm_libraries = request->tvm_libraries.items;
+    model->tvm_library_count = request->tvm_libraries.count;
+    model->tvm_functions = request->tvm_functions.items;
+    model->tvm_function_count = request->tvm_functions.count;
 
     leat_job_options *job = &request->job;
     job->size = sizeof *job;
@@ -244,5 +266,9 @@ void request_deinit(cli_request *request) {
     free(request->outputs.items);
     free(request->weight_files.items);
     free(request->plugins.items);
+    free(request->tvm_libraries.items);
+    free(request->placements.items);
+    free(request->kernel_files.items);
+    free(request->tvm_functions.items);
     free(request->kept_columns.items);
 }

@@ -10,10 +10,7 @@
 #include <string.h>
 
 static const cli_command *const commands[] = {
-    &run_command,
-    &info_command,
-    &bench_command,
-    &devices_command,
+    &run_command, &info_command, &bench_command, &pack_command, &devices_command,
 };
 
 /* ---- Help ---- */

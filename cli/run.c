@@ -116,6 +116,6 @@ const cli_command run_command = {
                 "  leat run resnet.onnx x.npy -o top.jsonl --softmax --top-k 5 --channels-last \\\n"
                 "      --image-mean 0.485,0.456,0.406 --image-std 0.229,0.224,0.225\n"
                 "  leat run model.onnx 'day-*.jsonl.gz' -o part-0.npz --shard 0/4 --resume\n",
-    .flag_groups = JOB_FLAGS | POOL_FLAGS | MODEL_FLAGS,
+    .flag_groups = JOB_FLAGS | POOL_FLAGS | MODEL_FLAGS | INPUT_FLAGS | OUTPUT_FLAGS,
     .run = run,
 };

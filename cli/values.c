@@ -43,6 +43,21 @@ leat_status read_names(const char *flag, char *text, void *field, leat_error *er
     return status;
 }
 
+leat_status read_setting(const char *flag, char *text, void *field, leat_error *error) {
+    setting_list *list = field;
+    char *equals = strchr(text, '=');
+    if (!equals || equals == text || !equals[1])
+        return WRONG_USAGE(error, "%s is \"%s\"; expected a name, = and a value", flag, text);
+
+    leat_setting *items = realloc(list->items, (list->count + 1) * sizeof *items);
+    if (!items)
+        return out_of_memory(error);
+    *equals = '\0';
+    list->items = items;
+    list->items[list->count++] = (leat_setting){text, equals + 1};
+    return LEAT_OK;
+}
+
 leat_status read_pooling(const char *flag, char *text, void *field, leat_error *error) {
     bool is_mean = strcmp(text, "mean") == 0;
     if (!is_mean && strcmp(text, "first") != 0)

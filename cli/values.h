@@ -16,6 +16,11 @@ typedef struct word_list {
     size_t count;
 } word_list;
 
+typedef struct setting_list {
+    leat_setting *items; /* free it */
+    size_t count;
+} setting_list;
+
 typedef struct number_list {
     float items[MOST_LISTED_NUMBERS];
     size_t count;
@@ -42,6 +47,7 @@ typedef leat_status value_reader(const char *flag, char *text, void *field, leat
 value_reader read_word;     /* const char *, given once */
 value_reader read_words;    /* word_list, one at a time */
 value_reader read_names;    /* word_list, between commas */
+value_reader read_setting;  /* setting_list, one NAME=VALUE at a time */
 value_reader read_count;    /* size_t, from 1 */
 value_reader read_threads;  /* size_t */
 value_reader read_size;     /* size_t, of bytes */

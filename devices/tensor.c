@@ -42,12 +42,12 @@ leat_status leat_array_init(leat_array *array, leat_dtype dtype, int rank, const
     return LEAT_OK;
 }
 
-static leat_status adopt(const leat_array *array, leat_release_fn *release, void *context,
-                         leat_tensor **tensor, leat_error *error) {
+leat_status leat_tensor_adopt(const leat_array *array, leat_release_fn *release, void *context,
+                              leat_tensor **tensor, leat_error *error) {
     *tensor = leat_alloc(1, sizeof **tensor);
     if (!*tensor)
         return leat_out_of_memory(error);
-    **tensor = (leat_tensor){*array, 1, release, context};
+    **tensor = (leat_tensor){*array, 1, release, .release_context = context};
     return LEAT_OK;
 }
 
@@ -71,7 +71,7 @@ leat_status leat_tensor_create(leat_dtype dtype, int rank, const int64_t *dims,
                          leat_dtype_name(dtype), leat_dims_phrase(rank, dims).chars,
                          leat_array_bytes(&array));
 
-    leat_status status = adopt(&array, free_elements, NULL, tensor, error);
+    leat_status status = leat_tensor_adopt(&array, free_elements, NULL, tensor, error);
     if (status == LEAT_OK)
         (*tensor)->release_context = &(*tensor)->array;
     else
@@ -93,7 +93,39 @@ leat_status leat_tensor_wrap(leat_dtype dtype, int rank, const int64_t *dims, vo
         return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
                          "%s data is at %p; expected an address aligned to %zu bytes",
                          leat_dtype_name(dtype), data, leat_dtype_size(dtype));
-    return adopt(&array, release, context, tensor, error);
+    return leat_tensor_adopt(&array, release, context, tensor, error);
+}
+
+leat_status leat_expect_host(const leat_tensor *tensor, const char *role, const char *name,
+                             leat_error *error) {
+    if (!tensor || !tensor->block)
+        return LEAT_OK;
+    return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
+                     "%s%s%s%s is on an accelerator; expected host memory", role, name ? " \"" : "",
+                     name ? name : "", name ? "\"" : "");
+}
+
+static void release_whole(void *whole) {
+    leat_tensor_release(whole);
+}
+
+leat_status leat_tensor_view(leat_tensor *whole, int64_t begin, int64_t end, leat_tensor **view,
+                             leat_error *error) {
+    *view = NULL;
+    leat_array part = whole->array;
+    LEAT_TRY(leat_expect_host(whole, "the tensor", NULL, error));
+    if (part.rank == 0 || begin < 0 || end < begin || end > part.dims[0])
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
+                         "[%" PRId64 ", %" PRId64 ") is no part of the first axis of %s", begin,
+                         end, leat_dims_phrase(part.rank, part.dims).chars);
+
+    part.data = leat_element_at(&part, (size_t)begin * leat_array_span(&part, 1, part.rank));
+    part.dims[0] = end - begin;
+    part.count = leat_array_span(&part, 0, part.rank);
+    LEAT_TRY(leat_tensor_adopt(&part, release_whole, whole, view, error));
+    (*view)->starts_inside = whole->starts_inside || begin > 0;
+    leat_tensor_retain(whole);
+    return LEAT_OK;
 }
 
 leat_tensor *leat_tensor_retain(leat_tensor *tensor) {

@@ -7,6 +7,10 @@ enum {
      * outputs are faulted in anew; higher, and those of varied sizes leave resident holes in the
      * heap. */
     LEAT_RETURNED_TENSOR_BYTES = 2 << 20,
+
+    /* The cached blocks of a device that an allocation looks at. Lower reserves more memory;
+     * higher holds the lock for longer. */
+    LEAT_SEARCHED_BLOCKS = 64,
 };
 
 #endif

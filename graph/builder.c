@@ -1,9 +1,10 @@
 /* The public way to build a graph. Each call checks all that it is given, and copies it. */
 #include "base/options.h"
-#include "graph/formats/safetensors.h"
+#include "graph/formats/read.h"
 #include "graph/ir/constant.h"
 #include "graph/ir/target.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -100,6 +101,7 @@ static leat_status add_weight(leat_graph *graph, const char *name, leat_tensor *
     LEAT_TRY(keep_name(graph, &name));
     if (!tensor)
         return REFUSE(graph, "weight \"%s\" has no tensor", name);
+    LEAT_TRY(leat_expect_host(tensor, "weight", name, &graph->failure));
     LEAT_TRY(leat_graph_insert_constant(graph, name, tensor, value, &graph->failure));
     return leat_graph_name_value(graph, *value, &graph->failure);
 }
@@ -119,7 +121,8 @@ void leat_graph_bind_weight(leat_graph *graph, const char *name, leat_tensor *te
         (void)REFUSE(graph, "the graph has no input or weight \"%s\"", name ? name : "");
     else if (!tensor)
         (void)REFUSE(graph, "weight \"%s\" has no tensor", name);
-    else if (leat_check_weight(value, &tensor->array, &graph->failure) == LEAT_OK)
+    else if (leat_expect_host(tensor, "weight", name, &graph->failure) == LEAT_OK &&
+             leat_check_weight(value, &tensor->array, &graph->failure) == LEAT_OK)
         leat_constant_set(graph, value, tensor);
 }
 
@@ -127,7 +130,7 @@ void leat_graph_bind_weights_from(leat_graph *graph, const char *path) {
     if (check_open(graph) != LEAT_OK)
         return;
     if (path)
-        leat_bind_safetensors(graph, path, &graph->failure);
+        leat_read_weights(graph, path, &graph->failure);
     else
         (void)REFUSE(graph, "the path of the weights is NULL");
 }
@@ -235,6 +238,37 @@ void leat_graph_add_output(leat_graph *graph, leat_value_id id) {
     leat_value *value;
     if (check_open(graph) == LEAT_OK && find_value(graph, id, &value) == LEAT_OK)
         leat_graph_insert_output(graph, value->name, value->type.dtype, value, &graph->failure);
+}
+
+/* ---- Placing ---- */
+
+static bool is_named(const leat_node *node, const char *text, bool is_pattern) {
+    for (size_t i = 0; i <= node->output_count; i++) {
+        const char *name = i < node->output_count ? node->outputs[i]->name : node->name;
+        if ((is_pattern ? fnmatch(text, name, 0) : strcmp(text, name)) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool try_place(leat_graph *graph, const char *nodes, leat_wish wish) {
+    bool has_found = false;
+    LEAT_FOR_EACH_NODE (node, graph) {
+        if (is_named(node, nodes, !wish.is_firm)) {
+            node->wish = wish;
+            has_found = true;
+        }
+    }
+    return has_found;
+}
+
+void leat_graph_place(leat_graph *graph, const char *nodes, const char *device) {
+    if (check_open(graph) != LEAT_OK || keep_name(graph, &device) != LEAT_OK)
+        return;
+    if (!nodes || (!try_place(graph, nodes, (leat_wish){device, true}) &&
+                   !try_place(graph, nodes, (leat_wish){device, false})))
+        (void)REFUSE(graph, "no node is named \"%s\", or matches that, to be placed on %s",
+                     nodes ? nodes : "", device);
 }
 
 /* ---- Sealing ---- */

@@ -1,6 +1,7 @@
 #include "graph/fingerprint.h"
 
 #include "graph/ir/constant.h"
+#include "kernels/users.h"
 
 #include <string.h>
 #include <xxhash.h>
@@ -47,10 +48,12 @@ static void mix_attribute(uint64_t *hash, const leat_attribute *attribute) {
     }
 }
 
-static void mix_node(uint64_t *hash, const leat_node *node) {
+static void mix_node(uint64_t *hash, const leat_node *node, const leat_registry *registry) {
     mix_string(hash, node->op->domain);
     mix_string(hash, node->op->name);
     mix_number(hash, (uint64_t)node->opset);
+    mix_string(hash, node->wish.device);
+    mix_string(hash, leat_registry_kernel_for(registry, node->op));
     for (size_t i = 0; i < node->attribute_count; i++)
         mix_attribute(hash, &node->attributes[i]);
     for (size_t i = 0; i < node->input_count; i++)
@@ -95,8 +98,9 @@ leat_status leat_model_fingerprint(const leat_model *model, const leat_model_ver
                                    uint64_t *fingerprint, leat_error *error) {
     const leat_recipe *recipe = &model->recipe;
     *fingerprint = recipe->disabled_passes;
+    mix_string(fingerprint, recipe->device ? leat_device_name(recipe->device) : "cpu");
     LEAT_FOR_EACH_NODE (node, recipe->source)
-        mix_node(fingerprint, node);
+        mix_node(fingerprint, node, recipe->source->registry);
     for (size_t i = 0; i < recipe->inputs.count; i++)
         mix_string(fingerprint, recipe->inputs.items[i].name);
     for (size_t i = 0; i < recipe->outputs.count; i++) {

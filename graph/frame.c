@@ -84,6 +84,8 @@ leat_status leat_frame_set(leat_frame *frame, leat_value_id value, leat_tensor *
                          "\"%s\" is a weight; expected leat_model_set_weights to replace it",
                          value_at(frame, value)->name);
 
+    LEAT_TRY(leat_expect_host(tensor, "value", value_at(frame, value)->name, error));
+
     if (mode != LEAT_SLOT_BORROWED)
         leat_tensor_retain(tensor);
     empty(&frame->slots[value]);

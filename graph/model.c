@@ -67,7 +67,9 @@ static leat_status build(leat_model *model, const leat_model_options *given, lea
     LEAT_TRY(leat_cpu_select(leat_pool_machine(model->pool)->l2_bytes, &recipe->cpu, error));
     recipe->cpu.keeps_denormals = options.keep_denormals;
     LEAT_TRY(leat_passes_parse(options.disabled_passes, &recipe->disabled_passes, error));
-    recipe->pool = model->pool;
+    recipe->pool = recipe->cpu.pool = model->pool;
+    if (options.device)
+        LEAT_TRY(leat_device_find(options.device, &recipe->device, error));
     recipe->has_one_copy = options.one_weight_copy;
     LEAT_TRY(leat_recipe_choose(recipe, options.outputs, options.output_count, error));
     return leat_version_begin(model, error);

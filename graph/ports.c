@@ -182,6 +182,7 @@ leat_status leat_ports_arrange(leat_array *arrays, const leat_model *model,
         if (arrays[index].dtype != LEAT_DTYPE_UNKNOWN)
             return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "input \"%s\" is given twice",
                              inputs[i].name);
+        LEAT_TRY(leat_expect_host(inputs[i].tensor, "input", inputs[i].name, error));
         arrays[index] = inputs[i].tensor->array;
     }
     return LEAT_OK;

@@ -79,6 +79,9 @@ static leat_status run_version(leat_model *model, leat_model_version *version, l
                                leat_tensor **outputs, const leat_model_run_options *options,
                                leat_error *error) {
     leat_runner *runner;
+    for (size_t i = 0; options->into && i < model->recipe.outputs.count; i++)
+        LEAT_TRY(
+            leat_expect_host(outputs[i], "the tensor for output", model->outputs[i].name, error));
     LEAT_TRY(options->mask ? leat_ports_allow_mask(model, error)
                            : leat_ports_check_inputs(model, inputs, error));
     LEAT_TRY(leat_version_runner(model, version, options->mask ? NULL : inputs, &runner, error));

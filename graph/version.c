@@ -116,6 +116,7 @@ static leat_status put_weights(const leat_graph *source, const leat_named_tensor
         if (!given[i].tensor)
             return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "weight \"%s\" has no tensor",
                              value->name);
+        LEAT_TRY(leat_expect_host(given[i].tensor, "weight", value->name, error));
         LEAT_TRY(leat_check_weight(value, &given[i].tensor->array, error));
 
         leat_tensor_release(tensors[value->id]);

@@ -3,23 +3,55 @@
 #include "base/error.h"
 #include "base/options.h"
 #include "base/spelling.h"
+#include "base/unicode.h"
 #include "graph/ir/graph.h"
 #include "jobs/steps.h"
 
 #include <leat/job.h>
 
-static leat_status load_plugins(const leat_job_model_options *options, leat_registry **registry,
-                                leat_error *error) {
+static leat_status add_kernel_file(leat_registry *registry, leat_setting kernel,
+                                   leat_error *error) {
+    leat_file *file;
+    char *source = NULL;
+    if (!kernel.value)
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "the path of a kernel is NULL");
+    LEAT_TRY(leat_file_open(kernel.value, &file, error));
+
+    leat_status status = leat_file_map(file, error);
+    if (status == LEAT_OK &&
+        (status = leat_decode_text(file->bytes, file->size_bytes, &source, error)) != LEAT_OK)
+        leat_error_prefix(error, "\"%s\"", kernel.value);
+    if (status == LEAT_OK)
+        status = leat_registry_add_kernel(registry, kernel.name, source, error);
+    leat_free(source);
+    leat_file_close(file);
+    return status;
+}
+
+static leat_status make_registry(const leat_job_model_options *options, leat_registry **registry,
+                                 leat_error *error) {
     LEAT_TRY(leat_registry_create(registry, error));
     for (size_t i = 0; i < options->plugin_count; i++)
         LEAT_TRY(leat_registry_load(*registry, options->plugins[i], error));
+
+    for (size_t i = 0; i < options->kernel_count; i++)
+        LEAT_TRY(leat_registry_add_kernel(*registry, options->kernels[i].name,
+                                          options->kernels[i].value, error));
+    for (size_t i = 0; i < options->kernel_file_count; i++)
+        LEAT_TRY(add_kernel_file(*registry, options->kernel_files[i], error));
+
+    for (size_t i = 0; i < options->tvm_library_count; i++)
+        LEAT_TRY(leat_registry_load_tvm(*registry, options->tvm_libraries[i], error));
+    for (size_t i = 0; i < options->tvm_function_count; i++)
+        LEAT_TRY(leat_registry_map_function(*registry, options->tvm_functions[i].name,
+                                            options->tvm_functions[i].value, error));
     return LEAT_OK;
 }
 
 static leat_status read_graph(const char *path, const leat_job_model_options *options,
                               leat_graph **graph, leat_error *error) {
     leat_graph_options graph_options = {.size = sizeof graph_options};
-    leat_status status = load_plugins(options, &graph_options.registry, error);
+    leat_status status = make_registry(options, &graph_options.registry, error);
     if (status == LEAT_OK)
         status = leat_graph_read(path, &graph_options, graph, error);
     leat_registry_destroy(graph_options.registry);
@@ -62,7 +94,10 @@ static leat_status edit(leat_graph *graph, const leat_job_model_options *options
     if (options->output_count > 0)
         LEAT_TRY(choose_outputs(graph, options));
     LEAT_TRY(leat_add_image_steps(graph, options));
-    return leat_add_output_steps(graph, options);
+    LEAT_TRY(leat_add_output_steps(graph, options));
+    for (size_t i = 0; i < options->placement_count; i++)
+        leat_graph_place(graph, options->placements[i].name, options->placements[i].value);
+    return graph->failure.status;
 }
 
 /* ---- Compiling ---- */
@@ -85,6 +120,7 @@ static leat_status compile(leat_graph *graph, const leat_job_model_options *opti
         .memory_bytes = options->memory_bytes,
         .keep_denormals = options->keep_denormals,
         .disabled_passes = options->disabled_passes,
+        .device = options->device,
     };
     leat_status status = leat_model_create(graph, &model_options, model, error);
     leat_free(outputs);

@@ -9,4 +9,10 @@
 /* Calls the operator's `configure`, and reports what the readers above have found. */
 leat_status leat_configure(leat_config *config);
 
+/* A `configure` that takes any attributes, and reads none. */
+static inline leat_status leat_configure_anyhow(leat_config *config) {
+    config->read = UINT64_MAX;
+    return LEAT_OK;
+}
+
 #endif

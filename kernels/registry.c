@@ -21,6 +21,7 @@ extern const leat_op leat_pad_ops[];
 extern const leat_op leat_gather_ops[];
 extern const leat_op leat_scatter_ops[];
 extern const leat_op leat_masks_ops[];
+extern const leat_op leat_transfer_ops[];
 
 /* Reductions and norms. */
 extern const leat_op leat_batch_norm_ops[];
@@ -58,6 +59,7 @@ const leat_op *const leat_op_families[] = {
     leat_gather_ops,
     leat_scatter_ops,
     leat_masks_ops,
+    leat_transfer_ops,
 
     /* Reductions and norms. */
     leat_batch_norm_ops,

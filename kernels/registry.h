@@ -21,10 +21,4 @@ const leat_op *leat_find_op(const char *domain, const char *name, int opset);
 /* Whether the descriptor is that operator's. */
 bool leat_op_matches(const leat_op *op, const char *domain, const char *name, int opset);
 
-/* What a file or a builder means by a name: the user's operator, else a built-in one that is not in
- * Leat's own domain, else NULL. These two accept a NULL registry. */
-const leat_op *leat_registry_find(const leat_registry *registry, const char *domain,
-                                  const char *name, int opset);
-leat_registry *leat_registry_retain(leat_registry *registry);
-
 #endif

@@ -78,6 +78,10 @@ enum {
     /* With fewer channels than this, a convolution reads a window's line as one run. Lower, and
      * runs are too short to repay starting them; higher, and more is copied at an image's edges. */
     LEAT_MERGED_TAPS_CHANNELS = 32,
+
+    /* The tasks of a TVM function's launch, for each worker. Lower, and a late worker holds up the
+     * rest; higher, and a short loop leaves more tasks empty. */
+    LEAT_TVM_TASKS_PER_WORKER = 4,
 };
 
 #endif

@@ -1,18 +1,9 @@
-/* Users' operators: registries, and the plugins that fill them. */
-#include "kernels/registry.h"
+#include "kernels/users.h"
 
 #include "base/file.h"
-#include "base/list.h"
-#include "base/refcount.h"
 
 #include <dlfcn.h>
 #include <string.h>
-
-struct leat_registry {
-    leat_refcount references;
-    leat_region region;
-    LEAT_LIST_OF(const leat_op *) ops;
-};
 
 leat_status leat_registry_create(leat_registry **registry, leat_error *error) {
     *registry = leat_alloc(1, sizeof **registry);
@@ -31,17 +22,54 @@ leat_registry *leat_registry_retain(leat_registry *registry) {
 void leat_registry_destroy(leat_registry *registry) {
     if (!registry || !leat_refcount_release(&registry->references))
         return;
+    leat_registry_destroy(registry->first);
     leat_free(registry->ops.items);
+    leat_free(registry->kernels.items);
+    leat_free(registry->tvm_libraries.items);
+    leat_table_deinit(&registry->mapped);
     leat_region_deinit(&registry->region);
     leat_free(registry);
 }
 
+/* ---- Finding ---- */
+
+static const leat_op *find_users_op(const leat_registry *registry, const char *domain,
+                                    const char *name, int opset) {
+    const leat_op *op = registry ? find_users_op(registry->first, domain, name, opset) : NULL;
+    for (size_t i = 0; !op && registry && i < registry->ops.count; i++)
+        if (leat_op_matches(registry->ops.items[i], domain, name, opset))
+            op = registry->ops.items[i];
+    return op;
+}
+
+static const leat_user_kernel *find_kernel(const leat_registry *registry, const char *domain,
+                                           const char *name) {
+    const leat_user_kernel *kernel = registry ? find_kernel(registry->first, domain, name) : NULL;
+    for (size_t i = 0; !kernel && registry && i < registry->kernels.count; i++)
+        if (leat_op_matches(&registry->kernels.items[i]->op, domain, name, 0))
+            kernel = registry->kernels.items[i];
+    return kernel;
+}
+
 const leat_op *leat_registry_find(const leat_registry *registry, const char *domain,
                                   const char *name, int opset) {
-    for (size_t i = 0; registry && i < registry->ops.count; i++)
-        if (leat_op_matches(registry->ops.items[i], domain, name, opset))
-            return registry->ops.items[i];
-    return strcmp(domain, LEAT_OWN_DOMAIN) == 0 ? NULL : leat_find_op(domain, name, opset);
+    const leat_op *op = find_users_op(registry, domain, name, opset);
+    if (op || strcmp(domain, LEAT_OWN_DOMAIN) == 0)
+        return op;
+
+    op = leat_find_op(domain, name, opset);
+    const leat_user_kernel *kernel = op ? NULL : find_kernel(registry, domain, name);
+    return kernel ? &kernel->op : op;
+}
+
+const char *leat_registry_kernel_for(const leat_registry *registry, const leat_op *op) {
+    bool is_bare = !op->domain || strcmp(op->domain, LEAT_TVM_DOMAIN) == 0;
+    const leat_user_kernel *kernel = find_kernel(registry, is_bare ? "" : op->domain, op->name);
+    return kernel ? kernel->source : NULL;
+}
+
+const char *leat_registry_mapped(const leat_registry *registry, const char *function) {
+    return registry ? leat_table_find(&registry->mapped, function, strlen(function)) : NULL;
 }
 
 /* ---- Adding ---- */
@@ -112,26 +140,64 @@ leat_status leat_registry_add(leat_registry *registry, const leat_op *op, size_t
     return kept && LEAT_APPEND(registry->ops, kept) ? LEAT_OK : leat_out_of_memory(error);
 }
 
-/* ---- Plugins ---- */
-
-static leat_status call_plugin(leat_registry *registry, const char *path, leat_error *error) {
-    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    if (!library)
-        return LEAT_FAIL(error, LEAT_FAILED, "%s", dlerror());
-
-    leat_status (*add_operators)(leat_registry *, leat_error *) =
-        (leat_status(*)(leat_registry *, leat_error *))dlsym(library, "leat_plugin_register");
-    leat_error own = {.message = "its leat_plugin_register failed"};
-    leat_status status =
-        add_operators ? add_operators(registry, &own)
-                      : LEAT_FAIL(&own, LEAT_MALFORMED, "it does not export leat_plugin_register");
-    dlclose(library);
-    return status == LEAT_OK ? LEAT_OK : LEAT_FAIL(error, status, "%s", own.message);
+static char *keep_string(leat_registry *registry, const char *string) {
+    return leat_region_string(&registry->region, string, strlen(string));
 }
 
-leat_status leat_registry_load(leat_registry *registry, const char *path, leat_error *error) {
+static leat_status shape_like_input(leat_inference *node) {
+    leat_output_like(node, 0);
+    return LEAT_OK;
+}
+
+leat_status leat_registry_add_kernel(leat_registry *registry, const char *op, const char *source,
+                                     leat_error *error) {
+    if (!op || !op[0] || !source)
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "a kernel needs a name and a source");
+    leat_user_kernel *kernel = leat_region_alloc(&registry->region, 1, sizeof *kernel);
+    char *pieces = keep_string(registry, op);
+    if (!kernel || !pieces)
+        return leat_out_of_memory(error);
+
+    char *dot = strrchr(pieces, '.');
+    if (dot)
+        *dot = '\0';
+    *kernel = (leat_user_kernel){keep_string(registry, op),
+                                 keep_string(registry, source),
+                                 {.name = dot ? dot + 1 : pieces,
+                                  .domain = dot ? pieces : NULL,
+                                  .min_inputs = 1,
+                                  .max_inputs = LEAT_ANY_COUNT,
+                                  .facts = LEAT_OP_FOREIGN,
+                                  .configure = leat_configure_anyhow,
+                                  .shape = shape_like_input}};
+
+    for (size_t i = 0; i < registry->kernels.count; i++)
+        if (strcmp(registry->kernels.items[i]->target, op) == 0)
+            return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "\"%s\" has a kernel already", op);
+    return kernel->target && kernel->source && LEAT_APPEND(registry->kernels, kernel)
+               ? LEAT_OK
+               : leat_out_of_memory(error);
+}
+
+leat_status leat_registry_map_function(leat_registry *registry, const char *function,
+                                       const char *op, leat_error *error) {
+    if (!function || !function[0] || !op || !op[0])
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
+                         "a mapping needs a function and an operator");
+    if (leat_registry_mapped(registry, function))
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "\"%s\" is mapped already", function);
+
+    char *key = keep_string(registry, function), *target = keep_string(registry, op);
+    return key && target && leat_table_put(&registry->mapped, key, strlen(key), target)
+               ? LEAT_OK
+               : leat_out_of_memory(error);
+}
+
+/* ---- Libraries ---- */
+
+leat_status leat_open_library(const char *path, void **library, leat_error *error) {
     if (!path)
-        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "the plugin's path is NULL");
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "the library's path is NULL");
     leat_file *file; /* opened for the message and the status alone */
     LEAT_TRY(leat_file_open(path, &file, error));
     leat_file_close(file);
@@ -142,12 +208,27 @@ leat_status leat_registry_load(leat_registry *registry, const char *path, leat_e
     leat_text_append(&text, "%s%s", strchr(path, '/') ? "" : "./", path);
     LEAT_TRY(leat_text_finish(&text, &full_path, error));
 
-    size_t count_before = registry->ops.count;
-    leat_status status = call_plugin(registry, full_path, error);
+    *library = dlopen(full_path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     leat_free(full_path);
-    if (status != LEAT_OK) {
-        registry->ops.count = count_before;
-        leat_error_prefix(error, "plugin \"%s\"", path);
-    }
-    return status;
+    return *library ? LEAT_OK
+                    : LEAT_FAIL(error, LEAT_FAILED, "cannot load \"%s\": %s", path, dlerror());
+}
+
+leat_status leat_registry_load(leat_registry *registry, const char *path, leat_error *error) {
+    void *library;
+    LEAT_TRY(leat_open_library(path, &library, error));
+
+    leat_status (*add_operators)(leat_registry *, leat_error *) =
+        (leat_status(*)(leat_registry *, leat_error *))dlsym(library, "leat_plugin_register");
+    size_t op_count = registry->ops.count, kernel_count = registry->kernels.count;
+    leat_error own = {.message = "its leat_plugin_register failed"};
+    leat_status status =
+        add_operators ? add_operators(registry, &own)
+                      : LEAT_FAIL(&own, LEAT_MALFORMED, "it does not export leat_plugin_register");
+    if (status == LEAT_OK)
+        return LEAT_OK;
+
+    registry->ops.count = op_count;
+    registry->kernels.count = kernel_count;
+    return LEAT_FAIL(error, status, "plugin \"%s\": %s", path, own.message);
 }

@@ -15,7 +15,7 @@ GRAPH_LAYERS = [
     ["graph/run"],
     ["graph"],
 ]
-KERNEL_LAYERS = [["kernels/cpu"], ["kernels/ops"]]
+KERNEL_LAYERS = [["kernels/cpu"], ["kernels/ops"], ["kernels/gpu", "kernels/tvm"]]
 
 # The layer that implements each public header.
 PUBLIC_HEADERS = {
@@ -23,6 +23,7 @@ PUBLIC_HEADERS = {
     "sched.h": "sched",
     "openmp.h": "sched",
     "tensor.h": "devices",
+    "device.h": "devices",
     "op.h": "kernels",
     "graph.h": "graph",
     "model.h": "graph",

@@ -1,22 +1,51 @@
-/* Making a graph from a file or a string, in whichever format that is. */
+#include "graph/formats/read.h"
+
 #include "graph/formats/onnx.h"
+#include "graph/formats/pack.h"
+#include "graph/formats/safetensors.h"
 #include "graph/formats/text.h"
+#include "graph/formats/tvm.h"
 
 #include <string.h>
 
-static leat_status read_file(leat_graph *graph, const char *path, leat_error *error) {
+typedef leat_status reader_fn(leat_graph *graph, leat_file *file, leat_error *error);
+
+/* The file is mapped while it is read; only a pack stays so. */
+static leat_status read_file(leat_graph *graph, const char *path, reader_fn *read,
+                             leat_error *error) {
     leat_file *file;
     LEAT_TRY(leat_file_open(path, &file, error));
     LEAT_TRY(leat_graph_adopt_file(graph, file, error));
     LEAT_TRY(leat_file_map(file, error));
 
-    leat_bytes bytes = {file->bytes, file->size_bytes};
-    leat_status status = leat_is_text_graph(bytes) ? leat_read_text_graph(graph, bytes, error)
-                                                   : leat_read_onnx(graph, file, error);
+    leat_status status = read(graph, file, error);
     if (status != LEAT_OK && status != LEAT_OUT_OF_MEMORY)
         leat_error_prefix(error, "\"%s\"", path);
-    leat_file_unmap(file);
+    if (!leat_is_pack((leat_bytes){file->bytes, file->size_bytes}))
+        leat_file_unmap(file);
     return status;
+}
+
+static leat_status read_model(leat_graph *graph, leat_file *file, leat_error *error) {
+    leat_bytes bytes = {file->bytes, file->size_bytes};
+    if (leat_is_pack(bytes))
+        return leat_read_pack(graph, file, error);
+    if (leat_is_shared_library(bytes))
+        return leat_read_tvm_library(graph, file->path, error);
+    if (leat_is_tvm_graph(bytes))
+        return leat_read_tvm_graph(graph, bytes, error);
+    return leat_is_text_graph(bytes) ? leat_read_text_graph(graph, bytes, error)
+                                     : leat_read_onnx(graph, file, error);
+}
+
+static leat_status read_weights(leat_graph *graph, leat_file *file, leat_error *error) {
+    return leat_is_tvm_params((leat_bytes){file->bytes, file->size_bytes})
+               ? leat_bind_tvm_params(graph, file, error)
+               : leat_bind_safetensors(graph, file, error);
+}
+
+leat_status leat_read_weights(leat_graph *graph, const char *path, leat_error *error) {
+    return read_file(graph, path, read_weights, error);
 }
 
 static leat_status keep_if_whole(leat_graph **graph, leat_status status) {
@@ -33,7 +62,7 @@ leat_status leat_graph_read(const char *path, const leat_graph_options *options,
     if (!path)
         return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "the model's path is NULL");
     LEAT_TRY(leat_graph_create(options, graph, error));
-    return keep_if_whole(graph, read_file(*graph, path, error));
+    return keep_if_whole(graph, read_file(*graph, path, read_model, error));
 }
 
 leat_status leat_graph_parse(const char *text, const leat_graph_options *options,

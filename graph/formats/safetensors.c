@@ -80,18 +80,11 @@ static leat_status bind_all(const reader *in) {
                            : LEAT_OK;
 }
 
-leat_status leat_bind_safetensors(leat_graph *graph, const char *path, leat_error *error) {
-    leat_file *file;
-    LEAT_TRY(leat_file_open(path, &file, error));
-    LEAT_TRY(leat_graph_adopt_file(graph, file, error));
-
+leat_status leat_bind_safetensors(leat_graph *graph, const leat_file *file, leat_error *error) {
     reader in = {.graph = graph, .file = file, .error = error};
     leat_status status = leat_safetensors_read(&in.header, file, error);
     if (status == LEAT_OK)
         status = bind_all(&in);
     cJSON_Delete(in.header.entries);
-
-    if (status != LEAT_OK && status != LEAT_OUT_OF_MEMORY)
-        leat_error_prefix(error, "\"%s\"", path);
     return status;
 }

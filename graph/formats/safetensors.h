@@ -5,6 +5,6 @@
 #include "graph/ir/graph.h"
 
 /* As leat_graph_bind_weights_from. Large weights stay in the file until they are needed. */
-leat_status leat_bind_safetensors(leat_graph *graph, const char *path, leat_error *error);
+leat_status leat_bind_safetensors(leat_graph *graph, const leat_file *file, leat_error *error);
 
 #endif

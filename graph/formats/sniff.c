@@ -25,6 +25,8 @@ static const struct {
     SIGNATURE(0, "\x93NUMPY", "a .npy file"),
     SIGNATURE(0, "\x89HDF", "an HDF5 file, such as a Keras model"),
     SIGNATURE(0, "\x1f\x8b", "a gzip archive"),
+    SIGNATURE(0, "\xb7\x9c\x04\x05\x4f\x8d\xe5\xf7",
+              "TVM's .params, which hold weights but no graph"),
     SIGNATURE(0, "GGUF", "a GGUF file"),
     SIGNATURE(4, "TFL3", "a TensorFlow Lite model"),
     SIGNATURE(4, "ORTM", "a model in ONNX Runtime's own .ort format"),

@@ -19,6 +19,7 @@ void leat_constant_set(leat_graph *graph, leat_value *value, leat_tensor *tensor
     value->kind = LEAT_VALUE_CONSTANT;
     value->tensor = tensor;
     value->stored = NULL;
+    graph->image = (leat_image){0};
     value->type = leat_type_of_array(&tensor->array);
     value->revision = ++graph->clock;
 }
@@ -33,6 +34,7 @@ leat_status leat_constant_set_stored(leat_graph *graph, leat_value *value, const
 
     value->kind = LEAT_VALUE_CONSTANT;
     value->stored = stored;
+    graph->image = (leat_image){0};
     value->type = leat_type_of_array(array);
     value->revision = ++graph->clock;
     leat_constant_drop(value);
@@ -83,6 +85,31 @@ static leat_status read_checked(leat_stored *stored, const leat_array *into, lea
     return LEAT_OK;
 }
 
+static void close_file(void *file) {
+    leat_file_close(file);
+}
+
+static leat_status borrow_mapped(const leat_stored *stored, leat_array array, leat_tensor **tensor,
+                                 leat_error *error) {
+    array.data = (void *)(stored->file->bytes + stored->offset);
+    LEAT_TRY(leat_tensor_adopt(&array, close_file, (void *)stored->file, tensor, error));
+    leat_file_retain(stored->file);
+    return LEAT_OK;
+}
+
+leat_status leat_constant_map(leat_graph *graph, leat_value *value, const leat_file *file,
+                              size_t offset, leat_error *error) {
+    leat_stored stored = {file, offset, .is_mapped = true};
+    bool was_loaded = value->tensor != NULL;
+    leat_stored *kept = leat_region_copy(&graph->region, &stored, 1, sizeof stored);
+    if (!kept)
+        return leat_out_of_memory(error);
+
+    value->stored = kept;
+    leat_constant_drop(value);
+    return was_loaded ? leat_constant_load(value, error) : LEAT_OK;
+}
+
 leat_status leat_constant_fetch(const leat_value *value, leat_tensor **tensor, leat_error *error) {
     *tensor = leat_tensor_retain(value->tensor);
     if (*tensor)
@@ -90,6 +117,8 @@ leat_status leat_constant_fetch(const leat_value *value, leat_tensor **tensor, l
 
     leat_array array;
     LEAT_TRY(leat_array_of_type(&value->type, &array, error));
+    if (value->stored->is_mapped)
+        return borrow_mapped(value->stored, array, tensor, error);
     LEAT_TRY(leat_tensor_create(array.dtype, array.rank, array.dims, tensor, error));
 
     leat_status status = read_checked(value->stored, &(*tensor)->array, error);

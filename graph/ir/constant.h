@@ -21,6 +21,11 @@ void leat_constant_set(leat_graph *graph, leat_value *value, leat_tensor *tensor
 leat_status leat_constant_set_stored(leat_graph *graph, leat_value *value, const leat_array *array,
                                      const leat_file *file, size_t offset, leat_error *error);
 
+/* Has a constant's bytes, which stay the same, be those in a mapped file. They are aligned there.
+ */
+leat_status leat_constant_map(leat_graph *graph, leat_value *value, const leat_file *file,
+                              size_t offset, leat_error *error);
+
 /* Whether `array` has the value's type, as far as that is known. */
 leat_status leat_check_weight(const leat_value *value, const leat_array *array, leat_error *error);
 

@@ -2,7 +2,7 @@
 
 #include "base/options.h"
 #include "graph/ir/node.h"
-#include "kernels/registry.h"
+#include "kernels/users.h"
 
 #include <string.h>
 

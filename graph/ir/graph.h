@@ -9,6 +9,7 @@
 #include "base/refcount.h"
 #include "kernels/op.h"
 
+#include <leat/device.h>
 #include <leat/graph.h>
 
 typedef struct leat_node leat_node;
@@ -19,6 +20,7 @@ typedef struct leat_stored {
     const leat_file *file;
     size_t offset;
     _Atomic uint64_t checksum; /* 0 until the first read; relaxed */
+    bool is_mapped;            /* for as long as the file is open, so that it needs no reading */
 } leat_stored;
 
 typedef enum leat_value_kind {
@@ -69,6 +71,18 @@ typedef struct leat_node_spec {
     const void *params; /* copied, in place of reading the attributes; or NULL */
 } leat_node_spec;
 
+/* Where a user wants a node. A zeroed one leaves that to the model. */
+typedef struct leat_wish {
+    const char *device;
+    bool is_firm; /* it is an error if the device cannot run the node */
+} leat_wish;
+
+/* A *place* is 0 for the host, or else an index into a graph's devices. */
+enum {
+    LEAT_HOST = 0,
+    LEAT_MOST_PLACES = 9
+};
+
 struct leat_node {
     const leat_op *op;
     int opset;
@@ -77,6 +91,9 @@ struct leat_node {
     size_t attribute_count;
     void *params;
     const leat_spelling *spelling; /* or NULL */
+    leat_wish wish;
+    size_t
+        place; /* once it has been placed; a copy's is the device that it goes to or comes from */
 
     leat_value **inputs; /* NULL where an optional one is left out, but never last */
     size_t input_count;
@@ -94,6 +111,13 @@ typedef struct leat_terminal {
     leat_value *value;
 } leat_terminal;
 
+/* The compiled weights that came in a pack; zeroed if there are none, or a weight has changed. */
+typedef struct leat_image {
+    leat_file *file; /* one of the graph's, and mapped */
+    size_t offset;
+    uint64_t key;
+} leat_image;
+
 struct leat_graph {
     leat_refcount references;
     leat_region region;
@@ -108,10 +132,12 @@ struct leat_graph {
     LEAT_LIST_OF(leat_terminal) inputs, outputs;
     LEAT_LIST_OF(leat_file *) files;
     LEAT_LIST_OF(const char *) warnings;
+    leat_image image;
+    leat_device *devices[LEAT_MOST_PLACES]; /* once it has been placed; the rest are NULL */
 
     /* Of a graph that users hold. */
     leat_table names;     /* values */
-    leat_table stand_ins; /* descriptors, by name */
+    leat_table stand_ins; /* descriptors made for names */
     bool is_sealed;
     leat_error failure; /* the builder's first; its status is LEAT_OK if there is none */
 };

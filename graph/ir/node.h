@@ -24,6 +24,13 @@ static inline leat_value *leat_node_input(const leat_node *node, size_t index) {
     return index < node->input_count ? node->inputs[index] : NULL;
 }
 
+/* The memory in which a run keeps a value. */
+static inline size_t leat_value_place(const leat_value *value) {
+    const leat_node *node = value->producer;
+    return node && node->place != LEAT_HOST && !leat_node_is(node, "Download") ? node->place
+                                                                               : LEAT_HOST;
+}
+
 /* `inputs` is a set of LEAT_INPUT bits. */
 static inline bool leat_inputs_include(uint32_t inputs, size_t index) {
     return index < sizeof inputs * CHAR_BIT && (inputs & LEAT_INPUT(index));

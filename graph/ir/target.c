@@ -1,36 +1,44 @@
 #include "graph/ir/target.h"
 
-#include "kernels/registry.h"
+#include "kernels/tvm/tvm.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 /* ---- Stand-ins ---- */
 
-static leat_status take_any_attributes(leat_config *config) {
-    config->read = UINT64_MAX;
-    return LEAT_OK;
-}
-
 static leat_status know_nothing(leat_inference *node) {
     (void)node;
     return LEAT_OK;
 }
 
+/* A TVM function that the user has provided gets an operator; any other name, a stand-in. */
+static leat_op describe_target(const leat_registry *registry, const char *target) {
+    static const char prefix[] = LEAT_TVM_DOMAIN ".";
+    if (strncmp(target, prefix, strlen(prefix)) == 0) {
+        const char *function = target + strlen(prefix);
+        leat_op op = leat_tvm_operator(function, leat_tvm_find(registry, function));
+        if (op.run || leat_registry_kernel_for(registry, &op))
+            return op;
+    }
+    return (leat_op){.name = target,
+                     .max_inputs = LEAT_ANY_COUNT,
+                     .max_outputs = LEAT_ANY_COUNT,
+                     .facts = LEAT_OP_STAND_IN,
+                     .configure = leat_configure_anyhow,
+                     .shape = know_nothing};
+}
+
 static const leat_op *find_stand_in(leat_graph *graph, const char *target) {
     size_t length = strlen(target);
     leat_op *op = leat_table_find(&graph->stand_ins, target, length);
-    if (op)
+    const char *kept = op ? NULL : leat_region_string(&graph->region, target, length);
+    if (!kept)
         return op;
 
-    leat_op made = {.name = leat_region_string(&graph->region, target, length),
-                    .max_inputs = LEAT_ANY_COUNT,
-                    .max_outputs = LEAT_ANY_COUNT,
-                    .facts = LEAT_OP_STAND_IN,
-                    .configure = take_any_attributes,
-                    .shape = know_nothing};
-    op = made.name ? leat_region_copy(&graph->region, &made, 1, sizeof made) : NULL;
-    return op && leat_table_put(&graph->stand_ins, op->name, length, op) ? op : NULL;
+    leat_op made = describe_target(graph->registry, kept);
+    op = leat_region_copy(&graph->region, &made, 1, sizeof made);
+    return op && leat_table_put(&graph->stand_ins, kept, length, op) ? op : NULL;
 }
 
 bool leat_node_stands_for(const leat_node *node, const char *name) {

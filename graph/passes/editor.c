@@ -30,11 +30,12 @@ static void follow_replacements(leat_node *node) {
     }
 }
 
-static void visit(leat_editor *editor, leat_node *node, leat_rule *const *rules) {
+static void visit(leat_editor *editor, leat_node *node, const leat_rules *all) {
     editor->node = node;
     follow_replacements(node);
     leat_edit_ok(editor, leat_node_refresh(editor->graph, node, editor->error));
 
+    leat_rule *const *rules = node->place == LEAT_HOST ? all->on_host : all->on_device;
     for (; *rules && editor->status == LEAT_OK; rules++) {
         (*rules)(editor, node);
         if (leat_prune_node(editor->graph, node))
@@ -42,7 +43,7 @@ static void visit(leat_editor *editor, leat_node *node, leat_rule *const *rules)
     }
 }
 
-leat_status leat_sweep(leat_graph *graph, leat_rule *const *rules, const leat_pass_terms *terms,
+leat_status leat_sweep(leat_graph *graph, const leat_rules *rules, const leat_pass_terms *terms,
                        leat_error *error) {
     leat_editor editor = {graph, terms->cpu, terms->spare_bytes, .error = error};
     for (leat_node *node = graph->first, *next; node && editor.status == LEAT_OK; node = next) {
@@ -67,8 +68,11 @@ static leat_value *add_node(leat_editor *editor, const leat_node_spec *spec) {
     leat_node *node;
     if (editor->status == LEAT_OK &&
         leat_edit_ok(editor, leat_graph_insert_node(editor->graph, spec, editor->node, &node,
-                                                    editor->error)))
+                                                    editor->error))) {
+        node->wish = editor->node->wish;
+        node->place = editor->node->place;
         return node->outputs[0];
+    }
     return NULL;
 }
 

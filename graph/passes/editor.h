@@ -26,8 +26,13 @@ typedef struct leat_editor {
 
 typedef void leat_rule(leat_editor *editor, const leat_node *node);
 
-/* Offers each node, in order, to `rules`, which end with NULL. */
-leat_status leat_sweep(leat_graph *graph, leat_rule *const *rules, const leat_pass_terms *terms,
+/* Each list ends with NULL. */
+typedef struct leat_rules {
+    leat_rule *const *on_host, *const *on_device;
+} leat_rules;
+
+/* Offers each node, in order, to the rules for its place. */
+leat_status leat_sweep(leat_graph *graph, const leat_rules *rules, const leat_pass_terms *terms,
                        leat_error *error);
 
 /* Keeps a failure. True while there has been none. */

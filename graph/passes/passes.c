@@ -1,6 +1,7 @@
 #include "graph/passes/passes.h"
 
 #include "base/spelling.h"
+#include "graph/passes/place.h"
 #include "graph/passes/prune.h"
 
 #include <string.h>
@@ -61,6 +62,10 @@ static const leat_passes sweeps[] = {
     ONLY(JOIN) | ONLY(EXPANSION) | ONLY(WINOGRAD) | ONLY(CHAIN),
 };
 
+/* Nodes are placed once the graph is tidy, and before the first fusion. The copies that then lie
+ * between places keep any pattern from spanning two. Only these passes are for devices too. */
+static const leat_passes portable = ONLY(NORM) | ONLY(ACTIVATION);
+
 static leat_status find_pass(const char *name, size_t length, leat_passes *found,
                              leat_error *error) {
     leat_phrase given = {0};
@@ -98,17 +103,25 @@ static size_t weight_bytes(const leat_graph *graph) {
     return total;
 }
 
-leat_status leat_optimise(leat_graph *graph, const leat_cpu *cpu, leat_passes disabled,
-                          size_t most_bytes, leat_error *error) {
+static void list_rules(leat_passes chosen, leat_rule **rules) {
+    for (size_t pass = 0; pass < PASS_COUNT; pass++)
+        if (chosen & ONLY(pass))
+            *rules++ = passes[pass].rule;
+}
+
+leat_status leat_optimise(leat_graph *graph, const leat_aims *aims, leat_error *error) {
     leat_prune(graph);
     for (size_t i = 0; i < LEAT_COUNT_OF(sweeps); i++) {
-        leat_rule *rules[PASS_COUNT + 1] = {0}, **next = rules;
-        for (size_t pass = 0; pass < PASS_COUNT; pass++)
-            if (sweeps[i] & ~disabled & ONLY(pass))
-                *next++ = passes[pass].rule;
+        if (sweeps[i] & ONLY(NORM))
+            LEAT_TRY(leat_place(graph, aims->device, aims->registry, error));
 
-        leat_pass_terms terms = {cpu, most_bytes - leat_min_size(weight_bytes(graph), most_bytes)};
-        LEAT_TRY(leat_sweep(graph, rules, &terms, error));
+        leat_rule *on_host[PASS_COUNT + 1] = {0}, *on_device[PASS_COUNT + 1] = {0};
+        list_rules(sweeps[i] & ~aims->disabled, on_host);
+        list_rules(sweeps[i] & ~aims->disabled & portable, on_device);
+
+        size_t used_bytes = leat_min_size(weight_bytes(graph), aims->most_bytes);
+        leat_pass_terms terms = {aims->cpu, aims->most_bytes - used_bytes};
+        LEAT_TRY(leat_sweep(graph, &(leat_rules){on_host, on_device}, &terms, error));
         leat_prune(graph);
     }
     return LEAT_OK;

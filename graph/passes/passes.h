@@ -10,9 +10,16 @@ typedef uint32_t leat_passes;
 /* From names with commas between them. Accepts NULL. */
 leat_status leat_passes_parse(const char *names, leat_passes *found, leat_error *error);
 
-/* Runs all but the disabled ones. With them the weights stay below `most_bytes`, if they were. */
-leat_status leat_optimise(leat_graph *graph, const leat_cpu *cpu, leat_passes disabled,
-                          size_t most_bytes, leat_error *error);
+typedef struct leat_aims {
+    const leat_cpu *cpu;
+    leat_passes disabled;
+    size_t most_bytes;             /* the weights stay below this, if they were */
+    leat_device *device;           /* for the nodes that have no wish; or NULL */
+    const leat_registry *registry; /* of the user's kernels; or NULL */
+} leat_aims;
+
+/* Runs all but the disabled ones, and places the nodes. */
+leat_status leat_optimise(leat_graph *graph, const leat_aims *aims, leat_error *error);
 
 /* It only stands for a name, and no pass lowers it. */
 bool leat_node_is_unknown(const leat_node *node);

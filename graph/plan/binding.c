@@ -24,7 +24,7 @@ leat_status leat_decide(const leat_program *program, leat_step *step, const leat
     *decision = (leat_decision){.empty = true};
     for (size_t i = 0; i < call->output_count && !leat_step_is_view(step); i++)
         decision->empty &= call->outputs[i]->count == 0;
-    if (decision->empty)
+    if (decision->empty || leat_step_is_queued(step))
         return LEAT_OK;
 
     if (call->op->choose)
@@ -132,7 +132,9 @@ static leat_status bind_step(binder *state, size_t index, leat_error *error) {
                                     state->operands + (step->inputs - program->operands));
     call.workspace_limit = binding->workspace_limit;
     LEAT_TRY(leat_decide(program, step, &call, decision, error));
-    binding->needs[leat_workspace_need(program, index)] = decision->choice.workspace_bytes;
+    bool can_fault = step->compiled && step->compiled->kernel.op->can_fault;
+    binding->needs[leat_workspace_need(program, index)] =
+        can_fault ? sizeof(leat_fault) : decision->choice.workspace_bytes;
     binding->scratch_bytes = leat_max_size(binding->scratch_bytes, decision->choice.scratch_bytes);
     return LEAT_OK;
 }

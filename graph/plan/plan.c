@@ -3,12 +3,15 @@
 #include "graph/plan/arena.h"
 #include "graph/tuning.h"
 
+#include <string.h>
+
 typedef struct planner {
     const leat_program *program;
     leat_plan *plan;
     leat_order order;
     bool reuses;
 
+    size_t place; /* whose arena is being laid out */
     leat_buffer *buffers;
     size_t buffer_count;
     leat_buffer **buffer_of; /* for each need; NULL if it is 0 */
@@ -41,7 +44,7 @@ static bool reads_in_step(const planner *state, const leat_step *step, const lea
 
 static leat_buffer *buffer_to_overwrite(const planner *state, size_t index) {
     const leat_step *step = &state->program->steps[index];
-    if (!(step->node->op->facts & LEAT_OP_IN_PLACE) || !state->reuses)
+    if (!(step->node->op->facts & LEAT_OP_IN_PLACE) || !state->reuses || step->compiled)
         return NULL;
 
     for (size_t i = 0; i < step->node->input_count; i++) {
@@ -55,10 +58,15 @@ static leat_buffer *buffer_to_overwrite(const planner *state, size_t index) {
 
 /* ---- Buffers ---- */
 
+static size_t place_of_need(const leat_program *program, size_t need) {
+    return need < program->slot_count ? program->slots[need].place
+                                      : program->steps[need - program->slot_count].node->place;
+}
+
 /* In `shared`, if that is not NULL. It lasts for the step alone, so far. */
 static leat_buffer *house(planner *state, size_t need, size_t step, leat_buffer *shared) {
     size_t size_bytes = state->plan->capacities[need];
-    if (size_bytes == 0)
+    if (size_bytes == 0 || place_of_need(state->program, need) != state->place)
         return NULL;
 
     leat_buffer *buffer = shared ? shared : &state->buffers[state->buffer_count++];
@@ -70,13 +78,17 @@ static leat_buffer *house(planner *state, size_t need, size_t step, leat_buffer 
     return buffer;
 }
 
-static void add_step(planner *state, size_t index) {
-    const leat_program *program = state->program;
-    const leat_step *step = &program->steps[index];
+static void add_edges(planner *state, size_t index) {
+    const leat_step *step = &state->program->steps[index];
     for (size_t i = 0; i < step->node->input_count; i++)
         if (step->node->inputs[i] && step->node->inputs[i]->producer)
-            leat_order_add_edge(&state->order, program->slots[step->inputs[i]].writer, index);
+            leat_order_add_edge(&state->order, state->program->slots[step->inputs[i]].writer,
+                                index);
+}
 
+static void add_buffers(planner *state, size_t index) {
+    const leat_program *program = state->program;
+    const leat_step *step = &program->steps[index];
     for (size_t i = 0; i < step->node->output_count; i++) {
         const leat_slot *slot = &program->slots[step->outputs[i]];
         leat_buffer *buffer = house(state, step->outputs[i], index,
@@ -97,6 +109,31 @@ static size_t with_headroom(size_t size_bytes) {
     return leat_round_up(size_bytes, unit);
 }
 
+static bool lay_out_arena(planner *state, size_t *least_bytes, size_t *arena_bytes) {
+    size_t count = leat_need_count(state->program);
+    state->buffer_count = 0;
+    memset(state->buffers, 0, count * sizeof *state->buffers);
+    memset(state->buffer_of, 0, count * sizeof *state->buffer_of);
+    for (size_t i = 0; i < state->program->step_count; i++)
+        add_buffers(state, i);
+
+    if (!leat_peak_of_buffers(state->buffers, state->buffer_count, state->order.step_count,
+                              least_bytes))
+        return false;
+    for (size_t i = 0; i < state->buffer_count && !state->reuses; i++) {
+        state->buffers[i].offset = *arena_bytes;
+        *arena_bytes = leat_saturating_add(*arena_bytes, state->buffers[i].size_bytes);
+    }
+    if (state->reuses && !leat_place_buffers(state->buffers, state->buffer_count, &state->order,
+                                             *least_bytes, arena_bytes))
+        return false;
+
+    for (size_t i = 0; i < count; i++)
+        if (state->buffer_of[i])
+            state->plan->offsets[i] = state->buffer_of[i]->offset;
+    return true;
+}
+
 static bool lay_out(planner *state, const leat_demand *demand, bool headroom) {
     leat_plan *plan = state->plan;
     size_t count = demand->count;
@@ -115,22 +152,13 @@ static bool lay_out(planner *state, const leat_demand *demand, bool headroom) {
         plan->unshared_bytes = leat_saturating_add(plan->unshared_bytes, plan->capacities[i]);
     }
     for (size_t i = 0; i < state->program->step_count; i++)
-        add_step(state, i);
+        add_edges(state, i);
 
-    if (!leat_peak_of_buffers(state->buffers, state->buffer_count, state->order.step_count,
-                              &plan->least_bytes))
-        return false;
-    for (size_t i = 0; i < state->buffer_count && !state->reuses; i++) {
-        state->buffers[i].offset = plan->arena_bytes;
-        plan->arena_bytes = leat_saturating_add(plan->arena_bytes, state->buffers[i].size_bytes);
-    }
-    if (state->reuses && !leat_place_buffers(state->buffers, state->buffer_count, &state->order,
-                                             plan->least_bytes, &plan->arena_bytes))
-        return false;
-
-    for (size_t i = 0; i < count; i++)
-        plan->offsets[i] = state->buffer_of[i] ? state->buffer_of[i]->offset : 0;
-    return true;
+    for (state->place = 1; state->place < state->program->place_count; state->place++)
+        if (!lay_out_arena(state, &(size_t){0}, &plan->device_bytes[state->place]))
+            return false;
+    state->place = LEAT_HOST;
+    return lay_out_arena(state, &plan->least_bytes, &plan->arena_bytes);
 }
 
 static leat_status create(const leat_program *program, const leat_demand *demand, bool headroom,

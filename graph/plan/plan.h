@@ -1,4 +1,4 @@
-/* Where each value and workspace of a run lies in a frame's arena. A plan is made for capacities,
+/* Where each value and workspace of a run lies in a frame's arenas. A plan is made for capacities,
  * and serves every run that fits them. Immutable, and cached. */
 #ifndef LEAT_GRAPH_PLAN_PLAN_H
 #define LEAT_GRAPH_PLAN_PLAN_H
@@ -18,7 +18,8 @@ typedef struct leat_plan {
     size_t *capacities, *offsets; /* for each need */
     size_t unshared_bytes;        /* the sum of the capacities */
     size_t least_bytes;           /* the most that is alive at one time, in the serial order */
-    size_t arena_bytes;
+    size_t arena_bytes;           /* the host's */
+    size_t device_bytes[LEAT_MOST_PLACES]; /* each device has an arena of its own */
 } leat_plan;
 
 /* Every need fits, and the plan is not far too large. */

@@ -1,6 +1,7 @@
 #include "graph/plan/program.h"
 
 #include "graph/passes/passes.h"
+#include "graph/plan/offload.h"
 #include "graph/plan/records.h"
 #include "graph/plan/weights.h"
 #include "graph/tuning.h"
@@ -52,6 +53,7 @@ static bool make_slots(leat_program *program, const size_t *slot_of) {
                 .value = program->graph->values.items[id],
                 .writer = LEAT_NONE,
                 .root = slot_of[id] - 1,
+                .place = leat_value_place(program->graph->values.items[id]),
                 .record_axis = LEAT_NO_AXIS,
                 .direct_output = LEAT_NONE,
             };
@@ -143,9 +145,15 @@ static void find_direct_outputs(leat_program *program) {
 }
 
 /* Passes may trade memory for speed only while that leaves half of a user's budget for runs. */
-static leat_status compile(leat_program *program, leat_passes disabled, leat_error *error) {
-    size_t most_bytes = program->budget.is_given ? program->budget.bytes / 2 : SIZE_MAX;
-    LEAT_TRY(leat_optimise(program->graph, &program->cpu, disabled, most_bytes, error));
+static leat_status compile(leat_program *program, const leat_recipe *recipe, bool has_own_weights,
+                           leat_error *error) {
+    leat_aims aims = {&program->cpu, recipe->disabled_passes,
+                      program->budget.is_given ? program->budget.bytes / 2 : SIZE_MAX,
+                      recipe->device, recipe->source->registry};
+    LEAT_FOR_EACH_NODE (node, program->graph)
+        program->trusts_plugins |=
+            node->op->facts & LEAT_OP_FOREIGN && (node->op->facts & LEAT_OP_PURE || node->op->pack);
+    LEAT_TRY(leat_optimise(program->graph, &aims, error));
 
     if (!number(program) || !link_slots(program) ||
         !leat_cache_init(&program->bindings, LEAT_CACHED_BINDINGS) ||
@@ -154,7 +162,9 @@ static leat_status compile(leat_program *program, leat_passes disabled, leat_err
 
     LEAT_TRY(leat_trace_records(program, error));
     find_direct_outputs(program);
-    LEAT_TRY(leat_weights_load(program, error));
+    LEAT_TRY(leat_offload_compile(program, aims.registry, error));
+    LEAT_TRY(leat_weights_load(program, has_own_weights ? &recipe->source->image : NULL, error));
+    LEAT_TRY(leat_offload_weights(program, error));
     return program->graph->algebra.out_of_memory ? leat_out_of_memory(error) : LEAT_OK;
 }
 
@@ -168,11 +178,12 @@ leat_status leat_program_create(const leat_recipe *recipe, leat_tensor *const *w
     (*program)->copy_count = recipe->has_one_copy ? 1 : leat_pool_package_count(recipe->pool);
     (*program)->cpu = recipe->cpu;
     (*program)->budget = recipe->budget;
+    (*program)->disabled_passes = recipe->disabled_passes;
 
     leat_float_state callers = leat_enter_float_state(recipe->cpu.keeps_denormals);
     leat_status status = leat_recipe_apply(recipe, weights, samples, &(*program)->graph, error);
     if (status == LEAT_OK)
-        status = compile(*program, recipe->disabled_passes, error);
+        status = compile(*program, recipe, !weights, error);
     leat_restore_float_state(callers);
     if (status != LEAT_OK) {
         leat_program_destroy(*program);
@@ -188,7 +199,9 @@ void leat_program_destroy(leat_program *program) {
         for (int algorithm = 0; algorithm < LEAT_MAX_ALGORITHMS; algorithm++)
             leat_packed_destroy(program->steps[i].packed[algorithm]);
 
-    leat_free(program->slab);
+    leat_offload_deinit(program);
+    if (!program->is_mapped)
+        leat_free(program->slab);
     leat_cache_deinit(&program->bindings);
     leat_cache_deinit(&program->plans);
     leat_graph_destroy(program->graph);

@@ -6,6 +6,7 @@
 #include "graph/ir/node.h"
 #include "graph/plan/cache.h"
 #include "graph/plan/recipe.h"
+#include "kernels/gpu/gpu.h"
 
 #define LEAT_NONE SIZE_MAX
 
@@ -16,8 +17,9 @@ enum {
 /* A value that a run needs. The graph's inputs come first, and a view comes after its root. */
 typedef struct leat_slot {
     const leat_value *value;
-    size_t writer;   /* its step, or LEAT_NONE */
-    size_t root;     /* the slot whose bytes it has: its own, unless it is a view */
+    size_t writer; /* its step, or LEAT_NONE */
+    size_t root;   /* the slot whose bytes it has: its own, unless it is a view */
+    size_t place;
     int record_axis; /* if batches split, where records lie; LEAT_NO_AXIS if they share it */
 
     /* Of a root, counting its views. */
@@ -35,13 +37,20 @@ typedef struct leat_packed {
     void *copies[];
 } leat_packed;
 
-/* A node, at its place in the serial order. */
+/* A step's kernel, compiled for its device. */
+typedef struct leat_compiled {
+    leat_gpu_kernel kernel;
+    void *handle;
+} leat_compiled;
+
+/* A node, at its position in the serial order. */
 typedef struct leat_step {
     const leat_node *node;
     size_t *inputs;  /* slots, or LEAT_NONE; the outputs follow them in the program's `operands` */
     size_t *outputs; /* slots */
     bool joins_rows; /* one call can serve the rows of all records in a slice */
     size_t slab_offset;
+    const leat_compiled *compiled; /* on a device, unless it is a copy or a view; else NULL */
 
     _Atomic(leat_packed *)
         packed[LEAT_MAX_ALGORITHMS]; /* each is published once, with release order */
@@ -52,7 +61,9 @@ typedef struct leat_program {
     leat_pool *pool;   /* borrowed */
     leat_cpu cpu;
     leat_budget_terms budget;
+    leat_passes disabled_passes;
     bool uses_workspace_limit; /* some operator does */
+    bool trusts_plugins;       /* one may have folded or packed some of its weights */
 
     leat_slot *slots;
     size_t slot_count;
@@ -74,9 +85,13 @@ typedef struct leat_program {
     bool has_batch_of_one; /* it has no batch axis, and its first input has the other kind */
 
     char *slab;          /* all that was packed at load, in one piece for the sake of huge pages */
+    bool is_mapped;      /* the slab lies in the source's pack, and needs no packing */
     size_t copy_count;   /* of packed weights */
     size_t packed_bytes; /* of one copy, at load */
     size_t constant_bytes; /* that runs read as they are */
+
+    size_t place_count;                                   /* the host among them */
+    struct leat_block **device_weights[LEAT_MOST_PLACES]; /* by slot, for each device */
 
     leat_cache bindings, plans;
 } leat_program;
@@ -112,6 +127,19 @@ static inline bool leat_program_is_dynamic(const leat_program *program) {
 
 static inline bool leat_step_is_view(const leat_step *step) {
     return step->node->op->facts & LEAT_OP_VIEW;
+}
+
+/* It is a copy or a launch, which a device's queue does. */
+static inline bool leat_step_is_queued(const leat_step *step) {
+    return step->node->place != LEAT_HOST && !leat_step_is_view(step);
+}
+
+static inline bool leat_step_packs(const leat_step *step) {
+    return step->node->op->pack && !step->compiled;
+}
+
+static inline bool leat_step_reads_on_device(const leat_step *step, size_t input) {
+    return step->compiled && !leat_inputs_include(step->compiled->kernel.op->host_inputs, input);
 }
 
 /* The slot whose bytes a step reads as that input; NULL if the input is left out. */

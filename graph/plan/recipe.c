@@ -1,6 +1,9 @@
 #include "graph/plan/recipe.h"
 
 #include "graph/passes/passes.h"
+#include "kernels/users.h"
+
+#include <string.h>
 
 enum {
     MOST_LISTED_OPERATORS = 32
@@ -80,8 +83,10 @@ static leat_status check_operators(const leat_graph *source, const bool *is_want
     if (count == 0)
         return LEAT_OK;
 
+    bool is_tvm = strncmp(unknown[0]->name, LEAT_TVM_DOMAIN ".", sizeof LEAT_TVM_DOMAIN) == 0;
     leat_error list;
-    leat_error_set(&list, LEAT_UNSUPPORTED, "%s%zu unsupported operator%s",
+    leat_error_set(&list, LEAT_UNSUPPORTED, "%s%s%zu unsupported operator%s",
+                   is_tvm ? "a TVM function needs its library, a kernel or a mapping; " : "",
                    node_counts[MOST_LISTED_OPERATORS] ? "more than " : "", count,
                    count > 1 ? "s" : "");
     for (size_t i = 0; i < count; i++)

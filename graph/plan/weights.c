@@ -1,6 +1,7 @@
 #include "graph/plan/weights.h"
 
 #include "graph/ir/constant.h"
+#include "graph/plan/image.h"
 #include "graph/tuning.h"
 #include "sched/pool.h"
 
@@ -97,7 +98,7 @@ static leat_status publish(const leat_program *program, leat_step *step, const l
         packed->copies[0] = program->slab + step->slab_offset;
     else
         status = allocate_copies(program, (size_t)(step - program->steps), packed, error);
-    if (status == LEAT_OK)
+    if (status == LEAT_OK && !(packed->is_in_slab && program->is_mapped))
         fill_copies(call, packed);
     if (status != LEAT_OK ||
         !atomic_compare_exchange_strong_explicit(&step->packed[call->algorithm], &none, packed,
@@ -121,7 +122,7 @@ static leat_status pack(const leat_program *program, leat_step *step, int algori
 
 leat_status leat_weights_packed(const leat_program *program, leat_step *step, int algorithm,
                                 const leat_packed **packed, leat_error *error) {
-    if (step->node->op->pack &&
+    if (leat_step_packs(step) &&
         !atomic_load_explicit(&step->packed[algorithm], memory_order_relaxed))
         LEAT_TRY(pack(program, step, algorithm, error));
     *packed = atomic_load_explicit(&step->packed[algorithm], memory_order_acquire);
@@ -136,6 +137,7 @@ static bool is_used(const leat_program *program, const leat_slot *slot, bool by_
         const leat_step *step = &program->steps[slot->readers[i]];
         for (size_t input = 0; input < step->node->input_count; input++)
             if (leat_input_root(program, step, input) == slot &&
+                !leat_step_reads_on_device(step, input) &&
                 leat_inputs_include(step->node->op->packed_inputs, input) == by_packing)
                 return true;
     }
@@ -144,7 +146,7 @@ static bool is_used(const leat_program *program, const leat_slot *slot, bool by_
 
 static leat_status measure(leat_program *program, leat_error *error) {
     for (leat_step *step = program->steps; step < program->steps + program->step_count; step++) {
-        if (!step->node->op->pack)
+        if (!leat_step_packs(step))
             continue;
         originals held = {0};
         leat_call call = packing_call(program, step->node, &held, 0);
@@ -189,7 +191,7 @@ static leat_status pack_steps(loader *state, leat_error *error) {
     while ((index = atomic_fetch_add_explicit(&state->next_step, 1, memory_order_relaxed)) <
            program->step_count) {
         leat_step *step = &program->steps[program->step_count - 1 - index];
-        if (step->node->op->pack && !leat_first_error_taken(&state->failure))
+        if (leat_step_packs(step) && !leat_first_error_taken(&state->failure))
             LEAT_TRY(pack(program, step, 0, error));
     }
     return LEAT_OK;
@@ -212,7 +214,7 @@ static leat_status load_all(leat_program *program, leat_error *error) {
     size_t worker_count = leat_min_size(leat_pool_worker_count(program->pool),
                                         program->packed_bytes / LEAT_PACKED_BYTES_PER_WORKER);
     LEAT_TRY(read_constants(program, true, error));
-    if (worker_count < 2 || program->budget.is_given) {
+    if (worker_count < 2 || program->budget.is_given || program->is_mapped) {
         LEAT_TRY(read_constants(program, false, error));
         return pack_steps(&state, error);
     }
@@ -223,7 +225,7 @@ static leat_status load_all(leat_program *program, leat_error *error) {
                                                   : status;
 }
 
-leat_status leat_weights_load(leat_program *program, leat_error *error) {
+leat_status leat_weights_load(leat_program *program, const leat_image *image, leat_error *error) {
     LEAT_TRY(measure(program, error));
     size_t weight_bytes = leat_saturating_add(program->packed_bytes, program->constant_bytes);
     if (weight_bytes > program->budget.bytes)
@@ -234,7 +236,10 @@ leat_status leat_weights_load(leat_program *program, leat_error *error) {
     if (leat_saturating_mul(weight_bytes, program->copy_count) > program->budget.bytes / 2)
         program->copy_count = 1;
 
-    if (program->copy_count == 1 && !(program->slab = leat_alloc_aligned(program->packed_bytes)))
+    if (image)
+        LEAT_TRY(leat_image_try_map(program, image, error));
+    if (program->copy_count == 1 && !program->slab &&
+        !(program->slab = leat_alloc_aligned(program->packed_bytes)))
         return leat_out_of_memory(error);
     return load_all(program, error);
 }

@@ -4,8 +4,9 @@
 
 #include "graph/plan/program.h"
 
-/* Reads the constants that runs read, and packs each step's for its first algorithm. */
-leat_status leat_weights_load(leat_program *program, leat_error *error);
+/* Reads the constants that runs read, and packs each step's for its first algorithm; or takes both
+ * from `image`, which may be NULL, if that was made for such a program. */
+leat_status leat_weights_load(leat_program *program, const leat_image *image, leat_error *error);
 
 /* The step's packed weights for an algorithm, which are made if need be; NULL if it has none. Any
  * thread may call it. */

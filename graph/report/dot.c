@@ -36,7 +36,9 @@ void leat_report_dot(const leat_program *program, leat_text *text) {
 
     for (size_t index = 0; index < program->step_count; index++) {
         const leat_step *step = &program->steps[index];
-        leat_text_append(text, "  step%zu [label=\"%s\\n", index, leat_step_phrase(step).chars);
+        leat_text_append(text, "  step%zu [label=\"", index);
+        append_label(text, leat_step_phrase(program, step).chars);
+        leat_text_append(text, "\\n");
         append_label(text, step->node->name);
         leat_text_append(text, "\"];\n");
         for (size_t i = 0; i < step->node->input_count; i++)

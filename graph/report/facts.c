@@ -72,7 +72,7 @@ static void put_program(writer *out, cJSON *facts, const leat_program *program) 
     cJSON *operators = cJSON_GetObjectItemCaseSensitive(facts, "operators");
     cJSON *optimised = put(out, operators, "optimised", cJSON_CreateObject());
     for (size_t i = 0; i < program->step_count; i++)
-        tally(out, optimised, leat_step_phrase(&program->steps[i]).chars);
+        tally(out, optimised, leat_step_phrase(program, &program->steps[i]).chars);
 
     cJSON *batches = put(out, facts, "batches", cJSON_CreateObject());
     put(out, batches, "split", cJSON_CreateBool(program->splits));
@@ -82,6 +82,7 @@ static void put_program(writer *out, cJSON *facts, const leat_program *program) 
     put_count(out, weights, "packed_bytes", program->packed_bytes);
     put_count(out, weights, "packed_copies", program->copy_count);
     put_count(out, weights, "unpacked_bytes", program->constant_bytes);
+    put(out, weights, "mapped", cJSON_CreateBool(program->is_mapped));
 }
 
 /* Where each result lies in the arena, and from which step to which. */
@@ -89,7 +90,7 @@ static void put_values(writer *out, cJSON *list, const leat_program *program,
                        const leat_plan *plan) {
     for (size_t i = 0; i < program->slot_count; i++) {
         const leat_slot *slot = &program->slots[i];
-        if (plan->capacities[i] == 0)
+        if (plan->capacities[i] == 0 || slot->place != LEAT_HOST)
             continue;
 
         size_t last = slot->reader_count ? slot->readers[slot->reader_count - 1] : slot->writer;
@@ -123,6 +124,9 @@ static leat_status put_plan(writer *out, cJSON *item, const leat_program *progra
     put_count(out, item, "lower_bound_bytes", plan->least_bytes);
     put_count(out, item, "unshared_bytes", plan->unshared_bytes);
     put_count(out, item, "late_nodes", late_count);
+    cJSON *arenas = put(out, item, "device_arena_bytes", cJSON_CreateObject());
+    for (size_t place = 1; place < program->place_count; place++)
+        put_count(out, arenas, program->graph->devices[place]->name, plan->device_bytes[place]);
     put_values(out, put(out, item, "values", cJSON_CreateArray()), program, plan);
     leat_shared_release(plan);
     return LEAT_OK;

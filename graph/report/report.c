@@ -19,7 +19,7 @@ static const char *const activation_names[] = {
     [LEAT_ERF] = "erf",
 };
 
-leat_phrase leat_step_phrase(const leat_step *step) {
+static leat_phrase work_phrase(const leat_step *step) {
     const leat_node *node = step->node;
     leat_phrase phrase = {0};
     leat_phrase_append(&phrase, "%s", node->op->name);
@@ -40,6 +40,13 @@ leat_phrase leat_step_phrase(const leat_step *step) {
                        leat_node_input(node, LEAT_PRODUCT_RESIDUAL) ? " + residual" : "");
     if (kind != LEAT_IDENTITY)
         leat_phrase_append(&phrase, " + %s", activation_names[kind]);
+    return phrase;
+}
+
+leat_phrase leat_step_phrase(const leat_program *program, const leat_step *step) {
+    leat_phrase phrase = work_phrase(step);
+    if (step->node->place != LEAT_HOST)
+        leat_phrase_append(&phrase, " on %s", program->graph->devices[step->node->place]->name);
     return phrase;
 }
 

@@ -16,6 +16,6 @@ void leat_report_text(const leat_model *model, const leat_program *program, cons
 void leat_report_dot(const leat_program *program, leat_text *text);
 
 /* The operator with what was fused into it, such as "Dense + bias + gelu". */
-leat_phrase leat_step_phrase(const leat_step *step);
+leat_phrase leat_step_phrase(const leat_program *program, const leat_step *step);
 
 #endif

@@ -36,8 +36,11 @@ static void write_ports(leat_text *text, const char *title, const leat_port *por
 static void write_operators(leat_text *text, const char *title, size_t node_count,
                             const cJSON *counts) {
     leat_text_append(text, "\nOperators %s: %zu\n", title, node_count);
-    for (const cJSON *count = counts->child; count; count = count->next)
-        leat_text_append(text, "  %5.0f  %s\n", count->valuedouble, count->string);
+    for (const cJSON *count = counts->child; count; count = count->next) {
+        leat_text_append(text, "  %5.0f  ", count->valuedouble);
+        leat_text_escape(text, count->string, LEAT_DIALECT_LINE);
+        leat_text_append(text, "\n");
+    }
 }
 
 static void write_batches(leat_text *text, const leat_program *program) {
@@ -66,6 +69,10 @@ static void write_plan(leat_text *text, const cJSON *plan) {
                      bytes_at(plan, "arena_bytes").chars, bytes_at(plan, "lower_bound_bytes").chars,
                      bytes_at(plan, "unshared_bytes").chars);
 
+    const cJSON *arenas = member(plan, "device_arena_bytes");
+    for (const cJSON *arena = arenas->child; arena; arena = arena->next)
+        leat_text_append(text, "The arena on %s is %s.\n", arena->string,
+                         bytes_at(arenas, arena->string).chars);
     if (count_at(plan, "late_nodes") > 0)
         leat_text_append(text,
                          "Nodes whose shapes depend on data, and are not in the arena: %zu.\n",
@@ -90,6 +97,8 @@ void leat_report_text(const leat_model *model, const leat_program *program, cons
     leat_text_append(text, "Weights: %s packed, %s as they are.\n",
                      bytes_at(weights, "packed_bytes").chars,
                      bytes_at(weights, "unpacked_bytes").chars);
+    if (program->is_mapped)
+        leat_text_append(text, "They are mapped from the pack, and shared between processes.\n");
     if (program->copy_count > 1)
         leat_text_append(text, "Each of %zu packages has a copy of the packed ones.\n",
                          program->copy_count);

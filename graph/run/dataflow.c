@@ -1,5 +1,6 @@
 #include "graph/run/dataflow.h"
 
+#include "graph/run/errand.h"
 #include "graph/run/step.h"
 #include "sched/pool.h"
 
@@ -55,18 +56,27 @@ static leat_status run_tiles(leat_task *task, void *context, size_t begin, size_
     return LEAT_OK;
 }
 
+static leat_status start_errand(leat_task *task, void *context, leat_completion *completion) {
+    const stage *at = context;
+    flow_run *run = leat_task_argument(task);
+    return leat_errand_start(run->frame, at->step, completion, &run->failure);
+}
+
 /* `last_tasks` has the last phase of each step so far. */
 static void add_steps(leat_dataflow *flow, const leat_program *program, bool in_order,
                       leat_task_id *last_tasks) {
     stage *at = flow->stages;
     for (size_t index = 0; index < program->step_count; index++) {
         const leat_step *step = &program->steps[index];
-        int phase_count = leat_phase_count(step->node->op);
+        int phase_count = leat_step_is_queued(step) ? 1 : leat_phase_count(step->node->op);
 
         for (int phase = 0; phase < phase_count; phase++, at++) {
             *at = (stage){index, phase, phase + 1 == phase_count};
+            const char *name = step->node->name;
             leat_task_id task =
-                leat_taskgraph_add_range(flow->tasks, step->node->name, count_tiles, run_tiles, at);
+                leat_step_is_queued(step)
+                    ? leat_taskgraph_add_async(flow->tasks, name, start_errand, at)
+                    : leat_taskgraph_add_range(flow->tasks, name, count_tiles, run_tiles, at);
             if (phase == 0 && in_order && index > 0)
                 leat_taskgraph_precede(flow->tasks, last_tasks[index - 1], task);
             if (phase > 0)

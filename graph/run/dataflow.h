@@ -1,5 +1,6 @@
 /* A program as a task graph, parallel over its steps and their tiles: a range task for each phase
- * of each step, which waits for the steps that write its inputs. */
+ * of each step, which waits for the steps that write its inputs. A step on a device is an
+ * asynchronous task. */
 #ifndef LEAT_GRAPH_RUN_DATAFLOW_H
 #define LEAT_GRAPH_RUN_DATAFLOW_H
 

@@ -64,7 +64,9 @@ leat_status leat_worker_frame_create(leat_program *program, leat_worker_frame **
     made->steps = leat_region_alloc(&made->region, program->step_count, sizeof *made->steps);
     made->slots = leat_region_alloc(&made->region, program->slot_count, sizeof *made->slots);
     made->needs = leat_region_alloc(&made->region, leat_need_count(program), sizeof *made->needs);
-    if (made->steps && made->slots && made->needs)
+    size_t errand_count = program->place_count > 1 ? program->step_count : 0;
+    made->errands = leat_region_alloc(&made->region, errand_count, sizeof *made->errands);
+    if (made->steps && made->slots && made->needs && made->errands)
         return LEAT_OK;
 
     leat_worker_frame_destroy(made);
@@ -90,6 +92,8 @@ void leat_worker_frame_destroy(leat_worker_frame *frame) {
     if (!frame)
         return;
     leat_worker_frame_empty(frame);
+    for (size_t place = 1; place < frame->program->place_count; place++)
+        leat_queue_deinit(&frame->devices[place].queue);
     leat_free(frame->lanes.items);
     leat_region_deinit(&frame->region);
     leat_free(frame);
@@ -113,6 +117,17 @@ static leat_status plan_slice(leat_worker_frame *frame, const leat_record *recor
         LEAT_TRY(leat_plan_find(frame->program, &demand, &frame->plan, error));
     }
     return leat_room_reserve(&frame->arena, frame->plan->arena_bytes, error);
+}
+
+static leat_status claim_devices(leat_worker_frame *frame, leat_error *error) {
+    for (size_t place = 1; place < frame->program->place_count; place++) {
+        leat_device *device = frame->program->graph->devices[place];
+        leat_frame_device *own = &frame->devices[place];
+        if (!own->queue.device)
+            LEAT_TRY(leat_queue_init(&own->queue, device, error));
+        LEAT_TRY(leat_block_create(device, frame->plan->device_bytes[place], &own->arena, error));
+    }
+    return LEAT_OK;
 }
 
 /* A lone record's inputs are read where they are, if they lie in one piece. */
@@ -147,7 +162,7 @@ static leat_status place_inputs(leat_worker_frame *frame, const leat_record *rec
     return LEAT_OK;
 }
 
-static char *find_place(const leat_worker_frame *frame, const leat_record *record, size_t slot) {
+static char *find_home(const leat_worker_frame *frame, const leat_record *record, size_t slot) {
     size_t output = frame->program->slots[slot].direct_output;
     if (output == LEAT_NONE || !frame->writes_outputs)
         return frame->arena.bytes + frame->plan->offsets[slot];
@@ -161,10 +176,10 @@ static void place_results(leat_worker_frame *frame, const leat_record *records) 
     const leat_program *program = frame->program;
     for (size_t i = program->input_count; i < program->slot_count; i++) {
         const leat_slot *slot = &program->slots[i];
-        char *next = find_place(frame, records, i);
-        if (leat_program_is_dynamic(program))
+        if (leat_program_is_dynamic(program) || slot->place != LEAT_HOST)
             continue;
 
+        char *next = find_home(frame, records, i);
         for (size_t r = 0; r < frame->record_count && slot->writer != LEAT_NONE; r++) {
             leat_array *arrays = frame->lanes.items[r].arrays;
             arrays[i].data = slot->root == i ? next : arrays[slot->root].data;
@@ -212,7 +227,8 @@ static void join_step(leat_worker_frame *frame, size_t index, const leat_decisio
 static void load_step(leat_worker_frame *frame, const leat_record *records, size_t index) {
     const leat_program *program = frame->program;
     leat_step_state *state = &frame->steps[index];
-    char *start = frame->arena.bytes + frame->plan->offsets[leat_workspace_need(program, index)];
+    size_t offset = frame->plan->offsets[leat_workspace_need(program, index)];
+    char *start = frame->arena.bytes + (program->steps[index].compiled ? 0 : offset);
     char *workspace = start;
     const leat_decision *busy = NULL;
 
@@ -248,7 +264,7 @@ leat_status leat_worker_frame_load(leat_worker_frame *frame, const leat_record *
     if (is_settled_for(frame, records, record_count, terms)) {
         LEAT_TRY(place_inputs(frame, records, error));
         place_results(frame, records);
-        return LEAT_OK;
+        return claim_devices(frame, error);
     }
 
     leat_shared_release(frame->settled);
@@ -276,10 +292,14 @@ leat_status leat_worker_frame_load(leat_worker_frame *frame, const leat_record *
                               memory_order_relaxed);
     if (record_count == 1 && !frame->has_dynamic_steps)
         frame->settled = leat_shared_retain((leat_binding *)records[0].binding);
-    return LEAT_OK;
+    return claim_devices(frame, error);
 }
 
 void leat_worker_frame_unload(leat_worker_frame *frame) {
+    for (size_t place = 1; place < frame->program->place_count; place++) {
+        leat_block_destroy(frame->devices[place].arena);
+        frame->devices[place].arena = NULL;
+    }
     if (!frame->has_dynamic_steps)
         return;
     frame->has_dynamic_steps = false;

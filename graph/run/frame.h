@@ -5,6 +5,7 @@
 #ifndef LEAT_GRAPH_RUN_FRAME_H
 #define LEAT_GRAPH_RUN_FRAME_H
 
+#include "devices/queue.h"
 #include "graph/plan/plan.h"
 #include "graph/run/terms.h"
 
@@ -63,6 +64,21 @@ typedef struct leat_slot_state {
     atomic_size_t readers_left; /* acquire-release: who takes it to 0 frees `owned` */
 } leat_slot_state;
 
+/* A step while it is in a device's queue. */
+typedef struct leat_errand {
+    leat_notice notice;
+    struct leat_worker_frame *frame;
+    leat_completion *completion;
+    leat_first_error *failure;
+    uint64_t start_ns;
+    leat_fault fault;
+} leat_errand;
+
+typedef struct leat_frame_device {
+    leat_queue queue;  /* its own, so that one slice's copies overlap another's kernels */
+    leat_block *arena; /* while it is loaded; between runs the device's cache has it */
+} leat_frame_device;
+
 typedef struct leat_worker_frame {
     leat_program *program;
     leat_region region;
@@ -93,6 +109,9 @@ typedef struct leat_worker_frame {
     leat_room inbox;   /* inputs that cannot be read in place */
     leat_room scratch; /* for a serial run */
 
+    leat_frame_device devices[LEAT_MOST_PLACES]; /* by place */
+    leat_errand *errands;                        /* per step, if there is a device */
+
     leat_step_time *times; /* the caller's, or NULL */
 } leat_worker_frame;
 
@@ -116,6 +135,12 @@ void leat_worker_frame_empty(leat_worker_frame *frame);
 static inline const leat_array *leat_worker_frame_output(const leat_worker_frame *frame,
                                                          size_t record, size_t output) {
     return &frame->lanes.items[record].arrays[frame->program->outputs[output]];
+}
+
+/* Those whose calls make up a step. */
+static inline leat_lane *leat_lanes_of(leat_worker_frame *frame, size_t step, size_t *count) {
+    *count = frame->steps[step].joined ? 1 : frame->record_count;
+    return frame->steps[step].joined ? &frame->joined : frame->lanes.items;
 }
 
 /* Makes a lane's call follow a decision. The workspace is taken from the front of `*workspace`. */

@@ -19,12 +19,19 @@ typedef struct batch {
     leat_first_error failure;
 } batch;
 
+leat_status leat_runner_run_in_order(const leat_runner *runner, leat_worker_frame *frame,
+                                     const leat_task *task, leat_error *error) {
+    return runner->program->place_count > 1
+               ? leat_dataflow_run(&runner->ordered, frame, &(leat_run_terms){0}, error)
+               : leat_worker_frame_run_serial(frame, task, error);
+}
+
 /* `task` is NULL unless the steps run as a loop. */
 static leat_status run_steps(const batch *run, leat_worker_frame *frame, const leat_task *task,
                              leat_error *error) {
     leat_runner *runner = run->runner;
     if (task)
-        return leat_worker_frame_run_serial(frame, task, error);
+        return leat_runner_run_in_order(runner, frame, task, error);
     return leat_dataflow_run(run->schedule.manner == LEAT_IN_ORDER ? &runner->ordered
                                                                    : &runner->dataflow,
                              frame, run->terms, error);
@@ -170,7 +177,7 @@ static leat_status build(leat_runner *runner, leat_frame_limits limits, leat_err
     leat_program *program = runner->program;
     LEAT_TRY(leat_frames_init(&runner->frames, program, runner->pool, limits, error));
     LEAT_TRY(leat_dataflow_init(&runner->dataflow, program, false, error));
-    if (program->budget.is_given)
+    if (program->budget.is_given || program->place_count > 1)
         LEAT_TRY(leat_dataflow_init(&runner->ordered, program, true, error));
 
     LEAT_TRY(leat_taskgraph_create(&runner->slices, error));

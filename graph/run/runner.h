@@ -11,13 +11,18 @@ typedef struct leat_runner {
     leat_pool *pool;
     leat_frames frames;
     leat_dataflow dataflow;
-    leat_dataflow ordered;  /* only under a user's budget */
+    leat_dataflow ordered;  /* only under a user's budget, or with a device */
     leat_taskgraph *slices; /* one range task */
 } leat_runner;
 
 /* It takes the program, whether or not this succeeds, and borrows the pool. */
 leat_status leat_runner_create(leat_program *program, leat_pool *pool, leat_frame_limits limits,
                                leat_runner **runner, leat_error *error);
+
+/* Runs a loaded frame's steps in order, as a part of `task`. While a device works, the task lends
+ * its seat. */
+leat_status leat_runner_run_in_order(const leat_runner *runner, leat_worker_frame *frame,
+                                     const leat_task *task, leat_error *error);
 
 /* Records [begin, end) of a batch. */
 typedef struct leat_record_span {

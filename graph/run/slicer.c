@@ -1,7 +1,6 @@
 #include "graph/run/slicer.h"
 
 #include "graph/run/schedule.h"
-#include "graph/run/step.h"
 
 #include <string.h>
 
@@ -102,7 +101,7 @@ static leat_status run_on_frame(attempt *slice, leat_worker_frame *frame, leat_e
     frame->times = slicer->times;
     LEAT_TRY(leat_worker_frame_load(frame, records, slice->count,
                                     (leat_slice_terms){.most_bytes = slice->value_bytes}, error));
-    LEAT_TRY(leat_worker_frame_run_serial(frame, slicer->task, error));
+    LEAT_TRY(leat_runner_run_in_order(slicer->runner, frame, slicer->task, error));
 
     slice->has_run = true;
     for (size_t i = 0; i < slice->count; i++)

@@ -122,14 +122,9 @@ void leat_step_end(leat_worker_frame *frame, size_t index) {
 
 /* ---- Tiles ---- */
 
-static leat_lane *lanes_of(leat_worker_frame *frame, size_t step, size_t *count) {
-    *count = frame->steps[step].joined ? 1 : frame->record_count;
-    return frame->steps[step].joined ? &frame->joined : frame->lanes.items;
-}
-
 size_t leat_step_count_tiles(leat_worker_frame *frame, size_t step, int phase) {
     size_t lane_count, total = 0;
-    leat_lane *lanes = lanes_of(frame, step, &lane_count);
+    leat_lane *lanes = leat_lanes_of(frame, step, &lane_count);
     for (size_t i = 0; i < lane_count; i++) {
         struct leat_lane_step *share = &lanes[i].steps[step];
         share->tile_count = share->empty ? 0 : leat_tile_count(&share->call, phase);
@@ -151,7 +146,7 @@ static leat_status run_share(const struct leat_lane_step *share, size_t package,
 static leat_status run_lanes(leat_worker_frame *frame, size_t step, size_t package,
                              const leat_work *work) {
     size_t lane_count, first = 0;
-    const leat_lane *lanes = lanes_of(frame, step, &lane_count);
+    const leat_lane *lanes = leat_lanes_of(frame, step, &lane_count);
     for (size_t i = 0; i < lane_count && first < work->end; i++) {
         const struct leat_lane_step *share = &lanes[i].steps[step];
         leat_work own = *work;

@@ -56,7 +56,8 @@ LEAT_API leat_status leat_graph_create(const leat_graph_options *options, leat_g
 LEAT_API leat_status leat_graph_parse(const char *text, const leat_graph_options *options,
                                       leat_graph **graph, leat_error *error);
 
-/* An ONNX model or a text graph, whichever the file holds. */
+/* An ONNX model, a text graph, a pack or a TVM graph, whichever the file holds; or the graph inside
+ * a TVM library, if the registry has loaded that. */
 LEAT_API leat_status leat_graph_read(const char *path, const leat_graph_options *options,
                                      leat_graph **graph, leat_error *error);
 
@@ -102,8 +103,15 @@ LEAT_API void leat_graph_bind_weight(leat_graph *graph, const char *name, leat_t
 
 /* The same for each tensor of a .safetensors file that an input or weight is named for: "fc.weight"
  * goes to fc.weight, fc_weight, p_fc_weight or b_fc_weight. It fails if none is. The file stays
- * open. */
+ * open. A TVM .params file will do too. */
 LEAT_API void leat_graph_bind_weights_from(leat_graph *graph, const char *path);
+
+/* Puts nodes on a device, named as for leat_device_find when a model is made; copies are inserted
+ * where they are needed. If `nodes` is the name of a node or of its output, the device must be able
+ * to run it. Otherwise it is a pattern for such names, as in a shell, and those nodes that the
+ * device cannot run stay on the CPU. It fails if none matches. A later call goes before an earlier
+ * one. */
+LEAT_API void leat_graph_place(leat_graph *graph, const char *nodes, const char *device);
 
 LEAT_API leat_status leat_graph_seal(leat_graph *graph, leat_error *error);
 

@@ -3,6 +3,7 @@
 #ifndef LEAT_JOB_H
 #define LEAT_JOB_H
 
+#include <leat/device.h>
 #include <leat/model.h>
 #include <leat/status.h>
 #include <leat/tensor.h>
@@ -33,6 +34,17 @@ LEAT_API size_t leat_bundle_count(const leat_bundle *bundle);
 LEAT_API const leat_named_tensor *leat_bundle_tensors(const leat_bundle *bundle);
 LEAT_API leat_tensor *leat_bundle_find(const leat_bundle *bundle, const char *name);
 
+/* Puts `tensor` in the place of the one of that name, which must be there, and unpins that. The new
+ * one is not pinned, though the bundle still counts as pinned if it did. */
+LEAT_API leat_status leat_bundle_replace(leat_bundle *bundle, const char *name, leat_tensor *tensor,
+                                         leat_error *error);
+
+/* Pins each of its tensors that it has not pinned yet, as leat_pin_create does; all of those or
+ * none. Destroying the bundle unpins them too. */
+LEAT_API leat_status leat_bundle_pin(leat_bundle *bundle, leat_error *error);
+LEAT_API void leat_bundle_unpin(leat_bundle *bundle);
+LEAT_API bool leat_bundle_is_pinned(const leat_bundle *bundle);
+
 /* ---- Models, from what a user types. Any thread may call these. ---- */
 
 /* Reads a positive size: whole bytes, or a number and K, M, G or T, which are powers of 1024, as in
@@ -45,6 +57,10 @@ typedef enum leat_pooling {
     LEAT_POOLING_MEAN = 1, /* over axis 1 of [batch, length, width], weighted by the mask */
     LEAT_POOLING_FIRST = 2,
 } leat_pooling;
+
+typedef struct leat_setting {
+    const char *name, *value;
+} leat_setting;
 
 /* The lists are borrowed for the call. */
 typedef struct leat_job_model_options {
@@ -78,6 +94,19 @@ typedef struct leat_job_model_options {
     const float *image_deviation;
     size_t image_deviation_count;
     bool channels_last; /* the uint8 images come as [batch, height, width, channels] */
+
+    const char *device;             /* as in leat_model_options */
+    const leat_setting *placements; /* nodes and a device, for leat_graph_place, in order */
+    size_t placement_count;
+    const leat_setting *kernels; /* an operator and source, for leat_registry_add_kernel */
+    size_t kernel_count;
+    const leat_setting *kernel_files; /* likewise, with the path of the source */
+    size_t kernel_file_count;
+
+    const char *const *tvm_libraries; /* paths, for leat_registry_load_tvm */
+    size_t tvm_library_count;
+    const leat_setting *tvm_functions; /* for leat_registry_map_function */
+    size_t tvm_function_count;
 } leat_job_model_options;
 
 /* leat_model_load, with plugins, files of weights, outputs chosen by name, and small steps added.

@@ -2,6 +2,7 @@
 #ifndef LEAT_LEAT_H
 #define LEAT_LEAT_H
 
+#include <leat/device.h>
 #include <leat/graph.h>
 #include <leat/job.h>
 #include <leat/model.h>

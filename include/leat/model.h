@@ -47,6 +47,10 @@ typedef struct leat_model_options {
     /* Optimisations to do without, such as "winograd" or "attention,join". docs/architecture.md has
      * the names. */
     const char *disabled_passes;
+
+    /* Such as "opencl:0": it gets each node that it can run, unless leat_graph_place has put that
+     * elsewhere. By default they stay on the CPU. */
+    const char *device;
 } leat_model_options;
 
 /* Optimises a sealed graph and packs its weights; the model takes its own reference to the graph.
@@ -138,6 +142,12 @@ LEAT_API size_t leat_model_memory(leat_model *model, leat_memory_figure figure);
 
 /* Frees idle frames and cached plans, and has the C library return free memory to the system. */
 LEAT_API void leat_model_trim(leat_model *model);
+
+/* Writes one file that leat_model_load reads: the graph with its present weights, its placement and
+ * its device kernels, and the weights as they are packed for this machine. Processes that load it
+ * share those. A pack at `path` is replaced at once or not at all; any other file there is an
+ * error. */
+LEAT_API leat_status leat_model_pack(leat_model *model, const char *path, leat_error *error);
 
 /* ---- Reports ---- */
 

@@ -326,6 +326,23 @@ LEAT_API leat_status leat_registry_add(leat_registry *registry, const leat_op *o
 LEAT_API leat_status leat_registry_load(leat_registry *registry, const char *path,
                                         leat_error *error);
 
+/* A kernel for accelerators, in the one dialect that OpenCL and CUDA both compile: see
+ * docs/devices.md. `op` is spelt as in a text graph, without an opset, or is a TVM function. If no
+ * operator has that name, the kernel becomes one, whose output is like its first input. Both
+ * strings are copied. */
+LEAT_API leat_status leat_registry_add_kernel(leat_registry *registry, const char *op,
+                                              const char *source, leat_error *error);
+
+/* Loads a library that TVM compiled for the CPU, which runs its code, and makes its functions those
+ * that TVM graphs call. It stays loaded for good. */
+LEAT_API leat_status leat_registry_load_tvm(leat_registry *registry, const char *path,
+                                            leat_error *error);
+
+/* Has TVM graphs use the operator `op`, such as "Add", for a function that they cannot otherwise
+ * run. Both strings are copied. */
+LEAT_API leat_status leat_registry_map_function(leat_registry *registry, const char *function,
+                                                const char *op, leat_error *error);
+
 /* A plugin defines this, and adds its operators. */
 __attribute__((visibility("default"))) leat_status leat_plugin_register(leat_registry *registry,
                                                                         leat_error *error);

@@ -81,6 +81,11 @@ LEAT_API leat_status leat_tensor_wrap(leat_dtype dtype, int rank, const int64_t 
                                       leat_release_fn *release, void *context, leat_tensor **tensor,
                                       leat_error *error);
 
+/* Positions [begin, end) of a host tensor's first axis, over the same memory, which it keeps alive.
+ */
+LEAT_API leat_status leat_tensor_view(leat_tensor *whole, int64_t begin, int64_t end,
+                                      leat_tensor **view, leat_error *error);
+
 /* Any thread may add or drop a reference. Both accept NULL; retain returns its argument. */
 LEAT_API leat_tensor *leat_tensor_retain(leat_tensor *tensor);
 LEAT_API void leat_tensor_release(leat_tensor *tensor);

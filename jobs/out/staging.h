@@ -3,8 +3,8 @@
 #ifndef LEAT_JOBS_OUT_STAGING_H
 #define LEAT_JOBS_OUT_STAGING_H
 
+#include "base/draft.h"
 #include "base/file.h"
-#include "jobs/out/draft.h"
 #include "jobs/watch.h"
 
 #define LEAT_CHECKPOINT_NAME "checkpoint.json"

@@ -142,6 +142,7 @@ typedef struct leat_cpu {
     size_t gemm_rows, gemm_columns; /* the register tile */
     size_t l2_bytes;                /* one core's; see leat_cpu_select */
     bool keeps_denormals;           /* a model's choice */
+    struct leat_pool *pool;         /* a model's, for TVM's functions to launch on */
 
     void (*gemm)(const leat_gemm_block *block);
 

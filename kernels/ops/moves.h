@@ -54,6 +54,10 @@ void leat_copy_tiles(const leat_work *work, const leat_array *from, const leat_a
 /* This thread's tiles of `to`: the element at `value`. */
 void leat_fill_tiles(const leat_work *work, const void *value, const leat_array *to);
 
+/* What a Transpose and a Slice copy. The second starts at element `first` of its input. */
+leat_copy leat_transpose_copy(const leat_call *call);
+leat_copy leat_slice_copy(const leat_call *call, size_t *first);
+
 void leat_set_index_error(const leat_work *work, int64_t index, int64_t size);
 
 /* Reads element `at` of int32 or int64 `indices` as a position along an axis of `size`. */

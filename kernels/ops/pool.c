@@ -16,7 +16,7 @@ typedef struct pool_kind {
 } pool_kind;
 
 typedef struct pool_params {
-    leat_window_params window;
+    leat_window_params window; /* first, where device kernels look for it */
     bool average;
     bool counts_padding;
     bool column_major; /* the order in which indices count a plane */

@@ -163,12 +163,16 @@ static int records(const leat_inference *node, size_t input, int axis) {
 
 /* ---- Running ---- */
 
-static leat_sets find_sets(const leat_call *call) {
+unsigned leat_folded_axes(const leat_call *call) {
     const reduce_params *params = call->params;
-    const leat_array *data = call->inputs[DATA];
     const leat_array *given = leat_input(call, AXES);
     leat_ints axes = given ? (leat_ints){given->data, given->count} : params->axes;
-    return leat_find_sets(data->rank, data->dims, axis_bits(params, axes, data->rank));
+    return axis_bits(params, axes, call->inputs[DATA]->rank);
+}
+
+static leat_sets find_sets(const leat_call *call) {
+    const leat_array *data = call->inputs[DATA];
+    return leat_find_sets(data->rank, data->dims, leat_folded_axes(call));
 }
 
 static size_t tiles(const leat_call *call, int phase) {

@@ -60,6 +60,9 @@ typedef struct leat_sets {
 /* `folded_axes` has a bit for each. */
 leat_sets leat_find_sets(int rank, const int64_t *dims, unsigned folded_axes);
 
+/* Those of a Reduce operator's call. */
+unsigned leat_folded_axes(const leat_call *call);
+
 size_t leat_reduction_tiles(const leat_sets *sets);
 
 /* From input 0 to output 0, which is not empty. */

@@ -142,7 +142,7 @@ static leat_list list_in_call(const leat_call *call, size_t input) {
     return leat_call_list(call, input, attribute_for(call->op, call->params, input));
 }
 
-static leat_status slice_run(const leat_call *call, const leat_work *work) {
+leat_copy leat_slice_copy(const leat_call *call, size_t *first) {
     const leat_array *x = call->inputs[0], *y = call->outputs[0];
     leat_copy copy = leat_copy_between(x, y);
     for (int axis = 0; axis < y->rank; axis++)
@@ -151,18 +151,23 @@ static leat_status slice_run(const leat_call *call, const leat_work *work) {
     leat_list starts = list_in_call(call, STARTS);
     leat_list axes = list_in_call(call, AXES);
     leat_list steps = list_in_call(call, STEPS);
-    size_t offset = 0;
+    *first = 0;
     for (size_t i = 0; i < starts.count; i++) {
         int axis = leat_list_axis(&axes, i, x->rank);
         int64_t step = step_at(&steps, i).number;
-        leat_dim first = first_taken(leat_list_item(&starts, i), leat_dim_of(x->dims[axis]), step);
-        offset += (size_t)first.number * leat_array_stride(x, axis);
+        leat_dim start = first_taken(leat_list_item(&starts, i), leat_dim_of(x->dims[axis]), step);
+        *first += (size_t)start.number * leat_array_stride(x, axis);
         if (y->dims[axis] > 1) /* else the step is never taken, and may be huge */
             copy.axes[axis].from_stride *= step;
     }
+    return copy;
+}
 
-    copy.from = leat_element_at(x, offset);
-    leat_copy_share(&copy, leat_work_elements(work, y));
+static leat_status slice_run(const leat_call *call, const leat_work *work) {
+    size_t first;
+    leat_copy copy = leat_slice_copy(call, &first);
+    copy.from = leat_element_at(call->inputs[0], first);
+    leat_copy_share(&copy, leat_work_elements(work, call->outputs[0]));
     return LEAT_OK;
 }
 

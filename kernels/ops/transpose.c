@@ -4,13 +4,17 @@
 #include <inttypes.h>
 
 /* Output 0 is `x`, whatever its own shape, with its axes in that order. */
-static void permute(const leat_call *call, const leat_work *work, const leat_array *x,
-                    const int *order) {
+static leat_copy permutation(const leat_call *call, const leat_array *x, const int *order) {
     leat_copy copy = leat_copy_between(x, call->outputs[0]);
     for (int axis = 0; axis < x->rank; axis++)
         leat_copy_add_axis(&copy, (size_t)x->dims[order[axis]],
                            (ptrdiff_t)leat_array_stride(x, order[axis]));
+    return copy;
+}
+
+static leat_status run_copy(const leat_call *call, const leat_work *work, leat_copy copy) {
     leat_copy_share(&copy, leat_work_elements(work, call->outputs[0]));
+    return LEAT_OK;
 }
 
 /* ---- Transpose ---- */
@@ -53,14 +57,16 @@ static int transpose_records(const leat_inference *node, size_t input, int axis)
     return to;
 }
 
-static leat_status transpose_run(const leat_call *call, const leat_work *work) {
+leat_copy leat_transpose_copy(const leat_call *call) {
     const leat_array *x = call->inputs[0];
     int order[LEAT_MAX_RANK];
     for (int axis = 0; axis < x->rank; axis++)
         order[axis] = source_axis(call->params, axis, x->rank);
+    return permutation(call, x, order);
+}
 
-    permute(call, work, x, order);
-    return LEAT_OK;
+static leat_status transpose_run(const leat_call *call, const leat_work *work) {
+    return run_copy(call, work, leat_transpose_copy(call));
 }
 
 /* ---- DepthToSpace and SpaceToDepth ---- */
@@ -163,8 +169,7 @@ static leat_array in_blocks(const leat_array *image, int64_t side) {
 static leat_status to_depth_run(const leat_call *call, const leat_work *work) {
     const block_params *params = call->params;
     leat_array x = in_blocks(call->inputs[0], params->side);
-    permute(call, work, &x, depth_orders[params->mode]);
-    return LEAT_OK;
+    return run_copy(call, work, permutation(call, &x, depth_orders[params->mode]));
 }
 
 static leat_status to_space_run(const leat_call *call, const leat_work *work) {
@@ -177,8 +182,7 @@ static leat_status to_space_run(const leat_call *call, const leat_work *work) {
         inverse[depth_orders[params->mode][axis]] = axis;
     }
 
-    permute(call, work, &x, inverse);
-    return LEAT_OK;
+    return run_copy(call, work, permutation(call, &x, inverse));
 }
 
 #define PERMUTATION(op_name, params)                                                               \

@@ -5,6 +5,19 @@ outputs = model.run({"x": array})
 """
 
 from leat import _native
+from leat._devices import (
+    Device,
+    DeviceTensor,
+    device_count,
+    empty,
+    empty_cache,
+    max_memory_allocated,
+    max_memory_reserved,
+    memory_allocated,
+    memory_reserved,
+    reset_peak_memory,
+    set_device,
+)
 from leat._errors import (
     ArgumentTypeError,
     CancelledError,
@@ -21,10 +34,13 @@ from leat._errors import (
 from leat._job import JobSummary
 from leat._model import Model, Port, load
 from leat._native import Map
+from leat._pins import Pin, PinnedArrays, is_pinned, pin
 
 __all__ = [
     "ArgumentTypeError",
     "CancelledError",
+    "Device",
+    "DeviceTensor",
     "Error",
     "FileError",
     "InvalidArgumentError",
@@ -35,12 +51,25 @@ __all__ = [
     "ModelWarning",
     "NotFoundError",
     "OutOfMemoryError",
+    "Pin",
+    "PinnedArrays",
     "Port",
     "TimedOutError",
     "UnsupportedError",
     "__version__",
+    "device_count",
+    "empty",
+    "empty_cache",
     "instruction_set",
+    "is_pinned",
     "load",
+    "max_memory_allocated",
+    "max_memory_reserved",
+    "memory_allocated",
+    "memory_reserved",
+    "pin",
+    "reset_peak_memory",
+    "set_device",
 ]
 
 __version__: str = _native.version()

@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from leat import _job, _native, _options
 from leat._arrays import dtype_named
-from leat._errors import ArgumentTypeError
+from leat._devices import Device, DeviceLike
+from leat._errors import ArgumentTypeError, UnsupportedError
 from leat._options import Path
 
 Shape = tuple[int | str | None, ...]
@@ -55,13 +56,14 @@ class Model:
 
     def run(
         self,
-        inputs: Mapping[str, ArrayLike],
+        inputs: Mapping[Any, ArrayLike],
         mask: str | None = None,
         *,
         timeout: float | None = None,
     ) -> dict[str, NDArray[Any]]:
         """Computes every output for `inputs`, without holding the GIL.
 
+        An input goes by its name, or by its position in the model's `inputs`.
         Arrays must have the element types that the model declares. Dense ones are read in place,
         and must not change during the call. The results are the caller's to keep and to write to.
 
@@ -152,6 +154,10 @@ class Model:
         """Frees the memory that is kept from earlier runs for later ones."""
         self._native.trim()
 
+    def pack(self, path: Path) -> None:
+        """Saves one .leat file that `leat.load` opens quickly, and whose weights processes share."""
+        self._native.pack(_options.encode_path(path, "the pack", "a file"))
+
     def info(self, inputs: Mapping[str, ArrayLike] | None = None) -> dict[str, Any]:
         """What `leat info --json` prints. `inputs` add the memory plan for their shapes."""
         report = self._native.report(None if inputs is None else self._as_dict(inputs))
@@ -179,10 +185,16 @@ def load(
     path: Path,
     threads: int | None = None,
     memory: int | str | None = None,
+    precision: str = "f32",
+    device: DeviceLike = "cpu",
     *,
     outputs: str | Iterable[str] | None = None,
     weights: Path | Iterable[Path] | None = None,
     plugins: Path | Iterable[Path] | None = None,
+    placement: Mapping[str, DeviceLike] | None = None,
+    kernels: Mapping[str, str] | None = None,
+    tvm_library: Path | Iterable[Path] | None = None,
+    tvm_functions: Mapping[str, str] | None = None,
     keep_denormals: bool = False,
     disable_passes: str | Iterable[str] | None = None,
     pooling: Literal["mean", "first"] | None = None,
@@ -194,7 +206,7 @@ def load(
     image_std: ArrayLike | None = None,
     channels_last: bool = False,
 ) -> Model:
-    """Reads, optimises and packs an ONNX model or a text graph, without holding the GIL.
+    """Loads an ONNX model, a pack, a text graph or a TVM graph, without holding the GIL.
 
     With `threads` the model gets that many workers of its own. Without, it shares the process's
     pool, which has a worker for each CPU that the process may use.
@@ -204,9 +216,27 @@ def load(
     files, and `plugins` are shared libraries of operators, whose code runs as they load.
     `disable_passes` names optimisations to do without, such as "winograd".
 
+    `device` gets each node that it can run, but for those that `placement` puts elsewhere by name
+    or by pattern. `kernels` has the source of device kernels, by operator. `tvm_library` has a TVM
+    graph's functions, and `tvm_functions` names operators to use for any that it lacks.
+
     `pooling`, `normalize`, `softmax` and `top_k` add steps after the first output, in that order.
     With `image_mean` or `image_std` the model takes uint8 images, and scales them itself.
     """
+    if precision != "f32":
+        raise UnsupportedError(f'precision is {precision!r}; expected "f32"')
+    if isinstance(placement, Mapping):
+        placement = {nodes: Device(where).name for nodes, where in placement.items()}
+
+    lists = (
+        _options.output_names(outputs),
+        _options.encode_paths(weights, "weights", "a .safetensors file"),
+        _options.encode_paths(plugins, "plugins", "a shared library"),
+        _options.encode_paths(tvm_library, "tvm_library", "a shared library"),
+        _options.encode_settings(placement, "placement"),
+        _options.encode_settings(kernels, "kernels"),
+        _options.encode_settings(tvm_functions, "tvm_functions"),
+    )
     steps = (
         _options.pooling_number(pooling),
         normalize,
@@ -222,9 +252,8 @@ def load(
         encoded,
         _options.optional_count(threads, "threads", _native.MAX_THREADS),
         _options.memory_bytes(memory),
-        _options.output_names(outputs),
-        _options.encode_paths(weights, "weights", "a .safetensors file"),
-        _options.encode_paths(plugins, "plugins", "a shared library"),
+        Device(device).name.encode(),
+        lists,
         keep_denormals,
         b",".join(_options.encode_names(disable_passes, "the name of a pass")),
         steps,

@@ -79,7 +79,7 @@ def memory_bytes(memory: int | str | None) -> int:
     if memory is None:
         return 0
     if isinstance(memory, str):
-        return _native.parse_size("memory", _encode_text(memory, "memory"))
+        return _native.parse_size("memory", encode_text(memory, "memory"))
 
     expected = 'expected None, whole bytes, or a size such as "1.5G"'
     try:
@@ -101,7 +101,15 @@ def encode_names(names: str | Iterable[str] | None, what: str) -> tuple[bytes, .
     if names is None:
         return ()
     is_several = isinstance(names, Iterable) and not isinstance(names, str | bytes)
-    return tuple(_encode_text(name, what) for name in (list(names) if is_several else [names]))
+    return tuple(encode_text(name, what) for name in (list(names) if is_several else [names]))
+
+
+def encode_settings(settings: Mapping[str, object] | None, what: str) -> tuple[bytes, ...]:
+    """Names and values, in turn."""
+    if not isinstance(settings, Mapping | None):
+        raise ArgumentTypeError(f"{what} is of type {type(settings).__name__}; expected a mapping")
+    pairs = (settings or {}).items()
+    return tuple(encode_text(text, f"an entry of {what}") for pair in pairs for text in pair)
 
 
 def mask_name(mask: object) -> bytes | None:
@@ -112,7 +120,7 @@ def mask_name(mask: object) -> bytes | None:
             f"mask is of type {type(mask).__name__}; "
             'expected the name of an input, such as "attention_mask"'
         )
-    return _encode_text(mask, "mask")
+    return encode_text(mask, "mask")
 
 
 def pooling_number(pooling: str | None) -> int:
@@ -154,12 +162,12 @@ def job_inputs(inputs: Path | Iterable[Path] | Mapping[str, Path]) -> tuple[byte
     if not isinstance(inputs, Mapping):
         return encode_paths(inputs, "inputs", kind)
     return tuple(
-        _encode_text(name, "the name of an input") + b"=" + encode_path(path, "an input", kind)
+        encode_text(name, "the name of an input") + b"=" + encode_path(path, "an input", kind)
         for name, path in inputs.items()
     )
 
 
-def _encode_text(text: object, what: str) -> bytes:
+def encode_text(text: object, what: str) -> bytes:
     if not isinstance(text, str):
         raise ArgumentTypeError(f"{what} is {text!r}; expected a str")
     if "\0" in text:

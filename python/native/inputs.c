@@ -127,10 +127,28 @@ static const char *name_of(const char *role, PyObject *key) {
     return NULL;
 }
 
+/* An input may go by its position. */
+static const char *name_or_position(const leat_model *model, const char *role, PyObject *key) {
+    if (!PyLong_CheckExact(key) || strcmp(role, "input") != 0)
+        return name_of(role, key);
+
+    const leat_port *port = leat_model_input(model, PyLong_AsSize_t(key));
+    if (port)
+        return port->name;
+
+    leat_error error;
+    PyErr_Clear();
+    leat_error_set(&error, LEAT_INVALID_ARGUMENT,
+                   "an input's position is out of range; the model has %zu, counted from 0",
+                   leat_model_input_count(model));
+    leat_py_raise(&error);
+    return NULL;
+}
+
 static bool add_input(leat_py_inputs *inputs, const leat_model *model, PyObject *item) {
     leat_named_tensor *input = &inputs->tensors[inputs->count];
     Py_buffer *view = &inputs->views[inputs->count];
-    input->name = name_of(inputs->role, PyTuple_GetItem(item, 0));
+    input->name = name_or_position(model, inputs->role, PyTuple_GetItem(item, 0));
     if (!input->name)
         return false;
 

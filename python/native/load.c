@@ -3,7 +3,8 @@
 
 #include <dlfcn.h>
 
-/* Python loads an extension with RTLD_LOCAL, which hides Leat's functions from a plugin. */
+/* Python loads an extension with RTLD_LOCAL, which hides Leat's functions from a plugin, or from
+ * a library of TVM's. */
 static leat_status offer_symbols(leat_error *error) {
     Dl_info self;
     void *library = dladdr(&leat_py, &self)
@@ -31,7 +32,8 @@ static leat_model *load(const char *path, const leat_job_model_options *options)
     leat_error error;
 
     PyThreadState *thread = PyEval_SaveThread();
-    leat_status status = options->plugin_count > 0 ? offer_symbols(&error) : LEAT_OK;
+    leat_status status =
+        options->plugin_count + options->tvm_library_count > 0 ? offer_symbols(&error) : LEAT_OK;
     if (status == LEAT_OK)
         status = leat_job_load_model(path, options, &model, &error);
     PyEval_RestoreThread(thread);
@@ -64,37 +66,66 @@ static bool read_steps(PyObject *steps, leat_job_model_options *options) {
     return true;
 }
 
+/* The lists of strings that a model is loaded with. Those of settings alternate names and values.
+ */
+enum {
+    OUTPUTS,
+    WEIGHTS,
+    PLUGINS,
+    TVM_LIBRARIES,
+    PLACEMENTS,
+    KERNELS,
+    TVM_FUNCTIONS,
+    LIST_COUNT
+};
+
+_Static_assert(sizeof(leat_setting) == 2 * sizeof(char *), "a setting is a pair of strings");
+
+static bool read_lists(PyObject *tuples, const char ***lists, leat_job_model_options *options) {
+    size_t counts[LIST_COUNT];
+    for (Py_ssize_t i = 0; i < LIST_COUNT; i++) {
+        PyObject *tuple = PyTuple_GetItem(tuples, i);
+        if (!tuple || PyTuple_Size(tuple) < 0 || !(lists[i] = leat_py_strings(tuple)))
+            return false;
+        counts[i] = (size_t)PyTuple_Size(tuple);
+    }
+
+    options->outputs = lists[OUTPUTS];
+    options->output_count = counts[OUTPUTS];
+    options->weight_files = lists[WEIGHTS];
+    options->weight_file_count = counts[WEIGHTS];
+    options->plugins = lists[PLUGINS];
+    options->plugin_count = counts[PLUGINS];
+    options->tvm_libraries = lists[TVM_LIBRARIES];
+    options->tvm_library_count = counts[TVM_LIBRARIES];
+    options->placements = (const leat_setting *)lists[PLACEMENTS];
+    options->placement_count = counts[PLACEMENTS] / 2;
+    options->kernels = (const leat_setting *)lists[KERNELS];
+    options->kernel_count = counts[KERNELS] / 2;
+    options->tvm_functions = (const leat_setting *)lists[TVM_FUNCTIONS];
+    options->tvm_function_count = counts[TVM_FUNCTIONS] / 2;
+    return true;
+}
+
 leat_model *leat_py_load(PyObject *arguments) {
-    const char *path, *disabled_passes;
+    const char *path;
     Py_ssize_t threads;
     unsigned long long memory_bytes;
-    PyObject *outputs, *weights, *plugins, *steps;
+    PyObject *tuples, *steps;
     int keep_denormals;
-    if (!PyArg_ParseTuple(arguments, "ynKO!O!O!pyO!", &path, &threads, &memory_bytes, &PyTuple_Type,
-                          &outputs, &PyTuple_Type, &weights, &PyTuple_Type, &plugins,
-                          &keep_denormals, &disabled_passes, &PyTuple_Type, &steps))
+    leat_job_model_options options = {.size = sizeof options};
+    if (!PyArg_ParseTuple(arguments, "ynKyO!pyO!", &path, &threads, &memory_bytes, &options.device,
+                          &PyTuple_Type, &tuples, &keep_denormals, &options.disabled_passes,
+                          &PyTuple_Type, &steps))
         return NULL;
+    options.threads = (size_t)threads;
+    options.memory_bytes = (size_t)memory_bytes;
+    options.keep_denormals = keep_denormals;
 
-    const char **names = leat_py_strings(outputs);
-    const char **weight_paths = names ? leat_py_strings(weights) : NULL;
-    const char **plugin_paths = weight_paths ? leat_py_strings(plugins) : NULL;
-    leat_job_model_options options = {
-        .size = sizeof options,
-        .threads = (size_t)threads,
-        .memory_bytes = (size_t)memory_bytes,
-        .outputs = names,
-        .output_count = (size_t)PyTuple_Size(outputs),
-        .weight_files = weight_paths,
-        .weight_file_count = (size_t)PyTuple_Size(weights),
-        .plugins = plugin_paths,
-        .plugin_count = (size_t)PyTuple_Size(plugins),
-        .keep_denormals = keep_denormals,
-        .disabled_passes = disabled_passes,
-    };
-    leat_model *model = plugin_paths && read_steps(steps, &options) ? load(path, &options) : NULL;
-
-    PyMem_Free(names);
-    PyMem_Free(weight_paths);
-    PyMem_Free(plugin_paths);
+    const char **lists[LIST_COUNT] = {0};
+    bool is_read = read_lists(tuples, lists, &options) && read_steps(steps, &options);
+    leat_model *model = is_read ? load(path, &options) : NULL;
+    for (size_t i = 0; i < LIST_COUNT; i++)
+        PyMem_Free(lists[i]);
     return model;
 }

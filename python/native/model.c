@@ -150,6 +150,18 @@ static PyObject *trim(PyObject *self, PyObject *Py_UNUSED(nothing)) {
     return Py_NewRef(Py_None);
 }
 
+static PyObject *pack(PyObject *self, PyObject *path_bytes) {
+    const char *path = PyBytes_AsString(path_bytes);
+    if (!path)
+        return NULL;
+
+    leat_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    leat_status status = leat_model_pack(((leat_py_model *)self)->model, path, &error);
+    PyEval_RestoreThread(thread);
+    return status == LEAT_OK ? Py_NewRef(Py_None) : leat_py_raise(&error);
+}
+
 /* ---- Describing ---- */
 
 static PyObject *describe(leat_model *model, const leat_py_inputs *inputs) {
@@ -224,6 +236,7 @@ static PyMethodDef methods[] = {
     {"set_weights", set_weights, METH_O, NULL},
     {"weight_version", weight_version, METH_NOARGS, NULL},
     {"trim", trim, METH_NOARGS, NULL},
+    {"pack", pack, METH_O, NULL},
     {"report", report, METH_O, NULL},
     {"inputs", list_inputs, METH_NOARGS, NULL},
     {"outputs", list_outputs, METH_NOARGS, NULL},

@@ -91,7 +91,8 @@ static bool add_members(PyObject *module) {
     PyObject *model_type = PyType_FromSpec(&leat_py_model_spec);
     bool added = model_type && PyModule_AddObjectRef(module, "Model", model_type) == 0;
     Py_XDECREF(model_type);
-    return added && PyModule_AddObjectRef(module, "Map", leat_py.map_type) == 0 &&
+    return added && PyModule_AddFunctions(module, leat_py_device_functions) == 0 &&
+           PyModule_AddObjectRef(module, "Map", leat_py.map_type) == 0 &&
            PyModule_AddIntConstant(module, "MAX_THREADS", LEAT_MAX_THREADS) == 0;
 }
 

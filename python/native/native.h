@@ -70,6 +70,9 @@ PyObject *leat_py_run_files(PyObject *model, PyObject *arguments);
 PyObject *leat_py_cancel_token(PyObject *module, PyObject *nothing);
 PyObject *leat_py_cancel(PyObject *module, PyObject *token);
 
+/* The module's functions for devices; see _native.pyi. */
+extern PyMethodDef leat_py_device_functions[];
+
 /* A new model, for the arguments that _native.pyi gives Model; NULL with an exception set. */
 leat_model *leat_py_load(PyObject *arguments);
 

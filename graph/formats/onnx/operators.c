@@ -1,7 +1,7 @@
 /* Opset imports, and the operators that nodes name. */
 #include "graph/formats/onnx/reader.h"
 
-#include "kernels/registry.h"
+#include "kernels/users.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* A file that takes its name only when it is complete. It is written beside its target, since a
  * rename is atomic only within one file system. */
-#ifndef LEAT_JOBS_OUT_DRAFT_H
-#define LEAT_JOBS_OUT_DRAFT_H
+#ifndef LEAT_BASE_DRAFT_H
+#define LEAT_BASE_DRAFT_H
 
 #include <leat/status.h>
 

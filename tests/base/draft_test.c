@@ -1,4 +1,4 @@
-#include "jobs/out/draft.h"
+#include "base/draft.h"
 
 #include "tests/support/folder.h"
 #include "tests/support/test.h"

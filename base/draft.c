@@ -1,4 +1,4 @@
-#include "jobs/out/draft.h"
+#include "base/draft.h"
 
 #include "base/clock.h"
 #include "base/error.h"

@@ -1,0 +1,22 @@
+#include "cli/command.h"
+
+#include <string.h>
+
+static leat_status pack(const cli_request *request, leat_model *model, cli_outcome *outcome) {
+    if (strcmp(request->job.output, "-") == 0)
+        return WRONG_USAGE(&outcome->error, "a pack cannot go to standard output; expected a file");
+    return leat_model_pack(model, request->job.output, &outcome->error);
+}
+
+const cli_command pack_command = {
+    .name = "pack",
+    .operands = "MODEL -o FILE.leat [FLAG]...",
+    .summary = "save a model as one file that loads quickly",
+    .details =
+        "Saves the graph with its weights, outputs, added steps, placement and device kernels.\n"
+        "Any command takes the pack as its MODEL, and processes share its weights.\n",
+    .examples = "  leat pack model.onnx -o model.leat\n"
+                "  leat pack model.onnx --pool mean --normalize -o embedder.leat\n",
+    .flag_groups = OUTPUT_FLAGS | POOL_FLAGS | MODEL_FLAGS,
+    .run = pack,
+};

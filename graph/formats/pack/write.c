@@ -1,0 +1,252 @@
+/* The weights go to the file as they are met, and the graph's records follow them. */
+#include "graph/formats/pack.h"
+#include "graph/ir/constant.h"
+#include "graph/ir/node.h"
+#include "graph/ir/target.h"
+#include "kernels/users.h"
+
+#include <string.h>
+
+typedef struct encoder {
+    leat_pack_writer *writer;
+    const leat_pack_contents *contents;
+    leat_text records;
+    size_t *numbers; /* by value: its number in the pack plus 1, or 0 while it has none */
+    size_t value_count;
+    leat_error *error;
+} encoder;
+
+/* ---- The file ---- */
+
+static leat_status append(leat_pack_writer *writer, const void *bytes, size_t size_bytes,
+                          leat_error *error) {
+    LEAT_TRY(leat_file_write(writer->file, writer->header.size_bytes, bytes, size_bytes, error));
+    XXH3_64bits_update(writer->checksum, bytes, size_bytes);
+    writer->header.size_bytes += size_bytes;
+    return LEAT_OK;
+}
+
+leat_status leat_pack_write_piece(void *writer, const void *bytes, size_t size_bytes,
+                                  leat_error *error) {
+    static const char zeros[LEAT_PACK_ALIGNMENT];
+    LEAT_TRY(append(writer, bytes, size_bytes, error));
+    return append(writer, zeros, -size_bytes % LEAT_PACK_ALIGNMENT, error);
+}
+
+static leat_status end_part(leat_pack_writer *writer, uint64_t *checksum, leat_error *error) {
+    *checksum = XXH3_64bits_digest(writer->checksum);
+    XXH3_64bits_reset(writer->checksum);
+    return leat_file_write(writer->file, 0, &writer->header, sizeof writer->header, error);
+}
+
+leat_status leat_pack_end_image(leat_pack_writer *writer, uint64_t key, leat_error *error) {
+    writer->header.image_key = key;
+    return end_part(writer, &writer->header.image_checksum, error);
+}
+
+void leat_pack_writer_deinit(leat_pack_writer *writer) {
+    XXH3_freeState(writer->checksum);
+}
+
+/* ---- Fields ---- */
+
+static void put_number(encoder *out, uint64_t number) {
+    leat_text_add(&out->records, &number, sizeof number);
+}
+
+static void put_list(encoder *out, const void *items, size_t count, size_t item_bytes) {
+    put_number(out, count);
+    if (count > 0)
+        leat_text_add(&out->records, items, count * item_bytes);
+}
+
+static void put_string(encoder *out, const char *string) {
+    if (string)
+        put_list(out, string, strlen(string), 1);
+    else
+        put_number(out, LEAT_PACK_NONE);
+}
+
+static void put_shape(encoder *out, const leat_array *array) {
+    put_number(out, array->dtype);
+    put_list(out, array->dims, (size_t)array->rank, sizeof *array->dims);
+}
+
+static void define(encoder *out, const leat_value *value) {
+    bool is_named = leat_graph_lookup(out->contents->graph, value->name) == value;
+    out->numbers[value->id] = ++out->value_count;
+    put_string(out, value->name);
+    put_number(out, (is_named ? LEAT_PACK_IS_NAMED : 0) | (value->is_list ? LEAT_PACK_IS_LIST : 0));
+}
+
+static void put_reference(encoder *out, const leat_value *value) {
+    put_number(out, value ? out->numbers[value->id] - 1 : LEAT_PACK_NONE);
+}
+
+/* ---- Records ---- */
+
+static void put_kernels(encoder *out, const leat_registry *registry) {
+    if (!registry)
+        return;
+    put_kernels(out, registry->first);
+    for (size_t i = 0; i < registry->kernels.count; i++) {
+        const leat_user_kernel *kernel = registry->kernels.items[i];
+        if (leat_registry_kernel_for(registry, &kernel->op) != kernel->source)
+            continue;
+        put_number(out, LEAT_PACK_KERNEL);
+        put_string(out, kernel->target);
+        put_string(out, kernel->source);
+    }
+}
+
+static void put_input(encoder *out, const leat_terminal *input) {
+    const leat_type *type = &input->value->type;
+    put_number(out, LEAT_PACK_INPUT);
+    put_string(out, input->name);
+    put_number(out, input->dtype);
+    put_number(out, type->dtype == LEAT_DTYPE_UNKNOWN ? LEAT_PACK_NONE : (uint64_t)type->rank);
+    for (int axis = 0; axis < type->rank; axis++) {
+        put_string(out, leat_dim_symbol_name(type->dims[axis]));
+        put_number(out,
+                   leat_dim_is_number(type->dims[axis]) ? (uint64_t)type->dims[axis].number : 0);
+    }
+    define(out, input->value);
+}
+
+static leat_status put_weight(encoder *out, const leat_value *value) {
+    leat_tensor *const *replaced = out->contents->weights;
+    leat_tensor *tensor = replaced ? leat_tensor_retain(replaced[value->id]) : NULL;
+    leat_array array;
+    if (!tensor)
+        LEAT_TRY(leat_constant_fetch(value, &tensor, out->error));
+
+    leat_status status = leat_array_of_type(&value->type, &array, out->error);
+    if (status == LEAT_OK) {
+        put_number(out, LEAT_PACK_WEIGHT);
+        put_shape(out, &array);
+        put_number(out, out->writer->header.size_bytes);
+        define(out, value);
+        status = leat_pack_write_piece(out->writer, tensor->array.data, leat_array_bytes(&array),
+                                       out->error);
+    }
+    leat_tensor_release(tensor);
+    return status;
+}
+
+static void put_attribute(encoder *out, const leat_attribute *attribute) {
+    put_string(out, attribute->name);
+    put_number(out, attribute->kind);
+    switch (attribute->kind) {
+    case LEAT_ATTRIBUTE_INT:
+        put_number(out, (uint64_t)attribute->integer);
+        break;
+    case LEAT_ATTRIBUTE_FLOAT:
+        leat_text_add(&out->records, &attribute->real, sizeof attribute->real);
+        break;
+    case LEAT_ATTRIBUTE_STRING:
+        put_string(out, attribute->string);
+        break;
+    case LEAT_ATTRIBUTE_INTS:
+        put_list(out, attribute->ints.items, attribute->ints.count, sizeof(int64_t));
+        break;
+    case LEAT_ATTRIBUTE_FLOATS:
+        put_list(out, attribute->floats.items, attribute->floats.count, sizeof(float));
+        break;
+    case LEAT_ATTRIBUTE_TENSOR:
+        put_shape(out, attribute->tensor);
+        put_list(out, attribute->tensor->data, leat_array_bytes(attribute->tensor), 1);
+        break;
+    case LEAT_ATTRIBUTE_OTHER:
+        break;
+    }
+}
+
+static void put_spelling(encoder *out, const leat_node *node) {
+    const leat_spelling *spelling = node->spelling;
+    put_string(out, spelling ? spelling->target : NULL);
+    if (!spelling)
+        return;
+    put_number(out, spelling->input_count);
+    for (size_t i = 0; i < spelling->input_count; i++)
+        put_string(out, spelling->input_names[i]);
+    for (size_t i = 0; i < node->attribute_count; i++)
+        put_string(out, spelling->literals[i]);
+}
+
+static void put_node(encoder *out, const leat_node *node) {
+    leat_text target = {0};
+    leat_append_target(&target, node);
+    out->records.failed |= target.failed;
+    put_number(out, LEAT_PACK_NODE);
+    put_string(out, node->name);
+    put_list(out, target.chars, target.length, 1);
+    leat_free(target.chars);
+
+    put_string(out, node->wish.device ? node->wish.device : out->contents->device);
+    put_number(out, node->wish.device && node->wish.is_firm);
+    put_number(out, node->input_count);
+    for (size_t i = 0; i < node->input_count; i++)
+        put_reference(out, node->inputs[i]);
+    put_number(out, node->attribute_count);
+    for (size_t i = 0; i < node->attribute_count; i++)
+        put_attribute(out, &node->attributes[i]);
+    put_spelling(out, node);
+
+    put_number(out, node->output_count);
+    for (size_t i = 0; i < node->output_count; i++)
+        define(out, node->outputs[i]);
+}
+
+/* It has not if it needs an input that the chosen outputs do not. */
+static bool has_its_inputs(const encoder *out, const leat_node *node) {
+    for (size_t i = 0; i < node->input_count; i++)
+        if (node->inputs[i] && !out->numbers[node->inputs[i]->id])
+            return false;
+    return true;
+}
+
+static leat_status put_graph(encoder *out) {
+    const leat_pack_contents *contents = out->contents;
+    const leat_graph *graph = contents->graph;
+    put_kernels(out, graph->registry);
+    for (size_t i = 0; i < contents->input_count; i++)
+        put_input(out, &contents->inputs[i]);
+    for (size_t id = 0; id < graph->values.count; id++)
+        if (leat_is_constant(graph->values.items[id]))
+            LEAT_TRY(put_weight(out, graph->values.items[id]));
+    LEAT_FOR_EACH_NODE (node, graph)
+        if (has_its_inputs(out, node))
+            put_node(out, node);
+
+    for (size_t i = 0; i < contents->output_count; i++) {
+        put_number(out, LEAT_PACK_OUTPUT);
+        put_string(out, contents->outputs[i].name);
+        put_number(out, contents->outputs[i].dtype);
+        put_reference(out, contents->outputs[i].value);
+    }
+    put_number(out, LEAT_PACK_END);
+    if (out->records.failed)
+        return leat_out_of_memory(out->error);
+
+    out->writer->header.graph_offset = out->writer->header.size_bytes;
+    return leat_pack_write_piece(out->writer, out->records.chars, out->records.length, out->error);
+}
+
+leat_status leat_pack_write_source(leat_pack_writer *writer, const leat_pack_contents *contents,
+                                   leat_error *error) {
+    writer->header =
+        (leat_pack_header){LEAT_PACK_MAGIC, LEAT_PACK_VERSION, .size_bytes = LEAT_PACK_ALIGNMENT};
+    writer->checksum = XXH3_createState();
+    encoder out = {writer, contents, .error = error};
+    out.numbers = leat_alloc(contents->graph->values.count, sizeof *out.numbers);
+
+    bool is_ready =
+        out.numbers && writer->checksum && XXH3_64bits_reset(writer->checksum) == XXH_OK;
+    leat_status status = is_ready ? put_graph(&out) : leat_out_of_memory(error);
+    leat_free(out.numbers);
+    leat_free(out.records.chars);
+    LEAT_TRY(status);
+
+    writer->header.image_offset = writer->header.size_bytes;
+    return end_part(writer, &writer->header.source_checksum, error);
+}

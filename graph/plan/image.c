@@ -1,0 +1,85 @@
+#include "graph/plan/image.h"
+
+#include "graph/formats/pack/format.h"
+#include "graph/ir/constant.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+extern const char leat_source_digest[]; /* the build writes it */
+
+/* A pack's own weights are stored, and so are their views. Bools are always read into memory. */
+static bool is_computed(const leat_slot *slot) {
+    return leat_is_constant(slot->value) && !slot->value->stored &&
+           slot->value->type.dtype != LEAT_BOOL;
+}
+
+static size_t size_of(const leat_slot *slot) {
+    return is_computed(slot) ? leat_tensor_size_bytes(slot->value->tensor) : 0;
+}
+
+static void mix_number(uint64_t *key, uint64_t number) {
+    *key = XXH3_64bits_withSeed(&number, sizeof number, *key);
+}
+
+static void mix_string(uint64_t *key, const char *string) {
+    *key = XXH3_64bits_withSeed(string, strlen(string), *key);
+}
+
+uint64_t leat_image_key(const leat_program *program) {
+    uint64_t key = (uint64_t)program->disabled_passes << 1 | program->cpu.keeps_denormals;
+    mix_string(&key, leat_source_digest);
+    mix_string(&key, program->cpu.name);
+    mix_number(&key, program->packed_bytes);
+
+    for (const leat_step *step = program->steps; step < program->steps + program->step_count;
+         step++) {
+        mix_string(&key, step->node->op->name);
+        mix_number(&key, step->node->place);
+        mix_number(&key, step->slab_offset);
+    }
+    for (size_t i = 0; i < program->operand_count; i++)
+        mix_number(&key, program->operands[i]);
+    for (size_t i = 0; i < program->slot_count; i++) {
+        mix_number(&key, program->slots[i].value->id);
+        mix_number(&key, size_of(&program->slots[i]));
+    }
+    return program->trusts_plugins ? 0 : key | 1;
+}
+
+static size_t after(size_t offset, size_t size_bytes) {
+    return leat_round_up(leat_saturating_add(offset, size_bytes), LEAT_PACK_ALIGNMENT);
+}
+
+leat_status leat_image_try_map(leat_program *program, const leat_image *image, leat_error *error) {
+    if (!image->file || image->key != leat_image_key(program))
+        return LEAT_OK;
+
+    size_t first = after(image->offset, program->packed_bytes), end = first;
+    for (size_t i = 0; i < program->slot_count; i++)
+        end = after(end, size_of(&program->slots[i]));
+    if (end != image->file->size_bytes)
+        return LEAT_OK;
+
+    program->slab = (char *)image->file->bytes + image->offset;
+    program->is_mapped = true;
+    program->copy_count = 1;
+    for (size_t i = 0, offset = first; i < program->slot_count; i++) {
+        size_t size_bytes = size_of(&program->slots[i]);
+        leat_value *value = program->graph->values.items[program->slots[i].value->id];
+        if (size_bytes > 0)
+            LEAT_TRY(leat_constant_map(program->graph, value, image->file, offset, error));
+        offset = after(offset, size_bytes);
+    }
+    return LEAT_OK;
+}
+
+leat_status leat_image_save(const leat_program *program, leat_piece_fn *write, void *context,
+                            leat_error *error) {
+    LEAT_TRY(write(context, program->slab, program->packed_bytes, error));
+    for (const leat_slot *slot = program->slots; slot < program->slots + program->slot_count;
+         slot++)
+        if (size_of(slot) > 0)
+            LEAT_TRY(write(context, slot->value->tensor->array.data, size_of(slot), error));
+    return LEAT_OK;
+}

@@ -103,6 +103,38 @@ leat_status leat_tensor_wrap(leat_dtype dtype, int rank, const int64_t *dims, vo
     return leat_tensor_adopt(&array, release, context, tensor, error);
 }
 
+leat_status leat_expect_host(const leat_tensor *tensor, const char *role, const char *name,
+                             leat_error *error) {
+    if (!tensor || !tensor->block)
+        return LEAT_OK;
+    return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
+                     "%s%s%s%s is on an accelerator; expected host memory", role, name ? " \"" : "",
+                     name ? name : "", name ? "\"" : "");
+}
+
+static void release_whole(void *whole) {
+    leat_tensor_release(whole);
+}
+
+leat_status leat_tensor_view(leat_tensor *whole, int64_t begin, int64_t end, leat_tensor **view,
+                             leat_error *error) {
+    *view = NULL;
+    leat_array part = whole->array;
+    LEAT_TRY(leat_expect_host(whole, "the tensor", NULL, error));
+    if (part.rank == 0 || begin < 0 || end < begin || end > part.dims[0])
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
+                         "[%" PRId64 ", %" PRId64 ") is no part of the first axis of %s", begin,
+                         end, leat_dims_phrase(part.rank, part.dims).chars);
+
+    part.data = leat_element_at(&part, (size_t)begin * leat_array_span(&part, 1, part.rank));
+    part.dims[0] = end - begin;
+    part.count = leat_array_span(&part, 0, part.rank);
+    LEAT_TRY(leat_tensor_adopt(&part, release_whole, whole, view, error));
+    (*view)->starts_inside = whole->starts_inside || begin > 0;
+    leat_tensor_retain(whole);
+    return LEAT_OK;
+}
+
 leat_tensor *leat_tensor_retain(leat_tensor *tensor) {
     if (tensor)
         leat_refcount_retain(&tensor->references);

@@ -2,7 +2,7 @@
 #include "graph/formats/onnx/reader.h"
 
 #include "graph/ir/body.h"
-#include "kernels/registry.h"
+#include "kernels/users.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -113,6 +113,7 @@ static leat_status check_item(leat_dtype container, leat_tensor *const *items, s
     if (!items || !items[index])
         return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "item %zu is NULL", index);
 
+    LEAT_TRY(leat_expect_host(items[index], "an item", NULL, error));
     leat_dtype dtype = items[index]->array.dtype;
     if (dtype == container || dtype == LEAT_OPTIONAL)
         return LEAT_FAIL(error, LEAT_UNSUPPORTED, "item %zu is of type %s, which no %s can hold",

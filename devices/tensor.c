@@ -112,6 +112,13 @@ leat_status leat_expect_host(const leat_tensor *tensor, const char *role, const 
                      name ? name : "", name ? "\"" : "");
 }
 
+leat_status leat_expect_numbers(leat_dtype dtype, leat_error *error) {
+    if (!leat_dtype_is_indirect(dtype))
+        return LEAT_OK;
+    return LEAT_FAIL(error, LEAT_UNSUPPORTED, "the tensor is of type %s; expected numbers or bools",
+                     leat_dtype_name(dtype));
+}
+
 static void release_whole(void *whole) {
     leat_tensor_release(whole);
 }
@@ -121,6 +128,7 @@ leat_status leat_tensor_view(leat_tensor *whole, int64_t begin, int64_t end, lea
     *view = NULL;
     leat_array part = whole->array;
     LEAT_TRY(leat_expect_host(whole, "the tensor", NULL, error));
+    LEAT_TRY(leat_expect_numbers(part.dtype, error));
     if (part.rank == 0 || begin < 0 || end < begin || end > part.dims[0])
         return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
                          "[%" PRId64 ", %" PRId64 ") is no part of the first axis of %s", begin,

@@ -57,13 +57,16 @@ struct leat_tensor {
     leat_release_fn *release;
     void *release_context;
     struct leat_contents *contents; /* what its elements point to, if it owns that; or NULL */
-    struct leat_block *block; /* on an accelerator, in place of the array's data */
-    bool starts_inside;       /* it is a view, and its storage starts earlier */
+    struct leat_block *block;       /* on an accelerator, in place of the array's data */
+    bool starts_inside;             /* it is a view, and its storage starts earlier */
 };
 
 /* A tensor over `array`'s data. If this fails, `release` is not called. */
 leat_status leat_tensor_adopt(const leat_array *array, leat_release_fn *release, void *context,
                               leat_tensor **tensor, leat_error *error);
+
+/* Refuses strings, sequences and optionals, for something that handles only bytes. */
+leat_status leat_expect_numbers(leat_dtype dtype, leat_error *error);
 
 /* Refuses one on an accelerator; accepts NULL. `role` and `name` are for the message. */
 leat_status leat_expect_host(const leat_tensor *tensor, const char *role, const char *name,

@@ -18,6 +18,7 @@ leat_status leat_tensor_create_on(leat_device *device, leat_dtype dtype, int ran
     leat_array array;
     leat_block *block;
     LEAT_TRY(leat_expect_accelerator(device, error));
+    LEAT_TRY(leat_expect_numbers(dtype, error));
     LEAT_TRY(leat_array_init(&array, dtype, rank, dims, error));
     LEAT_TRY(leat_block_create(device, leat_array_bytes(&array), &block, error));
 
@@ -54,6 +55,7 @@ static leat_status transfer(leat_tensor *to, const leat_tensor *from, leat_error
 
 leat_status leat_tensor_copy(leat_tensor *to, const leat_tensor *from, leat_error *error) {
     const leat_array *a = &to->array, *b = &from->array;
+    LEAT_TRY(leat_expect_numbers(a->dtype, error));
     if (a->dtype != b->dtype || a->rank != b->rank ||
         memcmp(a->dims, b->dims, (size_t)a->rank * sizeof *a->dims) != 0)
         return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "cannot copy %s %s to %s %s",

@@ -185,6 +185,11 @@ leat_status leat_ports_arrange(leat_array *arrays, const leat_model *model,
         LEAT_TRY(leat_expect_host(inputs[i].tensor, "input", inputs[i].name, error));
         arrays[index] = inputs[i].tensor->array;
     }
+
+    static const leat_sequence *const nothing = &leat_empty_sequence;
+    for (size_t i = 0; i < model->recipe.inputs.count; i++) /* an optional may be left out */
+        if (model->inputs[i].dtype == LEAT_OPTIONAL && arrays[i].dtype == LEAT_DTYPE_UNKNOWN)
+            arrays[i] = (leat_array){(void *)&nothing, 1, .dtype = LEAT_OPTIONAL};
     return LEAT_OK;
 }
 

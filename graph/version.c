@@ -206,7 +206,8 @@ size_t leat_model_memory(leat_model *model, leat_memory_figure figure) {
     leat_model_version *version = leat_version_current(model);
     leat_runner *runner;
     for (size_t i = 0; (runner = leat_cache_at(&version->runners, i)); i++) {
-        leat_visit_runners(runner, count_memory, totals);
+        count_memory(runner, totals);
+        leat_visit_bodies(runner->program, count_memory, totals);
         leat_shared_release(runner);
     }
     leat_shared_release(version);
@@ -217,7 +218,8 @@ void leat_model_trim(leat_model *model) {
     leat_model_version *version = leat_version_current(model);
     leat_runner *runner;
     for (size_t i = 0; (runner = leat_cache_at(&version->runners, i)); i++) {
-        leat_visit_runners(runner, trim, NULL);
+        trim(runner, NULL);
+        leat_visit_bodies(runner->program, trim, NULL);
         leat_shared_release(runner);
     }
     leat_shared_release(version);

@@ -62,6 +62,13 @@ static leat_status check_inputs(const leat_node *node, const leat_graph *body, l
         return LEAT_FAIL(error, LEAT_MALFORMED, "its body has %zu inputs; expected %zu%s", taken,
                          least, signature.kind == LEAT_IF ? "" : " or more");
 
+    for (size_t i = 0; i < signature.first_carried; i++) {
+        const leat_type *type = &body->inputs.items[i].value->type;
+        leat_dtype wanted = i == LEAT_LOOP_LIMIT ? LEAT_INT64 : LEAT_BOOL;
+        if (type->dtype != wanted || type->rank > 1 || !leat_dim_is(leat_type_count(type), 1))
+            return LEAT_FAIL(error, LEAT_MALFORMED, "its body's input %zu is not one %s", i,
+                             leat_dtype_name(wanted));
+    }
     for (size_t i = signature.first_carried; i < node->input_count; i++)
         if (!node->inputs[i])
             return LEAT_FAIL(error, LEAT_MALFORMED, "input %zu is left out, but is required", i);

@@ -273,6 +273,7 @@ static leat_status replace_node(fitting *state) {
 
     leat_node *added;
     LEAT_TRY(leat_graph_insert_node(editor->graph, &spec, editor->node, &added, editor->error));
+    added->wish = node->wish;
     for (size_t i = 0; i < node->output_count; i++) {
         added->outputs[i]->name = node->outputs[i]->name;
         leat_replace(editor, node->outputs[i], added->outputs[i]);

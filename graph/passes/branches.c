@@ -45,6 +45,7 @@ static leat_status copy_node(leat_editor *editor, const leat_node *node, leat_va
                            node->attribute_count,
                            .output_count = node->output_count};
     LEAT_TRY(leat_graph_insert_node(editor->graph, &spec, editor->node, &copy, editor->error));
+    copy->wish = editor->node->wish;
     for (size_t i = 0; i < node->output_count; i++) {
         copy->outputs[i]->name = node->outputs[i]->name;
         outer[node->outputs[i]->id] = copy->outputs[i];

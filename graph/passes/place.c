@@ -110,6 +110,13 @@ static bool note_lateness(placer *state, const leat_node *node) {
     return may_be_late;
 }
 
+static bool has_pointers(const leat_node *node) {
+    bool has = leat_dtype_is_indirect(node->outputs[0]->type.dtype);
+    for (size_t i = 0; i < node->input_count; i++)
+        has |= node->inputs[i] && leat_dtype_is_indirect(node->inputs[i]->type.dtype);
+    return has;
+}
+
 /* `host_inputs` receives those that the node reads on the host, wherever it is. */
 static leat_status choose_place(placer *state, leat_node *node, uint32_t *host_inputs) {
     bool may_be_late = note_lateness(state, node);
@@ -122,7 +129,7 @@ static leat_status choose_place(placer *state, leat_node *node, uint32_t *host_i
     leat_device *device;
     leat_gpu_kernel kernel;
     LEAT_TRY(find_wanted(state, node, &device));
-    if (device && !may_be_late) {
+    if (device && !may_be_late && !has_pointers(node)) {
         LEAT_TRY(leat_query_open(&state->query, node, state->error));
         leat_gpu_node seen = leat_gpu_node_of(&state->query);
         if (leat_gpu_find(state->registry, &seen, &kernel)) {

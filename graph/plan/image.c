@@ -8,10 +8,11 @@
 
 extern const char leat_source_digest[]; /* the build writes it */
 
-/* A pack's own weights are stored, and so are their views. Bools are always read into memory. */
+/* A pack's own weights are stored, and so are their views. Bools are always read into memory, and
+ * pointers are good for one process only. */
 static bool is_computed(const leat_slot *slot) {
     return leat_is_constant(slot->value) && !slot->value->stored &&
-           slot->value->type.dtype != LEAT_BOOL;
+           slot->value->type.dtype != LEAT_BOOL && !leat_dtype_is_indirect(slot->value->type.dtype);
 }
 
 static size_t size_of(const leat_slot *slot) {

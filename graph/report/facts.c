@@ -1,6 +1,7 @@
 #include "graph/report/report.h"
 
 #include "graph/plan/plan.h"
+#include "graph/run/bodies.h"
 #include "graph/run/schedule.h"
 
 /* Remembers running out of memory, so that only the end needs checking. */
@@ -52,6 +53,31 @@ static void tally(writer *out, cJSON *counts, const char *key) {
         put_count(out, counts, key, 1);
 }
 
+static void tally_source(writer *out, cJSON *counts, const leat_graph *graph) {
+    LEAT_FOR_EACH_NODE (node, graph)
+        tally(out, counts, node->op->name);
+    for (size_t i = 0; i < graph->bodies.count; i++)
+        tally_source(out, counts, graph->bodies.items[i]);
+}
+
+/* Of a program, and of its bodies as far as they have been compiled. */
+typedef struct totals {
+    writer *out;
+    cJSON *counts;
+    size_t packed_bytes, constant_bytes;
+} totals;
+
+static void tally_program(totals *sum, const leat_program *program) {
+    for (size_t i = 0; i < program->step_count; i++)
+        tally(sum->out, sum->counts, leat_step_phrase(program, &program->steps[i]).chars);
+    sum->packed_bytes += program->packed_bytes;
+    sum->constant_bytes += program->constant_bytes;
+}
+
+static void tally_body(leat_runner *runner, void *sum) {
+    tally_program(sum, runner->program);
+}
+
 static void put_model(writer *out, cJSON *facts, const leat_model *model) {
     put_ports(out, put(out, facts, "inputs", cJSON_CreateArray()), model->inputs,
               leat_model_input_count(model));
@@ -64,24 +90,23 @@ static void put_model(writer *out, cJSON *facts, const leat_model *model) {
 
     cJSON *operators = put(out, facts, "operators", cJSON_CreateObject());
     cJSON *source = put(out, operators, "source", cJSON_CreateObject());
-    LEAT_FOR_EACH_NODE (node, model->recipe.source)
-        tally(out, source, node->op->name);
+    tally_source(out, source, model->recipe.source);
 }
 
 static void put_program(writer *out, cJSON *facts, const leat_program *program) {
     cJSON *operators = cJSON_GetObjectItemCaseSensitive(facts, "operators");
-    cJSON *optimised = put(out, operators, "optimised", cJSON_CreateObject());
-    for (size_t i = 0; i < program->step_count; i++)
-        tally(out, optimised, leat_step_phrase(program, &program->steps[i]).chars);
+    totals sum = {out, .counts = put(out, operators, "optimised", cJSON_CreateObject())};
+    tally_program(&sum, program);
+    leat_visit_bodies(program, tally_body, &sum);
 
     cJSON *batches = put(out, facts, "batches", cJSON_CreateObject());
     put(out, batches, "split", cJSON_CreateBool(program->splits));
     put_text(out, batches, "reason", program->splits ? NULL : program->split_hazard.chars);
 
     cJSON *weights = put(out, facts, "weights", cJSON_CreateObject());
-    put_count(out, weights, "packed_bytes", program->packed_bytes);
+    put_count(out, weights, "packed_bytes", sum.packed_bytes);
     put_count(out, weights, "packed_copies", program->copy_count);
-    put_count(out, weights, "unpacked_bytes", program->constant_bytes);
+    put_count(out, weights, "unpacked_bytes", sum.constant_bytes);
     put(out, weights, "mapped", cJSON_CreateBool(program->is_mapped));
 }
 

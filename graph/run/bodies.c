@@ -51,14 +51,17 @@ leat_status leat_body_runner(const leat_step *step, size_t index, const leat_arr
     return compile(&step->bodies[index], inputs, runner, error);
 }
 
-void leat_visit_runners(leat_runner *runner, leat_runner_fn *visit, void *context) {
-    const leat_program *program = runner->program;
-    visit(runner, context);
-    for (const leat_step *step = program->steps; step < program->steps + program->step_count;
-         step++)
-        for (size_t i = 0; i < body_count(step); i++)
-            for (const form *known = newest_form(&step->bodies[i]); known; known = known->older)
-                leat_visit_runners(known->runner, visit, context);
+static void visit_forms(body *compiled, leat_runner_fn *visit, void *context) {
+    for (const form *known = newest_form(compiled); known; known = known->older) {
+        visit(known->runner, context);
+        leat_visit_bodies(known->runner->program, visit, context);
+    }
+}
+
+void leat_visit_bodies(const leat_program *program, leat_runner_fn *visit, void *context) {
+    for (size_t index = 0; index < program->step_count; index++)
+        for (size_t i = 0; i < body_count(&program->steps[index]); i++)
+            visit_forms(&program->steps[index].bodies[i], visit, context);
 }
 
 /* ---- Beginning and end ---- */

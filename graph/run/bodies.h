@@ -16,8 +16,8 @@ void leat_bodies_deinit(leat_program *program);
 leat_status leat_body_runner(const leat_step *step, size_t body, const leat_array *inputs,
                              leat_runner **runner, leat_error *error);
 
-/* Calls `visit` for the runner, and then for all that its bodies have so far, however deep. */
+/* Calls `visit` for each runner that the program's bodies have so far, however deep. */
 typedef void leat_runner_fn(leat_runner *runner, void *context);
-void leat_visit_runners(leat_runner *runner, leat_runner_fn *visit, void *context);
+void leat_visit_bodies(const leat_program *program, leat_runner_fn *visit, void *context);
 
 #endif

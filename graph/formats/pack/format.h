@@ -29,6 +29,7 @@ typedef enum leat_pack_record {
     LEAT_PACK_WEIGHT = 3,
     LEAT_PACK_NODE = 4,
     LEAT_PACK_OUTPUT = 5,
+    LEAT_PACK_STRINGS = 6, /* a weight of strings, which the record itself holds */
 } leat_pack_record;
 
 /* The flags of a value. */

@@ -3,6 +3,7 @@
 #include "graph/formats/pack/records.h"
 
 #include "graph/formats/cursor.h"
+#include "graph/ir/body.h"
 #include "graph/ir/constant.h"
 #include "graph/ir/target.h"
 #include "kernels/users.h"
@@ -13,6 +14,7 @@ typedef struct decoder {
     const leat_file *file;
     size_t weights_end;
     leat_reading in;
+    int nesting; /* of the graph, which may be a body */
     bool has_own_registry, is_out_of_memory;
     leat_error *error;
 } decoder;
@@ -71,6 +73,14 @@ static const char *take_optional_string(decoder *state) {
     return try_take_none(state) ? NULL : take_string(state);
 }
 
+static leat_strings take_strings(decoder *state) {
+    size_t count;
+    const char **items = take_room(state, &count, sizeof *items);
+    for (size_t i = 0; i < count; i++)
+        items[i] = take_string(state);
+    return (leat_strings){items, count};
+}
+
 static leat_dtype take_dtype(decoder *state) {
     uint64_t number = leat_take_number(&state->in);
     bool is_dtype = number == 0 || (number <= INT8_MAX && leat_dtype_size((leat_dtype)number) > 0);
@@ -82,7 +92,7 @@ static leat_array take_shape(decoder *state) {
     leat_array array = {0};
     leat_dtype dtype = take_dtype(state);
     const int64_t *dims = take_list(state, &rank, sizeof *dims);
-    if (expect(state, rank <= LEAT_MAX_RANK))
+    if (expect(state, rank <= LEAT_MAX_RANK && !leat_dtype_is_container(dtype)))
         expect(state, leat_array_init(&array, dtype, (int)rank, dims, NULL) == LEAT_OK);
     return array;
 }
@@ -109,6 +119,7 @@ static leat_status define(decoder *state, leat_value *value) {
 /* They go in a registry behind the user's, which others share. */
 static leat_status read_kernel(decoder *state) {
     const char *target = take_string(state), *source = take_string(state);
+    expect(state, state->nesting == 0);
     LEAT_TRY(check(state));
     if (!state->has_own_registry) {
         leat_registry *own;
@@ -146,6 +157,7 @@ static leat_status read_input(decoder *state) {
 static leat_status read_weight(decoder *state) {
     leat_array array = take_shape(state);
     uint64_t offset = leat_take_number(&state->in);
+    expect(state, array.dtype != LEAT_STRING);
     expect(state, offset % LEAT_PACK_ALIGNMENT == 0 && offset <= state->weights_end &&
                       leat_array_bytes(&array) <= state->weights_end - offset);
     LEAT_TRY(check(state));
@@ -160,16 +172,56 @@ static leat_status read_weight(decoder *state) {
 static const leat_array *take_tensor(decoder *state) {
     size_t size_bytes;
     leat_array array = take_shape(state);
-    array.data = take_list(state, &size_bytes, 1);
+    if (array.dtype == LEAT_STRING) {
+        leat_strings strings = take_strings(state);
+        array.data = (void *)strings.items;
+        size_bytes = strings.count * sizeof *strings.items;
+    } else {
+        array.data = take_list(state, &size_bytes, 1);
+    }
     if (expect(state, size_bytes == leat_array_bytes(&array)) && array.dtype == LEAT_BOOL)
         leat_convert(LEAT_BOOL, array.data, LEAT_UINT8, array.data, array.count);
     return kept(state, leat_region_copy(&state->graph->region, &array, 1, sizeof array));
 }
 
-static void take_attribute(decoder *state, leat_attribute *attribute) {
+static leat_status read_strings(decoder *state) {
+    const leat_array *array = take_tensor(state);
+    expect(state, array && array->dtype == LEAT_STRING);
+    LEAT_TRY(check(state));
+
+    leat_tensor *tensor;
+    leat_value *value;
+    LEAT_TRY(leat_tensor_of_array(array, &tensor, state->error));
+    leat_status status = leat_graph_insert_constant(state->graph, "", tensor, &value, state->error);
+    leat_tensor_release(tensor);
+    return status == LEAT_OK ? define(state, value) : status;
+}
+
+static leat_status read_records(decoder *state);
+
+static leat_status read_body(decoder *state, const leat_graph **result) {
+    leat_graph *outer = state->graph, *body;
+    leat_graph_options options = {sizeof options, outer->memory_mode, outer->registry};
+    expect(state, state->nesting < LEAT_MAX_NESTING);
+    LEAT_TRY(check(state));
+    LEAT_TRY(leat_graph_create(&options, &body, state->error));
+    LEAT_TRY(leat_graph_adopt_body(outer, body, state->error));
+
+    *result = state->graph = body;
+    state->nesting++;
+    LEAT_TRY(read_records(state));
+    state->nesting--;
+    state->graph = outer;
+
+    body->capture_count = leat_take_number(&state->in);
+    expect(state, body->capture_count <= body->inputs.count && body->outputs.count > 0);
+    return check(state);
+}
+
+static leat_status take_attribute(decoder *state, leat_attribute *attribute) {
     attribute->name = take_string(state);
     uint64_t kind = leat_take_number(&state->in);
-    attribute->kind = expect(state, kind <= LEAT_ATTRIBUTE_TENSOR) ? kind : LEAT_ATTRIBUTE_OTHER;
+    attribute->kind = expect(state, kind <= LEAT_ATTRIBUTE_GRAPH) ? kind : LEAT_ATTRIBUTE_OTHER;
 
     leat_bytes real;
     switch (attribute->kind) {
@@ -192,9 +244,15 @@ static void take_attribute(decoder *state, leat_attribute *attribute) {
     case LEAT_ATTRIBUTE_TENSOR:
         attribute->tensor = take_tensor(state);
         break;
+    case LEAT_ATTRIBUTE_STRINGS:
+        attribute->strings = take_strings(state);
+        break;
+    case LEAT_ATTRIBUTE_GRAPH:
+        return read_body(state, &attribute->graph);
     case LEAT_ATTRIBUTE_OTHER:
         break;
     }
+    return LEAT_OK;
 }
 
 static const leat_spelling *take_spelling(decoder *state, const leat_node_spec *spec) {
@@ -214,7 +272,7 @@ static const leat_spelling *take_spelling(decoder *state, const leat_node_spec *
     return kept(state, leat_region_copy(&state->graph->region, &spelling, 1, sizeof spelling));
 }
 
-static void take_operands(decoder *state, leat_node_spec *spec) {
+static leat_status take_operands(decoder *state, leat_node_spec *spec) {
     leat_value **inputs = take_room(state, &spec->input_count, sizeof *inputs);
     for (size_t i = 0; i < spec->input_count; i++)
         inputs[i] = try_take_none(state) ? NULL : take_reference(state);
@@ -222,8 +280,9 @@ static void take_operands(decoder *state, leat_node_spec *spec) {
 
     leat_attribute *attributes = take_room(state, &spec->attribute_count, sizeof *attributes);
     for (size_t i = 0; i < spec->attribute_count; i++)
-        take_attribute(state, &attributes[i]);
+        LEAT_TRY(take_attribute(state, &attributes[i]));
     spec->attributes = attributes;
+    return LEAT_OK;
 }
 
 static leat_status read_node(decoder *state) {
@@ -231,13 +290,16 @@ static leat_status read_node(decoder *state) {
     const char *target = take_string(state);
     leat_wish wish = {.device = take_optional_string(state)};
     wish.is_firm = leat_take_number(&state->in) != 0;
-    take_operands(state, &spec);
+    LEAT_TRY(take_operands(state, &spec));
     const leat_spelling *spelling = take_spelling(state, &spec);
     spec.output_count = leat_take_count(&state->in, sizeof(uint64_t));
     LEAT_TRY(check(state));
 
     leat_node *node;
     LEAT_TRY(leat_resolve_target(state->graph, target, &spec, state->error));
+    if (state->nesting > 0 && spec.op->facts & LEAT_OP_STAND_IN) /* it could never be lowered */
+        return LEAT_FAIL(state->error, LEAT_UNSUPPORTED,
+                         "a subgraph has the unsupported operator %s", target);
     LEAT_TRY(leat_graph_insert_node(state->graph, &spec, NULL, &node, state->error));
     node->wish = wish;
     node->spelling = spelling;
@@ -254,20 +316,23 @@ static leat_status read_output(decoder *state) {
     return leat_graph_insert_output(state->graph, name, dtype, value, state->error);
 }
 
-leat_status leat_pack_read_records(leat_graph *graph, const leat_file *file,
-                                   const leat_pack_header *header, leat_error *error) {
+static leat_status read_records(decoder *state) {
     static leat_status (*const readers[])(decoder *) = {
         [LEAT_PACK_KERNEL] = read_kernel, [LEAT_PACK_INPUT] = read_input,
         [LEAT_PACK_WEIGHT] = read_weight, [LEAT_PACK_NODE] = read_node,
-        [LEAT_PACK_OUTPUT] = read_output,
+        [LEAT_PACK_OUTPUT] = read_output, [LEAT_PACK_STRINGS] = read_strings,
     };
+    uint64_t kind;
+    while ((kind = leat_take_number(&state->in)) != LEAT_PACK_END &&
+           expect(state, kind < LEAT_COUNT_OF(readers)))
+        LEAT_TRY(readers[kind](state));
+    return check(state);
+}
+
+leat_status leat_pack_read_records(leat_graph *graph, const leat_file *file,
+                                   const leat_pack_header *header, leat_error *error) {
     leat_bytes records = {file->bytes + header->graph_offset,
                           header->image_offset - header->graph_offset};
     decoder state = {graph, file, header->graph_offset, {.rest = records}, .error = error};
-
-    uint64_t kind;
-    while ((kind = leat_take_number(&state.in)) != LEAT_PACK_END &&
-           expect(&state, kind < LEAT_COUNT_OF(readers)))
-        LEAT_TRY(readers[kind](&state));
-    return check(&state);
+    return read_records(&state);
 }

@@ -10,8 +10,8 @@
 typedef struct encoder {
     leat_pack_writer *writer;
     const leat_pack_contents *contents;
-    leat_text records;
-    size_t *numbers; /* by value: its number in the pack plus 1, or 0 while it has none */
+    leat_text *records; /* shared with the encoders of bodies */
+    size_t *numbers;    /* by value: its number in the pack plus 1, or 0 while it has none */
     size_t value_count;
     leat_error *error;
 } encoder;
@@ -51,13 +51,13 @@ void leat_pack_writer_deinit(leat_pack_writer *writer) {
 /* ---- Fields ---- */
 
 static void put_number(encoder *out, uint64_t number) {
-    leat_text_add(&out->records, &number, sizeof number);
+    leat_text_add(out->records, &number, sizeof number);
 }
 
 static void put_list(encoder *out, const void *items, size_t count, size_t item_bytes) {
     put_number(out, count);
     if (count > 0)
-        leat_text_add(&out->records, items, count * item_bytes);
+        leat_text_add(out->records, items, count * item_bytes);
 }
 
 static void put_string(encoder *out, const char *string) {
@@ -70,6 +70,20 @@ static void put_string(encoder *out, const char *string) {
 static void put_shape(encoder *out, const leat_array *array) {
     put_number(out, array->dtype);
     put_list(out, array->dims, (size_t)array->rank, sizeof *array->dims);
+}
+
+static void put_strings(encoder *out, const char *const *strings, size_t count) {
+    put_number(out, count);
+    for (size_t i = 0; i < count; i++)
+        put_string(out, strings[i]);
+}
+
+static void put_tensor(encoder *out, const leat_array *array) {
+    put_shape(out, array);
+    if (array->dtype == LEAT_STRING)
+        put_strings(out, array->data, array->count);
+    else
+        put_list(out, array->data, leat_array_bytes(array), 1);
 }
 
 static void define(encoder *out, const leat_value *value) {
@@ -113,27 +127,49 @@ static void put_input(encoder *out, const leat_terminal *input) {
     define(out, input->value);
 }
 
+static leat_status put_elements(encoder *out, const leat_value *value, const leat_tensor *tensor) {
+    leat_array array;
+    LEAT_TRY(leat_array_of_type(&value->type, &array, out->error));
+    array.data = tensor->array.data;
+    if (leat_dtype_is_container(array.dtype))
+        return LEAT_FAIL(out->error, LEAT_UNSUPPORTED,
+                         "weight \"%s\" is of type %s, which no pack can hold", value->name,
+                         leat_dtype_name(array.dtype));
+
+    if (array.dtype == LEAT_STRING) {
+        put_number(out, LEAT_PACK_STRINGS);
+        put_tensor(out, &array);
+        return LEAT_OK;
+    }
+    put_number(out, LEAT_PACK_WEIGHT);
+    put_shape(out, &array);
+    put_number(out, out->writer->header.size_bytes);
+    return leat_pack_write_piece(out->writer, array.data, leat_array_bytes(&array), out->error);
+}
+
 static leat_status put_weight(encoder *out, const leat_value *value) {
     leat_tensor *const *replaced = out->contents->weights;
     leat_tensor *tensor = replaced ? leat_tensor_retain(replaced[value->id]) : NULL;
-    leat_array array;
     if (!tensor)
         LEAT_TRY(leat_constant_fetch(value, &tensor, out->error));
 
-    leat_status status = leat_array_of_type(&value->type, &array, out->error);
-    if (status == LEAT_OK) {
-        put_number(out, LEAT_PACK_WEIGHT);
-        put_shape(out, &array);
-        put_number(out, out->writer->header.size_bytes);
-        define(out, value);
-        status = leat_pack_write_piece(out->writer, tensor->array.data, leat_array_bytes(&array),
-                                       out->error);
-    }
+    leat_status status = put_elements(out, value, tensor);
+    define(out, value);
     leat_tensor_release(tensor);
     return status;
 }
 
-static void put_attribute(encoder *out, const leat_attribute *attribute) {
+static leat_status put_graph(const encoder *outer, const leat_pack_contents *contents);
+
+static leat_status put_body(encoder *out, const leat_graph *body) {
+    LEAT_TRY(put_graph(out, &(leat_pack_contents){body, body->inputs.items, body->outputs.items,
+                                                  body->inputs.count,
+                                                  .output_count = body->outputs.count}));
+    put_number(out, body->capture_count);
+    return LEAT_OK;
+}
+
+static leat_status put_attribute(encoder *out, const leat_attribute *attribute) {
     put_string(out, attribute->name);
     put_number(out, attribute->kind);
     switch (attribute->kind) {
@@ -141,7 +177,7 @@ static void put_attribute(encoder *out, const leat_attribute *attribute) {
         put_number(out, (uint64_t)attribute->integer);
         break;
     case LEAT_ATTRIBUTE_FLOAT:
-        leat_text_add(&out->records, &attribute->real, sizeof attribute->real);
+        leat_text_add(out->records, &attribute->real, sizeof attribute->real);
         break;
     case LEAT_ATTRIBUTE_STRING:
         put_string(out, attribute->string);
@@ -153,12 +189,17 @@ static void put_attribute(encoder *out, const leat_attribute *attribute) {
         put_list(out, attribute->floats.items, attribute->floats.count, sizeof(float));
         break;
     case LEAT_ATTRIBUTE_TENSOR:
-        put_shape(out, attribute->tensor);
-        put_list(out, attribute->tensor->data, leat_array_bytes(attribute->tensor), 1);
+        put_tensor(out, attribute->tensor);
         break;
+    case LEAT_ATTRIBUTE_STRINGS:
+        put_strings(out, attribute->strings.items, attribute->strings.count);
+        break;
+    case LEAT_ATTRIBUTE_GRAPH:
+        return put_body(out, attribute->graph);
     case LEAT_ATTRIBUTE_OTHER:
         break;
     }
+    return LEAT_OK;
 }
 
 static void put_spelling(encoder *out, const leat_node *node) {
@@ -173,10 +214,10 @@ static void put_spelling(encoder *out, const leat_node *node) {
         put_string(out, spelling->literals[i]);
 }
 
-static void put_node(encoder *out, const leat_node *node) {
+static leat_status put_node(encoder *out, const leat_node *node) {
     leat_text target = {0};
     leat_append_target(&target, node);
-    out->records.failed |= target.failed;
+    out->records->failed |= target.failed;
     put_number(out, LEAT_PACK_NODE);
     put_string(out, node->name);
     put_list(out, target.chars, target.length, 1);
@@ -189,12 +230,13 @@ static void put_node(encoder *out, const leat_node *node) {
         put_reference(out, node->inputs[i]);
     put_number(out, node->attribute_count);
     for (size_t i = 0; i < node->attribute_count; i++)
-        put_attribute(out, &node->attributes[i]);
+        LEAT_TRY(put_attribute(out, &node->attributes[i]));
     put_spelling(out, node);
 
     put_number(out, node->output_count);
     for (size_t i = 0; i < node->output_count; i++)
         define(out, node->outputs[i]);
+    return LEAT_OK;
 }
 
 /* It has not if it needs an input that the chosen outputs do not. */
@@ -205,10 +247,9 @@ static bool has_its_inputs(const encoder *out, const leat_node *node) {
     return true;
 }
 
-static leat_status put_graph(encoder *out) {
+static leat_status put_records(encoder *out) {
     const leat_pack_contents *contents = out->contents;
     const leat_graph *graph = contents->graph;
-    put_kernels(out, graph->registry);
     for (size_t i = 0; i < contents->input_count; i++)
         put_input(out, &contents->inputs[i]);
     for (size_t id = 0; id < graph->values.count; id++)
@@ -216,7 +257,7 @@ static leat_status put_graph(encoder *out) {
             LEAT_TRY(put_weight(out, graph->values.items[id]));
     LEAT_FOR_EACH_NODE (node, graph)
         if (has_its_inputs(out, node))
-            put_node(out, node);
+            LEAT_TRY(put_node(out, node));
 
     for (size_t i = 0; i < contents->output_count; i++) {
         put_number(out, LEAT_PACK_OUTPUT);
@@ -225,11 +266,27 @@ static leat_status put_graph(encoder *out) {
         put_reference(out, contents->outputs[i].value);
     }
     put_number(out, LEAT_PACK_END);
-    if (out->records.failed)
+    return LEAT_OK;
+}
+
+/* Each graph numbers its values from 0. */
+static leat_status put_graph(const encoder *outer, const leat_pack_contents *contents) {
+    encoder out = {outer->writer, contents, outer->records, .error = outer->error};
+    out.numbers = leat_alloc(contents->graph->values.count, sizeof *out.numbers);
+    leat_status status = out.numbers ? put_records(&out) : leat_out_of_memory(out.error);
+    leat_free(out.numbers);
+    return status;
+}
+
+static leat_status put_source(encoder *out) {
+    put_kernels(out, out->contents->graph->registry);
+    LEAT_TRY(put_graph(out, out->contents));
+    if (out->records->failed)
         return leat_out_of_memory(out->error);
 
     out->writer->header.graph_offset = out->writer->header.size_bytes;
-    return leat_pack_write_piece(out->writer, out->records.chars, out->records.length, out->error);
+    return leat_pack_write_piece(out->writer, out->records->chars, out->records->length,
+                                 out->error);
 }
 
 leat_status leat_pack_write_source(leat_pack_writer *writer, const leat_pack_contents *contents,
@@ -237,14 +294,12 @@ leat_status leat_pack_write_source(leat_pack_writer *writer, const leat_pack_con
     writer->header =
         (leat_pack_header){LEAT_PACK_MAGIC, LEAT_PACK_VERSION, .size_bytes = LEAT_PACK_ALIGNMENT};
     writer->checksum = XXH3_createState();
-    encoder out = {writer, contents, .error = error};
-    out.numbers = leat_alloc(contents->graph->values.count, sizeof *out.numbers);
+    leat_text records = {0};
+    encoder out = {writer, contents, &records, .error = error};
 
-    bool is_ready =
-        out.numbers && writer->checksum && XXH3_64bits_reset(writer->checksum) == XXH_OK;
-    leat_status status = is_ready ? put_graph(&out) : leat_out_of_memory(error);
-    leat_free(out.numbers);
-    leat_free(out.records.chars);
+    bool is_ready = writer->checksum && XXH3_64bits_reset(writer->checksum) == XXH_OK;
+    leat_status status = is_ready ? put_source(&out) : leat_out_of_memory(error);
+    leat_free(records.chars);
     LEAT_TRY(status);
 
     writer->header.image_offset = writer->header.size_bytes;

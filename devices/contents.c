@@ -37,6 +37,12 @@ void leat_array_blank(const leat_array *array) {
         *(const leat_sequence **)array->data = &leat_empty_sequence;
 }
 
+void leat_tensor_blank(leat_tensor *tensor) {
+    leat_contents_destroy(tensor->contents);
+    tensor->contents = NULL;
+    leat_array_blank(&tensor->array);
+}
+
 static void install(leat_tensor *tensor, contents *held) {
     leat_contents_destroy(tensor->contents);
     tensor->contents = held;
@@ -65,7 +71,7 @@ leat_status leat_tensor_own(leat_tensor *tensor, leat_error *error) {
         install(tensor, held);
     } else {
         leat_contents_destroy(held);
-        leat_array_blank(array);
+        leat_tensor_blank(tensor);
     }
     return status;
 }

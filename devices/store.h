@@ -26,9 +26,9 @@ static inline const leat_sequence *leat_sequence_at(const void *data) {
 
 /* Allocations with one lifetime, from any threads at once. A zeroed store is empty. */
 typedef struct leat_store {
+    size_t most_bytes;                         /* 0 for no limit */
     _Atomic(struct leat_store_block *) newest; /* published with release order */
     atomic_size_t total_bytes;                 /* relaxed */
-    size_t most_bytes;                         /* 0 for no limit */
 } leat_store;
 
 /* Uninitialised, and aligned for any element. NULL when memory runs out, or the limit is passed. */

@@ -41,14 +41,18 @@ leat_phrase leat_dims_phrase(int rank, const int64_t *dims);
 /* Makes its strings, sequence or optional empty. Other types are left alone. */
 void leat_array_blank(const leat_array *array);
 
+/* The same for a tensor, which lets go of what it owned. */
+void leat_tensor_blank(leat_tensor *tensor);
+
 /* Gives the tensor copies of all that its elements point to. After a failure it is blank. */
 leat_status leat_tensor_own(leat_tensor *tensor, leat_error *error);
 
 /* A copy that points to nothing of the array's. */
 leat_status leat_tensor_of_array(const leat_array *array, leat_tensor **tensor, leat_error *error);
 
-/* Accepts NULL. */
 struct leat_contents;
+
+/* Accepts NULL. */
 void leat_contents_destroy(struct leat_contents *held);
 
 struct leat_tensor {

@@ -12,6 +12,7 @@ enum {
     SIMPLIFY,
     TRANSPOSES,
     GATHERS,
+    ITEMS,
     BRANCHES,
     BODIES,
     NORM,
@@ -37,6 +38,7 @@ static const struct {
     [SIMPLIFY] = {"simplify", leat_simplify},
     [TRANSPOSES] = {"transposes", leat_merge_transposes},
     [GATHERS] = {"gathers", leat_simplify_gather},
+    [ITEMS] = {"items", leat_trace_item},
     [BRANCHES] = {"branches", leat_inline_branch},
     [BODIES] = {NULL, leat_fit_bodies},
     [NORM] = {"norms", leat_fuse_norm},
@@ -57,7 +59,8 @@ static const struct {
  * A sweep does not visit the nodes that it adds, which is why tidying comes round again. */
 static const leat_passes sweeps[] = {
     ONLY(ATEN),
-    ONLY(FOLD) | ONLY(SIMPLIFY) | ONLY(TRANSPOSES) | ONLY(GATHERS) | ONLY(BRANCHES) | ONLY(BODIES),
+    ONLY(FOLD) | ONLY(SIMPLIFY) | ONLY(TRANSPOSES) | ONLY(GATHERS) | ONLY(ITEMS) | ONLY(BRANCHES) |
+        ONLY(BODIES),
     ONLY(NORM) | ONLY(ACTIVATION) | ONLY(ATTENTION),
     ONLY(LOWER),
     ONLY(LAYOUT),

@@ -28,6 +28,7 @@ leat_rule leat_lower_aten;      /* turns PyTorch's operators into ONNX's */
 leat_rule leat_fold;            /* computes nodes of constants */
 leat_rule leat_simplify;        /* removes shape arithmetic, and nodes that do nothing */
 leat_rule leat_simplify_gather; /* finds one whose indices only count */
+leat_rule leat_trace_item;      /* takes a sequence's item from where it came */
 leat_rule leat_inline_branch;   /* of an If whose condition is known */
 leat_rule leat_fit_bodies;      /* gives other control flow the constants and types around it */
 leat_rule leat_merge_transposes;

@@ -195,7 +195,6 @@ static leat_status size_up(masked_run *run, const leat_array *one, leat_array *s
 
 static leat_status run_all(masked_run *run, const leat_array *one, leat_error *error) {
     leat_program *program = run->runner->program;
-    LEAT_TRY(leat_outputs_check_apart(program, run->inputs, run->outputs, error));
     run->padded = leat_alloc(program->output_count + program->input_count, sizeof *run->padded);
     if (!run->padded)
         return leat_out_of_memory(error);
@@ -222,6 +221,7 @@ static leat_status run_all(masked_run *run, const leat_array *one, leat_error *e
 leat_status leat_run_masked(leat_runner *runner, const leat_mask *mask, const leat_array *inputs,
                             const leat_array *one, size_t record_count, leat_tensor **outputs,
                             const leat_run_terms *terms, leat_error *error) {
+    LEAT_TRY(leat_outputs_check_apart(runner->program, inputs, outputs, error));
     masked_run run = {
         runner, mask, inputs, record_count, outputs, terms, .failed_record = LEAT_NONE};
     leat_lock_init(&run.lock);

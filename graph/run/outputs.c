@@ -77,5 +77,8 @@ leat_status leat_outputs_finish(const leat_program *program, leat_tensor *const 
                                 leat_status status, leat_error *error) {
     for (size_t i = 0; status == LEAT_OK && i < program->output_count; i++)
         status = leat_tensor_own(outputs[i], error);
+    for (size_t i = 0; status != LEAT_OK && i < program->output_count; i++)
+        if (outputs[i])
+            leat_tensor_blank(outputs[i]);
     return status;
 }

@@ -16,6 +16,7 @@ typedef struct entry {
     uint64_t hash;
     size_t start, length; /* in the pool; the length is 0 in an entry that is free */
     size_t column;
+    float weight;
 } entry;
 
 /* Where the n-grams of that length end. */
@@ -40,13 +41,15 @@ static leat_status check_pool(leat_ngram_params *params, leat_error *error) {
         return LEAT_FAIL(error, LEAT_MALFORMED, "it has %zu ngram_indexes; expected %zu",
                          params->columns.count, count);
 
-    int64_t most = params->weights.count > 0 ? (int64_t)params->weights.count : INT32_MAX;
+    if (params->weights.count > 0 && params->weights.count != count)
+        return LEAT_FAIL(error, LEAT_MALFORMED, "it has %zu weights; expected %zu",
+                         params->weights.count, count);
+
     for (size_t i = 0; i < count; i++) {
         int64_t column = params->columns.items[i];
-        if (column < 0 || column >= most)
+        if (column < 0 || column > INT32_MAX)
             return LEAT_FAIL(error, LEAT_MALFORMED,
-                             "ngram_indexes has %" PRId64 "; expected 0 to %" PRId64, column,
-                             most - 1);
+                             "ngram_indexes has %" PRId64 "; expected 0 to %d", column, INT32_MAX);
         params->column_count = leat_max_size(params->column_count, (size_t)column + 1);
     }
     return LEAT_OK;
@@ -137,14 +140,15 @@ size_t leat_ngrams_packed_bytes(const leat_call *call) {
 void leat_ngrams_pack(const leat_call *call, void *packed) {
     const leat_ngram_params *params = call->params;
     leat_dtype dtype = params->has_strings ? LEAT_STRING : LEAT_INT64;
-    const int64_t *column = params->columns.items;
+    bool is_weighted = params->mode != TF && params->weights.count > 0;
     entry *table = memset(packed, 0, leat_ngrams_packed_bytes(call));
     size_t mask = table_size(params) - 1;
 
-    for (size_t length = 1; length <= params->starts.count; length++) {
+    for (size_t length = 1, number = 0; length <= params->starts.count; length++) {
         for (size_t start = (size_t)params->starts.items[length - 1];
-             start < (size_t)section_end(params, length); start += length) {
-            entry added = {0, start, length, (size_t)*column++};
+             start < (size_t)section_end(params, length); start += length, number++) {
+            entry added = {0, start, length, (size_t)params->columns.items[number],
+                           is_weighted ? params->weights.items[number] : 1};
             for (size_t i = 0; i < length; i++)
                 added.hash = extend_hash(added.hash, key_of(dtype, params->pool, start + i));
 
@@ -192,7 +196,8 @@ static void count_from(const row *text, size_t first, size_t step) {
         for (size_t place = hash; text->table[place & text->mask].length > 0; place++) {
             const entry *gram = &text->table[place & text->mask];
             if (gram->hash == hash && gram->length == length && is_at(text, gram, first, step)) {
-                text->counts[gram->column]++;
+                float *count = &text->counts[gram->column];
+                *count = gram->weight + (text->params->mode == IDF ? 0 : *count);
                 break;
             }
         }
@@ -205,11 +210,6 @@ static void count_row(const row *text) {
     for (size_t step = 1; step - 1 <= params->most_skip && step <= text->length; step++)
         for (size_t first = 0; first < text->length; first++)
             count_from(text, first, step);
-
-    for (size_t i = 0; params->mode != TF && i < params->column_count; i++) {
-        float count = params->mode == IDF ? (float)(text->counts[i] > 0) : text->counts[i];
-        text->counts[i] = params->weights.count > 0 ? count * params->weights.items[i] : count;
-    }
 }
 
 static size_t row_length(const leat_call *call) {

@@ -50,7 +50,7 @@ static leat_status describe(leat_dtype dtype, int rank, const int64_t *dims) {
 
 static void bad_shapes_are_refused(void **state) {
     (void)state;
-    assert_fails(describe((leat_dtype)8, 0, NULL), LEAT_UNSUPPORTED, "element type 8");
+    assert_fails(describe((leat_dtype)14, 0, NULL), LEAT_UNSUPPORTED, "element type 14");
     assert_fails(describe(LEAT_INT8, 9, NULL), LEAT_UNSUPPORTED, "rank 9 is outside 0..8");
     assert_fails(describe(LEAT_INT8, 2, (int64_t[]){2, -3}), LEAT_INVALID_ARGUMENT,
                  "shape [2, -3] has a negative dimension");

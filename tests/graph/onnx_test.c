@@ -4,6 +4,7 @@
 
 #include "graph/ir/constant.h"
 #include "graph/ir/node.h"
+#include "tests/graph/protobuf.h"
 #include "tests/support/faults.h"
 #include "tests/support/folder.h"
 #include "tests/support/test.h"
@@ -12,60 +13,6 @@
 #include <string.h>
 
 #define PATH "model.onnx"
-
-/* ---- Writing protobuf. The field numbers are spelt out, apart from the reader's. ---- */
-
-typedef struct message {
-    uint8_t bytes[1024];
-    size_t size;
-} message;
-
-static void put_raw(message *to, const void *bytes, size_t size) {
-    assert_true(to->size + size <= sizeof to->bytes);
-    memcpy(to->bytes + to->size, bytes, size);
-    to->size += size;
-}
-
-static void put_varint(message *to, uint64_t bits) {
-    do {
-        uint8_t byte = (uint8_t)(bits % 128 + (bits >= 128 ? 128 : 0));
-        put_raw(to, &byte, 1);
-    } while (bits /= 128);
-}
-
-static message number(unsigned field, int64_t value) {
-    message made = {0};
-    put_varint(&made, field << 3);
-    put_varint(&made, (uint64_t)value);
-    return made;
-}
-
-static message bytes(unsigned field, const void *data, size_t size) {
-    message made = {0};
-    put_varint(&made, field << 3 | 2);
-    put_varint(&made, size);
-    put_raw(&made, data, size);
-    return made;
-}
-
-static message text(unsigned field, const char *string) {
-    return bytes(field, string, strlen(string));
-}
-
-/* `parts` ends with an empty one. */
-static message join(const message *parts) {
-    message made = {0};
-    for (; parts->size > 0; parts++)
-        put_raw(&made, parts->bytes, parts->size);
-    return made;
-}
-
-static message nest(unsigned field, message inner) {
-    return bytes(field, inner.bytes, inner.size);
-}
-
-#define JOIN(...) join((const message[]){__VA_ARGS__, {{0}, 0}})
-#define NEST(field, ...) nest(field, JOIN(__VA_ARGS__))
 
 /* ---- The model ---- */
 

@@ -80,7 +80,7 @@ def through_a_pack(model):
 def check_model(model, *feeds, expected=run_oracle):
     """Runs each feed on one worker, on three, from a pack, and as a record of a map."""
     first = load(model)
-    others = [load(model, 3, disable_passes=["fold", "branches"]), through_a_pack(first)]
+    others = [load(model, 3, disable_passes=["fold", "branches", "items"]), through_a_pack(first)]
     mapped = list(first.map(feeds))
     for feed, as_record in zip(feeds, mapped, strict=True):
         wanted = expected(model, feed)

@@ -31,7 +31,7 @@ def test_a_branch_packs_the_outer_weights_and_tells_its_shapes():
     model = check_nodes([PRODUCT_OR_NEGATIVE, node("Relu", "y", "z")], BOTH, "z", {"w": W})
     assert operators(model) == {"If": 1, "Dense": 1, "Neg": 1, "Relu": 1}
     assert model.info()["operators"]["source"]["MatMul"] == 1
-    assert model.info()["weights"]["unpacked_bytes"] == 0
+    assert model.info()["weights"]["packed_bytes"] >= W.nbytes
     assert model.outputs[0].shape == (3, 4)
     assert model.info(BOTH[0])["plan"]["late_nodes"] == 0
 
@@ -67,7 +67,7 @@ def test_a_condition_from_shapes_is_decided_at_load_so_that_batches_split():
 
 
 def test_a_branch_that_does_not_suit_its_inputs_fails_only_if_it_is_taken():
-    nodes = [branch("c", "y", node("Squeeze", "x last", "t", name="bad"), node("Neg", "x", "e"))]
+    nodes = [branch("c", "y", node("Squeeze", "x last", "t"), node("Neg", "x", "e"))]
     model = loaded(nodes, BOTH[0], constants={"last": ints(1)})
     assert_close(model.run({"c": False, "x": X})["y"], -X)
     with pytest.raises(ValueError, match=r'\(If\): node "t" \(Squeeze\): cannot squeeze'):

@@ -125,7 +125,7 @@ def test_any_byte_but_zero_is_true():
         ({"dims": [2**62, 4]}, NotImplementedError, "past the limit"),
         ({"dims": [1] * 9, "float_data": [1]}, NotImplementedError, "rank 9"),
         ({"data_type": 0}, ValueError, "no element type"),
-        ({"data_type": TensorProto.STRING}, NotImplementedError, "string"),
+        ({"data_type": TensorProto.STRING}, ValueError, "0 elements; expected 1 for string"),
         ({"data_type": TensorProto.INT4}, NotImplementedError, "int4"),
         ({"data_type": 99}, NotImplementedError, "type 99"),
         ({"segment": {"end": 1}}, NotImplementedError, "segment"),
@@ -377,9 +377,15 @@ TENSOR_TYPE = helper.make_tensor_type_proto(FLOAT, [2, 3])
 @pytest.mark.parametrize(
     ("declared", "words"),
     [
-        (helper.make_sequence_type_proto(TENSOR_TYPE), "a sequence"),
+        (
+            helper.make_sequence_type_proto(helper.make_sequence_type_proto(TENSOR_TYPE)),
+            "holds a sequence",
+        ),
         (helper.make_map_type_proto(TensorProto.INT64, TENSOR_TYPE), "a map"),
-        (helper.make_optional_type_proto(TENSOR_TYPE), "an optional"),
+        (
+            helper.make_sequence_type_proto(helper.make_optional_type_proto(TENSOR_TYPE)),
+            "holds an optional",
+        ),
         (helper.make_sparse_tensor_type_proto(FLOAT, [2]), "a sparse tensor"),
         (helper.make_tensor_type_proto(TensorProto.COMPLEX64, [2]), "complex64"),
     ],
@@ -405,7 +411,7 @@ def test_unknown_operators_come_first_and_all_at_once():
         node("Foo", "c", "d", domain="ai.onnx"),
         node("Gelu", "d", "y"),
     ]
-    text = [info("x", dtype=TensorProto.STRING)]
+    text = [info("x", dtype=TensorProto.COMPLEX64)]
     message = assert_refused(
         model_of(nodes, inputs=text, opsets={"": 6, "com.acme": 1}), NotImplementedError
     )

@@ -62,7 +62,7 @@ def test_cast_like(other_shape, constants):
     check("CastLike", inputs, constants=constants, expected=inputs[0].astype("int16"))
 
 
-@pytest.mark.parametrize("to", [TensorProto.STRING, TensorProto.FLOAT8E5M2, 0, -1, 2**32 + 1])
+@pytest.mark.parametrize("to", [TensorProto.COMPLEX64, TensorProto.FLOAT8E5M2, 0, -1, 2**32 + 1])
 def test_other_types_are_refused(to):
     with pytest.raises(NotImplementedError, match=f"type {to}; expected float32"):
         run("Cast", [random(2)], to=to)

@@ -10,6 +10,7 @@ from bodies import (
     check_model,
     check_nodes,
     counted,
+    operators,
     sequence_model,
     text,
 )
@@ -67,6 +68,22 @@ def test_split_and_concat(x, sizes, keepdims):
         return [[part if keepdims else part[:, 0] for part in np.split(x, cuts, 1)], x]
 
     check_nodes(nodes, [{"x": x}], "parts y", constants, expected=expected)
+
+
+@pytest.mark.parametrize("position", [0, 1, -1])
+@pytest.mark.parametrize(
+    ("sizes", "keepdims"), [(None, 1), (None, 0), (np.int64(3), 1), (ints(1, 0, 3), 1)]
+)
+def test_an_item_at_a_known_position_needs_no_sequence(position, sizes, keepdims):
+    given = {} if sizes is None else {"sizes": sizes}
+    nodes = [
+        node("SplitToSequence", ["x", *given], "parts", axis=-1, keepdims=keepdims),
+        node("SequenceAt", "parts at", "part"),
+        node("SequenceConstruct", "x part part", "three"),
+        node("SequenceAt", "three at", "y"),
+    ]
+    model = check_nodes(nodes, [{"x": X}], "part y", given | {"at": np.int64(position)})
+    assert set(operators(model)) <= {"Gather", "Slice"}
 
 
 def test_sequence_map_takes_items_of_any_shapes_beside_tensors():

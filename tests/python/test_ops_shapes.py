@@ -98,5 +98,5 @@ def test_eye_like_in_another_type(dtype):
 def test_eye_like_refuses():
     with pytest.raises(ValueError, match="expected rank 2"):
         run("EyeLike", [random((2, 2, 2))])
-    with pytest.raises(NotImplementedError, match="element type 8"):
+    with pytest.raises(NotImplementedError, match="output 0 is string"):
         run("EyeLike", [random((2, 2))], dtype=TensorProto.STRING)

@@ -61,3 +61,11 @@ function(leat_trust_openmp test)
                "TSAN_OPTIONS=ignore_noninstrumented_modules=1"
                "LSAN_OPTIONS=print_suppressions=0:suppressions='${PROJECT_BINARY_DIR}/openmp.supp'")
 endfunction()
+
+# Likewise for one that loads a device's driver or compiler, which keep what they allocate.
+function(leat_trust_drivers test)
+  file(WRITE "${PROJECT_BINARY_DIR}/drivers.supp" "leak:libpocl\nleak:libLLVM\nleak:libclang-cpp\nleak:libnvrtc\n")
+  set_property(TEST ${test} APPEND PROPERTY ENVIRONMENT
+               "TSAN_OPTIONS=ignore_noninstrumented_modules=1"
+               "LSAN_OPTIONS=print_suppressions=0:suppressions='${PROJECT_BINARY_DIR}/drivers.supp'")
+endfunction()

@@ -3,7 +3,7 @@
 
 library_packages=(gcc libc6-dev cmake ninja-build pkg-config
     libhwloc-dev libcjson-dev libxxhash-dev libzip-dev zlib1g-dev libzstd-dev libcsv-dev)
-test_packages=(libcmocka-dev g++ spin graphviz zstd)
+test_packages=(libcmocka-dev g++ spin graphviz zstd pocl-opencl-icd opencl-c-headers)
 
 system_python=${PYTHON:-python3}
 
@@ -36,6 +36,8 @@ has_package() {
     libcmocka-dev) pkg-config --exists cmocka ;;
     libclang-rt-dev) can_link clang -fsanitize=address ;;
     libomp-dev) can_link clang -fopenmp ;;
+    pocl-opencl-icd) compgen -G '/etc/OpenCL/vendors/*.icd' ;;
+    opencl-c-headers) can_link "${CC:-cc}" -include CL/cl.h ;;
     graphviz) command -v dot ;;
     python3-venv) "$system_python" -c 'import ensurepip' ;;
     python3-dev) test -f "$(python_include_folder)/Python.h" ;;

@@ -155,7 +155,7 @@ class Model:
         self._native.trim()
 
     def pack(self, path: Path) -> None:
-        """Saves one .leat file that `leat.load` opens quickly, and whose weights processes share."""
+        """Saves one .leat file, which loads quickly, and whose weights processes share."""
         self._native.pack(_options.encode_path(path, "the pack", "a file"))
 
     def info(self, inputs: Mapping[str, ArrayLike] | None = None) -> dict[str, Any]:

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+import accelerators
+
 ROOT = Path(__file__).resolve().parents[2]
 
 
@@ -26,6 +28,12 @@ def command_path():
     path = Path(os.environ.get("LEAT_COMMAND", ROOT / "build" / "leat")).resolve()
     assert path.is_file(), f"{path} is not built; set LEAT_COMMAND if it is elsewhere"
     return path
+
+
+@pytest.fixture(params=accelerators.backends())
+def device(request):
+    """The first accelerator of each back end."""
+    return accelerators.need(request.param)
 
 
 @pytest.fixture

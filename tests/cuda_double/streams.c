@@ -1,0 +1,218 @@
+/* The double's modules and streams. Each stream has a thread, so its work is truly asynchronous. */
+#include "devices/launch.h"
+#include "tests/cuda_double/double.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/queue.h>
+#include <unistd.h>
+
+struct CUfunc_st {
+    CUcontext context;
+    bool cooperates; /* its threads meet at barriers */
+    void (*enter)(unsigned block, unsigned thread, void (*barrier)(void), void (*trap)(void));
+    void (*run)(void *, void *, void *, void *, void *, void *, void *, void *, void *, void *,
+                void *, void *, void *, leat_kernel_arguments);
+    SLIST_ENTRY(CUfunc_st) link;
+};
+
+/* A copy, a launch or a callback. */
+typedef struct command {
+    void *to;
+    const void *from;
+    size_t size_bytes;
+    CUfunction function;
+    leat_launch launch;
+    void (*callback)(CUstream, unsigned, void *);
+    STAILQ_ENTRY(command) link;
+} command;
+
+struct CUstream_st {
+    CUcontext context;
+    pthread_t thread;
+    pthread_mutex_t mutex;
+    pthread_cond_t changed;
+    STAILQ_HEAD(, command) commands; /* the first may be in progress */
+    bool is_closing;
+};
+
+/* Shared memory is static, so one kernel runs at a time. */
+static pthread_mutex_t processor = PTHREAD_MUTEX_INITIALIZER;
+static SLIST_HEAD(, CUfunc_st) functions; /* under that too */
+static pthread_barrier_t block_barrier;
+static atomic_bool has_trapped;
+
+/* ---- Kernels ---- */
+
+unsigned cuModuleLoadData(CUmodule *module, const void *image) {
+    *module = current_context() ? dlopen(image, RTLD_NOW) : NULL;
+    unlink(image);
+    return *module ? CUDA_SUCCESS : INVALID_IMAGE;
+}
+
+unsigned cuModuleUnload(CUmodule module) {
+    return dlclose(module) == 0 ? CUDA_SUCCESS : INVALID_VALUE;
+}
+
+unsigned cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
+    if (!dlsym(module, name) || !(*function = malloc(sizeof **function)))
+        return NOT_FOUND;
+    **function = (struct CUfunc_st){current_context(), *(const bool *)dlsym(module, "cooperates"),
+                                    dlsym(module, "enter"), .run = dlsym(module, name)};
+    pthread_mutex_lock(&processor);
+    SLIST_INSERT_HEAD(&functions, *function, link);
+    pthread_mutex_unlock(&processor);
+    return CUDA_SUCCESS;
+}
+
+static void meet(void) {
+    pthread_barrier_wait(&block_barrier);
+}
+
+static void trap(void) {
+    has_trapped = true;
+}
+
+typedef struct member {
+    const command *work;
+    unsigned index;
+} member;
+
+static void *run_member(void *context) {
+    const member *self = context;
+    const leat_launch *launch = &self->work->launch;
+    void *const *m = launch->memories;
+    for (unsigned block = 0; block < launch->group_count; block++) {
+        self->work->function->enter(block, self->index, meet, trap);
+        self->work->function->run(m[0], m[1], m[2], m[3], m[4], m[5], m[6], m[7], m[8], m[9], m[10],
+                                  m[11], m[12], launch->arguments);
+        if (self->work->function->cooperates)
+            meet();
+    }
+    return NULL;
+}
+
+static unsigned run_kernel(const command *work) {
+    member members[LEAT_GROUP_SIZE];
+    pthread_t threads[LEAT_GROUP_SIZE];
+    pthread_mutex_lock(&processor);
+    pthread_barrier_init(&block_barrier, NULL, LEAT_GROUP_SIZE);
+    for (unsigned i = 0; i < LEAT_GROUP_SIZE; i++) {
+        members[i] = (member){work, i};
+        if (!work->function->cooperates)
+            run_member(&members[i]);
+        else if (pthread_create(&threads[i], NULL, run_member, &members[i]) != 0)
+            abort();
+    }
+    for (unsigned i = 0; work->function->cooperates && i < LEAT_GROUP_SIZE; i++)
+        pthread_join(threads[i], NULL);
+
+    pthread_barrier_destroy(&block_barrier);
+    bool has_failed = atomic_exchange(&has_trapped, false);
+    pthread_mutex_unlock(&processor);
+    return has_failed ? LAUNCH_FAILED : CUDA_SUCCESS;
+}
+
+/* ---- Streams ---- */
+
+/* Unlike a real one, it recovers from a failure once that has been told. */
+static void *serve(void *context) {
+    CUstream stream = context;
+    unsigned code = CUDA_SUCCESS;
+    pthread_mutex_lock(&stream->mutex);
+    for (command *work; (work = STAILQ_FIRST(&stream->commands)) || !stream->is_closing;) {
+        if (!work) {
+            pthread_cond_wait(&stream->changed, &stream->mutex);
+            continue;
+        }
+        pthread_mutex_unlock(&stream->mutex);
+        if (work->callback)
+            work->callback(stream, code, work->to);
+        else if (!work->function)
+            memcpy(work->to, work->from, work->size_bytes);
+        code = work->function ? code | run_kernel(work) : work->callback ? CUDA_SUCCESS : code;
+
+        pthread_mutex_lock(&stream->mutex);
+        STAILQ_REMOVE_HEAD(&stream->commands, link);
+        free(work);
+        pthread_cond_broadcast(&stream->changed);
+    }
+    pthread_mutex_unlock(&stream->mutex);
+    return NULL;
+}
+
+unsigned cuStreamCreate(CUstream *stream, unsigned flags) {
+    if (!current_context() || flags != CU_STREAM_NON_BLOCKING ||
+        !(*stream = malloc(sizeof **stream)))
+        return INVALID_VALUE;
+    **stream = (struct CUstream_st){current_context(), .mutex = PTHREAD_MUTEX_INITIALIZER,
+                                    PTHREAD_COND_INITIALIZER};
+    STAILQ_INIT(&(*stream)->commands);
+    return pthread_create(&(*stream)->thread, NULL, serve, *stream) == 0 ? CUDA_SUCCESS
+                                                                         : INVALID_VALUE;
+}
+
+unsigned cuStreamDestroy_v2(CUstream stream) {
+    pthread_mutex_lock(&stream->mutex);
+    stream->is_closing = true;
+    pthread_cond_broadcast(&stream->changed);
+    pthread_mutex_unlock(&stream->mutex);
+    pthread_join(stream->thread, NULL);
+    free(stream);
+    return CUDA_SUCCESS;
+}
+
+unsigned cuStreamSynchronize(CUstream stream) {
+    pthread_mutex_lock(&stream->mutex);
+    while (!STAILQ_EMPTY(&stream->commands))
+        pthread_cond_wait(&stream->changed, &stream->mutex);
+    pthread_mutex_unlock(&stream->mutex);
+    return stream->context == current_context() ? CUDA_SUCCESS : INVALID_CONTEXT;
+}
+
+static unsigned enqueue(CUstream stream, bool is_valid, const command *work) {
+    command *kept = is_valid && stream->context == current_context() ? malloc(sizeof *kept) : NULL;
+    if (!kept)
+        return INVALID_VALUE;
+    *kept = *work;
+    pthread_mutex_lock(&stream->mutex);
+    STAILQ_INSERT_TAIL(&stream->commands, kept, link);
+    pthread_cond_broadcast(&stream->changed);
+    pthread_mutex_unlock(&stream->mutex);
+    return CUDA_SUCCESS;
+}
+
+unsigned cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t size_bytes,
+                              CUstream stream) {
+    return enqueue(stream, is_device_memory(to, size_bytes),
+                   &(command){address_of(to), from, .size_bytes = size_bytes});
+}
+
+unsigned cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t size_bytes, CUstream stream) {
+    return enqueue(stream, is_device_memory(from, size_bytes),
+                   &(command){to, address_of(from), .size_bytes = size_bytes});
+}
+
+unsigned cuStreamAddCallback(CUstream stream, void (*callback)(CUstream, unsigned, void *),
+                             void *data, unsigned flags) {
+    return enqueue(stream, flags == 0, &(command){data, .callback = callback});
+}
+
+unsigned cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                        CUstream stream, void **parameters, void **extra) {
+    command work = {.function = function, .launch.group_count = grid_x};
+    bool is_valid = function->context == current_context() && grid_x > 0 &&
+                    block_x == LEAT_GROUP_SIZE && grid_y * grid_z * block_y * block_z == 1 &&
+                    shared_bytes == 0 && !extra;
+
+    for (size_t i = 0; i < LEAT_KERNEL_OPERANDS; i++) {
+        void *memory = work.launch.memories[i] = *(void **)parameters[i];
+        is_valid &= !memory || is_device_memory((uintptr_t)memory, 1);
+    }
+    work.launch.arguments = *(const leat_kernel_arguments *)parameters[LEAT_KERNEL_OPERANDS];
+    return enqueue(stream, is_valid, &work);
+}

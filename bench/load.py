@@ -1,4 +1,4 @@
-"""How soon a packed model gives its first result, and how much memory processes on one pack take."""
+"""How soon a pack gives its first result, and how much memory processes on one pack take."""
 
 import argparse
 import statistics

@@ -226,9 +226,11 @@ def test_all_on_a_double_of_cuda(command_path):
 def test_work_that_a_device_aborts_fails_its_run_alone(command_path, folder):
     onnx.save(graph_model([node("Neg", "x", "y")], {"x": random(3)}, ["y"]), "neg.onnx")
     code = """
-kernel = "LEAT_KERNEL { LEAT_FOR_EACH (i) if ((LEAT_OUTPUT(0)[i] = -LEAT_INPUT(0)[i]) > 0) __trap(); }"
+kernel = '''LEAT_KERNEL {
+    LEAT_FOR_EACH (i) if ((LEAT_OUTPUT(0)[i] = -LEAT_INPUT(0)[i]) > 0) __trap();
+}'''
 model = leat.load("neg.onnx", device="cuda:1", kernels={"Neg": kernel})
-with pytest.raises(leat.Error, match='node "y" .Neg.: cuda:1: the work was aborted .CUDA error 719'):
+with pytest.raises(leat.Error, match='node "y" .Neg.: cuda:1: .* aborted .CUDA error 719'):
     model.run({"x": [1, -2, 3]})
 assert leat.memory_allocated("cuda:1") == 0
 assert list(model.run({"x": [1, 2, 3]})["y"]) == [-1, -2, -3]

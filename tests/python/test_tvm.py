@@ -169,7 +169,7 @@ def test_a_library_runs_in_parallel_on_operands_at_any_address(flags, command):
     assert_branches(model.run({0: x}), x, w)
 
     np.save("x.npy", x)
-    command(*"run graph.json x.npy --weights w.params --tvm-library own.so -o y.npz".split())
+    command(*f"run graph.json x.npy --weights w.params --tvm-library {library} -o y.npz".split())
     assert_branches(dict(np.load("y.npz")), x, w)
 
 

@@ -71,10 +71,13 @@ static bool wrap(const Py_buffer *view, leat_dtype dtype, leat_tensor **tensor) 
     return false;
 }
 
-static leat_dtype declared_dtype(const leat_model *model, const char *name) {
-    for (size_t i = 0; i < leat_model_input_count(model); i++)
-        if (strcmp(leat_model_input(model, i)->name, name) == 0)
-            return leat_model_input(model, i)->dtype;
+/* Callers mostly give inputs in order, so the search starts at `likely`. */
+static leat_dtype declared_dtype(const leat_model *model, const char *name, size_t likely) {
+    for (size_t i = 0, count = leat_model_input_count(model); i < count; i++) {
+        const leat_port *port = leat_model_input(model, (likely + i) % count);
+        if (strcmp(port->name, name) == 0)
+            return port->dtype;
+    }
     return LEAT_DTYPE_UNKNOWN;
 }
 
@@ -98,10 +101,13 @@ static bool take_prepared(const char *role, PyObject *prepared, Py_buffer *view,
     return false;
 }
 
-/* It may hold `view` and make the tensor whatever the result. */
-static bool convert(const leat_model *model, const char *role, PyObject *value, Py_buffer *view,
-                    leat_named_tensor *input) {
-    leat_dtype declared = declared_dtype(model, input->name);
+/* It may hold the view and make the tensor whatever the result. */
+static bool convert(const leat_model *model, leat_py_inputs *inputs, size_t index,
+                    PyObject *value) {
+    leat_named_tensor *input = &inputs->tensors[index];
+    Py_buffer *view = &inputs->views[index];
+    const char *role = inputs->role;
+    leat_dtype declared = declared_dtype(model, input->name, index);
     if (declared == LEAT_SEQUENCE || declared == LEAT_OPTIONAL)
         return leat_py_container(model, input->name, declared, value, &input->tensor);
 
@@ -157,13 +163,11 @@ static const char *name_or_position(const leat_model *model, const char *role, P
 
 static bool add_input(leat_py_inputs *inputs, const leat_model *model, PyObject *item) {
     leat_named_tensor *input = &inputs->tensors[inputs->count];
-    Py_buffer *view = &inputs->views[inputs->count];
     input->name = name_or_position(model, inputs->role, PyTuple_GetItem(item, 0));
     if (!input->name)
         return false;
 
-    inputs->count++;
-    return convert(model, inputs->role, PyTuple_GetItem(item, 1), view, input);
+    return convert(model, inputs, inputs->count++, PyTuple_GetItem(item, 1));
 }
 
 static bool add_inputs(leat_py_inputs *inputs, const leat_model *model) {

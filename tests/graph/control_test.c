@@ -236,6 +236,24 @@ static void a_sequence_of_the_callers_is_filled_or_left_empty(void **state) {
     leat_model_destroy(loaded);
 }
 
+static void every_memory_mode_gives_the_same(void **state) {
+    (void)state;
+    message file = model();
+    save(&file);
+    for (leat_memory_mode mode = LEAT_MEMORY_PLANNED; mode <= LEAT_MEMORY_DYNAMIC; mode++) {
+        leat_model *loaded;
+        leat_model_options options = {
+            .size = sizeof options, .memory_mode = mode, .frame_limit = 1};
+        assert_ok(leat_model_load(PATH, &options, &loaded, &test_error));
+        for (int round = 0; round < 2; round++) {
+            leat_tensor *outputs[MOST_OUTPUTS] = {0};
+            assert_ok(run(loaded, TURN_COUNT, (leat_model_run_options){0}, outputs, &test_error));
+            check_and_release(outputs);
+        }
+        leat_model_destroy(loaded);
+    }
+}
+
 static void text_cannot_hold_a_body(void **state) {
     (void)state;
     char *printed;
@@ -251,6 +269,7 @@ int main(void) {
         folder_test(mutants_run_or_are_refused),
         folder_test(threads_share_the_bodies_and_a_cancel_ends_one_loop),
         folder_test(a_sequence_of_the_callers_is_filled_or_left_empty),
+        folder_test(every_memory_mode_gives_the_same),
         folder_test(text_cannot_hold_a_body),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

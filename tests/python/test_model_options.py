@@ -307,7 +307,7 @@ def test_set_weights_keeps_the_others_of_a_text_graph():
         ({"w": -W, "x": X}, leat.InvalidArgumentError, 'no weight "x"'),
         ({"w": W.T}, leat.InvalidArgumentError, r"\[4, 3\]"),
         ({"w": W.astype(np.float64)}, leat.InvalidArgumentError, "float64"),
-        ({"w": "text"}, leat.ArgumentTypeError, 'weight "w"'),
+        ({"w": None}, leat.ArgumentTypeError, 'weight "w"'),
         ({0: W}, leat.InvalidArgumentError, "name of any weight"),
         ([W], leat.ArgumentTypeError, "expected a mapping"),
     ],

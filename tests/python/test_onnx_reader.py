@@ -167,8 +167,7 @@ def test_constant_node(attribute, value, dtype):
 @pytest.mark.parametrize(
     ("attributes", "kind", "words"),
     [
-        ({"value_string": "a"}, NotImplementedError, "value_string"),
-        ({"value_strings": ["a"]}, NotImplementedError, "value_strings"),
+        ({"value_string": b"a\0"}, NotImplementedError, "value_string"),
         ({"sparse_value": sparse_tensor()}, NotImplementedError, "sparse_value"),
         ({}, ValueError, "0 attributes"),
         ({"value_int": 1, "value_float": 1.0}, ValueError, "2 attributes"),

@@ -26,7 +26,7 @@ __all__ = [
 ]
 
 
-class BackendRep(base.BackendRep):
+class BackendRep(base.BackendRep):  # type: ignore[misc]  # onnx is left unread
     """A loaded model. `model` is the `leat.Model` behind it."""
 
     def __init__(self, model: leat.Model, output_names: Sequence[str]) -> None:
@@ -55,7 +55,7 @@ class BackendRep(base.BackendRep):
         return dict(zip(names, values, strict=True))
 
 
-class Backend(base.Backend):
+class Backend(base.Backend):  # type: ignore[misc]
     """Keywords are those of `leat.load`."""
 
     @classmethod

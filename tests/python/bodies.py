@@ -4,10 +4,10 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from harness import OPSET, assert_close, graph_model, load, node, run_oracle
 from onnx import TensorProto, helper, numpy_helper
 
 import leat
+from harness import OPSET, assert_close, graph_model, load, node, run_oracle
 
 FLOAT = TensorProto.FLOAT
 

@@ -5,9 +5,9 @@ import sys
 
 import numpy as np
 import pytest
-from harness import assert_close, graph_model, node, random
 
 import leat
+from harness import assert_close, graph_model, node, random
 from leat import backend
 
 X = random((2, 3))

@@ -5,11 +5,11 @@ import time
 import numpy as np
 import onnx
 import pytest
-from bodies import body, branch, check_nodes, counted, loop_body, operators, text, through_a_pack
-from harness import assert_close, graph_model, ints, load, node, random, run_oracle
 from onnx import TensorProto, helper, numpy_helper
 
 import leat
+from bodies import body, branch, check_nodes, counted, loop_body, operators, text, through_a_pack
+from harness import assert_close, graph_model, ints, load, node, random, run_oracle
 
 X = random((3, 4))
 W = random((4, 4), seed=1)

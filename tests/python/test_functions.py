@@ -1,11 +1,11 @@
 """A model's own functions."""
 
 import pytest
-from bodies import branch, check_model, operators
-from harness import OPSET, assert_close, graph_model, load, node, random
 from onnx import AttributeProto, helper
 
 import leat
+from bodies import branch, check_model, operators
+from harness import OPSET, assert_close, graph_model, load, node, random
 
 X = random((3, 4))
 IMPORTS = [helper.make_opsetid("", OPSET), helper.make_opsetid("own", 1)]

@@ -2,6 +2,9 @@
 
 import numpy as np
 import pytest
+from onnx import helper
+
+import leat
 from bodies import (
     FLOAT,
     assert_same,
@@ -15,9 +18,6 @@ from bodies import (
     text,
 )
 from harness import graph_model, ints, load, node, random
-from onnx import helper
-
-import leat
 
 X = random((3, 4))
 ITEMS = [random((n, 4), seed=n) for n in (2, 0, 1)]

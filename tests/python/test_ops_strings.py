@@ -8,11 +8,11 @@ import re
 import numpy as np
 import onnx
 import pytest
-from bodies import assert_same, check_nodes, text
-from harness import check, graph_model, ints, load, node, node_model, random, run, run_oracle
 from onnx import TensorProto
 
 import leat
+from bodies import assert_same, check_nodes, text
+from harness import check, graph_model, ints, load, node, node_model, random, run, run_oracle
 
 WORDS = text(["a", "", "naïve"], ["日本", "B", "a"])
 

@@ -6,7 +6,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +13,7 @@ import numpy as np
 import leat
 from suite import agreement, contests, machine, picture, workloads
 from suite.contests import Result
+from suite.markdown import rate, ratio, table
 from suite.rivals import RIVALS
 from suite.workloads import WORKLOADS, Workload
 
@@ -43,25 +43,13 @@ def check(workload: Workload, path: Path) -> bool:
 # ---- Tables, in Markdown ----
 
 
-def table(header: list[str], rows: Iterable[list[str]]) -> str:
-    lines = [f"| {' | '.join(row)} |" for row in [header, *rows]]
-    return "\n".join([lines[0], "|" + "---|" * len(header), *lines[1:]])
-
-
-def rate(rates: list[float]) -> str:
-    median = statistics.median(rates)
-    return f"{median:,.{1 if median < 1000 else 0}f}"
-
-
 def speed_row(result: Result) -> list[str]:
-    ratios = result.ratios
-    spread = f" ({min(ratios):.2f} to {max(ratios):.2f})" if len(ratios) > 1 else ""
     best = max(range(len(RIVALS)), key=lambda index: statistics.median(result.rival_rates[index]))
     shares = map(result.share_of_peak, [result.leat_rates, result.rival_rates[best]])
     return [
         result.title,
         *map(rate, [result.leat_rates, *result.rival_rates]),
-        f"{statistics.median(ratios):.2f}{spread}",
+        ratio(result.ratios),
         ", ".join(f"{share:.0%}" for share in shares),
         result.settings[best],
     ]

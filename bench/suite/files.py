@@ -9,17 +9,25 @@ from collections.abc import Callable
 from pathlib import Path
 
 from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import EntryNotFoundError
 
 TORCH_PACKAGES = ["torch>=2.9", "timm", "transformers", "onnxscript"]
+
+
+class UnavailableError(FileNotFoundError):
+    """The hub lacks a file, or an exporter cannot make it."""
 
 
 def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "leat"
 
 
-def published(repository: str) -> Path:
-    """The ONNX file of a repository on the Hugging Face hub."""
-    return Path(hf_hub_download(repository, "onnx/model.onnx"))
+def published(repository: str, file: str = "onnx/model.onnx") -> Path:
+    """A file of a repository on the Hugging Face hub."""
+    try:
+        return Path(hf_hub_download(repository, file))
+    except EntryNotFoundError as error:
+        raise UnavailableError(f"the hub does not give {file} of {repository}") from error
 
 
 def exported(name: str) -> Path:
@@ -46,6 +54,37 @@ def generated(name: str, save: Callable[[Path], None]) -> Path:
     path = cache_folder() / "models" / f"{name}.onnx"
     path.parent.mkdir(parents=True, exist_ok=True)
     save(path)
+    return path
+
+
+def zoo_folder() -> Path:
+    folder = cache_folder() / "models" / "zoo"
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def export_for_zoo(stems: list[str]) -> None:
+    """Has zoo_export.py try those that it has not tried. Delete a .failed file to try it again."""
+    tried = {file.stem for file in zoo_folder().iterdir() if file.suffix in (".onnx", ".failed")}
+    if missing := [stem for stem in stems if stem not in tried]:
+        command: list[str | Path] = [_torch_python(), "-m", "suite.zoo_export", zoo_folder()]
+        subprocess.run([*command, *missing], check=True, cwd=Path(__file__).parents[1])
+
+
+def exported_for_zoo(stem: str) -> Path:
+    export_for_zoo([stem])
+    path = zoo_folder() / f"{stem}.onnx"
+    if not path.exists():
+        raise UnavailableError(f"its exporter fails ({path.with_suffix('.failed').read_text()})")
+    return path
+
+
+def made_once(name: str, save: Callable[[Path], None]) -> Path:
+    path = zoo_folder() / f"{name}.onnx"
+    if not path.exists():
+        draft = path.with_suffix(".draft")
+        save(draft)
+        draft.replace(path)
     return path
 
 

@@ -30,12 +30,12 @@ def await_rest() -> None:
     raise RuntimeError("an engine's threads still run after its turn, so no timing would be fair")
 
 
-def time_turn(contender: Contender) -> float:
+def time_turn(contender: Contender, turn_seconds: float = TURN_SECONDS) -> float:
     """Records per second, over as many whole passes as fill a turn."""
     await_rest()
     start = time.perf_counter()
     done = 0
-    while (seconds := time.perf_counter() - start) < TURN_SECONDS:
+    while (seconds := time.perf_counter() - start) < turn_seconds:
         contender.run_all()
         done += contender.record_count
     return done / seconds
@@ -52,17 +52,19 @@ def take_turns(measures: Sequence[Callable[[], float]], round_count: int) -> lis
     return figures
 
 
-def time_rounds(contenders: Sequence[Contender], round_count: int) -> list[list[float]]:
+def time_rounds(
+    contenders: Sequence[Contender], round_count: int, turn_seconds: float = TURN_SECONDS
+) -> list[list[float]]:
     """Each contender's records per second in each round."""
-    return take_turns([partial(time_turn, each) for each in contenders], round_count)
+    return take_turns([partial(time_turn, each, turn_seconds) for each in contenders], round_count)
 
 
-def fastest(contenders: Sequence[Contender]) -> Contender:
+def fastest(contenders: Sequence[Contender], turn_seconds: float = TURN_SECONDS) -> Contender:
     """One round of them all; then, since a single turn is noisy, more for the best few."""
     for contender in contenders:
         contender.run_all()
     for round_count, survivor_count in [(1, 3), (2, 1)]:
-        rates = time_rounds(contenders, round_count)
+        rates = time_rounds(contenders, round_count, turn_seconds)
         ranking = sorted(zip(rates, contenders, strict=True), key=lambda pair: -sum(pair[0]))
         contenders = [contender for _, contender in ranking[:survivor_count]]
     return contenders[0]

@@ -27,6 +27,8 @@ def relative_error(actual: Tensors, expected: Tensors) -> float:
     for name, reference in expected.items():
         if (actual[name].dtype, actual[name].shape) != (reference.dtype, reference.shape):
             return math.inf
+        if np.array_equal(actual[name], reference):  # which may be all zeros
+            continue
         error = float(np.abs(actual[name] - reference).max() / np.abs(reference).max())
         worst = max(worst, math.inf if math.isnan(error) else error)
     return worst

@@ -1,5 +1,6 @@
 #include "kernels/attribute.h"
 
+#include "base/region.h"
 #include "kernels/op.h"
 
 #include <string.h>
@@ -107,6 +108,10 @@ int leat_config_word(leat_config *config, const char *name, const char *const *w
             LEAT_FAIL(config->error, LEAT_UNSUPPORTED,
                       "attribute \"%s\" is \"%s\"; expected one of %s", name, word, choices.chars);
     return 0;
+}
+
+void *leat_config_alloc(leat_config *config, size_t count, size_t item_bytes) {
+    return leat_region_alloc(config->region, count, item_bytes);
 }
 
 leat_status leat_configure(leat_config *config) {

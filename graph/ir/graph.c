@@ -164,7 +164,7 @@ static leat_status check_arity(const leat_node *node, leat_error *error) {
     return LEAT_OK;
 }
 
-static leat_status configure(leat_node *node, leat_error *error) {
+static leat_status configure(leat_graph *graph, leat_node *node, leat_error *error) {
     LEAT_TRY(check_arity(node, error));
     return leat_configure(&(leat_config){
         .op = node->op,
@@ -173,6 +173,7 @@ static leat_status configure(leat_node *node, leat_error *error) {
         .error = error,
         .attributes = node->attributes,
         .attribute_count = node->attribute_count,
+        .region = &graph->region,
     });
 }
 
@@ -215,7 +216,8 @@ leat_status leat_graph_insert_node(leat_graph *graph, const leat_node_spec *spec
     if (spec->params)
         memcpy(node->params, spec->params, node->op->params_bytes);
     else
-        LEAT_TRY(leat_node_report(node, configure(node, leat_error_clear(&own)), &own, error));
+        LEAT_TRY(
+            leat_node_report(node, configure(graph, node, leat_error_clear(&own)), &own, error));
 
     for (size_t i = 0; i < node->output_count; i++) {
         LEAT_TRY(leat_graph_insert_value(graph, LEAT_VALUE_RESULT, node->name, &node->outputs[i],

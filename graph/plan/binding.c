@@ -137,9 +137,12 @@ static leat_status bind_step(binder *state, size_t index, leat_error *error) {
     return LEAT_OK;
 }
 
-/* A row of the result is taken to meet each packed weight once. */
+/* Unless the operator says, a row of the result is taken to meet each packed weight once. */
 static size_t count_multiply_adds(const leat_binding *binding, const leat_step *step,
                                   size_t index) {
+    if (binding->decisions[index].choice.work > 0)
+        return binding->decisions[index].choice.work;
+
     const leat_packed *packed = binding->decisions[index].packed;
     const leat_array *result = &binding->arrays[step->outputs[0]];
     return packed ? leat_saturating_mul(packed->size_bytes / sizeof(float),

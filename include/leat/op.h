@@ -142,6 +142,7 @@ typedef struct leat_config {
     size_t attribute_count;
     uint64_t read;      /* a bit for each attribute */
     leat_status status; /* of the first reader that failed */
+    struct leat_region *region;
 } leat_config;
 
 /* These need no checks: an attribute of the wrong kind gives the fallback, and fails the node
@@ -158,6 +159,10 @@ LEAT_API const leat_array *leat_config_tensor(leat_config *config, const char *n
 
 /* The index of a string in `words`, which ends with NULL and starts with the default. */
 LEAT_API int leat_config_word(leat_config *config, const char *name, const char *const *words);
+
+/* Zeroed memory that lasts as long as the params, for what has no fixed size; NULL if it runs out.
+ */
+LEAT_API void *leat_config_alloc(leat_config *config, size_t count, size_t item_bytes);
 
 LEAT_API bool leat_config_has(const leat_config *config, const char *name);
 LEAT_API void leat_config_require(leat_config *config, const char *name);
@@ -218,6 +223,8 @@ typedef struct leat_choice {
     int algorithm; /* below LEAT_MAX_ALGORITHMS */
     size_t workspace_bytes;
     size_t scratch_bytes;
+    size_t
+        work; /* in multiply-adds, where the arrays' sizes do not show it; it only wakes workers */
 } leat_choice;
 
 enum leat_op_fact {

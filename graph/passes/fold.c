@@ -128,7 +128,7 @@ static leat_status fold_view(leat_editor *editor, const leat_node *node) {
 }
 
 void leat_fold(leat_editor *editor, const leat_node *node) {
-    if (!(node->op->facts & LEAT_OP_PURE) || node->op->packed_inputs)
+    if (!(node->op->facts & LEAT_OP_PURE) || node->op->packed_inputs || node->op->pack)
         return;
     for (size_t i = 0; i < node->input_count; i++)
         if (node->inputs[i] && !leat_is_constant(node->inputs[i]))

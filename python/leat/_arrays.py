@@ -45,9 +45,9 @@ def as_strings(strings: list[str], shape: list[int]) -> NDArray[Any]:
 
 def prepare_input(
     role: str, name: str, value: ArrayLike, declared: str | None
-) -> tuple[NDArray[Any], bool] | tuple[list[bytes], tuple[int, ...]]:
+) -> tuple[NDArray[Any], bool] | tuple[list[str], tuple[int, ...]]:
     """A dense, aligned array in native byte order, and whether it holds the bits of bfloat16; or
-    for strings, their UTF-8 and their shape.
+    for strings, a list of them and their shape.
 
     Arrays keep their element type. Python's own numbers and lists have none, and take the one that
     the model declares. `role` is "input" or "weight", for messages.
@@ -56,7 +56,7 @@ def prepare_input(
     try:
         array = _as_array(what, value, declared)
         if array.dtype.kind in _TEXT_KINDS:
-            return [_encode(what, item) for item in array.ravel().tolist()], array.shape
+            return _checked_strings(what, array.ravel().tolist()), array.shape
         if declared and _is_untyped(value):
             array = _convert(what, array, dtype_named(declared))
         if array.dtype.name == "bfloat16":
@@ -74,16 +74,22 @@ def _is_untyped(value: object) -> bool:
     return isinstance(value, list | tuple | int | float) and not isinstance(value, np.generic)
 
 
-def _encode(what: str, item: object) -> bytes:
+def _is_text(items: list[Any]) -> bool:
+    try:
+        return b"\0" not in "".join(items).encode()
+    except (TypeError, UnicodeEncodeError):
+        return False
+
+
+def _checked_strings(what: str, items: list[Any]) -> list[str]:
+    """They are checked all at once, since a call for each would outlast a model of tables."""
+    if _is_text(items):
+        return items
+    item = next(item for item in items if not _is_text([item]))
     if not isinstance(item, str):
         raise ArgumentTypeError(
             f"{what} holds {item!r:.40} ({type(item).__name__}); expected a str"
         )
-    try:
-        if "\0" not in item:
-            return item.encode()
-    except UnicodeEncodeError:
-        pass
     raise InvalidArgumentError(
         f"{what} holds {item!r:.40}; expected text without a null or a lone surrogate"
     )

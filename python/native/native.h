@@ -46,7 +46,7 @@ PyObject *leat_py_array(leat_tensor *tensor);
  * None. leat_py_array gives the same. */
 PyObject *leat_py_object(const leat_tensor *tensor);
 
-/* The other way: from a tuple of sizes and a list of bytes; and for an input whose `dtype` is a
+/* The other way: from a tuple of sizes and a list of str; and for an input whose `dtype` is a
  * sequence or an optional. False with an exception set. Release `*tensor` whatever the result. */
 bool leat_py_text_tensor(const char *role, const char *name, PyObject *shape, PyObject *strings,
                          leat_tensor **tensor);

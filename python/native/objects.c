@@ -23,9 +23,12 @@ bool leat_py_text_tensor(const char *role, const char *name, PyObject *shape, Py
 
     leat_error error;
     leat_status status = leat_tensor_create(LEAT_STRING, rank, dims, tensor, &error);
-    for (Py_ssize_t i = 0; status == LEAT_OK && i < PyList_Size(strings); i++)
-        status = leat_tensor_set_string(*tensor, (size_t)i,
-                                        PyBytes_AsString(PyList_GetItem(strings, i)), &error);
+    for (Py_ssize_t i = 0; status == LEAT_OK && i < PyList_Size(strings); i++) {
+        const char *text = PyUnicode_AsUTF8AndSize(PyList_GetItem(strings, i), NULL);
+        if (!text)
+            return false;
+        status = leat_tensor_set_string(*tensor, (size_t)i, text, &error);
+    }
     return succeeds(status, role, name, &error);
 }
 

@@ -80,4 +80,32 @@ enum {
     LEAT_MERGED_TAPS_CHANNELS = 32,
 };
 
+/* For tables of features. */
+enum {
+    /* Features that are passed over several times. Lower, and starting a pass costs more than the
+     * pass; higher, and they leave the L1 cache. */
+    LEAT_FEATURE_BLOCK_ELEMENTS = 2048,
+
+    /* As LEAT_TILE_ELEMENTS, for a tile of look-ups in a dictionary. */
+    LEAT_TILE_LOOKUPS = 1024,
+
+    /* The most rows that a classifier or regressor takes at once, and the most scratch for them.
+     * Lower, and its trees or weights are fetched more often; higher, and the rows leave the cache.
+     */
+    LEAT_PREDICTED_ROWS = 256,
+    LEAT_PREDICTED_BYTES = 256 << 10,
+
+    /* Walks down trees that go side by side. Lower, and they wait for loads; higher, and they leave
+     * the registers, and more of them wait for the longest. */
+    LEAT_TREE_LANES = 8,
+
+    /* The steps between asking whether all have ended. Lower, and asking costs as much as walking;
+     * higher, and they step in place for longer. */
+    LEAT_TREE_STEPS_PER_CHECK = 4,
+
+    /* The multiply-adds that one step is taken to be worth. Lower, and a run stays on one worker
+     * when it could use more; higher, and workers are woken for nothing. */
+    LEAT_TREE_STEP_WORK = 4,
+};
+
 #endif

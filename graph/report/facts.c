@@ -3,6 +3,8 @@
 #include "graph/plan/plan.h"
 #include "graph/run/schedule.h"
 
+#include <inttypes.h>
+
 /* Remembers running out of memory, so that only the end needs checking. */
 typedef struct writer {
     bool failed;
@@ -44,6 +46,25 @@ static void put_ports(writer *out, cJSON *list, const leat_port *ports, size_t c
     }
 }
 
+/* An integer goes as text, since cJSON's numbers would round a large one. */
+static cJSON *create_label(const leat_array *labels, size_t index) {
+    if (labels->dtype == LEAT_STRING)
+        return cJSON_CreateString(((const char *const *)labels->data)[index]);
+    leat_phrase digits = {0};
+    leat_phrase_append(&digits, "%" PRId64, ((const int64_t *)labels->data)[index]);
+    return cJSON_CreateRaw(digits.chars);
+}
+
+static void put_labels(writer *out, const cJSON *outputs, const leat_model *model) {
+    size_t index = 0;
+    for (cJSON *item = outputs ? outputs->child : NULL; item; item = item->next) {
+        const leat_array *labels = leat_model_output_labels(model, index++);
+        cJSON *list = labels ? put(out, item, "labels", cJSON_CreateArray()) : NULL;
+        for (size_t i = 0; list && i < labels->count; i++)
+            put(out, list, NULL, create_label(labels, i));
+    }
+}
+
 static void tally(writer *out, cJSON *counts, const char *key) {
     cJSON *count = cJSON_GetObjectItemCaseSensitive(counts, key);
     if (count)
@@ -57,6 +78,7 @@ static void put_model(writer *out, cJSON *facts, const leat_model *model) {
               leat_model_input_count(model));
     put_ports(out, put(out, facts, "outputs", cJSON_CreateArray()), model->outputs,
               leat_model_output_count(model));
+    put_labels(out, cJSON_GetObjectItemCaseSensitive(facts, "outputs"), model);
 
     cJSON *warnings = put(out, facts, "warnings", cJSON_CreateArray());
     for (size_t i = 0; i < leat_model_warning_count(model); i++)

@@ -22,13 +22,22 @@ static leat_phrase bytes_at(const cJSON *object, const char *key) {
     return phrase;
 }
 
-static void write_ports(leat_text *text, const char *title, const leat_port *ports, size_t count) {
+static void write_labels(leat_text *text, const cJSON *labels) {
+    for (const cJSON *label = labels ? labels->child : NULL; label; label = label->next) {
+        leat_text_append(text, "%s", label == labels->child ? ", with columns for " : ", ");
+        leat_text_escape(text, label->valuestring, LEAT_DIALECT_LINE);
+    }
+}
+
+static void write_ports(leat_text *text, const char *title, const leat_port *port,
+                        const cJSON *items) {
     leat_text_append(text, "%s\n", title);
-    for (const leat_port *port = ports; port < ports + count; port++) {
+    for (const cJSON *item = items->child; item; item = item->next, port++) {
         leat_text_append(text, "  ");
         leat_text_escape(text, port->name, LEAT_DIALECT_LINE);
         leat_text_append(text, ": ");
         leat_text_escape(text, leat_port_phrase(port).chars, LEAT_DIALECT_LINE);
+        write_labels(text, member(item, "labels"));
         leat_text_append(text, "\n");
     }
 }
@@ -74,8 +83,8 @@ static void write_plan(leat_text *text, const cJSON *plan) {
 
 void leat_report_text(const leat_model *model, const leat_program *program, const cJSON *facts,
                       leat_text *text) {
-    write_ports(text, "Inputs", model->inputs, leat_model_input_count(model));
-    write_ports(text, "Outputs", model->outputs, leat_model_output_count(model));
+    write_ports(text, "Inputs", model->inputs, member(facts, "inputs"));
+    write_ports(text, "Outputs", model->outputs, member(facts, "outputs"));
 
     const cJSON *operators = member(facts, "operators"), *weights = member(facts, "weights");
     write_operators(text, "in the file", model->recipe.source->node_count,

@@ -82,6 +82,10 @@ LEAT_API const char *leat_model_warning(const leat_model *model, size_t index);
 LEAT_API leat_pool *leat_model_pool(const leat_model *model);
 LEAT_API leat_graph *leat_model_graph(const leat_model *model);
 
+/* An output that ZipMap makes comes as a dense tensor, with a column for each label. This gives the
+ * labels, as a borrowed vector of int64 or of strings; and NULL for any other output. */
+LEAT_API const leat_array *leat_model_output_labels(const leat_model *model, size_t index);
+
 typedef struct leat_model_run_options {
     size_t size;           /* sizeof(leat_model_run_options) */
     leat_profile *profile; /* of this model: the run adds its times to it */

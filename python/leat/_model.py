@@ -23,12 +23,14 @@ class Port:
     """An input or output of a model.
 
     In `shape` a free dimension is its name, or None if it has none. `dtype` and `shape` are None
-    where the model does not declare them.
+    where the model does not declare them. An output that ZipMap makes is a dense array, and `labels`
+    names its columns.
     """
 
     name: str
     dtype: np.dtype[Any] | None
     shape: Shape | None
+    labels: tuple[int | str, ...] | None = None
 
 
 class Model:
@@ -245,8 +247,10 @@ def _iterate(records: Iterable[Mapping[str, ArrayLike]]) -> Iterator[Mapping[str
         raise ArgumentTypeError(message) from error
 
 
-def _port(name: str, dtype: str | None, shape: Shape | None) -> Port:
-    return Port(name, dtype_named(dtype) if dtype else None, shape)
+def _port(
+    name: str, dtype: str | None, shape: Shape | None, labels: tuple[int | str, ...] | None
+) -> Port:
+    return Port(name, dtype_named(dtype) if dtype else None, shape, labels)
 
 
 def _describe(name: str, dtype: str | None, shape: Shape | None) -> str:

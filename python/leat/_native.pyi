@@ -4,7 +4,9 @@ from typing import Any, Self, TypeAlias, final
 from numpy.typing import ArrayLike, NDArray
 
 # Name, element type, shape.
-_Port: TypeAlias = tuple[str, str | None, tuple[int | str | None, ...] | None]
+_Port: TypeAlias = tuple[
+    str, str | None, tuple[int | str | None, ...] | None, tuple[int | str, ...] | None
+]
 
 # Pooling, normalize, softmax, top-k, float16; image means and deviations (float32); channels last.
 _Steps: TypeAlias = tuple[int, bool, bool, int, bool, bytes, bytes, bool]

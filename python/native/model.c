@@ -185,20 +185,30 @@ static PyObject *dimension(const void *context, size_t axis) {
     return port->dim_names[axis] ? leat_py_string(port->dim_names[axis]) : Py_NewRef(Py_None);
 }
 
-static PyObject *describe_port(const leat_port *port) {
+static PyObject *label(const void *context, size_t index) {
+    const leat_array *labels = context;
+    if (labels->dtype == LEAT_STRING)
+        return leat_py_string(((const char *const *)labels->data)[index]);
+    return PyLong_FromLongLong(((const int64_t *)labels->data)[index]);
+}
+
+static PyObject *describe_port(const leat_port *port, const leat_array *labels) {
     const char *dtype = port->dtype == LEAT_DTYPE_UNKNOWN ? NULL : leat_dtype_name(port->dtype);
     PyObject *shape = port->rank == LEAT_UNKNOWN_RANK
                           ? Py_NewRef(Py_None)
                           : make_tuple((size_t)port->rank, dimension, port);
-    return shape ? Py_BuildValue("NzN", leat_py_string(port->name), dtype, shape) : NULL;
+    if (!shape)
+        return NULL;
+    return Py_BuildValue("NzNN", leat_py_string(port->name), dtype, shape,
+                         labels ? make_tuple(labels->count, label, labels) : Py_NewRef(Py_None));
 }
 
 static PyObject *input_port(const void *model, size_t index) {
-    return describe_port(leat_model_input(model, index));
+    return describe_port(leat_model_input(model, index), NULL);
 }
 
 static PyObject *output_port(const void *model, size_t index) {
-    return describe_port(leat_model_output(model, index));
+    return describe_port(leat_model_output(model, index), leat_model_output_labels(model, index));
 }
 
 static PyObject *list_inputs(PyObject *self, PyObject *Py_UNUSED(nothing)) {

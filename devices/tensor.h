@@ -28,6 +28,13 @@ static inline size_t leat_array_span(const leat_array *array, int begin, int end
     return product;
 }
 
+bool leat_same_shape(const leat_array *a, const leat_array *b);
+
+/* These add or take away an axis of size 1. The first needs a rank below LEAT_MAX_RANK; the second
+ * does nothing if there is no such axis. */
+void leat_insert_axis(leat_array *array, int axis);
+void leat_remove_axis(leat_array *array, int axis);
+
 /* Such as "[2, 3]". */
 leat_phrase leat_dims_phrase(int rank, const int64_t *dims);
 
@@ -50,6 +57,16 @@ struct leat_tensor {
     leat_release_fn *release;
     void *release_context;
     struct leat_contents *contents; /* what its elements point to, if it owns that; or NULL */
+    struct leat_block *block; /* on an accelerator, in place of the array's data */
+    bool starts_inside;       /* it is a view, and its storage starts earlier */
 };
+
+/* A tensor over `array`'s data. If this fails, `release` is not called. */
+leat_status leat_tensor_adopt(const leat_array *array, leat_release_fn *release, void *context,
+                              leat_tensor **tensor, leat_error *error);
+
+/* Refuses one on an accelerator; accepts NULL. `role` and `name` are for the message. */
+leat_status leat_expect_host(const leat_tensor *tensor, const char *role, const char *name,
+                             leat_error *error);
 
 #endif

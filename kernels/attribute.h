@@ -12,4 +12,10 @@ const struct leat_graph *leat_config_graph(leat_config *config, const char *name
 /* Calls the operator's `configure`, and reports what the readers above have found. */
 leat_status leat_configure(leat_config *config);
 
+/* A `configure` that takes any attributes, and reads none. */
+static inline leat_status leat_configure_anyhow(leat_config *config) {
+    config->read = UINT64_MAX;
+    return LEAT_OK;
+}
+
 #endif

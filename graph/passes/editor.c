@@ -20,21 +20,28 @@ void leat_replace(leat_editor *editor, leat_value *output, leat_value *value) {
     output->use_count = 0;
 }
 
+static leat_value *successor(leat_value *value) {
+    while (value->replacement)
+        value = value->replacement;
+    return value;
+}
+
 static void follow_replacements(leat_node *node) {
     for (leat_value **input = node->inputs; input < node->inputs + node->input_count; input++) {
         if (!*input || !(*input)->replacement)
             continue;
-        if (!leat_type_same_knowledge(&(*input)->type, &(*input)->replacement->type))
+        if (!leat_type_same_knowledge(&(*input)->type, &successor(*input)->type))
             node->revision = 0;
-        *input = (*input)->replacement;
+        *input = successor(*input);
     }
 }
 
-static void visit(leat_editor *editor, leat_node *node, leat_rule *const *rules) {
+static void visit(leat_editor *editor, leat_node *node, const leat_rules *all) {
     editor->node = node;
     follow_replacements(node);
     leat_edit_ok(editor, leat_node_refresh(editor->graph, node, editor->error));
 
+    leat_rule *const *rules = node->place == LEAT_HOST ? all->on_host : all->on_device;
     for (; *rules && editor->status == LEAT_OK; rules++) {
         (*rules)(editor, node);
         if (leat_prune_node(editor->graph, node))
@@ -42,17 +49,18 @@ static void visit(leat_editor *editor, leat_node *node, leat_rule *const *rules)
     }
 }
 
-leat_status leat_sweep(leat_graph *graph, leat_rule *const *rules, const leat_pass_terms *terms,
+leat_status leat_sweep(leat_graph *graph, const leat_rules *rules, const leat_pass_terms *terms,
                        leat_error *error) {
     leat_editor editor = {graph, terms->cpu, terms->spare_bytes, .error = error};
     for (leat_node *node = graph->first, *next; node && editor.status == LEAT_OK; node = next) {
         next = node->next;
         visit(&editor, node, rules);
+        next = editor.resume ? editor.resume : next;
+        editor.resume = NULL;
     }
 
     for (size_t i = 0; i < graph->outputs.count; i++)
-        if (graph->outputs.items[i].value->replacement)
-            graph->outputs.items[i].value = graph->outputs.items[i].value->replacement;
+        graph->outputs.items[i].value = successor(graph->outputs.items[i].value);
     leat_table_deinit(&editor.notes);
     return editor.status;
 }
@@ -67,8 +75,11 @@ static leat_value *add_node(leat_editor *editor, const leat_node_spec *spec) {
     leat_node *node;
     if (editor->status == LEAT_OK &&
         leat_edit_ok(editor, leat_graph_insert_node(editor->graph, spec, editor->node, &node,
-                                                    editor->error)))
+                                                    editor->error))) {
+        node->wish = editor->node->wish;
+        node->place = editor->node->place;
         return node->outputs[0];
+    }
     return NULL;
 }
 

@@ -18,16 +18,22 @@ typedef struct leat_editor {
     leat_graph *graph;
     const leat_cpu *cpu;
     size_t spare_bytes;
-    leat_node *node;  /* being visited; new nodes go before it, and take its name */
-    leat_table notes; /* the rules' own, for one sweep */
+    leat_node *node;   /* being visited; new nodes go before it, and take its name */
+    leat_node *resume; /* a rule may set it to a node that it added, for the sweep to go on from */
+    leat_table notes;  /* the rules' own, for one sweep */
     leat_status status;
     leat_error *error;
 } leat_editor;
 
 typedef void leat_rule(leat_editor *editor, const leat_node *node);
 
-/* Offers each node, in order, to `rules`, which end with NULL. */
-leat_status leat_sweep(leat_graph *graph, leat_rule *const *rules, const leat_pass_terms *terms,
+/* Each list ends with NULL. */
+typedef struct leat_rules {
+    leat_rule *const *on_host, *const *on_device;
+} leat_rules;
+
+/* Offers each node, in order, to the rules for its place. */
+leat_status leat_sweep(leat_graph *graph, const leat_rules *rules, const leat_pass_terms *terms,
                        leat_error *error);
 
 /* Keeps a failure. True while there has been none. */

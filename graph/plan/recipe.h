@@ -22,10 +22,14 @@ typedef struct leat_recipe {
     leat_pool *pool;   /* borrowed */
     bool has_one_copy; /* of packed weights, however many packages the pool has */
     leat_cpu cpu;
+    leat_device *device; /* for the nodes that have no wish; or NULL */
     leat_passes disabled_passes;
     leat_memory_mode memory_mode;
     leat_budget_terms budget;
 } leat_recipe;
+
+/* A recipe for a body of `outer`'s, with the same choices. It takes its own reference. */
+void leat_recipe_inherit(leat_recipe *recipe, const leat_recipe *outer, leat_graph *body);
 
 /* Fills the inputs and outputs, given the source: those that are chosen, or with none its own. It
  * fails if they need unknown operators. Call leat_recipe_deinit whatever the result. */

@@ -24,8 +24,8 @@ class Port:
     """An input or output of a model.
 
     In `shape` a free dimension is its name, or None if it has none. `dtype` and `shape` are None
-    where the model does not declare them. An output that ZipMap makes is a dense array, and `labels`
-    names its columns.
+    where the model does not declare them. An output that ZipMap makes is a dense array, and
+    `labels` names its columns.
     """
 
     name: str

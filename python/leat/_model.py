@@ -167,8 +167,8 @@ class Model:
         return info
 
     def __repr__(self) -> str:
-        inputs = ", ".join(_describe(*fields) for fields in self._native.inputs())
-        outputs = ", ".join(_describe(*fields) for fields in self._native.outputs())
+        inputs = ", ".join(_describe(*fields[:3]) for fields in self._native.inputs())
+        outputs = ", ".join(_describe(*fields[:3]) for fields in self._native.outputs())
         return f"<leat.Model {self._path!r}: ({inputs}) -> ({outputs})>"
 
     def __reduce__(self) -> NoReturn:

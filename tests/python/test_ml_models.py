@@ -13,6 +13,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 
+import leat
 from harness import load, random
 from ml_harness import check_rows, strings
 
@@ -181,3 +182,12 @@ def test_pipeline_from_a_csv(pipeline, command, folder):
     assert scores.pop("output_label").tolist() == model.predict(rows).tolist()
     assert_close(scores.to_numpy(), model.predict_proba(rows))
     assert "with columns for ash, setosa, élan\n" in command("info", "model.onnx").stdout
+
+
+@pytest.mark.parametrize("model", [CLASSIFIERS[1], CLASSIFIERS[4], svm.SVC()], ids=described)
+def test_a_pack_keeps_the_model_and_its_labels(model, folder):
+    original = load(convert(model.fit(TRAINING, NAMES[classes(3)])))
+    original.pack(folder / "model.leat")
+    packed = leat.load(folder / "model.leat")
+    assert packed.outputs == original.outputs
+    np.testing.assert_equal(packed.run({"X": UNSEEN}), original.run({"X": UNSEEN}))

@@ -33,7 +33,7 @@ static leat_status set_targets(leat_config *config, int64_t count, leat_aggregat
     return LEAT_OK;
 }
 
-/* One base value serves every target. */
+/* Two classes may share one. */
 static leat_status read_bases(leat_config *config) {
     tree_params *params = config->params;
     size_t count = params->forest.target_count;
@@ -41,7 +41,7 @@ static leat_status read_bases(leat_config *config) {
         LEAT_CONFIG_LIST(config, LEAT_FLOATS, "base_values", "base_values_as_tensor");
     if (given.count == 0)
         return LEAT_OK;
-    if (given.count != 1)
+    if (given.count != 1 || params->predictor.labels.count != 2)
         leat_config_expect_count(config, "base_values", given.count, count);
     LEAT_TRY(config->status);
 

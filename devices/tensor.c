@@ -24,6 +24,9 @@ leat_status leat_array_init(leat_array *array, leat_dtype dtype, int rank, const
         return LEAT_FAIL(error, LEAT_UNSUPPORTED, "element type %d is not supported", (int)dtype);
     if (rank < 0 || rank > LEAT_MAX_RANK)
         return LEAT_FAIL(error, LEAT_UNSUPPORTED, "rank %d is outside 0..%d", rank, LEAT_MAX_RANK);
+    if (leat_dtype_is_container(dtype) && rank > 0)
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "type %s has rank %d; expected 0",
+                         leat_dtype_name(dtype), rank);
 
     *array = (leat_array){.dtype = dtype, .rank = rank};
     size_t bound = 1; /* the product without zeros, which bounds every partial product */
@@ -70,6 +73,7 @@ leat_status leat_tensor_create(leat_dtype dtype, int rank, const int64_t *dims,
         return LEAT_FAIL(error, LEAT_OUT_OF_MEMORY, "out of memory for %s %s (%zu bytes)",
                          leat_dtype_name(dtype), leat_dims_phrase(rank, dims).chars,
                          leat_array_bytes(&array));
+    leat_array_blank(&array);
 
     leat_status status = leat_tensor_adopt(&array, free_elements, NULL, tensor, error);
     if (status == LEAT_OK)
@@ -87,6 +91,9 @@ leat_status leat_tensor_wrap(leat_dtype dtype, int rank, const int64_t *dims, vo
     *tensor = NULL;
     leat_array array;
     LEAT_TRY(leat_array_init(&array, dtype, rank, dims, error));
+    if (leat_dtype_is_container(dtype))
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "type %s has no elements to wrap",
+                         leat_dtype_name(dtype));
 
     array.data = array.count > 0 ? data : &nothing;
     if (!array.data || ((uintptr_t)array.data & (leat_dtype_size(dtype) - 1)) != 0)
@@ -105,6 +112,13 @@ leat_status leat_expect_host(const leat_tensor *tensor, const char *role, const 
                      name ? name : "", name ? "\"" : "");
 }
 
+leat_status leat_expect_numbers(leat_dtype dtype, leat_error *error) {
+    if (!leat_dtype_is_indirect(dtype))
+        return LEAT_OK;
+    return LEAT_FAIL(error, LEAT_UNSUPPORTED, "the tensor is of type %s; expected numbers or bools",
+                     leat_dtype_name(dtype));
+}
+
 static void release_whole(void *whole) {
     leat_tensor_release(whole);
 }
@@ -114,6 +128,7 @@ leat_status leat_tensor_view(leat_tensor *whole, int64_t begin, int64_t end, lea
     *view = NULL;
     leat_array part = whole->array;
     LEAT_TRY(leat_expect_host(whole, "the tensor", NULL, error));
+    LEAT_TRY(leat_expect_numbers(part.dtype, error));
     if (part.rank == 0 || begin < 0 || end < begin || end > part.dims[0])
         return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
                          "[%" PRId64 ", %" PRId64 ") is no part of the first axis of %s", begin,
@@ -139,6 +154,7 @@ void leat_tensor_release(leat_tensor *tensor) {
         return;
     if (tensor->release)
         tensor->release(tensor->release_context);
+    leat_contents_destroy(tensor->contents);
     leat_free(tensor);
 }
 

@@ -22,6 +22,11 @@ static void mix_string(uint64_t *hash, const char *string) {
     mix(hash, string ? string : "", string ? strlen(string) : 0);
 }
 
+static void mix_strings(uint64_t *hash, const char *const *strings, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        mix_string(hash, strings[i]);
+}
+
 static void mix_attribute(uint64_t *hash, const leat_attribute *attribute) {
     mix_string(hash, attribute->name);
     switch (attribute->kind) {
@@ -41,8 +46,15 @@ static void mix_attribute(uint64_t *hash, const leat_attribute *attribute) {
         mix(hash, attribute->floats.items, attribute->floats.count * sizeof(float));
         break;
     case LEAT_ATTRIBUTE_TENSOR:
-        mix(hash, attribute->tensor->data, leat_array_bytes(attribute->tensor));
+        if (attribute->tensor->dtype == LEAT_STRING)
+            mix_strings(hash, attribute->tensor->data, attribute->tensor->count);
+        else
+            mix(hash, attribute->tensor->data, leat_array_bytes(attribute->tensor));
         break;
+    case LEAT_ATTRIBUTE_STRINGS:
+        mix_strings(hash, attribute->strings.items, attribute->strings.count);
+        break;
+    case LEAT_ATTRIBUTE_GRAPH: /* it is among its graph's bodies */
     case LEAT_ATTRIBUTE_OTHER:
         break;
     }
@@ -70,6 +82,10 @@ static leat_status mix_weight(uint64_t *hash, const leat_value *value, const lea
     if (!tensor && !leat_file_is_unchanged(value->stored->file))
         return LEAT_FAIL(error, LEAT_IO_ERROR, "\"%s\" has changed since the model was loaded",
                          value->stored->file->path);
+    if (tensor && array.dtype == LEAT_STRING) {
+        mix_strings(hash, tensor->array.data, array.count);
+        return LEAT_OK;
+    }
 
     for (size_t done = 0; done < leat_array_bytes(&array); done += BLOCK_BYTES) {
         size_t size_bytes = leat_min_size(leat_array_bytes(&array) - done, BLOCK_BYTES);
@@ -94,13 +110,24 @@ static leat_status mix_values(uint64_t *hash, const leat_graph *graph, leat_tens
     return LEAT_OK;
 }
 
+static leat_status mix_graph(uint64_t *hash, const leat_graph *graph, leat_tensor *const *weights,
+                             char *block, leat_error *error) {
+    LEAT_FOR_EACH_NODE (node, graph)
+        mix_node(hash, node, graph->registry);
+    for (size_t i = 0; i < graph->bodies.count; i++) {
+        const leat_graph *body = graph->bodies.items[i];
+        for (size_t k = 0; k < body->outputs.count; k++)
+            mix_number(hash, body->outputs.items[k].value->id);
+        LEAT_TRY(mix_graph(hash, body, NULL, block, error));
+    }
+    return mix_values(hash, graph, weights, block, error);
+}
+
 leat_status leat_model_fingerprint(const leat_model *model, const leat_model_version *version,
                                    uint64_t *fingerprint, leat_error *error) {
     const leat_recipe *recipe = &model->recipe;
     *fingerprint = recipe->disabled_passes;
     mix_string(fingerprint, recipe->device ? leat_device_name(recipe->device) : "cpu");
-    LEAT_FOR_EACH_NODE (node, recipe->source)
-        mix_node(fingerprint, node, recipe->source->registry);
     for (size_t i = 0; i < recipe->inputs.count; i++)
         mix_string(fingerprint, recipe->inputs.items[i].name);
     for (size_t i = 0; i < recipe->outputs.count; i++) {
@@ -110,7 +137,7 @@ leat_status leat_model_fingerprint(const leat_model *model, const leat_model_ver
 
     char *block = leat_alloc_aligned(BLOCK_BYTES);
     leat_status status =
-        block ? mix_values(fingerprint, recipe->source, version->weights->tensors, block, error)
+        block ? mix_graph(fingerprint, recipe->source, version->weights->tensors, block, error)
               : leat_out_of_memory(error);
     leat_free(block);
     return status;

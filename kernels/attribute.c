@@ -1,5 +1,6 @@
 #include "kernels/attribute.h"
 
+#include "base/region.h"
 #include "kernels/op.h"
 
 #include <string.h>
@@ -12,6 +13,8 @@ static const char *const kind_names[] = {
     [LEAT_ATTRIBUTE_INTS] = "a list of integers",
     [LEAT_ATTRIBUTE_FLOATS] = "a list of floats",
     [LEAT_ATTRIBUTE_TENSOR] = "a tensor",
+    [LEAT_ATTRIBUTE_STRINGS] = "a list of strings",
+    [LEAT_ATTRIBUTE_GRAPH] = "a graph",
 };
 
 static size_t index_of(const leat_config *config, const char *name) {
@@ -76,6 +79,17 @@ leat_floats leat_config_floats(leat_config *config, const char *name) {
     return found ? found->floats : (leat_floats){0};
 }
 
+leat_strings leat_config_strings(leat_config *config, const char *name) {
+    const leat_attribute *found = take(config, name, LEAT_ATTRIBUTE_STRINGS);
+    return found ? found->strings : (leat_strings){0};
+}
+
+const struct leat_graph *leat_config_graph(leat_config *config, const char *name) {
+    leat_config_require(config, name);
+    const leat_attribute *found = take(config, name, LEAT_ATTRIBUTE_GRAPH);
+    return found ? found->graph : NULL;
+}
+
 const leat_array *leat_config_tensor(leat_config *config, const char *name) {
     const leat_attribute *found = take(config, name, LEAT_ATTRIBUTE_TENSOR);
     return found ? found->tensor : NULL;
@@ -94,6 +108,10 @@ int leat_config_word(leat_config *config, const char *name, const char *const *w
             LEAT_FAIL(config->error, LEAT_UNSUPPORTED,
                       "attribute \"%s\" is \"%s\"; expected one of %s", name, word, choices.chars);
     return 0;
+}
+
+void *leat_config_alloc(leat_config *config, size_t count, size_t item_bytes) {
+    return leat_region_alloc(config->region, count, item_bytes);
 }
 
 leat_status leat_configure(leat_config *config) {

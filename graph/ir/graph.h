@@ -132,6 +132,8 @@ struct leat_graph {
     LEAT_LIST_OF(leat_terminal) inputs, outputs;
     LEAT_LIST_OF(leat_file *) files;
     LEAT_LIST_OF(const char *) warnings;
+    LEAT_LIST_OF(leat_graph *) bodies; /* that it owns; see graph/ir/body.h */
+    size_t capture_count;              /* of a body's inputs */
     leat_image image;
     leat_device *devices[LEAT_MOST_PLACES]; /* once it has been placed; the rest are NULL */
 
@@ -145,7 +147,8 @@ struct leat_graph {
 #define LEAT_FOR_EACH_NODE(node, graph)                                                            \
     for (leat_node * (node) = (graph)->first; (node); (node) = (node)->next)
 
-/* The copy borrows names, attributes, operators and files, so `original` must outlive it. */
+/* The copy borrows names, attributes, bodies, operators and files, so `original` must outlive it.
+ */
 leat_status leat_graph_copy(const leat_graph *original, leat_graph **copy, leat_error *error);
 
 /* Adds a reference, for leat_graph_destroy to drop. Returns its argument. */

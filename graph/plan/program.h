@@ -50,6 +50,7 @@ typedef struct leat_step {
     size_t *outputs; /* slots */
     bool joins_rows; /* one call can serve the rows of all records in a slice */
     size_t slab_offset;
+    struct leat_body *bodies; /* of control flow; its runner makes and frees them */
     const leat_compiled *compiled; /* on a device, unless it is a copy or a view; else NULL */
 
     _Atomic(leat_packed *)
@@ -58,7 +59,8 @@ typedef struct leat_step {
 
 typedef struct leat_program {
     leat_graph *graph; /* the program's own; the arrays below live in its region */
-    leat_pool *pool;   /* borrowed */
+    const leat_recipe *recipe;
+    leat_pool *pool; /* borrowed */
     leat_cpu cpu;
     leat_budget_terms budget;
     leat_passes disabled_passes;
@@ -89,6 +91,7 @@ typedef struct leat_program {
     size_t copy_count;   /* of packed weights */
     size_t packed_bytes; /* of one copy, at load */
     size_t constant_bytes; /* that runs read as they are */
+    size_t body_bytes;     /* the weights of the bodies that were compiled with it */
 
     size_t place_count;                                   /* the host among them */
     struct leat_block **device_weights[LEAT_MOST_PLACES]; /* by slot, for each device */
@@ -96,7 +99,7 @@ typedef struct leat_program {
     leat_cache bindings, plans;
 } leat_program;
 
-/* The recipe's source must outlive the program. The rest is as for leat_recipe_apply. */
+/* The recipe and its source must outlive the program. The rest is as for leat_recipe_apply. */
 leat_status leat_program_create(const leat_recipe *recipe, leat_tensor *const *weights,
                                 const leat_array *samples, leat_program **program,
                                 leat_error *error);
@@ -104,17 +107,26 @@ leat_status leat_program_create(const leat_recipe *recipe, leat_tensor *const *w
 /* Accepts NULL. */
 void leat_program_destroy(leat_program *program);
 
+/* Whether its inputs have those element types and ranks. Accepts NULL, for any. */
+bool leat_program_takes(const leat_program *program, const leat_array *inputs);
+
 /* Fills a list that runs parallel to `operands` with pointers into `arrays`, which has one for each
  * slot. A step's part of the list is what leat_node_call takes. */
 void leat_point_operands(const leat_program *program, leat_array *arrays, leat_array **pointers);
 
 static inline size_t leat_program_weight_bytes(const leat_program *program) {
-    return program->copy_count * program->packed_bytes + program->constant_bytes;
+    return program->copy_count * program->packed_bytes + program->constant_bytes +
+           program->body_bytes;
 }
 
 /* What the budget leaves for frames. */
 static inline size_t leat_program_room(const leat_program *program) {
     return program->budget.bytes - leat_program_weight_bytes(program);
+}
+
+/* The limit for a run's strings and sequences. */
+static inline size_t leat_program_store_bytes(const leat_program *program) {
+    return leat_max_size(leat_program_room(program), 1);
 }
 
 /* Fails, since a run would need that much beside the weights. */

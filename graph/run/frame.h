@@ -113,6 +113,7 @@ typedef struct leat_worker_frame {
     leat_errand *errands;                        /* per step, if there is a device */
 
     leat_step_time *times; /* the caller's, or NULL */
+    leat_store *store;     /* the caller's, for the strings and sequences that steps make */
 } leat_worker_frame;
 
 leat_status leat_worker_frame_create(leat_program *program, leat_worker_frame **frame,

@@ -1,5 +1,6 @@
 #include "graph/run/runner.h"
 
+#include "graph/run/bodies.h"
 #include "graph/run/outputs.h"
 #include "graph/run/schedule.h"
 #include "graph/run/step.h"
@@ -12,6 +13,7 @@ typedef struct batch {
     leat_tensor **outputs;
     bool knows_outputs, outputs_are_ready;
     const leat_run_terms *terms;
+    leat_store store; /* unless the terms have one */
 
     /* Relaxed. Slices are claimed in order, and one that fails lets those in progress finish, so
      * the least that fails is the same in every run. */
@@ -46,6 +48,7 @@ static leat_status run_on_frame(batch *run, leat_worker_frame *frame, size_t sli
                           .batch_size = schedule->record_count};
     record.binding = leat_schedule_slice(schedule, slice, &record.first);
     frame->times = run->terms->times;
+    frame->store = run->terms->store ? run->terms->store : &run->store;
 
     LEAT_TRY(leat_worker_frame_load(frame, &record, 1, terms, error));
     LEAT_TRY(run_steps(run, frame, task, error));
@@ -151,6 +154,7 @@ leat_status leat_runner_run(leat_runner *runner, leat_array *inputs, leat_tensor
                  .inputs = inputs,
                  .outputs = outputs,
                  .terms = terms,
+                 .store.most_bytes = leat_program_store_bytes(runner->program),
                  .failed_slice = LEAT_NONE};
     leat_status status = leat_schedule_init(&run.schedule, runner->program, inputs,
                                             leat_pool_worker_count(runner->pool), error);
@@ -158,6 +162,9 @@ leat_status leat_runner_run(leat_runner *runner, leat_array *inputs, leat_tensor
         status = run_scheduled(&run, error);
     if (status != LEAT_OK && run.outputs_are_ready)
         *suspects = find_suspects(&run);
+    if (!terms->store)
+        status = leat_outputs_finish(runner->program, outputs, status, error);
+    leat_store_deinit(&run.store);
     leat_schedule_deinit(&run.schedule);
     return status;
 }
@@ -170,11 +177,13 @@ static void deinit(void *object) {
     leat_dataflow_deinit(&runner->ordered);
     leat_dataflow_deinit(&runner->dataflow);
     leat_frames_deinit(&runner->frames);
+    leat_bodies_deinit(runner->program);
     leat_program_destroy(runner->program);
 }
 
 static leat_status build(leat_runner *runner, leat_frame_limits limits, leat_error *error) {
     leat_program *program = runner->program;
+    LEAT_TRY(leat_bodies_init(program, limits.idle_ns, error));
     LEAT_TRY(leat_frames_init(&runner->frames, program, runner->pool, limits, error));
     LEAT_TRY(leat_dataflow_init(&runner->dataflow, program, false, error));
     if (program->budget.is_given || program->place_count > 1)

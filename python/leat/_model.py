@@ -24,12 +24,14 @@ class Port:
     """An input or output of a model.
 
     In `shape` a free dimension is its name, or None if it has none. `dtype` and `shape` are None
-    where the model does not declare them.
+    where the model does not declare them. An output that ZipMap makes is a dense array, and
+    `labels` names its columns.
     """
 
     name: str
     dtype: np.dtype[Any] | None
     shape: Shape | None
+    labels: tuple[int | str, ...] | None = None
 
 
 class Model:
@@ -165,8 +167,8 @@ class Model:
         return info
 
     def __repr__(self) -> str:
-        inputs = ", ".join(_describe(*fields) for fields in self._native.inputs())
-        outputs = ", ".join(_describe(*fields) for fields in self._native.outputs())
+        inputs = ", ".join(_describe(*fields[:3]) for fields in self._native.inputs())
+        outputs = ", ".join(_describe(*fields[:3]) for fields in self._native.outputs())
         return f"<leat.Model {self._path!r}: ({inputs}) -> ({outputs})>"
 
     def __reduce__(self) -> NoReturn:
@@ -274,8 +276,10 @@ def _iterate(records: Iterable[Mapping[str, ArrayLike]]) -> Iterator[Mapping[str
         raise ArgumentTypeError(message) from error
 
 
-def _port(name: str, dtype: str | None, shape: Shape | None) -> Port:
-    return Port(name, dtype_named(dtype) if dtype else None, shape)
+def _port(
+    name: str, dtype: str | None, shape: Shape | None, labels: tuple[int | str, ...] | None
+) -> Port:
+    return Port(name, dtype_named(dtype) if dtype else None, shape, labels)
 
 
 def _describe(name: str, dtype: str | None, shape: Shape | None) -> str:

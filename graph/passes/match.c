@@ -97,10 +97,18 @@ bool leat_match_scalar(const leat_value *value, float *number) {
     return true;
 }
 
+/* As a float16 model has it. */
+static float in_float16(float number) {
+    uint16_t bits;
+    leat_store_double(LEAT_FLOAT16, &bits, 0, number);
+    return (float)leat_load_double(LEAT_FLOAT16, &bits, 0);
+}
+
 static bool is_about(const leat_value *value, float wanted) {
     static const float tolerance = 2e-7f; /* a unit or two in the last place */
     float number;
-    return leat_match_scalar(value, &number) && fabsf(number - wanted) <= tolerance * fabsf(wanted);
+    return leat_match_scalar(value, &number) &&
+           (fabsf(number - wanted) <= tolerance * fabsf(wanted) || number == in_float16(wanted));
 }
 
 leat_value *leat_match_with(const leat_value *value, const char *op_name, float number) {

@@ -7,6 +7,8 @@
 
 enum {
     ATEN,
+    WIDEN,
+    COMPOSITES,
     FOLD,
     SIMPLIFY,
     TRANSPOSES,
@@ -30,6 +32,8 @@ static const struct {
     leat_rule *rule;
 } passes[PASS_COUNT] = {
     [ATEN] = {NULL, leat_lower_aten},
+    [WIDEN] = {"widen", leat_widen},
+    [COMPOSITES] = {NULL, leat_expand},
     [FOLD] = {"fold", leat_fold},
     [SIMPLIFY] = {"simplify", leat_simplify},
     [TRANSPOSES] = {"transposes", leat_merge_transposes},
@@ -52,6 +56,8 @@ static const struct {
  * A sweep does not visit the nodes that it adds, which is why tidying comes round again. */
 static const leat_passes sweeps[] = {
     ONLY(ATEN),
+    ONLY(WIDEN),
+    ONLY(COMPOSITES),
     ONLY(FOLD) | ONLY(SIMPLIFY) | ONLY(TRANSPOSES) | ONLY(GATHERS),
     ONLY(NORM) | ONLY(ACTIVATION) | ONLY(ATTENTION),
     ONLY(LOWER),

@@ -18,6 +18,8 @@ leat_status leat_optimise(leat_graph *graph, const leat_cpu *cpu, leat_passes di
 bool leat_node_is_unknown(const leat_node *node);
 
 leat_rule leat_lower_aten;      /* turns PyTorch's operators into ONNX's */
+leat_rule leat_widen;           /* computes on 16-bit floats in float32 */
+leat_rule leat_expand;          /* writes composite operators in terms of simpler ones */
 leat_rule leat_fold;            /* computes nodes of constants */
 leat_rule leat_simplify;        /* removes shape arithmetic, and nodes that do nothing */
 leat_rule leat_simplify_gather; /* finds one whose indices only count */

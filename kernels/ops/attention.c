@@ -1,8 +1,8 @@
 /* The rules of Attention and FusedAttention. */
 #include "kernels/ops/attention.h"
 
+#include "kernels/ops/composite.h"
 #include "kernels/registry.h"
-#include "kernels/rules.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -16,9 +16,31 @@ enum {
 
     /* From this opset on, a mask with too few keys is padded, not broadcast. */
     PADDED_MASK_OPSET = 24,
-    MOST_ONNX_INPUTS = 7,
-    MOST_ONNX_OUTPUTS = 4,
 };
+
+static leat_status expect_between(leat_config *config, const char *name, int64_t least,
+                                  int64_t most) {
+    int64_t value = leat_config_int(config, name, least);
+    if (value >= least && value <= most)
+        return LEAT_OK;
+    return LEAT_FAIL(config->error, LEAT_MALFORMED,
+                     "attribute \"%s\" is %" PRId64 "; expected %" PRId64 " to %" PRId64, name,
+                     value, least, most);
+}
+
+/* Those that only the node's expansion reads. */
+static leat_status check_expanded_attributes(leat_config *config) {
+    int64_t precision = leat_config_int(config, "softmax_precision", LEAT_FLOAT32);
+    if (precision < 0 || precision > LEAT_BFLOAT16 ||
+        !leat_dtype_in((leat_dtype)precision, LEAT_FLOATS))
+        return LEAT_FAIL(config->error, LEAT_UNSUPPORTED,
+                         "attribute \"softmax_precision\" is ONNX's type %" PRId64 "; expected %s",
+                         precision, leat_dtypes_phrase(LEAT_FLOATS).chars);
+
+    LEAT_TRY(expect_between(config, "qk_matmul_output_mode", 0, LEAT_SCORE_STAGE_COUNT - 1));
+    LEAT_TRY(expect_between(config, "left_window_size", -1, INT64_MAX));
+    return expect_between(config, "right_window_size", -1, INT64_MAX);
+}
 
 static leat_status configure(leat_config *config) {
     leat_attention_params *params = config->params;
@@ -32,14 +54,7 @@ static leat_status configure(leat_config *config) {
     params->guard = LEAT_ZERO_IF_ALL_MASKED;
     params->fill = -INFINITY;
     params->broadcasts_keys = config->opset < PADDED_MASK_OPSET;
-    leat_config_ignore(config, "qk_matmul_output_mode"); /* of an output that is refused */
-
-    int64_t precision = leat_config_int(config, "softmax_precision", LEAT_FLOAT32);
-    if (precision != LEAT_FLOAT32 || leat_config_int(config, "left_window_size", -1) != -1 ||
-        leat_config_int(config, "right_window_size", -1) != -1)
-        return LEAT_FAIL(config->error, LEAT_UNSUPPORTED,
-                         "sliding windows, and a softmax in another type, are not supported");
-    return LEAT_OK;
+    return check_expanded_attributes(config);
 }
 
 /* ---- Shapes ---- */
@@ -48,7 +63,7 @@ static leat_status configure(leat_config *config) {
 static leat_status find_sizes(leat_inference *node, size_t input, leat_dim sizes[RANK]) {
     const leat_heads *heads = &((const leat_attention_params *)node->params)->heads[input];
     const leat_type *type = node->inputs[input];
-    LEAT_TRY(leat_expect_dtype(node, input, LEAT_ONLY(LEAT_FLOAT32)));
+    LEAT_TRY(leat_expect_dtype(node, input, LEAT_FLOATS));
     LEAT_TRY(leat_expect_rank(node, input, RANK - 1, RANK));
     for (int axis = 0; axis < type->rank; axis++)
         sizes[axis] = type->dims[axis];
@@ -85,55 +100,86 @@ static leat_status expect_agreement(leat_inference *node, const leat_dim *q, con
 static leat_status expect_mask(leat_inference *node, size_t input, const leat_type *scores) {
     const leat_attention_params *params = node->params;
     const leat_type *mask = leat_input_type(node, input);
-    LEAT_TRY(leat_expect_dtype(node, input, LEAT_ONLY(LEAT_FLOAT32) | LEAT_ONLY(LEAT_BOOL)));
     LEAT_TRY(leat_expect_rank(node, input, 0, RANK));
 
     for (int back = 1; mask && back <= mask->rank; back++) {
         leat_dim size = mask->dims[mask->rank - back];
         if (!leat_dim_differs(size, scores->dims[RANK - back]))
             continue;
-        if (back == 1 && !params->broadcasts_keys)
-            return LEAT_FAIL(node->error, LEAT_UNSUPPORTED,
-                             "a mask with fewer keys than the scores is not supported");
-        if (leat_dim_differs(size, leat_dim_of(1)))
+        bool may_fit = back == 1 && !params->broadcasts_keys
+                           ? !leat_dim_at_most(scores->dims[RANK - 1], size)
+                           : !leat_dim_differs(size, leat_dim_of(1));
+        if (!may_fit)
             return LEAT_REFUSE(node, "the mask has shape %s; expected one that broadcasts to %s",
                                leat_shape_phrase(mask).chars, leat_shape_phrase(scores).chars);
     }
     return LEAT_OK;
 }
 
-static leat_status shape(leat_inference *node) {
-    const leat_attention_params *params = node->params;
-    leat_dim q[RANK] = {0}, k[RANK] = {0}, v[RANK] = {0};
-    LEAT_TRY(find_sizes(node, LEAT_ATTENTION_Q, q));
-    LEAT_TRY(find_sizes(node, LEAT_ATTENTION_K, k));
-    LEAT_TRY(find_sizes(node, LEAT_ATTENTION_V, v));
-    LEAT_TRY(expect_agreement(node, q, k, v));
+/* Puts a cache, if there is one, before the keys or the values. */
+static leat_status add_past(leat_inference *node, size_t input, size_t past_input,
+                            leat_type *present) {
+    const leat_type *past = leat_input_type(node, past_input);
+    if (!past)
+        return LEAT_OK;
 
-    leat_type scores = {LEAT_FLOAT32, RANK, .dims = {q[BATCH], q[HEADS], q[LENGTH], k[LENGTH]}};
-    LEAT_TRY(expect_mask(node, LEAT_FIRST_MASK, &scores));
-    LEAT_TRY(expect_mask(node, LEAT_SECOND_MASK, &scores));
-
-    leat_type *y = &node->outputs[0];
-    if (params->is_fused)
-        *y = (leat_type){LEAT_FLOAT32, RANK, .dims = {q[BATCH], q[LENGTH], q[HEADS], v[DEPTH]}};
-    else if (node->inputs[LEAT_ATTENTION_Q]->rank == RANK)
-        *y = (leat_type){LEAT_FLOAT32, RANK, .dims = {q[BATCH], q[HEADS], q[LENGTH], v[DEPTH]}};
-    else
-        *y = (leat_type){LEAT_FLOAT32, RANK - 1,
-                         .dims = {q[BATCH], q[LENGTH], leat_dim_mul(q[HEADS], v[DEPTH])}};
+    leat_type expected = *present;
+    expected.dims[LENGTH] = leat_dim_unknown();
+    LEAT_TRY(leat_expect_same_dtype(node, past_input, input));
+    LEAT_TRY(leat_expect_shape(node, past_input, &expected));
+    present->dims[LENGTH] = leat_dim_add(past->dims[LENGTH], present->dims[LENGTH]);
     return LEAT_OK;
 }
 
-static leat_status onnx_shape(leat_inference *node) {
-    if (node->input_count > LEAT_SECOND_MASK || node->output_count > 1)
-        return LEAT_FAIL(node->error, LEAT_UNSUPPORTED,
-                         "caches of keys and values, and outputs but the first, are not supported");
-    if (node->inputs[LEAT_ATTENTION_Q]->dtype != LEAT_FLOAT32)
-        return LEAT_FAIL(node->error, LEAT_UNSUPPORTED,
-                         "its inputs are %s; only float32 is supported",
-                         leat_dtype_name(node->inputs[LEAT_ATTENTION_Q]->dtype));
-    return shape(node);
+static leat_status add_caches(leat_inference *node, leat_type *k, leat_type *v) {
+    bool has_past = leat_input_type(node, LEAT_PAST_KEYS);
+    if (has_past != (leat_input_type(node, LEAT_PAST_VALUES) != NULL) ||
+        (has_past && leat_input_type(node, LEAT_KEY_COUNTS)))
+        return LEAT_REFUSE(node, "its caches do not go together; expected past keys with past "
+                                 "values, or else counts of keys");
+
+    LEAT_TRY(leat_expect_dtype(node, LEAT_KEY_COUNTS, LEAT_ONLY(LEAT_INT64)));
+    LEAT_TRY(leat_expect_shape(node, LEAT_KEY_COUNTS,
+                               &(leat_type){LEAT_INT64, 1, .dims = {k->dims[BATCH]}}));
+    LEAT_TRY(add_past(node, LEAT_ATTENTION_K, LEAT_PAST_KEYS, k));
+    return add_past(node, LEAT_ATTENTION_V, LEAT_PAST_VALUES, v);
+}
+
+static leat_type result_type(const leat_inference *node, const leat_dim *q, leat_dim depth) {
+    const leat_type *queries = node->inputs[LEAT_ATTENTION_Q];
+    if (((const leat_attention_params *)node->params)->is_fused)
+        return (leat_type){queries->dtype, RANK, .dims = {q[BATCH], q[LENGTH], q[HEADS], depth}};
+    if (queries->rank == RANK)
+        return (leat_type){queries->dtype, RANK, .dims = {q[BATCH], q[HEADS], q[LENGTH], depth}};
+    return (leat_type){queries->dtype, RANK - 1,
+                       .dims = {q[BATCH], q[LENGTH], leat_dim_mul(q[HEADS], depth)}};
+}
+
+static leat_status shape(leat_inference *node) {
+    const leat_attention_params *params = node->params;
+    leat_dim q[RANK] = {0};
+    leat_type k = {.dtype = node->inputs[LEAT_ATTENTION_Q]->dtype, .rank = RANK};
+    leat_type v = {.dtype = node->inputs[LEAT_ATTENTION_V]->dtype, .rank = RANK};
+    LEAT_TRY(find_sizes(node, LEAT_ATTENTION_Q, q));
+    LEAT_TRY(find_sizes(node, LEAT_ATTENTION_K, k.dims));
+    LEAT_TRY(find_sizes(node, LEAT_ATTENTION_V, v.dims));
+    LEAT_TRY(leat_expect_same_dtype(node, LEAT_ATTENTION_K, LEAT_ATTENTION_Q));
+    LEAT_TRY(expect_agreement(node, q, k.dims, v.dims));
+
+    /* Only FusedAttention has a second mask, where ONNX's has past keys. */
+    bool has_caches = !params->is_fused;
+    if (has_caches)
+        LEAT_TRY(add_caches(node, &k, &v));
+    leat_type scores = {k.dtype, RANK, .dims = {q[BATCH], q[HEADS], q[LENGTH], k.dims[LENGTH]}};
+    LEAT_TRY(expect_mask(node, LEAT_FIRST_MASK, &scores));
+    if (!has_caches)
+        LEAT_TRY(expect_mask(node, LEAT_SECOND_MASK, &scores));
+
+    node->outputs[0] = result_type(node, q, v.dims[DEPTH]);
+    leat_output_optional(node, LEAT_PRESENT_KEYS, k);
+    leat_output_optional(node, LEAT_PRESENT_VALUES, v);
+    leat_output_optional(node, LEAT_ATTENTION_SCORES, scores);
+    return LEAT_OK;
 }
 
 static int records(const leat_inference *node, size_t input, int axis) {
@@ -158,10 +204,10 @@ static int records(const leat_inference *node, size_t input, int axis) {
 const leat_op leat_attention_ops[] = {
     {.name = "Attention",
      .since = 23,
-     .max_inputs = MOST_ONNX_INPUTS,
-     .max_outputs = MOST_ONNX_OUTPUTS,
+     .max_inputs = LEAT_ONNX_ATTENTION_INPUT_COUNT,
+     .max_outputs = LEAT_ATTENTION_OUTPUT_COUNT,
      .configure = configure,
-     .shape = onnx_shape,
+     .shape = shape,
      ATTENTION},
     {.name = "FusedAttention",
      .domain = LEAT_OWN_DOMAIN,

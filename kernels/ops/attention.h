@@ -16,6 +16,31 @@ enum leat_attention_input {
     LEAT_ATTENTION_INPUT_COUNT
 };
 
+/* ONNX's operator has these after its one mask. The kernel knows nothing of them, of windows, or of
+ * types but float32: a node that asks for such things is expanded, like a composite one. */
+enum leat_onnx_attention_input {
+    LEAT_PAST_KEYS = LEAT_SECOND_MASK,
+    LEAT_PAST_VALUES,
+    LEAT_KEY_COUNTS,
+    LEAT_ONNX_ATTENTION_INPUT_COUNT
+};
+
+enum leat_attention_output {
+    LEAT_PRESENT_KEYS = 1,
+    LEAT_PRESENT_VALUES,
+    LEAT_ATTENTION_SCORES,
+    LEAT_ATTENTION_OUTPUT_COUNT
+};
+
+/* Where that last output is taken. */
+enum leat_score_stage {
+    LEAT_SCALED_SCORES,
+    LEAT_CAPPED_SCORES,
+    LEAT_MASKED_SCORES,
+    LEAT_SOFTMAX_SCORES,
+    LEAT_SCORE_STAGE_COUNT
+};
+
 /* An operand is [batch, heads, length, depth], and then this is zeroed; or it is [batch, length,
  * width], and its heads lie side by side from column `offset` on. */
 typedef struct leat_heads {
@@ -44,7 +69,7 @@ typedef struct leat_attention_params {
 
     bool is_fused; /* the output is [batch, queries, heads, depth]; otherwise it is like the queries
                     */
-    bool broadcasts_keys; /* a mask may have one key for all */
+    bool broadcasts_keys; /* a mask may have one key for all; otherwise it hides those it lacks */
 } leat_attention_params;
 
 /* The steps of leat_op that compute. */

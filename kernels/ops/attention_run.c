@@ -87,6 +87,10 @@ static attention attention_of(const leat_call *call) {
                    .bias = mask_operand(call, LEAT_FLOAT32),
                    .selection = mask_operand(call, LEAT_BOOL)};
 
+    const leat_array *mask = leat_input(call, LEAT_FIRST_MASK);
+    if (mask && mask->rank > 0 && !params->broadcasts_keys)
+        a.k.length = a.v.length = (size_t)mask->dims[mask->rank - 1];
+
     const leat_array *y = call->outputs[0];
     a.y = params->is_fused || y->rank < RANK
               ? heads_last(y, (leat_heads){.count = (int64_t)a.q.heads})
@@ -230,7 +234,20 @@ static void run_band(const attention *a, size_t batch, size_t head, size_t band)
         a->cpu->arithmetic(LEAT_MUL, y, 1, &a->inverses[row], 0, y, a->v.depth);
 }
 
+/* A node of other types has been expanded, unless they were not known by then. */
+static leat_status expect_float32(const leat_call *call, const leat_work *work) {
+    for (size_t i = 0; i < call->input_count; i++) {
+        const leat_array *input = call->inputs[i];
+        if (input && input->dtype != LEAT_FLOAT32 && input->dtype != LEAT_BOOL)
+            return LEAT_FAIL(work->error, LEAT_UNSUPPORTED,
+                             "input %zu is %s; expected float32 where a rank depends on data", i,
+                             leat_dtype_name(input->dtype));
+    }
+    return LEAT_OK;
+}
+
 leat_status leat_attention_run(const leat_call *call, const leat_work *work) {
+    LEAT_TRY(expect_float32(call, work));
     attention a = attention_of(call);
     a.keys = work->scratch;
     a.values = a.keys + key_floats(&a);

@@ -1,5 +1,6 @@
 /* BatchNormalization with stored statistics: a factor and a shift for each channel. */
 #include "kernels/elementwise.h"
+#include "kernels/ops/composite.h"
 
 #include <math.h>
 
@@ -19,25 +20,23 @@ enum batch_norm_phase {
 };
 
 enum {
+    RUNNING_OUTPUT_COUNT = 3,
     TRAINING_OUTPUT_COUNT = 5
 };
 
 typedef struct batch_norm_params {
     float epsilon;
     bool per_element; /* opset 7's spatial = 0: statistics for each element of a record */
+    bool is_training; /* then the node is expanded, like a composite one */
 } batch_norm_params;
-
-static leat_status refuse_training(leat_error *error) {
-    return LEAT_FAIL(error, LEAT_UNSUPPORTED,
-                     "it is in training mode; export the model in inference mode");
-}
 
 static leat_status configure_batch_norm(leat_config *config) {
     batch_norm_params *params = config->params;
     params->epsilon = leat_config_float(config, "epsilon", 1e-5f);
     params->per_element = leat_config_int(config, "spatial", 1) == 0;
-    leat_config_ignore(config, "momentum");
-    return leat_config_int(config, "training_mode", 0) ? refuse_training(config->error) : LEAT_OK;
+    params->is_training = leat_config_int(config, "training_mode", 0) != 0;
+    leat_config_float(config, "momentum", 0); /* for the expansion */
+    return LEAT_OK;
 }
 
 /* The shape of each input but x. An x of rank 1 has a single channel. */
@@ -53,30 +52,22 @@ static leat_type statistics_shape(const leat_inference *node) {
     return shape;
 }
 
-static leat_status expect_shape(leat_inference *node, size_t input, const leat_type *shape) {
-    const leat_type *type = node->inputs[input];
-    bool differs = type->rank != shape->rank;
-    for (int axis = 0; !differs && axis < shape->rank; axis++)
-        differs = leat_dim_differs(type->dims[axis], shape->dims[axis]);
-
-    if (!differs)
-        return LEAT_OK;
-    return LEAT_REFUSE(node, "input %zu has shape %s; expected %s", input,
-                       leat_shape_phrase(type).chars, leat_shape_phrase(shape).chars);
-}
-
 static leat_status shape_batch_norm(leat_inference *node) {
-    if (node->output_count > 1)
-        return refuse_training(node->error);
+    const batch_norm_params *params = node->params;
+    if (node->output_count > (params->is_training ? RUNNING_OUTPUT_COUNT : 1))
+        return LEAT_FAIL(node->error, LEAT_UNSUPPORTED,
+                         "it is in training mode as before opset 14; export it in inference mode");
     LEAT_TRY(leat_expect_dtype(node, X, LEAT_FLOATS));
     LEAT_TRY(leat_expect_rank(node, X, 1, LEAT_MAX_RANK));
 
     const leat_type shape = statistics_shape(node);
     for (size_t input = SCALE; input < INPUT_COUNT; input++) {
         LEAT_TRY(leat_expect_dtype(node, input, LEAT_FLOATS));
-        LEAT_TRY(expect_shape(node, input, &shape));
+        LEAT_TRY(leat_expect_shape(node, input, &shape));
     }
     leat_output_like(node, X);
+    leat_output_optional(node, 1, *node->inputs[MEAN]);
+    leat_output_optional(node, 2, *node->inputs[VARIANCE]);
     return LEAT_OK;
 }
 

@@ -1,7 +1,8 @@
-/* Cast and CastLike. */
+/* Cast, CastLike and BitCast. */
 #include "kernels/elementwise.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 /* These concern only the 8-bit floats. */
 static leat_status ignore_rounding(leat_config *config) {
@@ -68,6 +69,29 @@ static leat_status run_cast(const leat_call *call, const leat_work *work) {
     return LEAT_OK;
 }
 
+static leat_status shape_bit_cast(leat_inference *node) {
+    const leat_dtype from = node->inputs[0]->dtype, to = *(const leat_dtype *)node->params;
+    if (leat_dtype_size(from) != leat_dtype_size(to))
+        return LEAT_REFUSE(node, "input 0 is %s; expected a type of the size of %s",
+                           leat_dtype_name(from), leat_dtype_name(to));
+    leat_output_like(node, 0);
+    node->outputs[0].dtype = to;
+    return LEAT_OK;
+}
+
+static leat_status run_bit_cast(const leat_call *call, const leat_work *work) {
+    const leat_array *output = call->outputs[0];
+    const leat_span span = leat_elementwise_span(call, work);
+    const void *x = leat_element_at(call->inputs[0], span.begin);
+    void *y = leat_element_at(output, span.begin);
+
+    if (output->dtype == LEAT_BOOL) /* which is only ever 0 or 1 */
+        leat_convert(LEAT_BOOL, y, LEAT_UINT8, x, span.end - span.begin);
+    else
+        memmove(y, x, (span.end - span.begin) * leat_dtype_size(output->dtype));
+    return LEAT_OK;
+}
+
 const leat_op leat_cast_ops[] = {
     {
         .name = "Cast",
@@ -89,6 +113,16 @@ const leat_op leat_cast_ops[] = {
         .records = records_cast_like,
         .tiles = leat_elementwise_tiles,
         .run = run_cast,
+    },
+    {
+        .name = "BitCast",
+        .since = 26,
+        LEAT_ELEMENTWISE(1, 1),
+        .params_bytes = sizeof(leat_dtype),
+        .configure = configure_cast,
+        .shape = shape_bit_cast,
+        .records = leat_records_broadcast,
+        .run = run_bit_cast,
     },
     {0},
 };

@@ -1,6 +1,8 @@
-/* CumSum and CumProd. Floats accumulate as doubles, so a long axis does not drift. */
+/* CumSum, CumProd and LogCumSumExp. Floats accumulate as doubles, so a long axis does not drift. */
 #include "kernels/ops/lanes.h"
 #include "kernels/rules.h"
+
+#include <math.h>
 
 enum {
     DATA,
@@ -11,6 +13,10 @@ typedef struct cumulative_params {
     bool multiplies;
     bool exclusive; /* an element's total leaves that element out */
     bool reverse;
+
+    /* Of LogCumSumExp, which has no input for its axis. */
+    bool is_logarithmic;
+    int64_t axis;
 } cumulative_params;
 
 static leat_status configure(leat_config *config) {
@@ -22,17 +28,26 @@ static leat_status configure(leat_config *config) {
     return LEAT_OK;
 }
 
+static leat_status configure_logarithmic(leat_config *config) {
+    *(cumulative_params *)config->params =
+        (cumulative_params){.is_logarithmic = true, .axis = leat_config_int(config, "axis", 0)};
+    return LEAT_OK;
+}
+
 /* ---- Shapes ---- */
 
 static leat_dim given_axis(const leat_inference *node) {
-    const leat_type *axis = node->inputs[AXIS];
+    const leat_type *axis = leat_input_type(node, AXIS);
+    if (!axis)
+        return leat_dim_of(((const cumulative_params *)node->params)->axis);
     return leat_dim_is(leat_type_count(axis), 1) ? leat_type_element(axis, 0) : leat_dim_unknown();
 }
 
 static leat_status shape(leat_inference *node) {
-    LEAT_TRY(leat_expect_dtype(node, DATA, LEAT_NUMBERS));
+    bool is_logarithmic = ((const cumulative_params *)node->params)->is_logarithmic;
+    LEAT_TRY(leat_expect_dtype(node, DATA, is_logarithmic ? LEAT_FLOATS : LEAT_NUMBERS));
     LEAT_TRY(leat_expect_dtype(node, AXIS, LEAT_INDICES));
-    if (leat_dim_differs(leat_type_count(node->inputs[AXIS]), leat_dim_of(1)))
+    if (!is_logarithmic && leat_dim_differs(leat_type_count(node->inputs[AXIS]), leat_dim_of(1)))
         return LEAT_REFUSE(node, "the axis has shape %s; expected one element",
                            leat_shape_phrase(node->inputs[AXIS]).chars);
 
@@ -54,10 +69,16 @@ static int records(const leat_inference *node, size_t input, int axis) {
 
 /* The shape does not depend on the axis, so the rule may never have seen it. */
 static leat_status find_axis(const leat_call *call, int *axis, leat_error *error) {
-    const leat_array *given = call->inputs[AXIS];
+    const leat_array *given = leat_input(call, AXIS);
+    int64_t named = given ? leat_load_int64(given->dtype, given->data, 0)
+                          : ((const cumulative_params *)call->params)->axis;
     leat_inference checker = {.error = error};
-    return leat_expect_axis(&checker, leat_load_int64(given->dtype, given->data, 0),
-                            call->inputs[DATA]->rank, axis);
+    return leat_expect_axis(&checker, named, call->inputs[DATA]->rank, axis);
+}
+
+/* log(exp(a) + exp(b)). Equal infinities have no difference to take. */
+static double add_logarithms(double a, double b) {
+    return a == b ? a + M_LN2 : fmax(a, b) + log1p(exp(-fabs(a - b)));
 }
 
 /* Takes the row of `count` lanes at `first` into the totals, and replaces it with its results. */
@@ -65,7 +86,9 @@ static void accumulate_row(const cumulative_params *params, bool real, leat_lane
                            leat_lanes *rows, size_t first, size_t count) {
     for (size_t i = 0, lane = first; i < count; i++, lane++) {
         uint64_t before = totals->naturals[i];
-        if (real && params->multiplies)
+        if (params->is_logarithmic)
+            totals->reals[i] = add_logarithms(totals->reals[i], rows->reals[lane]);
+        else if (real && params->multiplies)
             totals->reals[i] *= rows->reals[lane];
         else if (real)
             totals->reals[i] += rows->reals[lane];
@@ -85,7 +108,9 @@ static void accumulate_strip(const leat_call *call, const leat_strips *strips, l
     leat_lanes totals, rows;
     size_t count = strip.width;
     if (real)
-        LEAT_EACH_LANE(totals.reals[i] = params->multiplies ? 1 : 0);
+        LEAT_EACH_LANE(totals.reals[i] = params->is_logarithmic ? -INFINITY
+                                         : params->multiplies   ? 1
+                                                                : 0);
     else
         LEAT_EACH_LANE(totals.naturals[i] = params->multiplies ? 1 : 0);
 
@@ -131,5 +156,8 @@ static leat_status run(const leat_call *call, const leat_work *work) {
 const leat_op leat_cumulative_ops[] = {
     CUMULATIVE("CumSum", 11, false),
     CUMULATIVE("CumProd", 26, true),
+    {"LogCumSumExp", .since = 29, .min_inputs = 1, .max_inputs = 1, .facts = LEAT_OP_PURE,
+     .params_bytes = sizeof(cumulative_params), .configure = configure_logarithmic, .shape = shape,
+     .records = records, .tiles = tiles, .run = run},
     {0},
 };

@@ -3,6 +3,7 @@
 #include "graph/passes/expand.h"
 
 #include "graph/passes/passes.h"
+#include "kernels/ops/attention.h"
 #include "kernels/ops/microsoft.h"
 
 #include <string.h>
@@ -16,6 +17,7 @@ static const struct {
     {"", leat_decoder_expansions},
     {"", leat_attention_expansions},
     {"", leat_quantize_expansions},
+    {LEAT_PREVIEW_DOMAIN, leat_preview_expansions},
     {LEAT_MICROSOFT_DOMAIN, leat_microsoft_expansions},
     {LEAT_MICROSOFT_DOMAIN, leat_microsoft_attention_expansions},
 };

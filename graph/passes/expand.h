@@ -18,12 +18,13 @@ typedef struct leat_expansion {
     bool keeps_halves; /* otherwise inputs of 16-bit floats come as float32 */
 } leat_expansion;
 
-/* Each ends with one that has no name. Those of the last two are in ONNX Runtime's domain. */
+/* Each ends with one that has no name. */
 extern const leat_expansion leat_function_expansions[];
 extern const leat_expansion leat_einsum_expansions[];
 extern const leat_expansion leat_decoder_expansions[];
 extern const leat_expansion leat_attention_expansions[];
 extern const leat_expansion leat_quantize_expansions[];
+extern const leat_expansion leat_preview_expansions[];
 extern const leat_expansion leat_microsoft_expansions[];
 extern const leat_expansion leat_microsoft_attention_expansions[];
 

@@ -249,3 +249,8 @@ const leat_expansion leat_attention_expansions[] = {
     {"Attention", .expand = expand_attention, .is_needed = is_beyond_kernel},
     {0},
 };
+
+const leat_expansion leat_preview_expansions[] = {
+    {"FlexAttention", .expand = expand_attention},
+    {0},
+};

@@ -1,4 +1,4 @@
-/* The positions and caches of decoders. */
+/* The positions, caches and experts of decoders. */
 #include "graph/passes/expand_attention.h"
 
 /* ---- RotaryEmbedding ---- */
@@ -108,9 +108,33 @@ static leat_value *expand_causal_conv(leat_editor *editor, const leat_node *node
     return may_be_empty ? leat_emit_slice(editor, y, -1, leat_emit_int(editor, 0), length) : y;
 }
 
+/* ---- Experts ---- */
+
+/* Each row meets every group, in one large product, and then keeps the results that it selects. */
+static leat_value *expand_grouped(leat_editor *editor, const leat_node *node) {
+    bool is_transposed = leat_int_setting(node, "transB");
+    leat_value *x = node->inputs[0], *bias = leat_node_input(node, 3);
+    leat_value *weights = leat_emit_transpose(
+        editor, node->inputs[1], is_transposed ? (int64_t[]){2, 0, 1} : (int64_t[]){1, 0, 2}, 3);
+
+    leat_value *depth = leat_emit_size(editor, weights, 0), *rows = leat_emit_size(editor, x, 0);
+    leat_value *groups = leat_emit_size(editor, weights, 1);
+    leat_value *columns = leat_emit_size(editor, weights, 2);
+    leat_value *width = LEAT_APPLY(editor, "Mul", groups, columns);
+    leat_value *all = LEAT_APPLY(editor, "MatMul", x,
+                                 leat_emit_shaped(editor, weights, LEAT_VALUES(depth, width)));
+    all = leat_emit_add(editor, leat_emit_shaped(editor, all, LEAT_VALUES(rows, groups, columns)),
+                        bias);
+
+    leat_value *selected = leat_emit_cast(editor, node->inputs[2], LEAT_INT64);
+    return leat_emit(editor, "GatherND", LEAT_VALUES(all, leat_emit_column(editor, selected, 1)),
+                     LEAT_ATTRIBUTES(leat_int_attribute("batch_dims", 1)));
+}
+
 const leat_expansion leat_decoder_expansions[] = {
     {"RotaryEmbedding", .expand = expand_rotary},
     {"TensorScatter", .expand = expand_tensor_scatter, .keeps_halves = true},
     {"CausalConvWithState", .expand = expand_causal_conv},
+    {"GroupedMatMul", .expand = expand_grouped},
     {0},
 };

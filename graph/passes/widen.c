@@ -27,6 +27,7 @@ static const char *const summing_ops[] = {
     "AveragePool",
     "GlobalAveragePool",
     "CumSum",
+    "LinearAttention",
     NULL,
 };
 

@@ -1,7 +1,9 @@
-/* The rules of Attention and FusedAttention. */
+/* The rules of Attention and FusedAttention; and of FlexAttention, which is expanded as Attention
+ * is, and refused if it has subgraphs that change its scores. */
 #include "kernels/ops/attention.h"
 
 #include "kernels/ops/composite.h"
+#include "kernels/ops/linear_attention.h"
 #include "kernels/registry.h"
 
 #include <inttypes.h>
@@ -214,5 +216,19 @@ const leat_op leat_attention_ops[] = {
      .max_inputs = LEAT_ATTENTION_INPUT_COUNT,
      .shape = shape,
      ATTENTION},
+    {.name = "FlexAttention",
+     .domain = LEAT_PREVIEW_DOMAIN,
+     .min_inputs = LEAT_FIRST_MASK,
+     .max_inputs = LEAT_FIRST_MASK,
+     .params_bytes = sizeof(leat_attention_params),
+     .configure = configure,
+     .shape = shape},
+    {"LinearAttention", .since = 27, .max_outputs = 3, .facts = LEAT_OP_PURE,
+     LEAT_COMPOSITE(leat_linear_attention_shape, 3, 6, LEAT_INT_SETTING("q_num_heads", 0),
+                    LEAT_INT_SETTING("kv_num_heads", 0), LEAT_INT_SETTING("v_num_heads", 0),
+                    LEAT_STRING_SETTING("update_rule", "gated_delta"),
+                    LEAT_FLOAT_SETTING("scale", 0), LEAT_INT_SETTING("chunk_size", 0)),
+     .records = leat_linear_attention_records, .choose = leat_linear_attention_choose,
+     .tiles = leat_linear_attention_tiles, .run = leat_linear_attention_run},
     {0},
 };

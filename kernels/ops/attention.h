@@ -5,6 +5,8 @@
 
 #include "kernels/op.h"
 
+#define LEAT_PREVIEW_DOMAIN "ai.onnx.preview"
+
 /* The last two may be left out, and broadcast to [batch, heads, queries, keys]. Of those, a float32
  * one is a bias, and a bool one selects scores. */
 enum leat_attention_input {

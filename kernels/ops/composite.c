@@ -156,6 +156,31 @@ static leat_status shape_causal_conv(leat_inference *node) {
     return LEAT_OK;
 }
 
+/* ---- GroupedMatMul: each row is multiplied by the matrices that it selects ---- */
+
+static leat_status shape_grouped(leat_inference *node) {
+    enum {
+        X,
+        WEIGHTS,
+        GROUPS,
+        BIAS
+    };
+    LEAT_TRY(leat_expect_dtype(node, X, LEAT_FLOATS));
+    LEAT_TRY(leat_expect_dtype(node, GROUPS, LEAT_INDICES));
+    LEAT_TRY(leat_expect_rank(node, X, 2, 2));
+    LEAT_TRY(leat_expect_rank(node, WEIGHTS, 3, 3));
+
+    const leat_type *x = node->inputs[X], *weights = node->inputs[WEIGHTS];
+    leat_dim columns = weights->dims[int_of(node, "transB") ? 1 : 2];
+    LEAT_TRY(leat_expect_shape(
+        node, GROUPS, &(leat_type){x->dtype, 2, .dims = {x->dims[0], leat_dim_unknown()}}));
+    LEAT_TRY(leat_expect_shape(node, BIAS,
+                               &(leat_type){x->dtype, 2, .dims = {weights->dims[0], columns}}));
+    node->outputs[0] =
+        (leat_type){x->dtype, 3, .dims = {x->dims[0], node->inputs[GROUPS]->dims[1], columns}};
+    return LEAT_OK;
+}
+
 /* ---- Random draws, of the shape of input 0 or else of an attribute ---- */
 
 static leat_status shape_random(leat_inference *node) {
@@ -210,6 +235,8 @@ const leat_op leat_composite_ops[] = {
     {"CausalConvWithState", .since = 27, .max_outputs = 2,
      LEAT_COMPOSITE(shape_causal_conv, 2, 4, LEAT_STRING_SETTING("activation", "none"),
                     LEAT_INT_SETTING("dilation", 1))},
+    {"GroupedMatMul", .since = 29,
+     LEAT_COMPOSITE(shape_grouped, 3, 4, LEAT_INT_SETTING("transB", 0))},
 
     {"RandomNormal", RANDOM(0, NORMAL, LEAT_INTS_SETTING("shape"))},
     {"RandomUniform", RANDOM(0, UNIFORM, LEAT_INTS_SETTING("shape"))},

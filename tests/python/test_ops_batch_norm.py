@@ -37,10 +37,9 @@ def test_opset_7(spatial, statistics_shape):
     check("BatchNormalization", inputs, opset=7, constants=STATISTICS, spatial=spatial)
 
 
-@pytest.mark.parametrize("how", [{"training_mode": 1, "outputs": 3}, {"opset": 9, "outputs": 5}])
-def test_training_is_refused(how):
+def test_training_in_an_old_opset_is_refused():
     with pytest.raises(NotImplementedError, match="training mode"):
-        run("BatchNormalization", operands((2, 3), 3), **how)
+        run("BatchNormalization", operands((2, 3), 3), opset=9, outputs=5)
 
 
 @pytest.mark.parametrize("guise", ["static", "symbolic"])

@@ -1,0 +1,236 @@
+"""ONNX's composite operators, where its conformance cases do not reach: symbolic, empty and
+data-dependent shapes, and bad input."""
+
+import numpy as np
+import pytest
+
+from harness import (
+    check,
+    check_graph,
+    graph_model,
+    ints,
+    load,
+    node,
+    random,
+    run,
+    run_reference,
+)
+
+
+def randoms(*shapes, dtype=np.float32):
+    return [random(shape, dtype, seed) for seed, shape in enumerate(shapes)]
+
+
+# ---- Einsum ----
+
+EQUATIONS = [
+    ("ij,jk", (3, 4), (4, 5)),
+    ("bA,Ac", (3, 4), (4, 5)),
+    ("ba", (3, 4)),
+    ("ii", (4, 4)),
+    ("iji->ji", (3, 2, 3)),
+    ("iii->i", (3, 3, 3)),
+    ("...ii ->...i", (2, 3, 3)),
+    ("i,j->ji", (3,), (4,)),
+    (",i", (), (4,)),
+    ("bhqd,bhkd->bhqk", (2, 3, 4, 5), (2, 3, 6, 5)),
+    ("i...j,...jk->k...i", (2, 3, 1, 4), (5, 4, 6)),
+    ("abc,cbd->", (2, 3, 4), (4, 3, 2)),
+    ("ij,ij->i", (3, 1), (1, 4)),
+    ("ijk,jk->i", (2, 1, 3), (3, 1)),
+    ("ij,jk,kl,l->i", (2, 3), (3, 4), (4, 5), (5,)),
+    ("ij,jk->ik", (2, 0), (0, 3)),
+    ("bij,bjk->kb", (0, 2, 3), (0, 3, 4)),
+]
+
+
+@pytest.mark.parametrize("case", EQUATIONS, ids=lambda case: case[0])
+@pytest.mark.parametrize("dtype", [np.float32, np.int64])
+def test_einsum(case, dtype):
+    equation, *shapes = case
+    inputs = randoms(*shapes, dtype=dtype)
+    check("Einsum", inputs, equation=equation, expected=np.einsum(equation, *inputs), atol=1e-4)
+
+
+@pytest.mark.parametrize("guise", ["static", "symbolic"])
+@pytest.mark.parametrize(
+    "equation", ["ij", "ij,jk,kl", "ijk,jk", "ij,ji->ii", "ij,ji->k", "i1,jk", "ii,jk", "ij,ij->"]
+)
+def test_bad_equations(equation, guise):
+    with pytest.raises(ValueError, match=r"equation|shape"):
+        run("Einsum", randoms((2, 3), (3, 2)), equation=equation, guise=guise)
+
+
+def test_einsum_by_a_constant_is_dense_and_splits():
+    nodes = [node("Einsum", "x w", "y", equation="bsd,hed->bshe")]
+    x, w = randoms((2, 3, 4), (5, 6, 4))
+    facts = load(graph_model(nodes, {"x": x}, ["y"], {"w": w}, guise="batch")).info()
+    assert set(facts["operators"]["optimised"]) == {"Reshape", "Dense"}
+    assert facts["batches"]["split"]
+
+
+def test_a_size_may_depend_on_data():
+    nodes = [
+        node("Compress", "x keep", "rows", axis=0),
+        node("Einsum", "rows rows", "y", equation="ik,jk->ji"),
+    ]
+    check_graph(nodes, {"x": random((4, 3)), "keep": np.array([1, 0, 1, 1], bool)}, ["y"])
+
+
+def test_a_rank_may_not():
+    nodes = [node("Squeeze", "x", "s"), node("Einsum", "s", "y", equation="...i->...")]
+    with pytest.raises(NotImplementedError, match="rank of an input depends on data"):
+        load(graph_model(nodes, {"x": random((4, 3))}, ["y"], guise="symbolic"))
+
+
+# ---- Attention ----
+
+Q, K, V, PAST_K, PAST_V = randoms((2, 4, 3, 8), (2, 2, 5, 8), (2, 2, 5, 6), (2, 2, 2, 8), (2, 2, 2, 6))
+
+
+def check_attention(inputs, **keywords):
+    check("Attention", inputs, opset=25, expected=run_reference, **keywords)
+
+
+@pytest.mark.parametrize("mask", [None, random((3, 7)), random((2, 1, 3, 4), bool)])
+@pytest.mark.parametrize("outputs", [3, 4])
+def test_attention_with_a_past(mask, outputs):
+    how = {"is_causal": 1, "left_window_size": 2, "softcap": 2.0, "qk_matmul_output_mode": 3}
+    check_attention([Q, K, V, mask, PAST_K, PAST_V], outputs=outputs, **how)
+
+
+@pytest.mark.parametrize("how", [{}, {"is_causal": 1}, {"right_window_size": 1}])
+def test_attention_with_counts_of_keys(how):
+    check_attention([Q, K, V, None, None, None, ints(4, 2)], **how)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, bool])
+@pytest.mark.parametrize("keys", [0, 1, 3])
+def test_attention_with_a_short_mask(dtype, keys):
+    check_attention([Q, K, V, random((3, keys), dtype)])
+
+
+def test_attention_in_float64():
+    check_attention([x.astype(float) for x in (Q, K, V)], is_causal=1)
+
+
+def test_attention_with_a_past_is_fused_and_splits():
+    inputs = {"q": Q, "k": K, "v": V, "past_k": PAST_K, "past_v": PAST_V}
+    nodes = [node("Attention", ["q", "k", "v", "", "past_k", "past_v"], "y k2 v2", is_causal=1)]
+    facts = load(graph_model(nodes, inputs, ["y", "k2", "v2"], opset=23, guise="batch")).info()
+    assert facts["operators"]["optimised"]["FusedAttention"] == 1
+    assert facts["batches"]["split"]
+
+
+@pytest.mark.parametrize("rule", ["linear", "gated", "delta", "gated_delta"])
+@pytest.mark.parametrize(("queries", "keys", "values"), [(4, 2, 0), (2, 2, 4)])
+def test_linear_attention(rule, queries, keys, values):
+    states = values or keys
+    widths = [queries * 3, keys * 3, states * 5, states * 3, states]
+    q, k, v, decay, beta = (x / 2 for x in randoms(*((3, 4, width) for width in widths)))
+    inputs = [q, k, v, random((3, states, 3, 5)), -abs(decay) if "gated" in rule else None]
+    inputs += [beta] if "delta" in rule else []
+    how = {"q_num_heads": queries, "kv_num_heads": keys, "v_num_heads": values, "update_rule": rule}
+    check("LinearAttention", inputs, opset=29, outputs=3, expected=run_reference, **how)
+
+
+# ---- The rest ----
+
+
+@pytest.mark.parametrize("interleaved", [0, 1])
+@pytest.mark.parametrize(("shape", "turned"), [((2, 3, 4, 8), 0), ((2, 4, 24), 4)])
+def test_rotary_embedding(shape, turned, interleaved):
+    table = (9, (turned or 8) // 2)
+    inputs = [*randoms(shape, table, table), np.arange(8).reshape(2, 4)]
+    how = {"interleaved": interleaved, "rotary_embedding_dim": turned, "num_heads": 3}
+    check("RotaryEmbedding", inputs, opset=23, expected=run_reference, **how)
+
+
+@pytest.mark.parametrize(("mode", "starts"), [("linear", ints(3, 0)), ("circular", ints(4, 12))])
+def test_tensor_scatter(mode, starts):
+    inputs = [*randoms((2, 3, 5, 4), (2, 3, 2, 4)), starts]
+    check("TensorScatter", inputs, opset=24, mode=mode, expected=run_reference)
+
+
+@pytest.mark.parametrize("length", [0, 1, 6])
+@pytest.mark.parametrize("has_past", [False, True])
+def test_causal_conv(length, has_past):
+    inputs = randoms((2, 3, length), (3, 1, 3), 3, (2, 3, 4))[: 3 + has_past]
+    how = {"dilation": 2, "activation": "silu", "expected": run_reference}
+    check("CausalConvWithState", inputs, opset=29, constants=[1, 2], outputs=2, **how)
+
+
+def test_grouped_matmul():
+    x, weights, bias = randoms((5, 3), (4, 6, 3), (4, 6))
+    groups = np.arange(10).reshape(5, 2) % 4
+    expected = np.einsum("mk,msnk->msn", x, weights[groups]) + bias[groups]
+    check("GroupedMatMul", [x, weights, groups, bias], opset=29, transB=1, expected=expected)
+
+
+@pytest.mark.parametrize("op", ["NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss"])
+@pytest.mark.parametrize("reduction", ["none", "sum", "mean"])
+@pytest.mark.parametrize(("weights", "ignored"), [(None, None), (None, 1), (abs(random(4)), 1)])
+def test_losses(op, reduction, weights, ignored):
+    inputs = [random((3, 4, 5)), np.arange(15).reshape(3, 5) % 4, weights]
+    check(op, inputs, reduction=reduction, ignore_index=ignored, expected=run_reference)
+
+
+@pytest.mark.parametrize("axes", [None, [1], [-1, 0]])
+def test_mean_variance_normalization(axes):
+    x, along = random((3, 4, 2, 5)), tuple(axes or (0, 2, 3))
+    expected = (x - x.mean(along, keepdims=True)) / x.std(along, keepdims=True)
+    check("MeanVarianceNormalization", [x], axes=axes, expected=expected)
+
+
+def test_batch_norm_in_training():
+    inputs = randoms((4, 3, 5), 3, 3, 3, 3)
+    check("BatchNormalization", inputs, outputs=3, training_mode=1, momentum=0.75)
+
+
+@pytest.mark.parametrize(
+    ("op", "inputs", "how", "words"),
+    [
+        ("NegativeLogLikelihoodLoss", [random((2, 3)), ints(0, 3)], {}, "3 is outside"),
+        ("TensorScatter", [*randoms((1, 4, 2), (1, 2, 2)), ints(3)], {}, "4 is outside"),
+        ("RotaryEmbedding", randoms((1, 2, 3, 5), (1, 3, 2), (1, 3, 2)), {}, "even count"),
+        ("SwiGLU", randoms((2, 3), 3), {}, r"expected \[2, 3\]"),
+        ("Attention", [Q, K, V, None, PAST_K], {}, "caches do not go together"),
+        ("Attention", [Q, K, V, random((3, 6))], {}, "the mask has shape"),
+        ("LinearAttention", randoms(*[(1, 2, 4)] * 3), {"q_num_heads": 2, "kv_num_heads": 2}, "a decay"),
+    ],
+)
+def test_bad_input(op, inputs, how, words):
+    with pytest.raises(ValueError, match=words):
+        run(op, inputs, opset=29, **how)
+
+
+# ---- Random draws ----
+
+COUNT = 100_000
+
+
+def test_normal_draws():
+    (y,) = run("RandomNormalLike", [np.zeros((4, COUNT // 4), np.float32)], mean=2.0, scale=3.0)
+    assert (y.dtype, y.shape) == (np.float32, (4, COUNT // 4))
+    shares = [(y < 2 + 3 * deviations).mean() for deviations in (-2, -1, 0, 1)]
+    np.testing.assert_allclose(shares, [0.0228, 0.1587, 0.5, 0.8413], atol=0.005)
+
+
+def test_uniform_draws():
+    (y,) = run("RandomUniform", [], shape=[COUNT], low=-1.0, high=3.0, dtype=11)
+    assert y.dtype == np.float64
+    assert -1 <= y.min() < y.max() < 3
+    np.testing.assert_allclose(np.histogram(y, 8)[0] / COUNT, 1 / 8, atol=0.005)
+
+
+def test_draws_follow_seeds_and_not_workers():
+    seeds = {"a": 1.0, "same": 1.0, "b": 2.0, "c": None, "d": None}
+    nodes = [node("RandomUniformLike", "x", name, seed=seed) for name, seed in seeds.items()]
+    inputs = {"x": np.zeros((4, COUNT), np.float32)}
+    model = graph_model(nodes, inputs, list(seeds), guise="batch")
+    alone, shared = (load(model, threads).run(inputs) for threads in (1, 3))
+
+    assert all(np.array_equal(alone[name], shared[name]) for name in seeds)
+    assert np.array_equal(alone["a"], alone["same"])
+    rows = np.concatenate([alone[name] for name in "abcd"])
+    np.testing.assert_allclose(np.corrcoef(rows), np.eye(len(rows)), atol=0.02)

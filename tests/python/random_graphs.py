@@ -108,7 +108,9 @@ class Graph:
             require((np.abs(y.astype(float)) <= LARGEST).all())
         for name, y in zip(names, map(np.asarray, results), strict=True):
             self.values[name] = y
-            if y.dtype != F or (not rounds and self.exact >= set(given) and not (y * 256 % 1).any()):
+            if y.dtype != F or (
+                not rounds and self.exact >= set(given) and not (y * 256 % 1).any()
+            ):
                 self.exact.add(name)
         self.nodes.append(new)
         self.results += names

@@ -85,7 +85,9 @@ def test_a_rank_may_not():
 
 # ---- Attention ----
 
-Q, K, V, PAST_K, PAST_V = randoms((2, 4, 3, 8), (2, 2, 5, 8), (2, 2, 5, 6), (2, 2, 2, 8), (2, 2, 2, 6))
+Q, K, V, PAST_K, PAST_V = randoms(
+    (2, 4, 3, 8), (2, 2, 5, 8), (2, 2, 5, 6), (2, 2, 2, 8), (2, 2, 2, 6)
+)
 
 
 def check_attention(inputs, **keywords):
@@ -182,6 +184,17 @@ def test_mean_variance_normalization(axes):
     check("MeanVarianceNormalization", [x], axes=axes, expected=expected)
 
 
+def test_log_cum_sum_exp():
+    x = random((3, 40, 2)) * 100
+    x[0, :3], x[1, 5:7] = -np.inf, np.inf
+    check("LogCumSumExp", [x], opset=29, axis=-2, expected=np.logaddexp.accumulate(x, 1))
+
+
+def test_bit_cast():
+    x = random((3, 5))
+    check("BitCast", [x], opset=26, to=6, expected=x.view(np.int32))
+
+
 def test_batch_norm_in_training():
     inputs = randoms((4, 3, 5), 3, 3, 3, 3)
     check("BatchNormalization", inputs, outputs=3, training_mode=1, momentum=0.75)
@@ -196,7 +209,12 @@ def test_batch_norm_in_training():
         ("SwiGLU", randoms((2, 3), 3), {}, r"expected \[2, 3\]"),
         ("Attention", [Q, K, V, None, PAST_K], {}, "caches do not go together"),
         ("Attention", [Q, K, V, random((3, 6))], {}, "the mask has shape"),
-        ("LinearAttention", randoms(*[(1, 2, 4)] * 3), {"q_num_heads": 2, "kv_num_heads": 2}, "a decay"),
+        (
+            "LinearAttention",
+            randoms(*[(1, 2, 4)] * 3),
+            {"q_num_heads": 2, "kv_num_heads": 2},
+            "a decay",
+        ),
     ],
 )
 def test_bad_input(op, inputs, how, words):

@@ -78,7 +78,12 @@ def test_embeddings(has_segments, has_mask, positions):
 def masks(keys):
     """No mask hides the first key, which is all that the first query of a decoder sees."""
     seen = random((BATCH, LENGTH, keys), bool) | (np.arange(keys) == 0)
-    return {"none": None, "counts": int32([keys, 2, 1]), "keys": int32(seen[:, 0]), "all": int32(seen)}
+    return {
+        "none": None,
+        "counts": int32([keys, 2, 1]),
+        "keys": int32(seen[:, 0]),
+        "all": int32(seen),
+    }
 
 
 PROJECTION = [random((WIDTH, 3 * WIDTH), seed=1) / 3, random(3 * WIDTH, seed=2)]
@@ -141,7 +146,12 @@ def test_an_optimised_layer_is_fused_and_splits():
     guise = {"x": ["batch", "length", width], "counts": ["batch"]}
     facts = load(graph_model(nodes, inputs, ["y"], constants, guise=guise)).info()
     left = set(facts["operators"]["optimised"])
-    assert left >= {"Dense + bias", "FusedAttention", "Dense + bias + residual", "Dense + bias + gelu"}
+    assert left >= {
+        "Dense + bias",
+        "FusedAttention",
+        "Dense + bias + residual",
+        "Dense + bias + gelu",
+    }
     assert not left & {"MatMul", "Transpose", "Slice", "Add"}
     assert facts["batches"]["split"]
 
@@ -169,7 +179,8 @@ def test_fused_gemm(how):
 
 
 @pytest.mark.parametrize(
-    ("activation", "parameters"), [("Tanh", None), ("Clip", [0.0, 1.5]), ("HardSigmoid", [0.3, 0.4])]
+    ("activation", "parameters"),
+    [("Tanh", None), ("Clip", [0.0, 1.5]), ("HardSigmoid", [0.3, 0.4])],
 )
 def test_fused_conv(activation, parameters):
     inputs = [random(shape) for shape in [(2, 4, 5, 6), (6, 2, 3, 3), 6, (2, 6, 5, 6)]]
@@ -180,7 +191,13 @@ def test_fused_conv(activation, parameters):
 @pytest.mark.parametrize(
     ("op", "inputs", "how", "error", "words"),
     [
-        ("Attention", [X, *PROJECTION], {"num_heads": 2, "do_rotary": 1}, NotImplementedError, "do_rotary"),
+        (
+            "Attention",
+            [X, *PROJECTION],
+            {"num_heads": 2, "do_rotary": 1},
+            NotImplementedError,
+            "do_rotary",
+        ),
         ("Attention", [X, *PROJECTION], {"num_heads": 3}, ValueError, "multiple of num_heads"),
         ("Attention", [X, *PROJECTION], {}, ValueError, '"num_heads" is 0'),
         ("MultiHeadAttention", [X], {"num_heads": 2}, NotImplementedError, "packing"),

@@ -83,7 +83,11 @@ def test_qlinear_matmul(dtype, columns):
 @pytest.mark.parametrize("filters", [(), (6,)])
 def test_qlinear_conv(filters):
     x = [integers((2, 4, 5, 6), np.uint8), scales(()), np.uint8(120)]
-    weights = [integers((6, 4, 3, 2), np.uint8, 1), scales(filters), np.full(filters, 128, np.uint8)]
+    weights = [
+        integers((6, 4, 3, 2), np.uint8, 1),
+        scales(filters),
+        np.full(filters, 128, np.uint8),
+    ]
     bias = integers(6, np.int16).astype(np.int32)
     check_exact("QLinearConv", [*x, *weights, F(0.3), np.uint8(100), bias], pads=[1] * 4)
 

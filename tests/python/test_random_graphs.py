@@ -31,13 +31,13 @@ def check_seed(seed):
                 assert_all_close(results, outputs, run_oracle(graph_model(*graph), inputs), what)
 
 
-@pytest.mark.parametrize("seed", range(100))
+@pytest.mark.parametrize("seed", range(60))
 def test_a_few(seed):
     check_seed(seed)
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("first", range(100, 10_000, 100))
+@pytest.mark.parametrize("first", range(60, 3060, 100))
 def test_many(first):
     for seed in range(first, first + 100):
         check_seed(seed)

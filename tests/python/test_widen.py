@@ -49,7 +49,7 @@ def test_a_table_stays_narrow():
     inputs = {"ids": ints(3, 4095)}
     optimised(nodes, inputs, {"table": table}, np.float16)
     model = load(graph_model(nodes, inputs, ["y"], {"table": table}))
-    assert model.memory()["weights"] < 2 * table.nbytes
+    assert model.info()["weights"]["unpacked_bytes"] < 2 * table.nbytes
 
 
 def test_the_models_own_cast_still_rounds():
@@ -60,7 +60,15 @@ def test_the_models_own_cast_still_rounds():
     ]
     x = np.float32([[1 + 2**-12, 2**-14]])
     expected = np.float32([[1 + 2**-14]])  # the sum, for its part, is not rounded
-    check_graph(nodes, {"x": x}, ["y"], {"w": np.ones((2, 1), np.float16)}, expected=expected, rtol=0, atol=0)
+    check_graph(
+        nodes,
+        {"x": x},
+        ["y"],
+        {"w": np.ones((2, 1), np.float16)},
+        expected=expected,
+        rtol=0,
+        atol=0,
+    )
 
 
 def test_it_can_be_disabled():

@@ -45,9 +45,11 @@ static term read_term(const char **text) {
         if (read.ellipsis == NONE && accept(text, "..."))
             read.ellipsis = read.letters.rank;
         *text += strspn(*text, " ");
-        if (label_of(**text) == NONE || read.letters.rank == LEAT_MAX_RANK)
+        int label = label_of(**text);
+        if (label < 0 || read.letters.rank == LEAT_MAX_RANK)
             return read;
-        read.letters.labels[read.letters.rank++] = (uint8_t)label_of(*(*text)++);
+        read.letters.labels[read.letters.rank++] = (uint8_t)label;
+        ++*text;
     }
 }
 

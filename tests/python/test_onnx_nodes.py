@@ -34,24 +34,30 @@ OPERATORS = """
     Attention MatMul Gemm Conv MaxPool AveragePool GlobalMaxPool GlobalAveragePool
 
     ReduceSum ReduceProd ReduceMax ReduceMin ReduceMean ReduceL1 ReduceL2 ReduceSumSquare
-    ReduceLogSum ReduceLogSumExp ArgMax ArgMin TopK CumSum CumProd
+    ReduceLogSum ReduceLogSumExp ArgMax ArgMin TopK CumSum CumProd LogCumSumExp
+
+    BitCast Einsum SwiGLU GeGLU MeanVarianceNormalization GroupedMatMul RandomUniformLike
+    NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss RotaryEmbedding TensorScatter
+    CausalConvWithState LinearAttention ai.onnx.preview.FlexAttention
+    QuantizeLinear DequantizeLinear DynamicQuantizeLinear MatMulInteger ConvInteger
+    QLinearMatMul QLinearConv
 """
 
 # The cases that ask one of those operators for something that Leat does not do.
 BEYOND_LEAT = {
     r"test_training_dropout(_default)?(_mask)?": "random masks are for training",
-    r"test_batchnorm_(example|epsilon)_training_mode": "a batch's own statistics are for training",
 }
 
 # The cases whose stored outputs are in doubt, and the engine that they are held to instead.
 DISPUTED = {
     # They spell out log(1 + tiny), which is 0 in their own type, yet store the exact value.
-    r"test_logsoftmax_small_log_probability_.*_expanded(_ver18)?": harness.run_reference,
+    r"test_logsoftmax_small_log_probability_(?!float16).*_expanded(_ver18)?": harness.run_reference,
     # It counts what overhangs the padding as padding, which ONNX Runtime does not.
     r"test_averagepool_3d_.*_count_include_pad_is_1_ceil_mode_is_True": harness.run_oracle,
-    # It stores the rounding errors of a softmax done step by step in float16.
-    r"test_attention_4d_causal_fp16_expanded": harness.run_oracle,
 }
+
+# These store one generator's draws, where ONNX fixes only their distribution.
+DRAWN = r"test_bernoulli.*_expanded"
 
 OLDEST_OPSET = 7
 ELEMENT_TYPES = {helper.np_dtype_to_tensor_dtype(dtype) for dtype in harness.DTYPES}
@@ -71,22 +77,8 @@ def element_types_of(model):
     return {value.type.tensor_type.elem_type for value in values}
 
 
-def asks_more_of_attention(model):
-    """Than float32, without caches, windows, further outputs, or a mask of too few keys."""
-    types = {value.name: value.type.tensor_type for value in model.graph.input}
-    for node in (node for node in model.graph.node if node.op_type == "Attention"):
-        given = {each.name: helper.get_attribute_value(each) for each in node.attribute}
-        keys = types[node.input[1]].shape.dim[-2].dim_value
-        mask_keys = types[node.input[3]].shape.dim[-1].dim_value if any(node.input[3:4]) else keys
-        if (
-            any([*node.input[4:], *node.output[1:]])
-            or {types[node.input[0]].elem_type, given.get("softmax_precision", 1)}
-            != {harness.FLOAT32}
-            or max(given.get("left_window_size", -1), given.get("right_window_size", -1)) >= 0
-            or (mask_keys < keys and model.opset_import[0].version > 23)
-        ):
-            return True
-    return False
+def has_subgraphs(model):
+    return any(each.HasField("g") for node in model.graph.node for each in node.attribute)
 
 
 def is_claimed(case):
@@ -95,7 +87,7 @@ def is_claimed(case):
         and all(o.version >= OLDEST_OPSET for o in case.model.opset_import if o.domain == "")
         and element_types_of(case.model) <= ELEMENT_TYPES
         and not any(re.fullmatch(pattern, case.name) for pattern in BEYOND_LEAT)
-        and not asks_more_of_attention(case.model)
+        and not has_subgraphs(case.model)
     )
 
 
@@ -125,6 +117,10 @@ def test_passes(name):
     for inputs, stored in case.data_sets:
         outputs = engine(case.model, by_name(case, inputs)) if engine else stored
         for actual, expected in zip(run(case, inputs), map(as_array, outputs), strict=True):
+            if re.fullmatch(DRAWN, name):
+                assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+                assert set(actual) == {0, 1}
+                continue
             # As in ONNX's own runner, bfloat16 is allowed two units in the last place.
             rtol = max(case.rtol, 2**-6) if expected.dtype == harness.BFLOAT16 else case.rtol
             harness.assert_close(actual, expected, rtol, case.atol)

@@ -1,6 +1,5 @@
 /* What ONNX's Attention has beyond the kernel. Caches are concatenated, and whatever hides a key
- * goes into one mask; only for scores as an output, or another precision, is all of it spelt out.
- */
+ * goes into one mask; only for float64, or for scores as an output, is all of it spelt out. */
 #include "graph/passes/expand_attention.h"
 
 #include <math.h>
@@ -107,8 +106,7 @@ static leat_value *padded_mask(leat_editor *editor, leat_value *mask, leat_value
 
 /* ---- Step by step ---- */
 
-/* a times b, where each head of b serves a group of a's: those are stacked, so b is not repeated.
- */
+/* a times b, where each head of b serves a group of a's. Those are stacked; b is not copied. */
 static leat_value *grouped_product(leat_editor *editor, leat_value *a, leat_value *b) {
     if (leat_dim_equal(leat_type_of(a)->dims[HEADS], leat_type_of(b)->dims[HEADS]))
         return LEAT_APPLY(editor, "MatMul", a, b);

@@ -1,5 +1,4 @@
-/* What the expansions of the attention operators share. Operands are [batch, heads, length, depth].
- */
+/* What the expansions of attention share. Operands are [batch, heads, length, depth]. */
 #ifndef LEAT_GRAPH_PASSES_EXPAND_ATTENTION_H
 #define LEAT_GRAPH_PASSES_EXPAND_ATTENTION_H
 

@@ -61,12 +61,10 @@ leat_status leat_expect_dtype_setting(leat_inference *node, const char *name, le
 /* An input that is left out passes. An unknown dimension of `shape` stands for any size. */
 leat_status leat_expect_shape(leat_inference *node, size_t input, const leat_type *shape);
 
-/* The rule of an operator whose inputs are floats of one type, and whose output is like the first.
- */
+/* The rule for inputs that are floats of one type, and an output like the first. */
 leat_status leat_shape_like_first(leat_inference *node);
 
-/* Gives output 0 the shape that MatMul, Gemm or Conv gives for `a` and `b`, whatever their types.
- */
+/* Gives output 0 the shape that MatMul, Gemm or Conv gives for `a` and `b`, of any types. */
 leat_status leat_shape_as_product(leat_inference *node, const char *op_name,
                                   const leat_settings *settings, leat_type a, leat_type b);
 

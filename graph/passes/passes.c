@@ -8,6 +8,8 @@
 
 enum {
     ATEN,
+    WIDEN,
+    COMPOSITES,
     FOLD,
     SIMPLIFY,
     TRANSPOSES,
@@ -34,6 +36,8 @@ static const struct {
     leat_rule *rule;
 } passes[PASS_COUNT] = {
     [ATEN] = {NULL, leat_lower_aten},
+    [WIDEN] = {"widen", leat_widen},
+    [COMPOSITES] = {NULL, leat_expand},
     [FOLD] = {"fold", leat_fold},
     [SIMPLIFY] = {"simplify", leat_simplify},
     [TRANSPOSES] = {"transposes", leat_merge_transposes},
@@ -59,6 +63,8 @@ static const struct {
  * A sweep does not visit the nodes that it adds, which is why tidying comes round again. */
 static const leat_passes sweeps[] = {
     ONLY(ATEN),
+    ONLY(WIDEN),
+    ONLY(COMPOSITES),
     ONLY(FOLD) | ONLY(SIMPLIFY) | ONLY(TRANSPOSES) | ONLY(GATHERS) | ONLY(ITEMS) | ONLY(BRANCHES) |
         ONLY(BODIES),
     ONLY(NORM) | ONLY(ACTIVATION) | ONLY(ATTENTION),

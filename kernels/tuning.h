@@ -75,6 +75,13 @@ enum {
     LEAT_EXPANSION_L2_PERCENT = 40,
     LEAT_LINES_PER_SHARED_LINE = 6,
 
+    /* A tile of a convolution whose weights are not packed, and the taps of channels that it
+     * unfolds at once. The pixels are a multiple of every panel's width. Lower, and the input is
+     * unfolded more often or calls cost more; higher, and the rows leave the cache. */
+    LEAT_UNFOLDED_FILTERS = 192,
+    LEAT_UNFOLDED_PIXELS = 64,
+    LEAT_UNFOLDED_TERMS = 96,
+
     /* With fewer channels than this, a convolution reads a window's line as one run. Lower, and
      * runs are too short to repay starting them; higher, and more is copied at an image's edges. */
     LEAT_MERGED_TAPS_CHANNELS = 32,

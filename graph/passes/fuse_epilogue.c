@@ -15,7 +15,8 @@ typedef struct host {
 } host;
 
 static bool is_open_product(const leat_node *node) {
-    return (leat_node_is(node, "Dense") || leat_node_is(node, "ChannelsLastConv")) &&
+    return (leat_node_is(node, "Dense") || leat_node_is(node, "ChannelsLastConv") ||
+            leat_node_is(node, "OverlapAdd")) &&
            ((const leat_epilogue *)node->params)->activation.kind == LEAT_IDENTITY;
 }
 

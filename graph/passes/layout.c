@@ -3,8 +3,11 @@
  * the end only those at the borders are still used. */
 #include "graph/passes/match.h"
 #include "graph/passes/passes.h"
-#include "kernels/ops/fused.h"
+#include "kernels/ops/conv.h"
+#include "kernels/ops/resize.h"
+#include "kernels/ops/strided.h"
 #include "kernels/rules.h"
+#include "kernels/tuning.h"
 
 static bool is_image_rank(int rank) {
     return rank > 2 && rank <= 2 + LEAT_MAX_TUNED_SPATIAL_AXES;
@@ -53,17 +56,76 @@ static leat_value *make_twin(leat_editor *editor, leat_value *value, int rank) {
 
 /* ---- Windows, which are always faster in channels last ---- */
 
+static bool can_pack(const leat_value *weights, const leat_value *bias) {
+    return leat_is_constant(weights) && weights->type.dtype == LEAT_FLOAT32 &&
+           is_image_rank(weights->type.rank) && (!bias || leat_is_constant(bias));
+}
+
 static leat_value *move_convolution(leat_editor *editor, const leat_node *node) {
     leat_value *weights = node->inputs[1], *bias = leat_node_input(node, 2);
     int rank = weights->type.rank;
-    if (!leat_is_constant(weights) || weights->type.dtype != LEAT_FLOAT32 || !is_image_rank(rank) ||
-        (bias && !leat_is_constant(bias)))
+    if (!can_pack(weights, bias))
         return NULL;
 
     leat_value *x = make_twin(editor, node->inputs[0], rank);
     leat_value *twin = leat_emit(editor, "ChannelsLastConv", LEAT_VALUES(x, weights, bias),
                                  node->attributes, node->attribute_count);
     return to_channels_first(editor, twin, rank);
+}
+
+/* A pointwise convolution that gives what each pixel spreads over a ConvTranspose's window. */
+static leat_value *emit_patches(leat_editor *editor, leat_value *x, leat_value *weights,
+                                int64_t groups) {
+    const leat_type *given = &weights->type;
+    int64_t depth = given->dims[0].number / groups, columns = given->dims[1].number;
+    int64_t taps = leat_dim_product(&given->dims[2], given->rank - 2).number;
+    leat_type type = {LEAT_FLOAT32, given->rank,
+                      .dims = {leat_dim_of(groups * taps * columns), leat_dim_of(depth)}};
+    for (int axis = 2; axis < type.rank; axis++)
+        type.dims[axis] = leat_dim_of(1);
+
+    const float *from = leat_constant_floats(editor, weights);
+    leat_value *filters = leat_emit_constant(editor, &type);
+    if (!filters)
+        return NULL;
+
+    leat_copy copy = {from, filters->tensor->array.data, .element_bytes = sizeof *from};
+    leat_copy_add_axis(&copy, groups, depth * columns * taps);
+    leat_copy_add_axis(&copy, taps, 1);
+    leat_copy_add_axis(&copy, columns, taps);
+    leat_copy_add_axis(&copy, depth, columns * taps);
+    leat_copy_share(&copy, (leat_span){0, filters->tensor->array.count});
+    return leat_emit(editor, "ChannelsLastConv", LEAT_VALUES(x, filters),
+                     LEAT_ATTRIBUTES(leat_int_attribute("group", groups)));
+}
+
+/* Depthwise weights that leave a ConvTranspose's patches as they are. */
+static leat_value *emit_ones(leat_editor *editor, leat_type type, int64_t groups) {
+    type.dims[0] = leat_dim_of(type.dims[1].number * groups);
+    type.dims[1] = leat_dim_of(1);
+    leat_value *ones = leat_emit_constant(editor, &type);
+    if (ones)
+        leat_fill(ones->tensor->array.data, &(float){1}, sizeof(float), ones->tensor->array.count);
+    return ones;
+}
+
+static leat_value *move_transposed(leat_editor *editor, const leat_node *node) {
+    leat_value *weights = node->inputs[1], *bias = leat_node_input(node, 2);
+    const leat_type *type = &weights->type;
+    if (!can_pack(weights, bias) || leat_dim_is(leat_type_count(type), 0))
+        return NULL;
+
+    leat_conv_params params = *(const leat_conv_params *)node->params;
+    params.window.channels_last = true;
+    params.has_patches = type->dims[0].number != params.groups || type->dims[1].number != 1;
+
+    leat_value *x = make_twin(editor, node->inputs[0], type->rank);
+    if (params.has_patches) {
+        x = emit_patches(editor, x, weights, params.groups);
+        weights = emit_ones(editor, *type, params.groups);
+    }
+    leat_value *twin = leat_emit_with(editor, "OverlapAdd", LEAT_VALUES(x, weights, bias), &params);
+    return to_channels_first(editor, twin, type->rank);
 }
 
 static const char *twin_pool(const leat_node *node) {
@@ -109,10 +171,64 @@ static leat_value *move_mean(leat_editor *editor, const leat_node *node) {
                                               : leat_emit_reshape(editor, twin, type->dims, 2);
 }
 
-/* Folding later computes what this adds. */
+/* In channels last it works on a pixel at a time, so it needs enough channels to repay each. */
+static leat_value *move_resize(leat_editor *editor, const leat_node *node) {
+    const leat_type *type = &node->inputs[0]->type;
+    leat_resize_params params = *(const leat_resize_params *)node->params;
+    if (!is_image_rank(type->rank) || params.channels_last ||
+        !leat_dim_at_most(leat_dim_of(LEAT_SHORTEST_STRETCH), type->dims[1]))
+        return NULL;
+
+    leat_value *inputs[LEAT_RESIZE_INPUT_COUNT] = {find_twin(editor, node->inputs[0], type->rank)};
+    if (!inputs[0])
+        return NULL;
+    for (size_t i = 1; i < node->input_count; i++)
+        inputs[i] = node->inputs[i];
+
+    params.channels_last = true;
+    leat_node model = *node;
+    model.params = &params;
+    leat_value *twin = leat_emit_like(editor, &model, inputs, node->input_count);
+    return to_channels_first(editor, twin, type->rank);
+}
+
+static leat_value *move_slice(leat_editor *editor, const leat_node *node) {
+    enum {
+        AXES = 3,
+        INPUT_COUNT = 5
+    };
+    int rank = node->inputs[0]->type.rank;
+    const leat_value *axes = leat_node_input(node, AXES);
+    leat_value *inputs[INPUT_COUNT] = {find_twin(editor, node->inputs[0], rank)};
+    if (!is_image_rank(rank) || !inputs[0] || !leat_is_constant(axes) || !axes->type.data)
+        return NULL;
+
+    leat_dim moved[LEAT_MAX_RANK];
+    leat_type type = {axes->type.dtype, 1, {leat_type_count(&axes->type)}, .elements = moved};
+    if (type.dims[0].number > rank)
+        return NULL;
+    for (int64_t i = 0; i < type.dims[0].number; i++) {
+        int64_t axis = leat_type_element(&axes->type, (size_t)i).number;
+        if (axis < -rank || axis >= rank)
+            return NULL;
+        moved[i] = leat_dim_of(twin_axis(leat_resolve_axis(axis, rank), rank));
+    }
+
+    for (size_t i = 1; i < node->input_count; i++)
+        inputs[i] = i == AXES ? leat_emit_known(editor, &type) : node->inputs[i];
+    return to_channels_first(editor, leat_emit_like(editor, node, inputs, INPUT_COUNT), rank);
+}
+
+/* A mask of pixels or a gate of channels, whose twin has the same bytes. */
+static bool is_own_twin(const leat_type *type, int rank) {
+    return type->rank == rank && (leat_dim_is(type->dims[1], 1) ||
+                                  leat_dim_is(leat_dim_product(&type->dims[2], rank - 2), 1));
+}
+
+/* Folding later computes what this adds to a constant. */
 static leat_value *twin_operand(leat_editor *editor, leat_value *value, int rank) {
     if (!leat_is_constant(value))
-        return value ? find_twin(editor, value, rank) : NULL;
+        return value ? make_twin(editor, value, rank) : NULL;
     if (value->type.rank == 0)
         return value;
 
@@ -128,11 +244,12 @@ static bool inputs_have_twins(leat_editor *editor, const leat_node *node, int ra
     size_t twin_count = 0;
     for (size_t i = 0; i < node->input_count; i++) {
         const leat_value *input = node->inputs[i];
-        if (input && !leat_is_constant(input)) {
-            if (!find_twin(editor, input, rank))
-                return false;
+        if (!input || leat_is_constant(input))
+            continue;
+        if (find_twin(editor, input, rank))
             twin_count++;
-        }
+        else if (!is_own_twin(&input->type, rank))
+            return false;
     }
     return twin_count > 0;
 }
@@ -167,6 +284,12 @@ void leat_choose_layout(leat_editor *editor, const leat_node *node) {
     leat_value *moved = NULL;
     if (leat_node_is(node, "Conv"))
         moved = move_convolution(editor, node);
+    else if (leat_node_is(node, "ConvTranspose"))
+        moved = move_transposed(editor, node);
+    else if (leat_node_is(node, "Resize") || leat_node_is(node, "Upsample"))
+        moved = move_resize(editor, node);
+    else if (leat_node_is(node, "Slice"))
+        moved = move_slice(editor, node);
     else if (twin_pool(node))
         moved = move_pool(editor, node);
     else if (leat_node_is(node, "ReduceMean"))

@@ -1,5 +1,7 @@
 #include "graph/passes/match.h"
 #include "graph/passes/passes.h"
+#include "kernels/ops/recurrent.h"
+#include "kernels/registry.h"
 
 #include <math.h>
 
@@ -83,6 +85,37 @@ static leat_value *lower_batch_norm(leat_editor *editor, const leat_node *node) 
     return leat_emit(editor, "Add", LEAT_VALUES(product, shift), LEAT_NO_ATTRIBUTES);
 }
 
+/* The same network with its weights packed ahead. */
+static void lower_recurrent(leat_editor *editor, const leat_node *node, const char *packed_name) {
+    for (size_t i = LEAT_RECURRENT_W; i <= LEAT_RECURRENT_BIAS; i++)
+        if (leat_node_input(node, i) && !leat_is_constant(node->inputs[i]))
+            return;
+
+    leat_node *packed;
+    leat_node_spec spec = {leat_find_op(LEAT_OWN_DOMAIN, packed_name, LEAT_NEWEST_OPSET),
+                           LEAT_NEWEST_OPSET,
+                           node->name,
+                           node->inputs,
+                           node->input_count,
+                           .output_count = node->output_count,
+                           .params = node->params};
+    while (spec.output_count > 1 && node->outputs[spec.output_count - 1]->use_count == 0)
+        spec.output_count--;
+    if (!leat_edit_ok(editor, leat_graph_insert_node(editor->graph, &spec, editor->node, &packed,
+                                                     editor->error)))
+        return;
+
+    leat_type first_axis = {LEAT_INT64, 1, {leat_dim_of(1)}, .elements = &(leat_dim){0}};
+    for (size_t i = 0; i < packed->output_count; i++) {
+        leat_value *result = packed->outputs[i];
+        if (i > 0 && !((const leat_recurrent_params *)node->params)->batch_first)
+            result = leat_emit(editor, "Squeeze",
+                               LEAT_VALUES(result, leat_emit_known(editor, &first_axis)),
+                               LEAT_NO_ATTRIBUTES);
+        leat_replace(editor, node->outputs[i], result);
+    }
+}
+
 void leat_lower(leat_editor *editor, const leat_node *node) {
     if (leat_node_is(node, "MatMul"))
         leat_replace(editor, node->outputs[0], lower_matmul(editor, node));
@@ -90,4 +123,10 @@ void leat_lower(leat_editor *editor, const leat_node *node) {
         leat_replace(editor, node->outputs[0], lower_gemm(editor, node));
     else if (leat_node_is(node, "BatchNormalization"))
         leat_replace(editor, node->outputs[0], lower_batch_norm(editor, node));
+    else if (leat_node_is(node, "LSTM"))
+        lower_recurrent(editor, node, "PackedLSTM");
+    else if (leat_node_is(node, "GRU"))
+        lower_recurrent(editor, node, "PackedGRU");
+    else if (leat_node_is(node, "RNN"))
+        lower_recurrent(editor, node, "PackedRNN");
 }

@@ -1,4 +1,4 @@
-/* Conv and ChannelsLastConv: their rules, and the choice of a way to compute them. */
+/* Conv, DeformConv and ChannelsLastConv: their rules, and the choice of a way to compute them. */
 #include "kernels/ops/conv.h"
 
 #include "kernels/registry.h"
@@ -6,32 +6,46 @@
 
 #include <inttypes.h>
 
-static leat_status configure(leat_config *config) {
-    leat_conv_params *params = config->params;
-    params->groups = leat_config_int(config, "group", 1);
-    if (params->groups < 1 || params->groups > INT32_MAX)
+static leat_status read_groups(leat_config *config, const char *name, int64_t *groups) {
+    *groups = leat_config_int(config, name, 1);
+    if (*groups < 1 || *groups > INT32_MAX)
         return LEAT_FAIL(config->error, LEAT_MALFORMED,
-                         "attribute \"group\" is %" PRId64 "; expected 1 to %d", params->groups,
+                         "attribute \"%s\" is %" PRId64 "; expected 1 to %d", name, *groups,
                          INT32_MAX);
+    return LEAT_OK;
+}
+
+leat_status leat_conv_configure(leat_config *config) {
+    leat_conv_params *params = config->params;
+    LEAT_TRY(read_groups(config, "group", &params->groups));
     return leat_window_configure(config, &params->window);
+}
+
+static leat_status configure_deformed(leat_config *config) {
+    leat_conv_params *params = config->params;
+    LEAT_TRY(read_groups(config, "offset_group", &params->offset_groups));
+    return leat_conv_configure(config);
 }
 
 static leat_status configure_channels_last(leat_config *config) {
     leat_conv_params *params = config->params;
     params->window.channels_last = true;
-    return configure(config);
+    return leat_conv_configure(config);
+}
+
+leat_status leat_expect_groups(leat_inference *node, leat_dim count, const char *what,
+                               int64_t groups) {
+    if (leat_dim_is_number(count) && count.number % groups != 0)
+        return LEAT_REFUSE(
+            node, "there are %" PRId64 " %s; expected a multiple of the %" PRId64 " groups",
+            count.number, what, groups);
+    return LEAT_OK;
 }
 
 static leat_status expect_channels(leat_inference *node, leat_dim channels) {
     const leat_conv_params *params = node->params;
     const leat_type *weights = node->inputs[LEAT_PRODUCT_WEIGHTS];
-
-    leat_dim filters = weights->dims[0];
-    if (leat_dim_is_number(filters) && filters.number % params->groups != 0)
-        return LEAT_REFUSE(node,
-                           "the weights have %" PRId64
-                           " filters; expected a multiple of the %" PRId64 " groups",
-                           filters.number, params->groups);
+    LEAT_TRY(leat_expect_groups(node, weights->dims[0], "filters", params->groups));
 
     leat_dim per_group = weights->dims[1];
     leat_dim expected = leat_dim_mul(per_group, leat_dim_of(params->groups));
@@ -65,6 +79,28 @@ static leat_status shape(leat_inference *node) {
     return leat_expect_per_column(node, LEAT_PRODUCT_BIAS, node->outputs[0].dims[1]);
 }
 
+static leat_status shape_deformed(leat_inference *node) {
+    const leat_conv_params *params = node->params;
+    const leat_type *x = node->inputs[LEAT_PRODUCT_X];
+    LEAT_TRY(leat_expect_dtype(node, LEAT_PRODUCT_X, LEAT_FLOATS));
+    for (size_t i = LEAT_PRODUCT_WEIGHTS; i < node->input_count; i++)
+        LEAT_TRY(leat_expect_same_dtype(node, i, LEAT_PRODUCT_X));
+    LEAT_TRY(convolved_shape(node));
+    if (x->rank != 4)
+        return LEAT_FAIL(node->error, LEAT_UNSUPPORTED,
+                         "it has %d spatial axes; only 2 are supported", x->rank - 2);
+    LEAT_TRY(leat_expect_groups(node, x->dims[1], "channels", params->offset_groups));
+
+    leat_type planes = node->outputs[0];
+    planes.dims[1] =
+        leat_dim_mul(leat_dim_of(params->offset_groups),
+                     leat_dim_product(&node->inputs[LEAT_PRODUCT_WEIGHTS]->dims[2], 2));
+    LEAT_TRY(leat_expect_dims(node, LEAT_DEFORM_MASK, &planes));
+    planes.dims[1] = leat_dim_add(planes.dims[1], planes.dims[1]);
+    LEAT_TRY(leat_expect_dims(node, LEAT_DEFORM_OFFSETS, &planes));
+    return leat_expect_per_column(node, LEAT_DEFORM_BIAS, node->outputs[0].dims[1]);
+}
+
 static leat_status shape_channels_last(leat_inference *node) {
     LEAT_TRY(convolved_shape(node));
     return leat_expect_fused_inputs(node);
@@ -87,20 +123,33 @@ static leat_status shape_expanded(leat_inference *node) {
     return LEAT_OK;
 }
 
-static int records(const leat_inference *node, size_t input, int axis) {
+static int deformed_records(const leat_inference *node, size_t input, int axis) {
+    const leat_type *mask = leat_input_type(node, LEAT_DEFORM_MASK);
+    leat_dim batch = node->outputs[0].dims[0];
+    bool follow = leat_dim_equal(node->inputs[LEAT_DEFORM_OFFSETS]->dims[0], batch) &&
+                  (!mask || leat_dim_equal(mask->dims[0], batch));
+    bool is_shared = input == LEAT_PRODUCT_WEIGHTS || input == LEAT_DEFORM_BIAS;
+    return axis == 0 && follow && !is_shared ? 0 : LEAT_MIXES;
+}
+
+int leat_conv_records(const leat_inference *node, size_t input, int axis) {
+    if (((const leat_conv_params *)node->params)->offset_groups)
+        return deformed_records(node, input, axis);
     return axis == 0 ? leat_fused_records(node, input, axis) : LEAT_MIXES;
 }
 
 leat_product_size leat_conv_size(const leat_call *call) {
     const leat_conv_params *params = call->params;
     const leat_array *weights = call->inputs[LEAT_PRODUCT_WEIGHTS];
+    size_t divided = (size_t)(weights->dims[0] / params->groups), whole = (size_t)weights->dims[1];
+    bool is_turned = params->window.transposed && !params->window.channels_last;
 
     /* Empty weights may claim any number of taps, none of which has anything to add. */
     return (leat_product_size){
         .groups = params->groups,
-        .columns = weights->dims[0] / params->groups,
+        .columns = is_turned ? whole : divided,
         .taps = weights->count ? leat_array_span(weights, 2, weights->rank) : 1,
-        .depth = weights->dims[1],
+        .depth = is_turned ? divided : whole,
     };
 }
 
@@ -156,55 +205,59 @@ static const leat_conv_method *method_of(const leat_call *call) {
                                                               : &leat_conv_depthwise;
 }
 
-static void choose(const leat_call *call, leat_choice *choice) {
+void leat_conv_choose(const leat_call *call, leat_choice *choice) {
     choice->scratch_bytes = method_of(call)->scratch_bytes(call);
 }
 
-static size_t packed_bytes(const leat_call *call) {
+size_t leat_conv_packed_bytes(const leat_call *call) {
     return method_of(call)->packed_bytes(call);
 }
 
-static void pack(const leat_call *call, void *packed) {
+void leat_conv_pack(const leat_call *call, void *packed) {
     method_of(call)->pack(call, packed);
 }
 
-static size_t tiles(const leat_call *call, int phase) {
+size_t leat_conv_tiles(const leat_call *call, int phase) {
     (void)phase;
     return method_of(call)->tiles(call);
 }
 
-static leat_status run(const leat_call *call, const leat_work *work) {
+leat_status leat_conv_run(const leat_call *call, const leat_work *work) {
     method_of(call)->run(call, work);
     return LEAT_OK;
 }
 
-#define CONVOLUTION                                                                                \
-    .min_inputs = 2, .facts = LEAT_OP_PURE, .params_bytes = sizeof(leat_conv_params),              \
-    .records = records, .choose = choose, .tiles = tiles, .run = run
-
 const leat_op leat_conv_ops[] = {
-    {.name = "Conv", .max_inputs = 3, .configure = configure, .shape = shape, CONVOLUTION},
+    {
+        .name = "Conv",
+        .max_inputs = 3,
+        .configure = leat_conv_configure,
+        .shape = shape,
+        LEAT_CONVOLUTION(2),
+    },
+    {
+        .name = "DeformConv",
+        .since = 19,
+        .max_inputs = LEAT_DEFORM_INPUT_COUNT,
+        .configure = configure_deformed,
+        .shape = shape_deformed,
+        LEAT_CONVOLUTION(3),
+    },
     {
         .name = "ChannelsLastConv",
-        .domain = LEAT_OWN_DOMAIN,
         .max_inputs = LEAT_PRODUCT_INPUT_COUNT,
         .packed_inputs = LEAT_FUSED_PACKED_INPUTS,
         .configure = configure_channels_last,
         .shape = shape_channels_last,
-        .packed_bytes = packed_bytes,
-        .pack = pack,
-        CONVOLUTION,
+        LEAT_PACKED_CONVOLUTION,
     },
     {
         .name = "ExpandedDepthwise",
-        .domain = LEAT_OWN_DOMAIN,
         .max_inputs = LEAT_EXPANSION_INPUT_COUNT,
         .packed_inputs = ~(LEAT_INPUT(LEAT_PRODUCT_X) | LEAT_INPUT(LEAT_PRODUCT_RESIDUAL)),
         .variant = &leat_conv_expanded,
         .shape = shape_expanded,
-        .packed_bytes = packed_bytes,
-        .pack = pack,
-        CONVOLUTION,
+        LEAT_PACKED_CONVOLUTION,
     },
     {0},
 };

@@ -9,11 +9,20 @@ typedef struct leat_conv_params {
     leat_epilogue epilogue;
     leat_window_params window;
     int64_t groups;
+    int64_t offset_groups; /* of DeformConv; otherwise 0 */
 
     /* For passes to set. */
     size_t patch_side;         /* of Winograd's, 2 or 4; or 0 to convolve directly */
     leat_activation expansion; /* of ExpandedDepthwise */
+    bool has_patches;          /* of OverlapAdd */
 } leat_conv_params;
+
+enum leat_deform_input {
+    LEAT_DEFORM_OFFSETS = LEAT_PRODUCT_WEIGHTS + 1,
+    LEAT_DEFORM_BIAS,
+    LEAT_DEFORM_MASK,
+    LEAT_DEFORM_INPUT_COUNT
+};
 
 /* The steps of leat_op that differ from one way to another. */
 typedef struct leat_conv_method {
@@ -50,5 +59,31 @@ static inline const int64_t *leat_conv_kernel(const leat_call *call) {
 }
 
 leat_window leat_conv_window(const leat_call *call);
+
+/* For weights of one channel: the bias comes first, and then the weights as [tap][filter]. */
+size_t leat_depthwise_packed_bytes(const leat_call *call);
+void leat_depthwise_pack(const leat_call *call, float *packed);
+
+/* Refuses a number of channels or filters that does not divide among the groups. */
+leat_status leat_expect_groups(leat_inference *node, leat_dim count, const char *what,
+                               int64_t groups);
+
+/* The steps of every convolution's descriptor. Its variant, if it has one, is its method. */
+leat_status leat_conv_configure(leat_config *config);
+int leat_conv_records(const leat_inference *node, size_t input, int axis);
+void leat_conv_choose(const leat_call *call, leat_choice *choice);
+size_t leat_conv_packed_bytes(const leat_call *call);
+void leat_conv_pack(const leat_call *call, void *packed);
+size_t leat_conv_tiles(const leat_call *call, int phase);
+leat_status leat_conv_run(const leat_call *call, const leat_work *work);
+
+#define LEAT_CONVOLUTION(least_inputs)                                                             \
+    .min_inputs = (least_inputs), .facts = LEAT_OP_PURE, .params_bytes = sizeof(leat_conv_params), \
+    .records = leat_conv_records, .choose = leat_conv_choose, .tiles = leat_conv_tiles,            \
+    .run = leat_conv_run
+
+#define LEAT_PACKED_CONVOLUTION                                                                    \
+    LEAT_CONVOLUTION(2), .domain = LEAT_OWN_DOMAIN, .packed_bytes = leat_conv_packed_bytes,        \
+                         .pack = leat_conv_pack
 
 #endif

@@ -1,5 +1,4 @@
-/* A channels-last convolution in which each channel has a filter of its own. The bias is packed
- * first, and then the weights as [tap][channel]. */
+/* A channels-last convolution in which each channel has a filter of its own. */
 #include "kernels/ops/conv.h"
 #include "kernels/ops/walk.h"
 
@@ -13,17 +12,17 @@ static size_t scratch_bytes(const leat_call *call) {
     return leat_walk_scratch_bytes(&walk);
 }
 
-static size_t packed_bytes(const leat_call *call) {
+size_t leat_depthwise_packed_bytes(const leat_call *call) {
     leat_product_size size = leat_conv_size(call);
-    return leat_saturating_mul(size.groups * sizeof(float), 1 + size.taps);
+    return leat_saturating_mul(size.groups * size.columns * sizeof(float), 1 + size.taps);
 }
 
-static void pack(const leat_call *call, float *packed) {
+void leat_depthwise_pack(const leat_call *call, float *packed) {
     const float *weights = leat_fused_input(call, LEAT_PRODUCT_WEIGHTS);
     const float *bias = leat_fused_input(call, LEAT_PRODUCT_BIAS);
     const float *scale = leat_fused_input(call, LEAT_PRODUCT_SCALE);
     leat_product_size size = leat_conv_size(call);
-    size_t channels = size.groups;
+    size_t channels = size.groups * size.columns;
 
     for (size_t channel = 0; channel < channels; channel++) {
         float factor = scale ? scale[channel] : 1;
@@ -61,8 +60,8 @@ static void run(const leat_call *call, const leat_work *work) {
 
 const leat_conv_method leat_conv_depthwise = {
     .scratch_bytes = scratch_bytes,
-    .packed_bytes = packed_bytes,
-    .pack = pack,
+    .packed_bytes = leat_depthwise_packed_bytes,
+    .pack = leat_depthwise_pack,
     .tiles = tiles,
     .run = run,
 };

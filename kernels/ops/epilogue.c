@@ -2,7 +2,7 @@
 
 #include "kernels/rules.h"
 
-static leat_status expect_shape(leat_inference *node, size_t input, const leat_type *expected) {
+leat_status leat_expect_dims(leat_inference *node, size_t input, const leat_type *expected) {
     const leat_type *type = leat_input_type(node, input);
     if (!type)
         return LEAT_OK;
@@ -18,7 +18,7 @@ static leat_status expect_shape(leat_inference *node, size_t input, const leat_t
 
 leat_status leat_expect_per_column(leat_inference *node, size_t input, leat_dim columns) {
     leat_type vector = {.dtype = node->outputs[0].dtype, .rank = 1, .dims = {columns}};
-    return expect_shape(node, input, &vector);
+    return leat_expect_dims(node, input, &vector);
 }
 
 leat_status leat_expect_fused_inputs(leat_inference *node) {
@@ -28,7 +28,7 @@ leat_status leat_expect_fused_inputs(leat_inference *node) {
     const leat_type *y = &node->outputs[0];
     LEAT_TRY(leat_expect_per_column(node, LEAT_PRODUCT_BIAS, y->dims[y->rank - 1]));
     LEAT_TRY(leat_expect_per_column(node, LEAT_PRODUCT_SCALE, y->dims[y->rank - 1]));
-    return expect_shape(node, LEAT_PRODUCT_RESIDUAL, y);
+    return leat_expect_dims(node, LEAT_PRODUCT_RESIDUAL, y);
 }
 
 int leat_fused_records(const leat_inference *node, size_t input, int axis) {
@@ -39,6 +39,11 @@ int leat_fused_records(const leat_inference *node, size_t input, int axis) {
     const leat_type *residual = leat_input_type(node, LEAT_PRODUCT_RESIDUAL);
     bool follows = !residual || leat_dim_equal(residual->dims[axis], node->outputs[0].dims[axis]);
     return follows ? axis : LEAT_MIXES;
+}
+
+int leat_records_first_axis(const leat_inference *node, size_t input, int axis) {
+    (void)node;
+    return input == 0 && axis == 0 ? 0 : LEAT_MIXES;
 }
 
 const float *leat_fused_input(const leat_call *call, size_t input) {

@@ -49,6 +49,10 @@ enum {
     LEAT_EXPANSION_INPUT_COUNT
 };
 
+/* OverlapAdd: a depthwise ConvTranspose in channels last, with the inputs and epilogue of
+ * ChannelsLastConv. With `has_patches` in its params, each tap has channels of its own in x, which
+ * come as [group][tap][channel]: after a pointwise convolution, that makes any ConvTranspose. */
+
 /* Chain: element-wise steps, each on the result of the last, which start from input 0. Every other
  * input has the shape of the output's last axes, or one element. */
 enum {

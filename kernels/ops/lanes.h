@@ -27,6 +27,12 @@ static inline leat_dtype leat_lane_dtype(leat_dtype dtype) {
     return leat_dtype_in(dtype, LEAT_FLOATS) ? LEAT_FLOAT64 : leat_dtype_wide(dtype);
 }
 
+/* One element, without a call where it is a float32. */
+static inline double leat_real_at(const leat_array *array, size_t index) {
+    return array->dtype == LEAT_FLOAT32 ? ((const float *)array->data)[index]
+                                        : leat_load_double(array->dtype, array->data, index);
+}
+
 static inline void leat_load_lanes(leat_dtype carrier, leat_lanes *lanes, const leat_array *array,
                                    size_t offset, size_t count) {
     if (array->dtype == LEAT_FLOAT32) /* whose carrier is float64 */

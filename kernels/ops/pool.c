@@ -1,9 +1,10 @@
-/* Max and average pools, windowed or global: ONNX's, and the tuned channels-last forms. */
+/* Max, average and Lp pools, windowed or global: ONNX's, and the tuned channels-last forms. */
 #include "kernels/ops/fused.h"
 #include "kernels/ops/walk.h"
 #include "kernels/registry.h"
 #include "kernels/rules.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 /* A float32 average adds up its taps in parts of this many, or a large image would lose digits. */
@@ -12,12 +13,13 @@ enum {
 };
 
 typedef struct pool_kind {
-    bool average, global, channels_last;
+    bool average, norm, global, channels_last; /* a norm is a kind of average */
 } pool_kind;
 
 typedef struct pool_params {
     leat_window_params window; /* first, where device kernels look for it */
     bool average;
+    int64_t power; /* of a norm; otherwise 0 */
     bool counts_padding;
     bool column_major; /* the order in which indices count a plane */
 } pool_params;
@@ -28,12 +30,16 @@ static leat_status configure(leat_config *config) {
     params->average = kind->average;
     params->window.channels_last = kind->channels_last;
     params->window.global = kind->global;
+    params->power = kind->norm ? leat_config_int(config, "p", 2) : 0;
+    if (kind->norm && params->power < 1)
+        return LEAT_FAIL(config->error, LEAT_MALFORMED,
+                         "attribute \"p\" is %" PRId64 "; expected at least 1", params->power);
     if (kind->global)
         return LEAT_OK;
 
-    if (kind->average)
+    if (kind->average && !kind->norm)
         params->counts_padding = leat_config_int(config, "count_include_pad", 0) != 0;
-    else
+    if (!kind->average)
         params->column_major = leat_config_int(config, "storage_order", 0) != 0;
     params->window.ceil_mode = leat_config_int(config, "ceil_mode", 0) != 0;
 
@@ -164,6 +170,22 @@ static void plain_average(const leat_call *call, const leat_walk *walk) {
     }
 }
 
+static void plain_norm(const leat_call *call, const leat_walk *walk) {
+    const leat_array *x = call->inputs[0];
+    const leat_array *y = call->outputs[0];
+    double power = (double)((const pool_params *)call->params)->power;
+
+    for (size_t pixel = 0; pixel < walk->pixels; pixel++) {
+        size_t start = walk->input + pixel * walk->input_stride;
+        double sum = 0;
+        for (size_t tap = 0; tap < walk->taps; tap++) {
+            double value = leat_load_double(x->dtype, x->data, start + walk->input_offsets[tap]);
+            sum += power == 2 ? value * value : pow(fabs(value), power);
+        }
+        leat_store_double(y->dtype, y->data, walk->output + pixel, pow(sum, 1 / power));
+    }
+}
+
 static void tuned_max(const leat_call *call, const leat_walk *walk) {
     leat_window_run windows = leat_walk_run(walk, call);
     call->cpu->max_pool(&windows);
@@ -201,6 +223,8 @@ static leat_status run(const leat_call *call, const leat_work *work) {
             tuned_average(call, &walk, part_sums);
         else if (params->window.channels_last)
             tuned_max(call, &walk);
+        else if (params->power)
+            plain_norm(call, &walk);
         else if (params->average)
             plain_average(call, &walk);
         else
@@ -222,6 +246,8 @@ const leat_op leat_pool_ops[] = {
     {.name = "AveragePool", POOL(.average = true)},
     {.name = "GlobalMaxPool", POOL(.average = false, .global = true)},
     {.name = "GlobalAveragePool", POOL(.average = true, .global = true)},
+    {.name = "LpPool", .since = 2, POOL(.average = true, .norm = true)},
+    {.name = "GlobalLpPool", .since = 2, POOL(.average = true, .norm = true, .global = true)},
     {.name = "ChannelsLastMaxPool", TUNED_POOL(.average = false)},
     {.name = "ChannelsLastAveragePool", TUNED_POOL(.average = true)},
     {.name = "ChannelsLastGlobalMaxPool", TUNED_POOL(.average = false, .global = true)},

@@ -34,6 +34,10 @@ leat_status leat_window_configure(leat_config *config, leat_window_params *param
     LEAT_TRY(read_list(config, "strides", 1, &params->strides));
     LEAT_TRY(read_list(config, "dilations", 1, &params->dilations));
     LEAT_TRY(read_list(config, "pads", 0, &params->pads));
+    if (params->transposed) {
+        LEAT_TRY(read_list(config, "output_padding", 0, &params->output_padding));
+        LEAT_TRY(read_list(config, "output_shape", 1, &params->output_shape));
+    }
 
     for (size_t i = 0; i < params->pads.count; i++)
         if (params->pads.items[i] != 0 && params->auto_pad != LEAT_PAD_EXPLICIT)
@@ -62,6 +66,9 @@ leat_status leat_expect_images(leat_inference *node, const leat_window_params *p
     LEAT_TRY(expect_length(node, "kernel_shape", params->kernel, axis_count));
     LEAT_TRY(expect_length(node, "strides", params->strides, axis_count));
     LEAT_TRY(expect_length(node, "dilations", params->dilations, axis_count));
+    LEAT_TRY(expect_length(node, "output_padding", params->output_padding, axis_count));
+    if (params->output_shape.count != (size_t)axis_count + 2) /* some name batch and channels too */
+        LEAT_TRY(expect_length(node, "output_shape", params->output_shape, axis_count));
     return expect_length(node, "pads", params->pads, 2 * axis_count);
 }
 
@@ -106,6 +113,39 @@ static leat_dim count_positions(const leat_window_params *params, const leat_win
     return leat_dim_div_up(start_limit, stride);
 }
 
+/* The size that a transposed window covers, before its padding is cut off. */
+static leat_dim spread_size(const leat_window_params *params, int index, leat_dim input,
+                            leat_dim kernel) {
+    leat_window_axis axis = stated_axis(params, index);
+    leat_dim one = leat_dim_of(1);
+    leat_dim last_start = leat_dim_mul(leat_dim_sub(input, one), leat_dim_of(axis.stride));
+    leat_dim last_tap = leat_dim_mul(leat_dim_sub(kernel, one), leat_dim_of(axis.dilation));
+    return leat_dim_add(leat_dim_add(last_start, last_tap),
+                        leat_dim_of(1 + item_or(params->output_padding, index, 0)));
+}
+
+static leat_status transposed_shape(leat_inference *node, const leat_window_params *params,
+                                    int index, leat_dim input, leat_dim kernel, leat_dim *output) {
+    leat_window_axis axis = stated_axis(params, index);
+    leat_dim spread = spread_size(params, index, input, kernel);
+    if (leat_dim_is_number(input) && leat_dim_is_number(kernel) && !leat_dim_is_number(spread))
+        return LEAT_REFUSE(node, "a dimension of the result does not fit 64 bits");
+
+    leat_ints stated = params->output_shape;
+    if (stated.count)
+        *output = leat_dim_of(stated.items[stated.count + 2 - node->inputs[0]->rank + index]);
+    else if (pads_to_same(params))
+        *output = leat_dim_mul(input, leat_dim_of(axis.stride));
+    else
+        *output = leat_dim_sub(spread, leat_dim_of(axis.pad_before + axis.pad_after));
+
+    if (leat_dim_is_number(*output) && output->number < 0)
+        return LEAT_REFUSE(node,
+                           "spatial axis %d spreads to a size of %s; expected room for \"pads\"",
+                           index, leat_dim_phrase(spread).chars);
+    return LEAT_OK;
+}
+
 static leat_status axis_shape(leat_inference *node, const leat_window_params *params, int index,
                               const leat_dim *kernel, leat_dim *output) {
     leat_window_axis axis = stated_axis(params, index);
@@ -121,6 +161,9 @@ static leat_status axis_shape(leat_inference *node, const leat_window_params *pa
                            size.number, index, MAX_STEP);
 
     leat_dim input = node->inputs[0]->dims[first_spatial_axis(params) + index];
+    if (params->transposed)
+        return transposed_shape(node, params, index, input, size, output);
+
     *output = count_positions(params, &axis, input, size);
     if (leat_dim_is_number(*output) && output->number < 1 && !pads_to_same(params))
         return LEAT_REFUSE(node,
@@ -145,11 +188,17 @@ leat_status leat_window_shape(leat_inference *node, const leat_window_params *pa
     return LEAT_OK;
 }
 
-static void pad_to_same(leat_window_axis *axis, leat_auto_pad mode) {
-    int64_t last_tap = (axis->kernel - 1) * axis->dilation;
-    int64_t overhang = (axis->output - 1) * axis->stride - axis->input + last_tap + 1;
-    int64_t total = overhang > 0 ? overhang : 0;
+/* By how much the windows, all together, are longer than the image that they slide over. */
+static int64_t overhang_of(const leat_window_params *params, int index,
+                           const leat_window_axis *axis) {
+    int64_t windows = params->transposed ? axis->input : axis->output;
+    int64_t image = params->transposed ? axis->output : axis->input;
+    return (windows - 1) * axis->stride - image + (axis->kernel - 1) * axis->dilation + 1 +
+           item_or(params->output_padding, index, 0);
+}
 
+static void share_padding(leat_window_axis *axis, int64_t overhang, leat_auto_pad mode) {
+    int64_t total = overhang > 0 ? overhang : 0;
     axis->pad_before = mode == LEAT_PAD_SAME_UPPER ? total / 2 : total - total / 2;
     axis->pad_after = total - axis->pad_before;
 }
@@ -160,7 +209,7 @@ leat_window leat_window_of(const leat_call *call, const leat_window_params *para
     const leat_array *y = call->outputs[0];
     int first = first_spatial_axis(params);
 
-    leat_window window = {.axis_count = x->rank - 2};
+    leat_window window = {.axis_count = x->rank - 2, .transposed = params->transposed};
     window.input_pixels = leat_array_span(x, first, first + window.axis_count);
     window.output_pixels = leat_array_span(y, first, first + window.axis_count);
     if (params->global)
@@ -173,10 +222,16 @@ leat_window leat_window_of(const leat_call *call, const leat_window_params *para
         axis->output = y->dims[first + index];
         if (kernel)
             axis->kernel = kernel[index];
-        if (pads_to_same(params))
-            pad_to_same(axis, params->auto_pad);
+        if (pads_to_same(params) || params->output_shape.count)
+            share_padding(axis, overhang_of(params, index, axis), params->auto_pad);
     }
     return window;
+}
+
+/* The input position that a tap spreads to an output position; negative if there is none. */
+static int64_t origin_of(const leat_window_axis *axis, size_t position, size_t tap) {
+    int64_t start = (int64_t)position + axis->pad_before - (int64_t)tap * axis->dilation;
+    return start % axis->stride == 0 ? start / axis->stride : -1;
 }
 
 int64_t leat_window_source(const leat_window *window, int axis_count, size_t pixel, size_t tap) {
@@ -184,7 +239,9 @@ int64_t leat_window_source(const leat_window *window, int axis_count, size_t pix
     int64_t step = 1;
     for (int index = axis_count - 1; index >= 0; index--) {
         const leat_window_axis *axis = &window->axes[index];
-        int64_t at = leat_window_reach(axis, pixel % axis->output, tap % axis->kernel);
+        size_t position = pixel % axis->output, place = tap % axis->kernel;
+        int64_t at = window->transposed ? origin_of(axis, position, place)
+                                        : leat_window_reach(axis, position, place);
         if (at < 0 || at >= axis->input)
             return -1;
 

@@ -22,9 +22,11 @@ typedef enum leat_auto_pad {
 /* An empty list stands for the attribute's default. */
 typedef struct leat_window_params {
     leat_ints kernel, strides, dilations, pads;
+    leat_ints output_padding, output_shape; /* of a transposed one */
     leat_auto_pad auto_pad;
 
     /* These are the operator's to set. */
+    bool transposed; /* it slides over the output, and each input pixel spreads under it */
     bool channels_last;
     bool ceil_mode;
     bool global; /* the window is the whole image */
@@ -50,6 +52,7 @@ typedef struct leat_window_axis {
 
 typedef struct leat_window {
     int axis_count;
+    bool transposed;
     leat_window_axis axes[LEAT_MAX_SPATIAL_AXES];
     size_t input_pixels, output_pixels; /* in one image */
 } leat_window;
@@ -63,7 +66,7 @@ static inline int64_t leat_window_reach(const leat_window_axis *axis, size_t pos
     return (int64_t)position * axis->stride - axis->pad_before + (int64_t)tap * axis->dilation;
 }
 
-/* The input pixel under a tap of an output pixel's window, or -1 in the padding. It sees only the
+/* The input pixel that a tap brings to an output pixel, or -1 if there is none. It sees only the
  * first `axis_count` axes: with one fewer than there are, it maps lines to lines. */
 int64_t leat_window_source(const leat_window *window, int axis_count, size_t pixel, size_t tap);
 

@@ -9,6 +9,8 @@
 #include "kernels/rules.h"
 #include "kernels/tuning.h"
 
+#include <string.h>
+
 static bool is_image_rank(int rank) {
     return rank > 2 && rank <= 2 + LEAT_MAX_TUNED_SPATIAL_AXES;
 }
@@ -56,15 +58,25 @@ static leat_value *make_twin(leat_editor *editor, leat_value *value, int rank) {
 
 /* ---- Windows, which are always faster in channels last ---- */
 
-static bool can_pack(const leat_value *weights, const leat_value *bias) {
-    return leat_is_constant(weights) && weights->type.dtype == LEAT_FLOAT32 &&
-           is_image_rank(weights->type.rank) && (!bias || leat_is_constant(bias));
+/* Weights are packed even if x has no type yet, and so before the shape rule has checked them. */
+static bool can_pack(const leat_node *node) {
+    const leat_conv_params *params = node->params;
+    const leat_value *weights = node->inputs[1], *bias = leat_node_input(node, 2);
+    const leat_dim *dims = weights->type.dims;
+    if (!leat_is_constant(weights) || weights->type.dtype != LEAT_FLOAT32 ||
+        !is_image_rank(weights->type.rank) || dims[0].number % params->groups != 0)
+        return false;
+
+    leat_dim filters =
+        params->window.transposed ? leat_dim_mul(dims[1], leat_dim_of(params->groups)) : dims[0];
+    return !bias || (leat_is_constant(bias) && bias->type.dtype == LEAT_FLOAT32 &&
+                     leat_dim_equal(leat_type_count(&bias->type), filters));
 }
 
 static leat_value *move_convolution(leat_editor *editor, const leat_node *node) {
     leat_value *weights = node->inputs[1], *bias = leat_node_input(node, 2);
     int rank = weights->type.rank;
-    if (!can_pack(weights, bias))
+    if (!can_pack(node))
         return NULL;
 
     leat_value *x = make_twin(editor, node->inputs[0], rank);
@@ -112,7 +124,7 @@ static leat_value *emit_ones(leat_editor *editor, leat_type type, int64_t groups
 static leat_value *move_transposed(leat_editor *editor, const leat_node *node) {
     leat_value *weights = node->inputs[1], *bias = leat_node_input(node, 2);
     const leat_type *type = &weights->type;
-    if (!can_pack(weights, bias) || leat_dim_is(leat_type_count(type), 0))
+    if (!can_pack(node) || leat_dim_is(leat_type_count(type), 0))
         return NULL;
 
     leat_conv_params params = *(const leat_conv_params *)node->params;
@@ -219,6 +231,35 @@ static leat_value *move_slice(leat_editor *editor, const leat_node *node) {
     return to_channels_first(editor, leat_emit_like(editor, node, inputs, INPUT_COUNT), rank);
 }
 
+static void move_split(leat_editor *editor, const leat_node *node) {
+    int rank = node->inputs[0]->type.rank;
+    leat_value *inputs[] = {find_twin(editor, node->inputs[0], rank), leat_node_input(node, 1)};
+    if (!is_image_rank(rank) || !inputs[0] || !node->outputs[0]->type.dtype)
+        return;
+
+    int axis = leat_resolve_axis(leat_node_int(node, "axis", 0), rank);
+    leat_attribute attributes[LEAT_MAX_ATTRIBUTES + 1] = {
+        leat_int_attribute("axis", twin_axis(axis, rank))};
+    leat_node_spec spec = {node->op,
+                           node->opset,
+                           node->name,
+                           inputs,
+                           LEAT_COUNT_OF(inputs),
+                           attributes,
+                           1,
+                           .output_count = node->output_count};
+    for (size_t i = 0; i < node->attribute_count; i++)
+        if (strcmp(node->attributes[i].name, "axis") != 0)
+            attributes[spec.attribute_count++] = node->attributes[i];
+
+    leat_node *twin;
+    if (leat_edit_ok(editor, leat_graph_insert_node(editor->graph, &spec, editor->node, &twin,
+                                                    editor->error)))
+        for (size_t i = 0; i < node->output_count; i++)
+            leat_replace(editor, node->outputs[i],
+                         to_channels_first(editor, twin->outputs[i], rank));
+}
+
 /* A mask of pixels or a gate of channels, whose twin has the same bytes. */
 static bool is_own_twin(const leat_type *type, int rank) {
     return type->rank == rank && (leat_dim_is(type->dims[1], 1) ||
@@ -290,6 +331,8 @@ void leat_choose_layout(leat_editor *editor, const leat_node *node) {
         moved = move_resize(editor, node);
     else if (leat_node_is(node, "Slice"))
         moved = move_slice(editor, node);
+    else if (leat_node_is(node, "Split"))
+        move_split(editor, node);
     else if (twin_pool(node))
         moved = move_pool(editor, node);
     else if (leat_node_is(node, "ReduceMean"))

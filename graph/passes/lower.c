@@ -90,6 +90,10 @@ static void lower_recurrent(leat_editor *editor, const leat_node *node, const ch
     for (size_t i = LEAT_RECURRENT_W; i <= LEAT_RECURRENT_BIAS; i++)
         if (leat_node_input(node, i) && !leat_is_constant(node->inputs[i]))
             return;
+    const leat_value *bias = leat_node_input(node, LEAT_RECURRENT_BIAS);
+    if (!leat_recurrent_can_pack(node->params, &node->inputs[LEAT_RECURRENT_W]->type,
+                                 &node->inputs[LEAT_RECURRENT_R]->type, bias ? &bias->type : NULL))
+        return;
 
     leat_node *packed;
     leat_node_spec spec = {leat_find_op(LEAT_OWN_DOMAIN, packed_name, LEAT_NEWEST_OPSET),

@@ -171,11 +171,19 @@ static leat_status shape(leat_inference *node) {
 
     node->outputs[0] = params->batch_first ? SHAPE(4, batch, steps, ways, hidden)
                                            : SHAPE(4, steps, ways, batch, hidden);
-    if (node->op->packed_inputs && !params->batch_first)
+    if (node->output_count > 1 && node->op->packed_inputs && !params->batch_first)
         state = SHAPE(4, leat_dim_of(1), ways, batch, hidden);
     for (size_t i = 1; i < node->output_count; i++)
         node->outputs[i] = state;
     return LEAT_OK;
+}
+
+bool leat_recurrent_can_pack(const leat_recurrent_params *params, const leat_type *w,
+                             const leat_type *r, const leat_type *bias) {
+    leat_type x = SHAPE(3, leat_dim_of(1), leat_dim_of(1), w->dims[2]), y;
+    const leat_type *inputs[] = {&x, w, r, bias};
+    leat_inference trial = {NULL, params, inputs, LEAT_COUNT_OF(inputs), &y, .output_count = 1};
+    return shape(&trial) == LEAT_OK;
 }
 
 static int records(const leat_inference *node, size_t input, int axis) {

@@ -61,6 +61,11 @@ typedef struct leat_recurrent_params {
     bool batch_first, couples_gates, resets_late;
 } leat_recurrent_params;
 
+/* Whether these are float32 and suit each other, which the shape rule checks only once it knows x.
+ * They are static, and the bias may be NULL. */
+bool leat_recurrent_can_pack(const leat_recurrent_params *params, const leat_type *w,
+                             const leat_type *r, const leat_type *bias);
+
 void leat_recurrent_choose(const leat_call *call, leat_choice *choice);
 size_t leat_recurrent_packed_bytes(const leat_call *call);
 void leat_recurrent_pack(const leat_call *call, void *packed);

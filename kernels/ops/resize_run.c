@@ -76,10 +76,11 @@ static float locate(const leat_resize_params *params, const table *axis, size_t 
 }
 
 static double nearest(leat_rounding rounding, double at, float scale) {
+    const double half = 0.5 + 1e-6; /* so that a tie stays one, though its scale was rounded */
     if (rounding == LEAT_HALVES_DOWN)
-        return ceil(at - 0.5);
+        return ceil(at - half);
     if (rounding == LEAT_HALVES_UP)
-        return floor(at + 0.5);
+        return floor(at + half);
     bool goes_up = rounding == LEAT_ROUND_UP || (rounding == LEAT_UP_IF_SHRUNK && scale < 1);
     return goes_up ? ceil(at) : floor(at);
 }

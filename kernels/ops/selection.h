@@ -1,10 +1,12 @@
 /* What NonMaxSuppression and Unique share with selection.c, which has their descriptors.
  *
  * The size of their results depends on their data, so their shape rules go through the work once to
- * count, in memory that they allocate and free. */
+ * count, in memory that they allocate and free. Both times keep denormals, whatever the thread
+ * does otherwise, or the two might disagree. */
 #ifndef LEAT_KERNELS_OPS_SELECTION_H
 #define LEAT_KERNELS_OPS_SELECTION_H
 
+#include "kernels/cpu/cpu.h"
 #include "kernels/op.h"
 
 #define LEAT_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

@@ -62,7 +62,9 @@ def test_a_vocoder_stays_in_channels_last():
         node("LeakyRelu", "wide", "active"),
         node("Mul", "active mask", "masked"),
         node("Slice", "masked start end axis", "half"),
-        node("Conv", "half w", "y", dilations=[3], pads=[3, 3]),
+        node("Conv", "half w", "both", dilations=[3], pads=[3, 3]),
+        node("Split", "both", "value gate", axis=-2, num_outputs=2),
+        node("Mul", "value gate", "y"),
     ]
     check_graph(nodes, inputs, ["y"], constants)
 

@@ -100,6 +100,15 @@ def test_a_batch_is_split_and_its_records_stay_apart(op):
         assert whole[name][..., 7:8, :].tobytes() == alone[name].tobytes()
 
 
+def test_weights_are_checked_before_packing_though_x_has_no_type():
+    x, w, r, bias = network("RNN")[:4]
+    nodes = [node("Squeeze", "given axes", "x"), node("RNN", "x w r bias", "y")]
+    inputs = {"given": x[None], "axes": np.array([0])}
+    constants = {"w": w, "r": r, "bias": bias[:, :1]}
+    with pytest.raises(leat.Error, match=r"input 3 has shape \[1, 1\]"):
+        load(graph_model(nodes, inputs, ["y"], constants, guise="symbolic")).run(inputs)
+
+
 @pytest.mark.parametrize("length", [-1, 6])
 def test_a_wrong_length_is_refused(length):
     inputs = network("GRU")

@@ -47,6 +47,15 @@ def test_nearest(coordinates, rounding):
     check_exact("Resize", inputs, opset=11, constants=[1, 2], **attributes)
 
 
+def test_a_tie_survives_the_rounding_of_its_scale():
+    attributes = {
+        "nearest_mode": "round_prefer_ceil",
+        "coordinate_transformation_mode": "asymmetric",
+    }
+    inputs = [np.arange(26, dtype=np.float32), None, None, ints(4)]
+    check_exact("Resize", inputs, expected=floats(0, 7, 13, 20), **attributes)
+
+
 @pytest.mark.parametrize("mode", ["linear", "cubic"])
 @pytest.mark.parametrize("exclude_outside", [0, 1])
 def test_antialias(mode, exclude_outside):

@@ -31,8 +31,8 @@ def test_unique(dtype, axis, sorts):
     check_exact("Unique", [x], outputs=4, axis=axis, sorted=sorts, expected=run_reference)
 
 
-@pytest.mark.parametrize("values", [[], [np.nan, 1, np.nan, -np.inf]], ids=str)
-def test_unique_of_nothing_and_of_nans(values):
+@pytest.mark.parametrize("values", [[], [np.nan, 1, np.nan, -np.inf], [1e-40, 0, 2e-40]], ids=str)
+def test_unique_of_nothing_of_nans_and_of_denormals(values):
     x = np.array(values, np.float32)
     check_exact("Unique", [x], expected=np.unique(x))
 

@@ -48,6 +48,11 @@ def test_windows(op, periodic):
     check(op, [np.int64(11)], periodic=periodic)
 
 
+def test_a_hamming_window_has_its_own_terms_from_opset_29():
+    expected = np.hamming(11).astype(np.float32)
+    check("HammingWindow", [np.int64(11)], opset=29, periodic=0, expected=expected)
+
+
 @pytest.mark.parametrize("bands", [8, 80])
 def test_mel_weights(bands):
     inputs = [*map(np.int64, (bands, 400, 16000)), np.float32(20), np.float32(8000)]

@@ -112,7 +112,7 @@ static bool find_common_scale(const request *asked, float *scale) {
 }
 
 void leat_resize_axes(const leat_call *call, leat_resize_axis axes[LEAT_MAX_RANK]) {
-    leat_type types[LEAT_RESIZE_INPUT_COUNT];
+    leat_type types[LEAT_RESIZE_INPUT_COUNT] = {0};
     const leat_type *inputs[LEAT_RESIZE_INPUT_COUNT] = {types};
     for (size_t i = 0; i < call->input_count; i++) {
         if (!call->inputs[i])

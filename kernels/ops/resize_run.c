@@ -268,7 +268,7 @@ static bool extrapolate(const resizer *r, const leat_cursor *line, void *to) {
 }
 
 static void sample(const resizer *r, const leat_work *work) {
-    size_t length = r->tables[r->last].output, previous = SIZE_MAX;
+    size_t length = (size_t)r->y->dims[r->last], previous = SIZE_MAX;
     leat_span lines = leat_work_rows(work, r->y, length);
     leat_cursor line = leat_cursor_in(r->y, r->last, lines.begin);
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import leat
-from harness import check, graph_model, load, node, node_model, random, run
+from harness import check, check_graph, graph_model, ints, load, node, node_model, random, run
 
 GATES = {"LSTM": 4, "GRU": 3, "RNN": 1}
 EVERY_CELL = pytest.mark.parametrize("op", GATES)
@@ -103,7 +103,7 @@ def test_a_batch_is_split_and_its_records_stay_apart(op):
 def test_weights_are_checked_before_packing_though_x_has_no_type():
     x, w, r, bias = network("RNN")[:4]
     nodes = [node("Squeeze", "given axes", "x"), node("RNN", "x w r bias", "y")]
-    inputs = {"given": x[None], "axes": np.array([0])}
+    inputs = {"given": x[None], "axes": ints(0)}
     constants = {"w": w, "r": r, "bias": bias[:, :1]}
     with pytest.raises(leat.Error, match=r"input 3 has shape \[1, 1\]"):
         load(graph_model(nodes, inputs, ["y"], constants, guise="symbolic")).run(inputs)
@@ -130,3 +130,27 @@ def test_a_wrong_length_is_refused(length):
 def test_wrong_nodes_are_refused(attributes, words):
     with pytest.raises(leat.Error, match=words):
         load(node_model("LSTM", network("LSTM"), **attributes))
+
+
+def test_as_pytorch_writes_it_with_the_batch_first():
+    x, w, r, bias = network("LSTM", ways=2, steps=7, batch=5)[:4]
+    nodes = [
+        node("Shape", "x", "batch", end=1),
+        node("Concat", "ways batch size", "shape", axis=0),
+        node("ConstantOfShape", "shape", "zeros"),
+        node("Transpose", "x", "steps", perm=[1, 0, 2]),
+        node(
+            "LSTM",
+            ["steps", "w", "r", "bias", "", "zeros", "zeros"],
+            "all h",
+            hidden_size=10,
+            direction="bidirectional",
+        ),
+        node("Transpose", "all", "y", perm=[2, 0, 1, 3]),
+    ]
+    constants = {"w": w, "r": r, "bias": bias, "ways": ints(2), "size": ints(10)}
+    graph = (nodes, {"x": x}, ["y", "h"], constants)
+    check_graph(*graph)
+    info = load(graph_model(*graph, guise="batch")).info()
+    assert info["batches"]["split"]
+    assert "PackedLSTM" in info["operators"]["optimised"]

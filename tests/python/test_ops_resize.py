@@ -132,3 +132,14 @@ def test_between_convolutions_it_stays_in_channels_last(mode):
 def test_wrong_nodes_are_refused(inputs, attributes, words):
     with pytest.raises(leat.Error, match=words):
         run("Resize", inputs, **attributes)
+
+
+def test_sizes_that_count_the_batch_let_it_split():
+    nodes = [
+        node("Shape", "x", "leading", end=2),
+        node("Concat", "leading image", "sizes", axis=0),
+        node("Resize", ["x", "", "", "sizes"], "y", mode="linear"),
+    ]
+    graph = (nodes, {"x": X}, ["y"], {"image": ints(9, 4)})
+    check_graph(*graph)
+    assert load(graph_model(*graph, guise="batch")).info()["batches"]["split"]

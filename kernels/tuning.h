@@ -75,6 +75,13 @@ enum {
     LEAT_EXPANSION_L2_PERCENT = 40,
     LEAT_LINES_PER_SHARED_LINE = 6,
 
+    /* A tile of a convolution whose weights are not packed, and the taps of channels that it
+     * unfolds at once. The pixels are a multiple of every panel's width. Lower, and the input is
+     * unfolded more often or calls cost more; higher, and the rows leave the cache. */
+    LEAT_UNFOLDED_FILTERS = 192,
+    LEAT_UNFOLDED_PIXELS = 64,
+    LEAT_UNFOLDED_TERMS = 96,
+
     /* With fewer channels than this, a convolution reads a window's line as one run. Lower, and
      * runs are too short to repay starting them; higher, and more is copied at an image's edges. */
     LEAT_MERGED_TAPS_CHANNELS = 32,
@@ -82,6 +89,34 @@ enum {
     /* The tasks of a TVM function's launch, for each worker. Lower, and a late worker holds up the
      * rest; higher, and a short loop leaves more tasks empty. */
     LEAT_TVM_TASKS_PER_WORKER = 4,
+};
+
+/* For tables of features. */
+enum {
+    /* Features that are passed over several times. Lower, and starting a pass costs more than the
+     * pass; higher, and they leave the L1 cache. */
+    LEAT_FEATURE_BLOCK_ELEMENTS = 2048,
+
+    /* As LEAT_TILE_ELEMENTS, for a tile of look-ups in a dictionary. */
+    LEAT_TILE_LOOKUPS = 1024,
+
+    /* The most rows that a classifier or regressor takes at once, and the most scratch for them.
+     * Lower, and its trees or weights are fetched more often; higher, and the rows leave the cache.
+     */
+    LEAT_PREDICTED_ROWS = 256,
+    LEAT_PREDICTED_BYTES = 256 << 10,
+
+    /* Walks down trees that go side by side. Lower, and they wait for loads; higher, and they leave
+     * the registers, and more of them wait for the longest. */
+    LEAT_TREE_LANES = 8,
+
+    /* The steps between asking whether all have ended. Lower, and asking costs as much as walking;
+     * higher, and they step in place for longer. */
+    LEAT_TREE_STEPS_PER_CHECK = 4,
+
+    /* The multiply-adds that one step is taken to be worth. Lower, and a run stays on one worker
+     * when it could use more; higher, and workers are woken for nothing. */
+    LEAT_TREE_STEP_WORK = 4,
 };
 
 #endif

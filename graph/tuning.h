@@ -12,6 +12,10 @@ enum {
      * position tables are computed in every run; higher, and a tiny file takes much memory. */
     LEAT_FOLD_GROWTH_BYTES = 4 << 20,
 
+    /* The bodies within bodies through which a result's type is sought. Lower, and more of what
+     * follows control flow is neither fused nor planned; higher takes exponential time. */
+    LEAT_DEEPEST_TRIAL = 4,
+
     /* Sets of input shapes, and memory plans, that a program remembers. Lower, and varied lengths
      * are bound again and again; higher costs memory and a longer search. */
     LEAT_CACHED_BINDINGS = 64,

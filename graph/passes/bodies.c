@@ -3,6 +3,8 @@
  */
 #include "graph/ir/body.h"
 #include "graph/passes/passes.h"
+#include "graph/passes/prune.h"
+#include "graph/tuning.h"
 
 typedef struct fitting {
     leat_editor *editor;
@@ -17,6 +19,7 @@ typedef struct fitting {
     leat_dim length;    /* the number of iterations */
 
     leat_graph *bodies[LEAT_MOST_BODIES];
+    leat_graph *trial; /* a copy of the last that was inferred, with its types worked out */
 } fitting;
 
 static leat_value *outer_value(const fitting *state, size_t input) {
@@ -79,22 +82,22 @@ static leat_dim inner_size(const fitting *state, leat_graph *body, size_t input,
     return leat_unnamed_dim(body, name.chars, axis);
 }
 
-static leat_dim outer_size(const fitting *state, const leat_graph *body, leat_dim size) {
+static leat_dim outer_size(const fitting *state, leat_dim size) {
     if (leat_dim_is_number(size))
         return size;
     for (size_t i = 0; i < state->signature.input_count; i++)
         for (int axis = 0; axis < state->inputs[i].rank; axis++)
-            if (leat_dim_equal(body->inputs.items[i].value->type.dims[axis], size))
+            if (leat_dim_equal(state->trial->inputs.items[i].value->type.dims[axis], size))
                 return state->inputs[i].dims[axis];
     return leat_dim_unknown();
 }
 
 /* What the body gives for one of the node's outputs, in one iteration. */
-static leat_type outer_type(const fitting *state, const leat_graph *body, size_t output) {
+static leat_type outer_type(const fitting *state, size_t output) {
     leat_type type =
-        shape_only(body->outputs.items[state->signature.first_output + output].value->type);
+        shape_only(state->trial->outputs.items[state->signature.first_output + output].value->type);
     for (int axis = 0; axis < type.rank; axis++)
-        type.dims[axis] = outer_size(state, body, type.dims[axis]);
+        type.dims[axis] = outer_size(state, type.dims[axis]);
     return type;
 }
 
@@ -115,15 +118,25 @@ static void declare_inputs(const fitting *state, leat_graph *body) {
     }
 }
 
-/* A body that these inputs do not suit may never be run, so it fails only if it is. */
-static leat_status infer(const fitting *state, leat_graph *body, bool *can_run) {
-    leat_error *error = state->editor->error;
-    declare_inputs(state, body);
+static leat_status try_out(fitting *state, const leat_graph *body, leat_error *error) {
+    leat_graph_destroy(state->trial);
+    LEAT_TRY(leat_graph_copy(body, &state->trial, error));
+    state->trial->trial_depth = state->editor->graph->trial_depth + 1;
 
-    leat_error own;
-    leat_status status = body->algebra.out_of_memory ? leat_out_of_memory(&own) : LEAT_OK;
-    for (leat_node *node = body->first; node && status == LEAT_OK; node = node->next)
-        status = leat_node_refresh(body, node, &own);
+    bool goes_deeper = state->trial->trial_depth < LEAT_DEEPEST_TRIAL;
+    leat_rule *const rules[] = {leat_simplify, leat_trace_item, leat_inline_branch,
+                                goes_deeper ? leat_fit_bodies : NULL, NULL};
+    leat_prune(state->trial);
+    return leat_sweep(state->trial, &(leat_rules){rules, rules},
+                      &(leat_pass_terms){.cpu = state->editor->cpu}, error);
+}
+
+/* A body that these inputs do not suit may never be run, so it fails only if it is. */
+static leat_status infer(fitting *state, leat_graph *body, bool *can_run) {
+    leat_error own, *error = state->editor->error;
+    declare_inputs(state, body);
+    leat_status status =
+        body->algebra.out_of_memory ? leat_out_of_memory(&own) : try_out(state, body, &own);
 
     *can_run = status == LEAT_OK;
     return *can_run || status == LEAT_INVALID_ARGUMENT
@@ -154,7 +167,7 @@ static leat_status settle_carried(fitting *state, leat_graph *body, bool *can_ru
         LEAT_TRY(infer(state, body, can_run));
         changes = false;
         for (size_t i = 0; i < state->signature.carried_count; i++) {
-            leat_type next = *can_run ? outer_type(state, body, i) : (leat_type){0};
+            leat_type next = *can_run ? outer_type(state, i) : (leat_type){0};
             changes |= widen(&state->inputs[state->signature.first_carried + i], &next);
         }
     }
@@ -185,7 +198,7 @@ static leat_status forecast_loop(fitting *state) {
         else if (i < signature->carried_count)
             *result = state->inputs[signature->first_carried + i];
         else if (can_run)
-            *result = outer_type(state, state->bodies[0], i);
+            *result = outer_type(state, i);
 
         if (i >= signature->carried_count && result->dtype != LEAT_DTYPE_UNKNOWN &&
             !leat_dtype_is_container(result->dtype))
@@ -199,7 +212,7 @@ static leat_status forecast_if(fitting *state) {
         bool can_run;
         LEAT_TRY(infer(state, state->bodies[branch], &can_run));
         for (size_t i = 0; can_run && i < state->node->output_count; i++) {
-            leat_type type = outer_type(state, state->bodies[branch], i);
+            leat_type type = outer_type(state, i);
             if (running_count == 0)
                 state->results[i] = type;
             widen(&state->results[i], &type);
@@ -309,5 +322,6 @@ void leat_fit_bodies(leat_editor *editor, const leat_node *node) {
                      .length = leat_dim_unknown()};
     if (leat_edit_ok(editor, leat_node_blame(node, fit(&state), editor->error)))
         leat_edit_ok(editor, replace_node(&state));
+    leat_graph_destroy(state.trial);
     leat_region_deinit(&state.region);
 }

@@ -60,13 +60,15 @@ static const struct {
 #define ONLY(pass) ((leat_passes)1 << (pass))
 
 /* The rules of one sweep feed each other: a folded shape shows that the next Reshape does nothing.
- * A sweep does not visit the nodes that it adds, which is why tidying comes round again. */
+ * A sweep does not visit the nodes that it adds, which is why tidying comes round again. Control
+ * flow is first, since what it inlines and the types that it finds are for all the rest; bodies are
+ * fitted once more for the constants that folding makes. */
 static const leat_passes sweeps[] = {
     ONLY(ATEN),
+    ONLY(SIMPLIFY) | ONLY(ITEMS) | ONLY(BRANCHES) | ONLY(BODIES),
     ONLY(WIDEN),
     ONLY(COMPOSITES),
-    ONLY(FOLD) | ONLY(SIMPLIFY) | ONLY(TRANSPOSES) | ONLY(GATHERS) | ONLY(ITEMS) | ONLY(BRANCHES) |
-        ONLY(BODIES),
+    ONLY(FOLD) | ONLY(SIMPLIFY) | ONLY(TRANSPOSES) | ONLY(GATHERS) | ONLY(BODIES),
     ONLY(NORM) | ONLY(ACTIVATION) | ONLY(ATTENTION),
     ONLY(LOWER),
     ONLY(LAYOUT),

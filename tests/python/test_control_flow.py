@@ -74,6 +74,40 @@ def test_a_branch_that_does_not_suit_its_inputs_fails_only_if_it_is_taken():
         model.run({"c": True, "x": X})
 
 
+@pytest.mark.parametrize("constants", [{}, {"c": True}])
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+def test_composite_operators_work_in_a_branch_and_after_it(constants, dtype):
+    product = node("Einsum", "x turned", "t", equation="ij,jk->ik")
+    nodes = [
+        node("Transpose", "w", "turned"),
+        branch("c", "y", product, node("Neg", "x", "e")),
+        node("Einsum", "y", "z", equation="ij->ji"),
+    ]
+    feed = {"x": X.astype(dtype)} | ({} if constants else {"c": True})
+    weights = constants | {"w": W.astype(dtype)}
+    wanted = (weights["w"].astype(np.float64) @ feed["x"].T).astype(dtype)
+    model = check_nodes(nodes, [feed], "z", weights, expected=lambda *_: [wanted])
+    assert ("If" in operators(model)) == (not constants)
+    assert "Dense" in operators(model)
+
+
+def test_an_lstm_in_a_branch_is_packed():
+    lstm = node("LSTM", "x w r", "t", hidden_size=5)
+    nodes = [branch("c", "y", lstm, node("Unsqueeze", "x one", "e"))]
+    weights = {"w": random((1, 20, 4)), "r": random((1, 20, 5), seed=1), "one": ints(1)}
+    model = check_nodes(
+        nodes, [{"c": c, "x": random((6, 2, 4))} for c in (True, False)], "y", weights
+    )
+    assert model.info()["weights"]["packed_bytes"] > 0
+
+
+def test_a_node_that_nothing_needs_does_not_make_its_branch_look_unfit():
+    nodes = [node("Squeeze", "x last", "unused"), node("Concat", "x x", "t", axis=0)]
+    other = body("", [node("Neg", "x", "e")], "e")
+    choice = node("If", "c", "y", then_branch=body("", nodes, "t"), else_branch=other)
+    assert len(loaded([choice], BOTH[0], constants={"last": ints(1)}).run(BOTH[0])["y"]) == 6
+
+
 def test_a_body_sees_later_nodes_and_may_hide_outer_names():
     hiding = body("", [node("Add", "x late", "y")], "y x y", {"x": W[0]})
     passing = body("", [], "x late x")
@@ -160,7 +194,8 @@ def test_loops_nest_around_branches():
             y = y @ (W / 4) if i < outer else y + feed["x"]
         return [y]
 
-    check_nodes(loops, [{"n": np.int64(3), "x": X}], "y", {"w": W / 4}, expected=expected)
+    model = check_nodes(loops, [{"n": np.int64(3), "x": X}], "y", {"w": W / 4}, expected=expected)
+    assert model.outputs[0].shape == X.shape
 
 
 def test_a_body_may_declare_its_count_as_a_vector():

@@ -50,7 +50,7 @@ static bool find_listed_part(const leat_type *sizes, leat_dim length, int64_t po
 static leat_value *take_part(leat_editor *editor, const leat_node *split, int64_t position) {
     leat_value *whole = split->inputs[0], *given = leat_node_input(split, 1);
     int axis = leat_resolve_axis(leat_node_int(split, "axis", 0), whole->type.rank);
-    if (!given) {
+    if (!given || (given->type.rank == 0 && leat_dim_is(leat_type_element(&given->type, 0), 1))) {
         int rank = leat_node_int(split, "keepdims", 1) != 0;
         return leat_emit(editor, "Gather",
                          LEAT_VALUES(whole, emit_number(editor, leat_dim_of(position), rank)),

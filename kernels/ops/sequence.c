@@ -283,6 +283,11 @@ static leat_status split_run(const leat_call *call, const leat_work *work) {
     int axis = leat_resolve_axis(params->axis, whole->rank);
     size_t count;
     LEAT_TRY(count_parts(work, sizes, whole->dims[axis], &count));
+
+    /* ONNX says that any size overrules `keepdims`, but PyTorch's unbind gives 1 and counts on it.
+     */
+    bool drops_axis =
+        params->lacks_axis && (!sizes || (sizes->rank == 0 && number_or(sizes, 1) == 1));
     shelf *made = make_shelf(work, count, count);
     if (!made)
         return leat_out_of_memory(work->error);
@@ -295,7 +300,7 @@ static leat_status split_run(const leat_call *call, const leat_work *work) {
         shape.dims[axis] = (int64_t)size;
         shape.count = leat_array_span(&shape, 0, shape.rank);
         shape.data = NULL;
-        if (!sizes && params->lacks_axis)
+        if (drops_axis)
             leat_remove_axis(&shape, axis);
 
         made->items[i] = leat_store_array(work->store, &shape);

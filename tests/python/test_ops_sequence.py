@@ -72,7 +72,8 @@ def test_split_and_concat(x, sizes, keepdims):
 
 @pytest.mark.parametrize("position", [0, 1, -1])
 @pytest.mark.parametrize(
-    ("sizes", "keepdims"), [(None, 1), (None, 0), (np.int64(3), 1), (ints(1, 0, 3), 1)]
+    ("sizes", "keepdims"),
+    [(None, 1), (None, 0), (np.int64(1), 0), (np.int64(3), 1), (ints(1, 0, 3), 1)],
 )
 def test_an_item_at_a_known_position_needs_no_sequence(position, sizes, keepdims):
     given = {} if sizes is None else {"sizes": sizes}

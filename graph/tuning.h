@@ -16,6 +16,10 @@ enum {
      * follows control flow is neither fused nor planned; higher takes exponential time. */
     LEAT_DEEPEST_TRIAL = 4,
 
+    /* How far a free size's least value is looked for. Lower, and a model of sound is not followed
+     * through its strides; higher, and a file with huge windows loads slowly. */
+    LEAT_MOST_LEAST_SIZE = 1 << 14,
+
     /* Sets of input shapes, and memory plans, that a program remembers. Lower, and varied lengths
      * are bound again and again; higher costs memory and a longer search. */
     LEAT_CACHED_BINDINGS = 64,

@@ -105,6 +105,24 @@ static int64_t common_divisor(int64_t a, int64_t b) {
     return b == 0 ? a : common_divisor(b, a % b);
 }
 
+/* (a / m + c) / n is (a + c m) / (m n): so strides one after another give what an exporter writes
+ * for them all. */
+static leat_dim fraction_of(const leat_polynomial *dividend, int64_t divisor) {
+    const leat_term *first = dividend->terms;
+    const leat_expr *inner = first->factors[0];
+    bool is_nested = dividend->count > 0 && first->coefficient == 1 && !first->factors[1] &&
+                     inner && inner->kind == LEAT_EXPR_QUOTIENT &&
+                     leat_dim_is_number(inner->right) &&
+                     (dividend->count == 1 || (dividend->count == 2 && !first[1].factors[0]));
+    if (!is_nested)
+        return leat_expr_apply(LEAT_EXPR_QUOTIENT, leat_polynomial_dim(dividend),
+                               leat_dim_of(divisor));
+
+    leat_dim shift = leat_dim_of(dividend->count == 2 ? first[1].coefficient : 0);
+    return leat_dim_div(leat_dim_add(inner->left, leat_dim_mul(shift, inner->right)),
+                        leat_dim_mul(inner->right, leat_dim_of(divisor)));
+}
+
 /* Takes out the whole multiples and reduces the rest, so that (h + 1) / 2 and (h - 1) / 2 + 1,
  * which two convolutions give for one size, come out the same. */
 static leat_dim divide_by_number(const leat_polynomial *dividend, int64_t divisor) {
@@ -126,9 +144,7 @@ static leat_dim divide_by_number(const leat_polynomial *dividend, int64_t diviso
 
     if (common == divisor)
         return leat_polynomial_dim(&whole);
-    leat_dim fraction = leat_expr_apply(LEAT_EXPR_QUOTIENT, leat_polynomial_dim(&rest),
-                                        leat_dim_of(divisor / common));
-    return leat_dim_add(leat_polynomial_dim(&whole), fraction);
+    return leat_dim_add(leat_polynomial_dim(&whole), fraction_of(&rest, divisor / common));
 }
 
 leat_dim leat_dim_div(leat_dim a, leat_dim b) {

@@ -23,6 +23,12 @@ void leat_algebra_deinit(leat_algebra *algebra);
 /* A size that is 0 or more. The same name, which is copied, gives the same symbol. */
 leat_dim leat_dim_symbol(leat_algebra *algebra, const char *name);
 
+/* Forgets all that it has made, which stays valid but equals nothing that is made afterwards. Then
+ * a symbol may be made anew with a higher least size, before its name is otherwise used. */
+void leat_algebra_restart(leat_algebra *algebra);
+leat_dim leat_dim_symbol_from(leat_algebra *algebra, const char *name, int64_t least);
+int64_t leat_symbol_least(leat_dim symbol);
+
 /* The name of a lone symbol; NULL for anything else. */
 const char *leat_dim_symbol_name(leat_dim dim);
 

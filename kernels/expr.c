@@ -80,10 +80,24 @@ static leat_dim intern(leat_expr expr, const void *key, size_t key_bytes) {
     return leat_dim_unknown();
 }
 
-leat_dim leat_dim_symbol(leat_algebra *algebra, const char *name) {
-    leat_expr symbol = {
-        .kind = LEAT_EXPR_SYMBOL, .algebra = algebra, .weight = 1, .bounds = {0, LARGEST_SIZE}};
+void leat_algebra_restart(leat_algebra *algebra) {
+    leat_table_deinit(&algebra->interned);
+}
+
+leat_dim leat_dim_symbol_from(leat_algebra *algebra, const char *name, int64_t least) {
+    leat_expr symbol = {.kind = LEAT_EXPR_SYMBOL,
+                        .algebra = algebra,
+                        .weight = 1,
+                        .bounds = {(double)least, LARGEST_SIZE}};
     return intern(symbol, name, strlen(name) + 1);
+}
+
+leat_dim leat_dim_symbol(leat_algebra *algebra, const char *name) {
+    return leat_dim_symbol_from(algebra, name, 0);
+}
+
+int64_t leat_symbol_least(leat_dim symbol) {
+    return (int64_t)symbol.expr->bounds.least;
 }
 
 static size_t weight_of(leat_dim dim) {

@@ -46,5 +46,8 @@ leat_trust_drivers(kernels/nvrtc)
 
 add_library(tvm_library OBJECT tvm/library.c) # the Python tests build their own; this is for lint
 
+add_executable(list_operators operators.c)
+target_link_libraries(list_operators PRIVATE leat_static)
+
 add_executable(numa_pages numa/pages.c)
 target_link_libraries(numa_pages PRIVATE test_helpers)

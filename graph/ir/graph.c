@@ -273,7 +273,7 @@ static leat_terminal counterpart(const leat_graph *copy, leat_terminal terminal)
 }
 
 /* With an algebra of its own, a copy can be edited while other threads edit theirs. */
-static bool import_type(leat_graph *copy, leat_type *type) {
+bool leat_graph_import_type(leat_graph *copy, leat_type *type) {
     for (int axis = 0; axis < type->rank; axis++)
         type->dims[axis] = leat_dim_import(&copy->algebra, type->dims[axis]);
     if (!type->elements)
@@ -298,7 +298,7 @@ static bool copy_contents(leat_graph *copy, const leat_graph *original) {
         if (!value || !LEAT_APPEND(copy->values, value))
             return false;
         leat_tensor_retain(value->tensor);
-        if (!import_type(copy, &value->type))
+        if (!leat_graph_import_type(copy, &value->type))
             return false;
     }
     LEAT_FOR_EACH_NODE (node, original)

@@ -152,6 +152,9 @@ struct leat_graph {
  */
 leat_status leat_graph_copy(const leat_graph *original, leat_graph **copy, leat_error *error);
 
+/* Makes a type's expressions those of the graph's algebra. False when memory runs out. */
+bool leat_graph_import_type(leat_graph *copy, leat_type *type);
+
 /* Adds a reference, for leat_graph_destroy to drop. Returns its argument. */
 leat_graph *leat_graph_retain(leat_graph *graph);
 

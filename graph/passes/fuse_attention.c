@@ -14,6 +14,7 @@ enum {
 typedef struct found_attention {
     leat_attention_params params;
     leat_value *inputs[LEAT_ATTENTION_INPUT_COUNT]; /* the bias is the first mask */
+    leat_value *earlier_bias;                       /* added just before that; or NULL */
 } found_attention;
 
 /* ---- Matching, from the end back ---- */
@@ -72,8 +73,10 @@ static bool match_scores(const leat_value *value, found_attention *found) {
     const leat_node *node = value->use_count == 1 ? value->producer : NULL;
     for (size_t side = 0; node && side < 2; side++) {
         found_attention trial = *found;
-        if (leat_node_is(node, "Add") && !found->inputs[LEAT_FIRST_MASK]) {
-            trial.inputs[LEAT_FIRST_MASK] = node->inputs[1 - side];
+        leat_value **bias =
+            found->inputs[LEAT_FIRST_MASK] ? &trial.earlier_bias : &trial.inputs[LEAT_FIRST_MASK];
+        if (leat_node_is(node, "Add") && !*bias && !found->params.fills_before_bias) {
+            *bias = node->inputs[1 - side];
             if (match_operand(value, side, trial, found))
                 return true;
         }
@@ -101,7 +104,7 @@ static bool go_together(const found_attention *found, const leat_type *output) {
     }
     for (size_t i = LEAT_FIRST_MASK; agree && i < LEAT_ATTENTION_INPUT_COUNT; i++)
         agree = !found->inputs[i] || leat_type_is_known(&found->inputs[i]->type);
-    return agree;
+    return agree && (!found->earlier_bias || leat_type_is_known(&found->earlier_bias->type));
 }
 
 /* ---- Rewriting ---- */
@@ -133,10 +136,15 @@ static leat_value *emit_attention(leat_editor *editor, found_attention *found,
 
 static leat_value *fuse_spelt_out(leat_editor *editor, const leat_node *node) {
     found_attention found = {{.has_scale = true, .broadcasts_keys = true},
-                             {[LEAT_ATTENTION_V] = node->inputs[1]}};
+                             .inputs = {[LEAT_ATTENTION_V] = node->inputs[1]}};
     const leat_value *scores = match_weights(node->inputs[0], &found);
     if (!scores || !match_scores(scores, &found) || !go_together(&found, &node->outputs[0]->type))
         return NULL;
+
+    leat_value **bias = &found.inputs[LEAT_FIRST_MASK];
+    if (found.earlier_bias)
+        *bias =
+            leat_emit(editor, "Add", LEAT_VALUES(found.earlier_bias, *bias), LEAT_NO_ATTRIBUTES);
     return emit_attention(editor, &found, true);
 }
 

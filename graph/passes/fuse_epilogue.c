@@ -1,5 +1,6 @@
-/* A product ends with activation(sum * scale + bias + residual), and a layer norm with a scale and
- * a bias. Each rule here moves one node into such a host, while that order allows it. */
+/* A product ends with activation(sum * scale + bias + residual), a layer norm with a scale and a
+ * bias, and an RMS norm with a scale. Each rule here moves one node into such a host, while that
+ * order allows it. */
 #include "graph/passes/match.h"
 #include "graph/passes/passes.h"
 #include "kernels/ops/fused.h"
@@ -22,9 +23,9 @@ static bool is_open_product(const leat_node *node) {
 
 static bool is_plain_norm(const leat_node *node) {
     const leat_type *type = &node->outputs[0]->type;
-    return leat_node_is(node, "LayerNormalization") && node->output_count == 1 &&
-           type->dtype == LEAT_FLOAT32 && leat_node_int(node, "axis", -1) == -1 &&
-           leat_is_per_column(node->inputs[1], type) &&
+    return (leat_node_is(node, "LayerNormalization") || leat_node_is(node, "RMSNormalization")) &&
+           node->output_count == 1 && type->dtype == LEAT_FLOAT32 &&
+           leat_node_int(node, "axis", -1) == -1 && leat_is_per_column(node->inputs[1], type) &&
            (node->input_count < 3 || leat_is_per_column(node->inputs[2], type));
 }
 
@@ -78,6 +79,8 @@ static leat_value *take_constant(leat_editor *editor, host *into, leat_arithmeti
     const leat_type *type = &into->node->outputs[0]->type;
     size_t count = (size_t)type->dims[type->rank - 1].number;
     leat_value **scale = &into->inputs[into->scale], **bias = &into->inputs[into->bias];
+    if (operation != LEAT_MUL && leat_node_is(into->node, "RMSNormalization"))
+        return NULL;
 
     if (operation == LEAT_MUL) {
         if (into->inputs[LEAT_PRODUCT_RESIDUAL] || !is_finite(editor, constant))

@@ -23,6 +23,15 @@ static leat_value *scaled(leat_editor *editor, leat_value *value, float factor) 
     return leat_emit(editor, "Mul", LEAT_VALUES(value, constant), LEAT_NO_ATTRIBUTES);
 }
 
+/* Gemm takes only a matrix, so exporters flatten the first axes and restore them afterwards. With
+ * the two views side by side, they cancel, and what follows can join the product. */
+static leat_value *unflattened(leat_value *matrix) {
+    leat_value *x = leat_match_view(matrix);
+    bool keeps_rows = x && x->type.rank > 2 &&
+                      leat_dim_equal(x->type.dims[x->type.rank - 1], matrix->type.dims[1]);
+    return keeps_rows ? x : matrix;
+}
+
 static leat_value *lower_gemm(leat_editor *editor, const leat_node *node) {
     leat_value *c = leat_node_input(node, 2);
     float beta = leat_node_float(node, "beta", 1);
@@ -30,14 +39,13 @@ static leat_value *lower_gemm(leat_editor *editor, const leat_node *node) {
         (c && (beta == 0 || !leat_is_per_column(c, &node->outputs[0]->type))))
         return NULL;
 
+    leat_value *x = unflattened(node->inputs[0]);
     leat_attribute transposed = leat_int_attribute("transB", leat_node_int(node, "transB", 0));
-    leat_value *product = leat_emit(editor, "Dense", node->inputs, 2, &transposed, 1);
-    product = scaled(editor, product, leat_node_float(node, "alpha", 1));
-    if (!c)
-        return product;
-
-    leat_value *bias = scaled(editor, c, beta);
-    return leat_emit(editor, "Add", LEAT_VALUES(product, bias), LEAT_NO_ATTRIBUTES);
+    leat_value *y = leat_emit(editor, "Dense", LEAT_VALUES(x, node->inputs[1]), &transposed, 1);
+    y = scaled(editor, y, leat_node_float(node, "alpha", 1));
+    if (c)
+        y = leat_emit(editor, "Add", LEAT_VALUES(y, scaled(editor, c, beta)), LEAT_NO_ATTRIBUTES);
+    return x == node->inputs[0] ? y : leat_emit_reshape(editor, y, node->outputs[0]->type.dims, 2);
 }
 
 /* x * factor + shift, which the product before it can then take in. */

@@ -7,6 +7,7 @@
 #include <string.h>
 
 enum {
+    SIZES,
     ATEN,
     WIDEN,
     COMPOSITES,
@@ -22,6 +23,7 @@ enum {
     ATTENTION,
     LOWER,
     LAYOUT,
+    REPEATS,
     EPILOGUE,
     JOIN,
     EXPANSION,
@@ -35,6 +37,7 @@ static const struct {
     const char *name;
     leat_rule *rule;
 } passes[PASS_COUNT] = {
+    [SIZES] = {"sizes", NULL}, /* it is no sweep */
     [ATEN] = {NULL, leat_lower_aten},
     [WIDEN] = {"widen", leat_widen},
     [COMPOSITES] = {NULL, leat_expand},
@@ -50,6 +53,7 @@ static const struct {
     [ATTENTION] = {"attention", leat_fuse_attention},
     [LOWER] = {"lower", leat_lower},
     [LAYOUT] = {"layout", leat_choose_layout},
+    [REPEATS] = {"repeats", leat_merge_repeats},
     [EPILOGUE] = {"epilogues", leat_fuse_epilogue},
     [JOIN] = {"join", leat_join_products},
     [EXPANSION] = {"expansions", leat_fuse_expansion},
@@ -72,7 +76,7 @@ static const leat_passes sweeps[] = {
     ONLY(NORM) | ONLY(ACTIVATION) | ONLY(ATTENTION),
     ONLY(LOWER),
     ONLY(LAYOUT),
-    ONLY(FOLD) | ONLY(SIMPLIFY) | ONLY(TRANSPOSES),
+    ONLY(FOLD) | ONLY(SIMPLIFY) | ONLY(TRANSPOSES) | ONLY(REPEATS),
     ONLY(EPILOGUE),
     ONLY(JOIN) | ONLY(EXPANSION) | ONLY(WINOGRAD) | ONLY(CHAIN),
 };
@@ -126,6 +130,9 @@ static void list_rules(leat_passes chosen, leat_rule **rules) {
 
 leat_status leat_optimise(leat_graph *graph, const leat_aims *aims, leat_error *error) {
     leat_prune(graph);
+    if (!(aims->disabled & ONLY(SIZES)))
+        LEAT_TRY(leat_bound_sizes(graph, error));
+
     for (size_t i = 0; i < LEAT_COUNT_OF(sweeps); i++) {
         if (sweeps[i] & ONLY(NORM))
             LEAT_TRY(leat_place(graph, aims->device, aims->registry, error));

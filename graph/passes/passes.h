@@ -21,6 +21,10 @@ typedef struct leat_aims {
 /* Runs all but the disabled ones, and places the nodes. */
 leat_status leat_optimise(leat_graph *graph, const leat_aims *aims, leat_error *error);
 
+/* Gives the inputs' symbols the least sizes that the graph can run with. Binding must check them.
+ */
+leat_status leat_bound_sizes(leat_graph *graph, leat_error *error);
+
 /* It only stands for a name, and no pass lowers it. */
 bool leat_node_is_unknown(const leat_node *node);
 
@@ -33,6 +37,7 @@ leat_rule leat_simplify_gather; /* finds one whose indices only count */
 leat_rule leat_trace_item;      /* takes a sequence's item from where it came */
 leat_rule leat_inline_branch;   /* of an If whose condition is known */
 leat_rule leat_fit_bodies;      /* gives other control flow the constants and types around it */
+leat_rule leat_merge_repeats;   /* finds a node that an earlier one has computed */
 leat_rule leat_merge_transposes;
 leat_rule leat_fuse_norm;       /* finds a layer norm that is spelt out */
 leat_rule leat_fuse_activation; /* likewise GELU, SiLU and hard-swish */

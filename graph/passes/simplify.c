@@ -24,8 +24,11 @@ static bool does_nothing(const leat_node *node) {
 
 void leat_simplify(leat_editor *editor, const leat_node *node) {
     leat_value *output = node->outputs[0];
+    leat_value *viewed = leat_match_view(leat_match_view(output)); /* one view may undo another */
     if (leat_node_input(node, 0) && does_nothing(node))
         leat_replace(editor, output, node->inputs[0]);
+    else if (viewed && leat_type_same_shape(&viewed->type, &output->type))
+        leat_replace(editor, output, viewed);
     else if (node->op->facts & LEAT_OP_PURE && all_elements_known(&output->type))
         leat_replace(editor, output, leat_emit_known(editor, &output->type));
 }

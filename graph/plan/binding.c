@@ -4,6 +4,7 @@
 #include "graph/plan/weights.h"
 #include "graph/tuning.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 /* What making a binding needs for a while. */
@@ -88,6 +89,19 @@ static leat_status bind_given(binder *state, const leat_array *inputs, leat_erro
             LEAT_TRY(work_out_formula(state, value, type, error));
         LEAT_TRY(leat_array_of_type(type, &state->binding->arrays[slot], error));
     }
+    return LEAT_OK;
+}
+
+/* Mostly the node that sets a least size has refused already, and said more. */
+static leat_status check_least_sizes(const binder *state, leat_error *error) {
+    for (size_t i = 0; i < state->symbol_count; i++)
+        if (leat_dim_symbol_name(state->symbols[i]) &&
+            state->sizes[i].number < leat_symbol_least(state->symbols[i]))
+            return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
+                             "%s is %" PRId64 "; expected at least %" PRId64
+                             ", for a window to fit",
+                             leat_dim_symbol_name(state->symbols[i]), state->sizes[i].number,
+                             leat_symbol_least(state->symbols[i]));
     return LEAT_OK;
 }
 
@@ -227,6 +241,7 @@ static leat_status build(binder *state, const leat_array *inputs, leat_error *er
     LEAT_TRY(bind_given(state, inputs, error));
     for (size_t i = 0; i < state->program->step_count; i++)
         LEAT_TRY(bind_step(state, i, error));
+    LEAT_TRY(check_least_sizes(state, error));
     LEAT_TRY(measure(state, error));
     settle_needs(state->program, state->binding);
     return LEAT_OK;

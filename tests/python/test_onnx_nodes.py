@@ -1,138 +1,132 @@
 """The conformance cases that come with the onnx package: Leat passes each one, or refuses it."""
 
+import os
 import re
+import subprocess
+import sys
 import warnings
+from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
-from onnx import helper, numpy_helper
-from onnx.backend.test.case.node import collect_testcases
+from onnx import numpy_helper
 
 import harness
+import leat.backend
+from conftest import ROOT
 
-# Every operator that Leat has. Without the list, refusing a case would be a way to pass it.
-OPERATORS = """
-    Constant
+RTOL, ATOL = 1e-3, 1e-6
 
-    Add Sub Mul Div Pow Mod Max Min Sum Mean PRelu Cast CastLike
-    Equal Less LessOrEqual Greater GreaterOrEqual IsNaN IsInf And Or Xor Not Where
-    BitwiseAnd BitwiseOr BitwiseXor BitwiseNot BitShift
-    Neg Abs Sign Floor Ceil Round Reciprocal Sqrt Log Log1p Exp Expm1 Erf
-    Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Asinh Acosh Atanh
-    Relu LeakyRelu Sigmoid HardSigmoid HardSwish Gelu Swish Clip
-    Elu Selu Celu Softplus Softsign Mish ThresholdedRelu Shrink
+# The last release that has its cases as files, which are read in a moment.
+COUNTED_RELEASE = "1.22.0"
 
-    Softmax LogSoftmax Hardmax LpNormalization LayerNormalization RMSNormalization
-    BatchNormalization InstanceNormalization GroupNormalization
-
-    Identity Reshape Flatten Squeeze Unsqueeze Dropout
-    Shape Size ConstantOfShape Range EyeLike
-    Transpose Slice Expand Tile Concat Split DepthToSpace SpaceToDepth Pad Trilu
-    Gather GatherElements GatherND ScatterElements Scatter ScatterND OneHot NonZero Compress
-
-    Attention MatMul Gemm Conv MaxPool AveragePool GlobalMaxPool GlobalAveragePool
-
-    ReduceSum ReduceProd ReduceMax ReduceMin ReduceMean ReduceL1 ReduceL2 ReduceSumSquare
-    ReduceLogSum ReduceLogSumExp ArgMax ArgMin TopK CumSum CumProd LogCumSumExp
-
-    BitCast Einsum SwiGLU GeGLU MeanVarianceNormalization GroupedMatMul RandomUniformLike
-    NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss RotaryEmbedding TensorScatter
-    CausalConvWithState LinearAttention ai.onnx.preview.FlexAttention
-    QuantizeLinear DequantizeLinear DynamicQuantizeLinear MatMulInteger ConvInteger
-    QLinearMatMul QLinearConv
-"""
-
-# The cases that ask one of those operators for something that Leat does not do.
-BEYOND_LEAT = {
-    r"test_training_dropout(_default)?(_mask)?": "random masks are for training",
+# What Leat refuses. Without the list, refusing a case would be a way to pass it.
+REFUSED = {
 }
 
-# The cases whose stored outputs are in doubt, and the engine that they are held to instead.
-DISPUTED = {
-    # They spell out log(1 + tiny), which is 0 in their own type, yet store the exact value.
-    r"test_logsoftmax_small_log_probability_(?!float16).*_expanded(_ver18)?": harness.run_reference,
-    # It counts what overhangs the padding as padding, which ONNX Runtime does not.
-    r"test_averagepool_3d_.*_count_include_pad_is_1_ceil_mode_is_True": harness.run_oracle,
-}
 
-# These store one generator's draws, where ONNX fixes only their distribution.
-DRAWN = r"test_bernoulli.*_expanded"
-
-OLDEST_OPSET = 7
-ELEMENT_TYPES = {helper.np_dtype_to_tensor_dtype(dtype) for dtype in harness.DTYPES}
-
-with warnings.catch_warnings(action="ignore"):  # the cases overflow and divide by zero on purpose
-    CASES = collect_testcases(None)
+def as_value(value):
+    """As Leat takes and gives it."""
+    if isinstance(value, onnx.TensorProto):
+        return numpy_helper.to_array(value)
+    if isinstance(value, list):
+        return [as_value(item) for item in value]
+    return None if value is None else np.asarray(value)
 
 
-def operators_of(model):
-    return {f"{node.domain}.{node.op_type}".lstrip(".") for node in model.graph.node}
+def assert_same(actual, expected):
+    if expected is None or isinstance(expected, list):
+        assert type(actual) is type(expected)
+        for pair in zip(actual or [], expected or [], strict=True):
+            assert_same(*pair)
+    else:
+        is_text = expected.dtype.kind in "OU"
+        harness.assert_close(actual, expected.astype(object) if is_text else expected, RTOL, ATOL)
 
 
-def element_types_of(model):
-    """A sequence or an optional counts as type 0."""
-    graph = onnx.shape_inference.infer_shapes(model).graph
-    values = [*graph.input, *graph.output, *graph.value_info]
-    return {value.type.tensor_type.elem_type for value in values}
+def judge(model, data_sets):
+    """One of "passed", "refused" and "wrong", and why."""
+    try:
+        prepared = leat.backend.prepare(model, threads=2)
+        for inputs, outputs in data_sets():
+            for pair in zip(prepared.run(inputs), outputs, strict=True):
+                assert_same(*pair)
+    except leat.UnsupportedError as error:
+        return "refused", str(error)
+    except (leat.Error, AssertionError, ValueError) as error:
+        return "wrong", str(error)
+    return "passed", ""
 
 
-def has_subgraphs(model):
-    return any(each.HasField("g") for node in model.graph.node for each in node.attribute)
+def assert_none_is_wrong(verdicts):
+    """Gives the count of each verdict."""
+    surprises = {
+        name: (verdict, reason)
+        for name, (verdict, reason) in verdicts.items()
+        if verdict == "wrong"
+        or (verdict == "refused" and not any(re.search(p, f"{name}: {reason}") for p in REFUSED))
+    }
+    assert not surprises, "\n".join(f"{name}: {why}" for name, why in surprises.items())
+    return Counter(verdict for verdict, _ in verdicts.values())
 
 
-def is_claimed(case):
-    return (
-        operators_of(case.model) <= set(OPERATORS.split())
-        and all(o.version >= OLDEST_OPSET for o in case.model.opset_import if o.domain == "")
-        and element_types_of(case.model) <= ELEMENT_TYPES
-        and not any(re.fullmatch(pattern, case.name) for pattern in BEYOND_LEAT)
-        and not has_subgraphs(case.model)
-    )
+@pytest.fixture(scope="module")
+def case_folders():
+    cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
+    folder = cache / "leat" / f"onnx-{COUNTED_RELEASE}"
+    if not folder.is_dir():
+        install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target"]
+        subprocess.run([*install, folder, f"onnx=={COUNTED_RELEASE}"], check=True)
+    return sorted((folder / "onnx/backend/test/data/node").iterdir())
 
 
-def as_array(value):
-    return (
-        numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else np.asarray(value)
-    )
+def read_value(path, declared):
+    message, convert = {
+        "tensor_type": (onnx.TensorProto, numpy_helper.to_array),
+        "sequence_type": (onnx.SequenceProto, numpy_helper.to_list),
+        "optional_type": (onnx.OptionalProto, numpy_helper.to_optional),
+    }[declared.type.WhichOneof("value")]
+    return convert(message.FromString(path.read_bytes()))
 
 
-def by_name(case, inputs):
-    names = [value.name for value in case.model.graph.input]
-    return dict(zip(names, map(as_array, inputs), strict=True))
+def judge_folder(folder):
+    model = onnx.load(folder / "model.onnx")
+    ports = {"input": model.graph.input, "output": model.graph.output}
+
+    def data_sets():
+        for data in sorted(folder.glob("test_data_set_*")):
+            yield [
+                [read_value(data / f"{kind}_{i}.pb", port) for i, port in enumerate(listed)]
+                for kind, listed in ports.items()
+            ]
+
+    return judge(model, data_sets)
 
 
-def run(case, inputs):
-    return harness.load(case.model).run(by_name(case, inputs)).values()
+def test_the_counted_release(case_folders, capsys):
+    counts = assert_none_is_wrong({folder.name: judge_folder(folder) for folder in case_folders})
+    with capsys.disabled():
+        print(f"\nonnx {COUNTED_RELEASE}: {counts['passed']} passed, {counts['refused']} refused, 0 wrong")
+    assert counts.total() == 1765
+    assert counts["passed"] >= 1500
 
 
-CLAIMED = {case.name: case for case in CASES if is_claimed(case)}
-UNCLAIMED = {case.name: case for case in CASES if case.name not in CLAIMED}
+@pytest.mark.full
+def test_the_installed_release():
+    from onnx.backend.test.case.node import collect_testcases
+
+    with warnings.catch_warnings(action="ignore"):  # the cases overflow on purpose
+        cases = collect_testcases(None)
+
+    def judge_case(case):
+        return judge(case.model, lambda: [map(as_value, map(list, both)) for both in case.data_sets])
+
+    assert assert_none_is_wrong({case.name: judge_case(case) for case in cases})["passed"] >= 1500
 
 
-@pytest.mark.parametrize("name", CLAIMED)
-def test_passes(name):
-    case = CLAIMED[name]
-    engine = next((each for pattern, each in DISPUTED.items() if re.fullmatch(pattern, name)), None)
-    for inputs, stored in case.data_sets:
-        outputs = engine(case.model, by_name(case, inputs)) if engine else stored
-        for actual, expected in zip(run(case, inputs), map(as_array, outputs), strict=True):
-            if re.fullmatch(DRAWN, name):
-                assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
-                assert set(actual) == {0, 1}
-                continue
-            # As in ONNX's own runner, bfloat16 is allowed two units in the last place.
-            rtol = max(case.rtol, 2**-6) if expected.dtype == harness.BFLOAT16 else case.rtol
-            harness.assert_close(actual, expected, rtol, case.atol)
-
-
-@pytest.mark.parametrize("name", UNCLAIMED)
-def test_is_refused(name):
-    case = UNCLAIMED[name]
-    with pytest.raises(NotImplementedError):
-        run(case, case.data_sets[0][0])
-
-
-def test_every_claimed_operator_has_a_case_that_passes():
-    covered = set().union(*(operators_of(case.model) for case in CLAIMED.values()))
-    assert covered == set(OPERATORS.split())
+def test_the_page_of_operators_is_current(command_path):
+    printed = subprocess.check_output([command_path.parent / "tests" / "list_operators"], text=True)
+    page = (ROOT / "docs" / "operators.md").read_text()
+    assert page == printed, "run build/tests/list_operators > docs/operators.md"

@@ -21,6 +21,14 @@ CONSTANTS = {
     "half": F(0.5),
     "one": F(1),
     "two": F(2),
+    "three": F(3),
+    "six": F(6),
+    "zero": F(0),
+    "sixth": F(1 / 6),
+    "cubic": F(0.044715),
+    "slope": F((2 / np.pi) ** 0.5),
+    "as_matrix": ints(-1, 8),
+    "as_before": ints(-1, 5, 8),
     "root": F(2**0.5),
     "inverse_root": F(0.5**0.5),
     "tall_half": np.full((1, 1, 1, 1), 0.5, F),
@@ -62,6 +70,47 @@ def test_a_huge_constant_is_not_made_at_load():
     nodes = [node("ConstantOfShape", "shape", "c"), node("Add", "x c", "y")]
     model = graph_model(nodes, {"x": F(1)}, ["y"], {"shape": ints(1 << 20, 1 << 20)})
     assert load(model).info()["operators"]["optimised"] == {"ConstantOfShape": 1, "Add": 1}
+
+
+def test_what_is_repeated_is_computed_once():
+    twice = "a = Sin x; b = Sin x; d = Max a one; e = Max b also_one; f = Max b two; y = Min d e f"
+    nodes = [node("Constant", [], "also_one", value=np.array(1, F)), *parse(twice)]
+    assert optimised(nodes) == {"Sin": 1, "Max": 2, "Min": 1}
+
+    nodes = [node("Softmax", "x", f"s{i}", axis=axis) for i, axis in enumerate([1, 2, 1])]
+    assert optimised([*nodes, node("Max", "s0 s1 s2", "y")]) == {"Softmax": 2, "Max": 1}
+
+
+def strided_twice_and_flattened():
+    """As torch writes it: the size after the strides is 1 + (height - 1) / 4, rounded to zero."""
+    nodes = [
+        *(node("MaxPool", x, y, kernel_shape=[1, 1], strides=[2, 2]) for x, y in ["xa", "ab"]),
+        *parse("s = Shape x; h = Gather s i2; last = Sub h i1; q = Div last i4; rows = Add q i1"),
+        node("Concat", "i0 i0 rows i3", "shape", axis=0),
+        *parse("r = Reshape b shape; y = Add r b"),
+    ]
+    constants = {f"i{n}": ints(n) for n in range(5)}
+    return graph_model(nodes, {"x": X[..., None]}, ["y"], constants, guise={"x": ["batch", 2, "height", 9]})
+
+
+def test_sizes_are_followed_through_windows_that_must_fit():
+    model = load(strided_twice_and_flattened())
+    assert model.info()["operators"]["optimised"] == {"Transpose": 2, "ChannelsLastMaxPool": 2, "Add": 1}
+    assert model.info()["batches"]["split"]
+    assert "Div" in str(load(strided_twice_and_flattened(), disable_passes="sizes").info())
+    for height in range(1, 10):
+        x = {"x": random((2, 2, height, 9))}
+        assert_close(model.run(x)["y"], *run_oracle(strided_twice_and_flattened(), x))
+    with pytest.raises(ValueError, match='node "a" .MaxPool.: spatial axis 0 has size 0'):
+        model.run({"x": random((2, 2, 0, 9))})
+
+
+def test_a_least_size_holds_where_only_the_windows_shape_is_used():
+    nodes = [node("MaxPool", "x", "p", kernel_shape=[4]), node("Shape", "p", "y")]
+    model = load(graph_model(nodes, {"x": X}, ["y"], guise={"x": [3, 5, "length"]}))
+    assert model.run({"x": X[..., :4]})["y"].tolist() == [3, 5, 1]
+    with pytest.raises(ValueError, match="length is 3; expected at least 4"):
+        model.run({"x": X[..., :3]})
 
 
 def test_shape_arithmetic_leaves_the_run():
@@ -223,6 +272,49 @@ def test_epilogues(text, left):
 def test_a_product_that_is_an_output_keeps_its_value():
     nodes = parse("p = MatMul x w; y = Relu p")
     assert optimised(nodes, outputs=["p", "y"]) == {"Dense": 1, "Relu": 1}
+
+
+@pytest.mark.parametrize(
+    ("rest", "left"),
+    [
+        ("n = Div x d; y = Mul v n", {"RMSNormalization": 1}),
+        ("i = Div one d; n = Mul x i; y = Add n v", {"RMSNormalization": 1, "Add": 1}),
+        ("i = Reciprocal d; y = Mul i x", {"RMSNormalization": 1}),
+        ("o = Neg x; y = Div o d", None),
+        ("i = Div two d; y = Mul x i", None),
+    ],
+)
+def test_rms_norm_is_found(rest, left):
+    mean = node("ReduceMean", "s", "m", axes=[-1])
+    found = optimised([*parse("s = Pow x two"), mean, *parse(f"e = Add m epsilon; d = Sqrt e; {rest}")])
+    assert found == left if left else "ReduceMean" in found
+
+
+CURVE = "m = Mul p cubic; s = Add x m; z = Mul s slope; t = Tanh z; g = Add t one; h = Mul x half; y = Mul h g"
+RAMP = "s = Add x three; r = Clip s zero six"
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        (f"p = Pow x three; {CURVE}", "gelu (tanh)"),
+        (f"q = Mul x x; p = Mul x q; {CURVE}", "gelu (tanh)"),
+        (f"p = Pow x two; {CURVE}", None),
+        (f"{RAMP}; m = Mul x r; y = Div m six", "hard swish"),
+        (f"{RAMP}; g = Mul r sixth; y = Mul g x", "hard swish"),
+        (f"{RAMP}; y = Div r six", "hard sigmoid"),
+        (f"{RAMP}; m = Mul s r; y = Div m six", None),
+        ("s = Add x three; r = Clip s zero three; y = Div r six", None),
+    ],
+)
+def test_older_spellings_of_activations(text, kind):
+    found = optimised(parse(text), X * 3)
+    assert found == {f"Activation {kind}": 1} if kind else not any("hard" in k or "gelu" in k for k in found)
+
+
+def test_a_gemm_between_reshapes_takes_in_what_follows():
+    nodes = parse("m = Reshape x as_matrix; p = Gemm m w v; r = Reshape p as_before; s = Add r x; y = Tanh s")
+    assert optimised(nodes) == {"Dense + bias + residual + tanh": 1}
 
 
 def test_gemm_becomes_dense():

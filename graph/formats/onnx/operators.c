@@ -182,7 +182,8 @@ static leat_status check_all_known(leat_onnx *onnx, const leat_onnx_operator *fi
 static leat_status check_opsets(leat_onnx *onnx, const leat_onnx_operator *first) {
     int64_t standard = LEAT_NEWEST_OPSET;
     for (const leat_onnx_operator *kind = first; kind; kind = kind->next) {
-        if (kind->imported == 0 && !kind->definition.data)
+        bool has_one_version = strcmp(kind->domain, "com.microsoft") == 0; /* tools leave it out */
+        if (kind->imported == 0 && !kind->definition.data && !has_one_version)
             return LEAT_FAIL(onnx->error, LEAT_MALFORMED,
                              "the file is truncated or incomplete: it ends after %zu bytes; "
                              "expected an opset import of \"%s\", for %s",

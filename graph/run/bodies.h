@@ -13,7 +13,7 @@ leat_status leat_bodies_init(leat_program *program, uint64_t idle_ns, leat_error
 void leat_bodies_deinit(leat_program *program);
 
 /* The runner lasts as long as the step. Any thread may call these two. */
-leat_status leat_body_runner(const leat_step *step, size_t body, const leat_array *inputs,
+leat_status leat_body_runner(const leat_step *step, size_t index, const leat_array *inputs,
                              leat_runner **runner, leat_error *error);
 
 /* Calls `visit` for each runner that the program's bodies have so far, however deep. */

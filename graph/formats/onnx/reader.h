@@ -149,13 +149,13 @@ static inline leat_onnx_name *leat_onnx_look_up(const leat_onnx_scope *scope, le
 }
 
 /* `kind` is for messages. */
-leat_status leat_onnx_define(leat_onnx_scope *scope, const char *kind, leat_bytes text,
+leat_status leat_onnx_define(leat_onnx_scope *graph, const char *kind, leat_bytes text,
                              leat_onnx_name **name);
-leat_status leat_onnx_resolve(const leat_onnx_scope *scope, const char *kind, leat_bytes text,
+leat_status leat_onnx_resolve(const leat_onnx_scope *graph, const char *kind, leat_bytes text,
                               leat_onnx_name **name);
 
 /* Those in that field of the scope's message. */
-leat_status leat_onnx_add_nodes(leat_onnx_scope *scope, uint32_t field);
+leat_status leat_onnx_add_nodes(leat_onnx_scope *graph, uint32_t field);
 
 /* `holder` is NULL for the model's own graph. */
 leat_status leat_onnx_read_graph(leat_onnx *onnx, leat_bytes graph, const leat_onnx_node *holder);

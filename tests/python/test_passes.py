@@ -101,7 +101,7 @@ def test_sizes_are_followed_through_windows_that_must_fit():
     for height in range(1, 10):
         x = {"x": random((2, 2, height, 9))}
         assert_close(model.run(x)["y"], *run_oracle(strided_twice_and_flattened(), x))
-    with pytest.raises(ValueError, match='node "a" .MaxPool.: spatial axis 0 has size 0'):
+    with pytest.raises(ValueError, match='node "a" .*MaxPool.: spatial axis 0 has size 0'):
         model.run({"x": random((2, 2, 0, 9))})
 
 

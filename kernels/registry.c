@@ -42,6 +42,7 @@ extern const leat_op leat_pool_ops[];
 extern const leat_op leat_resize_ops[];
 extern const leat_op leat_sampling_ops[];
 extern const leat_op leat_signal_ops[];
+extern const leat_op leat_signal_table_ops[];
 extern const leat_op leat_selection_ops[];
 extern const leat_op leat_determinant_ops[];
 
@@ -49,6 +50,7 @@ extern const leat_op leat_determinant_ops[];
 extern const leat_op leat_recurrent_ops[];
 extern const leat_op leat_conv_transpose_ops[];
 extern const leat_op leat_unpool_ops[];
+extern const leat_op leat_local_response_ops[];
 
 /* Composite and quantised. */
 extern const leat_op leat_composite_ops[];
@@ -107,6 +109,7 @@ const leat_op *const leat_op_families[] = {
     leat_resize_ops,
     leat_sampling_ops,
     leat_signal_ops,
+    leat_signal_table_ops,
     leat_selection_ops,
     leat_determinant_ops,
 
@@ -114,6 +117,7 @@ const leat_op *const leat_op_families[] = {
     leat_recurrent_ops,
     leat_conv_transpose_ops,
     leat_unpool_ops,
+    leat_local_response_ops,
 
     /* Composite and quantised. */
     leat_composite_ops,

@@ -28,6 +28,40 @@ leat_status leat_expect_rank(leat_inference *node, size_t input, int least, int 
                        least, most);
 }
 
+leat_status leat_expect_shape(leat_inference *node, size_t input, const leat_type *expected) {
+    const leat_type *type = leat_input_type(node, input);
+    if (!type)
+        return LEAT_OK;
+
+    bool differs = type->rank != expected->rank;
+    for (int axis = 0; axis < type->rank && !differs; axis++)
+        differs = leat_dim_differs(type->dims[axis], expected->dims[axis]);
+    if (differs)
+        return LEAT_REFUSE(node, "input %zu has shape %s; expected %s", input,
+                           leat_shape_phrase(type).chars, leat_shape_phrase(expected).chars);
+    return LEAT_OK;
+}
+
+leat_status leat_expect_scalar(leat_inference *node, size_t input) {
+    const leat_type *type = leat_input_type(node, input);
+    if (!type || !leat_dim_differs(leat_type_count(type), leat_dim_of(1)))
+        return LEAT_OK;
+    return LEAT_REFUSE(node, "input %zu has shape %s; expected one element", input,
+                       leat_shape_phrase(type).chars);
+}
+
+leat_status leat_expect_integer(leat_inference *node, size_t input, const char *name, int64_t least,
+                                leat_dim *value) {
+    const leat_type *type = leat_input_type(node, input);
+    LEAT_TRY(leat_expect_dtype(node, input, LEAT_INDICES));
+    LEAT_TRY(leat_expect_scalar(node, input));
+    *value = type ? leat_type_element(type, 0) : leat_dim_unknown();
+    if (leat_dim_is_number(*value) && value->number < least)
+        return LEAT_REFUSE(node, "%s is %" PRId64 "; expected at least %" PRId64, name,
+                           value->number, least);
+    return LEAT_OK;
+}
+
 leat_status leat_expect_output_rank(leat_inference *node, int64_t rank) {
     if (rank <= LEAT_MAX_RANK)
         return LEAT_OK;
@@ -90,4 +124,21 @@ leat_dim *leat_track_output(leat_inference *node) {
 
 int leat_records_broadcast(const leat_inference *node, size_t input, int axis) {
     return axis + node->outputs[0].rank - node->inputs[input]->rank;
+}
+
+int leat_records_first_axis(const leat_inference *node, size_t input, int axis) {
+    (void)node;
+    return input == 0 && axis == 0 ? 0 : LEAT_MIXES;
+}
+
+int leat_records_first_axis_of_all(const leat_inference *node, size_t input, int axis) {
+    (void)input;
+    for (size_t i = 0; i < node->input_count; i++)
+        if (node->inputs[i] && !leat_dim_equal(node->inputs[i]->dims[0], node->outputs[0].dims[0]))
+            return LEAT_MIXES;
+    return axis == 0 ? 0 : LEAT_MIXES;
+}
+
+int leat_records_before_last_axis(const leat_inference *node, size_t input, int axis) {
+    return axis < node->inputs[input]->rank - 1 ? axis : LEAT_MIXES;
 }

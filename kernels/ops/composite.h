@@ -58,9 +58,6 @@ leat_status leat_expect_at_least(leat_inference *node, const char *name, int64_t
 leat_status leat_expect_dtype_setting(leat_inference *node, const char *name, leat_dtypes allowed,
                                       leat_dtype *dtype);
 
-/* An input that is left out passes. An unknown dimension of `shape` stands for any size. */
-leat_status leat_expect_shape(leat_inference *node, size_t input, const leat_type *shape);
-
 /* The rule for inputs that are floats of one type, and an output like the first. */
 leat_status leat_shape_like_first(leat_inference *node);
 

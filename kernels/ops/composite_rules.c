@@ -94,18 +94,6 @@ leat_status leat_expect_dtype_setting(leat_inference *node, const char *name, le
     return LEAT_OK;
 }
 
-leat_status leat_expect_shape(leat_inference *node, size_t input, const leat_type *shape) {
-    const leat_type *type = leat_input_type(node, input);
-    bool differs = type && type->rank != shape->rank;
-    for (int axis = 0; type && !differs && axis < shape->rank; axis++)
-        differs = leat_dim_differs(type->dims[axis], shape->dims[axis]);
-
-    if (!differs)
-        return LEAT_OK;
-    return LEAT_REFUSE(node, "input %zu has shape %s; expected %s", input,
-                       leat_shape_phrase(type).chars, leat_shape_phrase(shape).chars);
-}
-
 /* ---- Outputs ---- */
 
 leat_status leat_shape_like_first(leat_inference *node) {

@@ -95,9 +95,9 @@ static leat_status shape_deformed(leat_inference *node) {
     planes.dims[1] =
         leat_dim_mul(leat_dim_of(params->offset_groups),
                      leat_dim_product(&node->inputs[LEAT_PRODUCT_WEIGHTS]->dims[2], 2));
-    LEAT_TRY(leat_expect_dims(node, LEAT_DEFORM_MASK, &planes));
+    LEAT_TRY(leat_expect_shape(node, LEAT_DEFORM_MASK, &planes));
     planes.dims[1] = leat_dim_add(planes.dims[1], planes.dims[1]);
-    LEAT_TRY(leat_expect_dims(node, LEAT_DEFORM_OFFSETS, &planes));
+    LEAT_TRY(leat_expect_shape(node, LEAT_DEFORM_OFFSETS, &planes));
     return leat_expect_per_column(node, LEAT_DEFORM_BIAS, node->outputs[0].dims[1]);
 }
 

@@ -2,23 +2,9 @@
 
 #include "kernels/rules.h"
 
-leat_status leat_expect_dims(leat_inference *node, size_t input, const leat_type *expected) {
-    const leat_type *type = leat_input_type(node, input);
-    if (!type)
-        return LEAT_OK;
-
-    bool differs = type->rank != expected->rank;
-    for (int axis = 0; axis < type->rank && !differs; axis++)
-        differs = leat_dim_differs(type->dims[axis], expected->dims[axis]);
-    if (differs)
-        return LEAT_REFUSE(node, "input %zu has shape %s; expected %s", input,
-                           leat_shape_phrase(type).chars, leat_shape_phrase(expected).chars);
-    return LEAT_OK;
-}
-
 leat_status leat_expect_per_column(leat_inference *node, size_t input, leat_dim columns) {
     leat_type vector = {.dtype = node->outputs[0].dtype, .rank = 1, .dims = {columns}};
-    return leat_expect_dims(node, input, &vector);
+    return leat_expect_shape(node, input, &vector);
 }
 
 leat_status leat_expect_fused_inputs(leat_inference *node) {
@@ -28,7 +14,7 @@ leat_status leat_expect_fused_inputs(leat_inference *node) {
     const leat_type *y = &node->outputs[0];
     LEAT_TRY(leat_expect_per_column(node, LEAT_PRODUCT_BIAS, y->dims[y->rank - 1]));
     LEAT_TRY(leat_expect_per_column(node, LEAT_PRODUCT_SCALE, y->dims[y->rank - 1]));
-    return leat_expect_dims(node, LEAT_PRODUCT_RESIDUAL, y);
+    return leat_expect_shape(node, LEAT_PRODUCT_RESIDUAL, y);
 }
 
 int leat_fused_records(const leat_inference *node, size_t input, int axis) {
@@ -39,11 +25,6 @@ int leat_fused_records(const leat_inference *node, size_t input, int axis) {
     const leat_type *residual = leat_input_type(node, LEAT_PRODUCT_RESIDUAL);
     bool follows = !residual || leat_dim_equal(residual->dims[axis], node->outputs[0].dims[axis]);
     return follows ? axis : LEAT_MIXES;
-}
-
-int leat_records_first_axis(const leat_inference *node, size_t input, int axis) {
-    (void)node;
-    return input == 0 && axis == 0 ? 0 : LEAT_MIXES;
 }
 
 const float *leat_fused_input(const leat_call *call, size_t input) {

@@ -10,9 +10,6 @@ enum {
                                LEAT_INPUT(LEAT_PRODUCT_SCALE)
 };
 
-/* For the dimensions of an input, which may be left out. */
-leat_status leat_expect_dims(leat_inference *node, size_t input, const leat_type *expected);
-
 /* Call these once output 0 has its shape. The first checks an optional bias or scale; the second,
  * all but the shapes of x and the weights. */
 leat_status leat_expect_per_column(leat_inference *node, size_t input, leat_dim columns);
@@ -20,9 +17,6 @@ leat_status leat_expect_fused_inputs(leat_inference *node);
 
 /* The `records` rule, for an axis that the product itself keeps apart. */
 int leat_fused_records(const leat_inference *node, size_t input, int axis);
-
-/* That of an operator whose records lie along the first axis of input 0 alone. */
-int leat_records_first_axis(const leat_inference *node, size_t input, int axis);
 
 /* NULL if it is left out. */
 const float *leat_fused_input(const leat_call *call, size_t input);

@@ -2,6 +2,8 @@
 #ifndef LEAT_KERNELS_OPS_FOURIER_H
 #define LEAT_KERNELS_OPS_FOURIER_H
 
+#include <leat/op.h>
+
 #include <stddef.h>
 
 typedef struct leat_complex {
@@ -24,5 +26,10 @@ void leat_fourier_fill_tables(const leat_fourier *plan);
 
 /* Forwards and in place, on the first `length` values. */
 void leat_fourier_transform(const leat_fourier *plan, leat_complex *values);
+
+/* The count of frequencies that say all about a real signal. */
+static inline leat_dim leat_one_side_of(leat_dim length) {
+    return leat_dim_add(leat_dim_div(length, leat_dim_of(2)), leat_dim_of(1));
+}
 
 #endif

@@ -16,14 +16,6 @@ void leat_output_unsized(leat_inference *node) {
         node->outputs[0].dims[axis] = leat_dim_unknown();
 }
 
-leat_status leat_expect_scalar(leat_inference *node, size_t input) {
-    const leat_type *type = leat_input_type(node, input);
-    if (!type || !leat_dim_differs(leat_type_count(type), leat_dim_of(1)))
-        return LEAT_OK;
-    return LEAT_REFUSE(node, "input %zu has shape %s; expected one element", input,
-                       leat_shape_phrase(type).chars);
-}
-
 leat_status leat_grow_size(leat_inference *node, leat_dim (*operation)(leat_dim, leat_dim),
                            leat_dim *size, leat_dim operand) {
     bool of_numbers = leat_dim_is_number(*size) && leat_dim_is_number(operand);

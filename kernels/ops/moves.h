@@ -12,9 +12,6 @@
 /* Gives output 0 the dtype and rank of input 0, and no known dimension. */
 void leat_output_unsized(leat_inference *node);
 
-/* For an input that holds one element. One that is left out passes. */
-leat_status leat_expect_scalar(leat_inference *node, size_t input);
-
 /* Adds to a size or multiplies it, and refuses numbers that overflow. */
 leat_status leat_grow_size(leat_inference *node, leat_dim (*operation)(leat_dim, leat_dim),
                            leat_dim *size, leat_dim operand);

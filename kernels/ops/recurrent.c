@@ -1,7 +1,6 @@
 /* LSTM, GRU and RNN: their attributes and rules. */
 #include "kernels/ops/recurrent.h"
 
-#include "kernels/ops/epilogue.h"
 #include "kernels/registry.h"
 #include "kernels/rules.h"
 
@@ -167,7 +166,7 @@ static leat_status shape(leat_inference *node) {
         [LEAT_RECURRENT_PEEPHOLES] = SHAPE(2, ways, times(3, hidden)),
     };
     for (size_t i = LEAT_RECURRENT_W; i < node->input_count; i++)
-        LEAT_TRY(leat_expect_dims(node, i, &expected[i]));
+        LEAT_TRY(leat_expect_shape(node, i, &expected[i]));
 
     node->outputs[0] = params->batch_first ? SHAPE(4, batch, steps, ways, hidden)
                                            : SHAPE(4, steps, ways, batch, hidden);

@@ -1,8 +1,8 @@
 /* RoiAlign and MaxRoiPool, which cut regions of images into bins and pool each. A tile is one
  * region. Only RoiAlign has a list of images; MaxRoiPool's regions each start with theirs. */
-#include "kernels/ops/epilogue.h"
 #include "kernels/ops/lanes.h"
 #include "kernels/ops/sampling.h"
+#include "kernels/rules.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -62,8 +62,8 @@ leat_status leat_roi_shape(leat_inference *node) {
     node->outputs[0] = (leat_type){
         x->dtype, 4,
         .dims = {count, x->dims[1], leat_dim_of(params->height), leat_dim_of(params->width)}};
-    LEAT_TRY(leat_expect_dims(node, REGIONS, &(leat_type){x->dtype, 2, .dims = {count, columns}}));
-    return leat_expect_dims(node, IMAGES, &(leat_type){LEAT_INT64, 1, .dims = {count}});
+    LEAT_TRY(leat_expect_shape(node, REGIONS, &(leat_type){x->dtype, 2, .dims = {count, columns}}));
+    return leat_expect_shape(node, IMAGES, &(leat_type){LEAT_INT64, 1, .dims = {count}});
 }
 
 /* A region along one axis, in pixels. */

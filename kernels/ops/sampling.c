@@ -2,7 +2,6 @@
  * table has the operators of regions.c too. */
 #include "kernels/ops/sampling.h"
 
-#include "kernels/ops/epilogue.h"
 #include "kernels/ops/lanes.h"
 #include "kernels/ops/moves.h"
 #include "kernels/ops/resize.h"
@@ -62,13 +61,7 @@ static leat_status sample_shape(leat_inference *node) {
     leat_type expected = *grid;
     expected.dims[0] = x->dims[0];
     expected.dims[x->rank - 1] = leat_dim_of(x->rank - 2);
-    return leat_expect_dims(node, GRID, &expected);
-}
-
-static int sample_records(const leat_inference *node, size_t input, int axis) {
-    (void)input;
-    bool follow = leat_dim_equal(node->inputs[0]->dims[0], node->inputs[GRID]->dims[0]);
-    return axis == 0 && follow ? 0 : LEAT_MIXES;
+    return leat_expect_shape(node, GRID, &expected);
 }
 
 typedef struct tap {
@@ -209,7 +202,7 @@ static leat_status affine_shape(leat_inference *node) {
 
     leat_type matrices = {
         y->dtype, 3, .dims = {y->dims[0], leat_dim_of(axis_count), leat_dim_of(axis_count + 1)}};
-    return leat_expect_dims(node, 0, &matrices);
+    return leat_expect_shape(node, 0, &matrices);
 }
 
 static double from_pixels(const grid_params *params, size_t position, size_t size) {
@@ -250,7 +243,7 @@ const leat_op leat_sampling_ops[] = {
         .params_bytes = sizeof(grid_params),
         .configure = sample_configure,
         .shape = sample_shape,
-        .records = sample_records,
+        .records = leat_records_first_axis_of_all,
         .choose = sample_choose,
         .tiles = sample_tiles,
         .run = sample_run,

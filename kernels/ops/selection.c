@@ -2,7 +2,6 @@
  * selection.h. */
 #include "kernels/ops/selection.h"
 
-#include "kernels/ops/epilogue.h"
 #include "kernels/ops/moves.h"
 
 #include <inttypes.h>
@@ -65,7 +64,7 @@ static leat_status reverse_shape(leat_inference *node) {
     LEAT_TRY(leat_expect_dtype(node, 1, LEAT_INDICES));
     leat_output_like(node, 0);
     leat_dim batch = node->inputs[0]->dims[((const leat_axis_params *)node->params)->axis];
-    return leat_expect_dims(node, 1, &(leat_type){LEAT_INT64, 1, .dims = {batch}});
+    return leat_expect_shape(node, 1, &(leat_type){LEAT_INT64, 1, .dims = {batch}});
 }
 
 static int reverse_records(const leat_inference *node, size_t input, int axis) {

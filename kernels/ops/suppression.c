@@ -1,6 +1,5 @@
 /* NonMaxSuppression: from the best score down, a box is kept unless it overlaps one kept before. */
 #include "base/alloc.h"
-#include "kernels/ops/epilogue.h"
 #include "kernels/ops/lanes.h"
 #include "kernels/ops/moves.h"
 #include "kernels/ops/selection.h"
@@ -143,7 +142,7 @@ leat_status leat_suppression_shape(leat_inference *node) {
     }
     const leat_dim *scores = node->inputs[SCORES]->dims;
     leat_type boxes = {LEAT_FLOAT32, 3, .dims = {scores[0], scores[2], leat_dim_of(4)}};
-    LEAT_TRY(leat_expect_dims(node, BOXES, &boxes));
+    LEAT_TRY(leat_expect_shape(node, BOXES, &boxes));
 
     node->outputs[0] =
         (leat_type){LEAT_INT64, 2, .dims = {leat_dim_unknown(), leat_dim_of(SELECTION_COLUMNS)}};

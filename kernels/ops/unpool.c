@@ -1,12 +1,9 @@
-/* The operators that undo a window, MaxUnpool and Col2Im; and LRN, whose window is over channels.
- */
-#include "kernels/ops/epilogue.h"
+/* The operators that undo a window, MaxUnpool and Col2Im. */
 #include "kernels/ops/lanes.h"
 #include "kernels/ops/moves.h"
 #include "kernels/ops/window.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 /* ---- MaxUnpool ---- */
 
@@ -37,7 +34,7 @@ static leat_status unpool_configure(leat_config *config) {
 static leat_status unpool_shape(leat_inference *node) {
     const unpool_params *params = node->params;
     LEAT_TRY(leat_expect_dtype(node, UNPOOL_INDICES, LEAT_ONLY(LEAT_INT64)));
-    LEAT_TRY(leat_expect_dims(node, UNPOOL_INDICES, node->inputs[0]));
+    LEAT_TRY(leat_expect_shape(node, UNPOOL_INDICES, node->inputs[0]));
     LEAT_TRY(leat_expect_images(node, &params->window));
     LEAT_TRY(leat_window_shape(node, &params->window, NULL));
 
@@ -131,7 +128,7 @@ static leat_status columns_shape(leat_inference *node) {
     y->dims[1] = leat_dim_div(x->dims[1], taps);
     leat_type expected = {x->dtype, 3,
                           .dims = {x->dims[0], leat_dim_mul(y->dims[1], taps), columns}};
-    return leat_expect_dims(node, 0, &expected);
+    return leat_expect_shape(node, 0, &expected);
 }
 
 /* The transposed window from the positions to the image. */
@@ -160,7 +157,7 @@ static size_t plane_count(const leat_array *images) {
 }
 
 /* A tile is some pixels of one plane. Those of the same pixels follow each other. */
-static size_t plane_tiles(const leat_call *call, int phase) {
+static size_t columns_tiles(const leat_call *call, int phase) {
     (void)phase;
     const leat_array *y = call->outputs[0];
     return plane_count(y) * leat_divide_up(y->count / plane_count(y), LEAT_LANE_COUNT);
@@ -211,64 +208,6 @@ static leat_status columns_run(const leat_call *call, const leat_work *work) {
     return LEAT_OK;
 }
 
-/* ---- LRN ---- */
-
-typedef struct response_params {
-    int64_t size;
-    double alpha, beta, bias;
-} response_params;
-
-static leat_status response_configure(leat_config *config) {
-    response_params *params = config->params;
-    params->alpha = leat_config_float(config, "alpha", 1e-4F);
-    params->beta = leat_config_float(config, "beta", 0.75F);
-    params->bias = leat_config_float(config, "bias", 1);
-    params->size = leat_config_int(config, "size", 0);
-    if (params->size < 1)
-        return LEAT_FAIL(config->error, LEAT_MALFORMED,
-                         "attribute \"size\" is missing or less than 1");
-    return LEAT_OK;
-}
-
-static leat_status response_shape(leat_inference *node) {
-    LEAT_TRY(leat_expect_dtype(node, 0, LEAT_FLOATS));
-    LEAT_TRY(leat_expect_rank(node, 0, 2, LEAT_MAX_RANK));
-    leat_output_like(node, 0);
-    return LEAT_OK;
-}
-
-static void normalise_lanes(const leat_call *call, size_t plane, size_t first, size_t count) {
-    const response_params *params = call->params;
-    const leat_array *x = call->inputs[0];
-    size_t pixels = leat_array_stride(x, 1), channels = (size_t)x->dims[1];
-    size_t before = leat_min_size((params->size - 1) / 2, plane % channels);
-    size_t after = leat_min_size(params->size / 2, channels - 1 - plane % channels);
-
-    leat_lanes lanes, sums = {0};
-    for (size_t near = plane - before; near <= plane + after; near++) {
-        leat_load_lanes(LEAT_FLOAT64, &lanes, x, near * pixels + first, count);
-        LEAT_EACH_LANE(sums.reals[i] += lanes.reals[i] * lanes.reals[i]);
-    }
-    double factor = params->alpha / (double)params->size;
-    LEAT_EACH_LANE(sums.reals[i] = params->bias + factor * sums.reals[i]);
-
-    leat_load_lanes(LEAT_FLOAT64, &lanes, x, plane * pixels + first, count);
-    if (params->beta == 0.75) /* the default, for which there are vector instructions */
-        LEAT_EACH_LANE(lanes.reals[i] /= sqrt(sums.reals[i] * sqrt(sums.reals[i])));
-    else
-        LEAT_EACH_LANE(lanes.reals[i] /= pow(sums.reals[i], params->beta));
-    leat_store_lanes(LEAT_FLOAT64, &lanes, call->outputs[0], plane * pixels + first, count);
-}
-
-static leat_status response_run(const leat_call *call, const leat_work *work) {
-    size_t planes = plane_count(call->inputs[0]), pixels = leat_array_stride(call->inputs[0], 1);
-    for (size_t tile = work->begin; tile < work->end; tile++) {
-        size_t first = tile / planes * LEAT_LANE_COUNT;
-        normalise_lanes(call, tile % planes, first, leat_min_size(pixels - first, LEAT_LANE_COUNT));
-    }
-    return LEAT_OK;
-}
-
 const leat_op leat_unpool_ops[] = {
     {
         .name = "MaxUnpool",
@@ -294,20 +233,8 @@ const leat_op leat_unpool_ops[] = {
         .shape = columns_shape,
         .records = leat_records_first_axis,
         .choose = columns_choose,
-        .tiles = plane_tiles,
+        .tiles = columns_tiles,
         .run = columns_run,
-    },
-    {
-        .name = "LRN",
-        .min_inputs = 1,
-        .max_inputs = 1,
-        .facts = LEAT_OP_PURE,
-        .params_bytes = sizeof(response_params),
-        .configure = response_configure,
-        .shape = response_shape,
-        .records = leat_records_first_axis,
-        .tiles = plane_tiles,
-        .run = response_run,
     },
     {0},
 };

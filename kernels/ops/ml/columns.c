@@ -26,7 +26,7 @@ leat_status leat_extractor_shape(leat_inference *node) {
 int leat_extractor_records(const leat_inference *node, size_t input, int axis) {
     const leat_type *type = node->inputs[input];
     if (input == 0)
-        return axis < type->rank - 1 ? axis : LEAT_MIXES;
+        return leat_records_before_last_axis(node, input, axis);
     return leat_dim_equal(type->dims[axis], leat_type_count(type)) ? node->outputs[0].rank - 1
                                                                    : LEAT_MIXES;
 }

@@ -183,16 +183,12 @@ static leat_status shape(leat_inference *node) {
     return LEAT_OK;
 }
 
-static int records_in_rows(const leat_inference *node, size_t input, int axis) {
-    return axis < node->inputs[input]->rank - 1 ? axis : LEAT_MIXES;
-}
-
 static int records(const leat_inference *node, size_t input, int axis) {
     const feature_params *params = node->params;
     bool minds_columns = ((const recipe *)node->op->variant)->change == normalize ||
                          step_of(&params->offsets) || step_of(&params->scales) ||
                          step_of(&params->fillings);
-    return minds_columns ? records_in_rows(node, input, axis) : axis;
+    return minds_columns ? leat_records_before_last_axis(node, input, axis) : axis;
 }
 
 static void choose(const leat_call *call, leat_choice *choice) {
@@ -234,7 +230,7 @@ static leat_status run(const leat_call *call, const leat_work *work) {
 /* ---- The table ---- */
 
 static int vectorizer_records(const leat_inference *node, size_t input, int axis) {
-    return axis == 0 ? records_in_rows(node, input, axis) : LEAT_MIXES;
+    return axis == 0 ? leat_records_before_last_axis(node, input, axis) : LEAT_MIXES;
 }
 
 #define ML_OP(op_name, least_inputs, most_inputs)                                                  \
@@ -300,7 +296,7 @@ const leat_op leat_features_ops[] = {
         .params_bytes = sizeof(leat_array),
         .configure = leat_configure_zip_map,
         .shape = leat_zip_map_shape,
-        .records = records_in_rows,
+        .records = leat_records_before_last_axis,
     },
     {0},
 };

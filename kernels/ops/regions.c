@@ -109,28 +109,44 @@ static bool align_side(const leat_roi_params *params, float from, float to, int6
     return isfinite(length) && samples <= MOST_SAMPLES;
 }
 
-/* The pixel before a sample, or the one after it. Both weigh nothing beyond the image. */
-static double weigh_neighbour(const side *along, int64_t bin, int64_t neighbour, int64_t *pixel) {
-    int64_t sample = neighbour / 2;
-    float at = along->start + (float)bin * along->bin +
-               ((float)sample + 0.5F) * along->bin / (float)along->samples;
-    double last = (double)(along->pixels - 1), inside = fmin(fmax(at, 0), last);
+static float sample_at(const side *along, int64_t bin, size_t sample) {
+    return along->start + (float)bin * along->bin +
+           ((float)sample + 0.5F) * along->bin / (float)along->samples;
+}
+
+/* The others count as zeros, so the work does not grow with a region's reach beyond the image. */
+static leat_span samples_near_image(const side *along, int64_t bin) {
+    leat_span near = {0, 0};
+    for (size_t sample = 0; along->pixels > 0 && sample < (size_t)along->samples; sample++) {
+        float at = sample_at(along, bin, sample);
+        if (at >= -1 && at <= (float)along->pixels)
+            near = (leat_span){near.end ? near.begin : sample, sample + 1};
+    }
+    return near;
+}
+
+/* The pixel before a sample, or the one after it. */
+static double weigh_neighbour(const side *along, int64_t bin, size_t neighbour, int64_t *pixel) {
+    double last = (double)(along->pixels - 1);
+    double inside = fmin(fmax(sample_at(along, bin, neighbour / 2), 0), last);
     double before = floor(inside);
     *pixel = (int64_t)fmin(before + (double)(neighbour % 2), last);
-    if (at < -1 || at > (float)along->pixels)
-        return 0;
     return neighbour % 2 ? inside - before : 1 - (inside - before);
 }
 
 static void align_bin(const region *r, int64_t row, int64_t column) {
     bool takes_greatest = r->params->takes_greatest;
-    int64_t samples = r->plane_pixels ? r->down.samples * r->across.samples : 0;
-    start_bin(r, takes_greatest && samples ? -INFINITY : 0);
+    leat_span down = samples_near_image(&r->down, row);
+    leat_span across = samples_near_image(&r->across, column);
+    size_t samples = (size_t)(r->down.samples * r->across.samples);
+    bool has_zeros = !samples || (down.end - down.begin) * (across.end - across.begin) < samples;
+    start_bin(r, takes_greatest && !has_zeros ? -INFINITY : 0);
 
-    for (int64_t i = 0, y, x; i < 2 * r->down.samples && samples; i++) {
+    for (size_t i = 2 * down.begin; i < 2 * down.end && samples; i++) {
+        int64_t y, x;
         double share = weigh_neighbour(&r->down, row, i, &y);
         share /= takes_greatest ? 1 : (double)samples;
-        for (int64_t j = 0; j < 2 * r->across.samples; j++) {
+        for (size_t j = 2 * across.begin; j < 2 * across.end; j++) {
             double weight = share * weigh_neighbour(&r->across, column, j, &x);
             pool_pixel(r, y, x, weight, takes_greatest);
         }

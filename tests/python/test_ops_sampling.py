@@ -43,6 +43,13 @@ def test_roi_align(mode, samples, opset):
     check("RoiAlign", [X, REGIONS, IMAGES], opset, sampling_ratio=samples, **attributes)
 
 
+@pytest.mark.parametrize("mode", ["avg", "max"])
+def test_a_region_far_past_the_image_costs_only_what_lies_in_it(mode):
+    x = np.ones((1, 4096, 2, 2), np.float32)
+    (y,) = run("RoiAlign", [x, np.float32([[0, 0, 4096, 4096]]), np.int64([0])], mode=mode)
+    np.testing.assert_array_equal(y.ravel(), 1 if mode == "max" else 9 / 4096**2)
+
+
 def test_max_roi_pool():
     regions = np.column_stack([IMAGES, REGIONS]).astype(np.float32)
     check("MaxRoiPool", [X, regions], pooled_shape=[3, 2], spatial_scale=0.5)

@@ -28,18 +28,19 @@ leat_status leat_expect_rank(leat_inference *node, size_t input, int least, int 
                        least, most);
 }
 
+bool leat_shapes_differ(const leat_type *a, const leat_type *b) {
+    bool differ = a->rank != b->rank;
+    for (int axis = 0; axis < a->rank && !differ; axis++)
+        differ = leat_dim_differs(a->dims[axis], b->dims[axis]);
+    return differ;
+}
+
 leat_status leat_expect_shape(leat_inference *node, size_t input, const leat_type *expected) {
     const leat_type *type = leat_input_type(node, input);
-    if (!type)
+    if (!type || !leat_shapes_differ(type, expected))
         return LEAT_OK;
-
-    bool differs = type->rank != expected->rank;
-    for (int axis = 0; axis < type->rank && !differs; axis++)
-        differs = leat_dim_differs(type->dims[axis], expected->dims[axis]);
-    if (differs)
-        return LEAT_REFUSE(node, "input %zu has shape %s; expected %s", input,
-                           leat_shape_phrase(type).chars, leat_shape_phrase(expected).chars);
-    return LEAT_OK;
+    return LEAT_REFUSE(node, "input %zu has shape %s; expected %s", input,
+                       leat_shape_phrase(type).chars, leat_shape_phrase(expected).chars);
 }
 
 leat_status leat_expect_scalar(leat_inference *node, size_t input) {

@@ -4,6 +4,9 @@
 
 #include "kernels/op.h"
 
+/* True only where that is certain. */
+bool leat_shapes_differ(const leat_type *a, const leat_type *b);
+
 /* An input that is left out passes these three. An unknown dimension stands for any size. */
 leat_status leat_expect_shape(leat_inference *node, size_t input, const leat_type *expected);
 

@@ -38,10 +38,22 @@ bool leat_is_wanted(const leat_editor *editor, size_t output) {
     return output < editor->node->output_count && editor->node->outputs[output]->use_count > 0;
 }
 
+/* The simpler operators broadcast, so an input that is too large shows only in what they give. */
+static leat_status expect_fit(const leat_value *value, const leat_value *output,
+                              leat_error *error) {
+    if (!value || !value->type.dtype || !leat_shapes_differ(&value->type, &output->type))
+        return LEAT_OK;
+    return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
+                     "its inputs broadcast to a result of shape %s; expected %s",
+                     leat_shape_phrase(&value->type).chars, leat_shape_phrase(&output->type).chars);
+}
+
 void leat_give(leat_editor *editor, size_t output, leat_value *value) {
-    if (!leat_is_wanted(editor, output))
+    if (editor->status != LEAT_OK || !leat_is_wanted(editor, output))
         return;
     leat_value *replaced = editor->node->outputs[output];
+    leat_status status = expect_fit(value, replaced, editor->error);
+    leat_edit_ok(editor, leat_node_blame(editor->node, status, editor->error));
     leat_replace(editor, replaced, leat_emit_cast(editor, value, replaced->type.dtype));
 }
 

@@ -201,6 +201,7 @@ def test_fused_conv(activation, parameters):
         ("Attention", [X, *PROJECTION], {"num_heads": 3}, ValueError, "multiple of num_heads"),
         ("Attention", [X, *PROJECTION], {}, ValueError, '"num_heads" is 0'),
         ("MultiHeadAttention", [X], {"num_heads": 2}, NotImplementedError, "packing"),
+        ("SkipLayerNormalization", [X[:1], X, random(8)], {}, ValueError, "broadcast to a result"),
         ("BiasGelu", [X, random(3)], {}, ValueError, r"expected \[8\]"),
         ("FusedGemm", [X[0], X[0].T], {"activation": "Odd"}, NotImplementedError, "Odd"),
     ],

@@ -11,8 +11,9 @@ from pathlib import Path
 import numpy as np
 
 import leat
-from models import MIB, first_result, table
+from models import MIB, first_result
 from suite import machine
+from suite.markdown import table
 from suite.workloads import WORKLOADS
 
 PROCESS_COUNT = 4

@@ -157,11 +157,12 @@ static uint64_t key_of(const leat_node *node) {
 }
 
 static leat_value *expand_random(leat_editor *editor, const leat_node *node) {
-    leat_random_params params = {.dtype = node->outputs[0]->type.dtype, .key = key_of(node)};
-    params.is_normal = leat_setting(node->params, "mean")->name;
-    params.shift = leat_float_setting(node, params.is_normal ? "mean" : "low");
-    params.scale = params.is_normal ? leat_float_setting(node, "scale")
-                                    : leat_float_setting(node, "high") - params.shift;
+    leat_random_params params = {
+        .dtype = node->outputs[0]->type.dtype,
+        .key = key_of(node),
+        .scale = leat_float_setting(node, "scale"),
+        .shift = leat_float_setting(node, "mean"),
+    };
 
     leat_ints sizes = leat_setting(node->params, "shape")->ints;
     leat_value *shape = node->input_count > 0 ? LEAT_APPLY(editor, "Shape", node->inputs[0])
@@ -178,8 +179,6 @@ const leat_expansion leat_function_expansions[] = {
     {"NegativeLogLikelihoodLoss", .expand = expand_likelihood},
     {"SoftmaxCrossEntropyLoss", .expand = expand_cross_entropy},
     {"RandomNormal", .expand = expand_random, .keeps_halves = true},
-    {"RandomUniform", .expand = expand_random, .keeps_halves = true},
     {"RandomNormalLike", .expand = expand_random, .keeps_halves = true},
-    {"RandomUniformLike", .expand = expand_random, .keeps_halves = true},
     {0},
 };

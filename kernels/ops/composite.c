@@ -209,7 +209,6 @@ static leat_status shape_random(leat_inference *node) {
     LEAT_COMPOSITE(shape_random, input_count, input_count, LEAT_INT_SETTING("dtype", 0),           \
                    LEAT_FLOAT_SETTING("seed", 0), __VA_ARGS__)
 #define NORMAL LEAT_FLOAT_SETTING("mean", 0), LEAT_FLOAT_SETTING("scale", 1)
-#define UNIFORM LEAT_FLOAT_SETTING("low", 0), LEAT_FLOAT_SETTING("high", 1)
 
 const leat_op leat_composite_ops[] = {
     {"Einsum", .since = 12,
@@ -239,9 +238,7 @@ const leat_op leat_composite_ops[] = {
      LEAT_COMPOSITE(shape_grouped, 3, 4, LEAT_INT_SETTING("transB", 0))},
 
     {"RandomNormal", RANDOM(0, NORMAL, LEAT_INTS_SETTING("shape"))},
-    {"RandomUniform", RANDOM(0, UNIFORM, LEAT_INTS_SETTING("shape"))},
     {"RandomNormalLike", RANDOM(1, NORMAL)},
-    {"RandomUniformLike", RANDOM(1, UNIFORM)},
     {"Random", LEAT_OWN_DOMAIN, .min_inputs = 1, .max_inputs = 1, .shape_inputs = LEAT_INPUT(0),
      .params_bytes = sizeof(leat_random_params), .shape = leat_random_shape,
      .tiles = leat_tiles_of_output, .run = leat_random_run},

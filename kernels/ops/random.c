@@ -41,7 +41,7 @@ leat_status leat_random_run(const leat_call *call, const leat_work *work) {
 
     leat_span span = leat_work_elements(work, y);
     for (size_t i = span.begin; i < span.end; i++) {
-        double draw = params->is_normal ? normal_at(seed, i) : fraction_at(seed, i);
+        double draw = normal_at(seed, i);
         leat_store_double(y->dtype, y->data, i, draw * params->scale + params->shift);
     }
     return LEAT_OK;

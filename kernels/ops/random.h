@@ -1,5 +1,5 @@
-/* Random: a tensor of draws, of the shape in input 0. Each element is a function of the key and of
- * its own position, so no worker count changes it, and every run gives the same. */
+/* Random: a tensor of normal draws, of the shape in input 0. Each element is a function of the key
+ * and of its own position, so no worker count changes it, and every run gives the same. */
 #ifndef LEAT_KERNELS_OPS_RANDOM_H
 #define LEAT_KERNELS_OPS_RANDOM_H
 
@@ -8,7 +8,6 @@
 typedef struct leat_random_params {
     leat_dtype dtype;
     uint64_t key;
-    bool is_normal; /* otherwise a draw is uniform, from 0 to 1 */
     double scale, shift;
 } leat_random_params;
 

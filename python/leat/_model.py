@@ -176,7 +176,7 @@ class Model:
 
     def _as_dict(self, inputs: Mapping[str, ArrayLike]) -> dict[str, ArrayLike]:
         if not isinstance(inputs, Mapping):
-            example = ", ".join(f"{name!r}: array" for name, _, _ in self._native.inputs())
+            example = ", ".join(f"{name!r}: array" for name, *_ in self._native.inputs())
             raise ArgumentTypeError(
                 f"the inputs are of type {type(inputs).__name__}; expected a mapping: {{{example}}}"
             )

@@ -261,7 +261,7 @@ BAD_RECORDS = [
     ({"z": X[0]}, ValueError, 'the model has no input "z"'),
     ({"x": ["a", "b"]}, TypeError, 'input "x" (list) has elements of type'),
     ({"x": [[1], [2, 3]]}, ValueError, 'input "x" is not a regular array'),
-    ({3: X[0]}, ValueError, "3 cannot be the name"),
+    ({3.5: X[0]}, ValueError, "3.5 cannot be the name"),
     (X[0], TypeError, "the inputs are of type ndarray"),
 ]
 

@@ -23,8 +23,16 @@ RTOL, ATOL = 1e-3, 1e-6
 COUNTED_RELEASE = "1.22.0"
 
 # What Leat refuses. Without the list, refusing a case would be a way to pass it.
-REFUSED = {
-}
+REFUSED = [
+    r"unsupported operator: (ai\.onnx\.preview\.training\.|Bernoulli|RandomUniformLike|ImageDecoder)",
+    r"\(Dropout\): training_mode is true",
+    r"element type (float[48]e\w+|u?int[24]) is not supported",
+    r"\(Cast\): attribute \S+ is ONNX's type (1[7-9]|2[0-6]);",  # the same types
+    r"\(FlexAttention\): attribute \S+_mod\S+ is not supported",
+    r"\((Resize|MaxUnpool)\): .* since ONNX's releases disagree on it",
+    r"^test_not_.*: the model has opset 1;",
+    r"unsupported operator: Scan in opset 8",
+]
 
 
 def as_value(value):

@@ -234,16 +234,15 @@ def test_normal_draws():
     np.testing.assert_allclose(shares, [0.0228, 0.1587, 0.5, 0.8413], atol=0.005)
 
 
-def test_uniform_draws():
-    (y,) = run("RandomUniform", [], shape=[COUNT], low=-1.0, high=3.0, dtype=11)
-    assert y.dtype == np.float64
-    assert -1 <= y.min() < y.max() < 3
-    np.testing.assert_allclose(np.histogram(y, 8)[0] / COUNT, 1 / 8, atol=0.005)
+def test_draws_of_a_stated_shape_and_type():
+    (y,) = run("RandomNormal", [], shape=[COUNT], dtype=11)
+    assert (y.dtype, y.shape) == (np.float64, (COUNT,))
+    np.testing.assert_allclose([y.mean(), y.std()], [0, 1], atol=0.01)
 
 
 def test_draws_follow_seeds_and_not_workers():
     seeds = {"a": 1.0, "same": 1.0, "b": 2.0, "c": None, "d": None}
-    nodes = [node("RandomUniformLike", "x", name, seed=seed) for name, seed in seeds.items()]
+    nodes = [node("RandomNormalLike", "x", name, seed=seed) for name, seed in seeds.items()]
     inputs = {"x": np.zeros((4, COUNT), np.float32)}
     model = graph_model(nodes, inputs, list(seeds), guise="batch")
     alone, shared = (load(model, threads).run(inputs) for threads in (1, 3))

@@ -58,16 +58,17 @@ class Model:
 
     def run(
         self,
-        inputs: Mapping[Any, ArrayLike],
+        inputs: Mapping[Any, ArrayLike | None],
         mask: str | None = None,
         *,
         timeout: float | None = None,
-    ) -> dict[str, NDArray[Any]]:
+    ) -> dict[str, Any]:
         """Computes every output for `inputs`, without holding the GIL.
 
         An input goes by its name, or by its position in the model's `inputs`.
         Arrays must have the element types that the model declares. Dense ones are read in place,
         and must not change during the call. The results are the caller's to keep and to write to.
+        ONNX's sequences are lists of arrays, and an empty optional is None.
 
         `mask` names an input of [batch, length]. It is your word that records are independent, and
         that their trailing zeros there are padding: that is not computed, and is zero in the

@@ -27,8 +27,34 @@ static void mix_string(uint64_t *key, const char *string) {
     *key = XXH3_64bits_withSeed(string, strlen(string), *key);
 }
 
+/* Whether one may fold or pack weights, even in a branch that passes bring out of its If. */
+static bool has_plugins(const leat_graph *graph) {
+    bool has = false;
+    LEAT_FOR_EACH_NODE (node, graph) {
+        const leat_op *op = node->op;
+        has |= op->facts & LEAT_OP_FOREIGN && (op->facts & LEAT_OP_PURE || op->pack);
+        for (size_t i = 0; i < node->attribute_count; i++)
+            has |= node->attributes[i].kind == LEAT_ATTRIBUTE_GRAPH &&
+                   has_plugins(node->attributes[i].graph);
+    }
+    return has;
+}
+
+/* Two parts of one graph may compile to the same steps, with other numbers in their weights. A
+ * pack's graph can only grow, so its size and its outputs tell which part is compiled. */
+static void mix_source(uint64_t *key, const leat_recipe *recipe) {
+    mix_number(key, recipe->source->values.count);
+    mix_number(key, recipe->outputs.count);
+    for (size_t i = 0; i < recipe->outputs.count; i++)
+        mix_number(key, recipe->outputs.items[i].value->id);
+}
+
 uint64_t leat_image_key(const leat_program *program) {
+    if (has_plugins(program->recipe->source))
+        return 0;
+
     uint64_t key = (uint64_t)program->disabled_passes << 1 | program->cpu.keeps_denormals;
+    mix_source(&key, program->recipe);
     mix_string(&key, leat_source_digest);
     mix_string(&key, program->cpu.name);
     mix_number(&key, program->packed_bytes);
@@ -45,7 +71,7 @@ uint64_t leat_image_key(const leat_program *program) {
         mix_number(&key, program->slots[i].value->id);
         mix_number(&key, size_of(&program->slots[i]));
     }
-    return program->trusts_plugins ? 0 : key | 1;
+    return key | 1;
 }
 
 static size_t after(size_t offset, size_t size_bytes) {

@@ -7,8 +7,9 @@
 
 #include "graph/plan/program.h"
 
-/* Of the build, the instruction set and all that the layout follows from. It is 0 if a plugin may
- * have had a hand in the image, since nothing tells when that changes. */
+/* Of the build, the instruction set and all that the layout and the numbers follow from, within one
+ * pack. It is 0 if a plugin may have had a hand in the image, since nothing tells when that
+ * changes. */
 uint64_t leat_image_key(const leat_program *program);
 
 /* If the image has the program's key, its slab and constants become those in the file. */

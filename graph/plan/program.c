@@ -150,9 +150,6 @@ static leat_status compile(leat_program *program, const leat_recipe *recipe, boo
     leat_aims aims = {&program->cpu, recipe->disabled_passes,
                       program->budget.is_given ? program->budget.bytes / 2 : SIZE_MAX,
                       recipe->device, recipe->source->registry};
-    LEAT_FOR_EACH_NODE (node, program->graph)
-        program->trusts_plugins |=
-            node->op->facts & LEAT_OP_FOREIGN && (node->op->facts & LEAT_OP_PURE || node->op->pack);
     LEAT_TRY(leat_optimise(program->graph, &aims, error));
 
     if (!number(program) || !link_slots(program) ||

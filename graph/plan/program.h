@@ -65,7 +65,6 @@ typedef struct leat_program {
     leat_budget_terms budget;
     leat_passes disabled_passes;
     bool uses_workspace_limit; /* some operator does */
-    bool trusts_plugins;       /* one may have folded or packed some of its weights */
 
     leat_slot *slots;
     size_t slot_count;

@@ -95,6 +95,22 @@ def test_other_weights_never_meet_the_image(pack):
     assert_computes(leat.load(pack), **other)
 
 
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        [node("Gemm", "x w", "a", transB=1), node("Gemm", "x w", "b")],
+        [node("MatMul", "x w", "m"), node("Add", "m c", "a"), node("Sub", "m c", "b")],
+    ],
+)
+def test_another_output_with_the_same_steps_never_meets_the_image(nodes):
+    x, constants = {"x": random((3, 16))}, {"w": random((16, 16)), "c": random(16)}
+    onnx.save(graph_model(nodes, x, ["a"], constants), "m.onnx")
+    leat.load("m.onnx").pack("m.leat")
+    assert is_mapped(leat.load("m.leat", outputs="a"))
+    expected = run_oracle(graph_model(nodes, x, ["b"], constants), x)
+    assert_close(leat.load("m.leat", outputs="b").run(x)["b"], *expected)
+
+
 def test_a_pack_holds_chosen_outputs_and_added_steps(pack):
     images = {"x": abs(random((2, 12, 12, 32), np.uint8))}
     options = {"outputs": "logits", "top_k": 2, "image_mean": 0.5, "channels_last": True}

@@ -106,6 +106,17 @@ def test_two_plugins_serve_one_graph(command):
     np.testing.assert_array_equal(np.load("y.npy"), -X * np.float32(2.5) + 1)
 
 
+def test_a_plugin_in_a_branch_leaves_a_pack_without_an_image():
+    scale = node("Scale", "w", "scaled", domain="com.example", factor=2.5)
+    branch = onnx.helper.make_graph([scale], "branch", [], [onnx.ValueInfoProto(name="scaled")])
+    nodes = [node("If", "c", "k", then_branch=branch, else_branch=branch), node("Add", "x k", "y")]
+    model = graph_model(nodes, {"x": X}, ["y"], {"w": X, "c": np.array(True)})
+    model.opset_import.add(domain="com.example", version=1)
+    onnx.save(model, "branch.onnx")
+    leat.load("branch.onnx", plugins="scale.so").pack("branch.leat")
+    assert not leat.load("branch.leat", plugins="scale.so").info()["weights"]["mapped"]
+
+
 FAILING = """#include <leat/op.h>
 leat_status leat_plugin_register(leat_registry *registry, leat_error *error) {
     return leat_error_set(error, LEAT_UNSUPPORTED, "this machine has no mill");

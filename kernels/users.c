@@ -3,6 +3,9 @@
 #include "base/file.h"
 
 #include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
+#include <stdlib.h>
 #include <string.h>
 
 leat_status leat_registry_create(leat_registry **registry, leat_error *error) {
@@ -195,23 +198,64 @@ leat_status leat_registry_map_function(leat_registry *registry, const char *func
 
 /* ---- Libraries ---- */
 
+/* Not memcmp: the gaps between a library's constants are poisoned by the address sanitizer. */
+__attribute__((no_sanitize_address)) static bool are_equal(const uint8_t *a, const uint8_t *b,
+                                                           size_t count) {
+    size_t i = 0;
+    while (i < count && a[i] == b[i])
+        i++;
+    return i == count;
+}
+
+/* Whether the code and constants of a loaded library are those in the file. */
+static bool is_loaded_from(void *library, const leat_file *file) {
+    struct link_map *map;
+    Dl_info place;
+    if (dlinfo(library, RTLD_DI_LINKMAP, &map) != 0 || !dladdr(map->l_ld, &place))
+        return false;
+
+    const uint8_t *base = place.dli_fbase;
+    const ElfW(Ehdr) *header = place.dli_fbase;
+    const ElfW(Phdr) *segments = (const void *)(base + header->e_phoff);
+    for (const ElfW(Phdr) *each = segments; each < segments + header->e_phnum; each++)
+        if (each->p_type == PT_LOAD && (each->p_flags & (PF_R | PF_W)) == PF_R &&
+            (each->p_offset + each->p_filesz > file->size_bytes ||
+             !are_equal(base + (map->l_addr + each->p_vaddr - (uintptr_t)base),
+                        file->bytes + each->p_offset, each->p_filesz)))
+            return false;
+    return true;
+}
+
+/* The loader knows a library by its name, so that must be whole, and may outlive the file. */
+static leat_status load_library(leat_file *file, const char *full_path, void **library,
+                                leat_error *error) {
+    enum {
+        MODE = RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE
+    };
+    *library = dlopen(full_path, MODE | RTLD_NOLOAD);
+    LEAT_TRY(*library ? leat_file_map(file, error) : LEAT_OK);
+    if (*library && !is_loaded_from(*library, file))
+        return LEAT_FAIL(error, LEAT_UNSUPPORTED,
+                         "\"%s\" has changed since this process loaded it; give it another name, "
+                         "or start anew",
+                         file->path);
+    *library = dlopen(full_path, MODE);
+    return *library
+               ? LEAT_OK
+               : LEAT_FAIL(error, LEAT_FAILED, "cannot load \"%s\": %s", file->path, dlerror());
+}
+
 leat_status leat_open_library(const char *path, void **library, leat_error *error) {
     if (!path)
         return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "the library's path is NULL");
-    leat_file *file; /* opened for the message and the status alone */
+    leat_file *file;
     LEAT_TRY(leat_file_open(path, &file, error));
+
+    char full_path[PATH_MAX];
+    leat_status status =
+        load_library(file, realpath(path, full_path) ? full_path : path, library, error);
     leat_file_close(file);
-
-    /* The loader would look for a bare name in the system's folders, not in this one. */
-    char *full_path;
-    leat_text text = {0};
-    leat_text_append(&text, "%s%s", strchr(path, '/') ? "" : "./", path);
-    LEAT_TRY(leat_text_finish(&text, &full_path, error));
-
-    *library = dlopen(full_path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    leat_free(full_path);
-    return *library ? LEAT_OK
-                    : LEAT_FAIL(error, LEAT_FAILED, "cannot load \"%s\": %s", path, dlerror());
+    return status;
 }
 
 leat_status leat_registry_load(leat_registry *registry, const char *path, leat_error *error) {

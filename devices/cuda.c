@@ -97,9 +97,19 @@ static void deallocate(void *device, void *memory) {
     (void)CALL_ON(device, NULL, cuMemFree_v2, (uintptr_t)memory);
 }
 
-static leat_status pin(void *device, void *first, size_t size_bytes, leat_error *error) {
+static leat_status register_range(void *device, void *first, size_t size_bytes, unsigned flags,
+                                  leat_error *error) {
     return CALL_ON(device, error, cuMemHostRegister_v2, first, size_bytes,
-                   CU_MEMHOSTREGISTER_PORTABLE);
+                   flags | CU_MEMHOSTREGISTER_PORTABLE);
+}
+
+/* Memory that cannot be written, such as a mapped file, is refused unless it is said to be so. */
+static leat_status pin(void *device, void *first, size_t size_bytes, leat_error *error) {
+    leat_status status = register_range(device, first, size_bytes, 0, error);
+    if (status == LEAT_FAILED &&
+        register_range(device, first, size_bytes, CU_MEMHOSTREGISTER_READ_ONLY, NULL) == LEAT_OK)
+        return LEAT_OK;
+    return status;
 }
 
 static void unpin(void *device, void *first, size_t size_bytes) {

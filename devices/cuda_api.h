@@ -20,6 +20,7 @@ typedef struct _nvrtcProgram *nvrtcProgram;
     X(CUDA_ERROR_OUT_OF_MEMORY, 2)                                                                 \
     X(CU_STREAM_NON_BLOCKING, 1)                                                                   \
     X(CU_MEMHOSTREGISTER_PORTABLE, 1)                                                              \
+    X(CU_MEMHOSTREGISTER_READ_ONLY, 8)                                                             \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)                                            \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)                                            \
     X(NVRTC_SUCCESS, 0)                                                                            \

@@ -1,6 +1,8 @@
 /* Neither mlock nor CUDA counts its pins, so this file does. It keeps the ranges that users have
  * pinned, and the disjoint ones that the back end holds: a pin fills the gaps among the second, and
  * its end frees those of them that none of the first still touches. */
+#include "devices/pin.h"
+
 #include "base/error.h"
 #include "base/list.h"
 #include "base/sizes.h"
@@ -146,6 +148,19 @@ static leat_status hold_ranges(range rest, leat_error *error) {
         insert(&pins.held, gap);
     }
     return LEAT_OK;
+}
+
+size_t leat_pin_stretch(const void *start, size_t size_bytes) {
+    range rest = {(char *)start, (char *)start + size_bytes};
+    lock();
+    for (size_t i = 0; i < pins.held.count; i++) {
+        range held = pins.held.items[i];
+        char *edge = held.begin > rest.begin ? held.begin : held.end;
+        if (edge > rest.begin && edge < rest.end)
+            rest.end = edge;
+    }
+    leat_lock_release(&pins.lock);
+    return size_of(rest);
 }
 
 /* ---- Pins. These three are called under the lock. ---- */

@@ -1,6 +1,7 @@
 #include "devices/queue.h"
 
 #include "base/error.h"
+#include "devices/pin.h"
 
 /* One call of the queue's back end, with the arguments that follow its context. */
 #define CALL(queue, error, function, ...)                                                          \
@@ -27,13 +28,23 @@ void leat_queue_deinit(leat_queue *queue) {
 leat_status leat_queue_upload(const leat_queue *queue, leat_address to, const void *from,
                               size_t size_bytes, leat_error *error) {
     LEAT_TRY(leat_device_admit(queue->device, error));
-    return size_bytes ? CALL(queue, error, upload, queue->handle, to, from, size_bytes) : LEAT_OK;
+    for (size_t done = 0, piece; done < size_bytes; done += piece, to.offset += piece) {
+        const char *start = (const char *)from + done;
+        piece = leat_pin_stretch(start, size_bytes - done);
+        LEAT_TRY(CALL(queue, error, upload, queue->handle, to, start, piece));
+    }
+    return LEAT_OK;
 }
 
 leat_status leat_queue_download(const leat_queue *queue, void *to, leat_address from,
                                 size_t size_bytes, leat_error *error) {
     LEAT_TRY(leat_device_admit(queue->device, error));
-    return size_bytes ? CALL(queue, error, download, queue->handle, to, from, size_bytes) : LEAT_OK;
+    for (size_t done = 0, piece; done < size_bytes; done += piece, from.offset += piece) {
+        char *start = (char *)to + done;
+        piece = leat_pin_stretch(start, size_bytes - done);
+        LEAT_TRY(CALL(queue, error, download, queue->handle, start, from, piece));
+    }
+    return LEAT_OK;
 }
 
 leat_status leat_queue_launch(const leat_queue *queue, void *kernel, const leat_launch *launch,

@@ -35,6 +35,8 @@ def _starts_inside_storage(value: Any) -> bool:
         with contextlib.suppress(ArgumentTypeError):
             if _in_place(value).ctypes.data < start:
                 return True
+        if isinstance(value, np.memmap) and not isinstance(value.base, np.ndarray):
+            break  # what its mapping has before it is the file's header
         value = value.obj if isinstance(value, memoryview) else getattr(value, "base", None)
     return False
 

@@ -1,5 +1,6 @@
 /* A double of CUDA's driver, with two small devices. It holds its caller to the driver's rules: a
- * current context, memory that is the device's own, and registrations that do not overlap. */
+ * current context, memory that is the device's own, and registrations that neither overlap nor are
+ * crossed by a copy. */
 #ifndef LEAT_TESTS_CUDA_DOUBLE_DOUBLE_H
 #define LEAT_TESTS_CUDA_DOUBLE_DOUBLE_H
 
@@ -26,6 +27,9 @@ CUcontext current_context(void);
 
 /* Whether the bytes lie within one allocation of the current context. */
 bool is_device_memory(CUdeviceptr start, size_t size_bytes);
+
+/* Whether host memory lies within one registration, or touches none. */
+bool is_of_one_kind(const void *start, size_t size_bytes);
 
 static inline void *address_of(CUdeviceptr pointer) {
     return (void *)pointer; /* NOLINT(performance-no-int-to-ptr): the device is the heap */

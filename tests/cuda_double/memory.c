@@ -141,6 +141,16 @@ bool is_device_memory(CUdeviceptr start, size_t size_bytes) {
     return is_within;
 }
 
+bool is_of_one_kind(const void *start, size_t size_bytes) {
+    uintptr_t first = (uintptr_t)start;
+    pthread_mutex_lock(&mutex);
+    const range *found = find_overlap(NULL, first, size_bytes);
+    bool is_so =
+        !found || (found->start <= first && first + size_bytes <= found->start + found->size_bytes);
+    pthread_mutex_unlock(&mutex);
+    return is_so;
+}
+
 unsigned cuMemAlloc_v2(CUdeviceptr *pointer, size_t size_bytes) {
     if (!current || size_bytes == 0)
         return current ? INVALID_VALUE : INVALID_CONTEXT;
@@ -161,8 +171,19 @@ unsigned cuMemFree_v2(CUdeviceptr pointer) {
     return CUDA_SUCCESS;
 }
 
+static bool is_writable(const void *address) {
+    FILE *maps = fopen("/proc/self/maps", "r");
+    bool is_so = false;
+    for (char line[4096], *at; maps && fgets(line, sizeof line, maps);) {
+        uintptr_t begin = strtoul(line, &at, 16), end = strtoul(at + 1, &at, 16);
+        is_so |= begin <= (uintptr_t)address && (uintptr_t)address < end && at[2] == 'w';
+    }
+    return maps && fclose(maps) == 0 && is_so;
+}
+
 unsigned cuMemHostRegister_v2(void *start, size_t size_bytes, unsigned flags) {
-    if (!current || size_bytes == 0 || flags != CU_MEMHOSTREGISTER_PORTABLE)
+    unsigned needed = is_writable(start) ? 0 : CU_MEMHOSTREGISTER_READ_ONLY;
+    if (!current || size_bytes == 0 || flags != (needed | CU_MEMHOSTREGISTER_PORTABLE))
         return current ? INVALID_VALUE : INVALID_CONTEXT;
     return add_range((range){NULL, (uintptr_t)start, size_bytes});
 }

@@ -147,6 +147,15 @@ def test_what_cannot_be_pinned():
     assert not leat.is_pinned(array[:10])
 
 
+def test_a_mapped_file_is_pinned_whole(folder):
+    np.save("x.npy", random(100))
+    array = np.load("x.npy", mmap_mode="r")
+    with leat.pin(array):
+        assert leat.is_pinned(array)
+    with pytest.raises(ValueError, match="inside"):
+        leat.pin(array[1:])
+
+
 def test_a_set_pins_its_members_but_not_their_replacements():
     a, b, c = np.zeros(9), np.zeros((), bool), np.zeros(3)
     arrays = leat.pin({"a": a, "b": b})
@@ -234,6 +243,20 @@ with pytest.raises(leat.Error, match='node "y" .Neg.: cuda:1: .* aborted .CUDA e
     model.run({"x": [1, -2, 3]})
 assert leat.memory_allocated("cuda:1") == 0
 assert list(model.run({"x": [1, 2, 3]})["y"]) == [-1, -2, -3]
+"""
+    run_python(code, double_environment(command_path))
+
+
+def test_cuda_copies_what_is_pinned_in_pieces_or_cannot_be_written(command_path, folder):
+    np.save("x.npy", random(100))
+    code = """
+for x in np.load("x.npy"), np.load("x.npy", mmap_mode="r"):
+    pins, tensor = [], leat.empty(100, "float32", "cuda")
+    for count in 10, 30, 100:
+        pins.append(leat.pin(x[:count]))
+        tensor.copy_from(x * 0)
+        tensor.copy_from(x)
+        assert (tensor.numpy() == x).all()
 """
     run_python(code, double_environment(command_path))
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import leat
-from accelerators import count_copies
+from accelerators import count_copies, operators_on
 from conftest import ROOT
 from harness import random
 
@@ -138,6 +138,15 @@ def test_a_library_has_nothing_for_a_device(device, library):
         leat.load(plex(device, False, False), tvm_library=library)
 
 
+def test_a_device_leaves_the_librarys_functions_on_the_cpu(device, library):
+    graph = Graph()
+    y = graph.call("elemwise_add", graph.input("A"), graph.input("B"))
+    path = graph.save(graph.call("elemwise_sub", y, graph.input("C")))
+    model = leat.load(path, device=device, tvm_library=library, kernels={"elemwise_add": ADD})
+    assert operators_on(model, device) == {"elemwise_add": 1, "Upload": 2, "Download": 1}
+    np.testing.assert_array_equal(*model.run({0: A, 1: B, 2: C}).values(), A + B - C)
+
+
 # ---- Libraries ----
 
 
@@ -218,6 +227,22 @@ def test_a_graph_inside_a_library_is_read_only_if_that_is_named(refused):
     refused("info model.so", "shared library", "runs its code")
     assert_branches(leat.load(path, tvm_library=path).run({"x": A}), A, B)
     assert Path("loaded").exists()
+
+
+def test_a_library_is_never_taken_for_an_earlier_one_of_its_name(folder, monkeypatch):
+    def load(flag):
+        Path("f.so").unlink(missing_ok=True)
+        build_library("f.so", flag)
+        graph = Graph((2, 2))
+        path = graph.save(graph.call("describe", graph.input("x"), shapes=[[], [1, 1]])[:1] + [1])
+        return leat.load(path, 3, tvm_library="f.so").run({"x": A.reshape(2, 2)})["describe:1"]
+
+    assert load("-DBARRIER") == 1
+    with pytest.raises(leat.UnsupportedError, match="has changed since this process loaded it"):
+        load("-O0")
+    (folder / "other").mkdir()
+    monkeypatch.chdir("other")
+    assert load("-O0") == 12
 
 
 # ---- Files ----

@@ -148,7 +148,7 @@ static leat_status add_function(const builder *state) {
 
     leat_node *node;
     LEAT_TRY(add_work(state, inputs, &node));
-    node->wish = (leat_wish){call->outputs->device, .is_firm = true};
+    node->wish = (leat_wish){call->outputs->device, .is_firm = call->outputs->device != NULL};
 
     for (size_t i = 0; i < call->output_count; i++) {
         leat_tvm_entry *entry = &call->outputs[i];

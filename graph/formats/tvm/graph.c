@@ -154,7 +154,7 @@ static leat_status refuse_json(const char *text, const char *fault, leat_error *
     for (const char *at = text; fault && at < fault; at++)
         line += *at == '\n';
     return LEAT_FAIL(error, LEAT_MALFORMED, "it starts as JSON, but is %s at line %zu",
-                     fault && *fault ? "not valid" : "cut short", line);
+                     fault && *fault ? "not valid" : "not valid, or cut short,", line);
 }
 
 leat_status leat_read_tvm_graph(leat_graph *graph, leat_bytes json, leat_error *error) {

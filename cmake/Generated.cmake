@@ -2,7 +2,7 @@
 # that decides how weights are packed. Run as a script, this file writes the second.
 
 if(CMAKE_SCRIPT_MODE_FILE)
-  file(GLOB_RECURSE sources "${ROOT}/kernels/*.[ch]" "${ROOT}/graph/*.[ch]")
+  file(GLOB_RECURSE sources "${ROOT}/devices/*.[ch]" "${ROOT}/kernels/*.[ch]" "${ROOT}/graph/*.[ch]")
   foreach(source IN LISTS sources)
     file(SHA1 "${source}" hash)
     string(SHA1 digest "${digest}${hash}")
@@ -28,7 +28,8 @@ function(leat_embed_device_kernels target)
 endfunction()
 
 function(leat_add_source_digest target)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${LEAT_ROOT}/kernels/*.[ch]" "${LEAT_ROOT}/graph/*.[ch]")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${LEAT_ROOT}/devices/*.[ch]"
+       "${LEAT_ROOT}/kernels/*.[ch]" "${LEAT_ROOT}/graph/*.[ch]")
   add_custom_command(OUTPUT "${generated}/digest.c" DEPENDS ${sources} VERBATIM
                      COMMAND "${CMAKE_COMMAND}" "-DROOT=${LEAT_ROOT}" "-DOUTPUT=${generated}/digest.c"
                              -P "${CMAKE_CURRENT_FUNCTION_LIST_FILE}")

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from typing import Any, Literal, NoReturn
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from leat import _job, _native, _options
 from leat._arrays import dtype_named
@@ -175,7 +175,7 @@ class Model:
     def __reduce__(self) -> NoReturn:
         raise ArgumentTypeError("a model cannot be pickled or copied; load it where it is needed")
 
-    def _as_dict(self, inputs: Mapping[str, ArrayLike]) -> dict[str, ArrayLike]:
+    def _as_dict(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
         if not isinstance(inputs, Mapping):
             example = ", ".join(f"{name!r}: array" for name, *_ in self._native.inputs())
             raise ArgumentTypeError(

@@ -101,8 +101,12 @@ FORMS = {
     "where, then a bias": SCALED + "w = Where kept s lowest; m = Add w pairs;" + SOFTMAX,
     "a bias, then where": SCALED + "w = Add s pairs; m = Where kept w lowest;" + SOFTMAX,
     "two biases": SCALED + "w = Add s pairs; m = Add w bias;" + SOFTMAX,
-    "two biases, then where": SCALED + "w = Add s pairs; b = Add w per_query; m = Where kept b lowest;" + SOFTMAX,
-    "where, then two biases": SCALED + "w = Where kept s lowest; b = Add w pairs; m = Add b per_query;" + SOFTMAX,
+    "two biases, then where": SCALED
+    + "w = Add s pairs; b = Add w per_query; m = Where kept b lowest;"
+    + SOFTMAX,
+    "where, then two biases": SCALED
+    + "w = Where kept s lowest; b = Add w pairs; m = Add b per_query;"
+    + SOFTMAX,
     "square roots and a guard": TURNED + ROOTS + "m = Add s bias;" + GUARDED,
     "keys turned by reshapes": TURNED_BY_RESHAPES + ROOTS + "m = Add s bias;" + GUARDED,
     "the operator": "rows = Shape q; n = Gather rows i2; square = Concat n n axis=0;"

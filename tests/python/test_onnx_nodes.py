@@ -24,7 +24,8 @@ COUNTED_RELEASE = "1.22.0"
 
 # What Leat refuses. Without the list, refusing a case would be a way to pass it.
 REFUSED = [
-    r"unsupported operator: (ai\.onnx\.preview\.training\.|Bernoulli|RandomUniformLike|ImageDecoder)",
+    r"unsupported operator: ai\.onnx\.preview\.training\.",
+    r"unsupported operator: (Bernoulli|RandomUniformLike|ImageDecoder)",
     r"\(Dropout\): training_mode is true",
     r"element type (float[48]e\w+|u?int[24]) is not supported",
     r"\(Cast\): attribute \S+ is ONNX's type (1[7-9]|2[0-6]);",  # the same types
@@ -116,7 +117,7 @@ def judge_folder(folder):
 def test_the_counted_release(case_folders, capsys):
     counts = assert_none_is_wrong({folder.name: judge_folder(folder) for folder in case_folders})
     with capsys.disabled():
-        print(f"\nonnx {COUNTED_RELEASE}: {counts['passed']} passed, {counts['refused']} refused, 0 wrong")
+        print(f"\nthe node tests of onnx {COUNTED_RELEASE}: {dict(counts)}")
     assert counts.total() == 1765
     assert counts["passed"] >= 1500
 
@@ -129,7 +130,9 @@ def test_the_installed_release():
         cases = collect_testcases(None)
 
     def judge_case(case):
-        return judge(case.model, lambda: [map(as_value, map(list, both)) for both in case.data_sets])
+        return judge(
+            case.model, lambda: [map(as_value, map(list, both)) for both in case.data_sets]
+        )
 
     assert assert_none_is_wrong({case.name: judge_case(case) for case in cases})["passed"] >= 1500
 

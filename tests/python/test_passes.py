@@ -90,12 +90,18 @@ def strided_twice_and_flattened():
         *parse("r = Reshape b shape; y = Add r b"),
     ]
     constants = {f"i{n}": ints(n) for n in range(5)}
-    return graph_model(nodes, {"x": X[..., None]}, ["y"], constants, guise={"x": ["batch", 2, "height", 9]})
+    return graph_model(
+        nodes, {"x": X[..., None]}, ["y"], constants, guise={"x": ["batch", 2, "height", 9]}
+    )
 
 
 def test_sizes_are_followed_through_windows_that_must_fit():
     model = load(strided_twice_and_flattened())
-    assert model.info()["operators"]["optimised"] == {"Transpose": 2, "ChannelsLastMaxPool": 2, "Add": 1}
+    assert model.info()["operators"]["optimised"] == {
+        "Transpose": 2,
+        "ChannelsLastMaxPool": 2,
+        "Add": 1,
+    }
     assert model.info()["batches"]["split"]
     assert "Div" in str(load(strided_twice_and_flattened(), disable_passes="sizes").info())
     for height in range(1, 10):
@@ -286,7 +292,9 @@ def test_a_product_that_is_an_output_keeps_its_value():
 )
 def test_rms_norm_is_found(rest, left):
     mean = node("ReduceMean", "s", "m", axes=[-1])
-    found = optimised([*parse("s = Pow x two"), mean, *parse(f"e = Add m epsilon; d = Sqrt e; {rest}")])
+    found = optimised(
+        [*parse("s = Pow x two"), mean, *parse(f"e = Add m epsilon; d = Sqrt e; {rest}")]
+    )
     assert found == left if left else "ReduceMean" in found
 
 
@@ -309,11 +317,17 @@ RAMP = "s = Add x three; r = Clip s zero six"
 )
 def test_older_spellings_of_activations(text, kind):
     found = optimised(parse(text), X * 3)
-    assert found == {f"Activation {kind}": 1} if kind else not any("hard" in k or "gelu" in k for k in found)
+    assert (
+        found == {f"Activation {kind}": 1}
+        if kind
+        else not any("hard" in k or "gelu" in k for k in found)
+    )
 
 
 def test_a_gemm_between_reshapes_takes_in_what_follows():
-    nodes = parse("m = Reshape x as_matrix; p = Gemm m w v; r = Reshape p as_before; s = Add r x; y = Tanh s")
+    nodes = parse(
+        "m = Reshape x as_matrix; p = Gemm m w v; r = Reshape p as_before; s = Add r x; y = Tanh s"
+    )
     assert optimised(nodes) == {"Dense + bias + residual + tanh": 1}
 
 

@@ -133,6 +133,13 @@ def test_simplex_and_duplex(device, flatten, is_duplex, library, command):
         assert count_copies("t.json") == 1 + is_duplex
 
 
+def test_a_pack_keeps_the_chosen_device_of_the_graphs_kind(device):
+    backend = device.partition(":")[0]
+    last = f"{backend}:{leat.device_count(backend) - 1}"
+    leat.load(plex(device, False, False), device=last, tvm_functions=MAPPED).pack("plex.leat")
+    assert f"Add on {last}" in leat.load("plex.leat").info()["operators"]["optimised"]
+
+
 def test_a_library_has_nothing_for_a_device(device, library):
     with pytest.raises(leat.UnsupportedError, match=f"elemwise_add.: it cannot run on {device}"):
         leat.load(plex(device, False, False), tvm_library=library)

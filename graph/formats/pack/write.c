@@ -214,6 +214,16 @@ static void put_spelling(encoder *out, const leat_node *node) {
         put_string(out, spelling->literals[i]);
 }
 
+/* A node that asks only for a back end, such as "cuda", gets the model's device if that is of it.
+ */
+static const char *device_of(const leat_node *node, const char *general) {
+    const char *own = node->wish.device;
+    if (!own || !general)
+        return own ? own : general;
+    size_t length = strlen(own);
+    return strncmp(own, general, length) == 0 && general[length] == ':' ? general : own;
+}
+
 static leat_status put_node(encoder *out, const leat_node *node) {
     leat_text target = {0};
     leat_append_target(&target, node);
@@ -223,7 +233,7 @@ static leat_status put_node(encoder *out, const leat_node *node) {
     put_list(out, target.chars, target.length, 1);
     leat_free(target.chars);
 
-    put_string(out, node->wish.device ? node->wish.device : out->contents->device);
+    put_string(out, device_of(node, out->contents->device));
     put_number(out, node->wish.device && node->wish.is_firm);
     put_number(out, node->input_count);
     for (size_t i = 0; i < node->input_count; i++)

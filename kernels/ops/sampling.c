@@ -205,10 +205,12 @@ static leat_status affine_shape(leat_inference *node) {
     return leat_expect_shape(node, 0, &matrices);
 }
 
+/* A lone pixel has no corners to align. ONNX leaves it open; it lies in the middle, as in PyTorch.
+ */
 static double from_pixels(const grid_params *params, size_t position, size_t size) {
     if (!params->aligns_corners)
         return (2 * (double)position + 1) / (double)size - 1;
-    return size > 1 ? 2 * (double)position / (double)(size - 1) - 1 : -1;
+    return size > 1 ? 2 * (double)position / (double)(size - 1) - 1 : 0;
 }
 
 static leat_status affine_run(const leat_call *call, const leat_work *work) {

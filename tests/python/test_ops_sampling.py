@@ -36,6 +36,11 @@ def test_affine_grid(image, align_corners):
     check("AffineGrid", [matrices, ints(2, 3, *image)], align_corners=align_corners)
 
 
+def test_a_lone_line_of_an_affine_grid_is_in_the_middle():
+    inputs = [np.eye(2, 3, dtype=np.float32)[None], ints(1, 1, 1, 2)]
+    check("AffineGrid", inputs, align_corners=1, expected=np.float32([[[[-1, 0], [1, 0]]]]))
+
+
 @pytest.mark.parametrize("opset", [10, 16])
 @pytest.mark.parametrize(("mode", "samples"), [("avg", 0), ("avg", 2), ("max", 1)])
 def test_roi_align(mode, samples, opset):

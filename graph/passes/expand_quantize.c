@@ -162,7 +162,6 @@ static leat_value *rescaled(leat_editor *editor, const leat_node *node, leat_val
     leat_value *factor = LEAT_APPLY(editor, "Mul", a_scale, b_scale);
     factor =
         LEAT_APPLY(editor, "Div", factor, as_scalar(editor, node->inputs[LEAT_LINEAR_Y_SCALE]));
-    factor = leat_emit_cast(editor, factor, LEAT_FLOAT32);
 
     leat_value *y = LEAT_APPLY(editor, "Mul", leat_emit_cast(editor, sums, LEAT_FLOAT32), factor);
     return saturated(editor, y, as_scalar(editor, node->inputs[LEAT_LINEAR_Y_ZERO]));
@@ -199,7 +198,7 @@ const leat_expansion leat_quantize_expansions[] = {
     {"DynamicQuantizeLinear", .expand = expand_dynamic},
     {"MatMulInteger", .expand = expand_integer_product},
     {"ConvInteger", .expand = expand_integer_product},
-    {"QLinearMatMul", .expand = expand_linear_matmul, .keeps_halves = true},
-    {"QLinearConv", .expand = expand_linear_conv, .keeps_halves = true},
+    {"QLinearMatMul", .expand = expand_linear_matmul},
+    {"QLinearConv", .expand = expand_linear_conv},
     {0},
 };

@@ -80,6 +80,13 @@ def test_qlinear_matmul(dtype, columns):
     check_exact("QLinearMatMul", [*a, *b, F(0.2), dtype(100)], expected=run_reference)
 
 
+def test_a_product_of_float16_scales_does_not_vanish():
+    scale, zero = np.float16(2**-14), np.uint8(0)
+    x = np.full((1, 1), 255, np.uint8)
+    inputs = [x, scale, zero, x, scale, zero, np.float16(2**-19), zero]
+    check_exact("QLinearMatMul", inputs, expected=np.uint8([[127]]))
+
+
 @pytest.mark.parametrize("filters", [(), (6,)])
 def test_qlinear_conv(filters):
     x = [integers((2, 4, 5, 6), np.uint8), scales(()), np.uint8(120)]

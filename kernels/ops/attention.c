@@ -228,7 +228,7 @@ const leat_op leat_attention_ops[] = {
                     LEAT_INT_SETTING("kv_num_heads", 0), LEAT_INT_SETTING("v_num_heads", 0),
                     LEAT_STRING_SETTING("update_rule", "gated_delta"),
                     LEAT_FLOAT_SETTING("scale", 0), LEAT_INT_SETTING("chunk_size", 0)),
-     .records = leat_linear_attention_records, .choose = leat_linear_attention_choose,
+     .records = leat_records_first_axis_of_all, .choose = leat_linear_attention_choose,
      .tiles = leat_linear_attention_tiles, .run = leat_linear_attention_run},
     {0},
 };

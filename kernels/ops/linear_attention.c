@@ -107,14 +107,6 @@ leat_status leat_linear_attention_shape(leat_inference *node) {
     return LEAT_OK;
 }
 
-int leat_linear_attention_records(const leat_inference *node, size_t input, int axis) {
-    (void)input;
-    for (size_t i = 0; i < node->input_count; i++)
-        if (node->inputs[i] && !leat_dim_equal(node->inputs[i]->dims[0], node->outputs[Y].dims[0]))
-            return LEAT_MIXES;
-    return axis == 0 ? 0 : LEAT_MIXES;
-}
-
 /* ---- Running ---- */
 
 typedef struct recurrence {

@@ -5,7 +5,6 @@
 #include "kernels/op.h"
 
 leat_status leat_linear_attention_shape(leat_inference *node);
-int leat_linear_attention_records(const leat_inference *node, size_t input, int axis);
 void leat_linear_attention_choose(const leat_call *call, leat_choice *choice);
 size_t leat_linear_attention_tiles(const leat_call *call, int phase);
 leat_status leat_linear_attention_run(const leat_call *call, const leat_work *work);

@@ -102,10 +102,6 @@ leat_status leat_ngrams_shape(leat_inference *node) {
     return LEAT_OK;
 }
 
-int leat_ngrams_records(const leat_inference *node, size_t input, int axis) {
-    return axis + 1 < node->inputs[input]->rank ? axis : LEAT_MIXES;
-}
-
 /* ---- The table ---- */
 
 static uint64_t extend_hash(uint64_t hash, uint64_t key) {

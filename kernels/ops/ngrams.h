@@ -19,7 +19,6 @@ typedef struct leat_ngram_params {
 
 leat_status leat_ngrams_configure(leat_config *config);
 leat_status leat_ngrams_shape(leat_inference *node);
-int leat_ngrams_records(const leat_inference *node, size_t input, int axis);
 void leat_ngrams_choose(const leat_call *call, leat_choice *choice);
 size_t leat_ngrams_packed_bytes(const leat_call *call);
 void leat_ngrams_pack(const leat_call *call, void *packed);

@@ -3,6 +3,7 @@
 #include "kernels/ops/letters.h"
 #include "kernels/ops/ngrams.h"
 #include "kernels/ops/regex.h"
+#include "kernels/rules.h"
 
 #include <string.h>
 
@@ -280,8 +281,9 @@ const leat_op leat_strings_ops[] = {
      .configure = match_configure, .shape = match_shape, .records = leat_records_broadcast,
      .choose = match_choose, .tiles = leat_elementwise_tiles, .run = match_run},
     {"TfIdfVectorizer", ON_STRINGS(9, 1), .params_bytes = sizeof(leat_ngram_params),
-     .configure = leat_ngrams_configure, .shape = leat_ngrams_shape, .records = leat_ngrams_records,
-     .choose = leat_ngrams_choose, .packed_bytes = leat_ngrams_packed_bytes,
-     .pack = leat_ngrams_pack, .tiles = leat_ngrams_tiles, .run = leat_ngrams_run},
+     .configure = leat_ngrams_configure, .shape = leat_ngrams_shape,
+     .records = leat_records_before_last_axis, .choose = leat_ngrams_choose,
+     .packed_bytes = leat_ngrams_packed_bytes, .pack = leat_ngrams_pack, .tiles = leat_ngrams_tiles,
+     .run = leat_ngrams_run},
     {0},
 };

@@ -21,7 +21,7 @@ import small_models
 from harness import DTYPES, assert_close, graph_model, ints, node, random
 from small_models import X
 
-COMMANDS = ["run", "info", "bench", "devices"]
+COMMANDS = ["run", "info", "bench", "pack", "devices"]
 
 
 @pytest.fixture(autouse=True)
@@ -338,7 +338,7 @@ def test_devices(command):
     assert re.fullmatch(r"\d+ packages?, \d+ NUMA nodes?, \d+ cores?, .*", lines["topology"])
     assert lines["workers"] == "5, set by LEAT_THREADS"
     assert lines["instruction set"] == "portable"
-    assert lines["devices"] == "cpu"
+    assert lines["devices"].split(", ")[0] == "cpu"
 
 
 @pytest.mark.parametrize("line", ["devices", "run dense.onnx x.npy -o y.npy"])

@@ -80,15 +80,26 @@ def declared_functions(prefix, headers):
     return set(re.findall(r"^LEAT_API [^(;]*?(\w+)\(", text, re.MULTILINE))
 
 
+# What libraries that TVM built call, under TVM's own names.
+TVM_CALLS = {
+    "TVMAPISetLastError",
+    "TVMBackendAllocWorkspace",
+    "TVMBackendFreeWorkspace",
+    "TVMBackendParallelBarrier",
+    "TVMBackendParallelLaunch",
+}
+
+
 @pytest.mark.parametrize(
-    ("name", "headers"), [("leat_sched", ["status.h", "sched.h"]), ("leat", HEADERS)]
+    ("name", "headers", "others"),
+    [("leat_sched", ["status.h", "sched.h"], set()), ("leat", HEADERS, TVM_CALLS)],
 )
-def test_a_library_exports_what_its_headers_declare_and_no_more(name, headers, prefix):
+def test_a_library_exports_what_its_headers_declare_and_no_more(name, headers, others, prefix):
     path = library(prefix, name)
     lines = call("nm", "--dynamic", "--defined-only", "--format=posix", path).splitlines()
     exported = {line.split()[0] for line in lines}
-    assert exported == declared_functions(prefix, headers)
-    assert all(symbol.startswith("leat_") for symbol in exported)
+    assert exported == declared_functions(prefix, headers) | others
+    assert all(symbol.startswith("leat_") for symbol in exported - others)
     assert f"soname: [lib{name}.so.0]" in call("readelf", "--dynamic", path)
 
 

@@ -298,7 +298,10 @@ def test_rms_norm_is_found(rest, left):
     assert found == left if left else "ReduceMean" in found
 
 
-CURVE = "m = Mul p cubic; s = Add x m; z = Mul s slope; t = Tanh z; g = Add t one; h = Mul x half; y = Mul h g"
+CURVE = (
+    "m = Mul p cubic; s = Add x m; z = Mul s slope; t = Tanh z; "
+    "g = Add t one; h = Mul x half; y = Mul h g"
+)
 RAMP = "s = Add x three; r = Clip s zero six"
 
 
@@ -317,11 +320,10 @@ RAMP = "s = Add x three; r = Clip s zero six"
 )
 def test_older_spellings_of_activations(text, kind):
     found = optimised(parse(text), X * 3)
-    assert (
-        found == {f"Activation {kind}": 1}
-        if kind
-        else not any("hard" in k or "gelu" in k for k in found)
-    )
+    if kind:
+        assert found == {f"Activation {kind}": 1}
+    else:
+        assert not any("hard" in name or "gelu" in name for name in found)
 
 
 def test_a_gemm_between_reshapes_takes_in_what_follows():

@@ -59,6 +59,10 @@ enum {
      * the same. */
     LEAT_SLICE_ROWS = 256,
 
+    /* Yet it may have this many records where an operator goes through time. Lower, and each step
+     * reads the weights for too few; higher, and long records take more memory for no gain. */
+    LEAT_STEPWISE_SLICE_RECORDS = 12,
+
     /* The packed weights that repay another worker at load. Lower wakes threads for nothing, and
      * holds more originals at once; higher loads more slowly. */
     LEAT_PACKED_BYTES_PER_WORKER = 4 << 20,

@@ -19,6 +19,8 @@ enum {
     /* Its rule sees to strings; or to those, sequences and optionals. See kernels/indirect.h. */
     LEAT_OP_STRINGS = 1 << 17,
     LEAT_OP_CONTAINERS = 1 << 18,
+    /* It goes through time, so its weights meet just one row of each record at once. */
+    LEAT_OP_STEPWISE = 1 << 19,
     /* It has one input, and its params are a leat_activation that says all that it does. */
     LEAT_OP_ACTIVATION = 1 << 28,
     /* It is a user's, so its name says nothing to the passes. */

@@ -93,6 +93,13 @@ static size_t records_that_repay(const leat_program *program, const leat_schedul
     return leat_divide_up(wanted_work, leat_max_size(record_work, 1));
 }
 
+static size_t records_that_steps_want(const leat_program *program) {
+    LEAT_FOR_EACH_NODE (node, program->graph)
+        if (node->op->facts & LEAT_OP_STEPWISE)
+            return LEAT_STEPWISE_SLICE_RECORDS;
+    return 1;
+}
+
 /* Slices that fit the cache, or are just large enough to repay reading the weights; and as many for
  * each worker. */
 static size_t count_slices(const scheduler *state) {
@@ -103,7 +110,8 @@ static size_t count_slices(const scheduler *state) {
     size_t cached = leat_max_size(program->cpu.l2_bytes / 2 / record_bytes, 1);
     size_t repaying = leat_min_size(leat_slice_bytes(program) / record_bytes,
                                     records_that_repay(program, schedule));
-    size_t most_records = leat_max_size(cached, repaying);
+    size_t most_records =
+        leat_max_size(leat_max_size(cached, repaying), records_that_steps_want(program));
 
     return leat_round_up(leat_divide_up(schedule->record_count, most_records), state->worker_count);
 }

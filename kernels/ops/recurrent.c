@@ -204,10 +204,10 @@ static int records(const leat_inference *node, size_t input, int axis) {
 
 #define RECURRENT(cell, inputs, outputs)                                                           \
     .variant = &(const leat_cell_kind){cell}, .min_inputs = 3, .max_inputs = (inputs),             \
-    .max_outputs = (outputs), .facts = LEAT_OP_PURE, .phase_count = LEAT_RECURRENT_PHASE_COUNT,    \
-    .params_bytes = sizeof(leat_recurrent_params), .configure = configure, .shape = shape,         \
-    .records = records, .choose = leat_recurrent_choose, .tiles = leat_recurrent_tiles,            \
-    .run = leat_recurrent_run
+    .max_outputs = (outputs), .facts = LEAT_OP_PURE | LEAT_OP_STEPWISE,                            \
+    .phase_count = LEAT_RECURRENT_PHASE_COUNT, .params_bytes = sizeof(leat_recurrent_params),      \
+    .configure = configure, .shape = shape, .records = records, .choose = leat_recurrent_choose,   \
+    .tiles = leat_recurrent_tiles, .run = leat_recurrent_run
 
 #define LSTM RECURRENT(LEAT_CELL_LSTM, LEAT_RECURRENT_INPUT_COUNT, 3)
 #define GRU RECURRENT(LEAT_CELL_GRU, LEAT_RECURRENT_CELL, 2)

@@ -114,12 +114,9 @@ def judge_folder(folder):
     return judge(model, data_sets)
 
 
-def test_the_counted_release(case_folders, capsys):
+def test_the_counted_release(case_folders):
     counts = assert_none_is_wrong({folder.name: judge_folder(folder) for folder in case_folders})
-    with capsys.disabled():
-        print(f"\nthe node tests of onnx {COUNTED_RELEASE}: {dict(counts)}")
-    assert counts.total() == 1765
-    assert counts["passed"] >= 1500
+    assert counts == {"passed": 1563, "refused": 202}  # as the README and docs/models.md say
 
 
 @pytest.mark.full

@@ -186,9 +186,10 @@ static void the_checker_rejects_a_serial_plan_run_in_parallel(void **state) {
     (void)state;
     leat_graph *graph = build_graph();
     leat_value *x = build_input(graph, "x", DIMS(BATCH, 16));
-    for (int i = 0; i < 2; i++)
-        build_output(graph, build_node(graph, "ReduceMax",
-                                       LEAT_VALUES(build_node(graph, "Neg", LEAT_VALUES(x)))));
+    for (int i = 0; i < 2; i++) {
+        leat_value *branch = build_node(graph, i == 0 ? "Neg" : "Abs", LEAT_VALUES(x));
+        build_output(graph, build_node(graph, "ReduceMax", LEAT_VALUES(branch)));
+    }
     leat_model *model = build_model(graph, 1);
     leat_binding *binding = bind_rows(model, 100);
 

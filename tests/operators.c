@@ -53,8 +53,9 @@ int main(void) {
     for (const leat_op *const *family = leat_op_families; *family; family++)
         for (const leat_op *op = *family; op->name && is_whole; op++)
             is_whole = strcmp(domain_of(op), LEAT_OWN_DOMAIN) == 0 || LEAT_APPEND(ops, op);
-    if (ops.items)
-        qsort(ops.items, ops.count, sizeof *ops.items, compare);
+    if (!ops.items)
+        return EXIT_FAILURE;
+    qsort(ops.items, ops.count, sizeof *ops.items, compare);
 
     fputs(introduction, stdout);
     for (size_t first = 0, last = 0; first < ops.count; first = ++last) {

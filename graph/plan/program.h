@@ -50,7 +50,7 @@ typedef struct leat_step {
     size_t *outputs; /* slots */
     bool joins_rows; /* one call can serve the rows of all records in a slice */
     size_t slab_offset;
-    struct leat_body *bodies; /* of control flow; its runner makes and frees them */
+    struct leat_body *bodies;      /* of control flow; its runner makes and frees them */
     const leat_compiled *compiled; /* on a device, unless it is a copy or a view; else NULL */
 
     _Atomic(leat_packed *)

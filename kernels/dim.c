@@ -154,10 +154,16 @@ leat_dim leat_dim_div(leat_dim a, leat_dim b) {
         return leat_dim_div(leat_dim_sub(leat_dim_of(0), a), leat_dim_sub(leat_dim_of(0), b));
     if (!a.expr && !b.expr)
         return leat_dim_of(floor_divide(a.number, b.number));
-    if (leat_dim_equal(a, b))
-        return leat_dim_of(1);
 
+    /* If `a` is a multiple of `b`, their first terms tell which. */
     leat_polynomial dividend = leat_polynomial_of(a), divisor = leat_polynomial_of(b);
+    if (b.expr && dividend.count == divisor.count) {
+        leat_dim ratio = leat_dim_div(leat_dim_of(dividend.terms[0].coefficient),
+                                      leat_dim_of(divisor.terms[0].coefficient));
+        if (leat_dim_equal(a, leat_dim_mul(b, ratio)))
+            return ratio;
+    }
+
     leat_polynomial reduced = {0};
     bool cancels = divisor.count == 1 && divisor.terms[0].coefficient > 0;
     for (size_t i = 0; i < dividend.count && cancels; i++) {

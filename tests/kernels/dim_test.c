@@ -31,6 +31,9 @@ static void spellings_of_one_size_are_equal(void **state) {
         leat_dim_equal(leat_dim_div(plus(s, 1), two), plus(leat_dim_div(plus(s, -1), two), 1)));
     assert_true(leat_dim_equal(leat_dim_div_up(s, two), leat_dim_div(plus(s, 1), two)));
     assert_reads(leat_dim_div(times(leat_dim_mul(s, b), 384), times(s, 32)), "12*b");
+    leat_dim rows = leat_dim_mul(b, plus(s, -1));
+    assert_reads(leat_dim_div(times(rows, 768), rows), "768");
+    assert_false(leat_dim_is_number(leat_dim_div(plus(times(s, 2), -1), plus(s, -1))));
     assert_reads(leat_dim_min(s, leat_dim_of(INT64_MAX)), "s");
     assert_reads(leat_dim_max(leat_dim_min(leat_dim_of(512), s), leat_dim_of(0)), "min(s, 512)");
     assert_reads(leat_dim_broadcast(leat_dim_min(s, leat_dim_of(512)), s), "s");

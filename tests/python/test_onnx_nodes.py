@@ -26,6 +26,7 @@ COUNTED_RELEASE = "1.22.0"
 REFUSED = [
     r"unsupported operator: ai\.onnx\.preview\.training\.",
     r"unsupported operator: (Bernoulli|RandomUniformLike|ImageDecoder)",
+    r"unsupported operator: (Pack|Unpack|DequantizePacked) ",
     r"\(Dropout\): training_mode is true",
     r"element type (float[48]e\w+|u?int[24]) is not supported",
     r"\(Cast\): attribute \S+ is ONNX's type (1[7-9]|2[0-6]);",  # the same types
@@ -34,6 +35,9 @@ REFUSED = [
     r"^test_not_.*: the model has opset 1;",
     r"unsupported operator: Scan in opset 8",
 ]
+
+# Since the counted release, ONNX has changed this case's result. ONNX Runtime keeps to the old one.
+DISPUTED = r"test_averagepool_3d_.*_count_include_pad_is_1_ceil_mode_is_True"
 
 
 def as_value(value):
@@ -45,23 +49,24 @@ def as_value(value):
     return None if value is None else np.asarray(value)
 
 
-def assert_same(actual, expected):
+def assert_same(actual, expected, bfloat16_rtol):
     if expected is None or isinstance(expected, list):
         assert type(actual) is type(expected)
         for pair in zip(actual or [], expected or [], strict=True):
-            assert_same(*pair)
+            assert_same(*pair, bfloat16_rtol)
     else:
         is_text = expected.dtype.kind in "OU"
-        harness.assert_close(actual, expected.astype(object) if is_text else expected, RTOL, ATOL)
+        rtol = bfloat16_rtol if expected.dtype == harness.BFLOAT16 else RTOL
+        harness.assert_close(actual, expected.astype(object) if is_text else expected, rtol, ATOL)
 
 
-def judge(model, data_sets):
+def judge(model, data_sets, bfloat16_rtol=RTOL):
     """One of "passed", "refused" and "wrong", and why."""
     try:
         prepared = leat.backend.prepare(model, threads=2)
         for inputs, outputs in data_sets():
             for pair in zip(prepared.run(inputs), outputs, strict=True):
-                assert_same(*pair)
+                assert_same(*pair, bfloat16_rtol)
     except leat.UnsupportedError as error:
         return "refused", str(error)
     except (leat.Error, AssertionError, ValueError) as error:
@@ -127,9 +132,10 @@ def test_the_installed_release():
         cases = collect_testcases(None)
 
     def judge_case(case):
-        return judge(
-            case.model, lambda: [map(as_value, map(list, both)) for both in case.data_sets]
-        )
+        data_sets = [[as_value(list(values)) for values in both] for both in case.data_sets]
+        if re.fullmatch(DISPUTED, case.name):
+            data_sets = [(x, harness.run_oracle(case.model, {"x": x[0]})) for x, _ in data_sets]
+        return judge(case.model, lambda: data_sets, 2**-6)  # which ONNX's own runner allows
 
     assert assert_none_is_wrong({case.name: judge_case(case) for case in cases})["passed"] >= 1500
 

@@ -128,11 +128,6 @@ leat_status leat_recipe_shape(leat_inference *node) {
 
 /* ---- Runs. ---- */
 
-size_t leat_elementwise_tiles(const leat_call *call, int phase) {
-    (void)phase;
-    return leat_divide_up(call->outputs[0]->count, LEAT_TILE_ELEMENTS);
-}
-
 static leat_dtype working_dtype(const leat_call *call, const leat_recipe *recipe) {
     return recipe->working_dtype ? recipe->working_dtype(call)
                                  : leat_dtype_wide(call->inputs[0]->dtype);

@@ -50,7 +50,7 @@ enum {
 /* The fields that all of them have in common. */
 #define LEAT_ELEMENTWISE(least_inputs, most_inputs)                                                \
     .min_inputs = (least_inputs), .max_inputs = (most_inputs), .facts = LEAT_ELEMENTWISE_FACTS,    \
-    .tiles = leat_elementwise_tiles
+    .tiles = leat_tiles_of_output
 
 /* An operator that its recipe describes in full. The last arguments are the recipe's kernel, and
  * any other fields. */
@@ -71,8 +71,6 @@ leat_status leat_recipe_infer(leat_inference *node, const leat_recipe *recipe);
 
 /* Runs the kernel over input 0 alone. */
 void leat_recipe_map(const leat_call *call, const leat_work *work, const leat_recipe *recipe);
-
-size_t leat_elementwise_tiles(const leat_call *call, int phase);
 
 static inline leat_span leat_elementwise_span(const leat_call *call, const leat_work *work) {
     return leat_work_span(work, LEAT_TILE_ELEMENTS, call->outputs[0]->count);

@@ -1,5 +1,7 @@
 #include "kernels/rules.h"
 
+#include "kernels/tuning.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -125,6 +127,11 @@ leat_dim *leat_track_output(leat_inference *node) {
 
 int leat_records_broadcast(const leat_inference *node, size_t input, int axis) {
     return axis + node->outputs[0].rank - node->inputs[input]->rank;
+}
+
+size_t leat_tiles_of_output(const leat_call *call, int phase) {
+    (void)phase;
+    return leat_divide_up(call->outputs[0]->count, LEAT_TILE_ELEMENTS);
 }
 
 int leat_records_first_axis(const leat_inference *node, size_t input, int axis) {

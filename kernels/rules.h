@@ -29,6 +29,9 @@ static inline int leat_resolve_axis(int64_t axis, int rank) {
  * result is where to write them, all unknown so far; otherwise NULL. */
 leat_dim *leat_track_output(leat_inference *node);
 
+/* A `tiles` step, by the elements of output 0. */
+size_t leat_tiles_of_output(const leat_call *call, int phase);
+
 /* `records` rules: along the first axis of input 0 alone; along the first axis of all inputs at
  * once; and along any axis but the last. */
 int leat_records_first_axis(const leat_inference *node, size_t input, int axis);

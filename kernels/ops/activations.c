@@ -238,7 +238,7 @@ static leat_status run_clip(const leat_call *call, const leat_work *work) {
 #define CURVE_STEPS(more_facts, ...)                                                               \
     .min_inputs = 1, .max_inputs = 1, .facts = LEAT_ELEMENTWISE_FACTS | (more_facts),              \
     .params_bytes = sizeof(leat_activation), .shape = leat_recipe_shape,                           \
-    .records = leat_records_broadcast, .tiles = leat_elementwise_tiles, .run = leat_recipe_run,    \
+    .records = leat_records_broadcast, .tiles = leat_tiles_of_output, .run = leat_recipe_run,      \
     .variant = (&(const curve){__VA_ARGS__})
 
 #define CURVE(...) CURVE_STEPS(0, __VA_ARGS__), .configure = configure_curve

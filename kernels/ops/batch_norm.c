@@ -99,7 +99,7 @@ static void choose_batch_norm(const leat_call *call, leat_choice *choice) {
 }
 
 static size_t tiles_batch_norm(const leat_call *call, int phase) {
-    return phase == FIND_COEFFICIENTS ? 1 : leat_elementwise_tiles(call, phase);
+    return phase == FIND_COEFFICIENTS ? 1 : leat_tiles_of_output(call, phase);
 }
 
 static void find_coefficients(const leat_call *call) {

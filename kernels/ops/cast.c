@@ -114,7 +114,7 @@ const leat_op leat_cast_ops[] = {
         .configure = ignore_rounding,
         .shape = shape_cast_like,
         .records = records_cast_like,
-        .tiles = leat_elementwise_tiles,
+        .tiles = leat_tiles_of_output,
         .run = run_cast,
     },
     {

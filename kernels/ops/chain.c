@@ -10,11 +10,6 @@ static leat_status shape(leat_inference *node) {
     return LEAT_OK;
 }
 
-static size_t tiles(const leat_call *call, int phase) {
-    (void)phase;
-    return leat_divide_up(call->outputs[0]->count, LEAT_TILE_ELEMENTS);
-}
-
 /* The operand repeats, and `first` is the stretch's place in the output. */
 static void apply_operand(const leat_call *call, const leat_link *link, const float *x, float *y,
                           size_t first, size_t count) {
@@ -60,7 +55,7 @@ const leat_op leat_chain_ops[] = {
         .params_bytes = sizeof(leat_chain),
         .shape = shape,
         .records = leat_records_broadcast,
-        .tiles = tiles,
+        .tiles = leat_tiles_of_output,
         .run = run,
     },
     {0},

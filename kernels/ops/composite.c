@@ -8,10 +8,6 @@
 
 #include <inttypes.h>
 
-static int64_t int_of(const leat_inference *node, const char *name) {
-    return leat_setting(node->params, name)->integer;
-}
-
 static leat_type vector_of(leat_dim length) {
     return (leat_type){LEAT_FLOAT32, 1, .dims = {length}};
 }
@@ -28,12 +24,14 @@ static leat_status shape_simplified_norm(leat_inference *node) {
     int first_axis;
     LEAT_TRY(leat_expect_dtype(node, 0, LEAT_FLOATS));
     LEAT_TRY(leat_expect_dtype(node, 1, LEAT_FLOATS));
-    LEAT_TRY(leat_expect_axis(node, int_of(node, "axis"), node->inputs[0]->rank, &first_axis));
+    LEAT_TRY(leat_expect_axis(node, leat_rule_setting(node, "axis"), node->inputs[0]->rank,
+                              &first_axis));
     leat_output_like(node, 0);
     node->outputs[0].dtype = node->inputs[1]->dtype;
 
     leat_type inverse = node->outputs[0];
-    inverse.dtype = int_of(node, "stash_type") == LEAT_FLOAT64 ? LEAT_FLOAT64 : LEAT_FLOAT32;
+    inverse.dtype =
+        leat_rule_setting(node, "stash_type") == LEAT_FLOAT64 ? LEAT_FLOAT64 : LEAT_FLOAT32;
     for (int axis = first_axis; axis < inverse.rank; axis++)
         inverse.dims[axis] = leat_dim_of(1);
     leat_output_optional(node, 1, inverse);
@@ -87,9 +85,9 @@ static leat_status shape_rotary(leat_inference *node) {
     leat_dim depth = x->dims[x->rank - 1];
     if (x->rank == 3) {
         LEAT_TRY(leat_expect_at_least(node, "num_heads", 1));
-        depth = leat_dim_div(depth, leat_dim_of(int_of(node, "num_heads")));
+        depth = leat_dim_div(depth, leat_dim_of(leat_rule_setting(node, "num_heads")));
     }
-    int64_t given = int_of(node, "rotary_embedding_dim");
+    int64_t given = leat_rule_setting(node, "rotary_embedding_dim");
     leat_dim turned = given ? leat_dim_of(given) : depth;
     if (leat_dim_is_number(turned) &&
         (turned.number % 2 || leat_dim_at_most(depth, leat_dim_of(turned.number - 1))))
@@ -116,7 +114,7 @@ static leat_status shape_tensor_scatter(leat_inference *node) {
     int axis;
     leat_type update = *node->inputs[CACHE], starts = vector_of(update.dims[0]);
     LEAT_TRY(leat_expect_word(node, "mode", (const char *[]){"linear", "circular", NULL}));
-    LEAT_TRY(leat_expect_axis(node, int_of(node, "axis"), update.rank, &axis));
+    LEAT_TRY(leat_expect_axis(node, leat_rule_setting(node, "axis"), update.rank, &axis));
     if (axis == 0)
         return LEAT_REFUSE(node, "the axis is the batch's; expected a later one");
 
@@ -146,8 +144,8 @@ static leat_status shape_causal_conv(leat_inference *node) {
                          .dims = {state.dims[1], leat_dim_of(1), leat_dim_unknown()}};
     LEAT_TRY(leat_expect_shape(node, WEIGHTS, &weights));
     state.dims[2] = leat_dim_sub(node->inputs[WEIGHTS]->dims[2], leat_dim_of(1));
-    LEAT_TRY(
-        leat_grow_size(node, leat_dim_mul, &state.dims[2], leat_dim_of(int_of(node, "dilation"))));
+    LEAT_TRY(leat_grow_size(node, leat_dim_mul, &state.dims[2],
+                            leat_dim_of(leat_rule_setting(node, "dilation"))));
     if (leat_dim_at_most(state.dims[2], leat_dim_of(-1)))
         return LEAT_REFUSE(node, "the weights have no taps; expected 1 or more");
 
@@ -171,7 +169,7 @@ static leat_status shape_grouped(leat_inference *node) {
     LEAT_TRY(leat_expect_rank(node, WEIGHTS, 3, 3));
 
     const leat_type *x = node->inputs[X], *weights = node->inputs[WEIGHTS];
-    leat_dim columns = weights->dims[int_of(node, "transB") ? 1 : 2];
+    leat_dim columns = weights->dims[leat_rule_setting(node, "transB") ? 1 : 2];
     LEAT_TRY(leat_expect_shape(
         node, GROUPS, &(leat_type){x->dtype, 2, .dims = {x->dims[0], leat_dim_unknown()}}));
     LEAT_TRY(leat_expect_shape(node, BIAS,
@@ -205,10 +203,9 @@ static leat_status shape_random(leat_inference *node) {
     .since = 12, LEAT_COMPOSITE(shape_loss, 2, 3, LEAT_STRING_SETTING("reduction", "mean"),        \
                                 LEAT_INT_SETTING("ignore_index", 0))
 
-#define RANDOM(input_count, ...)                                                                   \
-    LEAT_COMPOSITE(shape_random, input_count, input_count, LEAT_INT_SETTING("dtype", 0),           \
-                   LEAT_FLOAT_SETTING("seed", 0), __VA_ARGS__)
-#define NORMAL LEAT_FLOAT_SETTING("mean", 0), LEAT_FLOAT_SETTING("scale", 1)
+#define DRAWS                                                                                      \
+    LEAT_INT_SETTING("dtype", 0), LEAT_FLOAT_SETTING("seed", 0), LEAT_FLOAT_SETTING("mean", 0),    \
+        LEAT_FLOAT_SETTING("scale", 1)
 
 const leat_op leat_composite_ops[] = {
     {"Einsum", .since = 12,
@@ -237,8 +234,8 @@ const leat_op leat_composite_ops[] = {
     {"GroupedMatMul", .since = 29,
      LEAT_COMPOSITE(shape_grouped, 3, 4, LEAT_INT_SETTING("transB", 0))},
 
-    {"RandomNormal", RANDOM(0, NORMAL, LEAT_INTS_SETTING("shape"))},
-    {"RandomNormalLike", RANDOM(1, NORMAL)},
+    {"RandomNormal", LEAT_COMPOSITE(shape_random, 0, 0, DRAWS, LEAT_INTS_SETTING("shape"))},
+    {"RandomNormalLike", LEAT_COMPOSITE(shape_random, 1, 1, DRAWS)},
     {"Random", LEAT_OWN_DOMAIN, .min_inputs = 1, .max_inputs = 1, .shape_inputs = LEAT_INPUT(0),
      .params_bytes = sizeof(leat_random_params), .shape = leat_random_shape,
      .tiles = leat_tiles_of_output, .run = leat_random_run},

@@ -5,10 +5,6 @@
 
 #include <inttypes.h>
 
-static int64_t int_of(const leat_inference *node, const char *name) {
-    return leat_setting(node->params, name)->integer;
-}
-
 static leat_status refuse_feature(leat_inference *node, const char *what) {
     return LEAT_FAIL(node->error, LEAT_UNSUPPORTED, "%s is not supported", what);
 }
@@ -103,7 +99,7 @@ static leat_status find_value_width(leat_inference *node, leat_dim *width) {
         *width = widths.count ? leat_dim_of(widths.items[i])
                               : leat_dim_div(columns, leat_dim_of(LEAT_FIRST_MASK));
         if (leat_dim_is_number(*width) &&
-            (width->number < 0 || width->number % int_of(node, "num_heads") != 0))
+            (width->number < 0 || width->number % leat_rule_setting(node, "num_heads") != 0))
             return LEAT_REFUSE(node, "a width is %" PRId64 "; expected a multiple of num_heads",
                                width->number);
         sum = leat_dim_add(sum, *width);
@@ -116,9 +112,9 @@ static leat_status find_value_width(leat_inference *node, leat_dim *width) {
 
 static leat_status shape_projecting(leat_inference *node) {
     if (node->input_count > LEAT_PROJECTING_INPUT_COUNT ||
-        int_of(node, "past_present_share_buffer"))
+        leat_rule_setting(node, "past_present_share_buffer"))
         return refuse_feature(node, "a cache that is written in place");
-    if (int_of(node, "do_rotary"))
+    if (leat_rule_setting(node, "do_rotary"))
         return refuse_feature(node, "do_rotary");
 
     leat_dim width;
@@ -132,7 +128,7 @@ static leat_status shape_projecting(leat_inference *node) {
 
     const leat_type *x = node->inputs[LEAT_PROJECTING_X];
     const leat_type *past = leat_input_type(node, LEAT_PROJECTING_PAST);
-    leat_dim heads = leat_dim_of(int_of(node, "num_heads"));
+    leat_dim heads = leat_dim_of(leat_rule_setting(node, "num_heads"));
     leat_type cache = {x->dtype, 5,
                        .dims = {leat_dim_of(2), x->dims[0], heads, leat_dim_unknown(),
                                 leat_dim_div(width, heads)}};
@@ -148,7 +144,7 @@ static leat_status shape_projecting(leat_inference *node) {
 static leat_status find_present(leat_inference *node, size_t input, size_t past_input,
                                 leat_type *present) {
     const leat_type *x = node->inputs[input], *past = leat_input_type(node, past_input);
-    leat_dim heads = leat_dim_of(int_of(node, "num_heads"));
+    leat_dim heads = leat_dim_of(leat_rule_setting(node, "num_heads"));
     LEAT_TRY(leat_expect_rank(node, input, 3, 4));
     LEAT_TRY(leat_expect_rank(node, past_input, 4, 4));
 

@@ -125,11 +125,6 @@ leat_status leat_track_moves(leat_inference *node, size_t moved_count) {
 
 /* ---- Runs ---- */
 
-size_t leat_tiles_of_output(const leat_call *call, int phase) {
-    (void)phase;
-    return leat_divide_up(call->outputs[0]->count, LEAT_TILE_ELEMENTS);
-}
-
 void leat_copy_tiles(const leat_work *work, const leat_array *from, const leat_array *to) {
     leat_span span = leat_work_elements(work, to);
     if (from->data != to->data)

@@ -26,9 +26,7 @@ int leat_records_where_size_is_kept(const leat_inference *node, size_t input, in
 
 /* ---- Runs ---- */
 
-/* A `tiles` step, and the elements that a thread then has. */
-size_t leat_tiles_of_output(const leat_call *call, int phase);
-
+/* The elements that a thread has under leat_tiles_of_output. */
 static inline leat_span leat_work_elements(const leat_work *work, const leat_array *array) {
     return leat_work_span(work, LEAT_TILE_ELEMENTS, array->count);
 }

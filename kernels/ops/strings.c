@@ -272,14 +272,14 @@ static leat_status match_run(const leat_call *call, const leat_work *work) {
 
 const leat_op leat_strings_ops[] = {
     {"StringConcat", ON_STRINGS(20, 2), .shape = concat_shape, .records = leat_records_broadcast,
-     .tiles = leat_elementwise_tiles, .run = concat_run},
+     .tiles = leat_tiles_of_output, .run = concat_run},
     {"StringSplit", ON_STRINGS(20, 1), .max_outputs = 2, .params_bytes = sizeof(split_params),
      .configure = split_configure, .shape = split_shape, .run = split_run},
     {"StringNormalizer", ON_STRINGS(10, 1), .params_bytes = sizeof(normalizer_params),
      .configure = normalizer_configure, .shape = normalizer_shape, .run = normalizer_run},
     {"RegexFullMatch", ON_STRINGS(20, 1), .params_bytes = sizeof(leat_regex),
      .configure = match_configure, .shape = match_shape, .records = leat_records_broadcast,
-     .choose = match_choose, .tiles = leat_elementwise_tiles, .run = match_run},
+     .choose = match_choose, .tiles = leat_tiles_of_output, .run = match_run},
     {"TfIdfVectorizer", ON_STRINGS(9, 1), .params_bytes = sizeof(leat_ngram_params),
      .configure = leat_ngrams_configure, .shape = leat_ngrams_shape,
      .records = leat_records_before_last_axis, .choose = leat_ngrams_choose,

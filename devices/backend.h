@@ -54,6 +54,7 @@ typedef struct leat_backend {
     leat_status (*pin)(void *context, void *start, size_t size_bytes, leat_error *error);
     void (*unpin)(void *context, void *start, size_t size_bytes);
     bool pins_pages;
+    bool waits_unless_pinned; /* a copy with other memory holds its caller */
 } leat_backend;
 
 extern const leat_backend leat_host_backend, leat_opencl_backend, leat_cuda_backend;

@@ -208,4 +208,5 @@ const leat_backend leat_cuda_backend = {
     .finish = finish,
     .pin = pin,
     .unpin = unpin,
+    .waits_unless_pinned = true,
 };

@@ -150,17 +150,19 @@ static leat_status hold_ranges(range rest, leat_error *error) {
     return LEAT_OK;
 }
 
-size_t leat_pin_stretch(const void *start, size_t size_bytes) {
+leat_stretch leat_pin_stretch(const void *start, size_t size_bytes) {
     range rest = {(char *)start, (char *)start + size_bytes};
+    bool is_registered = false;
     lock();
     for (size_t i = 0; i < pins.held.count; i++) {
         range held = pins.held.items[i];
         char *edge = held.begin > rest.begin ? held.begin : held.end;
         if (edge > rest.begin && edge < rest.end)
             rest.end = edge;
+        is_registered |= held.begin <= rest.begin && rest.begin < held.end;
     }
     leat_lock_release(&pins.lock);
-    return size_of(rest);
+    return (leat_stretch){size_of(rest), is_registered};
 }
 
 /* ---- Pins. These three are called under the lock. ---- */

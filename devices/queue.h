@@ -4,15 +4,24 @@
 #ifndef LEAT_DEVICES_QUEUE_H
 #define LEAT_DEVICES_QUEUE_H
 
-#include "devices/device.h"
+#include "devices/bounce.h"
 
 /* A zeroed one may be deinitialised. */
 typedef struct leat_queue {
     leat_device *device;
     void *handle;
+    leat_bounce *bounce; /* or NULL */
 } leat_queue;
 
+/* For a caller that waits for the work anyway, and so may be held while it adds some. */
 leat_status leat_queue_init(leat_queue *queue, leat_device *device, leat_error *error);
+
+/* For workers: adding work never waits for the device. An upload's bytes must be ready when it is
+ * added, and the memory that copies pass through is kept until a rewind. */
+leat_status leat_queue_init_staged(leat_queue *queue, leat_device *device, leat_error *error);
+
+/* It must have no work left. */
+void leat_queue_rewind(const leat_queue *queue);
 
 /* It must have no work left. */
 void leat_queue_deinit(leat_queue *queue);

@@ -11,6 +11,10 @@ enum {
     /* The cached blocks of a device that an allocation looks at. Lower reserves more memory;
      * higher holds the lock for longer. */
     LEAT_SEARCHED_BLOCKS = 64,
+
+    /* The pinned memory that a queue starts with. Lower, and small copies ask the driver for more
+     * several times; higher, and idle frames hold more. */
+    LEAT_FIRST_STAGE_BYTES = 64 << 10,
 };
 
 #endif

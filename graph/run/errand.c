@@ -112,23 +112,26 @@ static void end(leat_notice *notice, const char *failure) {
     if (frame->times)
         atomic_fetch_add_explicit(&frame->times[index], leat_now_ns() - errand->start_ns,
                                   memory_order_relaxed);
-    leat_completion_finish(errand->completion, status, NULL);
+    leat_completion_finish(errand->completion, errand->refusal ? errand->refusal : status, NULL);
 }
 
 leat_status leat_errand_start(leat_worker_frame *frame, size_t step, leat_completion *completion,
                               leat_first_error *failure) {
     const leat_node *node = frame->program->steps[step].node;
-    frame->errands[step] =
-        (leat_errand){{end}, frame, completion, failure, .start_ns = leat_now_ns()};
+    leat_errand *errand = &frame->errands[step];
+    *errand = (leat_errand){{end}, frame, completion, failure, .start_ns = leat_now_ns()};
 
     leat_error error;
     leat_status status = enqueue(frame, step, &error);
     if (status == LEAT_OK)
         return LEAT_OK;
 
-    /* The one wait on a worker: what was queued may still use the frame, and no notice will come.
-     */
-    leat_queue_finish(&frame->devices[node->place].queue, status, &error);
     leat_node_blame(node, status, &error);
-    return leat_first_error_offer(failure, &error);
+    errand->refusal = leat_first_error_offer(failure, &error);
+
+    /* What was queued may still use the frame. A worker waits only if no notice can be had. */
+    const leat_queue *queue = &frame->devices[node->place].queue;
+    if (leat_queue_notify(queue, &errand->notice, NULL) == LEAT_OK)
+        return LEAT_OK;
+    return leat_queue_finish(queue, errand->refusal, NULL);
 }

@@ -124,7 +124,8 @@ static leat_status claim_devices(leat_worker_frame *frame, leat_error *error) {
         leat_device *device = frame->program->graph->devices[place];
         leat_frame_device *own = &frame->devices[place];
         if (!own->queue.device)
-            LEAT_TRY(leat_queue_init(&own->queue, device, error));
+            LEAT_TRY(leat_queue_init_staged(&own->queue, device, error));
+        leat_queue_rewind(&own->queue);
         LEAT_TRY(leat_block_create(device, frame->plan->device_bytes[place], &own->arena, error));
     }
     return LEAT_OK;

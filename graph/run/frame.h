@@ -72,6 +72,7 @@ typedef struct leat_errand {
     leat_first_error *failure;
     uint64_t start_ns;
     leat_fault fault;
+    leat_status refusal; /* of a call that would have queued it */
 } leat_errand;
 
 typedef struct leat_frame_device {

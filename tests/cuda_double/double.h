@@ -28,8 +28,11 @@ CUcontext current_context(void);
 /* Whether the bytes lie within one allocation of the current context. */
 bool is_device_memory(CUdeviceptr start, size_t size_bytes);
 
-/* Whether host memory lies within one registration, or touches none. */
-bool is_of_one_kind(const void *start, size_t size_bytes);
+/* Whether host memory lies within one registration, or touches none; then it counts a wait. */
+bool admit_copy(const void *start, size_t size_bytes);
+
+/* For a call in which the real driver holds its caller until the device has caught up. */
+void count_wait(void);
 
 static inline void *address_of(CUdeviceptr pointer) {
     return (void *)pointer; /* NOLINT(performance-no-int-to-ptr): the device is the heap */

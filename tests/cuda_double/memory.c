@@ -28,6 +28,7 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct CUctx_st contexts[DEVICE_COUNT];
 static range ranges[MOST_RANGES];
 static size_t range_count;
+static _Atomic size_t wait_count;
 static _Thread_local CUcontext current;
 
 /* ---- Devices ---- */
@@ -104,6 +105,7 @@ static range *find_overlap(CUcontext context, uintptr_t start, size_t size_bytes
 }
 
 static unsigned add_range(range added) {
+    count_wait();
     pthread_mutex_lock(&mutex);
     unsigned code = CUDA_SUCCESS;
     if (find_overlap(added.context, added.start, added.size_bytes))
@@ -122,6 +124,7 @@ static unsigned add_range(range added) {
 
 /* Leat does not look at what freeing gives, so a mistake in it has to end the test. */
 static unsigned remove_range(CUcontext context, uintptr_t start) {
+    count_wait();
     pthread_mutex_lock(&mutex);
     range *found = find_overlap(context, start, 1);
     if (!current || !found || found->start != start)
@@ -141,13 +144,19 @@ bool is_device_memory(CUdeviceptr start, size_t size_bytes) {
     return is_within;
 }
 
-bool is_of_one_kind(const void *start, size_t size_bytes) {
+void count_wait(void) {
+    wait_count++;
+}
+
+bool admit_copy(const void *start, size_t size_bytes) {
     uintptr_t first = (uintptr_t)start;
     pthread_mutex_lock(&mutex);
     const range *found = find_overlap(NULL, first, size_bytes);
     bool is_so =
         !found || (found->start <= first && first + size_bytes <= found->start + found->size_bytes);
     pthread_mutex_unlock(&mutex);
+    if (!found)
+        count_wait();
     return is_so;
 }
 
@@ -194,6 +203,11 @@ unsigned cuMemHostUnregister(void *start) {
 
 /* The double's own, for tests to find. */
 LEAT_API size_t double_registered_bytes(void);
+LEAT_API size_t double_wait_count(void);
+
+size_t double_wait_count(void) {
+    return wait_count;
+}
 
 size_t double_registered_bytes(void) {
     size_t total = 0;

@@ -166,6 +166,7 @@ unsigned cuStreamDestroy_v2(CUstream stream) {
 }
 
 unsigned cuStreamSynchronize(CUstream stream) {
+    count_wait();
     pthread_mutex_lock(&stream->mutex);
     while (!STAILQ_EMPTY(&stream->commands))
         pthread_cond_wait(&stream->changed, &stream->mutex);
@@ -187,12 +188,12 @@ static unsigned enqueue(CUstream stream, bool is_valid, const command *work) {
 
 unsigned cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t size_bytes,
                               CUstream stream) {
-    return enqueue(stream, is_device_memory(to, size_bytes) && is_of_one_kind(from, size_bytes),
+    return enqueue(stream, is_device_memory(to, size_bytes) && admit_copy(from, size_bytes),
                    &(command){address_of(to), from, .size_bytes = size_bytes});
 }
 
 unsigned cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t size_bytes, CUstream stream) {
-    return enqueue(stream, is_device_memory(from, size_bytes) && is_of_one_kind(to, size_bytes),
+    return enqueue(stream, is_device_memory(from, size_bytes) && admit_copy(to, size_bytes),
                    &(command){to, address_of(from), .size_bytes = size_bytes});
 }
 

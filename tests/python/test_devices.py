@@ -247,6 +247,34 @@ assert list(model.run({"x": [1, 2, 3]})["y"]) == [-1, -2, -3]
     run_python(code, double_environment(command_path))
 
 
+def test_no_worker_waits_for_cuda(command_path, folder):
+    """The double counts the calls in which the driver would hold its caller."""
+    nodes = [node("Gather", ["x", "rows"], "picked"), node("Neg", "picked", "y")]
+    inputs = {"x": random((300, 100)), "rows": np.arange(300)}
+    onnx.save(graph_model(nodes, inputs, ["y"]), "pick.onnx")
+    code = """
+import ctypes
+waits = ctypes.CDLL("libcuda.so.1").double_wait_count
+model = leat.load("pick.onnx", device="cuda:0", threads=1)
+x, rows = np.random.default_rng(0).random((300, 100), "float32"), np.arange(300)[::-1].copy()
+
+with leat.pin(x[:10]):
+    for _ in range(3):  # until its pinned memory has grown
+        model.run({"x": x, "rows": rows})
+    before = waits()
+    for _ in range(20):
+        x += 1
+        assert (model.run({"x": x, "rows": rows})["y"] == -x[rows]).all()
+    with pytest.raises(leat.Error, match="300"):
+        model.run({"x": x, "rows": rows + 1})
+    assert waits() == before
+
+    leat.empty(x.shape, "float32", "cuda:0").copy_from(x)
+    assert waits() > before
+"""
+    run_python(code, double_environment(command_path))
+
+
 def test_cuda_copies_what_is_pinned_in_pieces_or_cannot_be_written(command_path, folder):
     np.save("x.npy", random(100))
     code = """

@@ -1,0 +1,90 @@
+#include "devices/bounce.h"
+
+#include "base/alloc.h"
+#include "base/error.h"
+#include "base/lock.h"
+#include "base/sizes.h"
+#include "devices/tuning.h"
+
+typedef struct stage {
+    struct stage *older;
+    char *memory;
+    size_t size_bytes;
+} stage;
+
+/* Only the newest stage is cut up. Each is twice the last at least, so that one soon serves a whole
+ * run, and then the driver is asked for nothing more. */
+struct leat_bounce {
+    leat_device *device;
+    leat_lock lock;
+    stage *newest;
+    size_t used_bytes;
+};
+
+leat_bounce *leat_bounce_create(leat_device *device) {
+    leat_bounce *bounce = leat_alloc(1, sizeof *bounce);
+    if (bounce) {
+        bounce->device = device;
+        leat_lock_init(&bounce->lock);
+    }
+    return bounce;
+}
+
+static void destroy_stages(const leat_device *device, stage *first) {
+    for (stage *each = first, *older; each; each = older) {
+        older = each->older;
+        if (leat_device_is_usable(device))
+            device->backend->unpin(device->facts.context, each->memory, each->size_bytes);
+        leat_free(each->memory);
+        leat_free(each);
+    }
+}
+
+void leat_bounce_destroy(leat_bounce *bounce) {
+    if (!bounce)
+        return;
+    destroy_stages(bounce->device, bounce->newest);
+    leat_lock_deinit(&bounce->lock);
+    leat_free(bounce);
+}
+
+static leat_status add_stage(leat_bounce *bounce, size_t least_bytes, leat_error *error) {
+    const leat_device *device = bounce->device;
+    size_t next_bytes = bounce->newest ? 2 * bounce->newest->size_bytes : LEAT_FIRST_STAGE_BYTES;
+    size_t size_bytes = leat_max_size(least_bytes, next_bytes);
+
+    stage *added = leat_alloc(1, sizeof *added);
+    char *memory = leat_alloc_aligned(size_bytes);
+    leat_status status =
+        added && memory ? device->backend->pin(device->facts.context, memory, size_bytes, error)
+                        : leat_out_of_memory(error);
+    if (status != LEAT_OK) {
+        leat_free(memory);
+        leat_free(added);
+        return leat_device_blame(device, status, error);
+    }
+
+    *added = (stage){bounce->newest, memory, size_bytes};
+    bounce->newest = added;
+    bounce->used_bytes = 0;
+    return LEAT_OK;
+}
+
+leat_status leat_bounce_take(leat_bounce *bounce, size_t size_bytes, void **room,
+                             leat_error *error) {
+    size_bytes = leat_round_up(size_bytes, LEAT_CACHE_LINE);
+    leat_lock_acquire(&bounce->lock);
+    bool fits = bounce->newest && size_bytes <= bounce->newest->size_bytes - bounce->used_bytes;
+    leat_status status = fits ? LEAT_OK : add_stage(bounce, size_bytes, error);
+    if (status == LEAT_OK) {
+        *room = bounce->newest->memory + bounce->used_bytes;
+        bounce->used_bytes += size_bytes;
+    }
+    leat_lock_release(&bounce->lock);
+    return status;
+}
+
+/* The older stages stay: unpinning would wait for the device. */
+void leat_bounce_rewind(leat_bounce *bounce) {
+    bounce->used_bytes = 0;
+}

@@ -1,0 +1,23 @@
+/* Bounce buffers: pinned memory through which copies pass, for a driver that would otherwise hold
+ * its caller until the queue had reached them. */
+#ifndef LEAT_DEVICES_BOUNCE_H
+#define LEAT_DEVICES_BOUNCE_H
+
+#include "devices/device.h"
+
+typedef struct leat_bounce leat_bounce;
+
+/* NULL if memory runs out. It pins nothing until it is asked. */
+leat_bounce *leat_bounce_create(leat_device *device);
+
+/* Accepts NULL. */
+void leat_bounce_destroy(leat_bounce *bounce);
+
+/* Room that lasts until the next rewind, aligned to a cache line. Any thread may call it. */
+leat_status leat_bounce_take(leat_bounce *bounce, size_t size_bytes, void **room,
+                             leat_error *error);
+
+/* Takes back all the room. No other thread, and no work of the device's, may be using any. */
+void leat_bounce_rewind(leat_bounce *bounce);
+
+#endif

@@ -11,9 +11,10 @@ from pathlib import Path
 import numpy as np
 
 import leat
-from suite import agreement, contests, machine, picture, workloads
+from suite import agreement, contests, machine, picture, reduced, workloads
 from suite.contests import Result
 from suite.markdown import rate, ratio, table
+from suite.reduced import REDUCED
 from suite.rivals import RIVALS
 from suite.workloads import WORKLOADS, Workload
 
@@ -24,7 +25,13 @@ MIB = 1 << 20
 ROWS = {name: (contests.throughput, name) for name in WORKLOADS} | {
     "ragged": (contests.ragged, "minilm"),
     **{f"{name}-one": (contests.one_at_a_time, name) for name in ("ranker", "minilm", "resnet50")},
+    **{name: (contests.throughput, name) for name in REDUCED},
+    **{
+        f"ragged-{kind}": (contests.ragged, f"minilm-{kind}")
+        for kind in ("bf16", "int8", "quantised")
+    },
 }
+EVERY_WORKLOAD = WORKLOADS | REDUCED
 PARTS = [*ROWS, "loading"]
 LOADED = ("minilm", "resnet50", "resnet18", "mobilenetv2", "bert", "ranker")
 
@@ -43,30 +50,31 @@ def check(workload: Workload, path: Path) -> bool:
 # ---- Tables, in Markdown ----
 
 
-def speed_row(result: Result) -> list[str]:
+def speed_row(result: Result, is_reduced: bool) -> list[str]:
+    """The peak that is measured is float32's, so a reduced precision has no share of it."""
     best = max(range(len(RIVALS)), key=lambda index: statistics.median(result.rival_rates[index]))
     shares = map(result.share_of_peak, [result.leat_rates, result.rival_rates[best]])
     return [
         result.title,
         *map(rate, [result.leat_rates, *result.rival_rates]),
         ratio(result.ratios),
-        ", ".join(f"{share:.0%}" for share in shares),
+        *([] if is_reduced else [", ".join(f"{share:.0%}" for share in shares)]),
         result.settings[best],
     ]
 
 
-def speed_table(results: list[Result]) -> str:
+def speed_table(results: list[Result], is_reduced: bool) -> str:
     peak = statistics.median(peak for result in results for peak in result.peaks)
     names = [f"{rival.name} {rival.version}" for rival in RIVALS]
     header = [
-        "Records a second",
+        "At a reduced precision" if is_reduced else "Records a second",
         "Leat",
         *names,
         "Ratio",
-        f"Of the peak (about {peak:.0f} GFLOP/s)",
+        *([] if is_reduced else [f"Of the peak (about {peak:.0f} GFLOP/s)"]),
         "Best rival's setting",
     ]
-    return table(header, map(speed_row, results))
+    return table(header, [speed_row(result, is_reduced) for result in results])
 
 
 # ---- Loading and memory ----
@@ -181,28 +189,37 @@ def main() -> None:
     arguments = parse_arguments()
     names = arguments.names or PARTS
     rows = [ROWS[name] for name in names if name in ROWS]
-    paths = {name: WORKLOADS[name].fetch() for _, name in rows}
     print(f"{machine.cpu_name()}; Leat {leat.__version__} ({leat.instruction_set()})\n")
 
-    if not all([check(WORKLOADS[name], path) for name, path in paths.items()]):
-        sys.exit("Leat disagrees with ONNX Runtime, so nothing was timed")
+    absent = {
+        name
+        for _, name in rows
+        if EVERY_WORKLOAD[name].precision == "bf16" and not reduced.has_bf16()
+    }
+    for name in sorted(absent):
+        print(f"{REDUCED[name].title}: not measured, since this CPU has no bfloat16")
+    rows = [(contest, name) for contest, name in rows if name not in absent]
+    paths = {name: EVERY_WORKLOAD[name].fetch() for _, name in rows}
+
+    checks = [reduced.check(n) if n in REDUCED else check(WORKLOADS[n], paths[n]) for n in paths]
+    if not all(checks):
+        sys.exit("Leat's results are too far from those expected, so nothing was timed")
     if arguments.check_only:
         return
 
     cores = leat.load(WORKLOADS["ranker"].fetch()).threads
-    results, tables = [], []
+    results: dict[bool, list[Result]] = {False: [], True: []}  # by whether they are reduced
     for contest, name in rows:
-        for result in contest(WORKLOADS[name], paths[name], arguments.rounds):
-            print(*speed_row(result), sep="; ", flush=True)
-            results.append(result)
-    if results:
-        tables.append(speed_table(results))
+        for result in contest(EVERY_WORKLOAD[name], paths[name], arguments.rounds):
+            print(*speed_row(result, name in REDUCED), sep="; ", flush=True)
+            results[name in REDUCED].append(result)
+    tables = [speed_table(found, is_reduced) for is_reduced, found in results.items() if found]
     if "loading" in names:
         tables.append(loading_table(arguments.rounds))
 
     print(f"\nMedians of {arguments.rounds} rounds on {cores} cores", *tables, sep="\n\n")
     if arguments.write:
-        write_docs(results, tables)
+        write_docs(results[False], tables)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/comparison.h"
 #include "cli/print.h"
 #include "cli/samples.h"
 #include "cli/scaling.h"
@@ -98,6 +99,8 @@ static leat_status measure(const cli_request *request, const benchmark *bench, l
         status = print_operators(profile, profiled.run_count, error);
     }
     leat_profile_destroy(profile);
+    if (status == LEAT_OK && leat_model_precision(bench->model) != LEAT_PRECISION_F32)
+        status = compare_with_float32(request, bench, error);
     return status;
 }
 
@@ -130,8 +133,10 @@ const cli_command bench_command = {
     .summary = "measure records per second, and time per operator",
     .details = "Runs the model over and over, on INPUT or else on made-up inputs, and prints\n"
                "records per second and the time that each kind of operator takes. With\n"
-               "--scaling it prints the speed on 1, 2, 4, ... workers, up to --threads.\n",
+               "--scaling it prints the speed on 1, 2, 4, ... workers, up to --threads. With\n"
+               "--precision it adds the speed-up over float32, and the error beside that.\n",
     .examples = "  leat bench model.onnx tokens.npz --mask attention_mask\n"
+                "  leat bench model.onnx tokens.npz --precision int8\n"
                 "  leat bench model.onnx --dim sequence_length=32 --scaling\n",
     .flag_groups = TIMING_FLAGS | SAMPLE_FLAGS | POOL_FLAGS | MODEL_FLAGS | INPUT_FLAGS,
     .run = run_benchmark,

@@ -74,6 +74,8 @@ static const cli_flag flags[] = {
      .help = "a .safetensors or TVM .params file; may repeat"},
     {MODEL_FLAGS, "--plugin", VALUE("FILE", read_words, plugins),
      .help = "a shared library of operators; may repeat"},
+    {MODEL_FLAGS, "--precision", VALUE("f32|bf16|int8", read_precision, model.precision),
+     .help = "of a float model's products; default f32"},
     {MODEL_FLAGS, "--keep-denormals", SWITCH(model.keep_denormals),
      .help = "do not flush tiny floats to zero; may be slow"},
     {MODEL_FLAGS, "--disable-passes", VALUE("A,B", read_word, model.disabled_passes),

@@ -15,7 +15,7 @@ static double now_seconds(void) {
     return (double)now.tv_sec + (double)now.tv_nsec / NS_PER_SECOND;
 }
 
-static void release_outputs(const benchmark *bench) {
+void release_outputs(const benchmark *bench) {
     for (size_t i = 0; i < leat_model_output_count(bench->model); i++) {
         leat_tensor_release(bench->outputs[i]);
         bench->outputs[i] = NULL;
@@ -49,15 +49,18 @@ static leat_status map_once(const benchmark *bench, leat_error *error) {
     return status;
 }
 
+leat_status run_and_keep(const benchmark *bench, leat_profile *profile, leat_error *error) {
+    leat_model_run_options options = {
+        .size = sizeof options, .profile = profile, .mask = bench->mask};
+    return leat_model_run(bench->model, leat_bundle_tensors(bench->inputs),
+                          leat_bundle_count(bench->inputs), bench->outputs, &options, error);
+}
+
 static leat_status run_once(const benchmark *bench, leat_profile *profile, leat_error *error) {
     if (bench->copy_count > 0)
         return map_once(bench, error);
 
-    leat_model_run_options options = {
-        .size = sizeof options, .profile = profile, .mask = bench->mask};
-    leat_status status =
-        leat_model_run(bench->model, leat_bundle_tensors(bench->inputs),
-                       leat_bundle_count(bench->inputs), bench->outputs, &options, error);
+    leat_status status = run_and_keep(bench, profile, error);
     release_outputs(bench);
     return status;
 }

@@ -30,6 +30,10 @@ leat_status warm_up(const benchmark *bench, leat_error *error);
 leat_status run_for(const benchmark *bench, double seconds, leat_profile *profile, timing *result,
                     leat_error *error);
 
+/* One run on the inputs as they are, whose outputs stay until they are released. */
+leat_status run_and_keep(const benchmark *bench, leat_profile *profile, leat_error *error);
+void release_outputs(const benchmark *bench);
+
 /* In one run. */
 size_t count_records(const benchmark *bench);
 

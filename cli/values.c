@@ -66,6 +66,16 @@ leat_status read_pooling(const char *flag, char *text, void *field, leat_error *
     return LEAT_OK;
 }
 
+leat_status read_precision(const char *flag, char *text, void *field, leat_error *error) {
+    for (leat_precision each = 0; leat_precision_name(each); each++) {
+        if (strcmp(text, leat_precision_name(each)) == 0) {
+            *(leat_precision *)field = each;
+            return LEAT_OK;
+        }
+    }
+    return WRONG_USAGE(error, "%s is \"%s\"; expected f32, bf16 or int8", flag, text);
+}
+
 /* ---- Whole numbers ---- */
 
 /* Digits alone, up to the character `ending`. */

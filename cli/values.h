@@ -44,18 +44,19 @@ typedef struct shard_setting {
 typedef leat_status value_reader(const char *flag, char *text, void *field, leat_error *error);
 
 /* Beside each is the type of its field. */
-value_reader read_word;     /* const char *, given once */
-value_reader read_words;    /* word_list, one at a time */
-value_reader read_names;    /* word_list, between commas */
-value_reader read_setting;  /* setting_list, one NAME=VALUE at a time */
-value_reader read_count;    /* size_t, from 1 */
-value_reader read_threads;  /* size_t */
-value_reader read_size;     /* size_t, of bytes */
-value_reader read_duration; /* double, of seconds from 0 */
-value_reader read_interval; /* double, of seconds above 0 */
-value_reader read_numbers;  /* number_list */
-value_reader read_dim;      /* dim_list */
-value_reader read_shard;    /* shard_setting */
-value_reader read_pooling;  /* leat_pooling */
+value_reader read_word;      /* const char *, given once */
+value_reader read_words;     /* word_list, one at a time */
+value_reader read_names;     /* word_list, between commas */
+value_reader read_setting;   /* setting_list, one NAME=VALUE at a time */
+value_reader read_count;     /* size_t, from 1 */
+value_reader read_threads;   /* size_t */
+value_reader read_size;      /* size_t, of bytes */
+value_reader read_duration;  /* double, of seconds from 0 */
+value_reader read_interval;  /* double, of seconds above 0 */
+value_reader read_numbers;   /* number_list */
+value_reader read_dim;       /* dim_list */
+value_reader read_shard;     /* shard_setting */
+value_reader read_pooling;   /* leat_pooling */
+value_reader read_precision; /* leat_precision */
 
 #endif

@@ -1,6 +1,7 @@
 #include "graph/fingerprint.h"
 
 #include "graph/ir/constant.h"
+#include "kernels/cpu/bytes.h"
 #include "kernels/users.h"
 
 #include <string.h>
@@ -127,6 +128,9 @@ leat_status leat_model_fingerprint(const leat_model *model, const leat_model_ver
                                    uint64_t *fingerprint, leat_error *error) {
     const leat_recipe *recipe = &model->recipe;
     *fingerprint = recipe->disabled_passes;
+    mix_number(fingerprint, recipe->precision);
+    if (recipe->precision == LEAT_PRECISION_INT8)
+        mix_number(fingerprint, (uint64_t)recipe->cpu.bytes->most_weight);
     mix_string(fingerprint, recipe->device ? leat_device_name(recipe->device) : "cpu");
     for (size_t i = 0; i < recipe->inputs.count; i++)
         mix_string(fingerprint, recipe->inputs.items[i].name);

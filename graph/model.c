@@ -16,7 +16,26 @@ leat_status leat_instruction_set(const char **name, leat_error *error) {
     return LEAT_OK;
 }
 
+const char *leat_precision_name(leat_precision precision) {
+    static const char *const names[] = {[LEAT_PRECISION_F32] = "f32",
+                                        [LEAT_PRECISION_BF16] = "bf16",
+                                        [LEAT_PRECISION_INT8] = "int8"};
+    return (size_t)precision < LEAT_COUNT_OF(names) ? names[precision] : NULL;
+}
+
 /* ---- Making ---- */
+
+static leat_status choose_precision(leat_model *model, leat_precision asked, leat_error *error) {
+    if (!leat_precision_name(asked))
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
+                         "precision is %d; expected one of leat_precision", (int)asked);
+    if (asked == LEAT_PRECISION_BF16 && !model->recipe.cpu.bf16)
+        model->warning =
+            "this CPU has no bfloat16 instructions that Leat may use, so the model runs in float32";
+    else
+        model->recipe.precision = asked;
+    return LEAT_OK;
+}
 
 static leat_status find_pool(const leat_model_options *options, leat_pool **pool,
                              leat_error *error) {
@@ -66,6 +85,7 @@ static leat_status build(leat_model *model, const leat_model_options *given, lea
     recipe->budget = find_budget(options.memory_bytes);
     LEAT_TRY(leat_cpu_select(leat_pool_machine(model->pool)->l2_bytes, &recipe->cpu, error));
     recipe->cpu.keeps_denormals = options.keep_denormals;
+    LEAT_TRY(choose_precision(model, options.precision, error));
     LEAT_TRY(leat_passes_parse(options.disabled_passes, &recipe->disabled_passes, error));
     recipe->pool = recipe->cpu.pool = model->pool;
     if (options.device)
@@ -136,13 +156,18 @@ const leat_port *leat_model_output(const leat_model *model, size_t index) {
 }
 
 size_t leat_model_warning_count(const leat_model *model) {
-    return model->recipe.source->warnings.count;
+    return model->recipe.source->warnings.count + (model->warning != NULL);
 }
 
 const char *leat_model_warning(const leat_model *model, size_t index) {
-    return index < model->recipe.source->warnings.count
-               ? model->recipe.source->warnings.items[index]
-               : NULL;
+    const leat_graph *source = model->recipe.source;
+    if (index < source->warnings.count)
+        return source->warnings.items[index];
+    return index == source->warnings.count ? model->warning : NULL;
+}
+
+leat_precision leat_model_precision(const leat_model *model) {
+    return model->recipe.precision;
 }
 
 leat_pool *leat_model_pool(const leat_model *model) {

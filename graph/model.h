@@ -8,6 +8,7 @@
 
 struct leat_model {
     leat_recipe recipe;
+    const char *warning; /* after its graph's; or NULL */
     leat_pool *pool;
     leat_frame_limits frame_limits;
     leat_region region;

@@ -121,6 +121,7 @@ static leat_status compile(leat_graph *graph, const leat_job_model_options *opti
         .keep_denormals = options->keep_denormals,
         .disabled_passes = options->disabled_passes,
         .device = options->device,
+        .precision = options->precision,
     };
     leat_status status = leat_model_create(graph, &model_options, model, error);
     leat_free(outputs);

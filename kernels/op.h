@@ -11,6 +11,10 @@
 
 typedef struct leat_cpu leat_cpu;
 
+enum {
+    LEAT_BYTES = LEAT_ONLY(LEAT_INT8) | LEAT_ONLY(LEAT_UINT8)
+};
+
 /* More facts. */
 enum {
     LEAT_OP_PUBLIC_FACTS = (LEAT_OP_USES_WORKSPACE_LIMIT << 1) - 1,

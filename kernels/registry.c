@@ -56,6 +56,14 @@ extern const leat_op leat_local_response_ops[];
 extern const leat_op leat_composite_ops[];
 extern const leat_op leat_microsoft_ops[];
 extern const leat_op leat_quantize_ops[];
+extern const leat_op leat_microsoft_quantize_ops[];
+
+/* Reduced precision. */
+extern const leat_op leat_narrow_ops[];
+extern const leat_op leat_byte_conversion_ops[];
+extern const leat_op leat_byte_product_ops[];
+extern const leat_op leat_byte_pool_ops[];
+extern const leat_op leat_block_dense_ops[];
 
 /* Sequences, strings and control flow. */
 extern const leat_op leat_sequence_ops[];
@@ -123,6 +131,14 @@ const leat_op *const leat_op_families[] = {
     leat_composite_ops,
     leat_microsoft_ops,
     leat_quantize_ops,
+    leat_microsoft_quantize_ops,
+
+    /* Reduced precision. */
+    leat_narrow_ops,
+    leat_byte_conversion_ops,
+    leat_byte_product_ops,
+    leat_byte_pool_ops,
+    leat_block_dense_ops,
 
     /* Sequences, strings and control flow. */
     leat_sequence_ops,

@@ -52,6 +52,17 @@ enum {
      * calls cost more; higher, and a convolution's table of rows outgrows the L1 cache. */
     LEAT_BLOCK_ROW_TILES = 16,
 
+    /* The rows of a panel that are turned into bfloat16 at once, on the stack; an even number. */
+    LEAT_NARROWED_ROWS = 16,
+
+    /* The share of the L2 cache for the rows of a product of bytes that go to the microkernel at
+     * once. Lower, and the weights are read more often; higher, and they push the rows out. */
+    LEAT_BYTE_ROWS_L2_PERCENT = 50,
+
+    /* The depth of block-quantised weights that is unpacked at once. Lower, and C is read more
+     * often; higher, and the panel leaves the cache. */
+    LEAT_UNPACKED_DEPTH = 256,
+
     /* The height, in register tiles, of a band of attention's queries. Lower, and keys and values
      * are read more often; higher, and the scores leave the L1 cache. */
     LEAT_ATTENTION_ROW_TILES = 6,

@@ -61,12 +61,16 @@ def race(
     ]
 
 
-def best_rivals(path: Path, by_size: dict[int, Batches], cores: int) -> list[Contender]:
-    return [timing.fastest(list(rival.settings(path, by_size, cores))) for rival in RIVALS]
+def best_rivals(
+    path: Path, by_size: dict[int, Batches], cores: int, precision: str = "f32"
+) -> list[Contender]:
+    return [
+        timing.fastest(list(rival.settings(path, by_size, cores, precision))) for rival in RIVALS
+    ]
 
 
 def throughput(workload: Workload, path: Path, rounds: int) -> list[Result]:
-    model = leat.load(path)
+    model = leat.load(path, precision=workload.precision)
     count = workload.records_per_core * model.threads
     by_size = {  # as many records as Leat has, or more, so that every core has as many batches
         size: cut(
@@ -75,9 +79,13 @@ def throughput(workload: Workload, path: Path, rounds: int) -> list[Result]:
         )
         for size in workload.rival_batches
     }
-    ours = Contender(workload.title, partial(model.run, workload.timed_inputs(count)), count)
+    run = partial(model.run, workload.timed_inputs(count), mask=workload.mask)
     return race(
-        [ours], best_rivals(path, by_size, model.threads), workload.gflop, model.threads, rounds
+        [Contender(workload.title, run, count)],
+        best_rivals(path, by_size, model.threads, workload.rival_precision),
+        workload.gflop,
+        model.threads,
+        rounds,
     )
 
 
@@ -94,15 +102,15 @@ def check_ragged(model: leat.Model, path: Path) -> None:
 
 
 def ragged(workload: Workload, path: Path, rounds: int) -> list[Result]:
-    model = leat.load(path)
-    check_ragged(model, path)
+    model = leat.load(path, precision=workload.precision)
+    if not workload.is_reduced:
+        check_ragged(model, path)
     padded, count = workloads.ragged_tokens(), workloads.RAGGED_COUNT
     records = [workloads.unpadded(record) for record in cut(padded, 1)]
+    title = f"{workload.title.split(',')[0]}, ragged"
     ours = [
-        Contender("MiniLM-L6, ragged, `map`", lambda: deque(model.map(records), maxlen=0), count),
-        Contender(
-            "MiniLM-L6, ragged, `mask=`", partial(model.run, padded, mask="attention_mask"), count
-        ),
+        Contender(f"{title}, `map`", lambda: deque(model.map(records), maxlen=0), count),
+        Contender(f"{title}, `mask=`", partial(model.run, padded, mask="attention_mask"), count),
     ]
 
     longest_first = np.argsort(-workloads.ragged_lengths(), kind="stable")
@@ -112,11 +120,13 @@ def ragged(workload: Workload, path: Path, rounds: int) -> list[Result]:
     }
     results = race(
         ours,
-        best_rivals(path, by_size, model.threads),
+        best_rivals(path, by_size, model.threads, workload.rival_precision),
         workloads.RAGGED_GFLOP,
         model.threads,
         rounds,
     )
+    if workload.is_reduced:
+        return results
 
     unsorted = {USUAL_BATCH_SIZE: list(map(workloads.unpadded, cut(padded, USUAL_BATCH_SIZE)))}
     usual = Contender("The same, rivals unsorted", ours[0].run_all, count)

@@ -11,6 +11,8 @@ from pathlib import Path
 from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import EntryNotFoundError
 
+MINILM = "Xenova/all-MiniLM-L6-v2"
+DIGITS = Path(__file__).parents[2] / "examples" / "digits" / "digits.onnx"
 TORCH_PACKAGES = ["torch>=2.9", "timm", "transformers", "onnxscript"]
 
 

@@ -23,8 +23,9 @@ class Rival:
     # For the least latency, given a model and the number of threads.
     load: Callable[[Path, int], Run]
 
-    # Given a model, its records cut into batches of each size, and the number of cores.
-    settings: Callable[[Path, dict[int, Batches], int], Iterator[Contender]]
+    # Given a model, its records cut into batches of each size, the number of cores, and the
+    # precision of floats that it may use.
+    settings: Callable[[Path, dict[int, Batches], int, str], Iterator[Contender]]
 
     @property
     def version(self) -> str:
@@ -53,8 +54,9 @@ def load_onnxruntime(path: Path, threads: int) -> Run:
 
 
 def onnxruntime_settings(
-    path: Path, by_size: dict[int, Batches], cores: int
+    path: Path, by_size: dict[int, Batches], cores: int, precision: str
 ) -> Iterator[Contender]:
+    """On x86 it has no setting that lowers a model's precision."""
     on_all_threads = load_onnxruntime(path, cores)
     on_one_thread = load_onnxruntime(path, 1)
     callers = ThreadPoolExecutor(cores)  # its threads end when the last contender is dropped
@@ -73,7 +75,9 @@ def onnxruntime_settings(
 # ---- OpenVINO ----
 
 
-def compile_openvino(path: Path, threads: int, streams: int, like: Tensors | None = None) -> Any:
+def compile_openvino(
+    path: Path, threads: int, streams: int, like: Tensors | None, precision: str = "f32"
+) -> Any:
     """With `like`, for those shapes alone. Left to itself it would drop to bfloat16."""
     import openvino
 
@@ -81,7 +85,7 @@ def compile_openvino(path: Path, threads: int, streams: int, like: Tensors | Non
     model = core.read_model(path)
     if like:
         model.reshape({name: list(array.shape) for name, array in like.items()})
-    settings = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": threads}
+    settings = {"INFERENCE_PRECISION_HINT": precision, "INFERENCE_NUM_THREADS": threads}
     return core.compile_model(model, "CPU", settings | {"NUM_STREAMS": streams})
 
 
@@ -96,12 +100,15 @@ def through_queue(queue: Any, batches: Batches) -> None:
     queue.wait_all()
 
 
-def openvino_settings(path: Path, by_size: dict[int, Batches], cores: int) -> Iterator[Contender]:
+def openvino_settings(
+    path: Path, by_size: dict[int, Batches], cores: int, precision: str
+) -> Iterator[Contender]:
     import openvino
 
     for size, batches in by_size.items():
         shapes = {tuple(array.shape for array in batch.values()) for batch in batches}
-        compiled = compile_openvino(path, cores, cores, batches[0] if len(shapes) == 1 else None)
+        like = batches[0] if len(shapes) == 1 else None
+        compiled = compile_openvino(path, cores, cores, like, precision)
         queue = openvino.AsyncInferQueue(compiled, 2 * cores)
         yield contender("a stream per core", size, partial(through_queue, queue), batches)
 

@@ -29,6 +29,10 @@ class Workload:
     gflop: float  # a record, in its products and convolutions as they are defined
     records_per_core: int = 32  # in one of Leat's runs
     rival_batches: tuple[int, ...] = (1, 4, 16, 32)
+    precision: Any = "f32"  # what Leat is asked for
+    mask: str | None = None  # Leat's word that records are apart, where it cannot prove so
+    rival_precision: str = "f32"
+    is_reduced: bool = False  # so its results are judged by their cosines
 
 
 def count_of(records: Tensors) -> int:
@@ -100,7 +104,7 @@ WORKLOADS = {
     "mobilenetv2": classifier("MobileNetV2", "mobilenetv2", 0.60),
     "minilm": Workload(
         f"MiniLM-L6, {TOKEN_COUNT} tokens",
-        partial(files.published, "Xenova/all-MiniLM-L6-v2"),
+        partial(files.published, files.MINILM),
         tokens,
         padded_tokens,
         2.87,

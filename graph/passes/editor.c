@@ -51,7 +51,7 @@ static void visit(leat_editor *editor, leat_node *node, const leat_rules *all) {
 
 leat_status leat_sweep(leat_graph *graph, const leat_rules *rules, const leat_pass_terms *terms,
                        leat_error *error) {
-    leat_editor editor = {graph, terms->cpu, terms->spare_bytes, .error = error};
+    leat_editor editor = {graph, terms->cpu, terms->spare_bytes, terms->precision, .error = error};
     for (leat_node *node = graph->first, *next; node && editor.status == LEAT_OK; node = next) {
         next = node->next;
         visit(&editor, node, rules);
@@ -71,16 +71,21 @@ leat_attribute leat_int_attribute(const char *name, int64_t integer) {
     return (leat_attribute){name, LEAT_ATTRIBUTE_INT, .integer = integer};
 }
 
-static leat_value *add_node(leat_editor *editor, const leat_node_spec *spec) {
+leat_node *leat_emit_node(leat_editor *editor, const leat_node_spec *spec) {
     leat_node *node;
     if (editor->status == LEAT_OK &&
         leat_edit_ok(editor, leat_graph_insert_node(editor->graph, spec, editor->node, &node,
                                                     editor->error))) {
         node->wish = editor->node->wish;
         node->place = editor->node->place;
-        return node->outputs[0];
+        return node;
     }
     return NULL;
+}
+
+static leat_value *add_node(leat_editor *editor, const leat_node_spec *spec) {
+    const leat_node *node = leat_emit_node(editor, spec);
+    return node ? node->outputs[0] : NULL;
 }
 
 static const leat_op *find_op(const char *name) {

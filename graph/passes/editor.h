@@ -9,15 +9,19 @@
 #include "graph/ir/constant.h"
 #include "graph/ir/node.h"
 
+#include <leat/model.h>
+
 typedef struct leat_pass_terms {
     const leat_cpu *cpu; /* computes the constants */
     size_t spare_bytes;  /* by which a sweep may make the weights grow */
+    leat_precision precision;
 } leat_pass_terms;
 
 typedef struct leat_editor {
     leat_graph *graph;
     const leat_cpu *cpu;
     size_t spare_bytes;
+    leat_precision precision;
     leat_node *node;   /* being visited; new nodes go before it, and take its name */
     leat_node *resume; /* a rule may set it to a node that it added, for the sweep to go on from */
     leat_table notes;  /* the rules' own, for one sweep */
@@ -49,6 +53,9 @@ void leat_replace(leat_editor *editor, leat_value *output, leat_value *value);
 #define LEAT_NO_ATTRIBUTES NULL, 0
 
 leat_attribute leat_int_attribute(const char *name, int64_t integer);
+
+/* Adds any node, in the place of the visited one. */
+leat_node *leat_emit_node(leat_editor *editor, const leat_node_spec *spec);
 
 /* Adds a node of one output, with an operator of Leat's own or of the newest opset. */
 leat_value *leat_emit(leat_editor *editor, const char *op_name, leat_value *const *inputs,

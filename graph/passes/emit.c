@@ -22,11 +22,7 @@ const leat_node *leat_emit_twin(leat_editor *editor, leat_value *const *inputs) 
                            model->attribute_count,
                            model->output_count,
                            model->params};
-    leat_node *twin = NULL;
-    if (editor->status == LEAT_OK)
-        leat_edit_ok(editor, leat_graph_insert_node(editor->graph, &spec, editor->node, &twin,
-                                                    editor->error));
-    return twin;
+    return leat_emit_node(editor, &spec);
 }
 
 leat_value *leat_emit_cast(leat_editor *editor, leat_value *x, leat_dtype dtype) {

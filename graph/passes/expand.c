@@ -20,6 +20,7 @@ static const struct {
     {LEAT_PREVIEW_DOMAIN, leat_preview_expansions},
     {LEAT_MICROSOFT_DOMAIN, leat_microsoft_expansions},
     {LEAT_MICROSOFT_DOMAIN, leat_microsoft_attention_expansions},
+    {LEAT_MICROSOFT_DOMAIN, leat_microsoft_quantize_expansions},
 };
 
 const leat_expansion *leat_find_expansion(const leat_node *node) {
@@ -81,7 +82,14 @@ static bool widen_inputs(leat_editor *editor, leat_node *node) {
     return editor->status == LEAT_OK;
 }
 
-void leat_expand(leat_editor *editor, const leat_node *node) {
+bool leat_node_is_quantized(const leat_node *node) {
+    for (const leat_expansion *each = leat_quantize_expansions; each->name; each++)
+        if (leat_node_is(node, each->name))
+            return true;
+    return false;
+}
+
+void leat_expand_rest(leat_editor *editor, const leat_node *node) {
     const leat_expansion *found = leat_find_expansion(node);
     if (!found || (found->is_needed && !found->is_needed(node)))
         return;
@@ -91,4 +99,10 @@ void leat_expand(leat_editor *editor, const leat_node *node) {
         leat_decline(editor, "the rank of an input depends on data; expected a fixed one");
     else if (found->keeps_halves || widen_inputs(editor, &copy))
         leat_give(editor, 0, found->expand(editor, &copy));
+}
+
+void leat_expand(leat_editor *editor, const leat_node *node) {
+    const leat_expansion *found = leat_find_expansion(node);
+    if (found && !(found->waits && found->waits(node)))
+        leat_expand_rest(editor, node);
 }

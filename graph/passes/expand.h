@@ -15,6 +15,9 @@ typedef struct leat_expansion {
     /* For an operator that does have a `run`: whether this node asks for more than that does. */
     bool (*is_needed)(const leat_node *node);
 
+    /* Whether it is left for now, for leat_lower_integers to try first. */
+    bool (*waits)(const leat_node *node);
+
     bool keeps_halves; /* otherwise inputs of 16-bit floats come as float32 */
 } leat_expansion;
 
@@ -27,6 +30,7 @@ extern const leat_expansion leat_quantize_expansions[];
 extern const leat_expansion leat_preview_expansions[];
 extern const leat_expansion leat_microsoft_expansions[];
 extern const leat_expansion leat_microsoft_attention_expansions[];
+extern const leat_expansion leat_microsoft_quantize_expansions[];
 
 /* NULL if the node's operator has none. */
 const leat_expansion *leat_find_expansion(const leat_node *node);

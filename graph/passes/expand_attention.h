@@ -32,4 +32,9 @@ leat_value *leat_emit_keys_before(leat_editor *editor, leat_value *k, leat_value
 
 leat_value *leat_emit_attention(leat_editor *editor, leat_attention_terms *terms);
 
+/* The rest of ONNX Runtime's Attention, given the product of its input and its weights. The last
+ * three may be NULL. */
+leat_value *leat_attend_to_projection(leat_editor *editor, const leat_node *node, leat_value *all,
+                                      leat_value *mask, leat_value *past, leat_value *score_bias);
+
 #endif

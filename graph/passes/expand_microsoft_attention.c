@@ -48,8 +48,8 @@ static leat_value *take_columns(leat_editor *editor, leat_value *x, leat_value *
     return leat_emit_slice(editor, x, -1, first, *start);
 }
 
-static void project(leat_editor *editor, const leat_node *node, leat_attention_terms *terms) {
-    leat_value *all = leat_emit(editor, "MatMul", node->inputs, 2, LEAT_NO_ATTRIBUTES);
+static void split_projection(leat_editor *editor, const leat_node *node, leat_value *all,
+                             leat_attention_terms *terms) {
     all = leat_emit_add(editor, all, leat_node_input(node, LEAT_PROJECTING_BIAS));
 
     leat_ints widths = leat_setting(node->params, "qkv_hidden_sizes")->ints;
@@ -63,12 +63,12 @@ static void project(leat_editor *editor, const leat_node *node, leat_attention_t
     }
 }
 
-static leat_value *expand_projecting(leat_editor *editor, const leat_node *node) {
+leat_value *leat_attend_to_projection(leat_editor *editor, const leat_node *node, leat_value *all,
+                                      leat_value *mask, leat_value *past, leat_value *score_bias) {
     leat_attention_terms terms = {0};
-    project(editor, node, &terms);
+    split_projection(editor, node, all, &terms);
 
-    leat_value *past = leat_node_input(node, LEAT_PROJECTING_PAST),
-               *first = leat_emit_int(editor, 0);
+    leat_value *first = leat_emit_int(editor, 0);
     if (past) {
         leat_value *keys = LEAT_APPLY(editor, "Gather", past, leat_emit_number(editor, first, 0));
         leat_value *values = LEAT_APPLY(editor, "Gather", past, leat_emit_number(editor, first, 1));
@@ -79,8 +79,14 @@ static leat_value *expand_projecting(leat_editor *editor, const leat_node *node)
         leat_value *values = LEAT_APPLY(editor, "Unsqueeze", terms.v, first);
         leat_give(editor, 1, LEAT_ALONG(editor, "Concat", 0, keys, values));
     }
-    return attend(editor, node, &terms, leat_node_input(node, LEAT_PROJECTING_MASK),
-                  leat_node_input(node, LEAT_PROJECTING_SCORE_BIAS));
+    return attend(editor, node, &terms, mask, score_bias);
+}
+
+static leat_value *expand_projecting(leat_editor *editor, const leat_node *node) {
+    return leat_attend_to_projection(
+        editor, node, leat_emit(editor, "MatMul", node->inputs, 2, LEAT_NO_ATTRIBUTES),
+        leat_node_input(node, LEAT_PROJECTING_MASK), leat_node_input(node, LEAT_PROJECTING_PAST),
+        leat_node_input(node, LEAT_PROJECTING_SCORE_BIAS));
 }
 
 /* Keys and values that come as heads are a cache, and have had their bias. */

@@ -1,7 +1,10 @@
-/* Linear quantisation. Sums of integers are exact: they are taken in a float type only where each
- * partial sum fits its significand. */
+/* Linear quantisation, where leat_lower_integers has left it. Sums of integers are exact: with
+ * constant weights the integer kernels take them, and otherwise a float type, in parts that fit
+ * its significand. */
 #include "graph/passes/expand.h"
 
+#include "graph/passes/bytes.h"
+#include "graph/passes/layout.h"
 #include "kernels/ops/quantize.h"
 
 #include <float.h>
@@ -107,6 +110,29 @@ static leat_value *expand_dynamic(leat_editor *editor, const leat_node *node) {
 
 /* ---- Products, as int32 ---- */
 
+/* On the integer kernels; or NULL. */
+static leat_value *try_kernels(leat_editor *editor, leat_value *x, leat_value *zero,
+                               const leat_byte_operand *by) {
+    if (!leat_can_multiply_bytes(x, by) || (zero && !leat_dim_is(leat_type_count(&zero->type), 1)))
+        return NULL;
+
+    leat_value *terms =
+        leat_emit_terms(editor, (leat_terms){1, x->type.dtype == LEAT_INT8 ? LEAT_SIGN_FLIP : 0});
+    if (zero) {
+        zero = leat_emit_cast(editor, as_scalar(editor, zero), LEAT_FLOAT32);
+        terms = LEAT_APPLY(
+            editor, "Add", terms,
+            LEAT_APPLY(editor, "Mul", zero, leat_emit_terms(editor, (leat_terms){0, 1})));
+    }
+
+    int rank = x->type.rank;
+    x = leat_emit_signed_as(editor, x, LEAT_UINT8);
+    x = by->convolution ? leat_emit_channels_last(editor, x, rank) : x;
+    leat_value *sums = leat_emit_byte_product(editor, (leat_quantized){x, terms}, by);
+    sums = leat_emit_product_as(editor, sums, LEAT_INT32, (leat_terms){0});
+    return by->convolution ? leat_emit_channels_first(editor, sums, rank) : sums;
+}
+
 static leat_value *product_in(leat_editor *editor, leat_dtype dtype, leat_value *a, leat_value *b) {
     a = leat_emit_cast(editor, a, dtype);
     b = leat_emit_cast(editor, b, dtype);
@@ -116,6 +142,11 @@ static leat_value *product_in(leat_editor *editor, leat_dtype dtype, leat_value 
 /* A vector of zeros is for the rows of a, or for the columns of b. */
 static leat_value *multiply(leat_editor *editor, leat_value *a, leat_value *a_zero, leat_value *b,
                             leat_value *b_zero) {
+    leat_value *sum =
+        try_kernels(editor, a, a_zero, &(leat_byte_operand){b, b_zero, .column_axis = 1});
+    if (sum)
+        return sum;
+
     int b_axis = b->type.rank > 1 ? -2 : -1;
     leat_dim depth = b->type.dims[b->type.rank + b_axis];
     bool is_fixed =
@@ -127,7 +158,6 @@ static leat_value *multiply(leat_editor *editor, leat_value *a, leat_value *a_ze
     if (!is_fixed || depth.number > MOST_EXACT_DEPTH)
         return product_in(editor, LEAT_INT32, a, b);
 
-    leat_value *sum = NULL;
     for (int64_t first = 0; first < depth.number; first += EXACT_DEPTH) {
         leat_value *start = leat_emit_int(editor, first);
         leat_value *end = leat_emit_int(editor, first + EXACT_DEPTH);
@@ -139,14 +169,19 @@ static leat_value *multiply(leat_editor *editor, leat_value *a, leat_value *a_ze
     return sum;
 }
 
-/* In float64, which no fast method with its own rounding takes over. */
+/* Failing the kernels, in float64, which no fast method with its own rounding takes over. */
 static leat_value *convolve(leat_editor *editor, leat_value *x, leat_value *x_zero,
                             leat_value *weights, leat_value *weight_zero) {
     const leat_node *node = editor->node;
+    leat_value *sums =
+        try_kernels(editor, x, x_zero, &(leat_byte_operand){weights, weight_zero, 0, node});
+    if (sums)
+        return sums;
+
     weights = centred(editor, weights, along(editor, weight_zero, weights->type.rank - 1));
     weights = leat_emit_cast(editor, weights, LEAT_FLOAT64);
     x = leat_emit_cast(editor, centred(editor, x, as_scalar(editor, x_zero)), LEAT_FLOAT64);
-    leat_value *sums =
+    sums =
         leat_emit(editor, "Conv", LEAT_VALUES(x, weights), node->attributes, node->attribute_count);
     return leat_emit_cast(editor, sums, LEAT_INT32);
 }
@@ -192,13 +227,23 @@ static leat_value *expand_linear_conv(leat_editor *editor, const leat_node *node
                     along(editor, inputs[LEAT_LINEAR_B_SCALE], spatial_axes));
 }
 
+static bool always(const leat_node *node) {
+    (void)node;
+    return true;
+}
+
+/* Weights that are quantised in the graph are folded first, and are then like any. */
+static bool unless_constant(const leat_node *node) {
+    return !leat_is_constant(node->inputs[LEAT_QUANTIZED_X]);
+}
+
 const leat_expansion leat_quantize_expansions[] = {
-    {"QuantizeLinear", .expand = expand_quantize, .keeps_halves = true},
-    {"DequantizeLinear", .expand = expand_dequantize},
-    {"DynamicQuantizeLinear", .expand = expand_dynamic},
-    {"MatMulInteger", .expand = expand_integer_product},
-    {"ConvInteger", .expand = expand_integer_product},
-    {"QLinearMatMul", .expand = expand_linear_matmul},
-    {"QLinearConv", .expand = expand_linear_conv},
+    {"QuantizeLinear", .expand = expand_quantize, .waits = unless_constant, .keeps_halves = true},
+    {"DequantizeLinear", .expand = expand_dequantize, .waits = always},
+    {"DynamicQuantizeLinear", .expand = expand_dynamic, .waits = always},
+    {"MatMulInteger", .expand = expand_integer_product, .waits = always},
+    {"ConvInteger", .expand = expand_integer_product, .waits = always},
+    {"QLinearMatMul", .expand = expand_linear_matmul, .waits = always},
+    {"QLinearConv", .expand = expand_linear_conv, .waits = always},
     {0},
 };

@@ -3,21 +3,23 @@
  * order allows it. */
 #include "graph/passes/match.h"
 #include "graph/passes/passes.h"
-#include "kernels/ops/fused.h"
+#include "kernels/ops/integer/integer.h"
 
 #include <math.h>
 #include <string.h>
 
 typedef struct host {
     const leat_node *node;
-    leat_value *inputs[LEAT_PRODUCT_INPUT_COUNT]; /* to be edited */
-    size_t scale, bias;                           /* their places among the inputs */
+    leat_value *inputs[LEAT_BYTE_PRODUCT_INPUT_COUNT]; /* to be edited */
+    size_t scale, bias;                                /* their places among the inputs */
     bool is_product;
 } host;
 
 static bool is_open_product(const leat_node *node) {
     return (leat_node_is(node, "Dense") || leat_node_is(node, "ChannelsLastConv") ||
-            leat_node_is(node, "OverlapAdd")) &&
+            leat_node_is(node, "OverlapAdd") || leat_node_is(node, "IntegerDense") ||
+            leat_node_is(node, "IntegerConv")) &&
+           !leat_dtype_in(node->outputs[0]->type.dtype, LEAT_ONLY(LEAT_INT32) | LEAT_BYTES) &&
            ((const leat_epilogue *)node->params)->activation.kind == LEAT_IDENTITY;
 }
 
@@ -46,7 +48,7 @@ static bool find_host(const leat_value *value, host *found) {
 }
 
 static leat_value *emit_host(leat_editor *editor, const host *edited) {
-    return leat_emit_like(editor, edited->node, edited->inputs, LEAT_PRODUCT_INPUT_COUNT);
+    return leat_emit_like(editor, edited->node, edited->inputs, LEAT_BYTE_PRODUCT_INPUT_COUNT);
 }
 
 static size_t element_count(const leat_value *constant) {

@@ -1,6 +1,8 @@
 /* Each node that moves to channels last is followed by a Transpose back, so the graph is right
  * after every step. The next node to move reaches past that Transpose for the value's twin, and in
  * the end only those at the borders are still used. */
+#include "graph/passes/layout.h"
+
 #include "graph/passes/match.h"
 #include "graph/passes/passes.h"
 #include "kernels/ops/conv.h"
@@ -11,7 +13,7 @@
 
 #include <string.h>
 
-static bool is_image_rank(int rank) {
+bool leat_is_image_rank(int rank) {
     return rank > 2 && rank <= 2 + LEAT_MAX_TUNED_SPATIAL_AXES;
 }
 
@@ -20,11 +22,18 @@ static int64_t twin_axis(int axis, int rank) {
     return axis == 0 ? 0 : axis == 1 ? rank - 1 : axis - 1;
 }
 
-static leat_value *to_channels_first(leat_editor *editor, leat_value *twin, int rank) {
+leat_value *leat_emit_channels_first(leat_editor *editor, leat_value *x, int rank) {
     int64_t perm[LEAT_MAX_RANK];
     for (int axis = 0; axis < rank; axis++)
         perm[axis] = twin_axis(axis, rank);
-    return twin ? leat_emit_transpose(editor, twin, perm, rank) : NULL;
+    return x ? leat_emit_transpose(editor, x, perm, rank) : NULL;
+}
+
+leat_value *leat_emit_channels_last(leat_editor *editor, leat_value *x, int rank) {
+    int64_t perm[LEAT_MAX_RANK];
+    for (int axis = 0; axis < rank; axis++)
+        perm[twin_axis(axis, rank)] = axis;
+    return x ? leat_emit_transpose(editor, x, perm, rank) : NULL;
 }
 
 /* The value in channels-last order, if the graph has that already. */
@@ -46,11 +55,7 @@ static leat_value *make_twin(leat_editor *editor, leat_value *value, int rank) {
     if (twin)
         return twin;
 
-    int64_t perm[LEAT_MAX_RANK];
-    for (int axis = 0; axis < rank; axis++)
-        perm[twin_axis(axis, rank)] = axis;
-    twin = leat_emit_transpose(editor, value, perm, rank);
-
+    twin = leat_emit_channels_last(editor, value, rank);
     if (twin && !leat_table_put(&editor->notes, &value->id, sizeof value->id, twin))
         leat_edit_ok(editor, leat_out_of_memory(editor->error));
     return twin;
@@ -64,7 +69,7 @@ static bool can_pack(const leat_node *node) {
     const leat_value *weights = node->inputs[1], *bias = leat_node_input(node, 2);
     const leat_dim *dims = weights->type.dims;
     if (!leat_is_constant(weights) || weights->type.dtype != LEAT_FLOAT32 ||
-        !is_image_rank(weights->type.rank) || dims[0].number % params->groups != 0)
+        !leat_is_image_rank(weights->type.rank) || dims[0].number % params->groups != 0)
         return false;
 
     leat_dim filters =
@@ -82,7 +87,7 @@ static leat_value *move_convolution(leat_editor *editor, const leat_node *node) 
     leat_value *x = make_twin(editor, node->inputs[0], rank);
     leat_value *twin = leat_emit(editor, "ChannelsLastConv", LEAT_VALUES(x, weights, bias),
                                  node->attributes, node->attribute_count);
-    return to_channels_first(editor, twin, rank);
+    return leat_emit_channels_first(editor, twin, rank);
 }
 
 /* A pointwise convolution that gives what each pixel spreads over a ConvTranspose's window. */
@@ -137,7 +142,7 @@ static leat_value *move_transposed(leat_editor *editor, const leat_node *node) {
         weights = emit_ones(editor, *type, params.groups);
     }
     leat_value *twin = leat_emit_with(editor, "OverlapAdd", LEAT_VALUES(x, weights, bias), &params);
-    return to_channels_first(editor, twin, type->rank);
+    return leat_emit_channels_first(editor, twin, type->rank);
 }
 
 static const char *twin_pool(const leat_node *node) {
@@ -155,14 +160,14 @@ static const char *twin_pool(const leat_node *node) {
 
 static leat_value *move_pool(leat_editor *editor, const leat_node *node) {
     const leat_type *type = &node->inputs[0]->type;
-    if (type->dtype != LEAT_FLOAT32 || !is_image_rank(type->rank) ||
+    if (type->dtype != LEAT_FLOAT32 || !leat_is_image_rank(type->rank) ||
         (node->output_count > 1 && node->outputs[1]->use_count > 0))
         return NULL;
 
     leat_value *x = make_twin(editor, node->inputs[0], type->rank);
     leat_value *twin =
         leat_emit(editor, twin_pool(node), LEAT_VALUES(x), node->attributes, node->attribute_count);
-    return to_channels_first(editor, twin, type->rank);
+    return leat_emit_channels_first(editor, twin, type->rank);
 }
 
 /* ---- Nodes that follow their inputs ---- */
@@ -170,8 +175,8 @@ static leat_value *move_pool(leat_editor *editor, const leat_node *node) {
 /* A mean over all spatial axes, as exporters write a global pool. */
 static leat_value *move_mean(leat_editor *editor, const leat_node *node) {
     const leat_type *type = &node->inputs[0]->type;
-    if (type->dtype != LEAT_FLOAT32 || !is_image_rank(type->rank) || !leat_type_is_known(type) ||
-        leat_reduced_axes(node) != (1u << type->rank) - (1u << 2))
+    if (type->dtype != LEAT_FLOAT32 || !leat_is_image_rank(type->rank) ||
+        !leat_type_is_known(type) || leat_reduced_axes(node) != (1u << type->rank) - (1u << 2))
         return NULL;
 
     leat_value *x = find_twin(editor, node->inputs[0], type->rank);
@@ -179,7 +184,7 @@ static leat_value *move_mean(leat_editor *editor, const leat_node *node) {
         return NULL;
     leat_value *twin =
         leat_emit(editor, "ChannelsLastGlobalAveragePool", LEAT_VALUES(x), LEAT_NO_ATTRIBUTES);
-    return leat_node_int(node, "keepdims", 1) ? to_channels_first(editor, twin, type->rank)
+    return leat_node_int(node, "keepdims", 1) ? leat_emit_channels_first(editor, twin, type->rank)
                                               : leat_emit_reshape(editor, twin, type->dims, 2);
 }
 
@@ -187,7 +192,7 @@ static leat_value *move_mean(leat_editor *editor, const leat_node *node) {
 static leat_value *move_resize(leat_editor *editor, const leat_node *node) {
     const leat_type *type = &node->inputs[0]->type;
     leat_resize_params params = *(const leat_resize_params *)node->params;
-    if (!is_image_rank(type->rank) || params.channels_last ||
+    if (!leat_is_image_rank(type->rank) || params.channels_last ||
         !leat_dim_at_most(leat_dim_of(LEAT_SHORTEST_STRETCH), type->dims[1]))
         return NULL;
 
@@ -201,7 +206,7 @@ static leat_value *move_resize(leat_editor *editor, const leat_node *node) {
     leat_node model = *node;
     model.params = &params;
     leat_value *twin = leat_emit_like(editor, &model, inputs, node->input_count);
-    return to_channels_first(editor, twin, type->rank);
+    return leat_emit_channels_first(editor, twin, type->rank);
 }
 
 static leat_value *move_slice(leat_editor *editor, const leat_node *node) {
@@ -212,7 +217,7 @@ static leat_value *move_slice(leat_editor *editor, const leat_node *node) {
     int rank = node->inputs[0]->type.rank;
     const leat_value *axes = leat_node_input(node, AXES);
     leat_value *inputs[INPUT_COUNT] = {find_twin(editor, node->inputs[0], rank)};
-    if (!is_image_rank(rank) || !inputs[0] || !leat_is_constant(axes) || !axes->type.data)
+    if (!leat_is_image_rank(rank) || !inputs[0] || !leat_is_constant(axes) || !axes->type.data)
         return NULL;
 
     leat_dim moved[LEAT_MAX_RANK];
@@ -228,13 +233,14 @@ static leat_value *move_slice(leat_editor *editor, const leat_node *node) {
 
     for (size_t i = 1; i < node->input_count; i++)
         inputs[i] = i == AXES ? leat_emit_known(editor, &type) : node->inputs[i];
-    return to_channels_first(editor, leat_emit_like(editor, node, inputs, INPUT_COUNT), rank);
+    return leat_emit_channels_first(editor, leat_emit_like(editor, node, inputs, INPUT_COUNT),
+                                    rank);
 }
 
 static void move_split(leat_editor *editor, const leat_node *node) {
     int rank = node->inputs[0]->type.rank;
     leat_value *inputs[] = {find_twin(editor, node->inputs[0], rank), leat_node_input(node, 1)};
-    if (!is_image_rank(rank) || !inputs[0] || !node->outputs[0]->type.dtype)
+    if (!leat_is_image_rank(rank) || !inputs[0] || !node->outputs[0]->type.dtype)
         return;
 
     int axis = leat_resolve_axis(leat_node_int(node, "axis", 0), rank);
@@ -257,7 +263,7 @@ static void move_split(leat_editor *editor, const leat_node *node) {
                                                     editor->error)))
         for (size_t i = 0; i < node->output_count; i++)
             leat_replace(editor, node->outputs[i],
-                         to_channels_first(editor, twin->outputs[i], rank));
+                         leat_emit_channels_first(editor, twin->outputs[i], rank));
 }
 
 /* A mask of pixels or a gate of channels, whose twin has the same bytes. */
@@ -298,7 +304,8 @@ static bool inputs_have_twins(leat_editor *editor, const leat_node *node, int ra
 /* An element-wise node, or a Concat. */
 static leat_value *move_follower(leat_editor *editor, const leat_node *node) {
     int rank = node->outputs[0]->type.rank;
-    if (!is_image_rank(rank) || node->output_count > 1 || !inputs_have_twins(editor, node, rank))
+    if (!leat_is_image_rank(rank) || node->output_count > 1 ||
+        !inputs_have_twins(editor, node, rank))
         return NULL;
 
     leat_value **inputs = leat_alloc(node->input_count, sizeof *inputs);
@@ -318,7 +325,7 @@ static leat_value *move_follower(leat_editor *editor, const leat_node *node) {
         twin = leat_emit_like(editor, node, inputs, node->input_count);
     }
     leat_free(inputs);
-    return to_channels_first(editor, twin, rank);
+    return leat_emit_channels_first(editor, twin, rank);
 }
 
 void leat_choose_layout(leat_editor *editor, const leat_node *node) {

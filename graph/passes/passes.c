@@ -29,6 +29,11 @@ enum {
     EXPANSION,
     WINOGRAD,
     CHAIN,
+    INTEGERS,
+    QUANTIZED,
+    BYTES,
+    INT8,
+    BF16,
     PASS_COUNT
 };
 
@@ -59,26 +64,42 @@ static const struct {
     [EXPANSION] = {"expansions", leat_fuse_expansion},
     [WINOGRAD] = {"winograd", leat_choose_winograd},
     [CHAIN] = {"chains", leat_fuse_chain},
+    [INTEGERS] = {"integers", leat_lower_integers},
+    [QUANTIZED] = {NULL, leat_expand_rest},
+    [BYTES] = {"bytes", leat_fuse_bytes},
+    [INT8] = {NULL, leat_use_int8},
+    [BF16] = {NULL, leat_use_bf16},
 };
 
 #define ONLY(pass) ((leat_passes)1 << (pass))
+#define TIDY (ONLY(FOLD) | ONLY(SIMPLIFY) | ONLY(TRANSPOSES))
 
 /* The rules of one sweep feed each other: a folded shape shows that the next Reshape does nothing.
  * A sweep does not visit the nodes that it adds, which is why tidying comes round again. Control
  * flow is first, since what it inlines and the types that it finds are for all the rest; bodies are
- * fitted once more for the constants that folding makes. */
-static const leat_passes sweeps[] = {
+ * fitted once more for the constants that folding makes. Each list ends with 0. */
+static const leat_passes tidying[] = {
     ONLY(ATEN),
     ONLY(SIMPLIFY) | ONLY(ITEMS) | ONLY(BRANCHES) | ONLY(BODIES),
     ONLY(WIDEN),
     ONLY(COMPOSITES),
-    ONLY(FOLD) | ONLY(SIMPLIFY) | ONLY(TRANSPOSES) | ONLY(GATHERS) | ONLY(BODIES),
+    TIDY | ONLY(GATHERS) | ONLY(BODIES),
+    0,
+};
+
+/* Only for a graph that has quantised operators, which wait until their constants are folded. */
+static const leat_passes quantising[] = {ONLY(INTEGERS), ONLY(QUANTIZED), TIDY | ONLY(GATHERS), 0};
+
+static const leat_passes fusing[] = {
     ONLY(NORM) | ONLY(ACTIVATION) | ONLY(ATTENTION),
     ONLY(LOWER),
     ONLY(LAYOUT),
-    ONLY(FOLD) | ONLY(SIMPLIFY) | ONLY(TRANSPOSES) | ONLY(REPEATS),
-    ONLY(EPILOGUE),
+    TIDY | ONLY(REPEATS),
+    ONLY(EPILOGUE) | ONLY(BYTES),
+    ONLY(INT8),
     ONLY(JOIN) | ONLY(EXPANSION) | ONLY(WINOGRAD) | ONLY(CHAIN),
+    ONLY(BF16),
+    0,
 };
 
 /* Nodes are placed once the graph is tidy, and before the first fusion. The copies that then lie
@@ -128,23 +149,42 @@ static void list_rules(leat_passes chosen, leat_rule **rules) {
             *rules++ = passes[pass].rule;
 }
 
+static leat_status run_sweeps(leat_graph *graph, const leat_passes *sweeps, const leat_aims *aims,
+                              leat_error *error) {
+    leat_passes unwanted = aims->disabled;
+    unwanted |= aims->precision == LEAT_PRECISION_INT8 ? 0 : ONLY(INT8);
+    unwanted |= aims->precision == LEAT_PRECISION_BF16 ? 0 : ONLY(BF16);
+
+    for (; *sweeps; sweeps++) {
+        if (!(*sweeps & ~unwanted))
+            continue;
+        leat_rule *on_host[PASS_COUNT + 1] = {0}, *on_device[PASS_COUNT + 1] = {0};
+        list_rules(*sweeps & ~unwanted, on_host);
+        list_rules(*sweeps & ~unwanted & portable, on_device);
+
+        size_t used_bytes = leat_min_size(weight_bytes(graph), aims->most_bytes);
+        leat_pass_terms terms = {aims->cpu, aims->most_bytes - used_bytes, aims->precision};
+        LEAT_TRY(leat_sweep(graph, &(leat_rules){on_host, on_device}, &terms, error));
+        leat_prune(graph);
+    }
+    return LEAT_OK;
+}
+
+static bool is_quantized(const leat_graph *graph) {
+    LEAT_FOR_EACH_NODE (node, graph)
+        if (leat_node_is_quantized(node))
+            return true;
+    return false;
+}
+
 leat_status leat_optimise(leat_graph *graph, const leat_aims *aims, leat_error *error) {
     leat_prune(graph);
     if (!(aims->disabled & ONLY(SIZES)))
         LEAT_TRY(leat_bound_sizes(graph, error));
 
-    for (size_t i = 0; i < LEAT_COUNT_OF(sweeps); i++) {
-        if (sweeps[i] & ONLY(NORM))
-            LEAT_TRY(leat_place(graph, aims->device, aims->registry, error));
-
-        leat_rule *on_host[PASS_COUNT + 1] = {0}, *on_device[PASS_COUNT + 1] = {0};
-        list_rules(sweeps[i] & ~aims->disabled, on_host);
-        list_rules(sweeps[i] & ~aims->disabled & portable, on_device);
-
-        size_t used_bytes = leat_min_size(weight_bytes(graph), aims->most_bytes);
-        leat_pass_terms terms = {aims->cpu, aims->most_bytes - used_bytes};
-        LEAT_TRY(leat_sweep(graph, &(leat_rules){on_host, on_device}, &terms, error));
-        leat_prune(graph);
-    }
-    return LEAT_OK;
+    LEAT_TRY(run_sweeps(graph, tidying, aims, error));
+    if (is_quantized(graph))
+        LEAT_TRY(run_sweeps(graph, quantising, aims, error));
+    LEAT_TRY(leat_place(graph, aims->device, aims->registry, error));
+    return run_sweeps(graph, fusing, aims, error);
 }

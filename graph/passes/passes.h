@@ -16,6 +16,7 @@ typedef struct leat_aims {
     size_t most_bytes;             /* the weights stay below this, if they were */
     leat_device *device;           /* for the nodes that have no wish; or NULL */
     const leat_registry *registry; /* of the user's kernels; or NULL */
+    leat_precision precision;
 } leat_aims;
 
 /* Runs all but the disabled ones, and places the nodes. */
@@ -28,9 +29,14 @@ leat_status leat_bound_sizes(leat_graph *graph, leat_error *error);
 /* It only stands for a name, and no pass lowers it. */
 bool leat_node_is_unknown(const leat_node *node);
 
+/* It is one of ONNX's quantised operators, most of which leat_expand leaves. */
+bool leat_node_is_quantized(const leat_node *node);
+
 leat_rule leat_lower_aten;      /* turns PyTorch's operators into ONNX's */
 leat_rule leat_widen;           /* computes on 16-bit floats in float32 */
 leat_rule leat_expand;          /* writes composite operators in terms of simpler ones */
+leat_rule leat_lower_integers;  /* gives quantised operators to the integer kernels */
+leat_rule leat_expand_rest;     /* expands those too */
 leat_rule leat_fold;            /* computes nodes of constants */
 leat_rule leat_simplify;        /* removes shape arithmetic, and nodes that do nothing */
 leat_rule leat_simplify_gather; /* finds one whose indices only count */
@@ -49,5 +55,8 @@ leat_rule leat_join_products;  /* makes attention's three one */
 leat_rule leat_fuse_expansion; /* moves a pointwise convolution into the depthwise one after it */
 leat_rule leat_choose_winograd;
 leat_rule leat_fuse_chain; /* runs element-wise nodes in one pass */
+leat_rule leat_fuse_bytes; /* has nodes give bytes, where their floats would only be quantised */
+leat_rule leat_use_int8;
+leat_rule leat_use_bf16;
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "graph/formats/pack/format.h"
 #include "graph/ir/constant.h"
+#include "kernels/cpu/bytes.h"
 
 #include <string.h>
 #include <xxhash.h>
@@ -57,6 +58,8 @@ uint64_t leat_image_key(const leat_program *program) {
     mix_source(&key, program->recipe);
     mix_string(&key, leat_source_digest);
     mix_string(&key, program->cpu.name);
+    mix_string(&key, program->cpu.bytes->name);
+    mix_number(&key, program->recipe->precision);
     mix_number(&key, program->packed_bytes);
 
     for (const leat_step *step = program->steps; step < program->steps + program->step_count;

@@ -147,9 +147,12 @@ static void find_direct_outputs(leat_program *program) {
 /* Passes may trade memory for speed only while that leaves half of a user's budget for runs. */
 static leat_status compile(leat_program *program, const leat_recipe *recipe, bool has_own_weights,
                            leat_error *error) {
-    leat_aims aims = {&program->cpu, recipe->disabled_passes,
+    leat_aims aims = {&program->cpu,
+                      recipe->disabled_passes,
                       program->budget.is_given ? program->budget.bytes / 2 : SIZE_MAX,
-                      recipe->device, recipe->source->registry};
+                      recipe->device,
+                      recipe->source->registry,
+                      recipe->precision};
     LEAT_TRY(leat_optimise(program->graph, &aims, error));
 
     if (!number(program) || !link_slots(program) ||

@@ -23,6 +23,7 @@ void leat_recipe_inherit(leat_recipe *recipe, const leat_recipe *outer, leat_gra
         .pool = outer->pool,
         .has_one_copy = outer->has_one_copy,
         .cpu = outer->cpu,
+        .precision = outer->precision,
         .disabled_passes = outer->disabled_passes,
         .memory_mode = outer->memory_mode,
         .budget = outer->budget,

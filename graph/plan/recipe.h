@@ -22,7 +22,8 @@ typedef struct leat_recipe {
     leat_pool *pool;   /* borrowed */
     bool has_one_copy; /* of packed weights, however many packages the pool has */
     leat_cpu cpu;
-    leat_device *device; /* for the nodes that have no wish; or NULL */
+    leat_precision precision; /* one that the CPU has */
+    leat_device *device;      /* for the nodes that have no wish; or NULL */
     leat_passes disabled_passes;
     leat_memory_mode memory_mode;
     leat_budget_terms budget;

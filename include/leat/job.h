@@ -95,6 +95,7 @@ typedef struct leat_job_model_options {
     size_t image_deviation_count;
     bool channels_last; /* the uint8 images come as [batch, height, width, channels] */
 
+    leat_precision precision;
     const char *device;             /* as in leat_model_options */
     const leat_setting *placements; /* nodes and a device, for leat_graph_place, in order */
     size_t placement_count;

@@ -22,6 +22,16 @@ typedef struct leat_profile leat_profile;
  * environment variable LEAT_ISA caps it; the call fails if that holds another word. */
 LEAT_API leat_status leat_instruction_set(const char **name, leat_error *error);
 
+/* That of a float model's products. Sums, norms, softmax and all else stay as exact as float32. */
+typedef enum leat_precision {
+    LEAT_PRECISION_F32 = 0,
+    LEAT_PRECISION_BF16 = 1, /* a CPU that lacks it uses float32, and the model has a warning */
+    LEAT_PRECISION_INT8 = 2,
+} leat_precision;
+
+/* "f32", "bf16" or "int8"; NULL for a number that is none of them. */
+LEAT_API const char *leat_precision_name(leat_precision precision);
+
 typedef struct leat_model_options {
     size_t size;     /* sizeof(leat_model_options) */
     size_t threads;  /* workers in a private pool; by default models share the process's pool */
@@ -51,6 +61,8 @@ typedef struct leat_model_options {
     /* Such as "opencl:0": it gets each node that it can run, unless leat_graph_place has put that
      * elsewhere. By default they stay on the CPU. */
     const char *device;
+
+    leat_precision precision; /* on the CPU; see docs/precision.md */
 } leat_model_options;
 
 /* Optimises a sealed graph and packs its weights; the model takes its own reference to the graph.
@@ -83,6 +95,7 @@ LEAT_API size_t leat_model_output_count(const leat_model *model);
 LEAT_API const leat_port *leat_model_output(const leat_model *model, size_t index);
 LEAT_API size_t leat_model_warning_count(const leat_model *model);
 LEAT_API const char *leat_model_warning(const leat_model *model, size_t index);
+LEAT_API leat_precision leat_model_precision(const leat_model *model); /* the one in use */
 LEAT_API leat_pool *leat_model_pool(const leat_model *model);
 LEAT_API leat_graph *leat_model_graph(const leat_model *model);
 

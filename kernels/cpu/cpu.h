@@ -1,5 +1,5 @@
-/* The float32 microkernels. Each family is written once against a thin vector header, and compiled
- * into one table per instruction set.
+/* The floating-point microkernels. Each family is written once against a thin vector header, and
+ * compiled into one table per instruction set.
  *
  * No kernel touches memory outside the elements that it is given, or needs any alignment. An
  * element's result does not depend on its position, nor on how many others share the call. */
@@ -69,6 +69,12 @@ typedef struct leat_gemm_block {
     leat_activation activation;
 } leat_gemm_block;
 
+typedef void leat_gemm_fn(const leat_gemm_block *block);
+
+enum {
+    LEAT_WIDEST_PANEL = 64 /* in columns, on any instruction set */
+};
+
 /* A run of channels-last output pixels whose windows have the same taps inside the image, so that
  * padding is skipped, not read. Offsets and strides are in floats. */
 typedef struct leat_window_run {
@@ -136,6 +142,17 @@ typedef struct leat_patch {
     leat_activation activation;
 } leat_patch;
 
+/* A product of bfloat16s is one of 32-bit words that hold two each, the earlier in the low half.
+ * Its depth and the strides of A count words; its tile, its sums and its epilogue are float32's. */
+typedef struct leat_bf16_kernels {
+    leat_gemm_fn *gemm;
+
+    /* Rounds to nearest, and fills up the last word with a zero. Denormals become zeros. */
+    void (*narrow)(const float *x, void *words, size_t count);
+
+    double (*peak)(size_t rounds); /* counts a word as one operand */
+} leat_bf16_kernels;
+
 /* Wherever a kernel maps x to y, the two may be the same array. */
 typedef struct leat_cpu {
     const char *name;
@@ -144,7 +161,11 @@ typedef struct leat_cpu {
     bool keeps_denormals;           /* a model's choice */
     struct leat_pool *pool;         /* a model's, for TVM's functions to launch on */
 
-    void (*gemm)(const leat_gemm_block *block);
+    /* These need more of the processor than the rest, so leat_cpu_select chooses them. */
+    const struct leat_byte_kernels *bytes;
+    const leat_bf16_kernels *bf16; /* or NULL */
+
+    leat_gemm_fn *gemm;
 
     void (*depthwise)(const leat_window_run *run, const leat_depthwise_filter *filter);
     void (*slide)(const leat_sliding_rows *rows);
@@ -184,6 +205,10 @@ typedef struct leat_cpu {
 
 /* The tables that this machine can run, from the best to the portable one; then NULL. */
 const leat_cpu *leat_cpu_available(size_t index);
+const struct leat_byte_kernels *leat_bytes_available(size_t index);
+
+/* Those that go with a table, if this machine can run them. The portable ones only emulate. */
+const leat_bf16_kernels *leat_bf16_available(const leat_cpu *cpu);
 
 /* Copies the best table that LEAT_ISA allows. An `l2_bytes` of 0 means unknown. */
 leat_status leat_cpu_select(size_t l2_bytes, leat_cpu *cpu, leat_error *error);

@@ -1,23 +1,22 @@
 /* The matrix product. Each panel of B stays in the L2 cache while the rows of A pass it, a register
  * tile at a time. What comes next is fetched a line at a time between the multiply-adds: a burst
- * would fill the core's few miss buffers, and stall the loads of B. */
+ * would fill the core's few miss buffers, and stall the loads of B.
+ *
+ * It only moves the words of A and B. What they hold is known to `vec_dot(a, b, sums)`, which is
+ * defined before this is included. */
 #ifndef LEAT_KERNELS_CPU_GEMM_H
 #define LEAT_KERNELS_CPU_GEMM_H
 
-#include "kernels/cpu/elementwise.h"
+#include "kernels/cpu/activation.h"
 
 #include <stdint.h>
-#include <string.h>
 
 enum {
     /* For each step of the depth. More than one core gets from memory would only stall it. */
     FASTEST_FETCH_BYTES = 32,
 
-    LONE_ROW_PANELS = 4,
-    QUAD = 4
+    LONE_ROW_PANELS = 4
 };
-
-typedef float quad __attribute__((vector_size(QUAD * sizeof(float))));
 
 typedef struct tile {
     vec sums[TILE_ROWS][TILE_VECTORS];
@@ -39,14 +38,6 @@ typedef struct panel {
     uintptr_t next_b;
     size_t next_b_step; /* bytes for each step of the depth */
 } panel;
-
-INLINE void prefetch_to_l1(uintptr_t address) {
-    __builtin_prefetch((const void *)address, 0, 3); /* NOLINT(performance-no-int-to-ptr) */
-}
-
-INLINE void prefetch_to_l2(uintptr_t address) {
-    __builtin_prefetch((const void *)address, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
-}
 
 INLINE size_t lanes_of(tile_shape shape, size_t vector) {
     return vector + 1 < shape.vectors ? LANES : shape.last_lanes;
@@ -79,7 +70,7 @@ INLINE void add_step(tile *t, tile_shape shape, const float *const *a, size_t k,
         weights[v] = vec_load(b + v * LANES, LANES);
 
     FOR_EACH_SUM (r, v, shape)
-        t->sums[r][v] = vec_fma(vec_splat(a[r][k]), weights[v], t->sums[r][v]);
+        t->sums[r][v] = vec_dot(vec_splat(a[r][k]), weights[v], t->sums[r][v]);
 }
 
 INLINE const float *run_of_a(const leat_gemm_block *block, size_t row, size_t tap) {
@@ -200,7 +191,7 @@ static void multiply_lone_row(const leat_gemm_block *block, size_t column) {
     for (size_t k = 0; k < block->depth; k++, b += TILE_COLUMNS) {
         FOR_EACH_SUM (r, v, shape)
             t.sums[r][v] =
-                vec_fma(vec_splat(block->a[k]),
+                vec_dot(vec_splat(block->a[k]),
                         vec_load(b + r * block->panel_stride + v * LANES, LANES), t.sums[r][v]);
     }
 
@@ -280,46 +271,6 @@ static void gemm(const leat_gemm_block *block) {
     }
 }
 
-INLINE void turn_quads(const float *x, size_t x_stride, float *packed) {
-    quad rows[QUAD];
-    UNROLLED
-    for (size_t i = 0; i < QUAD; i++)
-        memcpy(&rows[i], x + i * x_stride, sizeof(quad));
-
-    UNROLLED
-    for (size_t half = 0; half < QUAD; half += 2) {
-        quad top = {rows[0][half], rows[1][half], rows[0][half + 1], rows[1][half + 1]};
-        quad bottom = {rows[2][half], rows[3][half], rows[2][half + 1], rows[3][half + 1]};
-        quad first = {top[0], top[1], bottom[0], bottom[1]};
-        quad second = {top[2], top[3], bottom[2], bottom[3]};
-        memcpy(packed + half * TILE_COLUMNS, &first, sizeof first);
-        memcpy(packed + (half + 1) * TILE_COLUMNS, &second, sizeof second);
-    }
-}
-
-/* Four rows by four steps of the depth at a time, which every set can turn in its registers. */
-static void pack_columns(const float *x, size_t x_stride, size_t count, size_t depth,
-                         float *packed) {
-    size_t turned_count = count / QUAD * QUAD, turned_depth = depth / QUAD * QUAD;
-    if (count < TILE_COLUMNS)
-        memset(packed, 0, depth * TILE_COLUMNS * sizeof *packed);
-
-    for (size_t column = 0; column < turned_count; column += QUAD)
-        for (size_t k = 0; k < turned_depth; k += QUAD)
-            turn_quads(x + column * x_stride + k, x_stride, packed + k * TILE_COLUMNS + column);
-
-    for (size_t column = 0; column < count; column++)
-        for (size_t k = column < turned_count ? turned_depth : 0; k < depth; k++)
-            packed[k * TILE_COLUMNS + column] = x[column * x_stride + k];
-}
-
-static void pack_rows(const float *x, size_t x_stride, size_t count, size_t depth, float *packed) {
-    if (count < TILE_COLUMNS)
-        memset(packed, 0, depth * TILE_COLUMNS * sizeof *packed);
-    for (size_t k = 0; k < depth; k++, x += x_stride, packed += TILE_COLUMNS)
-        FOR_EACH_VECTOR(i, lanes, count, vec_store(packed + i, vec_load(x + i, lanes), lanes));
-}
-
 /* Each sum starts from a volatile and ends in it, so that the compiler can drop none of them. */
 static double peak(size_t rounds) {
     const tile_shape shape = {TILE_ROWS, TILE_VECTORS, LANES};
@@ -331,7 +282,7 @@ static double peak(size_t rounds) {
         t.sums[r][v] = vec_splat(opaque);
     for (size_t round = 0; round < rounds; round++) {
         FOR_EACH_SUM (r, v, shape)
-            t.sums[r][v] = vec_fma(t.sums[r][v], tiny, t.sums[r][v]);
+            t.sums[r][v] = vec_dot(t.sums[r][v], tiny, t.sums[r][v]);
     }
     FOR_EACH_SUM (r, v, shape)
         opaque = vec_sum_of_lanes(t.sums[r][v]);

@@ -1,9 +1,16 @@
-/* Every family of kernels, compiled for the vector header that was included before this. */
+/* Every family of float32 kernels, compiled for the vector header that was included before this. */
 #ifndef LEAT_KERNELS_CPU_KERNELS_H
 #define LEAT_KERNELS_CPU_KERNELS_H
 
+#include "kernels/cpu/vector.h"
+
+INLINE vec vec_dot(vec a, vec b, vec sums) {
+    return vec_fma(a, b, sums);
+}
+
 #include "kernels/cpu/elementwise.h"
 #include "kernels/cpu/gemm.h"
+#include "kernels/cpu/panels.h"
 #include "kernels/cpu/rows.h"
 #include "kernels/cpu/slide.h"
 #include "kernels/cpu/tables.h"

@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 enum {
     /* Small for a server: blocks that are too small cost less than blocks that are too large. */
@@ -27,6 +28,19 @@ static size_t best_table(void) {
     return __builtin_cpu_supports("avx512f") ? 0 : 1;
 }
 
+static const leat_byte_kernels *const BYTE_TABLES[] = {&leat_bytes_avx512, &leat_bytes_avx2,
+                                                       &leat_bytes_portable};
+
+static size_t best_byte_table(void) {
+    size_t best = best_table();
+    return best == 0 && !__builtin_cpu_supports("avx512vnni") ? 1 : best;
+}
+
+static const leat_bf16_kernels *native_bf16(const leat_cpu *cpu) {
+    bool has = strcmp(cpu->name, "avx512") == 0 && __builtin_cpu_supports("avx512bf16");
+    return has ? &leat_bf16_avx512 : NULL;
+}
+
 #else
 
 static const leat_cpu *const TABLES[] = {
@@ -39,11 +53,39 @@ static size_t best_table(void) {
     return 0;
 }
 
+static const leat_byte_kernels *const BYTE_TABLES[] = {
+#if defined(__aarch64__)
+    &leat_bytes_neon,
+#endif
+    &leat_bytes_portable};
+
+static size_t best_byte_table(void) {
+#if defined(__aarch64__)
+    return getauxval(AT_HWCAP) & HWCAP_ASIMDDP ? 0 : 1;
+#else
+    return 0;
+#endif
+}
+
+static const leat_bf16_kernels *native_bf16(const leat_cpu *cpu) {
+    (void)cpu;
+    return NULL;
+}
+
 #endif
 
 const leat_cpu *leat_cpu_available(size_t index) {
     size_t best = best_table();
     return index < LEAT_COUNT_OF(TABLES) - best ? TABLES[best + index] : NULL;
+}
+
+const leat_byte_kernels *leat_bytes_available(size_t index) {
+    size_t best = best_byte_table();
+    return index < LEAT_COUNT_OF(BYTE_TABLES) - best ? BYTE_TABLES[best + index] : NULL;
+}
+
+const leat_bf16_kernels *leat_bf16_available(const leat_cpu *cpu) {
+    return strcmp(cpu->name, leat_cpu_portable.name) == 0 ? &leat_bf16_portable : native_bf16(cpu);
 }
 
 /* The count of SET_NAMES for a word that is not one of them. */
@@ -65,7 +107,17 @@ leat_status leat_cpu_select(size_t l2_bytes, leat_cpu *cpu, leat_error *error) {
     while (index + 1 < LEAT_COUNT_OF(TABLES) && place_of(TABLES[index]->name) < cap)
         index++;
 
+    size_t byte_index = best_byte_table();
+    while (byte_index + 1 < LEAT_COUNT_OF(BYTE_TABLES) &&
+           place_of(BYTE_TABLES[byte_index]->name) < cap)
+        byte_index++;
+
     *cpu = *TABLES[index];
+    cpu->bytes = BYTE_TABLES[byte_index];
+
+    /* Emulation is slower than float32, so it is only for those who ask for it by name. */
+    if (TABLES[index] != &leat_cpu_portable || cap == place_of(cpu->name))
+        cpu->bf16 = leat_bf16_available(cpu);
     cpu->l2_bytes = l2_bytes ? l2_bytes : ASSUMED_L2_BYTES;
     return LEAT_OK;
 }

@@ -2,11 +2,19 @@
 #ifndef LEAT_KERNELS_CPU_TABLES_H
 #define LEAT_KERNELS_CPU_TABLES_H
 
-#include "kernels/cpu/cpu.h"
+#include "kernels/cpu/bytes.h"
 
 extern const leat_cpu leat_cpu_avx512;
 extern const leat_cpu leat_cpu_avx2;
 extern const leat_cpu leat_cpu_neon;
 extern const leat_cpu leat_cpu_portable;
+
+extern const leat_byte_kernels leat_bytes_avx512;
+extern const leat_byte_kernels leat_bytes_avx2;
+extern const leat_byte_kernels leat_bytes_neon;
+extern const leat_byte_kernels leat_bytes_portable;
+
+extern const leat_bf16_kernels leat_bf16_avx512;
+extern const leat_bf16_kernels leat_bf16_portable;
 
 #endif

@@ -16,6 +16,8 @@ enum {
     TILE_COLUMNS = TILE_VECTORS * LANES
 };
 
+_Static_assert((int)TILE_COLUMNS <= LEAT_WIDEST_PANEL, "callers size their buffers by it");
+
 /* NOLINTBEGIN(readability-redundant-declaration): each set's definitions are checked by these. */
 
 INLINE vec vec_splat(float x);
@@ -48,6 +50,15 @@ INLINE float vec_sum_of_lanes(vec x);
 INLINE float vec_max_of_lanes(vec x);
 
 /* NOLINTEND(readability-redundant-declaration) */
+
+/* Addresses are numbers here, since a fetch may overshoot its array. */
+INLINE void prefetch_to_l1(uintptr_t address) {
+    __builtin_prefetch((const void *)address, 0, 3); /* NOLINT(performance-no-int-to-ptr) */
+}
+
+INLINE void prefetch_to_l2(uintptr_t address) {
+    __builtin_prefetch((const void *)address, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+}
 
 INLINE vec vec_clamp(vec x, float low, float high) {
     return vec_min(vec_splat(high), vec_max(vec_splat(low), x));

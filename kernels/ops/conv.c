@@ -50,14 +50,14 @@ static leat_status expect_channels(leat_inference *node, leat_dim channels) {
     leat_dim per_group = weights->dims[1];
     leat_dim expected = leat_dim_mul(per_group, leat_dim_of(params->groups));
     bool overflows = leat_dim_is_number(per_group) && !leat_dim_is_number(expected);
-    if (overflows || leat_dim_differs(channels, expected))
+    if (overflows || leat_dim_differs(channels, leat_stored_depth(node, expected)))
         return LEAT_REFUSE(node, "input 0 has %s channels; expected %s, for weights of shape %s",
                            leat_dim_phrase(channels).chars, leat_dim_phrase(expected).chars,
                            leat_shape_phrase(weights).chars);
     return LEAT_OK;
 }
 
-static leat_status convolved_shape(leat_inference *node) {
+leat_status leat_conv_shape(leat_inference *node) {
     const leat_conv_params *params = node->params;
     const leat_type *x = node->inputs[LEAT_PRODUCT_X];
     const leat_type *weights = node->inputs[LEAT_PRODUCT_WEIGHTS];
@@ -75,7 +75,7 @@ static leat_status shape(leat_inference *node) {
     LEAT_TRY(leat_expect_dtype(node, LEAT_PRODUCT_X, LEAT_FLOATS));
     LEAT_TRY(leat_expect_same_dtype(node, LEAT_PRODUCT_WEIGHTS, LEAT_PRODUCT_X));
     LEAT_TRY(leat_expect_same_dtype(node, LEAT_PRODUCT_BIAS, LEAT_PRODUCT_X));
-    LEAT_TRY(convolved_shape(node));
+    LEAT_TRY(leat_conv_shape(node));
     return leat_expect_per_column(node, LEAT_PRODUCT_BIAS, node->outputs[0].dims[1]);
 }
 
@@ -85,7 +85,7 @@ static leat_status shape_deformed(leat_inference *node) {
     LEAT_TRY(leat_expect_dtype(node, LEAT_PRODUCT_X, LEAT_FLOATS));
     for (size_t i = LEAT_PRODUCT_WEIGHTS; i < node->input_count; i++)
         LEAT_TRY(leat_expect_same_dtype(node, i, LEAT_PRODUCT_X));
-    LEAT_TRY(convolved_shape(node));
+    LEAT_TRY(leat_conv_shape(node));
     if (x->rank != 4)
         return LEAT_FAIL(node->error, LEAT_UNSUPPORTED,
                          "it has %d spatial axes; only 2 are supported", x->rank - 2);
@@ -102,7 +102,7 @@ static leat_status shape_deformed(leat_inference *node) {
 }
 
 static leat_status shape_channels_last(leat_inference *node) {
-    LEAT_TRY(convolved_shape(node));
+    LEAT_TRY(leat_conv_shape(node));
     return leat_expect_fused_inputs(node);
 }
 
@@ -111,14 +111,16 @@ static leat_status shape_expanded(leat_inference *node) {
     const leat_conv_params *params = node->params;
     const leat_type *x = node->inputs[LEAT_PRODUCT_X],
                     *weights = node->inputs[LEAT_PRODUCT_WEIGHTS];
+    LEAT_TRY(leat_expect_fused_x(node));
     LEAT_TRY(leat_expect_images(node, &params->window));
 
     leat_dim channels = x->dims[x->rank - 1],
              expected = node->inputs[LEAT_EXPANSION_WEIGHTS]->dims[1];
-    if (leat_dim_differs(channels, expected))
+    if (leat_dim_differs(channels, leat_stored_depth(node, expected)))
         return LEAT_REFUSE(node, "input 0 has %s channels; expected %s",
                            leat_dim_phrase(channels).chars, leat_dim_phrase(expected).chars);
     LEAT_TRY(leat_window_shape(node, &params->window, &weights->dims[2]));
+    node->outputs[0].dtype = LEAT_FLOAT32;
     node->outputs[0].dims[x->rank - 1] = weights->dims[0];
     return LEAT_OK;
 }

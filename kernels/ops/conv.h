@@ -68,6 +68,9 @@ void leat_depthwise_pack(const leat_call *call, float *packed);
 leat_status leat_expect_groups(leat_inference *node, leat_dim count, const char *what,
                                int64_t groups);
 
+/* Checks the shapes of x and the weights, and gives output 0 its own and the dtype of x. */
+leat_status leat_conv_shape(leat_inference *node);
+
 /* The steps of every convolution's descriptor. Its variant, if it has one, is its method. */
 leat_status leat_conv_configure(leat_config *config);
 int leat_conv_records(const leat_inference *node, size_t input, int axis);

@@ -88,8 +88,12 @@ static const float *const *find_runs(const void *context, leat_span rows, leat_s
     return finder->runs;
 }
 
+static leat_product_size size_of(const leat_call *call) {
+    return leat_fused_size(call, leat_conv_size(call));
+}
+
 static row_finder finder_of(const leat_call *call) {
-    leat_product_size size = leat_conv_size(call);
+    leat_product_size size = size_of(call);
     row_finder finder = {
         .window = leat_conv_window(call),
         .x = leat_fused_input(call, LEAT_PRODUCT_X),
@@ -116,7 +120,7 @@ static bool is_matrix(const row_finder *finder) {
 
 /* Merging taps leaves the packed weights, and the order of each sum, as they were. */
 static leat_product product_of(const leat_call *call, const row_finder *finder) {
-    leat_product_size size = leat_conv_size(call);
+    leat_product_size size = size_of(call);
     size.taps /= finder->run_pixels;
     size.depth *= finder->run_pixels;
 
@@ -140,13 +144,13 @@ static size_t scratch_bytes(const leat_call *call) {
 }
 
 static size_t packed_bytes(const leat_call *call) {
-    return leat_product_packed_bytes(call->cpu, leat_conv_size(call));
+    return leat_product_packed_bytes(call->cpu, size_of(call));
 }
 
 static void pack(const leat_call *call, float *packed) {
     leat_product_size size = leat_conv_size(call);
     leat_weights weights = leat_fused_weights(call, size.taps, size.depth * size.taps);
-    leat_product_pack(call->cpu, size, &weights, packed);
+    leat_product_pack(call->cpu, size_of(call), &weights, packed);
 }
 
 static size_t tiles(const leat_call *call) {

@@ -22,13 +22,18 @@ static size_t band_count(const leat_call *call, const banding *bands) {
     return (size_t)call->outputs[0]->dims[0] * bands->count;
 }
 
+/* An expansion's input may be of bfloat16s. */
+static size_t pixel_words(const leat_array *x) {
+    return (size_t)x->dims[3] * leat_dtype_size(x->dtype) / sizeof(float);
+}
+
 /* With all channels, and the whole image of x as its input. */
 static leat_sliding_rows rows_of(const leat_call *call, const banding *bands, size_t band) {
     const leat_conv_params *params = call->params;
     const leat_window_axis *down = &bands->window.axes[0], *across = &bands->window.axes[1];
     const leat_array *x = call->inputs[LEAT_PRODUCT_X], *y = call->outputs[0];
     size_t image = band / bands->count, row = band % bands->count * bands->rows;
-    size_t channels = (size_t)params->groups, x_channels = (size_t)x->dims[3];
+    size_t channels = (size_t)params->groups, x_channels = pixel_words(x);
 
     return (leat_sliding_rows){
         .side = (size_t)down->kernel,
@@ -91,7 +96,8 @@ const leat_conv_method leat_conv_sliding = {no_scratch, filter_bytes, pack_filte
 
 static leat_product_size expansion_size(const leat_call *call) {
     const int64_t *dims = call->inputs[LEAT_EXPANSION_WEIGHTS]->dims;
-    return (leat_product_size){1, (size_t)dims[0], 1, (size_t)dims[1]};
+    return leat_fused_size(call,
+                           (leat_product_size){1, (size_t)dims[0], 1, .depth = (size_t)dims[1]});
 }
 
 static size_t expansion_offset(const leat_call *call) {
@@ -105,7 +111,8 @@ static size_t expanded_bytes(const leat_call *call) {
 
 static void pack_expanded(const leat_call *call, float *packed) {
     leat_product_size size = expansion_size(call);
-    leat_weights weights = {{leat_fused_input(call, LEAT_EXPANSION_WEIGHTS), 1, size.depth},
+    size_t channels = (size_t)call->inputs[LEAT_EXPANSION_WEIGHTS]->dims[1];
+    leat_weights weights = {{leat_fused_input(call, LEAT_EXPANSION_WEIGHTS), 1, channels},
                             leat_fused_input(call, LEAT_EXPANSION_SCALE),
                             leat_fused_input(call, LEAT_EXPANSION_BIAS)};
     pack_filters(call, packed);
@@ -117,7 +124,7 @@ static banding expanded_bands(const leat_call *call) {
     const leat_array *x = call->inputs[LEAT_PRODUCT_X];
     leat_window_axis down = leat_conv_window(call).axes[0];
     size_t line_bytes =
-        (size_t)x->dims[2] * ((size_t)x->dims[3] + call->cpu->gemm_columns) * sizeof(float);
+        (size_t)x->dims[2] * (pixel_words(x) + call->cpu->gemm_columns) * sizeof(float);
     size_t lines =
         call->cpu->l2_bytes / 100 * LEAT_EXPANSION_L2_PERCENT / leat_max_size(line_bytes, 1);
     size_t least_lines = LEAT_LINES_PER_SHARED_LINE * (size_t)(down.kernel - down.stride);
@@ -157,10 +164,11 @@ static void run_panel(const leat_call *call, leat_sliding_rows rows, size_t pane
     const float *b = biases + panel_count(call) * width + channel * depth;
 
     rows.channels = leat_min_size(width, rows.channels - channel);
-    call->cpu->gemm(&(leat_gemm_block){rows.input_height * rows.input_width, rows.channels, 1,
-                                       depth, .a = rows.input, .a_stride = depth, .b = b,
-                                       .next_b = b + width * depth, .c = scratch, .c_stride = width,
-                                       .bias = biases + channel, .activation = params->expansion});
+    leat_gemm_fn *gemm = leat_gemm_for(call->cpu, expansion_size(call));
+    gemm(&(leat_gemm_block){rows.input_height * rows.input_width, rows.channels, 1, depth,
+                            .a = rows.input, .a_stride = depth, .b = b, .next_b = b + width * depth,
+                            .c = scratch, .c_stride = width, .bias = biases + channel,
+                            .activation = params->expansion});
     rows.input = scratch;
     rows.input_step = width;
     rows.output += channel;

@@ -1,33 +1,34 @@
 /* Dense: rows times packed weights, with a fused epilogue. */
-#include "kernels/ops/epilogue.h"
+#include "kernels/ops/dense.h"
+
 #include "kernels/registry.h"
 #include "kernels/rules.h"
 
-typedef struct dense_params {
-    leat_epilogue epilogue;
-    int depth_axis; /* of the weights */
-} dense_params;
-
-static leat_status configure(leat_config *config) {
-    dense_params *params = config->params;
+leat_status leat_dense_configure(leat_config *config) {
+    leat_dense_params *params = config->params;
     params->depth_axis = leat_config_int(config, "transB", 0) != 0;
     return LEAT_OK;
 }
 
-static leat_status shape(leat_inference *node) {
-    const dense_params *params = node->params;
+leat_status leat_dense_shape(leat_inference *node) {
+    const leat_dense_params *params = node->params;
     LEAT_TRY(leat_expect_rank(node, LEAT_PRODUCT_X, 1, LEAT_MAX_RANK));
     LEAT_TRY(leat_expect_rank(node, LEAT_PRODUCT_WEIGHTS, 2, 2));
 
     const leat_type *x = node->inputs[LEAT_PRODUCT_X];
     const leat_type *weights = node->inputs[LEAT_PRODUCT_WEIGHTS];
-    leat_dim depth = weights->dims[params->depth_axis];
+    leat_dim depth = leat_stored_depth(node, weights->dims[params->depth_axis]);
     if (leat_dim_differs(x->dims[x->rank - 1], depth))
         return LEAT_REFUSE(node, "input 0 has shape %s; expected a last axis of %s",
                            leat_shape_phrase(x).chars, leat_dim_phrase(depth).chars);
 
     leat_output_like(node, LEAT_PRODUCT_X);
     node->outputs[0].dims[x->rank - 1] = weights->dims[1 - params->depth_axis];
+    return LEAT_OK;
+}
+
+static leat_status shape(leat_inference *node) {
+    LEAT_TRY(leat_dense_shape(node));
     return leat_expect_fused_inputs(node);
 }
 
@@ -35,8 +36,8 @@ static int records(const leat_inference *node, size_t input, int axis) {
     return axis < node->outputs[0].rank - 1 ? leat_fused_records(node, input, axis) : LEAT_MIXES;
 }
 
-static leat_product_size size_of(const leat_call *call) {
-    const dense_params *params = call->params;
+leat_product_size leat_dense_size(const leat_call *call) {
+    const leat_dense_params *params = call->params;
     const int64_t *dims = call->inputs[LEAT_PRODUCT_WEIGHTS]->dims;
     return (leat_product_size){
         .groups = 1,
@@ -46,13 +47,17 @@ static leat_product_size size_of(const leat_call *call) {
     };
 }
 
+static leat_product_size size_of(const leat_call *call) {
+    return leat_fused_size(call, leat_dense_size(call));
+}
+
 static size_t packed_bytes(const leat_call *call) {
     return leat_product_packed_bytes(call->cpu, size_of(call));
 }
 
 static leat_weights weights_of(const leat_call *call) {
-    const dense_params *params = call->params;
-    leat_product_size size = size_of(call);
+    const leat_dense_params *params = call->params;
+    leat_product_size size = leat_dense_size(call);
     return params->depth_axis == 0 ? leat_fused_weights(call, size.columns, 1)
                                    : leat_fused_weights(call, 1, size.depth);
 }
@@ -77,7 +82,7 @@ static leat_status run(const leat_call *call, const leat_work *work) {
 /* ---- JoinedDense. Each part's inputs lie as a Dense's do, further along. ---- */
 
 static leat_status joined_shape(leat_inference *node) {
-    const dense_params *params = node->params;
+    const leat_dense_params *params = node->params;
     leat_inference first = *node;
     first.input_count = LEAT_PRODUCT_WEIGHTS + 1;
     LEAT_TRY(shape(&first));
@@ -150,8 +155,8 @@ const leat_op leat_dense_ops[] = {
         .max_inputs = LEAT_PRODUCT_INPUT_COUNT,
         .facts = LEAT_OP_PURE | LEAT_OP_ROW_WISE,
         .packed_inputs = LEAT_FUSED_PACKED_INPUTS,
-        .params_bytes = sizeof(dense_params),
-        .configure = configure,
+        .params_bytes = sizeof(leat_dense_params),
+        .configure = leat_dense_configure,
         .shape = shape,
         .records = records,
         .packed_bytes = packed_bytes,
@@ -166,7 +171,7 @@ const leat_op leat_dense_ops[] = {
         .max_inputs = 1 + LEAT_MOST_JOINED_PARTS * LEAT_JOINED_PART_INPUTS,
         .facts = LEAT_OP_PURE | LEAT_OP_ROW_WISE,
         .packed_inputs = ~LEAT_INPUT(LEAT_PRODUCT_X),
-        .params_bytes = sizeof(dense_params),
+        .params_bytes = sizeof(leat_dense_params),
         .shape = joined_shape,
         .records = joined_records,
         .packed_bytes = joined_packed_bytes,

@@ -7,14 +7,27 @@ leat_status leat_expect_per_column(leat_inference *node, size_t input, leat_dim 
     return leat_expect_shape(node, input, &vector);
 }
 
+leat_status leat_expect_fused_x(leat_inference *node) {
+    const leat_epilogue *epilogue = node->params;
+    return leat_expect_dtype(node, LEAT_PRODUCT_X,
+                             LEAT_ONLY(epilogue->is_bf16 ? LEAT_BFLOAT16 : LEAT_FLOAT32));
+}
+
 leat_status leat_expect_fused_inputs(leat_inference *node) {
-    for (size_t input = 0; input < LEAT_PRODUCT_INPUT_COUNT; input++)
+    LEAT_TRY(leat_expect_fused_x(node));
+    for (size_t input = LEAT_PRODUCT_WEIGHTS; input < LEAT_PRODUCT_INPUT_COUNT; input++)
         LEAT_TRY(leat_expect_dtype(node, input, LEAT_ONLY(LEAT_FLOAT32)));
 
-    const leat_type *y = &node->outputs[0];
+    leat_type *y = &node->outputs[0];
+    y->dtype = LEAT_FLOAT32;
     LEAT_TRY(leat_expect_per_column(node, LEAT_PRODUCT_BIAS, y->dims[y->rank - 1]));
     LEAT_TRY(leat_expect_per_column(node, LEAT_PRODUCT_SCALE, y->dims[y->rank - 1]));
     return leat_expect_shape(node, LEAT_PRODUCT_RESIDUAL, y);
+}
+
+leat_dim leat_stored_depth(const leat_inference *node, leat_dim depth) {
+    const leat_epilogue *epilogue = node->params;
+    return epilogue->is_bf16 ? leat_dim_of(depth.number + depth.number % 2) : depth;
 }
 
 int leat_fused_records(const leat_inference *node, size_t input, int axis) {
@@ -38,6 +51,14 @@ leat_weights leat_fused_weights(const leat_call *call, size_t row_stride, size_t
         .scale = leat_fused_input(call, LEAT_PRODUCT_SCALE),
         .bias = leat_fused_input(call, LEAT_PRODUCT_BIAS),
     };
+}
+
+leat_product_size leat_fused_size(const leat_call *call, leat_product_size size) {
+    if (((const leat_epilogue *)call->params)->is_bf16) {
+        size.bf16_depth = size.depth;
+        size.depth = leat_divide_up(size.depth, 2);
+    }
+    return size;
 }
 
 leat_product leat_fused_product(const leat_call *call, leat_product_size size) {

@@ -10,10 +10,16 @@ enum {
                                LEAT_INPUT(LEAT_PRODUCT_SCALE)
 };
 
+/* Checks its dtype. */
+leat_status leat_expect_fused_x(leat_inference *node);
+
 /* Call these once output 0 has its shape. The first checks an optional bias or scale; the second,
  * all but the shapes of x and the weights. */
 leat_status leat_expect_per_column(leat_inference *node, size_t input, leat_dim columns);
 leat_status leat_expect_fused_inputs(leat_inference *node);
+
+/* The last axis of x, for weights of that depth. */
+leat_dim leat_stored_depth(const leat_inference *node, leat_dim depth);
 
 /* The `records` rule, for an axis that the product itself keeps apart. */
 int leat_fused_records(const leat_inference *node, size_t input, int axis);
@@ -22,6 +28,9 @@ int leat_fused_records(const leat_inference *node, size_t input, int axis);
 const float *leat_fused_input(const leat_call *call, size_t input);
 
 leat_weights leat_fused_weights(const leat_call *call, size_t row_stride, size_t column_stride);
+
+/* The size as it is packed and multiplied, given that of the weights. */
+leat_product_size leat_fused_size(const leat_call *call, leat_product_size size);
 
 /* The product of the packed weights and x, taken as a matrix. */
 leat_product leat_fused_product(const leat_call *call, leat_product_size size);

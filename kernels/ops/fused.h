@@ -1,8 +1,9 @@
-/* Leat's own operators, which passes put in the place of ONNX's. All are float32. */
+/* Leat's own operators, which passes put in the place of ONNX's. They are float32 unless it
+ * is said otherwise; those for bytes are in integer/integer.h. */
 #ifndef LEAT_KERNELS_OPS_FUSED_H
 #define LEAT_KERNELS_OPS_FUSED_H
 
-#include "kernels/cpu/cpu.h"
+#include "kernels/cpu/bytes.h"
 
 /* Dense and ChannelsLastConv compute activation(product(x, weights) * scale + bias + residual).
  * Weights, scale and bias are packed; scale and bias are vectors with an element for each output
@@ -19,7 +20,15 @@ enum leat_product_input {
 /* The params of both start with this, which `configure` leaves zeroed for a pass to set. */
 typedef struct leat_epilogue {
     leat_activation activation;
+    bool is_bf16; /* x is from a Narrow; the weights are narrowed as they are packed */
+
+    /* Of a product of bytes: see leat_byte_output. */
+    leat_dtype result;
+    leat_terms result_terms;
 } leat_epilogue;
+
+/* Narrow: float32 to bfloat16, with a zero after each row of an odd length. Its params are the
+ * int64_t length that rows must have. */
 
 /* Dense: x is [..., K], of rank 1 or more, and the weights are [K, N], or [N, K] with the attribute
  * transB.

@@ -110,7 +110,7 @@ static leat_status find_value_width(leat_inference *node, leat_dim *width) {
     return LEAT_OK;
 }
 
-static leat_status shape_projecting(leat_inference *node) {
+leat_status leat_shape_projecting(leat_inference *node) {
     if (node->input_count > LEAT_PROJECTING_INPUT_COUNT ||
         leat_rule_setting(node, "past_present_share_buffer"))
         return refuse_feature(node, "a cache that is written in place");
@@ -236,46 +236,39 @@ static leat_status shape_fused_conv(leat_inference *node) {
 
 /* ---- Descriptors ---- */
 
-#define MICROSOFT(...) .domain = LEAT_MICROSOFT_DOMAIN, LEAT_COMPOSITE(__VA_ARGS__)
-
 #define EPSILON LEAT_FLOAT_SETTING("epsilon", 1e-12f)
-#define TRANSPOSES LEAT_INT_SETTING("transA", 0), LEAT_INT_SETTING("transB", 0)
-#define HEADS                                                                                      \
-    LEAT_INT_SETTING("num_heads", 0), LEAT_INT_SETTING("unidirectional", 0),                       \
-        LEAT_FLOAT_SETTING("scale", 0), LEAT_FLOAT_SETTING("mask_filter_value", -10000)
 
 const leat_op leat_microsoft_ops[] = {
-    {"Gelu", MICROSOFT(leat_shape_like_first, 1, 1, LEAT_NO_SETTINGS)},
-    {"BiasGelu", MICROSOFT(shape_biased, 2, 2, LEAT_NO_SETTINGS)},
-    {"FastGelu", MICROSOFT(shape_biased, 1, 2, LEAT_NO_SETTINGS)},
-    {"QuickGelu", MICROSOFT(leat_shape_like_first, 1, 1, LEAT_FLOAT_SETTING("alpha", 1.702f))},
+    {"Gelu", LEAT_MICROSOFT(leat_shape_like_first, 1, 1, LEAT_NO_SETTINGS)},
+    {"BiasGelu", LEAT_MICROSOFT(shape_biased, 2, 2, LEAT_NO_SETTINGS)},
+    {"FastGelu", LEAT_MICROSOFT(shape_biased, 1, 2, LEAT_NO_SETTINGS)},
+    {"QuickGelu", LEAT_MICROSOFT(leat_shape_like_first, 1, 1, LEAT_FLOAT_SETTING("alpha", 1.702f))},
 
     {"SkipLayerNormalization", .max_outputs = LEAT_SKIP_OUTPUT_COUNT,
-     MICROSOFT(shape_skip_norm, 3, 5, EPSILON)},
+     LEAT_MICROSOFT(shape_skip_norm, 3, 5, EPSILON)},
     {"SkipSimplifiedLayerNormalization", .max_outputs = LEAT_SKIP_OUTPUT_COUNT,
-     MICROSOFT(shape_skip_norm, 3, 4, EPSILON)},
+     LEAT_MICROSOFT(shape_skip_norm, 3, 4, EPSILON)},
     {"EmbedLayerNormalization", .max_outputs = 3,
-     MICROSOFT(shape_embed, 1, LEAT_EMBED_INPUT_COUNT, EPSILON,
-               LEAT_INT_SETTING("mask_index_type", 1))},
+     LEAT_MICROSOFT(shape_embed, 1, LEAT_EMBED_INPUT_COUNT, EPSILON,
+                    LEAT_INT_SETTING("mask_index_type", 1))},
 
     {"Attention", .max_outputs = 2,
-     MICROSOFT(shape_projecting, 2, LEAT_PROJECTING_INPUT_COUNT + 1, HEADS,
-               LEAT_INTS_SETTING("qkv_hidden_sizes"), LEAT_INT_SETTING("do_rotary", 0),
-               LEAT_INT_SETTING("rotary_embedding_dim", 0),
-               LEAT_INT_SETTING("past_present_share_buffer", 0))},
+     LEAT_MICROSOFT(leat_shape_projecting, 2, LEAT_PROJECTING_INPUT_COUNT + 1,
+                    LEAT_PROJECTING_SETTINGS)},
     {"MultiHeadAttention", .max_outputs = LEAT_ATTENTION_OUTPUT_COUNT,
-     MICROSOFT(shape_multi_head, 1, LEAT_MULTI_HEAD_INPUT_COUNT + 2, HEADS)},
+     LEAT_MICROSOFT(shape_multi_head, 1, LEAT_MULTI_HEAD_INPUT_COUNT + 2, LEAT_HEAD_SETTINGS)},
 
     {"FusedMatMul",
-     MICROSOFT(shape_fused_matmul, 2, 2, TRANSPOSES, LEAT_FLOAT_SETTING("alpha", 1),
-               LEAT_INT_SETTING("transBatchA", 0), LEAT_INT_SETTING("transBatchB", 0))},
+     LEAT_MICROSOFT(shape_fused_matmul, 2, 2, LEAT_TRANSPOSES, LEAT_FLOAT_SETTING("alpha", 1),
+                    LEAT_INT_SETTING("transBatchA", 0), LEAT_INT_SETTING("transBatchB", 0))},
     {"FusedGemm",
-     MICROSOFT(shape_fused_gemm, 2, 3, TRANSPOSES, LEAT_FLOAT_SETTING("alpha", 1),
-               LEAT_FLOAT_SETTING("beta", 1), LEAT_STRING_SETTING("activation", ""),
-               LEAT_FLOAT_SETTING("activation_alpha", 0), LEAT_FLOAT_SETTING("activation_beta", 0),
-               LEAT_FLOAT_SETTING("activation_gamma", 0))},
-    {"FusedConv",
-     MICROSOFT(shape_fused_conv, 2, 4, LEAT_CONV_SETTINGS, LEAT_STRING_SETTING("activation", ""),
-               {"activation_params", LEAT_ATTRIBUTE_FLOATS, .floats = {0}})},
+     LEAT_MICROSOFT(shape_fused_gemm, 2, 3, LEAT_TRANSPOSES, LEAT_FLOAT_SETTING("alpha", 1),
+                    LEAT_FLOAT_SETTING("beta", 1), LEAT_STRING_SETTING("activation", ""),
+                    LEAT_FLOAT_SETTING("activation_alpha", 0),
+                    LEAT_FLOAT_SETTING("activation_beta", 0),
+                    LEAT_FLOAT_SETTING("activation_gamma", 0))},
+    {"FusedConv", LEAT_MICROSOFT(shape_fused_conv, 2, 4, LEAT_CONV_SETTINGS,
+                                 LEAT_STRING_SETTING("activation", ""),
+                                 {"activation_params", LEAT_ATTRIBUTE_FLOATS, .floats = {0}})},
     {0},
 };

@@ -47,6 +47,62 @@ enum leat_skip_norm_output {
     LEAT_SKIP_OUTPUT_COUNT
 };
 
+/* DynamicQuantizeMatMul, after its A. */
+enum leat_dynamic_matmul_input {
+    LEAT_DYNAMIC_B = 1,
+    LEAT_DYNAMIC_B_SCALE,
+    LEAT_DYNAMIC_B_ZERO,
+    LEAT_DYNAMIC_BIAS
+};
+
+/* MatMulIntegerToFloat. */
+enum leat_to_float_input {
+    LEAT_TO_FLOAT_A,
+    LEAT_TO_FLOAT_B,
+    LEAT_TO_FLOAT_A_SCALE,
+    LEAT_TO_FLOAT_B_SCALE,
+    LEAT_TO_FLOAT_A_ZERO,
+    LEAT_TO_FLOAT_B_ZERO,
+    LEAT_TO_FLOAT_BIAS
+};
+
+/* QAttention, after the first three of Attention. */
+enum leat_qattention_input {
+    LEAT_QATTENTION_X_SCALE = LEAT_PROJECTING_BIAS + 1,
+    LEAT_QATTENTION_WEIGHT_SCALE,
+    LEAT_QATTENTION_MASK,
+    LEAT_QATTENTION_X_ZERO,
+    LEAT_QATTENTION_WEIGHT_ZERO,
+    LEAT_QATTENTION_PAST
+};
+
+/* QGemm, after two operands of three inputs each. */
+enum leat_qgemm_input {
+    LEAT_QGEMM_C = 6,
+    LEAT_QGEMM_Y_SCALE,
+    LEAT_QGEMM_Y_ZERO
+};
+
+/* MatMulNBits, after the first four of BlockDense. */
+enum leat_few_bits_input {
+    LEAT_FEW_BITS_ORDER = 4,
+    LEAT_FEW_BITS_BIAS
+};
+
+#define LEAT_MICROSOFT(...) .domain = LEAT_MICROSOFT_DOMAIN, LEAT_COMPOSITE(__VA_ARGS__)
+
+#define LEAT_TRANSPOSES LEAT_INT_SETTING("transA", 0), LEAT_INT_SETTING("transB", 0)
+#define LEAT_HEAD_SETTINGS                                                                         \
+    LEAT_INT_SETTING("num_heads", 0), LEAT_INT_SETTING("unidirectional", 0),                       \
+        LEAT_FLOAT_SETTING("scale", 0), LEAT_FLOAT_SETTING("mask_filter_value", -10000)
+#define LEAT_PROJECTING_SETTINGS                                                                   \
+    LEAT_HEAD_SETTINGS, LEAT_INTS_SETTING("qkv_hidden_sizes"), LEAT_INT_SETTING("do_rotary", 0),   \
+        LEAT_INT_SETTING("rotary_embedding_dim", 0),                                               \
+        LEAT_INT_SETTING("past_present_share_buffer", 0)
+
+/* The shape rule of Attention. */
+leat_status leat_shape_projecting(leat_inference *node);
+
 /* How FusedMatMul transposes that operand, which has this rank, before multiplying. */
 void leat_fused_matmul_perm(const void *params, size_t input, int rank,
                             int64_t perm[LEAT_MAX_RANK]);

@@ -17,7 +17,7 @@ typedef struct pool_kind {
 } pool_kind;
 
 typedef struct pool_params {
-    leat_window_params window; /* first, where device kernels look for it */
+    leat_window_params window; /* first, where device kernels and passes look for it */
     bool average;
     int64_t power; /* of a norm; otherwise 0 */
     bool counts_padding;
@@ -52,9 +52,10 @@ static leat_status configure(leat_config *config) {
 
 static leat_status shape(leat_inference *node) {
     const pool_params *params = node->params;
-    leat_dtypes bytes = LEAT_ONLY(LEAT_INT8) | LEAT_ONLY(LEAT_UINT8);
     bool takes_bytes = !params->average && !params->window.global;
-    LEAT_TRY(leat_expect_dtype(node, 0, LEAT_FLOATS | (takes_bytes ? bytes : 0)));
+    leat_dtypes plain = LEAT_FLOATS | (takes_bytes ? LEAT_BYTES : 0);
+    LEAT_TRY(
+        leat_expect_dtype(node, 0, params->window.channels_last ? LEAT_ONLY(LEAT_FLOAT32) : plain));
     LEAT_TRY(leat_expect_images(node, &params->window));
     LEAT_TRY(leat_window_shape(node, &params->window, NULL));
 

@@ -9,20 +9,6 @@ typedef struct block {
     leat_span rows, panels, taps, depth;
 } block;
 
-static size_t length(leat_span span) {
-    return span.end - span.begin;
-}
-
-/* The first `step` items of [begin, end), or all of them. */
-static leat_span take(size_t begin, size_t step, size_t end) {
-    return (leat_span){begin, leat_min_size(begin + step, end)};
-}
-
-/* The step that cuts `total` into as few pieces as `most` does, but nearly equal ones. */
-static size_t even_step(size_t total, size_t most) {
-    return total <= most ? total : leat_divide_up(total, leat_divide_up(total, most));
-}
-
 static size_t panels_per_group(const leat_cpu *cpu, leat_product_size size) {
     return leat_divide_up(size.columns, cpu->gemm_columns);
 }
@@ -36,7 +22,8 @@ static leat_span columns_of(const leat_cpu *cpu, leat_product_size size, leat_sp
     size_t per_group = panels_per_group(cpu, size);
     size_t group_start = panels.begin / per_group * size.columns;
     size_t begin = group_start + panels.begin % per_group * cpu->gemm_columns;
-    return take(begin, length(panels) * cpu->gemm_columns, group_start + size.columns);
+    return leat_span_from(begin, leat_span_length(panels) * cpu->gemm_columns,
+                          group_start + size.columns);
 }
 
 /* Packing. The bias comes first, a panel's width at a time, and then the panels. */
@@ -56,23 +43,43 @@ static void copy_strided(float *to, const float *from, size_t stride, size_t cou
 static float *pack_rows(const leat_cpu *cpu, const leat_weights *weights, leat_span columns,
                         size_t tap, leat_span depth, float *to) {
     const leat_matrix *b = &weights->first_tap;
-    size_t count = length(columns);
+    size_t count = leat_span_length(columns);
     const float *from =
         b->data + tap + depth.begin * b->row_stride + columns.begin * b->column_stride;
     if (b->column_stride == 1) {
-        cpu->pack_rows(from, b->row_stride, count, length(depth), to);
+        cpu->pack_rows(from, b->row_stride, count, leat_span_length(depth), to);
     } else if (b->row_stride == 1) {
-        cpu->pack_columns(from, b->column_stride, count, length(depth), to);
+        cpu->pack_columns(from, b->column_stride, count, leat_span_length(depth), to);
     } else {
-        memset(to, 0, length(depth) * cpu->gemm_columns * sizeof *to);
-        for (size_t row = 0; row < length(depth); row++)
+        memset(to, 0, leat_span_length(depth) * cpu->gemm_columns * sizeof *to);
+        for (size_t row = 0; row < leat_span_length(depth); row++)
             copy_strided(to + row * cpu->gemm_columns, from + row * b->row_stride, b->column_stride,
                          count);
     }
 
-    for (size_t row = 0; row < length(depth); row++, to += cpu->gemm_columns)
+    for (size_t row = 0; row < leat_span_length(depth); row++, to += cpu->gemm_columns)
         if (weights->scale)
             cpu->arithmetic(LEAT_MUL, to, 1, weights->scale + columns.begin, 1, to, count);
+    return to;
+}
+
+/* The same for all of a tap, as words of bfloat16s. */
+static float *pack_words(const leat_cpu *cpu, const leat_weights *weights, leat_span columns,
+                         size_t tap, size_t depth, float *to) {
+    const size_t width = cpu->gemm_columns;
+    float rows[LEAT_NARROWED_ROWS * LEAT_WIDEST_PANEL], pairs[2 * LEAT_WIDEST_PANEL];
+
+    for (size_t first = 0; first < depth; first += LEAT_NARROWED_ROWS) {
+        leat_span part = leat_span_from(first, LEAT_NARROWED_ROWS, depth);
+        const float *end = pack_rows(cpu, weights, columns, tap, part, rows);
+        for (const float *row = rows; row < end; row += 2 * width, to += width) {
+            for (size_t i = 0; i < width; i++) {
+                pairs[2 * i] = row[i];
+                pairs[2 * i + 1] = row + width < end ? row[width + i] : 0;
+            }
+            cpu->bf16->narrow(pairs, to, 2 * width);
+        }
+    }
     return to;
 }
 
@@ -85,10 +92,12 @@ void leat_product_pack_part(const leat_cpu *cpu, leat_product_size size,
         float *bias = packed + first_column + panel * cpu->gemm_columns;
         memset(bias, 0, cpu->gemm_columns * sizeof *bias);
         if (weights->bias)
-            memcpy(bias, weights->bias + columns.begin, length(columns) * sizeof *bias);
+            memcpy(bias, weights->bias + columns.begin, leat_span_length(columns) * sizeof *bias);
 
         for (size_t tap = 0; tap < size.taps; tap++)
-            to = pack_rows(cpu, weights, columns, tap, (leat_span){0, size.depth}, to);
+            to = size.bf16_depth
+                     ? pack_words(cpu, weights, columns, tap, size.bf16_depth, to)
+                     : pack_rows(cpu, weights, columns, tap, (leat_span){0, size.depth}, to);
     }
 }
 
@@ -148,7 +157,7 @@ static void find_b(const leat_product *product, const block *part, float *scratc
         return;
     }
 
-    gemm->panel_stride = length(part->depth) * cpu->gemm_columns;
+    gemm->panel_stride = leat_span_length(part->depth) * cpu->gemm_columns;
     gemm->b = scratch;
     leat_weights weights = {.first_tap = product->b};
     for (size_t panel = part->panels.begin; panel < part->panels.end; panel++) {
@@ -161,7 +170,7 @@ static void find_b(const leat_product *product, const block *part, float *scratc
 static void find_a(const leat_product *product, const block *part, float *scratch,
                    leat_gemm_block *gemm) {
     const leat_matrix *a = &product->a;
-    gemm->rows = length(part->rows);
+    gemm->rows = leat_span_length(part->rows);
 
     if (product->find_runs) {
         gemm->a_runs = product->find_runs(product->context, part->rows, part->taps);
@@ -202,10 +211,10 @@ static void multiply_groups(const leat_product *product, const block *part,
         size_t corner = part->rows.begin * shared->c_stride + columns.begin;
 
         leat_gemm_block gemm = *shared;
-        gemm.columns = length(columns);
+        gemm.columns = leat_span_length(columns);
         gemm.b += (panel - part->panels.begin) * gemm.panel_stride;
         if (panels.end < part->panels.end)
-            gemm.next_b = gemm.b + length(panels) * gemm.panel_stride;
+            gemm.next_b = gemm.b + leat_span_length(panels) * gemm.panel_stride;
         gemm.c = product->c + corner;
         if (gemm.a_runs)
             gemm.a_offset += group * product->size.depth;
@@ -216,7 +225,7 @@ static void multiply_groups(const leat_product *product, const block *part,
         if (product->residual && ends_sum(product, part))
             gemm.residual = product->residual + corner;
 
-        cpu->gemm(&gemm);
+        leat_gemm_for(cpu, product->size)(&gemm);
         panel = panels.end;
     }
 }
@@ -225,8 +234,8 @@ static void multiply_block(const leat_product *product, block part, const float 
                            float *scratch) {
     const leat_cpu *cpu = product->cpu;
     leat_gemm_block gemm = {
-        .taps = length(part.taps),
-        .depth = length(part.depth),
+        .taps = leat_span_length(part.taps),
+        .depth = leat_span_length(part.depth),
         .c_stride = product->size.groups * product->size.columns,
         .resume = part.taps.begin > 0 || part.depth.begin > 0,
     };
@@ -235,10 +244,10 @@ static void multiply_block(const leat_product *product, block part, const float 
     find_b(product, &part, scratch, &gemm);
 
     leat_span rows = part.rows;
-    size_t step =
-        leat_round_up(even_step(length(rows), leat_product_block_rows(cpu)), cpu->gemm_rows);
+    size_t step = leat_round_up(
+        leat_even_step(leat_span_length(rows), leat_product_block_rows(cpu)), cpu->gemm_rows);
     for (size_t row = rows.begin; row < rows.end; row += step) {
-        part.rows = take(row, step, rows.end);
+        part.rows = leat_span_from(row, step, rows.end);
         gemm.next_b = part.rows.end == rows.end ? next_b : NULL;
         find_a(product, &part, scratch, &gemm);
         multiply_groups(product, &part, &gemm);
@@ -255,19 +264,19 @@ static block_steps steps_for(const leat_product *product, size_t panels) {
     leat_product_size size = product->size;
     size_t deepest = deepest_block(cpu);
 
-    block_steps steps = {.taps = 1, .depth = leat_max_size(even_step(size.depth, deepest), 1)};
+    block_steps steps = {.taps = 1, .depth = leat_max_size(leat_even_step(size.depth, deepest), 1)};
     if (size.depth <= deepest)
-        steps.taps = even_step(size.taps, deepest / steps.depth);
+        steps.taps = leat_even_step(size.taps, deepest / steps.depth);
 
     size_t widest = deepest * narrowest_block(cpu) / (steps.taps * steps.depth);
-    steps.panels = even_step(panels, widest / cpu->gemm_columns);
+    steps.panels = leat_even_step(panels, widest / cpu->gemm_columns);
     return steps;
 }
 
 /* Moves a span on by a step; or, from the end, back to the start, and returns true. */
 static bool wraps(leat_span *span, size_t step, size_t end) {
     bool at_end = span->end == end;
-    *span = take(at_end ? 0 : span->end, step, end);
+    *span = leat_span_from(at_end ? 0 : span->end, step, end);
     return at_end;
 }
 
@@ -275,12 +284,12 @@ static bool wraps(leat_span *span, size_t step, size_t end) {
 static void multiply(const leat_product *product, leat_span rows, leat_span panels,
                      float *scratch) {
     leat_product_size size = product->size;
-    block_steps steps = steps_for(product, length(panels));
+    block_steps steps = steps_for(product, leat_span_length(panels));
     block next = {
         .rows = rows,
-        .panels = take(panels.begin, steps.panels, panels.end),
-        .taps = take(0, steps.taps, size.taps),
-        .depth = take(0, steps.depth, size.depth),
+        .panels = leat_span_from(panels.begin, steps.panels, panels.end),
+        .taps = leat_span_from(0, steps.taps, size.taps),
+        .depth = leat_span_from(0, steps.depth, size.depth),
     };
 
     for (bool is_last = false; !is_last;) {
@@ -294,31 +303,11 @@ static void multiply(const leat_product *product, leat_span rows, leat_span pane
     }
 }
 
-/* Tiles. Each is a band of rows by one panel. */
+/* Tiles. */
 
-typedef struct tiling {
-    size_t band_rows, bands, panels;
-    bool by_band; /* they are numbered band by band, not panel by panel */
-} tiling;
-
-static tiling tiling_of(const leat_product *product) {
+static leat_tiling tiling_of(const leat_product *product) {
     const leat_cpu *cpu = product->cpu;
-    leat_product_size size = product->size;
-
-    size_t depth = leat_max_size(size.taps * size.depth, 1);
-    size_t least_rows = leat_max_size(LEAT_TILE_MULTIPLY_ADDS / cpu->gemm_columns / depth,
-                                      LEAT_TILE_MIN_ROW_TILES * cpu->gemm_rows);
-    size_t rows = product->rows;
-    size_t most_bands = leat_max_size(rows / least_rows, 1);
-    size_t band_rows = leat_round_up(leat_divide_up(rows, most_bands), cpu->gemm_rows);
-
-    /* Workers with a range each all read one operand, and split the other: the larger. */
-    return (tiling){
-        .band_rows = band_rows,
-        .bands = leat_divide_up(rows, band_rows),
-        .panels = panel_count(cpu, size),
-        .by_band = rows / size.taps >= size.columns,
-    };
+    return leat_tile_product(product->rows, product->size, cpu->gemm_rows, cpu->gemm_columns);
 }
 
 /* Such a product takes less time than cutting it up would. */
@@ -330,7 +319,7 @@ static bool is_one_call(const leat_product *product) {
 
 static void multiply_at_once(const leat_product *product) {
     size_t width = product->cpu->gemm_columns, columns = product->size.columns;
-    product->cpu->gemm(&(leat_gemm_block){
+    leat_gemm_for(product->cpu, product->size)(&(leat_gemm_block){
         product->rows, columns, 1, product->size.depth, product->a.data,
         .a_stride = product->a.row_stride, .b = product->packed + leat_round_up(columns, width),
         .panel_stride = packed_panel_floats(product), .c = product->c, .c_stride = columns,
@@ -340,30 +329,17 @@ static void multiply_at_once(const leat_product *product) {
 size_t leat_product_tiles(const leat_product *product) {
     if (is_one_call(product))
         return 1;
-    tiling grid = tiling_of(product);
+    leat_tiling grid = tiling_of(product);
     return grid.bands * grid.panels;
 }
 
-/* A range of tiles is at most three rectangles: the end of a line, whole lines, and a start. */
 void leat_product_run(const leat_product *product, leat_span tiles, void *scratch) {
     if (is_one_call(product)) {
         multiply_at_once(product);
         return;
     }
 
-    tiling grid = tiling_of(product);
-    size_t line_length = grid.by_band ? grid.panels : grid.bands;
-
-    while (tiles.begin < tiles.end) {
-        leat_span along = take(tiles.begin % line_length, length(tiles), line_length);
-        size_t line = tiles.begin / line_length;
-        size_t line_count = length(along) == line_length ? length(tiles) / line_length : 1;
-        leat_span lines = {line, line + line_count};
-
-        leat_span bands = grid.by_band ? lines : along;
-        leat_span rows =
-            take(bands.begin * grid.band_rows, length(bands) * grid.band_rows, product->rows);
-        multiply(product, rows, grid.by_band ? along : lines, scratch);
-        tiles.begin += line_count * length(along);
-    }
+    leat_tiling grid = tiling_of(product);
+    for (leat_span rows, panels; leat_take_rectangle(&grid, &tiles, &rows, &panels);)
+        multiply(product, rows, panels, scratch);
 }

@@ -1,16 +1,10 @@
-/* The driver of every float32 product: it packs B, cuts C into tiles, and feeds any range of them
- * to the GEMM microkernel in blocks that suit the cache. */
+/* The driver of every product of float32 or bfloat16: it packs B, cuts C into tiles, and feeds any
+ * range of them to the GEMM microkernel in blocks that suit the cache. */
 #ifndef LEAT_KERNELS_OPS_PRODUCT_H
 #define LEAT_KERNELS_OPS_PRODUCT_H
 
 #include "kernels/cpu/cpu.h"
-#include "kernels/op.h"
-
-/* The shape of B. Each group multiplies its own `depth` floats of every tap, which lie side by side
- * in A, into its own `columns` of C. There is at least one tap. */
-typedef struct leat_product_size {
-    size_t groups, columns, taps, depth;
-} leat_product_size;
+#include "kernels/ops/tiling.h"
 
 /* Strides count floats. */
 typedef struct leat_matrix {
@@ -45,6 +39,10 @@ typedef struct leat_weights {
     const float *scale;    /* per column, multiplied in; or NULL */
     const float *bias;     /* per column; or NULL */
 } leat_weights;
+
+static inline leat_gemm_fn *leat_gemm_for(const leat_cpu *cpu, leat_product_size size) {
+    return size.bf16_depth ? cpu->bf16->gemm : cpu->gemm;
+}
 
 size_t leat_product_packed_bytes(const leat_cpu *cpu, leat_product_size size);
 void leat_product_pack(const leat_cpu *cpu, leat_product_size size, const leat_weights *weights,

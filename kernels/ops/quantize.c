@@ -4,8 +4,7 @@
 #include "kernels/ops/composite.h"
 
 enum {
-    BYTES = LEAT_ONLY(LEAT_INT8) | LEAT_ONLY(LEAT_UINT8),
-    NARROW = BYTES | LEAT_ONLY(LEAT_INT16) | LEAT_ONLY(LEAT_UINT16),
+    NARROW = LEAT_BYTES | LEAT_ONLY(LEAT_INT16) | LEAT_ONLY(LEAT_UINT16),
     SCALES = LEAT_FLOATS & ~LEAT_ONLY(LEAT_FLOAT64)
 };
 
@@ -74,7 +73,7 @@ static bool is_convolution(const leat_inference *node) {
 }
 
 static leat_status expect_operand(leat_inference *node, size_t input, size_t zero) {
-    LEAT_TRY(leat_expect_dtype(node, input, BYTES));
+    LEAT_TRY(leat_expect_dtype(node, input, LEAT_BYTES));
     LEAT_TRY(leat_expect_same_dtype(node, zero, input));
     return leat_expect_rank(node, zero, 0, is_convolution(node) ? 1 : node->inputs[input]->rank);
 }
@@ -99,7 +98,7 @@ static leat_status shape_linear_product(leat_inference *node) {
     LEAT_TRY(leat_expect_dtype(node, LEAT_LINEAR_A_SCALE, SCALES));
     LEAT_TRY(leat_expect_same_dtype(node, LEAT_LINEAR_B_SCALE, LEAT_LINEAR_A_SCALE));
     LEAT_TRY(leat_expect_same_dtype(node, LEAT_LINEAR_Y_SCALE, LEAT_LINEAR_A_SCALE));
-    LEAT_TRY(leat_expect_dtype(node, LEAT_LINEAR_Y_ZERO, BYTES));
+    LEAT_TRY(leat_expect_dtype(node, LEAT_LINEAR_Y_ZERO, LEAT_BYTES));
     LEAT_TRY(leat_expect_dtype(node, LEAT_LINEAR_BIAS, LEAT_ONLY(LEAT_INT32)));
     LEAT_TRY(leat_expect_rank(node, LEAT_LINEAR_BIAS, 1, 1));
     return shape_product(node, LEAT_LINEAR_A, LEAT_LINEAR_B,

@@ -35,9 +35,9 @@ static network network_of(const leat_call *call) {
     net.hidden = net.width / params->kind;
 
     size_t apart = params->kind == LEAT_CELL_GRU && !params->resets_late ? net.hidden : 0;
-    net.sizes[OF_INPUT] = (leat_product_size){1, net.width, 1, (size_t)w[2]};
-    net.sizes[OF_STATE] = (leat_product_size){1, net.width - apart, 1, net.hidden};
-    net.sizes[OF_RESET_STATE] = (leat_product_size){1, apart, 1, net.hidden};
+    net.sizes[OF_INPUT] = (leat_product_size){1, net.width, 1, .depth = (size_t)w[2]};
+    net.sizes[OF_STATE] = (leat_product_size){1, net.width - apart, 1, .depth = net.hidden};
+    net.sizes[OF_RESET_STATE] = (leat_product_size){1, apart, 1, .depth = net.hidden};
     for (int i = 0; i < STAGE_COUNT; i++)
         net.offsets[i + 1] =
             leat_saturating_add(net.offsets[i], leat_product_packed_bytes(call->cpu, net.sizes[i]));

@@ -58,8 +58,6 @@ static leat_status expect_length(leat_inference *node, const char *name, leat_in
 
 leat_status leat_expect_images(leat_inference *node, const leat_window_params *params) {
     int most_axes = params->channels_last ? LEAT_MAX_TUNED_SPATIAL_AXES : LEAT_MAX_SPATIAL_AXES;
-    LEAT_TRY(leat_expect_dtype(node, 0,
-                               params->channels_last ? LEAT_ONLY(LEAT_FLOAT32) : LEAT_ANY_DTYPE));
     LEAT_TRY(leat_expect_rank(node, 0, 3, 2 + most_axes));
 
     int axis_count = node->inputs[0]->rank - 2;

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from leat import _job, _native, _options
 from leat._arrays import dtype_named
 from leat._devices import Device, DeviceLike
-from leat._errors import ArgumentTypeError, UnsupportedError
+from leat._errors import ArgumentTypeError
 from leat._options import Path
 
 Shape = tuple[int | str | None, ...]
@@ -55,6 +55,11 @@ class Model:
     def threads(self) -> int:
         """The number of workers that a run may use."""
         return self._native.worker_count()
+
+    @property
+    def precision(self) -> str:
+        """The one in use: "f32" where "bf16" was asked of a CPU that lacks it."""
+        return self._native.precision()
 
     def run(
         self,
@@ -226,8 +231,6 @@ def load(
     `pooling`, `normalize`, `softmax` and `top_k` add steps after the first output, in that order.
     With `image_mean` or `image_std` the model takes uint8 images, and scales them itself.
     """
-    if precision != "f32":
-        raise UnsupportedError(f'precision is {precision!r}; expected "f32"')
     if isinstance(placement, Mapping):
         placement = {nodes: Device(where).name for nodes, where in placement.items()}
 
@@ -260,6 +263,7 @@ def load(
         keep_denormals,
         b",".join(_options.encode_names(disable_passes, "the name of a pass")),
         steps,
+        _options.precision_number(precision),
     )
     return Model(native, os.fsdecode(encoded))
 

@@ -15,6 +15,7 @@ from leat._errors import ArgumentTypeError, InvalidArgumentError
 Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
 # In the order of leat_pooling.
+_PRECISIONS = ("f32", "bf16", "int8")  # as leat_precision numbers them
 _POOLINGS = (None, "mean", "first")
 
 
@@ -121,6 +122,12 @@ def mask_name(mask: object) -> bytes | None:
             'expected the name of an input, such as "attention_mask"'
         )
     return encode_text(mask, "mask")
+
+
+def precision_number(precision: str) -> int:
+    if not isinstance(precision, str) or precision not in _PRECISIONS:
+        raise InvalidArgumentError(f'precision is {precision!r}; expected "f32", "bf16" or "int8"')
+    return _PRECISIONS.index(precision)
 
 
 def pooling_number(pooling: str | None) -> int:

@@ -112,15 +112,16 @@ leat_model *leat_py_load(PyObject *arguments) {
     Py_ssize_t threads;
     unsigned long long memory_bytes;
     PyObject *tuples, *steps;
-    int keep_denormals;
+    int keep_denormals, precision;
     leat_job_model_options options = {.size = sizeof options};
-    if (!PyArg_ParseTuple(arguments, "ynKyO!pyO!", &path, &threads, &memory_bytes, &options.device,
+    if (!PyArg_ParseTuple(arguments, "ynKyO!pyO!i", &path, &threads, &memory_bytes, &options.device,
                           &PyTuple_Type, &tuples, &keep_denormals, &options.disabled_passes,
-                          &PyTuple_Type, &steps))
+                          &PyTuple_Type, &steps, &precision))
         return NULL;
     options.threads = (size_t)threads;
     options.memory_bytes = (size_t)memory_bytes;
     options.keep_denormals = keep_denormals;
+    options.precision = (leat_precision)precision;
 
     const char **lists[LIST_COUNT] = {0};
     bool is_read = read_lists(tuples, lists, &options) && read_steps(steps, &options);

@@ -238,6 +238,11 @@ static PyObject *worker_count(PyObject *self, PyObject *Py_UNUSED(nothing)) {
     return PyLong_FromSize_t(leat_pool_worker_count(leat_model_pool(model)));
 }
 
+static PyObject *precision(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    return PyUnicode_FromString(
+        leat_precision_name(leat_model_precision(((leat_py_model *)self)->model)));
+}
+
 static PyMethodDef methods[] = {
     {"run", run, METH_O, NULL},
     {"run_with", run_with, METH_VARARGS, NULL},
@@ -250,6 +255,7 @@ static PyMethodDef methods[] = {
     {"report", report, METH_O, NULL},
     {"inputs", list_inputs, METH_NOARGS, NULL},
     {"outputs", list_outputs, METH_NOARGS, NULL},
+    {"precision", precision, METH_NOARGS, NULL},
     {"worker_count", worker_count, METH_NOARGS, NULL},
     {0},
 };

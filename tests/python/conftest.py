@@ -81,3 +81,9 @@ def refused(command, folder):
         assert contents() == before
 
     return run
+
+
+@pytest.fixture(params=["avx512", "avx2", "portable"])
+def every_isa(request, monkeypatch):
+    """A cap, so a machine that lacks a set takes the next."""
+    monkeypatch.setenv("LEAT_ISA", request.param)

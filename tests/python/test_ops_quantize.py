@@ -4,21 +4,7 @@ import numpy as np
 import pytest
 
 from harness import check_exact, random, run, run_reference
-
-F = np.float32
-BYTES = [np.uint8, np.int8]
-
-
-def integers(shape, dtype, seed=0):
-    """Over the whole range of the type."""
-    limits = np.iinfo(dtype)
-    drawn = np.random.default_rng(seed).integers(limits.min, limits.max, shape, endpoint=True)
-    return np.asarray(drawn, dtype)
-
-
-def scales(shape):
-    return np.asarray(abs(random(shape, seed=5)) / 50 + 0.01, F)
-
+from quantised import BYTES, F, integers, scales
 
 SPREADS = [
     ((), {}),

@@ -56,7 +56,8 @@ static leat_status configure_regressor(leat_config *config) {
 /* ---- Products ---- */
 
 static leat_product_size size_of(const leat_linear *linear) {
-    return (leat_product_size){1, linear->vector_count, 1, linear->predictor.feature_count};
+    return (leat_product_size){1, linear->vector_count, 1,
+                               .depth = linear->predictor.feature_count};
 }
 
 size_t leat_linear_packed_bytes(const leat_call *call) {

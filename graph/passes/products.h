@@ -1,0 +1,23 @@
+/* Editing the params of a node that has an epilogue. */
+#ifndef LEAT_GRAPH_PASSES_PRODUCTS_H
+#define LEAT_GRAPH_PASSES_PRODUCTS_H
+
+#include "graph/ir/graph.h"
+#include "kernels/ops/conv.h"
+#include "kernels/ops/dense.h"
+
+#include <string.h>
+
+typedef union leat_product_params {
+    leat_epilogue epilogue;
+    leat_dense_params dense;
+    leat_conv_params conv;
+} leat_product_params;
+
+static inline leat_product_params leat_params_of_product(const leat_node *node) {
+    leat_product_params params = {0};
+    memcpy(&params, node->params, node->op->params_bytes);
+    return params;
+}
+
+#endif

@@ -1,0 +1,109 @@
+/* Activations, for the kernels that apply one to what they have computed. */
+#ifndef LEAT_KERNELS_CPU_ACTIVATION_H
+#define LEAT_KERNELS_CPU_ACTIVATION_H
+
+#include "kernels/cpu/functions.h"
+
+INLINE vec hard_sigmoid(vec x, float alpha, float beta) {
+    return vec_clamp(x * alpha + beta, 0, 1);
+}
+
+INLINE vec activated(leat_activation_kind kind, float alpha, float beta, vec x) {
+    switch (kind) {
+    case LEAT_IDENTITY:
+        break;
+    case LEAT_CLAMP:
+        return vec_clamp(x, alpha, beta);
+    case LEAT_LEAKY_RELU:
+        return vec_if_less(x, vec_splat(0), x * alpha, x);
+    case LEAT_HARD_SIGMOID:
+        return hard_sigmoid(x, alpha, beta);
+    case LEAT_HARD_SWISH:
+        return x * hard_sigmoid(x, alpha, beta);
+    case LEAT_SIGMOID:
+        return vec_gate(vec_splat(1), x);
+    case LEAT_SWISH:
+        return vec_gate(x, x * alpha);
+    case LEAT_TANH:
+        return vec_tanh(x);
+    case LEAT_GELU:
+        return vec_gelu(x);
+    case LEAT_GELU_TANH:
+        return vec_gelu_tanh(x);
+    case LEAT_EXP:
+        return vec_exp(x);
+    case LEAT_ERF:
+        return vec_erf(x);
+    }
+    return x;
+}
+
+/* Rows of x, and the rows of y that they map to; both are `stride` apart. */
+typedef struct patch {
+    const float *x;
+    float *y;
+    size_t rows, columns, stride;
+} patch;
+
+INLINE void activate_as(leat_activation_kind kind, leat_activation activation, patch area) {
+    const float alpha = activation.alpha, beta = activation.beta;
+    for (size_t row = 0; row < area.rows; row++) {
+        const float *x = area.x + row * area.stride;
+        float *y = area.y + row * area.stride;
+        FOR_EACH_VECTOR(
+            i, lanes, area.columns,
+            vec_store(y + i, activated(kind, alpha, beta, vec_load(x + i, lanes)), lanes));
+    }
+}
+
+/* A loop for each kind. */
+NOT_INLINE void activate_patch(leat_activation activation, const patch *area) {
+    switch (activation.kind) {
+    case LEAT_IDENTITY:
+        activate_as(LEAT_IDENTITY, activation, *area);
+        break;
+    case LEAT_CLAMP:
+        activate_as(LEAT_CLAMP, activation, *area);
+        break;
+    case LEAT_LEAKY_RELU:
+        activate_as(LEAT_LEAKY_RELU, activation, *area);
+        break;
+    case LEAT_HARD_SIGMOID:
+        activate_as(LEAT_HARD_SIGMOID, activation, *area);
+        break;
+    case LEAT_HARD_SWISH:
+        activate_as(LEAT_HARD_SWISH, activation, *area);
+        break;
+    case LEAT_SIGMOID:
+        activate_as(LEAT_SIGMOID, activation, *area);
+        break;
+    case LEAT_SWISH:
+        activate_as(LEAT_SWISH, activation, *area);
+        break;
+    case LEAT_TANH:
+        activate_as(LEAT_TANH, activation, *area);
+        break;
+    case LEAT_GELU:
+        activate_as(LEAT_GELU, activation, *area);
+        break;
+    case LEAT_GELU_TANH:
+        activate_as(LEAT_GELU_TANH, activation, *area);
+        break;
+    case LEAT_EXP:
+        activate_as(LEAT_EXP, activation, *area);
+        break;
+    case LEAT_ERF:
+        activate_as(LEAT_ERF, activation, *area);
+        break;
+    }
+}
+
+/* A fused activation has two steps, so that no kernel needs a copy of every function: a clamp is
+ * applied in registers, and anything else to the stored results while they are in the L1 cache. */
+INLINE void activate_stored(leat_activation activation, float *y, size_t rows, size_t columns,
+                            size_t stride) {
+    if (activation.kind != LEAT_IDENTITY && activation.kind != LEAT_CLAMP)
+        activate_patch(activation, &(patch){y, y, rows, columns, stride});
+}
+
+#endif

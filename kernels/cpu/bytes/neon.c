@@ -1,0 +1,33 @@
+/* The kernels for bytes on 64-bit Arm with the dot product extension; cmake/Kernels.cmake gives
+ * this file its flags. */
+#ifdef __aarch64__
+
+#include "kernels/cpu/vector_neon.h"
+
+#include "kernels/cpu/bytes/lanes.h"
+
+/* The instruction takes two signed operands. */
+enum {
+    A_OFFSET = 128
+};
+
+INLINE words widen_bytes(const uint8_t *x) {
+    return vmovl_u16(vget_low_u16(vmovl_u8(vget_low_u8((uint8x16_t)splat_word(x)))));
+}
+
+INLINE void narrow_words(uint8_t *y, words value) {
+    uint8x8_t bytes = vqtbl1_u8((uint8x16_t)value, (uint8x8_t){0, 4, 8, 12});
+    memcpy(y, &bytes, LANES);
+}
+
+INLINE words words_dot(words a, words b, words sums) {
+    return (words)vdotq_s32((int32x4_t)sums, (int8x16_t)((uint8x16_t)a ^ A_OFFSET), (int8x16_t)b);
+}
+
+#include "kernels/cpu/bytes/dots.h"
+
+#include "kernels/cpu/bytes/kernels.h"
+
+const leat_byte_kernels leat_bytes_neon = BYTE_KERNEL_TABLE("neon");
+
+#endif

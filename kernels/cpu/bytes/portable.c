@@ -1,0 +1,38 @@
+/* The kernels for bytes on any processor. They emulate AVX-512's dot product. */
+#include "kernels/cpu/vector_portable.h"
+
+#include "kernels/cpu/bytes/lanes.h"
+
+enum {
+    A_OFFSET = 0
+};
+
+typedef uint16_t halves __attribute__((vector_size(sizeof(vec))));
+typedef int16_t signed_halves __attribute__((vector_size(sizeof(vec))));
+
+INLINE words widen_bytes(const uint8_t *x) {
+    return (words){x[0], x[1], x[2], x[3]};
+}
+
+INLINE void narrow_words(uint8_t *y, words value) {
+    for (size_t i = 0; i < LANES; i++)
+        y[i] = (uint8_t)value[i];
+}
+
+INLINE words sum_of_halves(signed_halves x) {
+    return (words)(((signed_words)((words)x << 16) >> 16) + ((signed_words)x >> 16));
+}
+
+/* One product fits 16 bits, though a sum of two may not. */
+INLINE words words_dot(words a, words b, words sums) {
+    signed_halves low =
+        (signed_halves)((halves)a & UINT8_MAX) * ((signed_halves)((halves)b << 8) >> 8);
+    signed_halves high = (signed_halves)((halves)a >> 8) * ((signed_halves)b >> 8);
+    return sums + sum_of_halves(low) + sum_of_halves(high);
+}
+
+#include "kernels/cpu/bytes/dots.h"
+
+#include "kernels/cpu/bytes/kernels.h"
+
+const leat_byte_kernels leat_bytes_portable = BYTE_KERNEL_TABLE("portable");

@@ -1,0 +1,201 @@
+/* The element-wise operators on bytes, and those that find terms for floats as they come. */
+#include "kernels/ops/integer/integer.h"
+#include "kernels/registry.h"
+#include "kernels/rules.h"
+#include "kernels/tuning.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+/* ---- With terms that are known ---- */
+
+static leat_status convert_shape(leat_inference *node, leat_dtype from, leat_dtype to) {
+    leat_output_like(node, 0);
+    node->outputs[0].dtype = to;
+    return leat_expect_dtype(node, 0, LEAT_ONLY(from));
+}
+
+static leat_status quantize_shape(leat_inference *node) {
+    return convert_shape(node, LEAT_FLOAT32, LEAT_UINT8);
+}
+
+static leat_status dequantize_shape(leat_inference *node) {
+    return convert_shape(node, LEAT_UINT8, LEAT_FLOAT32);
+}
+
+static leat_status flip_shape(leat_inference *node) {
+    return node->inputs[0]->dtype == LEAT_INT8 ? convert_shape(node, LEAT_INT8, LEAT_UINT8)
+                                               : convert_shape(node, LEAT_UINT8, LEAT_INT8);
+}
+
+static leat_status add_shape(leat_inference *node) {
+    LEAT_TRY(leat_expect_shape(node, 1, node->inputs[0]));
+    return convert_shape(node, LEAT_UINT8, LEAT_UINT8);
+}
+
+static leat_span elements_of(const leat_call *call, const leat_work *work) {
+    return leat_work_span(work, LEAT_TILE_ELEMENTS, call->outputs[0]->count);
+}
+
+static const float *floats_at(const leat_array *array, size_t index) {
+    return (const float *)array->data + index;
+}
+
+static uint8_t *bytes_at(const leat_array *array, size_t index) {
+    return (uint8_t *)array->data + index;
+}
+
+static void quantize_span(const leat_call *call, leat_terms terms, leat_span span) {
+    call->cpu->bytes->quantize(terms, floats_at(call->inputs[0], span.begin),
+                               bytes_at(call->outputs[0], span.begin), span.end - span.begin);
+}
+
+static leat_status quantize(const leat_call *call, const leat_work *work) {
+    quantize_span(call, *(const leat_terms *)call->params, elements_of(call, work));
+    return LEAT_OK;
+}
+
+static leat_status dequantize(const leat_call *call, const leat_work *work) {
+    leat_span span = elements_of(call, work);
+    call->cpu->bytes->dequantize(
+        *(const leat_terms *)call->params, bytes_at(call->inputs[0], span.begin),
+        (float *)call->outputs[0]->data + span.begin, span.end - span.begin);
+    return LEAT_OK;
+}
+
+static leat_status flip(const leat_call *call, const leat_work *work) {
+    leat_span span = elements_of(call, work);
+    const uint8_t *x = call->inputs[0]->data;
+    uint8_t *y = call->outputs[0]->data;
+#pragma omp simd
+    for (size_t i = span.begin; i < span.end; i++)
+        y[i] = x[i] ^ LEAT_SIGN_FLIP;
+    return LEAT_OK;
+}
+
+static leat_status add(const leat_call *call, const leat_work *work) {
+    leat_span span = elements_of(call, work);
+    call->cpu->bytes->add(call->params, bytes_at(call->inputs[0], span.begin),
+                          bytes_at(call->inputs[1], span.begin),
+                          bytes_at(call->outputs[0], span.begin), span.end - span.begin);
+    return LEAT_OK;
+}
+
+/* ---- With terms that are found ---- */
+
+/* A NaN or an infinity in the range stays in the scale, and so reaches the product. */
+static leat_terms terms_for(leat_range range) {
+    float scale = (range.most - range.least) / UINT8_MAX;
+    scale = scale == 0 ? 1 : scale;
+    return (leat_terms){scale, fminf(fmaxf(rintf(-range.least / scale), 0), UINT8_MAX)};
+}
+
+static leat_range range_of(const leat_call *call, leat_span span) {
+    return call->cpu->bytes->find_range(floats_at(call->inputs[0], span.begin),
+                                        span.end - span.begin);
+}
+
+static leat_status shape_with_terms(leat_inference *node, int64_t row_terms) {
+    LEAT_TRY(leat_expect_rank(node, 0, 1, LEAT_MAX_RANK));
+    leat_type *terms = &node->outputs[1];
+    LEAT_TRY(quantize_shape(node));
+    *terms = node->outputs[0];
+    terms->dtype = LEAT_FLOAT32;
+    terms->dims[terms->rank - 1] = leat_dim_of(2 * row_terms);
+    return LEAT_OK;
+}
+
+static leat_status whole_shape(leat_inference *node) {
+    return shape_with_terms(node, 1);
+}
+
+/* There is a tile even for rows of nothing, which have terms all the same. */
+static size_t whole_tiles(const leat_call *call, int phase) {
+    return leat_max_size(leat_tiles_of_output(call, phase), 1);
+}
+
+static void whole_choose(const leat_call *call, leat_choice *choice) {
+    choice->workspace_bytes = whole_tiles(call, 0) * sizeof(leat_range);
+}
+
+static leat_terms terms_for_all(const leat_range *ranges, size_t count) {
+    leat_range all = {0, 0};
+    for (size_t i = 0; i < count && !isnan(all.most); i++) {
+        all.least = ranges[i].least >= all.least ? all.least : ranges[i].least;
+        all.most = ranges[i].most <= all.most ? all.most : ranges[i].most;
+    }
+    return terms_for(all);
+}
+
+static leat_status whole_run(const leat_call *call, const leat_work *work) {
+    leat_range *ranges = call->workspace;
+    if (work->phase == 0) {
+        for (size_t tile = work->begin; tile < work->end; tile++)
+            ranges[tile] =
+                range_of(call, elements_of(call, &(leat_work){0, tile, .end = tile + 1}));
+        return LEAT_OK;
+    }
+
+    leat_terms terms = terms_for_all(ranges, whole_tiles(call, 0));
+    quantize_span(call, terms, elements_of(call, work));
+    for (size_t row = 0; work->begin == 0 && row < call->outputs[1]->count / 2; row++)
+        ((leat_terms *)call->outputs[1]->data)[row] = terms;
+    return LEAT_OK;
+}
+
+static leat_status runs_shape(leat_inference *node) {
+    const leat_run_lengths *lengths = node->params;
+    const leat_type *x = node->inputs[0];
+    LEAT_TRY(shape_with_terms(node, lengths->row / lengths->run));
+    if (leat_dim_differs(x->dims[x->rank - 1], leat_dim_of(lengths->row)))
+        return LEAT_REFUSE(node, "input 0 has shape %s; expected a last axis of %" PRId64,
+                           leat_shape_phrase(x).chars, lengths->row);
+    node->outputs[0].dims[x->rank - 1] = leat_dim_of(lengths->row);
+    return LEAT_OK;
+}
+
+static size_t run_length(const leat_call *call) {
+    return (size_t)((const leat_run_lengths *)call->params)->run;
+}
+
+static size_t tile_runs(const leat_call *call) {
+    return leat_divide_up(LEAT_TILE_ELEMENTS, run_length(call));
+}
+
+static size_t runs_tiles(const leat_call *call, int phase) {
+    (void)phase;
+    return leat_divide_up(call->outputs[1]->count / 2, tile_runs(call));
+}
+
+static leat_status runs_run(const leat_call *call, const leat_work *work) {
+    leat_terms *terms = call->outputs[1]->data;
+    leat_span runs = leat_work_span(work, tile_runs(call), call->outputs[1]->count / 2);
+    for (size_t i = runs.begin; i < runs.end; i++) {
+        leat_span span = {i * run_length(call), (i + 1) * run_length(call)};
+        terms[i] = terms_for(range_of(call, span));
+        quantize_span(call, terms[i], span);
+    }
+    return LEAT_OK;
+}
+
+#define OWN(input_count)                                                                           \
+    .domain = LEAT_OWN_DOMAIN, .min_inputs = (input_count), .max_inputs = (input_count)
+
+#define ELEMENT_WISE(input_count, params_type, rule, kernel)                                       \
+    OWN(input_count),                                                                              \
+        .facts = LEAT_OP_PURE | LEAT_OP_ELEMENT_WISE | LEAT_OP_ROW_WISE | LEAT_OP_IN_PLACE,        \
+        .params_bytes = sizeof(params_type), .shape = (rule), .records = leat_records_broadcast,   \
+        .tiles = leat_tiles_of_output, .run = (kernel)
+
+const leat_op leat_byte_conversion_ops[] = {
+    {"Quantize", ELEMENT_WISE(1, leat_terms, quantize_shape, quantize)},
+    {"Dequantize", ELEMENT_WISE(1, leat_terms, dequantize_shape, dequantize)},
+    {"FlipSign", ELEMENT_WISE(1, char, flip_shape, flip)},
+    {"IntegerAdd", ELEMENT_WISE(2, leat_byte_sum, add_shape, add)},
+    {"QuantizeWhole", OWN(1), .max_outputs = 2, .facts = LEAT_OP_PURE, .phase_count = 2,
+     .shape = whole_shape, .choose = whole_choose, .tiles = whole_tiles, .run = whole_run},
+    {"QuantizeRuns", OWN(1), .max_outputs = 2, .facts = LEAT_OP_PURE | LEAT_OP_ROW_WISE,
+     .params_bytes = sizeof(leat_run_lengths), .shape = runs_shape,
+     .records = leat_records_before_last_axis, .tiles = runs_tiles, .run = runs_run},
+    {0},
+};

@@ -1,0 +1,37 @@
+/* The weights of IntegerDense and IntegerConv, as they are packed. */
+#ifndef LEAT_KERNELS_OPS_INTEGER_WEIGHTS_H
+#define LEAT_KERNELS_OPS_INTEGER_WEIGHTS_H
+
+#include "kernels/ops/integer/integer.h"
+#include "kernels/ops/tiling.h"
+
+typedef struct leat_byte_weights {
+    leat_product_size size;
+    size_t depth_stride, column_stride; /* before packing; the next tap's is one element further */
+
+    /* Each channel has a filter of its own: they count as the columns of one group, and are packed
+     * as int32s, tap by tap. Others are packed as panels. */
+    bool is_depthwise;
+} leat_byte_weights;
+
+/* The vectors have an element for each column of each panel. */
+typedef struct leat_packed_bytes {
+    bool *has_zeros;
+    int32_t *zeros, *totals;
+    float *scales, *biases;
+    char *body;
+    size_t panel_bytes;
+} leat_packed_bytes;
+
+size_t leat_byte_weights_size(const leat_byte_kernels *kernels, const leat_byte_weights *weights);
+void leat_byte_weights_pack(const leat_call *call, const leat_byte_weights *weights, void *packed);
+
+/* Where the parts lie. Only packing writes to them. */
+leat_packed_bytes leat_byte_weights_in(const leat_byte_kernels *kernels,
+                                       const leat_byte_weights *weights, const void *packed);
+
+/* The `b_totals` of one panel, from its plain form. */
+void leat_total_bytes(const leat_byte_kernels *kernels, const int8_t *plain, size_t depth,
+                      const int32_t *zeros, int32_t *totals);
+
+#endif

@@ -1,0 +1,264 @@
+/* The kernels for bytes, against plain loops in 64-bit integers and double precision. */
+#include "kernels/cpu/bytes.h"
+#include "tests/kernels/cpu_support.h"
+
+static const leat_byte_kernels *kernels;
+
+static size_t below(size_t bound) {
+    return test_random_below(&cpu_test_seed, bound);
+}
+
+/* They end where an unreadable page starts, like guarded_floats. */
+static uint8_t *guarded_bytes(size_t count) {
+    size_t floats = leat_divide_up(count, sizeof(float));
+    uint8_t *bytes = (uint8_t *)(guarded_floats(floats) + floats) - count;
+    for (size_t i = 0; i < count; i++)
+        bytes[i] = (uint8_t)below(256);
+    return bytes;
+}
+
+static leat_terms random_terms(float scale) {
+    return (leat_terms){scale * (1.5F + test_random_float(&cpu_test_seed)), (float)below(256)};
+}
+
+static void assert_rounds_to(uint8_t actual, double real, leat_terms terms) {
+    double exact = fmin(fmax(real / terms.scale + terms.zero, 0), UINT8_MAX);
+    assert_near(actual, exact, 0.501);
+}
+
+/* ---- Epilogues ---- */
+
+static leat_byte_output random_output(size_t kind, size_t rows, size_t columns) {
+    static const leat_dtype dtypes[] = {LEAT_INT32, LEAT_FLOAT32, LEAT_UINT8};
+    size_t stride = columns + below(3), count = (rows - 1) * stride + columns;
+    size_t padded = leat_round_up(columns, kernels->panel_columns);
+    leat_byte_output out = {dtypes[kind % 3], .stride = stride, guarded_floats(padded),
+                            guarded_floats(padded), .terms = random_terms(0.01F)};
+    out.data = out.dtype == LEAT_UINT8 ? (void *)guarded_bytes(count) : guarded_floats(count);
+    if (out.dtype != LEAT_INT32) {
+        out.residual = below(2) ? guarded_floats(count) : NULL;
+        out.activation = test_activation(kind / 3);
+    }
+    return out;
+}
+
+static void assert_finished(const leat_byte_output *out, size_t row, size_t column, int64_t sum,
+                            float scale) {
+    size_t at = row * out->stride + column;
+    if (out->dtype == LEAT_INT32) {
+        assert_int_equal(((int32_t *)out->data)[at], sum);
+        return;
+    }
+
+    double y = (double)sum * scale * out->scales[column] + out->biases[column];
+    y = plain_activation(out->activation, y + (out->residual ? out->residual[at] : 0));
+    if (out->dtype == LEAT_FLOAT32)
+        assert_near(((float *)out->data)[at], y, 1e-5 * (1 + fabs(y)));
+    else
+        assert_rounds_to(((uint8_t *)out->data)[at], y, out->terms);
+}
+
+/* ---- Products ---- */
+
+/* AVX2 treats small, middling and large weights each in its own way, and the edges matter most. */
+static int8_t random_weight(size_t kind) {
+    static const int8_t edges[] = {0, 32, 33, 64, 65, 127, -32, -33, -64, -65, -128};
+    switch (kind % 5) {
+    case 0:
+        return (int8_t)((int)below(256) - 128);
+    case 1:
+        return (int8_t)((int)below(65) - 32);
+    case 2:
+        return (int8_t)(below(40) ? 0 : edges[below(LEAT_COUNT_OF(edges))]);
+    case 3:
+        return (int8_t)(below(100) ? 32 : 33);
+    default:
+        return (int8_t)(below(100) ? -64 : -65);
+    }
+}
+
+static int8_t *weight_at(int8_t *plain, size_t steps, size_t k, size_t column) {
+    size_t width = kernels->panel_columns, step = column / width * steps + k / LEAT_STEP_BYTES;
+    return plain + (step * width + column % width) * LEAT_STEP_BYTES + k % LEAT_STEP_BYTES;
+}
+
+static void check_product(size_t rows, size_t columns, size_t depth, size_t kind) {
+    size_t width = kernels->panel_columns, padded = leat_round_up(columns, width);
+    size_t steps = leat_divide_up(depth, LEAT_STEP_BYTES), stride = steps * LEAT_STEP_BYTES;
+    int8_t *plain = memset(guarded_bytes(padded * stride), 0, padded * stride);
+    int32_t *zeros = (int32_t *)guarded_floats(padded), *totals = (int32_t *)guarded_floats(padded);
+    bool has_zeros = below(2);
+    for (size_t c = 0; c < columns; c++) {
+        zeros[c] = has_zeros ? random_weight(0) : 0;
+        totals[c] = 0;
+        for (size_t k = 0; k < depth; k++)
+            totals[c] += (*weight_at(plain, steps, k, c) = random_weight(kind)) - zeros[c];
+    }
+
+    size_t panel_bytes = kernels->panel_bytes(steps);
+    uint8_t *packed = guarded_bytes(padded / width * panel_bytes),
+            *a = guarded_bytes(rows * stride);
+    for (size_t c = 0; c < columns; c += width)
+        kernels->pack(weight_at(plain, steps, 0, c), steps, packed + c / width * panel_bytes);
+    memset(a, UINT8_MAX, stride);
+
+    leat_terms terms[LEAT_MOST_BYTE_ROWS];
+    for (size_t r = 0; r < rows; r++)
+        terms[r] = random_terms(3e-5F / (float)depth);
+    terms[0].zero *= (float)below(2);
+    leat_byte_block block = {rows,
+                             columns,
+                             depth,
+                             a,
+                             stride,
+                             terms,
+                             below(2),
+                             packed,
+                             has_zeros ? zeros : NULL,
+                             totals,
+                             random_output(kind, rows, columns)};
+    kernels->multiply(&block);
+
+    for (size_t r = 0; r < rows; r++) {
+        leat_terms own = terms[r * block.a_terms_stride];
+        for (size_t c = 0; c < columns; c++) {
+            int64_t sum = 0;
+            for (size_t k = 0; k < depth; k++)
+                sum += (a[r * stride + k] - (int64_t)own.zero) *
+                       (*weight_at(plain, steps, k, c) - zeros[c]);
+            assert_finished(&block.output, r, c, sum, own.scale);
+        }
+    }
+    release_guarded();
+}
+
+static void products_around_the_tile(void **state) {
+    size_t width = kernels->panel_columns, kind = 0;
+    const size_t widths[] = {1, width / 2, width / 2 + 1, width - 1, width, 2 * width + 3};
+    (void)state;
+    for (size_t rows = 1; rows <= 2 * kernels->tile_rows + 1; rows++)
+        for (size_t i = 0; i < LEAT_COUNT_OF(widths); i++)
+            for (size_t depth = 1; depth < 50; depth += 1 + below(12))
+                check_product(rows, widths[i], depth, kind++);
+}
+
+static void deep_and_tall_products(void **state) {
+    (void)state;
+    for (size_t kind = 0; kind < 15; kind++) {
+        check_product(5, kernels->panel_columns + 1, 1000 + kind, kind);
+        check_product(LEAT_MOST_BYTE_ROWS - kind, 9, 12, kind);
+    }
+}
+
+/* ---- Windows ---- */
+
+static void check_windows(size_t pixels, size_t channels, size_t taps, size_t kind) {
+    size_t offsets[] = {0, 2 * channels, 3 * channels, 7 * channels}, stride = 2 * channels;
+    size_t reach = (pixels - 1) * stride + channels + offsets[taps ? taps - 1 : 0];
+    leat_byte_windows windows = {pixels, channels, taps, guarded_bytes(reach), offsets, stride};
+
+    int32_t *weights = (int32_t *)guarded_floats(8 * channels);
+    for (size_t i = 0; i < 8 * channels; i++)
+        weights[i] = (int32_t)below(511) - 255;
+    leat_byte_filter filter = {weights, offsets, random_terms(1e-5F)};
+    leat_byte_output out = random_output(kind, pixels, channels);
+    uint8_t *pooled = guarded_bytes(pixels * channels);
+    kernels->depthwise(&windows, &filter, &out);
+    kernels->max_pool(&windows, pooled);
+
+    for (size_t p = 0; p < pixels; p++) {
+        for (size_t c = 0; c < channels; c++) {
+            int64_t sum = 0, most = 0;
+            for (size_t tap = 0; tap < taps; tap++) {
+                int64_t x = windows.input[p * stride + offsets[tap] + c];
+                sum += (x - (int64_t)filter.input_terms.zero) * weights[offsets[tap] + c];
+                most = x > most ? x : most;
+            }
+            assert_finished(&out, p, c, sum, filter.input_terms.scale);
+            assert_int_equal(pooled[p * channels + c], most);
+        }
+    }
+    release_guarded();
+}
+
+static void windows_of_every_size(void **state) {
+    (void)state;
+    for (size_t pixels = 1, kind = 0; pixels < 30; pixels += 1 + below(3))
+        for (size_t channels = 1; channels < 150; channels += 1 + below(20))
+            check_windows(pixels, channels, below(5), kind++);
+}
+
+/* ---- Elements ---- */
+
+static void there_and_back(void **state) {
+    (void)state;
+    for (size_t count = 1; count < 70; count++) {
+        leat_terms terms = count % 2 ? random_terms(0.005F) : (leat_terms){0x1p-6F, (float)count};
+        float *x = guarded_floats(count), *back = guarded_floats(count);
+        uint8_t *bytes = guarded_bytes(count);
+        for (size_t i = 0; i < count; i += 3)
+            x[i] = roundf(x[i] * 128) / 128; /* half are ties */
+        x[below(count)] = below(2) ? INFINITY : -INFINITY;
+
+        kernels->quantize(terms, x, bytes, count);
+        kernels->dequantize(terms, bytes, back, count);
+        for (size_t i = 0; i < count; i++) {
+            assert_int_equal(bytes[i],
+                             fminf(fmaxf(rintf(x[i] / terms.scale) + terms.zero, 0), 255));
+            assert_true(back[i] == (bytes[i] - terms.zero) * terms.scale);
+        }
+        release_guarded();
+    }
+}
+
+static void ranges_take_in_zero_and_show_a_nan(void **state) {
+    (void)state;
+    for (size_t count = 1; count < 70; count++) {
+        float *x = guarded_floats(count), least = 0, most = 0;
+        for (size_t i = 0; i < count; i++) {
+            x[i] += 2 * ((float)(count % 3) - 1);
+            least = fminf(least, x[i]);
+            most = fmaxf(most, x[i]);
+        }
+        leat_range range = kernels->find_range(x, count);
+        assert_true(range.least == least && range.most == most);
+
+        x[below(count)] = NAN;
+        range = kernels->find_range(x, count);
+        assert_true(isnan(range.least) && isnan(range.most));
+        release_guarded();
+    }
+}
+
+static void sums_are_clamped_and_rounded(void **state) {
+    (void)state;
+    for (size_t count = 1; count < 70; count++) {
+        leat_byte_sum sum = {random_terms(0.01F), random_terms(0.01F), random_terms(0.02F),
+                             count % 2 ? -0.3F : -INFINITY, count % 3 ? 0.9F : INFINITY};
+        uint8_t *a = guarded_bytes(count), *b = guarded_bytes(count), *y = guarded_bytes(count);
+        kernels->add(&sum, a, b, y, count);
+        for (size_t i = 0; i < count; i++) {
+            double real = (a[i] - sum.a.zero) * sum.a.scale + (b[i] - sum.b.zero) * sum.b.scale;
+            assert_rounds_to(y[i], fmin(fmax(real, sum.low), sum.high), sum.y);
+        }
+        release_guarded();
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(products_around_the_tile),
+        cmocka_unit_test(deep_and_tall_products),
+        cmocka_unit_test(windows_of_every_size),
+        cmocka_unit_test(there_and_back),
+        cmocka_unit_test(ranges_take_in_zero_and_show_a_nan),
+        cmocka_unit_test(sums_are_clamped_and_rounded),
+    };
+    int failures = 0;
+    for (size_t i = 0; (kernels = leat_bytes_available(i)); i++) {
+        print_message("instruction set %s\n", kernels->name);
+        cpu_test_seed = 1;
+        failures += cmocka_run_group_tests(tests, NULL, NULL);
+    }
+    return failures;
+}

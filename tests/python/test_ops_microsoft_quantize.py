@@ -1,0 +1,176 @@
+"""ONNX Runtime's quantised operators, against it.
+
+On AVX2 its products of unsigned by signed bytes saturate, so signed weights here are small.
+"""
+
+import numpy as np
+import pytest
+
+from harness import check, ints, load, node_model, random, run, run_oracle
+from quantised import BYTES, F, assert_nearly_all_equal, integers, scales
+
+MICROSOFT = {"domain": "com.microsoft"}
+
+
+def weights(shape, dtype):
+    return integers(shape, dtype, 1) // (2 if dtype == np.int8 else 1)
+
+
+def kinds(op, inputs, constants, **attributes):
+    model = load(node_model(op, inputs, constants=constants, **MICROSOFT, **attributes))
+    return set(model.info()["operators"]["optimised"]) - {"FlipSign", "Transpose", "Reshape"}
+
+
+def check_bytes(op, inputs, variables, **attributes):
+    constants = set(range(len(inputs))) - set(variables)
+    model = node_model(op, inputs, constants=constants, **MICROSOFT, **attributes)
+    given = {f"x{i}": inputs[i] for i in variables}
+    assert_nearly_all_equal(load(model).run(given)["y0"], run_oracle(model, given)[0])
+    return kinds(op, inputs, constants, **attributes)
+
+
+@pytest.mark.parametrize("columns", [(1,), (20,)])
+@pytest.mark.parametrize("dtype", BYTES)
+def test_products_that_give_floats(dtype, columns):
+    b, b_scale, b_zero = weights((33, 20), dtype), scales(columns), weights(columns, dtype)
+    inputs = [random((2, 5, 33)), b, b_scale, b_zero, random(20)]
+    for constants in range(1, 5), ():
+        check("DynamicQuantizeMatMul", inputs, constants=constants, atol=1e-4, **MICROSOFT)
+    check("DynamicQuantizeMatMul", inputs[:3], constants=[1, 2], atol=1e-4, **MICROSOFT)
+    assert kinds("DynamicQuantizeMatMul", inputs, range(1, 5)) == {"QuantizeWhole", "IntegerDense"}
+
+    a = integers((2, 5, 33), np.uint8)
+    inputs = [a, b, F([0.02]), b_scale, np.uint8([100]), b_zero, random(20)]
+    check("MatMulIntegerToFloat", inputs, constants=[1, 3, 5, 6], atol=1e-4, **MICROSOFT)
+    assert "IntegerDense" in kinds("MatMulIntegerToFloat", inputs, [1, 3, 5, 6])
+
+
+@pytest.mark.parametrize("unidirectional", [0, 1])
+@pytest.mark.parametrize("mask", [None, np.int32([5, 3]), np.int32([[1] * 5, [1, 1, 0, 0, 0]])])
+def test_qattention(mask, unidirectional):
+    x, w = integers((2, 5, 16), np.uint8), weights((16, 48), np.int8)
+    inputs = [x, w, random(48), F(0.004), scales(48), mask, np.uint8(128), np.zeros(48, np.int8)]
+    settings = {"num_heads": 2, "unidirectional": unidirectional}
+    check("QAttention", inputs, constants=[1, 2, 4, 7], atol=1e-4, **settings, **MICROSOFT)
+    assert "IntegerDense" in kinds("QAttention", inputs, [1, 2, 4, 7], **settings)
+
+
+def test_qattention_with_a_past():
+    x, w = integers((2, 1, 16), np.uint8), weights((16, 48), np.int8)
+    inputs = [x, w, random(48), F(0.004), F(0.01), None, None, None, random((2, 2, 2, 3, 8))]
+    check("QAttention", inputs, outputs=2, atol=1e-4, num_heads=2, unidirectional=1, **MICROSOFT)
+
+
+@pytest.mark.parametrize("transposed", [0, 1])
+@pytest.mark.parametrize("dtype", BYTES)
+def test_qgemm(dtype, transposed):
+    b = weights((20, 33) if transposed else (33, 20), np.int8)
+    c = integers(20, np.int16).astype(np.int32)
+    inputs = [integers((9, 33), dtype), F(0.02), dtype(99), b, scales(20), np.zeros(20, np.int8), c]
+    settings = {"transB": transposed, "alpha": 0.5}
+    check("QGemm", inputs, constants=range(1, 7), atol=1e-4, **settings, **MICROSOFT)
+    assert check_bytes("QGemm", [*inputs, F(0.3), dtype(60)], [0], **settings) == {"IntegerDense"}
+
+
+@pytest.mark.parametrize("dtype", BYTES)
+def test_qlinear_arithmetic(dtype):
+    a = [integers((4, 70), dtype), F(0.0213), dtype(99)]
+    b = [integers((4, 70), dtype, 1), F(0.0377), dtype(120)]
+    y = [F(0.0591), dtype(100)]
+    assert check_bytes("QLinearAdd", [*a, *b, *y], [0, 3]) == {"IntegerAdd"}
+    check_bytes("QLinearAdd", [*a, b[0][0], *b[1:], *y], [0])
+    check_bytes("QLinearMul", [*a, *b, *y], [0, 3])
+
+
+@pytest.mark.parametrize("channels_last", [0, 1])
+@pytest.mark.parametrize("dtype", BYTES)
+def test_qlinear_global_average_pool(dtype, channels_last):
+    x = integers((9, 3, 3, 40) if channels_last else (9, 40, 3, 3), dtype)
+    inputs = [x, F(0.0213), dtype(99), F(0.0177), dtype(80)]
+    found = check_bytes("QLinearGlobalAveragePool", inputs, [0], channels_last=channels_last)
+    assert found == {"IntegerMean", "Quantize"}
+
+
+# ---- MatMulNBits ----
+
+
+def packed(numbers, bits):
+    """Along the last axis, with the first in the low bits."""
+    per_byte = 8 // bits
+    numbers = np.pad(numbers, [(0, 0)] * (numbers.ndim - 1) + [(0, -numbers.shape[-1] % per_byte)])
+    parts = numbers.reshape(*numbers.shape[:-1], -1, per_byte) << bits * np.arange(per_byte)
+    return parts.sum(-1).astype(np.uint8)
+
+
+def few_bits(depth, bits, block, zeros, columns=70):
+    """The inputs after A, the attributes, and the weights that they stand for."""
+    blocks = -(-depth // block)
+    numbers = integers((columns, blocks, block), np.uint8) >> 8 - bits
+    zero = integers((columns, blocks), np.uint8, 1) >> 8 - bits
+    given = {"none": None, "packed": packed(zero, bits), "floats": zero + F(0.25)}[zeros]
+    zero = {"none": np.full_like(zero, 1 << bits - 1), "packed": zero, "floats": given}[zeros]
+    scale = random((columns, blocks)) / F(1 << bits)
+    matrix = ((numbers - zero[..., None].astype(F)) * scale[..., None]).reshape(columns, -1)
+    settings = {"K": depth, "N": columns, "bits": bits, "block_size": block}
+    return [packed(numbers, bits), scale, given], settings | MICROSOFT, matrix[:, :depth].T
+
+
+@pytest.mark.usefixtures("every_isa")
+@pytest.mark.parametrize("zeros", ["none", "packed", "floats"])
+@pytest.mark.parametrize(
+    ("depth", "bits", "block"),
+    [(96, 4, 32), (601, 4, 128), (48, 8, 16), (80, 2, 16), (512, 4, 512)],
+)
+def test_matmul_n_bits(depth, bits, block, zeros):
+    rest, settings, matrix = few_bits(depth, bits, block, zeros)
+    a, bias = random((2, 101, depth)), random(70)
+    inputs = [a, *rest, None, bias]
+    check(
+        "MatMulNBits",
+        inputs,
+        constants=range(1, 6),
+        expected=a @ matrix + bias,
+        atol=1e-4,
+        **settings,
+    )
+
+
+def test_matmul_n_bits_as_onnx_runtime_reads_it():
+    rest, settings, _ = few_bits(96, 4, 32, "packed")
+    inputs = [random((5, 96)), *rest]
+    check("MatMulNBits", inputs, constants=[1, 2, 3], atol=1e-4, **settings)
+    model = load(node_model("MatMulNBits", inputs, constants=[1, 2, 3], **settings))
+    held = model.info()["weights"]
+    assert held["packed_bytes"] + held["unpacked_bytes"] == sum(each.nbytes for each in rest)
+
+
+@pytest.mark.usefixtures("every_isa")
+@pytest.mark.parametrize("zeros", ["none", "packed"])
+@pytest.mark.parametrize(("bits", "block"), [(4, 32), (8, 16), (2, 64)])
+def test_matmul_n_bits_on_bytes(bits, block, zeros):
+    """Each block of A spans 255 whole numbers times a scale, so quantising it loses nothing."""
+    rest, settings, matrix = few_bits(128, bits, block, zeros)
+    runs = integers((2, 101, 128 // block, block), np.uint8)
+    runs[..., :2] = 0, 255
+    sizes = (*runs.shape[:-1], 1)
+    a = ((runs - integers(sizes, np.uint8, 1).astype(F)) * scales(sizes)).reshape(2, 101, 128)
+
+    inputs, how = [a, *rest], {"constants": [1, 2, 3], **settings}
+    check("MatMulNBits", inputs, expected=a @ matrix, atol=2e-4, accuracy_level=4, **how)
+    for level, precision, count in (4, "f32", 1), (0, "int8", 1), (0, "f32", 0):
+        model = node_model("MatMulNBits", inputs, accuracy_level=level, **how)
+        found = load(model, precision=precision).info()["operators"]["optimised"]
+        assert found.get("QuantizeRuns", 0) == count
+
+
+def test_matmul_n_bits_refusals():
+    rest, settings, _ = few_bits(96, 4, 32, "none")
+    a = random((2, 96))
+    with pytest.raises(ValueError, match=r"input 1 has shape \[69, 3, 16\]; expected 3360 elem"):
+        run("MatMulNBits", [a, rest[0][1:], rest[1]], **settings)
+    with pytest.raises(ValueError, match="expected a last axis of 96"):
+        run("MatMulNBits", [a[:, 1:], *rest], **settings)
+    with pytest.raises(NotImplementedError, match="bits is 3"):
+        run("MatMulNBits", [a, *rest], **settings | {"bits": 3})
+    with pytest.raises(NotImplementedError, match="g_idx"):
+        run("MatMulNBits", [a, *rest, ints(*range(96)).astype(np.int32)], **settings)

@@ -1,0 +1,232 @@
+"""Float models in bfloat16 and int8, against NumPy on operands that are rounded the same way."""
+
+import ml_dtypes
+import numpy as np
+import onnx
+import pytest
+
+import leat
+from harness import graph_model, load, node, node_model, random, run_oracle
+from quantised import F, integers, operators, scales
+from suite import drift, reduced
+
+
+def narrowed(x):
+    return x.astype(ml_dtypes.bfloat16).astype(F)
+
+
+@pytest.fixture(params=["portable", "avx512"])
+def bf16(request, monkeypatch):
+    """The emulation; and the instructions, where the machine has them."""
+    monkeypatch.setenv("LEAT_ISA", request.param)
+    if not reduced.has_bf16():
+        monkeypatch.setenv("LEAT_ISA", "portable")
+
+
+def run_all_ways(graph, precision):
+    """The one output, which neither the worker count nor a record's neighbours may change."""
+    inputs, (name,) = graph[1:3]
+    model = graph_model(*graph, guise="batch")
+    results = [load(model, n, precision=precision).run(inputs)[name] for n in (1, 3)]
+    records = ({"x": x} for x in inputs["x"])
+    results.append(np.stack([y[name] for y in load(model, 2, precision=precision).map(records)]))
+    assert len({y.tobytes() for y in results}) == 1
+    return results[0]
+
+
+def layer(x, weights, transposed):
+    nodes = [
+        node("Gemm", "x w bias", "p", transB=transposed),
+        node("Add", "p residual", "sum"),
+        node("Relu", "sum", "y"),
+    ]
+    nodes.insert(1, node("Neg", "first", "residual"))
+    nodes.insert(0, node("Expand", "x0 shape", "first"))
+    nodes.insert(0, node("ReduceMax", "x axes", "x0"))
+    constants = {"w": weights.T.copy() if transposed else weights, "bias": random(weights.shape[1])}
+    constants |= {"axes": np.int64([1]), "shape": np.int64([1, weights.shape[1]])}
+    return nodes, {"x": x}, ["y"], constants
+
+
+def layer_of(x, product):
+    return np.maximum(product + random(product.shape[1]) - x.max(1, keepdims=True), 0)
+
+
+@pytest.mark.usefixtures("every_isa")
+def test_precision_is_never_lowered_unasked():
+    inputs = [F([[1 + 2**-10]]), F([[1]])]
+    for constants in [1], []:
+        model = load(node_model("MatMul", inputs, constants=constants))
+        given = {f"x{i}": x for i, x in enumerate(inputs) if i not in constants}
+        assert model.run(given)["y0"].item() == 1.0009765625
+        assert model.precision == "f32"
+
+
+def test_an_unknown_precision_is_refused(refused):
+    with pytest.raises(leat.Error, match='\'fp16\'; expected "f32", "bf16" or "int8"'):
+        leat.load("model.onnx", precision="fp16")
+    refused("info model.onnx --precision fp16", "expected f32, bf16 or int8", status=2)
+
+
+# ---- bfloat16 ----
+
+
+@pytest.mark.usefixtures("bf16")
+@pytest.mark.parametrize("transposed", [0, 1])
+@pytest.mark.parametrize("shape", [(1, 1, 1), (1, 64, 300), (50, 37, 70), (7, 5001, 20)])
+def test_bf16_products(shape, transposed):
+    x, weights = random(shape[:2]), random(shape[1:], seed=1)
+    expected = layer_of(x, narrowed(x).astype(float) @ narrowed(weights))
+    actual = run_all_ways(layer(x, weights, transposed), "bf16")
+    np.testing.assert_allclose(actual, expected, atol=2e-7 * shape[1])
+
+
+@pytest.mark.usefixtures("bf16")
+@pytest.mark.parametrize(
+    ("channels", "shape", "attributes"),
+    [
+        (3, (20, 3, 5, 5), {"pads": [2] * 4, "strides": [2, 2]}),
+        (70, (9, 70, 1, 1), {}),
+        (70, (9, 70, 2, 3), {"dilations": [2, 1], "pads": [1] * 4}),
+        (12, (9, 4, 3, 3), {"group": 3}),
+        (64, (64, 64, 3, 3), {"pads": [1] * 4}),  # in float32, Winograd's smaller patches
+    ],
+)
+def test_bf16_convolutions(channels, shape, attributes):
+    def graph(x, weights):
+        return [node("Conv", "x w", "y", **attributes)], {"x": x}, ["y"], {"w": weights}
+
+    x, weights = random((2, channels, 7, 7)), random(shape, seed=1)
+    rounded = graph(narrowed(x), narrowed(weights))
+    (expected,) = run_oracle(graph_model(*rounded), rounded[1])
+    np.testing.assert_allclose(run_all_ways(graph(x, weights), "bf16"), expected, atol=2e-4)
+
+
+@pytest.mark.usefixtures("bf16")
+def test_bf16_expansions_before_a_float32_depthwise_convolution():
+    def graph(x, weights):
+        nodes = [node("Conv", "x w", "wide"), node("Conv", "wide d", "y", group=30, pads=[1] * 4)]
+        return nodes, {"x": x}, ["y"], {"w": weights, "d": random((30, 1, 3, 3))}
+
+    x, weights = random((2, 5, 9, 9)), random((30, 5, 1, 1), seed=1)
+    rounded = graph(narrowed(x), narrowed(weights))
+    (expected,) = run_oracle(graph_model(*rounded), rounded[1])
+    np.testing.assert_allclose(run_all_ways(graph(x, weights), "bf16"), expected, atol=1e-4)
+    assert "ExpandedDepthwise" in operators(*graph(x, weights), precision="bf16")
+
+
+def test_without_bf16_it_says_so_and_uses_float32(monkeypatch, command):
+    monkeypatch.setenv("LEAT_ISA", "avx2")
+    inputs = [F([[1 + 2**-10, 0]]), F([[1], [0]])]
+    onnx.save(node_model("MatMul", inputs, constants=[1]), "model.onnx")
+    with pytest.warns(leat.ModelWarning, match="no bfloat16 .* runs in float32"):
+        model = leat.load("model.onnx", precision="bf16")
+    assert (model.precision, model.run({"x0": inputs[0]})["y0"].item()) == ("f32", 1 + 2**-10)
+    assert "runs in float32" in command("info", "model.onnx", "--precision", "bf16").stderr
+
+    monkeypatch.setenv("LEAT_ISA", "portable")
+    model = leat.load("model.onnx", precision="bf16")
+    assert (model.precision, model.run({"x0": inputs[0]})["y0"].item()) == ("bf16", 1)
+
+
+# ---- int8 ----
+
+
+@pytest.mark.usefixtures("every_isa")
+@pytest.mark.parametrize("transposed", [0, 1])
+@pytest.mark.parametrize("shape", [(1, 64, 300), (250, 37, 70), (7, 3001, 20)])
+def test_int8_has_a_scale_for_each_row_and_each_column(shape, transposed):
+    """These lose nothing to such scales, though they differ a thousandfold."""
+    codes = integers(shape[:2], np.uint8)
+    codes[:, :2] = 0, 255
+    sizes = np.geomspace(1e-3, 1, shape[0], dtype=F)[:, None] / 255
+    x = (codes - integers((shape[0], 1), np.uint8, 1).astype(F)) * sizes
+    weights = np.sign(integers(shape[1:], np.int8) // 40) * np.geomspace(1e-3, 1, shape[2], dtype=F)
+
+    graph = layer(x, weights.astype(F), transposed)
+    np.testing.assert_allclose(run_all_ways(graph, "int8"), layer_of(x, x @ weights), atol=1e-4)
+    assert "IntegerDense" in operators(*graph, precision="int8")
+
+
+@pytest.mark.usefixtures("every_isa")
+def test_int8_rounds_to_the_nearest():
+    x, weights = random((64, 256)), random((256, 64), seed=1) * scales(64)
+    graph = [node("MatMul", "x w", "y")], {"x": x}, ["y"], {"w": weights}
+    error = np.linalg.norm(run_all_ways(graph, "int8") - x @ weights) / np.linalg.norm(x @ weights)
+    assert 1e-3 < error < 0.016  # steps of 6/255 and 3/64 deviations, over the root of 12
+
+
+@pytest.mark.parametrize("strange", [np.nan, np.inf])
+def test_int8_makes_no_number_of_what_is_none(strange):
+    x, weights = random((5, 20)), random((20, 6))
+    x[1, 7] = weights[3, 4] = strange
+    x[2] = weights[:, 0] = 0
+    model = graph_model([node("MatMul", "x w", "y")], {"x": x}, ["y"], {"w": weights})
+    y = load(model, precision="int8").run({"x": x})["y"]
+    assert not np.isfinite(y[1]).any() and not np.isfinite(y[:, 4]).any()
+    rest = np.delete(np.delete(y, 1, 0), 4, 1)
+    assert np.isfinite(rest).all() and not rest[1].any() and not rest[:, 0].any()
+
+
+# ---- Packs, checkpoints and the benchmark ----
+
+
+@pytest.fixture
+def saved_layer(folder):
+    x = random((40, 64))
+    onnx.save(graph_model(*layer(x, random((64, 32)), 0), guise="batch"), "model.onnx")
+    np.save("x.npy", x)
+    return {"x": x}
+
+
+def test_a_pack_serves_every_precision(saved_layer, command, monkeypatch):
+    monkeypatch.setenv("LEAT_ISA", "portable")
+    precisions = "f32", "bf16", "int8"
+    expected = [leat.load("model.onnx", precision=p).run(saved_layer)["y"] for p in precisions]
+    assert len({y.tobytes() for y in expected}) == 3
+    for packed_at in precisions:
+        command("pack", "model.onnx", "-o", "model.leat", "--precision", packed_at)
+        for precision, y in zip(precisions, expected, strict=True):
+            command("run", "model.leat", "x.npy", "-o", "y.npy", "--precision", precision)
+            assert np.load("y.npy").tobytes() == y.tobytes()
+
+
+def test_bench_gives_the_error_beside_the_speed_up(saved_layer, command):
+    exact, ours = (
+        leat.load("model.onnx", precision=p).run(saved_layer)["y"] for p in ("f32", "int8")
+    )
+    cosines = drift.cosines(ours, exact)
+    printed = command(*["bench", "model.onnx", "x.npy", "--seconds", "0", "--precision", "int8"]).stdout
+    assert "int8 against f32\nspeed-up " in printed
+    assert (
+        f"y: largest error {abs(ours - exact).max():.3g}, of values up to {abs(exact).max():.3g}; "
+        f"cosine mean {cosines.mean():.6f}, worst {cosines.min():.6f}\n"
+    ) in printed
+    assert "against" not in command(*["bench", "model.onnx", "x.npy", "--seconds", "0"]).stdout
+
+
+# ---- Trained models ----
+
+
+def test_minilm_in_int8():
+    cosines = drift.of_minilm("int8")
+    assert len(cosines) >= 300
+    assert cosines.mean() >= 0.99 and cosines.min() >= 0.97
+
+
+@pytest.mark.full
+@pytest.mark.usefixtures("bf16")
+def test_minilm_in_bf16():
+    assert 0.999 <= drift.of_minilm("bf16").min() < 1
+
+
+@pytest.mark.parametrize(
+    "name", ["minilm-quantised", pytest.param("resnet50-qdq", marks=pytest.mark.full)]
+)
+def test_quantised_files_agree_with_onnx_runtime(name):
+    workload = reduced.QUANTISED[name]
+    found = drift.of_file(workload.fetch(), workload.checked_inputs(4))
+    assert found.agrees, found
+
+    kinds = leat.load(workload.fetch()).info()["operators"]["optimised"]
+    assert not {"Dense", "ChannelsLastConv", "MatMul", "Conv"} & kinds.keys()

@@ -63,7 +63,7 @@ static exit_status run_words(const cli_command *command, char **words) {
     } else if (request.help) {
         print_help(command);
     } else if (execute(command, &request, &outcome) != LEAT_OK) {
-        fprintf(stderr, "leat: %s%s\n", outcome.error.message,
+        fprintf(stderr, "leat: %s%s%s\n", outcome.error.message, outcome.advice ? "; " : "",
                 outcome.advice ? outcome.advice : "");
         status = EXIT_FAILED;
     } else if (outcome.has_failed_records) {

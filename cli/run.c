@@ -1,6 +1,5 @@
 #include "cli/command.h"
 #include "cli/print.h"
-#include "cli/progress.h"
 #include "cli/signals.h"
 
 #include <errno.h>
@@ -42,17 +41,6 @@ static bool is_interruption(leat_status status) {
     return status == LEAT_CANCELLED || status == LEAT_TIMED_OUT;
 }
 
-static const char *advise(const leat_job_summary *summary) {
-    static const char *const advice[] = {
-        [LEAT_OBSTACLE_OTHER] = "; --resume goes on from the checkpoint",
-        [LEAT_OBSTACLE_BAD_RECORD] = "; --resume --keep-going goes on past it",
-        [LEAT_OBSTACLE_TOO_MANY_FAILURES] =
-            "; --resume with a higher --max-failures goes on from the checkpoint",
-        [LEAT_OBSTACLE_CHECKPOINT] = NULL,
-    };
-    return summary->has_checkpoint ? advice[summary->obstacle] : NULL;
-}
-
 static void explain(leat_status status, const leat_job_options *job,
                     const leat_job_summary *summary, cli_outcome *outcome) {
     size_t count = summary->record_count;
@@ -62,26 +50,26 @@ static void explain(leat_status status, const leat_job_options *job,
     if (status == LEAT_TIMED_OUT)
         leat_error_set(&outcome->error, status, "timed out at %g s, after %zu record%s",
                        job->timeout_seconds, count, plural(count));
-    outcome->advice = advise(summary);
+    outcome->advice = leat_job_advice(summary);
 }
 
 /* ---- The command ---- */
 
+static void print_display(void *stream, const char *text) {
+    fputs(text, stream);
+}
+
 static leat_status run_job(const cli_request *request, leat_model *model, leat_job_options job,
                            cli_outcome *outcome) {
-    progress_display display = {0};
-    if (!request->quiet)
-        progress_watch(&display, &job);
+    job.display = print_display;
+    job.display_context = stderr;
+    job.quiet = request->quiet;
 
     leat_job_summary summary = {.size = sizeof summary};
     leat_status status = leat_job_run(model, &job, &summary, &outcome->error);
-    progress_clear(&display);
-
     outcome->has_failed_records = summary.failed_count > 0;
     if (status != LEAT_OK)
         explain(status, &job, &summary, outcome);
-    else if (!request->quiet || outcome->has_failed_records)
-        print_summary(job.output, &summary, leat_pool_worker_count(leat_model_pool(model)));
     return status;
 }
 

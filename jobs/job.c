@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/options.h"
 #include "jobs/checkpoint.h"
+#include "jobs/display.h"
 #include "jobs/flow.h"
 #include "jobs/tuning.h"
 
@@ -15,6 +16,7 @@ typedef struct job_state {
     leat_feed feed;
     leat_sink sink;
     leat_flow flow;
+    leat_display display;
     cJSON *identity; /* made when it is first needed */
 
     uint64_t start_ns, finishing_ns;
@@ -109,10 +111,11 @@ static leat_status after_chunk(void *context, const leat_chunk *chunk, leat_erro
         LEAT_TRY(make_checkpoint(job, error));
         schedule_checkpoint(job);
     }
-    if (job->options.on_progress) {
-        sum_up(job);
+
+    sum_up(job);
+    leat_display_progress(&job->display, summary);
+    if (job->options.on_progress)
         job->options.on_progress(job->options.on_progress_context, summary);
-    }
     return LEAT_OK;
 }
 
@@ -210,6 +213,7 @@ static leat_status finish(job_state *job, leat_error *error) {
 
 static leat_status run(job_state *job, leat_model *model, leat_error *error) {
     LEAT_TRY(begin(job, model, error));
+    leat_display_init(&job->display, &job->options);
     leat_status status = leat_flow_run(&job->flow, error);
 
     if (job->flow.has_bad_records)
@@ -224,7 +228,11 @@ static leat_status run(job_state *job, leat_model *model, leat_error *error) {
     else
         save_what_is_done(job, status);
     job->finishing_ns = leat_now_ns() - end_ns;
+
     sum_up(job);
+    leat_display_clear(&job->display);
+    if (status == LEAT_OK)
+        leat_display_summary(&job->display, &job->summary, leat_pool_worker_count(model->pool));
     return status;
 }
 

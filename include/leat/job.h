@@ -205,6 +205,9 @@ typedef struct leat_job_summary {
 /* Called after each slice is written, by one worker at a time. */
 typedef void leat_progress_fn(void *context, const leat_job_summary *so_far);
 
+/* Is given text to write to standard error as it is, by one thread at a time. */
+typedef void leat_display_fn(void *context, const char *text);
+
 /* What it points to is borrowed for the call. */
 typedef struct leat_job_options {
     size_t size; /* sizeof(leat_job_options) */
@@ -237,6 +240,12 @@ typedef struct leat_job_options {
 
     leat_progress_fn *on_progress;
     void *on_progress_context;
+
+    /* What `leat run` shows: a bar if standard error is a terminal, else a line now and then; and
+     * a summary of a job that ends well. With `quiet`, only the summary, if records have failed. */
+    leat_display_fn *display;
+    void *display_context;
+    bool quiet;
 } leat_job_options;
 
 /* Reads, computes and writes as one ordered stream. The output appears under its name only when it
@@ -244,6 +253,10 @@ typedef struct leat_job_options {
  * filled whatever the result. */
 LEAT_API leat_status leat_job_run(leat_model *model, const leat_job_options *options,
                                   leat_job_summary *summary, leat_error *error);
+
+/* For a job that did not end: which flags of a command would go on with it. The string is static,
+ * or NULL if none would. */
+LEAT_API const char *leat_job_advice(const leat_job_summary *summary);
 
 #ifdef __cplusplus
 }

@@ -95,6 +95,8 @@ static const cli_flag flags[] = {
     {MODEL_FLAGS, "--normalize", SWITCH(model.normalize),
      .help = "then scale it to an L2 norm of 1"},
     {MODEL_FLAGS, "--softmax", SWITCH(model.softmax), .help = "then take its softmax"},
+    {MODEL_FLAGS, "--sigmoid", SWITCH(model.sigmoid), .help = "then take its sigmoid"},
+    {MODEL_FLAGS, "--squeeze", SWITCH(model.squeeze), .help = "then drop its last axis, of length 1"},
     {MODEL_FLAGS, "--top-k", VALUE("K", read_count, model.top_k),
      .help = "then keep its K largest, and their indices"},
     {MODEL_FLAGS, "--float16", SWITCH(model.float16), .help = "give float outputs as float16"},

@@ -3,10 +3,10 @@
 #include "base/error.h"
 #include "graph/plan/cache.h"
 
-leat_status leat_chunk_init(leat_chunk *chunk, size_t input_count, size_t output_count,
+leat_status leat_chunk_init(leat_chunk *chunk, size_t stored_count, size_t input_count, size_t output_count,
                             leat_error *error) {
     *chunk = (leat_chunk){0};
-    LEAT_TRY(leat_parcel_init(&chunk->stored, input_count, error));
+    LEAT_TRY(leat_parcel_init(&chunk->stored, stored_count, error));
     LEAT_TRY(leat_parcel_init(&chunk->inputs, input_count, error));
     return leat_parcel_init(&chunk->outputs, output_count, error);
 }

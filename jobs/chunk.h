@@ -19,7 +19,7 @@ typedef struct leat_chunk {
     void *layout;      /* a reference to how that file's records are to be parsed */
     leat_text text;
     LEAT_LIST_OF(leat_text_span) spans;
-    leat_parcel stored; /* of tensor files, in their element types */
+    leat_parcel stored; /* of tensor files, in their element types; or an encoder's texts */
 
     /* Parsed. */
     leat_parcel inputs;
@@ -36,7 +36,7 @@ typedef struct leat_chunk {
 } leat_chunk;
 
 /* Deinit it whether or not this succeeds; that accepts a zeroed one. Clearing keeps its memory. */
-leat_status leat_chunk_init(leat_chunk *chunk, size_t input_count, size_t output_count,
+leat_status leat_chunk_init(leat_chunk *chunk, size_t stored_count, size_t input_count, size_t output_count,
                             leat_error *error);
 void leat_chunk_deinit(leat_chunk *chunk);
 void leat_chunk_clear(leat_chunk *chunk);

@@ -13,7 +13,7 @@ static const struct {
 } parts[] = {
     {"build", "Leat's build"}, {"instruction_set", "the instruction set"},
     {"model", "the model"},    {"inputs", "the input"},
-    {"options", "an option"},
+    {"options", "an option"}, {"encoder", "how texts are encoded"},
 };
 
 const char *leat_identity_change(const cJSON *was, const cJSON *is) {
@@ -126,6 +126,23 @@ static leat_status add_inputs(cJSON *identity, const leat_sources *sources, bool
 
 /* ---- The whole ---- */
 
+static void add_names(cJSON *parent, const char *key, const char *const *names, size_t count,
+                      bool *is_whole) {
+    cJSON *list = leat_json_add(parent, key, cJSON_CreateArray(), is_whole);
+    for (size_t i = 0; i < count; i++)
+        leat_json_add(list, NULL, create_text(names[i]), is_whole);
+}
+
+static void add_encoder(cJSON *identity, const leat_job_encoder *given, bool *is_whole) {
+    cJSON *encoder = leat_json_add(identity, "encoder",
+                                   given ? cJSON_CreateObject() : cJSON_CreateNull(), is_whole);
+    if (!given)
+        return;
+    add_names(encoder, "columns", given->columns, given->column_count, is_whole);
+    leat_json_add(encoder, "takes_lines", cJSON_CreateBool(given->takes_lines), is_whole);
+    leat_json_add(encoder, "settings", create_text(given->settings), is_whole);
+}
+
 /* Going on past bad records changes no byte before the first, so it is not among these. */
 static void add_options(cJSON *identity, const leat_feed *feed, bool *is_whole) {
     const leat_job_options *given = feed->options;
@@ -142,10 +159,8 @@ static void add_options(cJSON *identity, const leat_feed *feed, bool *is_whole) 
                   recipe->budget.is_given ? cJSON_CreateNumber((double)recipe->budget.bytes)
                                           : cJSON_CreateNull(),
                   is_whole);
-
-    cJSON *kept = leat_json_add(options, "keep", cJSON_CreateArray(), is_whole);
-    for (size_t i = 0; i < given->kept_column_count; i++)
-        leat_json_add(kept, NULL, create_text(given->kept_columns[i]), is_whole);
+    add_names(options, "keep", given->kept_columns, given->kept_column_count, is_whole);
+    add_names(options, "output_names", given->output_names, given->output_name_count, is_whole);
 }
 
 leat_status leat_job_identity(const leat_feed *feed, cJSON **identity, leat_error *error) {
@@ -162,6 +177,7 @@ leat_status leat_job_identity(const leat_feed *feed, cJSON **identity, leat_erro
                   &is_whole);
     leat_json_add(*identity, "output", create_text(feed->options->output), &is_whole);
     add_options(*identity, feed, &is_whole);
+    add_encoder(*identity, feed->options->encoder, &is_whole);
 
     LEAT_TRY(add_inputs(*identity, &feed->sources, &is_whole, error));
     return is_whole && status != LEAT_OUT_OF_MEMORY ? LEAT_OK : leat_out_of_memory(error);

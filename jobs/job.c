@@ -4,6 +4,7 @@
 #include "jobs/checkpoint.h"
 #include "jobs/display.h"
 #include "jobs/flow.h"
+#include "jobs/in/hooks.h"
 #include "jobs/tuning.h"
 
 #include <math.h>
@@ -11,6 +12,7 @@
 
 typedef struct job_state {
     leat_job_options options;
+    leat_job_hooks hooks;
     leat_job_summary summary;
     leat_mapper mapper;
     leat_feed feed;
@@ -143,6 +145,9 @@ static leat_status check_options(const leat_job_options *options, leat_error *er
         if (!options->kept_columns || !options->kept_columns[i])
             return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
                              "kept column %zu is NULL; expected a name", i);
+    for (size_t i = 0; i < options->output_name_count; i++)
+        if (!options->output_names || !options->output_names[i])
+            return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "the name of output %zu is NULL", i);
     if (!options->manifest)
         return LEAT_OK;
     if (strcmp(options->manifest, options->output) == 0)
@@ -176,6 +181,7 @@ static leat_status begin(job_state *job, leat_model *model, leat_error *error) {
     const leat_job_options *options = &job->options;
     leat_job_watch watch = {.terms = {options->cancel_token, .trace = options->trace}};
     LEAT_TRY(check_options(options, error));
+    LEAT_TRY(leat_hooks_adopt(&job->hooks, &job->options, error));
     LEAT_TRY(leat_terms_set_timeout(&watch.terms, options->timeout_seconds, error));
     LEAT_TRY(leat_mapper_init(&job->mapper, model, options->mask, error));
 

@@ -29,13 +29,27 @@ static bool take_ending(const char *path, size_t *length, const char *ending) {
     return true;
 }
 
+static leat_compression take_compression(const char *path, size_t *length) {
+    if (take_ending(path, length, ".gz"))
+        return LEAT_GZIP;
+    if (take_ending(path, length, ".zst") || take_ending(path, length, ".zstd"))
+        return LEAT_ZSTD;
+    return LEAT_UNCOMPRESSED;
+}
+
+bool leat_has_extension(const char *path, const char *extension) {
+    return take_ending(path, &(size_t){strlen(path)}, extension);
+}
+
+bool leat_is_named_as_lines(const char *path) {
+    size_t length = strlen(path);
+    take_compression(path, &length);
+    return take_ending(path, &length, LEAT_LINES_EXTENSION);
+}
+
 leat_file_kind leat_kind_by_name(const char *path, leat_compression *compression) {
     size_t length = strlen(path);
-    leat_compression found = LEAT_UNCOMPRESSED;
-    if (take_ending(path, &length, ".gz"))
-        found = LEAT_GZIP;
-    else if (take_ending(path, &length, ".zst") || take_ending(path, &length, ".zstd"))
-        found = LEAT_ZSTD;
+    leat_compression found = take_compression(path, &length);
     if (compression)
         *compression = found;
 

@@ -6,6 +6,7 @@
 
 #define LEAT_STANDARD_STREAM "-"
 #define LEAT_EXTENSIONS ".npy, .npz, .safetensors, .jsonl, .csv or .tsv"
+#define LEAT_LINES_EXTENSION ".txt"
 
 typedef enum leat_file_kind {
     LEAT_FILE_UNKNOWN,
@@ -16,6 +17,7 @@ typedef enum leat_file_kind {
     LEAT_FILE_JSON,       /* read as JSON Lines are, but never written */
     LEAT_FILE_CSV,
     LEAT_FILE_TSV,
+    LEAT_FILE_LINES, /* only for an encoder, so no name alone gives it */
 } leat_file_kind;
 
 typedef enum leat_compression {
@@ -26,6 +28,10 @@ typedef enum leat_compression {
 
 /* By the extensions of `path`, in any case. `compression` may be NULL. */
 leat_file_kind leat_kind_by_name(const char *path, leat_compression *compression);
+
+/* In any case. The second looks past the extension of a compressed file. */
+bool leat_has_extension(const char *path, const char *extension);
+bool leat_is_named_as_lines(const char *path);
 
 static inline bool leat_kind_is_text(leat_file_kind kind) {
     return kind >= LEAT_FILE_JSON_LINES;

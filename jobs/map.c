@@ -1,7 +1,6 @@
 /* A map is a ring of parcels. The caller fills one, starts it as a run of its own, and takes
  * results from the oldest. */
 #include "base/options.h"
-#include "graph/ports.h"
 #include "jobs/mapper.h"
 #include "jobs/pace.h"
 #include "jobs/tuning.h"
@@ -154,15 +153,6 @@ static leat_status check_terms(leat_map *map, leat_error *error) {
 
 /* ---- Pushing ---- */
 
-static leat_status arrange(leat_map *map, const leat_named_tensor *inputs, size_t input_count,
-                           bool *is_bare, leat_error *error) {
-    memset(map->arrays, 0, map->mapper.input_count * sizeof *map->arrays);
-    LEAT_TRY(leat_ports_arrange(map->arrays, map->mapper.model, inputs, input_count, error));
-    for (size_t i = 0; i < map->mapper.input_count; i++)
-        *is_bare |= leat_mapper_fit(&map->mapper, i, &map->arrays[i]);
-    return leat_ports_check_inputs(map->mapper.model, map->arrays, error);
-}
-
 /* A parcel's first record stands for the rest: in what they cost, until some have been computed,
  * and in how much larger their outputs are. */
 static void size_up(leat_map *map, map_slot *slot, size_t record_bytes) {
@@ -187,12 +177,7 @@ leat_status leat_map_push(leat_map *map, const leat_named_tensor *inputs, size_t
         return LEAT_FAIL(error, LEAT_FULL, "the map is full; receive a result first");
 
     map_slot *slot = slot_at(map, map->open);
-    bool is_bare = false;
-    leat_error cause;
-    if (arrange(map, inputs, input_count, &is_bare, &cause) == LEAT_OK)
-        LEAT_TRY(leat_parcel_put(&slot->inputs, map->arrays, is_bare, error));
-    else
-        LEAT_TRY(leat_parcel_fail(&slot->inputs, 1, &cause, error));
+    LEAT_TRY(leat_mapper_put(&map->mapper, inputs, input_count, map->arrays, &slot->inputs, error));
 
     /* Even a record without elements takes room. */
     slot->input_bytes =

@@ -66,6 +66,26 @@ bool leat_mapper_fit(const leat_mapper *mapper, size_t input, leat_array *array)
     return true;
 }
 
+static leat_status arrange(const leat_mapper *mapper, const leat_named_tensor *inputs,
+                           size_t input_count, leat_array *arrays, bool *is_bare,
+                           leat_error *error) {
+    memset(arrays, 0, mapper->input_count * sizeof *arrays);
+    LEAT_TRY(leat_ports_arrange(arrays, mapper->model, inputs, input_count, error));
+    for (size_t i = 0; i < mapper->input_count; i++)
+        *is_bare |= leat_mapper_fit(mapper, i, &arrays[i]);
+    return leat_ports_check_inputs(mapper->model, arrays, error);
+}
+
+leat_status leat_mapper_put(const leat_mapper *mapper, const leat_named_tensor *inputs,
+                            size_t input_count, leat_array *arrays, leat_parcel *parcel,
+                            leat_error *error) {
+    bool is_bare = false;
+    leat_error cause;
+    return arrange(mapper, inputs, input_count, arrays, &is_bare, &cause) == LEAT_OK
+               ? leat_parcel_put(parcel, arrays, is_bare, error)
+               : leat_parcel_fail(parcel, 1, &cause, error);
+}
+
 bool leat_mapper_forecast(const leat_mapper *mapper, const leat_array *inputs,
                           leat_forecast *forecast, leat_array *outputs) {
     leat_runner *runner;

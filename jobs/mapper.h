@@ -36,6 +36,12 @@ int leat_mapper_record_axis(const leat_mapper *mapper, size_t input);
 /* Gives the array its batch axis, if it has one axis fewer than the input. True if it did. */
 bool leat_mapper_fit(const leat_mapper *mapper, size_t input, leat_array *array);
 
+/* Copies a caller's record into the parcel, as a failed one if it does not suit the model. `arrays`
+ * has room for the inputs, and is left with them. */
+leat_status leat_mapper_put(const leat_mapper *mapper, const leat_named_tensor *inputs,
+                            size_t input_count, leat_array *arrays, leat_parcel *parcel,
+                            leat_error *error);
+
 typedef struct leat_forecast {
     double slice_count;  /* that the record is worth; mostly a fraction */
     size_t output_bytes; /* as far as they are known */

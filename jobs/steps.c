@@ -84,6 +84,16 @@ static leat_status check_top(leat_graph *graph, const leat_terminal *output, siz
     return LEAT_OK;
 }
 
+static leat_status check_squeezed(leat_graph *graph, const leat_terminal *output) {
+    const leat_type *type = &output->value->type;
+    bool may_fit = type->rank > 1 && (!leat_dim_is_number(type->dims[type->rank - 1]) ||
+                                      type->dims[type->rank - 1].number == 1);
+    if (is_known(output->value) && !may_fit)
+        return REFUSE(graph, "cannot squeeze output \"%s\": its shape is %s; expected [batch, ..., 1]",
+                      output->name, leat_shape_phrase(type).chars);
+    return LEAT_OK;
+}
+
 static leat_status check_output(leat_graph *graph, const leat_terminal *output,
                                 const leat_job_model_options *options) {
     if (options->pooling != LEAT_POOLING_NONE)
@@ -92,6 +102,12 @@ static leat_status check_output(leat_graph *graph, const leat_terminal *output,
         LEAT_TRY(check_lines(graph, output, "normalize", LEAT_FLOATS));
     if (options->softmax)
         LEAT_TRY(check_lines(graph, output, "take the softmax of", LEAT_FLOATS));
+    if (options->sigmoid)
+        LEAT_TRY(check_dtype(graph, output, "take the sigmoid of", LEAT_FLOATS));
+    if (options->squeeze && options->top_k > 0)
+        return REFUSE(graph, "cannot both squeeze output \"%s\" and take its top k", output->name);
+    if (options->squeeze)
+        LEAT_TRY(check_squeezed(graph, output));
     return options->top_k > 0 ? check_top(graph, output, options->top_k) : LEAT_OK;
 }
 
@@ -177,6 +193,10 @@ static leat_value *add_arithmetic(leat_splice *splice, leat_value *value,
     splice->label = "output";
     if (options->softmax)
         value = leat_splice_node(splice, "Softmax", value, NULL, NULL);
+    if (options->sigmoid)
+        value = leat_splice_node(splice, "Sigmoid", value, NULL, NULL);
+    if (options->squeeze)
+        value = leat_splice_node(splice, "Squeeze.11", value, NULL, &last_axes);
     return is_narrow ? leat_splice_cast(splice, value, dtype) : value;
 }
 

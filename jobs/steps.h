@@ -9,7 +9,7 @@
 /* Makes the image input take uint8, and scales it. */
 leat_status leat_add_image_steps(leat_graph *graph, const leat_job_model_options *options);
 
-/* Pooling, normalising, softmax and top-k after the first output, then float16 for all. */
+/* From pooling to top-k after the first output, then float16 for all. */
 leat_status leat_add_output_steps(leat_graph *graph, const leat_job_model_options *options);
 
 #endif

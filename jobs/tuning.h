@@ -11,6 +11,11 @@ enum {
      * of wide lines; higher holds more text in memory. */
     LEAT_MOST_PARCEL_BYTES = 8 << 20,
 
+    /* The most records in a parcel for an encoder. It may cut texts short, so their bytes can say
+     * little of their cost. Lower makes small slices of short texts; higher lets the texts after a
+     * very long one all go to one worker. */
+    LEAT_MOST_ENCODED_RECORDS = 256,
+
     /* The text that a byte of output is taken to become, when a budget is shared out. */
     LEAT_TEXT_PER_BYTE = 4,
 

@@ -77,12 +77,14 @@ typedef struct leat_job_model_options {
     bool keep_denormals; /* these two as in leat_model_options */
     const char *disabled_passes;
 
-    /* Steps after the first output, in this order. The last three work along its last axis. Top-k
+    /* Steps after the first output, in this order. Normalising, softmax, top-k and squeezing work along its last axis. Top-k
      * leaves the values under the output's name, and adds an output "NAME_indices". */
     leat_pooling pooling;
     const char *pooling_mask; /* an input; by default "attention_mask", if there is one */
     bool normalize;           /* to an L2 norm of 1 */
     bool softmax;
+    bool sigmoid;
+    bool squeeze; /* drops the axis, whose length must be 1 */
     size_t top_k;
     bool float16; /* for every output that holds floats */
 
@@ -168,6 +170,62 @@ LEAT_API leat_status leat_job_read_inputs(const leat_model *model, const char *c
 /* The length of the batch axis; in a model that has none, of the first input's first axis. */
 LEAT_API size_t leat_job_count_records(const leat_model *model, const leat_bundle *inputs);
 
+/* -- Encoders: for files that hold text, of which the caller makes the model's inputs. -- */
+
+/* Where an encoder puts its records, in order. It lasts for one call of the encoder. */
+typedef struct leat_job_records leat_job_records;
+
+/* Copies the next record, as leat_map_push does: one that does not suit the model is a bad record,
+ * and no failure of this call. */
+LEAT_API leat_status leat_job_records_add(leat_job_records *records,
+                                          const leat_named_tensor *inputs, size_t input_count,
+                                          leat_error *error);
+
+/* Makes the next record a bad one. The message is copied. */
+LEAT_API leat_status leat_job_records_fail(leat_job_records *records, const char *message,
+                                           leat_error *error);
+
+/* What it points to is borrowed for the job. */
+typedef struct leat_job_encoder {
+    size_t size; /* sizeof(leat_job_encoder) */
+
+    const char *const *columns; /* of JSON Lines or CSV, with a string for each record */
+    size_t column_count;
+
+    /* For one column: a file whose name gives no other format has a text on each line, blank ones
+     * too. So has standard input, and a folder's .txt files are among its shards. */
+    bool takes_lines;
+
+    /* Adds or fails each of `record_count` records. `texts` has their columns, record by record, in
+     * UTF-8. It runs on the job's workers, on several at once. Its own failure stops the job. */
+    leat_status (*encode)(void *context, const char *const *texts, size_t record_count,
+                          leat_job_records *records, leat_error *error);
+    void *context;
+
+    const char *settings; /* all else that its results depend on: resuming needs the same */
+} leat_job_encoder;
+
+/* -- Converters: for files of a format that only the caller can read. -- */
+
+/* Gives such a file's records as JSON Lines. Files are open one at a time, and may be opened again
+ * to count or pass over records. Calls come from one thread at a time, but not always the same. */
+typedef struct leat_job_converter {
+    size_t size;           /* sizeof(leat_job_converter) */
+    const char *extension; /* of its files, such as ".parquet", in any case */
+
+    /* A file that has been opened is closed, whatever follows. */
+    leat_status (*open)(void *context, const char *path, leat_error *error);
+    void (*close)(void *context);
+
+    /* Lends the next piece of the text until the next call; an empty piece is the end. The share of
+     * the file that has been given with it is from 0 to 1. */
+    leat_status (*read)(void *context, const char **text, size_t *size_bytes, double *share_done,
+                        leat_error *error);
+    void *context;
+} leat_job_converter;
+
+/* -- Running -- */
+
 typedef enum leat_job_limit {
     LEAT_LIMITED_BY_COMPUTING = 0,
     LEAT_LIMITED_BY_INPUT = 1,  /* reading and parsing */
@@ -194,7 +252,7 @@ typedef struct leat_job_summary {
     double share_done, share_resumed;
     double seconds; /* of this call */
 
-    /* Summed over workers. The first includes parsing, and the last formatting. */
+    /* Summed over workers. The first includes parsing and encoding, and the last formatting. */
     double read_seconds, compute_seconds, write_seconds;
     leat_job_limit limit;
 
@@ -246,6 +304,13 @@ typedef struct leat_job_options {
     leat_display_fn *display;
     void *display_context;
     bool quiet;
+
+    const leat_job_encoder *encoder;     /* with one, an input is "FILE" alone */
+    const leat_job_converter *converter; /* both may be NULL */
+
+    /* If there are any, only that many of the model's first outputs are written, by these names. */
+    const char *const *output_names;
+    size_t output_name_count;
 } leat_job_options;
 
 /* Reads, computes and writes as one ordered stream. The output appears under its name only when it

@@ -11,8 +11,8 @@ enum {
 
 leat_status leat_assembly_init(leat_assembly *assembly, const leat_feed *feed, leat_chunk *chunk,
                                leat_error *error) {
-    size_t input_count = feed->mapper->input_count;
-    *assembly = (leat_assembly){feed, chunk->layout, .chunk = chunk};
+    size_t input_count = feed->port_count;
+    *assembly = (leat_assembly){feed, chunk->layout, chunk, .parcel = feed->options->encoder ? &chunk->stored : &chunk->inputs};
     assembly->inputs = leat_alloc(input_count, sizeof *assembly->inputs);
     assembly->shapes = leat_alloc(input_count, sizeof *assembly->shapes);
     assembly->is_given = leat_alloc(assembly->layout->fields.count, sizeof(bool));
@@ -20,7 +20,7 @@ leat_status leat_assembly_init(leat_assembly *assembly, const leat_feed *feed, l
         return leat_out_of_memory(error);
 
     for (size_t i = 0; i < input_count; i++) {
-        leat_dtype dtype = feed->mapper->model->inputs[i].dtype;
+        leat_dtype dtype = feed->ports[i].dtype;
         dtype = dtype == LEAT_DTYPE_UNKNOWN ? LEAT_FLOAT32 : dtype;
         assembly->inputs[i] =
             (struct leat_assembled){dtype, leat_dtype_size(dtype), leat_record_width(feed, i)};
@@ -39,7 +39,9 @@ void leat_assembly_deinit(leat_assembly *assembly) {
 
 static leat_phrase field_phrase(const leat_assembly *assembly, const leat_field *field) {
     leat_phrase phrase = {0};
-    if (field->name)
+    if (assembly->layout->format == LEAT_FORMAT_LINES)
+        leat_phrase_append(&phrase, "it");
+    else if (field->name)
         leat_phrase_append(&phrase, "%s\"%s\"", assembly->layout->delimiter ? "column " : "",
                            field->name);
     else
@@ -98,7 +100,7 @@ bool leat_could_be_grouped(const char *cell, size_t length, char mark) {
 /* Of the field's next element; NULL when memory runs out. */
 static char *find_place(leat_assembly *assembly, const leat_field *field) {
     size_t item_bytes = assembly->inputs[field->input].item_bytes;
-    leat_column *column = &assembly->chunk->inputs.columns[field->input];
+    leat_column *column = &assembly->parcel->columns[field->input];
     char *place = field->position == LEAT_NONE
                       ? leat_text_extend(&column->bytes, item_bytes)
                       : column->bytes.chars + column->claimed_bytes + field->position * item_bytes;
@@ -131,13 +133,14 @@ static bool check_text(leat_assembly *assembly, const leat_field *field, const c
     if (strlen(string) == length && leat_is_utf8(string))
         return true;
     leat_error_set(leat_assembly_fault(assembly), LEAT_MALFORMED,
-                   "%s is not UTF-8; save the file as UTF-8", field_phrase(assembly, field).chars);
+                   "%s is not UTF-8%s; save the file as UTF-8", field_phrase(assembly, field).chars,
+                   strlen(string) < length ? " text, as it holds a null byte" : "");
     return false;
 }
 
 static bool store_string(leat_assembly *assembly, const leat_field *field, const char *text,
                          size_t length) {
-    const char *string = leat_store_text(&assembly->chunk->inputs.store, text, length);
+    const char *string = leat_store_text(&assembly->parcel->store, text, length);
     char *place = string ? find_place(assembly, field) : NULL;
     if (!place) {
         leat_out_of_memory(leat_assembly_fault(assembly));
@@ -221,7 +224,8 @@ bool leat_assembly_take_json(leat_assembly *assembly, const leat_field *field, l
 
     leat_array *shape = &assembly->shapes[field->input];
     *shape = (leat_array){.dtype = assembly->inputs[field->input].dtype};
-    for (leat_json ahead = *json; shape->rank < LEAT_MAX_RANK && leat_json_take(&ahead, '[');)
+    int most_rank = assembly->feed->options->encoder ? 0 : LEAT_MAX_RANK;
+    for (leat_json ahead = *json; shape->rank < most_rank && leat_json_take(&ahead, '[');)
         shape->dims[shape->rank++] = -1;
 
     bool is_taken = shape->rank > 0 ? take_list(assembly, field, json, shape, 0)
@@ -292,14 +296,14 @@ leat_status leat_assembly_begin(leat_assembly *assembly, leat_error *error) {
         if (!LEAT_APPEND(chunk->kept, LEAT_NONE))
             return leat_out_of_memory(error);
 
-    for (size_t i = 0; i < chunk->inputs.port_count; i++) {
+    for (size_t i = 0; i < assembly->parcel->port_count; i++) {
         size_t width = assembly->layout->widths[i];
         assembly->shapes[i] = (leat_array){0};
         if (width == 0)
             continue;
         assembly->shapes[i] =
             (leat_array){NULL, width, assembly->inputs[i].dtype, 1, {(int64_t)width}};
-        if (!leat_text_extend(&chunk->inputs.columns[i].bytes,
+        if (!leat_text_extend(&assembly->parcel->columns[i].bytes,
                               width * assembly->inputs[i].item_bytes))
             return leat_out_of_memory(error);
     }
@@ -310,10 +314,10 @@ leat_status leat_assembly_begin(leat_assembly *assembly, leat_error *error) {
  */
 static bool fit(const leat_assembly *assembly, size_t input, leat_array *shape) {
     const leat_feed *feed = assembly->feed;
-    const leat_port *port = &feed->mapper->model->inputs[input];
+    const leat_port *port = &feed->ports[input];
     if (shape->rank <= 1 && shape->count > 0 &&
         shape->count == assembly->inputs[input].record_width) {
-        int record_axis = leat_mapper_record_axis(feed->mapper, input);
+        int record_axis = leat_feed_record_axis(feed, input);
         shape->rank = port->rank;
         for (int axis = 0; axis < port->rank; axis++)
             shape->dims[axis] = axis == record_axis ? 1 : port->dims[axis];
@@ -325,7 +329,7 @@ static bool fit(const leat_assembly *assembly, size_t input, leat_array *shape) 
 }
 
 leat_status leat_assembly_end(leat_assembly *assembly, leat_error *error) {
-    leat_parcel *parcel = &assembly->chunk->inputs;
+    leat_parcel *parcel = assembly->parcel;
     if (assembly->fault.status == LEAT_OUT_OF_MEMORY || assembly->chunk->kept_text.failed ||
         assembly->scratch.failed)
         return leat_out_of_memory(error);

@@ -74,7 +74,9 @@ static leat_status take_row(leat_assembly *assembly, struct csv_parser *parser,
                         &row))
         return leat_out_of_memory(error);
 
-    if (span->length == 0)
+    if (row.cell_count == 0 && assembly->layout->format == LEAT_FORMAT_PROSE)
+        take_cell("", 0, &row);
+    if (row.cell_count == 0)
         leat_error_set(&assembly->fault, LEAT_MALFORMED,
                        "its cells are all empty; write NaN in them, or remove the row");
     else if (row.cell_count < field_count || row.filled_count > field_count)

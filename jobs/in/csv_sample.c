@@ -7,7 +7,6 @@
 /* Each is a string, for the cutter. Of two that fit as well, the earlier wins: a file of semicolons
  * has commas in its numbers, but hardly the reverse. */
 static const char *const delimiters[] = {"\t", ";", "|", ",", " "};
-#define ANY_DELIMITER "\t;|,"
 #define COMMENT_START "# "
 
 /* ---- Cells ---- */
@@ -186,7 +185,7 @@ leat_status leat_sample_init(leat_sample *sample, leat_cutter *cutter, leat_erro
     leat_text_place start = cutter->next;
     *sample = (leat_sample){.cutter = cutter};
     cutter->syntax = LEAT_SYNTAX_ROWS;
-    cutter->delimiters = ANY_DELIMITER;
+    cutter->delimiters = LEAT_ANY_DELIMITER;
     LEAT_TRY(cut_rows(sample, error));
     if (sample->row_count == 0)
         return LEAT_OK;

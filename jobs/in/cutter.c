@@ -173,7 +173,7 @@ static leat_status find_record(leat_cutter *cutter, bool may_wait, leat_cut *cut
                                leat_error *error) {
     for (;;) {
         if (cutter->syntax <= LEAT_SYNTAX_ROWS ? find_line(cutter, cut) : find_value(cutter, cut)) {
-            if (!is_blank(cutter, cut))
+            if (cutter->keeps_blanks || !is_blank(cutter, cut))
                 return LEAT_OK;
             note_blank(cutter, cut);
             continue;
@@ -250,8 +250,14 @@ static leat_status check_is_text(const leat_cutter *cutter, leat_error *error) {
     if (start.size >= strlen(PARQUET_START) &&
         memcmp(start.data, PARQUET_START, strlen(PARQUET_START)) == 0)
         kind = "a Parquet file";
-    if (!memchr(start.data, '\0', start.size) && (!kind || first == '{' || first == '\0'))
+
+    bool is_lines = cutter->inflow.source->kind == LEAT_FILE_LINES;
+    if (!memchr(start.data, '\0', start.size) &&
+        (!kind || first == '{' || first == '\0' || (is_lines && first == '<')))
         return LEAT_OK;
+    if (is_lines)
+        return LEAT_FAIL(error, LEAT_MALFORMED, "it %s%s; expected lines of text in UTF-8 or UTF-16",
+                         kind ? "is " : "holds a null byte", kind ? kind : "");
     return LEAT_FAIL(error, LEAT_MALFORMED,
                      "it is %s; expected JSON Lines or CSV in UTF-8 or UTF-16, or a .npy, .npz or "
                      ".safetensors file that is not compressed",

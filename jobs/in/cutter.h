@@ -1,5 +1,5 @@
 /* Cuts text into records without parsing them. This is the serial part of reading, so it looks at
- * as little as it can. Blank records are passed over. */
+ * as little as it can. Blank records are passed over, unless it is told to keep them. */
 #ifndef LEAT_JOBS_IN_CUTTER_H
 #define LEAT_JOBS_IN_CUTTER_H
 
@@ -27,6 +27,8 @@ typedef struct leat_cutter {
     leat_text_place next; /* where the next record, or the space before it, starts */
     bool keeps_all;       /* while it is set, `next` may be moved back to any earlier place */
     bool has_closed;      /* the array */
+
+    bool keeps_blanks;
 
     /* If it is set, a row of delimiters alone is a record of no length, unless none follows. */
     bool gives_empty_rows;

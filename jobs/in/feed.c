@@ -1,11 +1,31 @@
 #include "jobs/in/feed.h"
 
+static leat_status describe_ports(leat_feed *feed, leat_error *error) {
+    const leat_job_encoder *encoder = feed->options->encoder;
+    feed->ports = feed->mapper->model->inputs;
+    feed->port_count = feed->mapper->input_count;
+    if (!encoder)
+        return LEAT_OK;
+
+    leat_port *ports = leat_region_alloc(&feed->region, encoder->column_count, sizeof *ports);
+    if (!ports)
+        return leat_out_of_memory(error);
+    for (size_t i = 0; i < encoder->column_count; i++)
+        ports[i] = (leat_port){encoder->columns[i], LEAT_STRING, .batch_axis = LEAT_NO_AXIS};
+    feed->ports = ports;
+    feed->port_count = encoder->column_count;
+    return LEAT_OK;
+}
+
 leat_status leat_feed_open(leat_feed *feed, leat_error *error) {
     const leat_job_options *options = feed->options;
     const leat_model *model = feed->mapper->model;
     feed->end = SIZE_MAX;
-    LEAT_TRY(leat_sources_init(&feed->sources, model, options->inputs, options->input_count,
-                               options->output, error));
+    LEAT_TRY(describe_ports(feed, error));
+    LEAT_TRY(leat_sources_init(&feed->sources, model, options, error));
+    if (options->encoder)
+        return leat_text_feed_open(feed, error);
+
     LEAT_TRY(leat_tracks_init(&feed->tracks, model, &feed->sources, error));
 
     for (size_t i = 0; i < feed->sources.files.count; i++)

@@ -37,6 +37,10 @@ struct leat_feed {
     const leat_job_options *options;
     leat_job_watch watch;
 
+    /* What the files give: the model's inputs, or the encoder's columns as lone strings. */
+    const leat_port *ports;
+    size_t port_count;
+
     leat_sources sources;
     leat_tracks tracks;
     leat_region region; /* for what records share */
@@ -74,7 +78,11 @@ leat_status leat_text_feed_open(leat_feed *feed, leat_error *error);
 leat_status leat_feed_share(leat_feed *feed, size_t input, leat_error *error);
 
 static inline bool leat_feed_is_shared(const leat_feed *feed, size_t input) {
-    return feed->mapper->shared[input].dtype != LEAT_DTYPE_UNKNOWN;
+    return !feed->options->encoder && feed->mapper->shared[input].dtype != LEAT_DTYPE_UNKNOWN;
+}
+
+static inline int leat_feed_record_axis(const leat_feed *feed, size_t input) {
+    return feed->options->encoder ? LEAT_NO_AXIS : leat_mapper_record_axis(feed->mapper, input);
 }
 
 /* leat_mapper_fit; but an input that declares no rank gets a batch axis too. */

@@ -1,15 +1,19 @@
 #include "jobs/in/inflow.h"
 
 #include "base/sizes.h"
+#include "jobs/in/hooks.h"
 #include "jobs/tuning.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <poll.h>
 #include <string.h>
 #include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
+
+#define CONVERTER_FAILURE "its converter has failed"
 
 enum {
     MAGIC_BYTES = 4,
@@ -171,7 +175,37 @@ static leat_status read_coded(leat_inflow *inflow, leat_text *text, leat_error *
     return decode(inflow, text, error);
 }
 
+/* ---- Converting ---- */
+
+static leat_status open_converted(leat_inflow *inflow, leat_error *error) {
+    const leat_job_converter *converter = inflow->source->converter;
+    leat_error cause = {.message = CONVERTER_FAILURE};
+    leat_status status = converter->open(converter->context, inflow->source->path, &cause);
+    inflow->is_converting = status == LEAT_OK;
+    return leat_hook_result(status, &cause, error);
+}
+
+static leat_status read_converted(leat_inflow *inflow, leat_text *text, leat_error *error) {
+    const leat_job_converter *converter = inflow->source->converter;
+    const char *piece = NULL;
+    size_t size_bytes = 0;
+    double share = 0;
+    leat_error cause = {.message = CONVERTER_FAILURE};
+    LEAT_TRY(leat_watch_check(inflow->watch, error));
+    leat_status status = converter->read(converter->context, &piece, &size_bytes, &share, &cause);
+    LEAT_TRY(leat_hook_result(status, &cause, error));
+
+    leat_text_add(text, piece, size_bytes);
+    inflow->read_bytes = (size_t)(fmin(fmax(share, 0), 1) * (double)inflow->source->size_bytes);
+    inflow->has_ended = size_bytes == 0;
+    return text->failed ? leat_out_of_memory(error) : LEAT_OK;
+}
+
+/* ---- Either ---- */
+
 leat_status leat_inflow_read(leat_inflow *inflow, leat_text *text, leat_error *error) {
+    if (inflow->is_converting)
+        return read_converted(inflow, text, error);
     for (size_t length = text->length; text->length == length && !inflow->has_ended;)
         LEAT_TRY(inflow->knows_encoding && inflow->encoding == LEAT_UTF8
                      ? read_plain(inflow, text, error)
@@ -218,7 +252,10 @@ static leat_status choose_decompressor(leat_inflow *inflow, leat_error *error) {
 
 leat_status leat_inflow_open(leat_inflow *inflow, const leat_source *source,
                              const leat_job_watch *watch, leat_error *error) {
-    *inflow = (leat_inflow){source, .watch = watch};
+    *inflow = (leat_inflow){source, watch, .descriptor = -1};
+    if (source->converter)
+        return open_converted(inflow, error);
+
     inflow->descriptor = strcmp(source->path, LEAT_STANDARD_STREAM) == 0
                              ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                              : open(source->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -231,6 +268,8 @@ leat_status leat_inflow_open(leat_inflow *inflow, const leat_source *source,
 }
 
 void leat_inflow_close(leat_inflow *inflow) {
+    if (inflow->is_converting)
+        inflow->source->converter->close(inflow->source->converter->context);
     if (inflow->source && inflow->descriptor >= 0)
         close(inflow->descriptor);
     if (inflow->compression == LEAT_ZSTD) {

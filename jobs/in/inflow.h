@@ -1,4 +1,4 @@
-/* The text of a file or a pipe as UTF-8, whatever its compression and encoding. */
+/* The text of a file or a pipe as UTF-8, whatever its compression and encoding; or what a converter makes of the file. */
 #ifndef LEAT_JOBS_IN_INFLOW_H
 #define LEAT_JOBS_IN_INFLOW_H
 
@@ -11,7 +11,8 @@
 typedef struct leat_inflow {
     const leat_source *source;
     const leat_job_watch *watch;
-    int descriptor;
+    int descriptor;     /* or -1 */
+    bool is_converting; /* the source's converter has it open */
 
     leat_text raw; /* as the file has it; what comes before `raw_start` is used up */
     size_t raw_start;

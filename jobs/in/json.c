@@ -86,8 +86,8 @@ static leat_status note_records(survey *state, const leat_feed *feed, leat_cutte
 static leat_status expect_names(leat_layout *layout, const leat_feed *feed, leat_error *error) {
     layout->fields.count = 0;
     leat_names_deinit(&layout->names);
-    for (size_t i = 0; i < feed->mapper->input_count; i++) {
-        const char *name = feed->mapper->model->inputs[i].name;
+    for (size_t i = 0; i < feed->port_count; i++) {
+        const char *name = feed->ports[i].name;
         LEAT_TRY(leat_layout_add(layout, name, strlen(name), LEAT_HOLDS_LISTS, error));
     }
     for (size_t i = 0; i < feed->options->kept_column_count; i++) {
@@ -102,9 +102,9 @@ leat_status leat_json_survey(leat_layout *layout, const leat_feed *feed, const l
                              leat_cutter *cutter, leat_error *error) {
     int rank = layout->only_input == LEAT_NONE
                    ? LEAT_UNKNOWN_RANK
-                   : feed->mapper->model->inputs[layout->only_input].rank;
+                   : feed->ports[layout->only_input].rank;
     bool has_batch_axis =
-        rank > 0 && leat_mapper_record_axis(feed->mapper, layout->only_input) >= 0;
+        rank > 0 && leat_feed_record_axis(feed, layout->only_input) >= 0;
     leat_cutter_choose_json(cutter, rank == LEAT_UNKNOWN_RANK ? 1 : rank - has_batch_axis);
 
     survey state = {.layout = layout};
@@ -168,7 +168,7 @@ static leat_status take_record(leat_assembly *assembly, leat_json *json, leat_er
     if (leat_json_peek(json) == '{' || input == LEAT_NONE || assembly->layout->widths[input] > 0) {
         LEAT_TRY(take_object(assembly, json, error));
     } else {
-        leat_field whole = {assembly->feed->mapper->model->inputs[input].name, LEAT_HOLDS_LISTS,
+        leat_field whole = {assembly->feed->ports[input].name, LEAT_HOLDS_LISTS,
                             input, LEAT_NONE, LEAT_NONE};
         leat_assembly_take_json(assembly, &whole, json);
     }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 static const char *input_name(const leat_feed *feed, size_t input) {
-    return feed->mapper->model->inputs[input].name;
+    return feed->ports[input].name;
 }
 
 /* ---- Making ---- */
@@ -21,12 +21,12 @@ leat_layout *leat_layout_create(const leat_feed *feed) {
     layout->takes_point = true;
 
     size_t count = 0;
-    for (size_t i = 0; i < feed->mapper->input_count; i++)
+    for (size_t i = 0; i < feed->port_count; i++)
         if (!leat_feed_is_shared(feed, i))
             layout->only_input = count++ == 0 ? i : LEAT_NONE;
 
     layout->widths =
-        leat_region_alloc(&layout->shared.region, feed->mapper->input_count, sizeof(size_t));
+        leat_region_alloc(&layout->shared.region, feed->port_count, sizeof(size_t));
     if (layout->widths)
         return layout;
     leat_shared_release(layout);
@@ -44,10 +44,10 @@ leat_status leat_layout_add(leat_layout *layout, const char *name, size_t length
 }
 
 size_t leat_record_width(const leat_feed *feed, size_t input) {
-    const leat_port *port = &feed->mapper->model->inputs[input];
+    const leat_port *port = &feed->ports[input];
     size_t width = port->rank != LEAT_UNKNOWN_RANK;
     for (int axis = 0; axis < port->rank; axis++)
-        if (axis != leat_mapper_record_axis(feed->mapper, input))
+        if (axis != leat_feed_record_axis(feed, input))
             width = port->dims[axis] < 0 ? 0 : leat_saturating_mul(width, (size_t)port->dims[axis]);
     return width;
 }
@@ -67,7 +67,7 @@ bool leat_layout_wants(const leat_feed *feed, const char *name) {
     for (size_t i = 0; i < feed->options->kept_column_count; i++)
         if (leat_names_match(name, strlen(name), feed->options->kept_columns[i]))
             return true;
-    for (size_t i = 0; i < feed->mapper->input_count; i++)
+    for (size_t i = 0; i < feed->port_count; i++)
         if (leat_names_match(name, strlen(name), input_name(feed, i)))
             return true;
     return false;
@@ -81,7 +81,7 @@ bool leat_layout_is_complete(const leat_layout *layout, const leat_feed *feed) {
     bool is_complete = true;
     for (size_t i = 0; i < feed->options->kept_column_count; i++)
         is_complete &= named(layout, feed->options->kept_columns[i]) != NULL;
-    for (size_t i = 0; i < feed->mapper->input_count; i++)
+    for (size_t i = 0; i < feed->port_count; i++)
         is_complete &= leat_feed_is_shared(feed, i) || named(layout, input_name(feed, i));
     return is_complete;
 }
@@ -271,7 +271,7 @@ static bool may_be_one_of_many(const leat_layout *layout, const leat_feed *feed,
                                const leat_field *field, size_t input) {
     return layout->only_input == input && !leat_feed_takes_strings(feed, input) &&
            is_spare(layout, field, LEAT_HOLDS_NUMBERS) &&
-           feed->mapper->model->inputs[input].rank > 0 && leat_record_width(feed, input) != 1 &&
+           feed->ports[input].rank > 0 && leat_record_width(feed, input) != 1 &&
            count_spare(layout, LEAT_HOLDS_NUMBERS) > 1;
 }
 
@@ -291,12 +291,12 @@ static leat_status assign_input(leat_layout *layout, const leat_feed *feed,
                          name);
 
     size_t least, count = count_numbered(layout, name, &least);
-    if (count > 0 && (count >= width || layout->only_input != input)) {
+    if (count > 0 && !feed->options->encoder && (count >= width || layout->only_input != input)) {
         layout->widths[input] = count;
         return assign_numbered(layout, feed, input, least, error);
     }
     if (layout->only_input != input || leat_feed_takes_strings(feed, input))
-        return refuse_missing(layout, name, "for the model's input", error);
+        return refuse_missing(layout, name, feed->options->encoder ? "of text" : "for the model's input", error);
     return has_header(earlier) && has_header(layout)
                ? follow_earlier(layout, feed, earlier, input, error)
                : assign_matrix(layout, feed, input, error);
@@ -305,7 +305,7 @@ static leat_status assign_input(leat_layout *layout, const leat_feed *feed,
 leat_status leat_layout_assign(leat_layout *layout, const leat_feed *feed,
                                const leat_layout *earlier, leat_error *error) {
     LEAT_TRY(assign_kept(layout, feed, error));
-    for (size_t i = 0; i < feed->mapper->input_count; i++)
+    for (size_t i = 0; i < feed->port_count; i++)
         if (!leat_feed_is_shared(feed, i))
             LEAT_TRY(assign_input(layout, feed, earlier, i, error));
     return LEAT_OK;

@@ -22,14 +22,22 @@ typedef struct leat_field {
     size_t kept;     /* an index into the kept columns, or LEAT_NONE */
 } leat_field;
 
+typedef enum leat_text_format {
+    LEAT_FORMAT_JSON,
+    LEAT_FORMAT_CSV,
+    LEAT_FORMAT_PROSE, /* CSV, for an encoder */
+    LEAT_FORMAT_LINES
+} leat_text_format;
+
 typedef struct leat_layout {
     leat_shared shared; /* release it with leat_shared_release */
+    leat_text_format format;
     LEAT_LIST_OF(leat_field) fields;
     leat_names names;  /* of the fields */
     size_t *widths;    /* by input: the fields that hold one element each, or 0 */
     size_t only_input; /* if the text has just one to give; else LEAT_NONE */
 
-    char delimiter;                /* 0 for JSON */
+    char delimiter;                /* of CSV; else 0 */
     bool takes_point, takes_comma; /* as decimal marks */
     bool doubts_point;             /* it may be a thousands separator */
 } leat_layout;
@@ -57,7 +65,7 @@ leat_status leat_layout_assign(leat_layout *layout, const leat_feed *feed,
                                const leat_layout *earlier, leat_error *error);
 
 static inline bool leat_feed_takes_strings(const leat_feed *feed, size_t input) {
-    return feed->mapper->model->inputs[input].dtype == LEAT_STRING;
+    return feed->ports[input].dtype == LEAT_STRING;
 }
 
 /* The elements in a record of the input, or 0 if that is not fixed. */

@@ -24,6 +24,7 @@ enum {
 typedef struct collector {
     leat_sources *sources;
     const leat_model *model;
+    const leat_job_options *job;
     const char *input;
     struct stat output;   /* zeroed if there is none */
     leat_table arguments; /* so far */
@@ -111,9 +112,26 @@ static leat_status recognise(leat_source *source, leat_error *error) {
                                       : "of another format");
 }
 
+static const leat_job_converter *find_converter(const collector *state, const char *path) {
+    const leat_job_converter *converter = state->job->converter;
+    return converter && leat_has_extension(path, converter->extension) ? converter : NULL;
+}
+
+static bool takes_lines(const collector *state) {
+    return state->job->encoder && state->job->encoder->takes_lines;
+}
+
+static leat_file_kind kind_by_name(const collector *state, const char *path) {
+    if (find_converter(state, path))
+        return LEAT_FILE_JSON_LINES;
+    leat_file_kind kind = leat_kind_by_name(path, NULL);
+    bool says_nothing = kind == LEAT_FILE_UNKNOWN || strcmp(path, LEAT_STANDARD_STREAM) == 0;
+    return says_nothing && takes_lines(state) ? LEAT_FILE_LINES : kind;
+}
+
 static leat_status add_file(collector *state, const char *path, bool is_shard) {
     leat_source source = {leat_region_string(&state->sources->region, path, strlen(path)),
-                          state->input, leat_kind_by_name(path, NULL), .is_pipe = true};
+                          state->input, kind_by_name(state, path), .is_pipe = true, .converter = find_converter(state, path)};
     if (!source.path)
         return leat_out_of_memory(state->error);
 
@@ -130,7 +148,7 @@ static leat_status add_file(collector *state, const char *path, bool is_shard) {
         source.size_bytes = (size_t)facts.st_size;
         source.modified_ns = facts.st_mtim.tv_sec * LEAT_NS_PER_SECOND + facts.st_mtim.tv_nsec;
         LEAT_TRY(recognise(&source, state->error));
-    } else if (leat_kind_is_tensors(source.kind)) {
+    } else if (leat_kind_is_tensors(source.kind) || source.converter) {
         return LEAT_FAIL(state->error, LEAT_IO_ERROR,
                          "cannot open \"%s\": it is a pipe or device; expected a regular file",
                          path);
@@ -146,8 +164,9 @@ static int by_path(const void *a, const void *b) {
 
 /* Spark and others leave files such as _SUCCESS and .part-0.crc beside their shards. */
 static leat_status add_entry(collector *state, const char *folder, const char *name) {
-    if (name[0] == '.' || name[0] == '_' || name[0] == '-' ||
-        leat_kind_by_name(name, NULL) == LEAT_FILE_UNKNOWN)
+    leat_file_kind kind = kind_by_name(state, name);
+    if (name[0] == '.' || name[0] == '_' || name[0] == '-' || kind == LEAT_FILE_UNKNOWN ||
+        (kind == LEAT_FILE_LINES && !leat_is_named_as_lines(name)))
         return LEAT_OK;
 
     char *path;
@@ -196,8 +215,8 @@ static leat_status add_path(collector *state, const char *path) {
     size_t count = state->sources->files.count - first;
     if (count == 0 && is_folder)
         return LEAT_FAIL(state->error, LEAT_NOT_FOUND,
-                         "the folder \"%s\" has no shard; expected " LEAT_EXTENSIONS " files",
-                         path);
+                         "the folder \"%s\" has no shard; expected %s files", path,
+                         state->job->encoder ? "text" : LEAT_EXTENSIONS);
     if (count == 0)
         return LEAT_FAIL(state->error, LEAT_NOT_FOUND, "no file matches \"%s\"", path);
 
@@ -211,7 +230,7 @@ static leat_status add_argument(collector *state, const char *argument) {
     if (!leat_table_put(&state->arguments, argument, strlen(argument), state))
         return leat_out_of_memory(state->error);
 
-    const char *equals = find_separator(state->model, argument);
+    const char *equals = state->job->encoder ? NULL : find_separator(state->model, argument);
     state->input = NULL;
     if (!equals)
         return add_path(state, argument);
@@ -223,16 +242,15 @@ static leat_status add_argument(collector *state, const char *argument) {
 }
 
 leat_status leat_sources_init(leat_sources *sources, const leat_model *model,
-                              const char *const *arguments, size_t argument_count,
-                              const char *output, leat_error *error) {
+const leat_job_options *job, leat_error *error) {
     *sources = (leat_sources){0};
-    collector state = {sources, model, .error = error};
-    if (output && stat(output, &state.output) != 0)
+    collector state = {sources, model, job, .error = error};
+    if (job->output && stat(job->output, &state.output) != 0)
         state.output = (struct stat){0};
 
     leat_status status = LEAT_OK;
-    for (size_t i = 0; status == LEAT_OK && i < argument_count; i++)
-        status = arguments && arguments[i] ? add_argument(&state, arguments[i])
+    for (size_t i = 0; status == LEAT_OK && i < job->input_count; i++)
+        status = job->inputs && job->inputs[i] ? add_argument(&state, job->inputs[i])
                                            : LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
                                                        "input %zu is NULL; expected a path", i);
     leat_table_deinit(&state.arguments);

@@ -6,7 +6,7 @@
 #include "base/region.h"
 #include "jobs/kinds.h"
 
-#include <leat/model.h>
+#include <leat/job.h>
 
 typedef struct leat_source {
     const char *path;
@@ -15,6 +15,7 @@ typedef struct leat_source {
     bool is_pipe;        /* it can be read only once */
     size_t size_bytes;
     int64_t modified_ns;
+    const leat_job_converter *converter; /* that gives its text, or NULL */
 } leat_source;
 
 typedef struct leat_sources {
@@ -22,11 +23,10 @@ typedef struct leat_sources {
     leat_region region;
 } leat_sources;
 
-/* `output`, which may be NULL, is refused as a shard. Deinit the sources whether or not this
+/* Of the job's inputs. Its output, which may be NULL, is refused as a shard. Deinit the sources whether or not this
  * succeeds; that accepts zeroed ones. */
 leat_status leat_sources_init(leat_sources *sources, const leat_model *model,
-                              const char *const *arguments, size_t argument_count,
-                              const char *output, leat_error *error);
+const leat_job_options *job, leat_error *error);
 void leat_sources_deinit(leat_sources *sources);
 
 #endif

@@ -1,5 +1,18 @@
 /* Records from the lines of text files. */
+#include "jobs/in/encode.h"
 #include "jobs/in/text_formats.h"
+#include "jobs/tuning.h"
+
+static const struct {
+    leat_status (*survey)(leat_layout *layout, const leat_feed *feed, const leat_layout *earlier,
+                          leat_cutter *cutter, leat_error *error);
+    leat_status (*parse)(leat_assembly *assembly, leat_error *error);
+} formats[] = {
+    [LEAT_FORMAT_JSON] = {leat_json_survey, leat_json_parse},
+    [LEAT_FORMAT_CSV] = {leat_csv_survey, leat_csv_parse},
+    [LEAT_FORMAT_PROSE] = {leat_prose_survey, leat_csv_parse},
+    [LEAT_FORMAT_LINES] = {leat_lines_survey, leat_lines_parse},
+};
 
 typedef struct text_feed {
     size_t file; /* among the sources: the one that is open, or the next */
@@ -18,6 +31,17 @@ static const leat_source *source_of(const leat_feed *feed) {
 
 /* ---- Files ---- */
 
+static leat_text_format find_format(const leat_feed *feed, const leat_cutter *cutter) {
+    leat_file_kind kind = source_of(feed)->kind;
+    char first = leat_cutter_first_character(cutter);
+    if (kind == LEAT_FILE_LINES)
+        return LEAT_FORMAT_LINES;
+    if (kind == LEAT_FILE_JSON_LINES || kind == LEAT_FILE_JSON || first == '{' ||
+        (first == '[' && kind == LEAT_FILE_UNKNOWN))
+        return LEAT_FORMAT_JSON;
+    return feed->options->encoder ? LEAT_FORMAT_PROSE : LEAT_FORMAT_CSV;
+}
+
 static leat_status open_file(leat_feed *feed, leat_error *error) {
     text_feed *state = feed->state;
     const leat_source *source = source_of(feed);
@@ -26,11 +50,8 @@ static leat_status open_file(leat_feed *feed, leat_error *error) {
         return leat_out_of_memory(error);
     LEAT_TRY(leat_cutter_open(&state->cutter, source, &feed->watch, error));
 
-    char first = leat_cutter_first_character(&state->cutter);
-    bool is_json = source->kind == LEAT_FILE_JSON_LINES || source->kind == LEAT_FILE_JSON ||
-                   first == '{' || (first == '[' && source->kind == LEAT_FILE_UNKNOWN);
-    LEAT_TRY((is_json ? leat_json_survey : leat_csv_survey)(
-        state->layout, feed, state->first_layout, &state->cutter, error));
+    state->layout->format = find_format(feed, &state->cutter);
+    LEAT_TRY(formats[state->layout->format].survey(state->layout, feed, state->first_layout, &state->cutter, error));
     state->cutter.keeps_all = false;
     if (!state->first_layout && state->layout->fields.count > 0)
         state->first_layout = leat_shared_retain(state->layout);
@@ -111,6 +132,8 @@ static double share_done(const text_feed *state) {
 static leat_status read_chunk(leat_feed *feed, leat_chunk *chunk, size_t most_count,
                               size_t wanted_bytes, leat_error *error) {
     text_feed *state = feed->state;
+    if (feed->options->encoder)
+        most_count = leat_min_size(most_count, LEAT_MOST_ENCODED_RECORDS);
     while (chunk->count < most_count && chunk->input_bytes < wanted_bytes) {
         leat_cut cut = {0};
         leat_status status = next_record(feed, chunk->count > 0, &cut, error);
@@ -131,7 +154,7 @@ static leat_status read_chunk(leat_feed *feed, leat_chunk *chunk, size_t most_co
     state->cut_bytes += chunk->input_bytes;
     chunk->path = source_of(feed)->path;
     chunk->layout = leat_shared_retain(state->layout);
-    chunk->kept_is_json = !state->layout->delimiter;
+    chunk->kept_is_json = state->layout->format == LEAT_FORMAT_JSON;
     chunk->share_done = share_done(state);
     return LEAT_OK;
 }
@@ -140,9 +163,10 @@ static leat_status parse_chunk(const leat_feed *feed, leat_chunk *chunk, leat_er
     leat_assembly assembly;
     leat_status status = leat_assembly_init(&assembly, feed, chunk, error);
     if (status == LEAT_OK)
-        status = (assembly.layout->delimiter ? leat_csv_parse : leat_json_parse)(&assembly, error);
+        status = formats[assembly.layout->format].parse(&assembly, error);
     leat_assembly_deinit(&assembly);
-    return status;
+    LEAT_TRY(status);
+    return feed->options->encoder ? leat_encode_chunk(feed, chunk, error) : LEAT_OK;
 }
 
 static void destroy(void *object) {
@@ -184,6 +208,23 @@ static leat_status share_tensors(leat_feed *feed, const leat_source *text_source
     return LEAT_OK;
 }
 
+/* A folder of tables may well have a README.txt, whose lines would move the rows of the rest. */
+static leat_status check_for_encoder(const leat_sources *sources, leat_error *error) {
+    for (size_t i = 0; i < sources->files.count; i++) {
+        const leat_source *source = &sources->files.items[i], *first = sources->files.items;
+        if (leat_kind_is_tensors(source->kind))
+            return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
+                             "cannot read \"%s\": it is an archive or holds tensors; expected text",
+                             source->path);
+        if ((source->kind == LEAT_FILE_LINES) != (first->kind == LEAT_FILE_LINES))
+            return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
+                             "one of \"%s\" and \"%s\" has lines of text, and the other columns; "
+                             "expected files of one kind, so give a glob or --column",
+                             first->path, source->path);
+    }
+    return LEAT_OK;
+}
+
 leat_status leat_text_feed_open(leat_feed *feed, leat_error *error) {
     feed->kind = &text;
     feed->mode = LEAT_FEED_RECORDS;
@@ -202,5 +243,7 @@ leat_status leat_text_feed_open(leat_feed *feed, leat_error *error) {
         state->total_bytes += source->size_bytes;
     }
     state->total_bytes = has_pipe ? 0 : state->total_bytes;
+    if (feed->options->encoder)
+        return check_for_encoder(&feed->sources, error);
     return last ? share_tensors(feed, last, error) : LEAT_OK;
 }

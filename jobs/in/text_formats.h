@@ -1,4 +1,4 @@
-/* JSON Lines and CSV. Each has a survey of a file's first records, which fills a layout and leaves
+/* JSON Lines, CSV and plain lines. Each has a survey of a file's first records, which fills a layout and leaves
  * the cutter at the first record; and a parser for the records of a chunk. */
 #ifndef LEAT_JOBS_IN_TEXT_FORMATS_H
 #define LEAT_JOBS_IN_TEXT_FORMATS_H
@@ -6,14 +6,21 @@
 #include "jobs/in/assembly.h"
 #include "jobs/in/cutter.h"
 
+#define LEAT_ANY_DELIMITER "\t;|,"
+
 /* `earlier`, which may be NULL, is of the first shard. A file without records gives no fields. */
 leat_status leat_json_survey(leat_layout *layout, const leat_feed *feed, const leat_layout *earlier,
                              leat_cutter *cutter, leat_error *error);
 leat_status leat_csv_survey(leat_layout *layout, const leat_feed *feed, const leat_layout *earlier,
                             leat_cutter *cutter, leat_error *error);
+leat_status leat_prose_survey(leat_layout *layout, const leat_feed *feed, const leat_layout *earlier,
+                            leat_cutter *cutter, leat_error *error);
+leat_status leat_lines_survey(leat_layout *layout, const leat_feed *feed, const leat_layout *earlier,
+                            leat_cutter *cutter, leat_error *error);
 
 leat_status leat_json_parse(leat_assembly *assembly, leat_error *error);
 leat_status leat_csv_parse(leat_assembly *assembly, leat_error *error);
+leat_status leat_lines_parse(leat_assembly *assembly, leat_error *error);
 
 /* Calls `visit` for each cell of a row. The parser is libcsv's, and any will do that was set up by
  * leat_csv_begin; free it with csv_free. False when memory runs out. */

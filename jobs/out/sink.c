@@ -52,21 +52,26 @@ static leat_status check_dtype(const leat_sink *sink, const char *name, leat_dty
 
 static leat_status add_outlet(leat_sink *sink, size_t index, leat_error *error) {
     const leat_port *port = &sink->mapper->model->outputs[index];
+    const char *name = sink->options->output_name_count > 0 ? sink->options->output_names[index] : port->name;
     for (size_t i = 0; i < sink->outlets.count; i++) /* a model may list one value twice */
-        if (strcmp(sink->outlets.items[i].name, port->name) == 0)
-            return LEAT_OK;
+        if (strcmp(sink->outlets.items[i].name, name) == 0)
+            return name == port->name ? LEAT_OK : REFUSE(sink, error, "two outputs are named \"%s\"", name);
     for (size_t i = 0; i < sink->options->kept_column_count; i++)
-        if (strcmp(sink->options->kept_columns[i], port->name) == 0)
-            return REFUSE(sink, error, "\"%s\" is both an output and a kept column", port->name);
+        if (strcmp(sink->options->kept_columns[i], name) == 0)
+            return REFUSE(sink, error, "\"%s\" is both an output and a kept column", name);
 
-    LEAT_TRY(check_dtype(sink, port->name, port->dtype, error));
-    leat_outlet outlet = {port->name, index, .join = LEAT_JOIN_ON_NEW_AXIS};
+    LEAT_TRY(check_dtype(sink, name, port->dtype, error));
+    leat_outlet outlet = {name, index, .join = LEAT_JOIN_ON_NEW_AXIS};
     return LEAT_APPEND(sink->outlets, outlet) ? LEAT_OK : leat_out_of_memory(error);
 }
 
 leat_status leat_sink_open(leat_sink *sink, leat_error *error) {
+    size_t named_count = sink->options->output_name_count, count = sink->mapper->output_count;
+    if (named_count > count)
+        return REFUSE(sink, error, "%zu outputs are named, and the model has %zu", named_count, count);
+
     LEAT_TRY(choose_kind(sink, error));
-    for (size_t i = 0; i < sink->mapper->output_count; i++)
+    for (size_t i = 0; i < (named_count > 0 ? named_count : count); i++)
         LEAT_TRY(add_outlet(sink, i, error));
     if (sink->file_kind == LEAT_FILE_NPY && sink->outlets.count > 1)
         return REFUSE(sink, error,

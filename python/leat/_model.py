@@ -203,6 +203,8 @@ def load(
     pooling: Literal["mean", "first"] | None = None,
     normalize: bool = False,
     softmax: bool = False,
+    sigmoid: bool = False,
+    squeeze: bool = False,
     top_k: int | None = None,
     float16: bool = False,
     image_mean: ArrayLike | None = None,
@@ -223,7 +225,7 @@ def load(
     or by pattern. `kernels` has the source of device kernels, by operator. `tvm_library` has a TVM
     graph's functions, and `tvm_functions` names operators to use for any that it lacks.
 
-    `pooling`, `normalize`, `softmax` and `top_k` add steps after the first output, in that order.
+    The options from `pooling` to `top_k` add steps after the first output, in that order.
     With `image_mean` or `image_std` the model takes uint8 images, and scales them itself.
     """
     if precision != "f32":
@@ -244,6 +246,8 @@ def load(
         _options.pooling_number(pooling),
         normalize,
         softmax,
+        sigmoid,
+        squeeze,
         _options.optional_count(top_k, "top_k"),
         float16,
         _options.channel_values(image_mean, "image_mean"),

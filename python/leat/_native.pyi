@@ -8,8 +8,9 @@ _Port: TypeAlias = tuple[
     str, str | None, tuple[int | str | None, ...] | None, tuple[int | str, ...] | None
 ]
 
-# Pooling, normalize, softmax, top-k, float16; image means and deviations (float32); channels last.
-_Steps: TypeAlias = tuple[int, bool, bool, int, bool, bytes, bytes, bool]
+# Pooling, normalize, softmax, sigmoid, squeeze, top-k, float16; image means and deviations
+# (float32); channels last.
+_Steps: TypeAlias = tuple[int, bool, bool, bool, bool, int, bool, bytes, bytes, bool]
 
 # Records, failed, resumed; seconds in all, of reading, of computing, of writing; the limit.
 _Summary: TypeAlias = tuple[int, int, int, float, float, float, float, int]

@@ -44,16 +44,18 @@ static leat_model *load(const char *path, const leat_job_model_options *options)
 }
 
 static bool read_steps(PyObject *steps, leat_job_model_options *options) {
-    int pooling, normalize, softmax, float16, channels_last;
+    int pooling, normalize, softmax, sigmoid, squeeze, float16, channels_last;
     Py_ssize_t top_k, mean_bytes, deviation_bytes;
     const char *mean, *deviation;
-    if (!PyArg_ParseTuple(steps, "ippnpy#y#p", &pooling, &normalize, &softmax, &top_k, &float16,
+    if (!PyArg_ParseTuple(steps, "ippppnpy#y#p", &pooling, &normalize, &softmax, &sigmoid, &squeeze, &top_k, &float16,
                           &mean, &mean_bytes, &deviation, &deviation_bytes, &channels_last))
         return false;
 
     options->pooling = (leat_pooling)pooling;
     options->normalize = normalize;
     options->softmax = softmax;
+    options->sigmoid = sigmoid;
+    options->squeeze = squeeze;
     options->top_k = (size_t)top_k;
     options->float16 = float16;
     options->channels_last = channels_last;

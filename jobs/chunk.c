@@ -3,8 +3,8 @@
 #include "base/error.h"
 #include "graph/plan/cache.h"
 
-leat_status leat_chunk_init(leat_chunk *chunk, size_t stored_count, size_t input_count, size_t output_count,
-                            leat_error *error) {
+leat_status leat_chunk_init(leat_chunk *chunk, size_t stored_count, size_t input_count,
+                            size_t output_count, leat_error *error) {
     *chunk = (leat_chunk){0};
     LEAT_TRY(leat_parcel_init(&chunk->stored, stored_count, error));
     LEAT_TRY(leat_parcel_init(&chunk->inputs, input_count, error));

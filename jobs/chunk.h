@@ -36,8 +36,8 @@ typedef struct leat_chunk {
 } leat_chunk;
 
 /* Deinit it whether or not this succeeds; that accepts a zeroed one. Clearing keeps its memory. */
-leat_status leat_chunk_init(leat_chunk *chunk, size_t stored_count, size_t input_count, size_t output_count,
-                            leat_error *error);
+leat_status leat_chunk_init(leat_chunk *chunk, size_t stored_count, size_t input_count,
+                            size_t output_count, leat_error *error);
 void leat_chunk_deinit(leat_chunk *chunk);
 void leat_chunk_clear(leat_chunk *chunk);
 

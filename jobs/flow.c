@@ -221,8 +221,8 @@ static leat_status run_stream(flow_run *run, leat_taskgraph *stream, leat_error 
 static leat_status run_all(flow_run *run, leat_error *error) {
     const leat_mapper *mapper = run->flow->feed->mapper;
     for (size_t i = 0; i < run->capacity; i++)
-        LEAT_TRY(
-            leat_chunk_init(&run->chunks[i], run->flow->feed->port_count, mapper->input_count, mapper->output_count, error));
+        LEAT_TRY(leat_chunk_init(&run->chunks[i], run->flow->feed->port_count, mapper->input_count,
+                                 mapper->output_count, error));
 
     leat_status status = size_up(run, error);
     if (status != LEAT_OK)

@@ -13,7 +13,7 @@ static const struct {
 } parts[] = {
     {"build", "Leat's build"}, {"instruction_set", "the instruction set"},
     {"model", "the model"},    {"inputs", "the input"},
-    {"options", "an option"}, {"encoder", "how texts are encoded"},
+    {"options", "an option"},  {"encoder", "how texts are encoded"},
 };
 
 const char *leat_identity_change(const cJSON *was, const cJSON *is) {

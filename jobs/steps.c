@@ -89,7 +89,8 @@ static leat_status check_squeezed(leat_graph *graph, const leat_terminal *output
     bool may_fit = type->rank > 1 && (!leat_dim_is_number(type->dims[type->rank - 1]) ||
                                       type->dims[type->rank - 1].number == 1);
     if (is_known(output->value) && !may_fit)
-        return REFUSE(graph, "cannot squeeze output \"%s\": its shape is %s; expected [batch, ..., 1]",
+        return REFUSE(graph,
+                      "cannot squeeze output \"%s\": its shape is %s; expected [batch, ..., 1]",
                       output->name, leat_shape_phrase(type).chars);
     return LEAT_OK;
 }

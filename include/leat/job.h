@@ -77,8 +77,9 @@ typedef struct leat_job_model_options {
     bool keep_denormals; /* these two as in leat_model_options */
     const char *disabled_passes;
 
-    /* Steps after the first output, in this order. Normalising, softmax, top-k and squeezing work along its last axis. Top-k
-     * leaves the values under the output's name, and adds an output "NAME_indices". */
+    /* Steps after the first output, in this order. Normalising, softmax, top-k and squeezing work
+     * along its last axis. Top-k leaves the values under the output's name, and adds an output
+     * "NAME_indices". */
     leat_pooling pooling;
     const char *pooling_mask; /* an input; by default "attention_mask", if there is one */
     bool normalize;           /* to an L2 norm of 1 */

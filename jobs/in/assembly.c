@@ -12,7 +12,8 @@ enum {
 leat_status leat_assembly_init(leat_assembly *assembly, const leat_feed *feed, leat_chunk *chunk,
                                leat_error *error) {
     size_t input_count = feed->port_count;
-    *assembly = (leat_assembly){feed, chunk->layout, chunk, .parcel = feed->options->encoder ? &chunk->stored : &chunk->inputs};
+    *assembly = (leat_assembly){feed, chunk->layout, chunk,
+                                .parcel = feed->options->encoder ? &chunk->stored : &chunk->inputs};
     assembly->inputs = leat_alloc(input_count, sizeof *assembly->inputs);
     assembly->shapes = leat_alloc(input_count, sizeof *assembly->shapes);
     assembly->is_given = leat_alloc(assembly->layout->fields.count, sizeof(bool));

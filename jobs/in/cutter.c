@@ -256,7 +256,8 @@ static leat_status check_is_text(const leat_cutter *cutter, leat_error *error) {
         (!kind || first == '{' || first == '\0' || (is_lines && first == '<')))
         return LEAT_OK;
     if (is_lines)
-        return LEAT_FAIL(error, LEAT_MALFORMED, "it %s%s; expected lines of text in UTF-8 or UTF-16",
+        return LEAT_FAIL(error, LEAT_MALFORMED,
+                         "it %s%s; expected lines of text in UTF-8 or UTF-16",
                          kind ? "is " : "holds a null byte", kind ? kind : "");
     return LEAT_FAIL(error, LEAT_MALFORMED,
                      "it is %s; expected JSON Lines or CSV in UTF-8 or UTF-16, or a .npy, .npz or "

@@ -92,7 +92,8 @@ static leat_status encode(const leat_job_encoder *encoder, const char **texts,
 
 leat_status leat_encode_chunk(const leat_feed *feed, leat_chunk *chunk, leat_error *error) {
     leat_job_records records = {feed->mapper, &chunk->stored, &chunk->inputs,
-                                .arrays = leat_alloc(feed->mapper->input_count, sizeof(leat_array))};
+                                .arrays =
+                                    leat_alloc(feed->mapper->input_count, sizeof(leat_array))};
     const char **texts = leat_alloc(chunk->count * feed->port_count, sizeof *texts);
     leat_status status = records.arrays && texts
                              ? encode(feed->options->encoder, texts, &records, error)

@@ -1,4 +1,5 @@
-/* The text of a file or a pipe as UTF-8, whatever its compression and encoding; or what a converter makes of the file. */
+/* The text of a file or a pipe as UTF-8, whatever its compression and encoding; or what a converter
+ * makes of the file. */
 #ifndef LEAT_JOBS_IN_INFLOW_H
 #define LEAT_JOBS_IN_INFLOW_H
 

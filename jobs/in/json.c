@@ -100,11 +100,9 @@ static leat_status expect_names(leat_layout *layout, const leat_feed *feed, leat
 
 leat_status leat_json_survey(leat_layout *layout, const leat_feed *feed, const leat_layout *earlier,
                              leat_cutter *cutter, leat_error *error) {
-    int rank = layout->only_input == LEAT_NONE
-                   ? LEAT_UNKNOWN_RANK
-                   : feed->ports[layout->only_input].rank;
-    bool has_batch_axis =
-        rank > 0 && leat_feed_record_axis(feed, layout->only_input) >= 0;
+    int rank =
+        layout->only_input == LEAT_NONE ? LEAT_UNKNOWN_RANK : feed->ports[layout->only_input].rank;
+    bool has_batch_axis = rank > 0 && leat_feed_record_axis(feed, layout->only_input) >= 0;
     leat_cutter_choose_json(cutter, rank == LEAT_UNKNOWN_RANK ? 1 : rank - has_batch_axis);
 
     survey state = {.layout = layout};
@@ -168,8 +166,8 @@ static leat_status take_record(leat_assembly *assembly, leat_json *json, leat_er
     if (leat_json_peek(json) == '{' || input == LEAT_NONE || assembly->layout->widths[input] > 0) {
         LEAT_TRY(take_object(assembly, json, error));
     } else {
-        leat_field whole = {assembly->feed->ports[input].name, LEAT_HOLDS_LISTS,
-                            input, LEAT_NONE, LEAT_NONE};
+        leat_field whole = {assembly->feed->ports[input].name, LEAT_HOLDS_LISTS, input, LEAT_NONE,
+                            LEAT_NONE};
         leat_assembly_take_json(assembly, &whole, json);
     }
 

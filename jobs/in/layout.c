@@ -25,8 +25,7 @@ leat_layout *leat_layout_create(const leat_feed *feed) {
         if (!leat_feed_is_shared(feed, i))
             layout->only_input = count++ == 0 ? i : LEAT_NONE;
 
-    layout->widths =
-        leat_region_alloc(&layout->shared.region, feed->port_count, sizeof(size_t));
+    layout->widths = leat_region_alloc(&layout->shared.region, feed->port_count, sizeof(size_t));
     if (layout->widths)
         return layout;
     leat_shared_release(layout);
@@ -270,9 +269,8 @@ static leat_status assign_matrix(leat_layout *layout, const leat_feed *feed, siz
 static bool may_be_one_of_many(const leat_layout *layout, const leat_feed *feed,
                                const leat_field *field, size_t input) {
     return layout->only_input == input && !leat_feed_takes_strings(feed, input) &&
-           is_spare(layout, field, LEAT_HOLDS_NUMBERS) &&
-           feed->ports[input].rank > 0 && leat_record_width(feed, input) != 1 &&
-           count_spare(layout, LEAT_HOLDS_NUMBERS) > 1;
+           is_spare(layout, field, LEAT_HOLDS_NUMBERS) && feed->ports[input].rank > 0 &&
+           leat_record_width(feed, input) != 1 && count_spare(layout, LEAT_HOLDS_NUMBERS) > 1;
 }
 
 static leat_status assign_input(leat_layout *layout, const leat_feed *feed,
@@ -296,7 +294,8 @@ static leat_status assign_input(leat_layout *layout, const leat_feed *feed,
         return assign_numbered(layout, feed, input, least, error);
     }
     if (layout->only_input != input || leat_feed_takes_strings(feed, input))
-        return refuse_missing(layout, name, feed->options->encoder ? "of text" : "for the model's input", error);
+        return refuse_missing(layout, name,
+                              feed->options->encoder ? "of text" : "for the model's input", error);
     return has_header(earlier) && has_header(layout)
                ? follow_earlier(layout, feed, earlier, input, error)
                : assign_matrix(layout, feed, input, error);

@@ -131,7 +131,8 @@ static leat_file_kind kind_by_name(const collector *state, const char *path) {
 
 static leat_status add_file(collector *state, const char *path, bool is_shard) {
     leat_source source = {leat_region_string(&state->sources->region, path, strlen(path)),
-                          state->input, kind_by_name(state, path), .is_pipe = true, .converter = find_converter(state, path)};
+                          state->input, kind_by_name(state, path), .is_pipe = true,
+                          .converter = find_converter(state, path)};
     if (!source.path)
         return leat_out_of_memory(state->error);
 
@@ -242,7 +243,7 @@ static leat_status add_argument(collector *state, const char *argument) {
 }
 
 leat_status leat_sources_init(leat_sources *sources, const leat_model *model,
-const leat_job_options *job, leat_error *error) {
+                              const leat_job_options *job, leat_error *error) {
     *sources = (leat_sources){0};
     collector state = {sources, model, job, .error = error};
     if (job->output && stat(job->output, &state.output) != 0)
@@ -251,8 +252,8 @@ const leat_job_options *job, leat_error *error) {
     leat_status status = LEAT_OK;
     for (size_t i = 0; status == LEAT_OK && i < job->input_count; i++)
         status = job->inputs && job->inputs[i] ? add_argument(&state, job->inputs[i])
-                                           : LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
-                                                       "input %zu is NULL; expected a path", i);
+                                               : LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
+                                                           "input %zu is NULL; expected a path", i);
     leat_table_deinit(&state.arguments);
     return status;
 }

@@ -51,7 +51,8 @@ static leat_status open_file(leat_feed *feed, leat_error *error) {
     LEAT_TRY(leat_cutter_open(&state->cutter, source, &feed->watch, error));
 
     state->layout->format = find_format(feed, &state->cutter);
-    LEAT_TRY(formats[state->layout->format].survey(state->layout, feed, state->first_layout, &state->cutter, error));
+    LEAT_TRY(formats[state->layout->format].survey(state->layout, feed, state->first_layout,
+                                                   &state->cutter, error));
     state->cutter.keeps_all = false;
     if (!state->first_layout && state->layout->fields.count > 0)
         state->first_layout = leat_shared_retain(state->layout);

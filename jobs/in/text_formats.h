@@ -1,5 +1,5 @@
-/* JSON Lines, CSV and plain lines. Each has a survey of a file's first records, which fills a layout and leaves
- * the cutter at the first record; and a parser for the records of a chunk. */
+/* JSON Lines, CSV and plain lines. Each has a survey of a file's first records, which fills a
+ * layout and leaves the cutter at the first record; and a parser for the records of a chunk. */
 #ifndef LEAT_JOBS_IN_TEXT_FORMATS_H
 #define LEAT_JOBS_IN_TEXT_FORMATS_H
 
@@ -13,10 +13,10 @@ leat_status leat_json_survey(leat_layout *layout, const leat_feed *feed, const l
                              leat_cutter *cutter, leat_error *error);
 leat_status leat_csv_survey(leat_layout *layout, const leat_feed *feed, const leat_layout *earlier,
                             leat_cutter *cutter, leat_error *error);
-leat_status leat_prose_survey(leat_layout *layout, const leat_feed *feed, const leat_layout *earlier,
-                            leat_cutter *cutter, leat_error *error);
-leat_status leat_lines_survey(leat_layout *layout, const leat_feed *feed, const leat_layout *earlier,
-                            leat_cutter *cutter, leat_error *error);
+leat_status leat_prose_survey(leat_layout *layout, const leat_feed *feed,
+                              const leat_layout *earlier, leat_cutter *cutter, leat_error *error);
+leat_status leat_lines_survey(leat_layout *layout, const leat_feed *feed,
+                              const leat_layout *earlier, leat_cutter *cutter, leat_error *error);
 
 leat_status leat_json_parse(leat_assembly *assembly, leat_error *error);
 leat_status leat_csv_parse(leat_assembly *assembly, leat_error *error);

@@ -43,7 +43,8 @@ leat_status leat_job_read_inputs(const leat_model *model, const char *const *inp
     leat_sources sources;
     leat_tracks tracks = {0};
     *bundle = NULL;
-    leat_status status = leat_sources_init(&sources, model, &(leat_job_options){.inputs = inputs, .input_count = input_count}, error);
+    leat_status status = leat_sources_init(
+        &sources, model, &(leat_job_options){.inputs = inputs, .input_count = input_count}, error);
     if (status == LEAT_OK)
         status = read_all(model, &sources, &tracks, bundle, error);
     leat_tracks_deinit(&tracks);

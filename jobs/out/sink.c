@@ -52,10 +52,12 @@ static leat_status check_dtype(const leat_sink *sink, const char *name, leat_dty
 
 static leat_status add_outlet(leat_sink *sink, size_t index, leat_error *error) {
     const leat_port *port = &sink->mapper->model->outputs[index];
-    const char *name = sink->options->output_name_count > 0 ? sink->options->output_names[index] : port->name;
+    const char *name =
+        sink->options->output_name_count > 0 ? sink->options->output_names[index] : port->name;
     for (size_t i = 0; i < sink->outlets.count; i++) /* a model may list one value twice */
         if (strcmp(sink->outlets.items[i].name, name) == 0)
-            return name == port->name ? LEAT_OK : REFUSE(sink, error, "two outputs are named \"%s\"", name);
+            return name == port->name ? LEAT_OK
+                                      : REFUSE(sink, error, "two outputs are named \"%s\"", name);
     for (size_t i = 0; i < sink->options->kept_column_count; i++)
         if (strcmp(sink->options->kept_columns[i], name) == 0)
             return REFUSE(sink, error, "\"%s\" is both an output and a kept column", name);
@@ -68,7 +70,8 @@ static leat_status add_outlet(leat_sink *sink, size_t index, leat_error *error) 
 leat_status leat_sink_open(leat_sink *sink, leat_error *error) {
     size_t named_count = sink->options->output_name_count, count = sink->mapper->output_count;
     if (named_count > count)
-        return REFUSE(sink, error, "%zu outputs are named, and the model has %zu", named_count, count);
+        return REFUSE(sink, error, "%zu outputs are named, and the model has %zu", named_count,
+                      count);
 
     LEAT_TRY(choose_kind(sink, error));
     for (size_t i = 0; i < (named_count > 0 ? named_count : count); i++)

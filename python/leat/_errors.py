@@ -85,6 +85,13 @@ def error_for(status: int, message: str) -> Error:
     return _BY_STATUS.get(status, Error)(message)
 
 
+def failure_for(error: BaseException) -> tuple[int, bytes]:
+    """The other way: the status and message for an exception of code that the library called."""
+    statuses = (status for status, kind in _BY_STATUS.items() if isinstance(error, kind))
+    message = str(error) if isinstance(error, Error) else repr(error)
+    return next(statuses, 1), message.encode(errors="backslashreplace")
+
+
 def at_record(error: Exception, number: int, was_drawn: bool) -> None:
     """Makes `error` name its record. One from the user's own code keeps its message."""
     if was_drawn and isinstance(error, Error):

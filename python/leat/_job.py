@@ -1,11 +1,13 @@
 """Jobs from files to a file. Each runs on a thread of its own, so that its caller sees signals."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from leat import _native
+from leat import _native, _options
+from leat._errors import Error, error_for
+from leat._options import Path
 
 Limit = Literal["computing", "input", "output"]
 
@@ -30,33 +32,107 @@ class JobSummary:
     limit: Limit
 
 
-def run(job: Callable[[object], tuple[Any, ...]]) -> JobSummary:
-    """Calls `job` with a cancel token. An exception from a signal handler waits for it to stop."""
-    token = _native.cancel_token()
-    has_ended = threading.Event()
-    outcomes: list[JobSummary | Exception] = []
+class Outcome(NamedTuple):
+    summary: JobSummary
+    error: Error | None
+    advice: str | None  # how a command would go on after the error
 
-    def work() -> None:
+
+# The extension reads the fields of these three by position. job.h says what they mean.
+
+
+class Encoder(NamedTuple):
+    columns: tuple[bytes, ...]
+    takes_lines: bool
+    settings: bytes
+    encode: Callable[[list[tuple[str, ...]]], list[dict[str, Any]]]
+
+
+class Converter(NamedTuple):
+    extension: bytes
+    convert: Callable[[bytes], Iterable[tuple[bytes, float]]]  # pieces, each with the share done
+
+
+class Job(NamedTuple):
+    inputs: tuple[bytes, ...]
+    output: bytes
+    records: bool
+    mask: bytes | None
+    kept_columns: tuple[bytes, ...]
+    keep_going: bool
+    max_failures: int
+    shard: tuple[int, int]
+    resume: bool
+    manifest: bytes | None
+    timeout_seconds: float
+    checkpoint_seconds: float = 0
+    output_names: tuple[bytes, ...] = ()
+    encoder: Encoder | None = None
+    converter: Converter | None = None
+    display: Callable[[str], object] | None = None
+    quiet: bool = False
+
+    @staticmethod
+    def of(
+        inputs: Path | Iterable[Path] | Mapping[str, Path],
+        output: Path,
+        records: bool = False,
+        mask: str | None = None,
+        keep: str | Iterable[str] | None = None,
+        keep_going: bool = False,
+        max_failures: int | None = None,
+        shard: tuple[int, int] | None = None,
+        resume: bool = False,
+        manifest: Path | None = None,
+        timeout: float | None = None,
+    ) -> "Job":
+        """Checks the arguments of `Model.run_files`."""
+        return Job(
+            _options.job_inputs(inputs),
+            _options.encode_path(output, "the output", "a file"),
+            records,
+            _options.mask_name(mask),
+            _options.encode_names(keep, "the name of a kept column"),
+            keep_going,
+            _options.optional_count(max_failures, "max_failures"),
+            _options.shard_numbers(shard),
+            resume,
+            None if manifest is None else _options.encode_path(manifest, "manifest", "a file"),
+            _options.timeout_seconds(timeout),
+        )
+
+    def run(self, model: _native.Model) -> JobSummary:
+        outcome = self.attempt(model, _native.cancel_token())
+        if outcome.error:
+            raise outcome.error
+        return outcome.summary
+
+    def attempt(self, model: _native.Model, token: object) -> Outcome:
+        """Cancelling `token` stops it. So does an exception from a signal handler, which waits."""
+        has_ended = threading.Event()
+        outcomes: list[Outcome | Exception] = []
+
+        def work() -> None:
+            try:
+                figures, limit, status, message, advice = model.run_files(self, token)
+                failure = error_for(status, message) if status else None
+                outcomes.append(Outcome(JobSummary(*figures, _LIMITS[limit]), failure, advice))
+            except Exception as error:
+                outcomes.append(error)
+            finally:
+                has_ended.set()
+
+        thread = threading.Thread(target=work, name="leat job")
         try:
-            fields = list(job(token))
-            fields[-1] = _LIMITS[fields[-1]]
-            outcomes.append(JobSummary(*fields))
-        except Exception as error:
-            outcomes.append(error)
+            thread.start()
+            while not has_ended.wait(_SIGNAL_CHECK_SECONDS):
+                pass
         finally:
-            has_ended.set()
+            _native.cancel(token)
+            if thread.is_alive():
+                thread.join()
 
-    thread = threading.Thread(target=work, name="leat job")
-    try:
-        thread.start()
-        while not has_ended.wait(_SIGNAL_CHECK_SECONDS):
-            pass
-    finally:
-        _native.cancel(token)
-        if thread.is_alive():
-            thread.join()
-
-    outcome = outcomes.pop()
-    if isinstance(outcome, Exception):
-        raise outcome
-    return outcome
+        outcome = outcomes.pop()
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, Literal, NoReturn
 
 import numpy as np
@@ -120,21 +120,8 @@ class Model:
 
         After Ctrl-C or the timeout there is a checkpoint, from which `resume` goes on.
         """
-        job = partial(
-            self._native.run_files,
-            _options.job_inputs(inputs),
-            _options.encode_path(output, "the output", "a file"),
-            records,
-            _options.mask_name(mask),
-            _options.encode_names(keep, "the name of a kept column"),
-            keep_going,
-            _options.optional_count(max_failures, "max_failures"),
-            _options.shard_numbers(shard),
-            resume,
-            None if manifest is None else _options.encode_path(manifest, "manifest", "a file"),
-            _options.timeout_seconds(timeout),
-        )
-        return _job.run(job)
+        options = (records, mask, keep, keep_going, max_failures, shard, resume, manifest, timeout)
+        return _job.Job.of(inputs, output, *options).run(self._native)
 
     @property
     def weight_version(self) -> int:

@@ -12,8 +12,11 @@ _Port: TypeAlias = tuple[
 # (float32); channels last.
 _Steps: TypeAlias = tuple[int, bool, bool, bool, bool, int, bool, bytes, bytes, bool]
 
-# Records, failed, resumed; seconds in all, of reading, of computing, of writing; the limit.
-_Summary: TypeAlias = tuple[int, int, int, float, float, float, float, int]
+# Records, failed and resumed, with the seconds in all, of reading, of computing and of writing;
+# then the limit, the status, its message, and advice.
+_Outcome: TypeAlias = tuple[
+    tuple[int, int, int, float, float, float, float], int, int, str, str | None
+]
 
 # Outputs, weight files, plugins and TVM libraries; then placements, kernels and TVM functions, in
 # each of which names and values alternate.
@@ -73,22 +76,7 @@ class Model:
         timeout: float,
         /,
     ) -> Map: ...
-    def run_files(
-        self,
-        inputs: tuple[bytes, ...],
-        output: bytes,
-        records: bool,
-        mask: bytes | None,
-        keep: tuple[bytes, ...],
-        keep_going: bool,
-        max_failures: int,
-        shard: tuple[int, int],
-        resume: bool,
-        manifest: bytes | None,
-        timeout: float,
-        token: object,
-        /,
-    ) -> _Summary: ...
+    def run_files(self, job: tuple[Any, ...], token: object, /) -> _Outcome: ...
     def set_weights(self, weights: dict[str, ArrayLike], /) -> None: ...
     def weight_version(self) -> int: ...
     def trim(self) -> None: ...

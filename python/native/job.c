@@ -1,5 +1,5 @@
-/* Model.run_files, and the tokens that stop it. */
-#include "python/native/native.h"
+/* Jobs, and the tokens that stop them. */
+#include "python/native/hooks.h"
 
 static const char token_name[] = "leat.cancel_token";
 
@@ -34,42 +34,47 @@ static PyObject *run_job(leat_py_model *model, const leat_job_options *options) 
     leat_status status = leat_job_run(model->model, options, &summary, &error);
     PyEval_RestoreThread(thread);
 
-    if (status != LEAT_OK)
-        return leat_py_raise(&error);
-    if (!leat_py_warn(model, 1))
+    if (status == LEAT_OK && !leat_py_warn(model, 1))
         return NULL;
-    return Py_BuildValue("nnnddddi", (Py_ssize_t)summary.record_count,
-                         (Py_ssize_t)summary.failed_count, (Py_ssize_t)summary.resumed_count,
-                         summary.seconds, summary.read_seconds, summary.compute_seconds,
-                         summary.write_seconds, (int)summary.limit);
+    return Py_BuildValue(
+        "(nnndddd)iiNz", (Py_ssize_t)summary.record_count, (Py_ssize_t)summary.failed_count,
+        (Py_ssize_t)summary.resumed_count, summary.seconds, summary.read_seconds,
+        summary.compute_seconds, summary.write_seconds, (int)summary.limit, (int)status,
+        leat_py_string(status == LEAT_OK ? "" : error.message), leat_job_advice(&summary));
 }
 
-/* `inputs` and `kept` are tuples of bytes. */
+/* The last three are tuples of bytes. */
 static PyObject *run_with_lists(leat_py_model *model, leat_job_options options, PyObject *inputs,
-                                PyObject *kept) {
+                                PyObject *kept, PyObject *output_names) {
     const char **paths = leat_py_strings(inputs);
     const char **columns = paths ? leat_py_strings(kept) : NULL;
+    const char **names = columns ? leat_py_strings(output_names) : NULL;
     options.inputs = paths;
     options.input_count = (size_t)PyTuple_Size(inputs);
     options.kept_columns = columns;
     options.kept_column_count = (size_t)PyTuple_Size(kept);
+    options.output_names = names;
+    options.output_name_count = (size_t)PyTuple_Size(output_names);
 
-    PyObject *result = columns ? run_job(model, &options) : NULL;
+    PyObject *result = names ? run_job(model, &options) : NULL;
     PyMem_Free(paths);
     PyMem_Free(columns);
+    PyMem_Free(names);
     return result;
 }
 
-PyObject *leat_py_run_files(PyObject *model, PyObject *arguments) {
+PyObject *leat_py_run_files(PyObject *self, PyObject *arguments) {
+    leat_py_model *model = (leat_py_model *)self;
     leat_job_options options = {.size = sizeof options};
-    PyObject *inputs, *kept, *token;
-    int records, keep_going, resume;
+    PyObject *inputs, *kept, *output_names, *encoder, *converter, *display, *token;
+    int records, keep_going, resume, quiet;
     Py_ssize_t max_failures, shard_index, shard_count;
-    if (!PyArg_ParseTuple(arguments, "O!ypO&O!pn(nn)pO&dO", &PyTuple_Type, &inputs, &options.output,
-                          &records, leat_py_optional_string, &options.mask, &PyTuple_Type, &kept,
-                          &keep_going, &max_failures, &shard_index, &shard_count, &resume,
-                          leat_py_optional_string, &options.manifest, &options.timeout_seconds,
-                          &token))
+    if (!PyArg_ParseTuple(arguments, "(O!ypO&O!pn(nn)pO&ddO!OOOp)O", &PyTuple_Type, &inputs,
+                          &options.output, &records, leat_py_optional_string, &options.mask,
+                          &PyTuple_Type, &kept, &keep_going, &max_failures, &shard_index,
+                          &shard_count, &resume, leat_py_optional_string, &options.manifest,
+                          &options.timeout_seconds, &options.checkpoint_seconds, &PyTuple_Type,
+                          &output_names, &encoder, &converter, &display, &quiet, &token))
         return NULL;
 
     options.records = records;
@@ -78,7 +83,16 @@ PyObject *leat_py_run_files(PyObject *model, PyObject *arguments) {
     options.shard_index = (size_t)shard_index;
     options.shard_count = (size_t)shard_count;
     options.resume = resume;
+    options.quiet = quiet;
     options.cancel_token = PyCapsule_GetPointer(token, token_name);
-    return options.cancel_token ? run_with_lists((leat_py_model *)model, options, inputs, kept)
-                                : NULL;
+    if (!options.cancel_token)
+        return NULL;
+
+    leat_py_hooks hooks;
+    PyObject *result =
+        leat_py_hooks_init(&hooks, model->model, encoder, converter, display, &options)
+            ? run_with_lists(model, options, inputs, kept, output_names)
+            : NULL;
+    leat_py_hooks_deinit(&hooks);
+    return result;
 }

@@ -84,6 +84,7 @@ static bool init_globals(void) {
            import_from("leat._arrays", "as_bfloat16", &leat_py.as_bfloat16) &&
            import_from("leat._arrays", "as_strings", &leat_py.as_strings) &&
            import_from("leat._errors", "error_for", &leat_py.error_for) &&
+           import_from("leat._errors", "failure_for", &leat_py.failure_for) &&
            import_from("leat._errors", "at_record", &leat_py.at_record) &&
            import_from("leat._errors", "ModelWarning", &leat_py.warning_type);
 }

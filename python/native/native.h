@@ -19,7 +19,8 @@ typedef struct leat_py_globals {
     PyObject *prepare_input; /* these three are of leat._arrays */
     PyObject *as_strings;
     PyObject *as_bfloat16;
-    PyObject *error_for; /* these three are of leat._errors */
+    PyObject *error_for; /* these four are of leat._errors */
+    PyObject *failure_for;
     PyObject *at_record;
     PyObject *warning_type;
 } leat_py_globals;

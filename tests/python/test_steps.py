@@ -93,6 +93,7 @@ def run(command):
         ("--pool first", lambda x: x[:, 0]),
         ("--normalize", normalized),
         ("--softmax", softmax),
+        ("--sigmoid --pool first", lambda x: 1 / (1 + np.exp(-x[:, 0]))),
         ("--normalize --pool mean", lambda x: normalized(masked_mean(x))),
         ("--pool mean --normalize --mask attention_mask", lambda x: normalized(masked_mean(x))),
         ("--softmax --normalize --pool first", lambda x: softmax(normalized(x[:, 0]))),
@@ -103,6 +104,12 @@ def test_steps(run, batch, flags, step):
     assert list(outputs) == ["hidden", "negated"]
     assert_close(outputs["hidden"], step(hidden_of(encoder())))
     assert_close(outputs["negated"], -MASK)
+
+
+def test_squeezing_gives_a_number_for_each_record(run):
+    x = random((5, 1))
+    model = graph_model([node("Neg", "x", "y")], {"x": x}, ["y"], guise="batch")
+    assert_close(run(model, "--squeeze", x=x)["y"], -x[:, 0])
 
 
 def test_the_mask_is_the_one_named_or_none(run):
@@ -210,6 +217,9 @@ def test_batches_still_split(command, model, flags):
     ("line", "words"),
     [
         ("dense.onnx --pool mean", ['pool output "y"', "[batch, 4]", "[batch, length, width]"]),
+        ("dense.onnx --squeeze", ['squeeze output "y"', "[batch, 4]", "[batch, ..., 1]"]),
+        ("dense.onnx --squeeze --top-k 1", ["both squeeze", "top k"]),
+        ("encoder.onnx --outputs negated --sigmoid", ['"negated"', "expected floats"]),
         ("dense.onnx --top-k 5", ['top 5 of output "y"', "at most 4"]),
         ("encoder.onnx --outputs negated --softmax", ['"negated"', "int64", "expected floats"]),
         ("encoder.onnx --outputs negated --normalize", ['"negated"', "int64"]),

@@ -1,0 +1,297 @@
+"""The embedder and the reranker."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypedDict, Unpack
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leat import _options
+from leat._errors import ArgumentTypeError, InvalidArgumentError, NotFoundError
+from leat._hub import Repository, is_hub_name
+from leat._job import Converter, Encoder, Job, JobSummary
+from leat._model import Model, load
+from leat.text import _parquet
+from leat.text._settings import Pooling, Settings, embedder_settings, reranker_settings
+from leat.text._tokens import Record, Texts, Tokenizer, check_inputs
+
+Source = str | os.PathLike[str]
+Inputs = _options.Path | Iterable[_options.Path]
+
+# Texts that are tokenised at a time, while the workers compute earlier ones.
+_TOKENIZED_RECORDS = 64
+
+
+class JobOptions(TypedDict, total=False):
+    """As for `Model.run_files`."""
+
+    keep: str | Iterable[str] | None
+    keep_going: bool
+    max_failures: int | None
+    shard: tuple[int, int] | None
+    resume: bool
+    manifest: _options.Path | None
+    timeout: float | None
+
+
+class _TextModel:
+    """A tokenizer, and a model whose first output is all that is wanted of it."""
+
+    model: Model
+    settings: Settings
+
+    _TEXT_COUNT: int  # in a record
+    _OUTPUT_NAME: str  # in files
+
+    def __init__(
+        self, repository: Repository, onnx: Source | None, settings: Settings, **options: Any
+    ) -> None:
+        self.settings = settings
+        self._name = repository.name
+        self._tokenizer = Tokenizer(repository, settings, self._TEXT_COUNT)
+        self.model = load(_find_onnx(repository, onnx), **options)
+        check_inputs(self.model, self._name)
+
+    def __repr__(self) -> str:
+        return f"<leat.text.{type(self).__name__} {self._name!r}: {self.settings}>"
+
+    def _map(self, records: Iterator[Texts]) -> Iterator[NDArray[Any]]:
+        name = self.model.outputs[0].name
+        return (outputs[name] for outputs in self.model.map(self._encode_ahead(records)))
+
+    def _encode_ahead(self, records: Iterator[Texts]) -> Iterator[Record]:
+        while True:
+            batch: list[Texts] = []
+            try:
+                batch.extend(islice(records, _TOKENIZED_RECORDS))
+            finally:  # so that a bad record raises at its own position
+                yield from self._tokenizer.encode(batch, self.model)
+            if len(batch) < _TOKENIZED_RECORDS:
+                return
+
+    def _gather(self, records: Iterator[Texts]) -> NDArray[Any]:
+        results = list(self._map(records))
+        if results:
+            return np.array(results)
+        port = self.model.outputs[0]
+        sizes = [size if isinstance(size, int) else 0 for size in (port.shape or ())[1:]]
+        return np.empty((0, *sizes), port.dtype)
+
+    def _job(self, job: Job, columns: Mapping[str, str | None], query: str | None = None) -> Job:
+        """`columns` has the usual name of each, and the given one. `query` goes before them."""
+        names = tuple(usual if name is None else name for usual, name in columns.items())
+        start = () if query is None else (_checked(query, "the query"),)
+        kept = [name.decode() for name in job.kept_columns]
+
+        def encode(records: list[Texts]) -> list[Record]:
+            return self._tokenizer.encode([start + texts for texts in records], self.model)
+
+        encoder = Encoder(
+            _options.encode_names(names, "the name of a column"),
+            list(columns.values()) == [None],
+            f"{self.settings!r}, query {query!r}, {self._tokenizer.identity}".encode(),
+            encode,
+        )
+        converter = Converter(
+            _parquet.EXTENSION.encode(), partial(_parquet.convert, [*names, *kept])
+        )
+        return job._replace(
+            encoder=encoder, converter=converter, output_names=(self._OUTPUT_NAME.encode(),)
+        )
+
+
+class Embedder(_TextModel):
+    """Turns each text into a vector. Any number of threads may use it at once.
+
+    `model` is a name on the Hugging Face hub, or a folder like its repositories. `onnx` chooses
+    among its ONNX files, or is the path of another, or another such name or folder that has one.
+
+    `max_length`, `pooling`, `normalize` and `prompt` override the model's configuration;
+    `settings` has the outcome. The rest are as for `leat.load`.
+    """
+
+    _TEXT_COUNT = 1
+    _OUTPUT_NAME = "embedding"
+
+    def __init__(
+        self,
+        model: Source,
+        *,
+        onnx: Source | None = None,
+        revision: str | None = None,
+        max_length: int | None = None,
+        pooling: Pooling | None = None,
+        normalize: bool | None = None,
+        prompt: str | None = None,
+        threads: int | None = None,
+        memory: int | str | None = None,
+        precision: str = "f32",
+    ) -> None:
+        repository = Repository(_checked_source(model, "the model"), revision)
+        settings = embedder_settings(repository, max_length, pooling, normalize, prompt)
+        super().__init__(
+            repository,
+            onnx,
+            settings,
+            threads=threads,
+            memory=memory,
+            precision=precision,
+            pooling=settings.pooling,
+            normalize=settings.normalize,
+        )
+
+    def embed(self, texts: str | Iterable[str]) -> NDArray[Any]:
+        """An array with a row for each text; or, for a lone str, its vector."""
+        if isinstance(texts, str):
+            return next(self.map([texts]))
+        return self._gather(_singles(texts))
+
+    def map(self, texts: Iterable[str]) -> Iterator[NDArray[Any]]:
+        """The vectors of any number of texts, in order. They are drawn a bounded way ahead."""
+        return self._map(_singles(texts))
+
+    def embed_files(
+        self,
+        inputs: Inputs,
+        output: _options.Path,
+        *,
+        column: str | None = None,
+        **options: Unpack[JobOptions],
+    ) -> JobSummary:
+        """Streams files into `output`, as `python -m leat.text embed` does with these flags."""
+        return self._embedding(Job.of(inputs, output, **options), column).run(self.model._native)
+
+    def _embedding(self, job: Job, column: str | None) -> Job:
+        return self._job(job, {"text": column})
+
+
+class Reranker(_TextModel):
+    """Scores how well a text answers a query, with a cross-encoder. Higher is better.
+
+    The arguments are as for `Embedder`. `sigmoid` says whether scores go from 0 to 1, or are the
+    model's logits.
+    """
+
+    _TEXT_COUNT = 2
+    _OUTPUT_NAME = "score"
+
+    def __init__(
+        self,
+        model: Source,
+        *,
+        onnx: Source | None = None,
+        revision: str | None = None,
+        max_length: int | None = None,
+        sigmoid: bool | None = None,
+        prompt: str | None = None,
+        threads: int | None = None,
+        memory: int | str | None = None,
+        precision: str = "f32",
+    ) -> None:
+        repository = Repository(_checked_source(model, "the model"), revision)
+        settings = reranker_settings(repository, max_length, sigmoid, prompt)
+        super().__init__(
+            repository,
+            onnx,
+            settings,
+            threads=threads,
+            memory=memory,
+            precision=precision,
+            sigmoid=settings.sigmoid,
+            squeeze=True,
+        )
+
+    def score(self, pairs: Iterable[tuple[str, str]]) -> NDArray[Any]:
+        """An array with a score for each pair of a query and a text."""
+        return self._gather(_pairs(pairs))
+
+    def map(self, pairs: Iterable[tuple[str, str]]) -> Iterator[float]:
+        """The scores of any number of pairs, in order. They are drawn a bounded way ahead."""
+        return map(float, self._map(_pairs(pairs)))
+
+    def rank(self, query: str, texts: Iterable[str]) -> list[tuple[int, float]]:
+        """The position and score of each text, best first."""
+        _checked(query, "the query")
+        scores = map(float, self._map((query, *single) for single in _singles(texts)))
+        return sorted(enumerate(scores), key=lambda entry: -entry[1])
+
+    def score_files(
+        self,
+        inputs: Inputs,
+        output: _options.Path,
+        *,
+        query: str | None = None,
+        query_column: str | None = None,
+        column: str | None = None,
+        **options: Unpack[JobOptions],
+    ) -> JobSummary:
+        """Streams files into `output`, as `python -m leat.text rerank` does with these flags."""
+        job = self._scoring(Job.of(inputs, output, **options), query, query_column, column)
+        return job.run(self.model._native)
+
+    def _scoring(
+        self, job: Job, query: str | None, query_column: str | None, column: str | None
+    ) -> Job:
+        if query is None:
+            return self._job(job, {"query": query_column, "text": column})
+        if query_column is not None:
+            raise InvalidArgumentError("both a query and its column are given; expected one")
+        return self._job(job, {"text": column}, query)
+
+
+def _find_onnx(repository: Repository, onnx: Source | None) -> Path:
+    if onnx is None:
+        try:
+            return repository.model()
+        except NotFoundError as error:
+            raise NotFoundError(f"{error}, or --onnx (onnx= in Python) to name one") from None
+
+    name = _checked_source(onnx, "onnx")
+    if repository.find(name) is None:
+        if os.path.isfile(name):
+            return Path(name)
+        if os.path.isdir(name) or is_hub_name(name):
+            return Repository(name).model()
+    return repository.model(name)
+
+
+def _checked_source(source: object, what: str) -> str:
+    if not isinstance(source, str | os.PathLike):
+        raise ArgumentTypeError(f"{what} is {source!r}; expected a name on the hub, or a path")
+    return os.fsdecode(source)
+
+
+def _checked(text: object, what: str) -> str:
+    if not isinstance(text, str):
+        raise ArgumentTypeError(f"{what} is of type {type(text).__name__}; expected a str")
+    try:
+        text.encode()
+    except UnicodeError as error:
+        raise InvalidArgumentError(f"{what} is not valid Unicode: {error}") from None
+    return text
+
+
+def _iterate(items: Iterable[Any], what: str) -> Iterator[Any]:
+    if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
+        raise ArgumentTypeError(
+            f"the {what} are of type {type(items).__name__}; expected a list or another iterable"
+        )
+    return iter(items)
+
+
+def _singles(texts: Iterable[str]) -> Iterator[Texts]:
+    return ((_checked(text, "the text"),) for text in _iterate(texts, "texts"))
+
+
+def _pairs(pairs: Iterable[tuple[str, str]]) -> Iterator[Texts]:
+    return map(_checked_pair, _iterate(pairs, "pairs"))
+
+
+def _checked_pair(pair: object) -> Texts:
+    if not isinstance(pair, tuple | list) or len(pair) != 2:
+        raise ArgumentTypeError(f"it is {pair!r:.60}; expected a pair of a query and a text")
+    return _checked(pair[0], "the query"), _checked(pair[1], "the text")

@@ -1,0 +1,104 @@
+"""From texts to a model's inputs, unpadded, with the package tokenizers before or after its 1.0."""
+
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leat._errors import InvalidArgumentError, MalformedError, NotFoundError, UnsupportedError
+from leat._hub import Repository
+from leat._model import Model
+from leat.text._settings import Settings
+
+Texts = tuple[str, ...]  # of one record: a text, or a query and a text
+Record = dict[str, NDArray[Any]]
+
+_FILE = "tokenizer.json"
+
+# A model's input, and the attribute of an encoding that has its values.
+_INPUTS = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
+
+
+class Tokenizer:
+    """Any number of threads may use it at once."""
+
+    def __init__(self, repository: Repository, settings: Settings, text_count: int) -> None:
+        """`text_count` is that of each record. The file's own padding and length are set aside."""
+        try:
+            import tokenizers
+        except ImportError as error:
+            raise UnsupportedError("texts need tokenizers: pip install 'leat[text]'") from error
+
+        path = repository.find(_FILE)
+        if path is None:
+            raise NotFoundError(f"{repository.name} has no {_FILE}")
+        try:
+            source = path.read_bytes()
+            self._backend = _build(tokenizers, source.decode("utf-8-sig"), settings)
+            least_length = len(self._backend.encode(*self._arguments(("",) * text_count)))
+        except Exception as error:  # tokenizers raises nothing narrower
+            raise MalformedError(f"{repository.name}: cannot read {_FILE}: {error}") from error
+
+        if settings.max_length < least_length + text_count:
+            raise InvalidArgumentError(
+                f"the maximum length is {settings.max_length}; expected at least "
+                f"{least_length + text_count}, as {least_length} tokens are the tokenizer's own"
+            )
+        self._settings = settings
+        self.identity = f"tokenizers {tokenizers.__version__}, {_FILE} {zlib.crc32(source):08x}"
+
+    def encode(self, records: Sequence[Texts], model: Model) -> list[Record]:
+        """The inputs of `model`, which has passed `check_inputs`, for each record."""
+        ports = [(port.name, _INPUTS[port.name], port.dtype) for port in model.inputs]
+        return [
+            {name: np.array(getattr(tokens, field), dtype) for name, field, dtype in ports}
+            for tokens in self._tokenize([self._prepare(texts) for texts in records], model.threads)
+        ]
+
+    def _prepare(self, texts: Texts) -> Texts:
+        texts = (self._settings.prompt + texts[0], *texts[1:])
+        return tuple(map(str.lower, texts)) if self._settings.lowercase else texts
+
+    def _tokenize(self, records: list[Texts], threads: int) -> list[Any]:
+        # The older library is too slow for many workers unless it gets a batch, for which it lets
+        # go of the GIL, and may start threads of its own.
+        if threads > 1 and self._is_older:
+            batch = [texts if len(texts) > 1 else texts[0] for texts in records]
+            return list(self._backend.encode_batch_fast(batch))
+        return [self._backend.encode(*self._arguments(texts)) for texts in records]
+
+    def _arguments(self, texts: Texts) -> Sequence[str | Texts]:
+        return texts if self._is_older or len(texts) == 1 else [texts]
+
+    @property
+    def _is_older(self) -> bool:
+        return hasattr(self._backend, "encode_batch_fast")
+
+
+def check_inputs(model: Model, name: str) -> None:
+    """Refuses a model that needs more than a tokenizer gives, or padding."""
+    for port in model.inputs:
+        if port.name not in _INPUTS:
+            raise UnsupportedError(
+                f'{name} has the input "{port.name}"; expected some of {", ".join(_INPUTS)}'
+            )
+        if port.shape is None or len(port.shape) != 2 or isinstance(port.shape[1], int):
+            raise UnsupportedError(
+                f'input "{port.name}" of {name} has the shape {port.shape}; '
+                "expected [batch, length], with a free length"
+            )
+
+
+def _build(library: Any, source: str, settings: Settings) -> Any:
+    backend = library.Tokenizer.from_str(source)
+    side = "left" if settings.truncate_left else "right"
+    if not hasattr(backend, "compile"):
+        backend.no_padding()
+        backend.enable_truncation(settings.max_length, direction=side)
+        return backend
+
+    backend.padding = None
+    backend.truncation = library.Truncation(settings.max_length, direction=side)
+    return backend.compile()

@@ -275,23 +275,23 @@ def _checked(text: object, what: str) -> str:
     return text
 
 
-def _iterate(items: Iterable[Any], what: str) -> Iterator[Any]:
+def _numbered(items: Iterable[Any], what: str) -> Iterator[tuple[int, Any]]:
     if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
         raise ArgumentTypeError(
             f"the {what} are of type {type(items).__name__}; expected a list or another iterable"
         )
-    return iter(items)
+    return enumerate(items)
 
 
 def _singles(texts: Iterable[str]) -> Iterator[Texts]:
-    return ((_checked(text, "the text"),) for text in _iterate(texts, "texts"))
+    return ((_checked(text, f"text {i}"),) for i, text in _numbered(texts, "texts"))
 
 
 def _pairs(pairs: Iterable[tuple[str, str]]) -> Iterator[Texts]:
-    return map(_checked_pair, _iterate(pairs, "pairs"))
+    return (_checked_pair(pair, i) for i, pair in _numbered(pairs, "pairs"))
 
 
-def _checked_pair(pair: object) -> Texts:
+def _checked_pair(pair: object, i: int) -> Texts:
     if not isinstance(pair, tuple | list) or len(pair) != 2:
-        raise ArgumentTypeError(f"it is {pair!r:.60}; expected a pair of a query and a text")
-    return _checked(pair[0], "the query"), _checked(pair[1], "the text")
+        raise ArgumentTypeError(f"pair {i} is {pair!r:.60}; expected a query and a text")
+    return _checked(pair[0], f"query {i}"), _checked(pair[1], f"text {i}")

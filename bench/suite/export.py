@@ -1,6 +1,6 @@
 """Exports a model to ONNX with torch's default exporter: export.py NAME FOLDER.
 
-This is the only file that needs torch, and `files.py` runs it in an environment of its own.
+It needs torch, and `files.py` runs it in an environment of its own.
 """
 
 import sys

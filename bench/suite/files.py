@@ -37,7 +37,7 @@ def exported(name: str) -> Path:
     if path.exists():
         return path
 
-    python = _torch_python()
+    python = torch_python()
     print(f"exporting {path}", file=sys.stderr)
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder) as draft:
@@ -67,7 +67,7 @@ def export_for_zoo(stems: list[str]) -> None:
     """Has zoo_export.py try those that it has not tried. Delete a .failed file to try it again."""
     tried = {file.stem for file in zoo_folder().iterdir() if file.suffix in (".onnx", ".failed")}
     if missing := [stem for stem in stems if stem not in tried]:
-        command: list[str | Path] = [_torch_python(), "-m", "suite.zoo_export", zoo_folder()]
+        command: list[str | Path] = [torch_python(), "-m", "suite.zoo_export", zoo_folder()]
         subprocess.run([*command, *missing], check=True, cwd=Path(__file__).parents[1])
 
 
@@ -88,7 +88,7 @@ def made_once(name: str, save: Callable[[Path], None]) -> Path:
     return path
 
 
-def _torch_python() -> Path:
+def torch_python(*more_packages: str) -> Path:
     """The interpreter of an environment that has torch, which takes several gigabytes."""
     folder = cache_folder() / "torchenv"
     python = folder / "bin" / "python"
@@ -96,5 +96,6 @@ def _torch_python() -> Path:
         print(f"installing torch in {folder}", file=sys.stderr)
         venv.create(folder, with_pip=True, symlinks=True)
 
-    subprocess.run([python, "-m", "pip", "install", "--quiet", *TORCH_PACKAGES], check=True)
+    packages = [*TORCH_PACKAGES, *more_packages]
+    subprocess.run([python, "-m", "pip", "install", "--quiet", *packages], check=True)
     return python

@@ -7,6 +7,7 @@ import select
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
 PEAK_POLL_SECONDS = 0.005
@@ -30,10 +31,10 @@ def high_water_bytes(process: int | str = "self") -> int:
     return int(found[1]) << 10 if found else 0
 
 
-def peak_of(command: Sequence[str | Path]) -> int:
+def peak_of(command: Sequence[str | Path], **options: Any) -> int:
     """Runs it, and gives its VmHWM in bytes. Its ru_maxrss would count this process's pages too."""
     peak = 0
-    with subprocess.Popen(command) as process, open(os.pidfd_open(process.pid)) as end:
+    with subprocess.Popen(command, **options) as process, open(os.pidfd_open(process.pid)) as end:
         while not select.select([end], [], [], PEAK_POLL_SECONDS)[0]:
             peak = max(peak, high_water_bytes(process.pid))
     if process.returncode != 0:

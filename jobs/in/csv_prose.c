@@ -69,6 +69,11 @@ static bool names_all(const row *own, const leat_feed *feed) {
     return named_count == feed->port_count;
 }
 
+static bool states_delimiter(const leat_cut *cut) {
+    size_t length = strlen(LEAT_DELIMITER_STATEMENT);
+    return cut->length == length + 1 && memcmp(cut->chars, LEAT_DELIMITER_STATEMENT, length) == 0;
+}
+
 /* What stands above the header is a title only if it is narrower, and else may be records. Failing
  * all that, the header is the first of the widest rows, and will be refused with its names. */
 static leat_status find_header(const leat_feed *feed, leat_cutter *cutter, row *header,
@@ -83,7 +88,7 @@ static leat_status find_header(const leat_feed *feed, leat_cutter *cutter, row *
             break;
         LEAT_TRY(status);
         LEAT_TRY(split(header, &cut, error));
-        if (header->filled_count <= title_width)
+        if (header->filled_count <= title_width || states_delimiter(&cut))
             continue;
         if (names_all(header, feed))
             return LEAT_OK;

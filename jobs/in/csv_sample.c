@@ -144,9 +144,8 @@ static size_t split_rows(leat_sample *sample, char delimiter) {
 
 /* ---- The delimiter ---- */
 
-/* Excel reads, and some programs write, a first line such as "sep=;". */
 static const char *stated_delimiter(const leat_sample *sample) {
-    static const char statement[] = "sep=";
+    static const char statement[] = LEAT_DELIMITER_STATEMENT;
     if (!starts_with(sample, sample->rows, statement))
         return NULL;
     for (size_t i = 0; i < LEAT_COUNT_OF(delimiters); i++)

@@ -251,18 +251,18 @@ static leat_status check_is_text(const leat_cutter *cutter, leat_error *error) {
         memcmp(start.data, PARQUET_START, strlen(PARQUET_START)) == 0)
         kind = "a Parquet file";
 
-    bool is_lines = cutter->inflow.source->kind == LEAT_FILE_LINES;
-    if (!memchr(start.data, '\0', start.size) &&
-        (!kind || first == '{' || first == '\0' || (is_lines && first == '<')))
+    /* In a file that is named as lines, a null byte fails only its own record. */
+    const leat_source *source = cutter->inflow.source;
+    bool is_lines = source->kind == LEAT_FILE_LINES;
+    bool has_null =
+        memchr(start.data, '\0', start.size) && !(is_lines && leat_is_named_as_lines(source->path));
+    if (!has_null && (!kind || first == '{' || first == '\0' || (is_lines && first == '<')))
         return LEAT_OK;
-    if (is_lines)
-        return LEAT_FAIL(error, LEAT_MALFORMED,
-                         "it %s%s; expected lines of text in UTF-8 or UTF-16",
-                         kind ? "is " : "holds a null byte", kind ? kind : "");
-    return LEAT_FAIL(error, LEAT_MALFORMED,
-                     "it is %s; expected JSON Lines or CSV in UTF-8 or UTF-16, or a .npy, .npz or "
-                     ".safetensors file that is not compressed",
-                     kind ? kind : "not text that Leat knows");
+    return LEAT_FAIL(error, LEAT_MALFORMED, "it is %s; expected %s",
+                     kind ? kind : "not text that Leat knows, as it holds a null byte",
+                     is_lines ? "lines of text in UTF-8 or UTF-16"
+                              : "JSON Lines or CSV in UTF-8 or UTF-16, or a .npy, .npz or "
+                                ".safetensors file that is not compressed");
 }
 
 /* A pipe's writer may send no more until it has an answer, so one line has to do. */

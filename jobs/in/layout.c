@@ -294,8 +294,9 @@ static leat_status assign_input(leat_layout *layout, const leat_feed *feed,
         return assign_numbered(layout, feed, input, least, error);
     }
     if (layout->only_input != input || leat_feed_takes_strings(feed, input))
-        return refuse_missing(layout, name,
-                              feed->options->encoder ? "of text" : "for the model's input", error);
+        return refuse_missing(
+            layout, name, feed->options->encoder ? "to take texts from" : "for the model's input",
+            error);
     return has_header(earlier) && has_header(layout)
                ? follow_earlier(layout, feed, earlier, input, error)
                : assign_matrix(layout, feed, input, error);

@@ -8,6 +8,9 @@
 
 #define LEAT_ANY_DELIMITER "\t;|,"
 
+/* Excel reads, and some programs write, a first line such as "sep=;". */
+#define LEAT_DELIMITER_STATEMENT "sep="
+
 /* `earlier`, which may be NULL, is of the first shard. A file without records gives no fields. */
 leat_status leat_json_survey(leat_layout *layout, const leat_feed *feed, const leat_layout *earlier,
                              leat_cutter *cutter, leat_error *error);

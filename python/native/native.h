@@ -83,7 +83,7 @@ bool leat_py_warn(leat_py_model *model, int level);
 
 /* Two methods of the model, and two functions of the module; see _native.pyi. */
 PyObject *leat_py_map(PyObject *model, PyObject *arguments);
-PyObject *leat_py_run_files(PyObject *model, PyObject *arguments);
+PyObject *leat_py_run_files(PyObject *self, PyObject *arguments);
 PyObject *leat_py_cancel_token(PyObject *module, PyObject *nothing);
 PyObject *leat_py_cancel(PyObject *module, PyObject *token);
 

@@ -93,9 +93,8 @@ def run(request: Namespace) -> int:
 def main() -> int:
     request = _flags.parse(sys.argv[1:])
 
-    # Each worker tokenises its own records, and a reader that leaves ends this as it would `leat`.
+    # Each worker tokenises its own records, so more threads would only compete.
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL if request.output == "-" else signal.SIG_IGN)
     try:
         return run(request)
     except Error as error:

@@ -2,7 +2,9 @@
 #include "base/clock.h"
 #include "base/options.h"
 #include "jobs/checkpoint.h"
+#include "jobs/display.h"
 #include "jobs/flow.h"
+#include "jobs/in/hooks.h"
 #include "jobs/tuning.h"
 
 #include <math.h>
@@ -10,11 +12,13 @@
 
 typedef struct job_state {
     leat_job_options options;
+    leat_job_hooks hooks;
     leat_job_summary summary;
     leat_mapper mapper;
     leat_feed feed;
     leat_sink sink;
     leat_flow flow;
+    leat_display display;
     cJSON *identity; /* made when it is first needed */
 
     uint64_t start_ns, finishing_ns;
@@ -109,10 +113,11 @@ static leat_status after_chunk(void *context, const leat_chunk *chunk, leat_erro
         LEAT_TRY(make_checkpoint(job, error));
         schedule_checkpoint(job);
     }
-    if (job->options.on_progress) {
-        sum_up(job);
+
+    sum_up(job);
+    leat_display_progress(&job->display, summary);
+    if (job->options.on_progress)
         job->options.on_progress(job->options.on_progress_context, summary);
-    }
     return LEAT_OK;
 }
 
@@ -140,6 +145,9 @@ static leat_status check_options(const leat_job_options *options, leat_error *er
         if (!options->kept_columns || !options->kept_columns[i])
             return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
                              "kept column %zu is NULL; expected a name", i);
+    for (size_t i = 0; i < options->output_name_count; i++)
+        if (!options->output_names || !options->output_names[i])
+            return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "the name of output %zu is NULL", i);
     if (!options->manifest)
         return LEAT_OK;
     if (strcmp(options->manifest, options->output) == 0)
@@ -173,6 +181,7 @@ static leat_status begin(job_state *job, leat_model *model, leat_error *error) {
     const leat_job_options *options = &job->options;
     leat_job_watch watch = {.terms = {options->cancel_token, .trace = options->trace}};
     LEAT_TRY(check_options(options, error));
+    LEAT_TRY(leat_hooks_adopt(&job->hooks, &job->options, error));
     LEAT_TRY(leat_terms_set_timeout(&watch.terms, options->timeout_seconds, error));
     LEAT_TRY(leat_mapper_init(&job->mapper, model, options->mask, error));
 
@@ -210,6 +219,7 @@ static leat_status finish(job_state *job, leat_error *error) {
 
 static leat_status run(job_state *job, leat_model *model, leat_error *error) {
     LEAT_TRY(begin(job, model, error));
+    leat_display_init(&job->display, &job->options);
     leat_status status = leat_flow_run(&job->flow, error);
 
     if (job->flow.has_bad_records)
@@ -224,7 +234,11 @@ static leat_status run(job_state *job, leat_model *model, leat_error *error) {
     else
         save_what_is_done(job, status);
     job->finishing_ns = leat_now_ns() - end_ns;
+
     sum_up(job);
+    leat_display_clear(&job->display);
+    if (status == LEAT_OK)
+        leat_display_summary(&job->display, &job->summary, leat_pool_worker_count(model->pool));
     return status;
 }
 

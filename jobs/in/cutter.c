@@ -173,7 +173,7 @@ static leat_status find_record(leat_cutter *cutter, bool may_wait, leat_cut *cut
                                leat_error *error) {
     for (;;) {
         if (cutter->syntax <= LEAT_SYNTAX_ROWS ? find_line(cutter, cut) : find_value(cutter, cut)) {
-            if (!is_blank(cutter, cut))
+            if (cutter->keeps_blanks || !is_blank(cutter, cut))
                 return LEAT_OK;
             note_blank(cutter, cut);
             continue;
@@ -250,12 +250,19 @@ static leat_status check_is_text(const leat_cutter *cutter, leat_error *error) {
     if (start.size >= strlen(PARQUET_START) &&
         memcmp(start.data, PARQUET_START, strlen(PARQUET_START)) == 0)
         kind = "a Parquet file";
-    if (!memchr(start.data, '\0', start.size) && (!kind || first == '{' || first == '\0'))
+
+    /* In a file that is named as lines, a null byte fails only its own record. */
+    const leat_source *source = cutter->inflow.source;
+    bool is_lines = source->kind == LEAT_FILE_LINES;
+    bool has_null =
+        memchr(start.data, '\0', start.size) && !(is_lines && leat_is_named_as_lines(source->path));
+    if (!has_null && (!kind || first == '{' || first == '\0' || (is_lines && first == '<')))
         return LEAT_OK;
-    return LEAT_FAIL(error, LEAT_MALFORMED,
-                     "it is %s; expected JSON Lines or CSV in UTF-8 or UTF-16, or a .npy, .npz or "
-                     ".safetensors file that is not compressed",
-                     kind ? kind : "not text that Leat knows");
+    return LEAT_FAIL(error, LEAT_MALFORMED, "it is %s; expected %s",
+                     kind ? kind : "not text that Leat knows, as it holds a null byte",
+                     is_lines ? "lines of text in UTF-8 or UTF-16"
+                              : "JSON Lines or CSV in UTF-8 or UTF-16, or a .npy, .npz or "
+                                ".safetensors file that is not compressed");
 }
 
 /* A pipe's writer may send no more until it has an answer, so one line has to do. */

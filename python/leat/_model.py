@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, Literal, NoReturn
 
 import numpy as np
@@ -125,21 +125,8 @@ class Model:
 
         After Ctrl-C or the timeout there is a checkpoint, from which `resume` goes on.
         """
-        job = partial(
-            self._native.run_files,
-            _options.job_inputs(inputs),
-            _options.encode_path(output, "the output", "a file"),
-            records,
-            _options.mask_name(mask),
-            _options.encode_names(keep, "the name of a kept column"),
-            keep_going,
-            _options.optional_count(max_failures, "max_failures"),
-            _options.shard_numbers(shard),
-            resume,
-            None if manifest is None else _options.encode_path(manifest, "manifest", "a file"),
-            _options.timeout_seconds(timeout),
-        )
-        return _job.run(job)
+        options = (records, mask, keep, keep_going, max_failures, shard, resume, manifest, timeout)
+        return _job.Job.of(inputs, output, *options).run(self._native)
 
     @property
     def weight_version(self) -> int:
@@ -208,6 +195,8 @@ def load(
     pooling: Literal["mean", "first"] | None = None,
     normalize: bool = False,
     softmax: bool = False,
+    sigmoid: bool = False,
+    squeeze: bool = False,
     top_k: int | None = None,
     float16: bool = False,
     image_mean: ArrayLike | None = None,
@@ -228,7 +217,7 @@ def load(
     or by pattern. `kernels` has the source of device kernels, by operator. `tvm_library` has a TVM
     graph's functions, and `tvm_functions` names operators to use for any that it lacks.
 
-    `pooling`, `normalize`, `softmax` and `top_k` add steps after the first output, in that order.
+    The options from `pooling` to `top_k` add steps after the first output, in that order.
     With `image_mean` or `image_std` the model takes uint8 images, and scales them itself.
     """
     if isinstance(placement, Mapping):
@@ -247,6 +236,8 @@ def load(
         _options.pooling_number(pooling),
         normalize,
         softmax,
+        sigmoid,
+        squeeze,
         _options.optional_count(top_k, "top_k"),
         float16,
         _options.channel_values(image_mean, "image_mean"),

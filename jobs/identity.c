@@ -153,6 +153,8 @@ static void add_options(cJSON *identity, const leat_feed *feed, bool *is_whole) 
     leat_json_add(options, "shard_index", cJSON_CreateNumber((double)given->shard_index), is_whole);
     leat_json_add(options, "shard_count",
                   cJSON_CreateNumber((double)leat_max_size(given->shard_count, 1)), is_whole);
+    leat_json_add(options, "precision", create_text(leat_precision_name(recipe->precision)),
+                  is_whole);
     leat_json_add(options, "keep_denormals", cJSON_CreateBool(recipe->cpu.keeps_denormals),
                   is_whole);
     leat_json_add(options, "memory_bytes",

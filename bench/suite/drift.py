@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 import leat
+import leat.text
 from suite import files
-from suite.workloads import WORKLOADS, Tensors, cut
+from suite.workloads import Tensors, cut
 
 LEAST_COSINE = 0.999
 LEAST_MEAN_AND_WORST = {"bf16": (0.999, 0.999), "int8": (0.99, 0.97)}
@@ -44,26 +45,12 @@ def sentences() -> list[str]:
     return found
 
 
-def of_minilm(precision: str) -> NDArray[Any]:
+def of_minilm(precision: Any) -> NDArray[Any]:
     """For each sentence, the cosine of its embedding to the one in float32."""
-    from tokenizers import Tokenizer
-
-    tokenizer = Tokenizer.from_file(str(files.published(files.MINILM, "tokenizer.json")))
-    tokenizer.no_padding()
-    records = [
-        {
-            "input_ids": np.array(each.ids),
-            "attention_mask": np.array(each.attention_mask),
-            "token_type_ids": np.array(each.type_ids),
-        }
-        for each in tokenizer.encode_batch(sentences())
-    ]
-
-    def embed(precision: Any) -> NDArray[Any]:
-        model = leat.load(WORKLOADS["minilm"].fetch(), precision=precision)
-        return np.stack([y["last_hidden_state"].mean(0) for y in model.map(records)])
-
-    return cosines(embed(precision), embed("f32"))
+    ours, exact = (
+        leat.text.Embedder(files.MINILM, precision=p).embed(sentences()) for p in (precision, "f32")
+    )
+    return cosines(ours, exact)
 
 
 def of_model(path: Path, precision: Any, inputs: Tensors) -> NDArray[Any]:
@@ -94,8 +81,8 @@ class Agreement:
 
     def __str__(self) -> str:
         return (
-            f"worst cosine {self.to_optimised:.5f} to ONNX Runtime, {self.to_unoptimised:.5f} to it "
-            f"unoptimised; {self.between_them:.5f} between those two"
+            f"worst cosine {self.to_optimised:.5f} to ONNX Runtime, {self.to_unoptimised:.5f} to "
+            f"it unoptimised; {self.between_them:.5f} between those two"
         )
 
 

@@ -196,13 +196,14 @@ def test_bench_gives_the_error_beside_the_speed_up(saved_layer, command):
         leat.load("model.onnx", precision=p).run(saved_layer)["y"] for p in ("f32", "int8")
     )
     cosines = drift.cosines(ours, exact)
-    printed = command(*["bench", "model.onnx", "x.npy", "--seconds", "0", "--precision", "int8"]).stdout
+    line = "bench", "model.onnx", "x.npy", "--seconds", "0"
+    printed = command(*line, "--precision", "int8").stdout
     assert "int8 against f32\nspeed-up " in printed
     assert (
         f"y: largest error {abs(ours - exact).max():.3g}, of values up to {abs(exact).max():.3g}; "
         f"cosine mean {cosines.mean():.6f}, worst {cosines.min():.6f}\n"
     ) in printed
-    assert "against" not in command(*["bench", "model.onnx", "x.npy", "--seconds", "0"]).stdout
+    assert "against" not in command(*line).stdout
 
 
 # ---- Trained models ----

@@ -5,6 +5,7 @@ outputs = model.run({"x": array})
 """
 
 from leat import _native
+from leat._declared import ModelMetadata, NodeArg
 from leat._devices import (
     Device,
     DeviceTensor,
@@ -35,6 +36,16 @@ from leat._job import JobSummary
 from leat._model import Model, Port, load
 from leat._native import Map
 from leat._pins import Pin, PinnedArrays, is_pinned, pin
+from leat._session import (
+    ExecutionMode,
+    GraphOptimizationLevel,
+    InferenceSession,
+    RunOptions,
+    SessionOptions,
+    get_available_providers,
+    get_device,
+    set_default_logger_severity,
+)
 
 __all__ = [
     "ArgumentTypeError",
@@ -42,24 +53,33 @@ __all__ = [
     "Device",
     "DeviceTensor",
     "Error",
+    "ExecutionMode",
     "FileError",
+    "GraphOptimizationLevel",
+    "InferenceSession",
     "InvalidArgumentError",
     "JobSummary",
     "MalformedError",
     "Map",
     "Model",
+    "ModelMetadata",
     "ModelWarning",
+    "NodeArg",
     "NotFoundError",
     "OutOfMemoryError",
     "Pin",
     "PinnedArrays",
     "Port",
+    "RunOptions",
+    "SessionOptions",
     "TimedOutError",
     "UnsupportedError",
     "__version__",
     "device_count",
     "empty",
     "empty_cache",
+    "get_available_providers",
+    "get_device",
     "instruction_set",
     "is_pinned",
     "load",
@@ -69,6 +89,7 @@ __all__ = [
     "memory_reserved",
     "pin",
     "reset_peak_memory",
+    "set_default_logger_severity",
     "set_device",
 ]
 

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+import leat
 from leat._errors import (
     ArgumentTypeError,
+    Error,
     InvalidArgumentError,
     OutOfMemoryError,
     UnsupportedError,
@@ -18,6 +20,7 @@ _DTYPE_NAMES = frozenset(
     + [f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)]
 )
 _TEXT_KINDS = "OUT"  # objects, and NumPy's two types of str
+_NOWHERE = 64  # an address for a tensor without elements: NumPy takes 0 for no interface
 
 
 def dtype_named(name: str) -> np.dtype[Any]:
@@ -33,7 +36,7 @@ def dtype_named(name: str) -> np.dtype[Any]:
     return bfloat16
 
 
-def as_bfloat16(bits: ArrayLike) -> NDArray[Any]:
+def as_bfloat16(bits: object) -> NDArray[Any]:
     """A view of 16-bit integers as the bfloat16 values that they spell."""
     return np.asarray(bits).view(dtype_named("bfloat16"))
 
@@ -58,7 +61,7 @@ def prepare_input(
         if array.dtype.kind in _TEXT_KINDS:
             return _checked_strings(what, array.ravel().tolist()), array.shape
         if declared and _is_untyped(value):
-            array = _convert(what, array, dtype_named(declared))
+            array = convert(what, array, dtype_named(declared))
         if array.dtype.name == "bfloat16":
             return _dense(array.view(np.uint16)), True
         if array.dtype == np.bool_:
@@ -95,9 +98,47 @@ def _checked_strings(what: str, items: list[Any]) -> list[str]:
     )
 
 
+class _Loan:
+    """A DLPack capsule's tensor, as NumPy's array interface. An array over it keeps it alive."""
+
+    def __init__(self, capsule: object) -> None:
+        address, kind, item_bytes, shape, strides = leat._native.describe_dlpack(capsule)
+        self.capsule = capsule
+        self.is_bfloat16 = kind == "E"
+        self.__array_interface__ = {
+            "version": 3,
+            "data": (address or _NOWHERE, True),
+            "typestr": np.dtype(f"{'u' if self.is_bfloat16 else kind}{item_bytes}").str,
+            "shape": shape,
+            "strides": strides and tuple(stride * item_bytes for stride in strides),
+        }
+
+
+def _from_dlpack(what: str, value: Any) -> Any:
+    """An array over the memory of a tensor that DLPack can lend; any other value as it is."""
+    if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack__"):
+        return value
+    try:
+        loan = _Loan(_export(value))
+    except (BufferError, RuntimeError, TypeError, ValueError) as error:
+        if hasattr(value, "__array__"):  # Arrow lends no strings, for one, but converts them
+            return value
+        raise ArgumentTypeError(f"{what} cannot be read by DLPack: {error}") from error
+    return as_bfloat16(loan) if loan.is_bfloat16 else loan
+
+
+def _export(value: Any) -> object:
+    try:
+        return value.__dlpack__(max_version=(1, 0))
+    except TypeError:  # it is from before DLPack 1.0
+        return value.__dlpack__()
+
+
 def _as_array(what: str, value: ArrayLike, declared: str | None) -> NDArray[Any]:
     try:
-        array = np.asarray(value, object if declared == "string" else None)
+        array = np.asarray(_from_dlpack(what, value), object if declared == "string" else None)
+    except Error:
+        raise
     except ValueError as error:
         raise InvalidArgumentError(f"{what} is not a regular array: {error}") from error
     except (TypeError, RuntimeError) as error:
@@ -117,7 +158,7 @@ def _as_array(what: str, value: ArrayLike, declared: str | None) -> NDArray[Any]
     )
 
 
-def _convert(what: str, array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+def convert(what: str, array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     """Floats may be rounded; no other value may change."""
     with np.errstate(all="ignore"):
         converted = array.astype(dtype)

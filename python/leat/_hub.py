@@ -36,23 +36,25 @@ class Repository:
     def __init__(self, source: str | os.PathLike[str], revision: str | None = None) -> None:
         self.name = os.fspath(source)
         self._folder: Path | None = None
+        self._files: set[str] = set()  # on the hub
+        self._is_partial = False  # the folder is the hub's cache
         self._revision = revision
 
         if is_hub_name(source):
-            self._files = self._list_hub()
+            self._ask_hub()
         elif not os.path.isdir(source):
             raise NotFoundError(f'{self.name}: no such folder, nor a name such as "owner/model"')
         elif revision is not None:
             raise InvalidArgumentError(f"{self.name} is a folder, so it has no revision")
         else:
-            self._files = self._list_folder(Path(source))
+            self._folder = Path(source)
 
     def find(self, file: str) -> Path | None:
         """A file such as "1_Pooling/config.json", fetched if need be; None if there is none."""
+        if self._folder is not None:
+            return self._folder / file if os.path.isfile(self._folder / file) else None
         if file not in self._files:
             return None
-        if self._folder is not None:
-            return self._folder / file
         try:
             return Path(self._client().hf_hub_download(self.name, file, revision=self._revision))
         except Exception as error:
@@ -71,7 +73,10 @@ class Repository:
         return path
 
     def _models(self) -> list[str]:
-        return sorted(file for file in self._files if file.endswith(".onnx"))
+        if self._folder is None:
+            return sorted(file for file in self._files if file.endswith(".onnx"))
+        paths = [*self._folder.glob("*.onnx"), *self._folder.glob("onnx/*.onnx")]
+        return sorted(path.relative_to(self._folder).as_posix() for path in paths)
 
     def _describe_models(self) -> str:
         models = self._models()
@@ -84,23 +89,20 @@ class Repository:
         for usual in _USUAL_MODELS:
             if usual in models:
                 return usual
-        if len(models) > 1:
+        if len(models) > 1 or self._is_partial:
             raise InvalidArgumentError(f"{self.name}: say which file; {self._describe_models()}")
         return models[0]
 
-    def _list_folder(self, folder: Path) -> set[str]:
-        self._folder = folder
-        return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
-
-    def _list_hub(self) -> set[str]:
+    def _ask_hub(self) -> None:
         hub = self._client()
         try:
             info = hub.model_info(self.name, revision=self._revision)
         except Exception as error:  # its HTTP library's own types too
-            return self._list_cache(error)
-        return {sibling.rfilename for sibling in info.siblings}
+            self._folder, self._is_partial = self._cache(error), True
+        else:
+            self._files = {sibling.rfilename for sibling in info.siblings}
 
-    def _list_cache(self, failure: Exception) -> set[str]:
+    def _cache(self, failure: Exception) -> Path:
         hub = self._client()
         try:
             snapshot = hub.snapshot_download(
@@ -111,7 +113,7 @@ class Repository:
                 f"{self.name}: no such file or folder, nor does the Hugging Face hub "
                 f"give a model of that name: {_cause(failure)}"
             ) from failure
-        return self._list_folder(Path(snapshot))
+        return Path(snapshot)
 
     def _client(self) -> ModuleType:
         try:

@@ -1,11 +1,11 @@
 """Loading and running models."""
 
 import json
-import os
-from collections.abc import Iterable, Iterator, Mapping
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, Literal, NoReturn
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,7 @@ from leat._arrays import dtype_named
 from leat._devices import Device, DeviceLike
 from leat._errors import ArgumentTypeError, UnsupportedError
 from leat._options import Path
+from leat._source import Source, source_of
 
 Shape = tuple[int | str | None, ...]
 
@@ -37,9 +38,14 @@ class Port:
 class Model:
     """A model that is ready to run, from any number of threads at once. `leat.load` makes one."""
 
-    def __init__(self, native: _native.Model, path: str) -> None:
-        self._native = native
-        self._path = path
+    def __init__(self, source: Source, threads: int, settings: tuple[Any, ...]) -> None:
+        """`settings` are the extension's arguments after the thread count."""
+        with source.opened() as path:
+            self._native = _native.Model(path, threads, *settings)
+        self._source = source
+        self._threads = threads
+        self._settings = settings
+        self._new_weights: dict[str, Any] = {}  # over the native model's own copies
 
     @cached_property
     def inputs(self) -> tuple[Port, ...]:
@@ -87,16 +93,19 @@ class Model:
         *,
         mask: str | None = None,
         timeout: float | None = None,
+        progress: bool = False,
     ) -> _native.Map:
         """An iterator of what the model gives for each record alone, in order.
 
         Records may differ in shape, and may lack the batch axis; their outputs then lack it too.
         They are drawn on the calling thread, a bounded way ahead, and copied. A bad one raises at
         its own position, and the iterator can go on after it. `timeout` is for the whole map.
+        `progress` draws a bar on standard error, with the package tqdm.
         """
         return self._native.map(
             _iterate(records),
             self._as_dict,
+            _start_bar(records) if progress else None,
             _options.mask_name(mask),
             _options.timeout_seconds(timeout),
         )
@@ -151,7 +160,7 @@ class Model:
                 f"the weights are of type {type(weights).__name__}; "
                 "expected a mapping of names to arrays"
             )
-        self._native.set_weights(dict(weights))
+        self._new_weights.update(self._native.set_weights(dict(weights)))
 
     def trim(self) -> None:
         """Frees the memory that is kept from earlier runs for later ones."""
@@ -170,10 +179,10 @@ class Model:
     def __repr__(self) -> str:
         inputs = ", ".join(_describe(*fields[:3]) for fields in self._native.inputs())
         outputs = ", ".join(_describe(*fields[:3]) for fields in self._native.outputs())
-        return f"<leat.Model {self._path!r}: ({inputs}) -> ({outputs})>"
+        return f"<leat.Model {self._source}: ({inputs}) -> ({outputs})>"
 
-    def __reduce__(self) -> NoReturn:
-        raise ArgumentTypeError("a model cannot be pickled or copied; load it where it is needed")
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _arrive, (self._source, self._threads, self._settings, dict(self._new_weights))
 
     def _as_dict(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
         if not isinstance(inputs, Mapping):
@@ -185,12 +194,14 @@ class Model:
 
 
 def load(
-    path: Path,
+    path: Path | bytearray | memoryview,
     threads: int | None = None,
     memory: int | str | None = None,
     precision: str = "f32",
     device: DeviceLike = "cpu",
     *,
+    file: str | None = None,
+    revision: str | None = None,
     outputs: str | Iterable[str] | None = None,
     weights: Path | Iterable[Path] | None = None,
     plugins: Path | Iterable[Path] | None = None,
@@ -210,6 +221,9 @@ def load(
     channels_last: bool = False,
 ) -> Model:
     """Loads an ONNX model, a pack, a text graph or a TVM graph, without holding the GIL.
+
+    `path` is a file, the bytes of one, a folder, or a name on the Hugging Face hub. In the last
+    two, `file` chooses among several models; on the hub, `revision` is a branch, tag or commit.
 
     With `threads` the model gets that many workers of its own. Without, it shares the process's
     pool, which has a worker for each CPU that the process may use.
@@ -233,9 +247,9 @@ def load(
 
     lists = (
         _options.output_names(outputs),
-        _options.encode_paths(weights, "weights", "a .safetensors file"),
-        _options.encode_paths(plugins, "plugins", "a shared library"),
-        _options.encode_paths(tvm_library, "tvm_library", "a shared library"),
+        _options.absolute_paths(weights, "weights", "a .safetensors file"),
+        _options.absolute_paths(plugins, "plugins", "a shared library"),
+        _options.absolute_paths(tvm_library, "tvm_library", "a shared library"),
         _options.encode_settings(placement, "placement"),
         _options.encode_settings(kernels, "kernels"),
         _options.encode_settings(tvm_functions, "tvm_functions"),
@@ -250,10 +264,8 @@ def load(
         _options.channel_values(image_std, "image_std"),
         channels_last,
     )
-    encoded = _options.encode_path(path, "the model", "an ONNX file or a text graph")
-    native = _native.Model(
-        encoded,
-        _options.optional_count(threads, "threads", _native.MAX_THREADS),
+    count = _options.optional_count(threads, "threads", _native.MAX_THREADS)
+    settings = (
         _options.memory_bytes(memory),
         Device(device).name.encode(),
         lists,
@@ -261,7 +273,39 @@ def load(
         b",".join(_options.encode_names(disable_passes, "the name of a pass")),
         steps,
     )
-    return Model(native, os.fsdecode(encoded))
+    return Model(source_of(path, file, revision), count, settings)
+
+
+def fitting_threads(most: int | None) -> int | None:
+    """`threads` for all that the process may use now, up to `most`.
+
+    The shared pool serves if it is of that size; one that came through a fork may not be.
+    """
+    allowed, shared = _native.worker_counts()
+    count = min(allowed, most or allowed)
+    return None if count == shared else count
+
+
+def _arrive(
+    source: Source, threads: int, settings: tuple[Any, ...], new_weights: dict[str, Any]
+) -> Model:
+    """Unpickles a model."""
+    model = Model(source, fitting_threads(threads) or 0, settings)
+    model._threads = threads
+    if new_weights:
+        model.set_weights(new_weights)
+    return model
+
+
+def _start_bar(records: object) -> Callable[[], object]:
+    """What counts a record. The bar closes when the map lets go of it."""
+    try:
+        from tqdm.auto import tqdm
+    except ImportError as error:
+        raise UnsupportedError("a progress bar needs tqdm: pip install 'leat[progress]'") from error
+    bar = tqdm(total=operator.length_hint(records) or None, unit=" records")
+    update: Callable[[], object] = bar.update
+    return update
 
 
 def _iterate(records: Iterable[Mapping[str, ArrayLike]]) -> Iterator[Mapping[str, ArrayLike]]:

@@ -45,6 +45,19 @@ def encode_paths(paths: Path | Iterable[Path] | None, what: str, kind: str) -> t
     return tuple(encode_path(path, f"an item of {what}", kind) for path in paths)
 
 
+def absolute_paths(paths: Path | Iterable[Path] | None, what: str, kind: str) -> tuple[bytes, ...]:
+    """The same, to be found again after the current folder has changed."""
+    return tuple(map(absolute, encode_paths(paths, what, kind)))
+
+
+def absolute(path: bytes) -> bytes:
+    """Not os.path.abspath, which takes ".." back through a symbolic link."""
+    try:
+        return path if path.startswith(b"/") else os.path.join(os.getcwdb(), path)
+    except OSError:  # the current folder is gone, as opening the file will find
+        return path
+
+
 def optional_count(value: int | None, what: str, most: int = sys.maxsize) -> int:
     """0 for None."""
     if value is None:

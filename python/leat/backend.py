@@ -3,9 +3,7 @@
 outputs = leat.backend.prepare(onnx.load("model.onnx")).run([x])
 """
 
-import tempfile
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -70,10 +68,7 @@ class Backend(base.Backend):  # type: ignore[misc]
             raise leat.UnsupportedError(f'the backend has no device "{device}"; expected "CPU"')
         options = {k: v for k, v in kwargs.items() if k not in ("rtol", "atol")}  # of ONNX's tests
 
-        with tempfile.TemporaryDirectory() as folder:  # the model keeps its file open
-            path = Path(folder, "model.onnx")
-            path.write_bytes(model.SerializeToString())
-            loaded = leat.load(path, **options)
+        loaded = leat.load(bytearray(model.SerializeToString()), **options)
         ports = loaded.outputs if "outputs" in options else model.graph.output
         return BackendRep(loaded, [port.name for port in ports])
 

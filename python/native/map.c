@@ -17,6 +17,7 @@ typedef struct map_object {
     bool is_busy;        /* a call is in progress, which may have let go of the GIL */
     PyObject *records;   /* NULL once it is exhausted */
     PyObject *as_dict;   /* for a record that is not a dict */
+    PyObject *on_result; /* None, or what to call for each record, failed ones too */
     leat_tensor **outputs;
 
     size_t drawn_count, pushed_count, received_count;
@@ -63,6 +64,7 @@ static int clear(PyObject *object) {
     Py_CLEAR(self->records);
     Py_CLEAR(self->failure);
     Py_CLEAR(self->as_dict);
+    Py_CLEAR(self->on_result);
     Py_CLEAR(self->model);
     return 0;
 }
@@ -73,6 +75,7 @@ static int traverse(PyObject *object, visitproc visit, void *arg) {
     Py_VISIT(self->records);
     Py_VISIT(self->failure);
     Py_VISIT(self->as_dict);
+    Py_VISIT(self->on_result);
     return 0;
 }
 
@@ -223,6 +226,14 @@ static PyObject *receive(map_object *self) {
     return result;
 }
 
+static bool announce_result(const map_object *self) {
+    if (self->on_result == Py_None)
+        return true;
+    PyObject *ignored = PyObject_CallNoArgs(self->on_result);
+    Py_XDECREF(ignored);
+    return ignored != NULL;
+}
+
 static void wait_a_turn(map_object *self) {
     PyThreadState *thread = PyEval_SaveThread();
     leat_map_wait_for(self->map, turn_seconds);
@@ -233,7 +244,7 @@ static void wait_a_turn(map_object *self) {
 static PyObject *next_result(map_object *self) {
     while (self->map) {
         if (self->received_count < self->pushed_count && leat_map_wait_for(self->map, 0))
-            return receive(self);
+            return announce_result(self) ? receive(self) : NULL;
         if (PyErr_CheckSignals() != 0 || !leat_py_warn(self->model, 1) || !feed(self))
             return NULL;
 
@@ -273,13 +284,14 @@ static PyObject *close_map(PyObject *self, PyObject *Py_UNUSED(nothing)) {
 }
 
 static bool init(map_object *self, PyObject *arguments) {
-    PyObject *records, *as_dict;
+    PyObject *records, *as_dict, *on_result;
     leat_map_options options = {.size = sizeof options};
-    if (!PyArg_ParseTuple(arguments, "OOO&d", &records, &as_dict, leat_py_optional_string,
-                          &options.mask, &options.timeout_seconds))
+    if (!PyArg_ParseTuple(arguments, "OOOO&d", &records, &as_dict, &on_result,
+                          leat_py_optional_string, &options.mask, &options.timeout_seconds))
         return false;
     self->records = Py_NewRef(records);
     self->as_dict = Py_NewRef(as_dict);
+    self->on_result = Py_NewRef(on_result);
     self->fork_count = fork_count;
 
     leat_model *model = self->model->model;

@@ -2,7 +2,7 @@
 #include "python/native/native.h"
 
 enum {
-    STACK_LEVEL = 2 /* a warning is laid at the caller of leat.load or Model.run */
+    STACK_LEVEL = 2 /* a warning is laid at the caller of Model.run; leat.load is a frame further */
 };
 
 static bool warn(const char *message, int level) {
@@ -21,19 +21,6 @@ bool leat_py_warn(leat_py_model *self, int level) {
     return true;
 }
 
-/* Makes item `index` of a tuple: a new reference, or NULL with an exception set. */
-typedef PyObject *item_fn(const void *context, size_t index);
-
-static PyObject *make_tuple(size_t count, item_fn *make_item, const void *context) {
-    PyObject *tuple = PyTuple_New((Py_ssize_t)count);
-    for (size_t i = 0; tuple && i < count; i++) {
-        PyObject *item = make_item(context, i);
-        if (!item || PyTuple_SetItem(tuple, (Py_ssize_t)i, item) != 0)
-            Py_CLEAR(tuple);
-    }
-    return tuple;
-}
-
 /* ---- Loading ---- */
 
 static PyObject *output_name(const void *model, size_t index) {
@@ -45,8 +32,9 @@ static bool init(leat_py_model *self, PyObject *arguments) {
     if (!self->model)
         return false;
 
-    self->output_names = make_tuple(leat_model_output_count(self->model), output_name, self->model);
-    return self->output_names && leat_py_warn(self, STACK_LEVEL);
+    self->output_names =
+        leat_py_tuple(leat_model_output_count(self->model), output_name, self->model);
+    return self->output_names && leat_py_warn(self, STACK_LEVEL + 1);
 }
 
 static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
@@ -65,6 +53,25 @@ static void destroy(PyObject *self) {
 
 /* ---- Running ---- */
 
+/* False with a signal handler's exception set. As with Python's own calls, a run that Ctrl-C stops
+ * starts again if the handler raises nothing. */
+static bool run_interruptibly(leat_model *model, const leat_py_inputs *inputs,
+                              leat_model_run_options options, leat_tensor **outputs,
+                              leat_status *status, leat_error *error) {
+    bool was_interrupted;
+    do {
+        if (PyErr_CheckSignals() != 0)
+            return false;
+
+        options.cancel_token = leat_py_interrupt_arm();
+        PyThreadState *thread = PyEval_SaveThread();
+        *status = leat_model_run(model, inputs->tensors, inputs->count, outputs, &options, error);
+        PyEval_RestoreThread(thread);
+        was_interrupted = leat_py_interrupt_disarm(options.cancel_token);
+    } while (was_interrupted && *status == LEAT_CANCELLED);
+    return true;
+}
+
 static PyObject *compute(leat_py_model *self, const leat_py_inputs *inputs,
                          const leat_model_run_options *options) {
     size_t output_count = leat_model_output_count(self->model);
@@ -73,13 +80,12 @@ static PyObject *compute(leat_py_model *self, const leat_py_inputs *inputs,
         return PyErr_NoMemory();
 
     leat_error error;
-    PyThreadState *thread = PyEval_SaveThread();
-    leat_status status =
-        leat_model_run(self->model, inputs->tensors, inputs->count, outputs, options, &error);
-    PyEval_RestoreThread(thread);
+    leat_status status;
+    PyObject *result = NULL;
+    if (run_interruptibly(self->model, inputs, *options, outputs, &status, &error))
+        result =
+            status == LEAT_OK ? leat_py_arrays(self->output_names, outputs) : leat_py_raise(&error);
 
-    PyObject *result =
-        status == LEAT_OK ? leat_py_arrays(self->output_names, outputs) : leat_py_raise(&error);
     for (size_t i = 0; i < output_count; i++)
         leat_tensor_release(outputs[i]);
     PyMem_Free(outputs);
@@ -100,7 +106,7 @@ static PyObject *run_dict(PyObject *self, PyObject *dict, const leat_model_run_o
 }
 
 static PyObject *run(PyObject *self, PyObject *dict) {
-    return run_dict(self, dict, NULL);
+    return run_dict(self, dict, &(leat_model_run_options){.size = sizeof(leat_model_run_options)});
 }
 
 static PyObject *run_with(PyObject *self, PyObject *arguments) {
@@ -114,16 +120,12 @@ static PyObject *run_with(PyObject *self, PyObject *arguments) {
 
 /* ---- Weights and memory ---- */
 
-/* The model keeps its weights, and the caller's arrays may change. Needs no GIL. */
-static leat_status set_copies(leat_model *model, const leat_py_inputs *weights, leat_error *error) {
-    leat_bundle *copies;
-    leat_status status = leat_py_inputs_copy(weights, &copies, error);
-    if (status == LEAT_OK)
-        status = leat_model_set_weights(model, leat_bundle_tensors(copies), weights->count, error);
-    leat_bundle_destroy(copies);
-    return status;
+static PyObject *named_array(const void *bundle, size_t index) {
+    const leat_named_tensor *named = &leat_bundle_tensors(bundle)[index];
+    return Py_BuildValue("NN", leat_py_string(named->name), leat_py_array(named->tensor));
 }
 
+/* The model keeps its weights, and the caller's arrays may change: so it is given copies. */
 static PyObject *set_weights(PyObject *self, PyObject *dict) {
     leat_model *model = ((leat_py_model *)self)->model;
     leat_py_inputs weights;
@@ -131,12 +133,18 @@ static PyObject *set_weights(PyObject *self, PyObject *dict) {
         return NULL;
 
     leat_error error;
+    leat_bundle *copies;
     PyThreadState *thread = PyEval_SaveThread();
-    leat_status status = set_copies(model, &weights, &error);
+    leat_status status = leat_py_inputs_copy(&weights, &copies, &error);
+    if (status == LEAT_OK)
+        status = leat_model_set_weights(model, leat_bundle_tensors(copies), weights.count, &error);
     PyEval_RestoreThread(thread);
 
+    PyObject *result = status == LEAT_OK ? leat_py_tuple(weights.count, named_array, copies)
+                                         : leat_py_raise(&error);
+    leat_bundle_destroy(copies);
     leat_py_inputs_deinit(&weights);
-    return status == LEAT_OK ? Py_NewRef(Py_None) : leat_py_raise(&error);
+    return result;
 }
 
 static PyObject *weight_version(PyObject *self, PyObject *Py_UNUSED(nothing)) {
@@ -208,11 +216,11 @@ static PyObject *describe_port(const leat_port *port, const leat_array *labels) 
     const char *dtype = port->dtype == LEAT_DTYPE_UNKNOWN ? NULL : leat_dtype_name(port->dtype);
     PyObject *shape = port->rank == LEAT_UNKNOWN_RANK
                           ? Py_NewRef(Py_None)
-                          : make_tuple((size_t)port->rank, dimension, port);
+                          : leat_py_tuple((size_t)port->rank, dimension, port);
     if (!shape)
         return NULL;
     return Py_BuildValue("NzNN", leat_py_string(port->name), dtype, shape,
-                         labels ? make_tuple(labels->count, label, labels) : Py_NewRef(Py_None));
+                         labels ? leat_py_tuple(labels->count, label, labels) : Py_NewRef(Py_None));
 }
 
 static PyObject *input_port(const void *model, size_t index) {
@@ -225,12 +233,12 @@ static PyObject *output_port(const void *model, size_t index) {
 
 static PyObject *list_inputs(PyObject *self, PyObject *Py_UNUSED(nothing)) {
     const leat_model *model = ((leat_py_model *)self)->model;
-    return make_tuple(leat_model_input_count(model), input_port, model);
+    return leat_py_tuple(leat_model_input_count(model), input_port, model);
 }
 
 static PyObject *list_outputs(PyObject *self, PyObject *Py_UNUSED(nothing)) {
     const leat_model *model = ((leat_py_model *)self)->model;
-    return make_tuple(leat_model_output_count(model), output_port, model);
+    return leat_py_tuple(leat_model_output_count(model), output_port, model);
 }
 
 static PyObject *worker_count(PyObject *self, PyObject *Py_UNUSED(nothing)) {

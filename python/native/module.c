@@ -8,6 +8,16 @@ PyObject *leat_py_string(const char *text) {
     return PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "backslashreplace");
 }
 
+PyObject *leat_py_tuple(size_t count, leat_py_item_fn *make_item, const void *context) {
+    PyObject *tuple = PyTuple_New((Py_ssize_t)count);
+    for (size_t i = 0; tuple && i < count; i++) {
+        PyObject *item = make_item(context, i);
+        if (!item || PyTuple_SetItem(tuple, (Py_ssize_t)i, item) != 0)
+            Py_CLEAR(tuple);
+    }
+    return tuple;
+}
+
 const char **leat_py_strings(PyObject *tuple) {
     const char **strings = PyMem_Calloc((size_t)PyTuple_Size(tuple), sizeof *strings);
     if (!strings)
@@ -69,6 +79,27 @@ static PyObject *parse_size(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return PyLong_FromSize_t(bytes);
 }
 
+static leat_status count_workers(bool hosted, Py_ssize_t *count, leat_error *error) {
+    leat_pool *pool;
+    leat_pool_options options = {.size = sizeof options, .hosted = hosted};
+    leat_status status = leat_pool_create(&options, &pool, error);
+    if (status == LEAT_OK) {
+        *count = (Py_ssize_t)leat_pool_worker_count(pool);
+        leat_pool_destroy(pool);
+    }
+    return status;
+}
+
+/* A hosted pool is never the shared one, so its size is decided now. */
+static PyObject *worker_counts(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    Py_ssize_t allowed, shared;
+    leat_error error;
+    if (count_workers(true, &allowed, &error) != LEAT_OK ||
+        count_workers(false, &shared, &error) != LEAT_OK)
+        return leat_py_raise(&error);
+    return Py_BuildValue("nn", allowed, shared);
+}
+
 static bool import_from(const char *module_name, const char *name, PyObject **object) {
     PyObject *module = PyImport_ImportModule(module_name);
     *object = module ? PyObject_GetAttrString(module, name) : NULL;
@@ -101,6 +132,8 @@ static PyMethodDef functions[] = {
     {"version", version, METH_NOARGS, NULL},
     {"instruction_set", instruction_set, METH_NOARGS, NULL},
     {"parse_size", parse_size, METH_VARARGS, NULL},
+    {"worker_counts", worker_counts, METH_NOARGS, NULL},
+    {"describe_dlpack", leat_py_describe_dlpack, METH_O, NULL},
     {"cancel_token", leat_py_cancel_token, METH_NOARGS, NULL},
     {"cancel", leat_py_cancel, METH_O, NULL},
     {0},
@@ -116,7 +149,8 @@ static PyModuleDef definition = {
 PyMODINIT_FUNC PyInit__native(void);
 
 PyMODINIT_FUNC PyInit__native(void) {
-    PyObject *module = init_globals() ? PyModule_Create(&definition) : NULL;
+    PyObject *module =
+        init_globals() && leat_py_interrupt_init() ? PyModule_Create(&definition) : NULL;
     if (module && !add_members(module))
         Py_CLEAR(module);
     return module;

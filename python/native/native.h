@@ -36,6 +36,10 @@ PyObject *leat_py_raise(const leat_error *error);
 /* A str, even of text that is not UTF-8. */
 PyObject *leat_py_string(const char *text);
 
+/* Makes item `index` of a tuple: a new reference, or NULL with an exception set. */
+typedef PyObject *leat_py_item_fn(const void *context, size_t index);
+PyObject *leat_py_tuple(size_t count, leat_py_item_fn *make_item, const void *context);
+
 /* Frees an instance of one of the types above; the last step of its destructor. */
 void leat_py_free_instance(PyObject *self);
 
@@ -66,6 +70,18 @@ const char **leat_py_strings(PyObject *tuple);
 
 /* A converter for PyArg_ParseTuple: from bytes or None to a borrowed `const char *`. */
 int leat_py_optional_string(PyObject *object, void *string);
+
+/* Once, when the module is imported. False with an exception set. */
+bool leat_py_interrupt_init(void);
+
+/* A token that Ctrl-C cancels; NULL on any thread but the main one, or if SIGINT has no handler. */
+const leat_cancel_token *leat_py_interrupt_arm(void);
+
+/* Takes what arming gave, after the run. True if Ctrl-C came. */
+bool leat_py_interrupt_disarm(const leat_cancel_token *armed);
+
+/* A function of the module; see _native.pyi. */
+PyObject *leat_py_describe_dlpack(PyObject *module, PyObject *capsule);
 
 /* An instance of leat._native.Model. */
 typedef struct leat_py_model {

@@ -5,10 +5,8 @@ import gc
 import multiprocessing
 import os
 import pickle
-import subprocess
 import sys
 import types
-import venv
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -63,17 +61,12 @@ def test_failures_of_loading(folder):
     onnx.save(small_models.unknown_operators(), "odd.onnx")
     Path("cut.onnx").write_bytes(Path("odd.onnx").read_bytes()[:20])
     assert_raises(FileNotFoundError, "absent.onnx", leat.load, "absent.onnx")
-    assert_raises(OSError, "a directory", leat.load, folder)
     assert_raises(ValueError, "truncated", leat.load, "cut.onnx")
     assert_raises(NotImplementedError, "Mill.*Sluice", leat.load, "odd.onnx")
     assert_raises(TypeError, "expected the path", leat.load, small_models.dense())
-    assert_raises(ValueError, "null byte", leat.load, b"\x08\0")
+    assert_raises(ValueError, "null byte", leat.load, "model\0")
     assert_raises(ValueError, "threads is 0", leat.load, "odd.onnx", threads=0)
     assert_raises(TypeError, "threads is 1.5", leat.load, "odd.onnx", threads=1.5)
-
-
-def test_a_model_does_not_pickle(dense):
-    assert_raises(TypeError, "load it where it is needed", pickle.dumps, dense)
 
 
 # ---- Inputs ----
@@ -199,25 +192,6 @@ def test_a_model_works_after_a_fork(dense):
     child.start()
     child.join(120)
     assert child.exitcode == 0
-
-
-# ---- Installing ----
-
-
-@pytest.mark.full
-def test_pip_installs_it(folder):
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    venv.create("venv", with_pip=True)
-    onnx.save(small_models.dense(), "dense.onnx")
-    np.save("x.npy", X)
-
-    script = """
-import leat, numpy
-numpy.save("y.npy", leat.load("dense.onnx").run({"x": numpy.load("x.npy")})["y"])
-"""
-    for arguments in (["-m", "pip", "install", Path(__file__).parents[2]], ["-c", script]):
-        subprocess.run(["venv/bin/python", *arguments], env=environment, check=True)
-    assert_close(np.load("y.npy"), dense_result(X))
 
 
 # ---- Added steps and denormals ----

@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import signal
+import sys
 import threading
 import time
 import types
@@ -329,6 +330,24 @@ def test_wrong_arguments_raise_at_once(dense, arguments, kind, words):
 
 
 # ---- Stopping ----
+
+
+@pytest.mark.parametrize(("kind", "count"), [(list, "| 9/9 ["), (itertools.chain, "9 records [")])
+def test_a_progress_bar_counts_every_record_and_closes(dense, capsys, kind, count):
+    records = [*rows(4), {}, *rows(4)]
+    assert len(outcomes(dense.map(kind(records)))) == 9
+    assert capsys.readouterr() == ("", "")
+
+    results = dense.map(kind(records), progress=True)
+    assert len(outcomes(results)) == 9
+    last_line = capsys.readouterr().err.rpartition("\r")[2]
+    assert count in last_line and last_line.endswith("\n")
+
+
+def test_a_progress_bar_needs_tqdm(dense, monkeypatch):
+    monkeypatch.setitem(sys.modules, "tqdm.auto", None)
+    with pytest.raises(leat.UnsupportedError, match=r"leat\[progress\]"):
+        dense.map([], progress=True)
 
 
 def test_a_map_keeps_its_model_alive():

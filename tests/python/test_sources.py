@@ -1,0 +1,239 @@
+"""Models from bytes, folders and the hub; and models that pickle."""
+
+import copy
+import os
+import pickle
+import shutil
+import sys
+import types
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+
+import leat
+import small_models
+from harness import assert_close, random
+from small_models import W, X, dense_result
+
+CONTENTS = small_models.dense().SerializeToString()
+
+
+def assert_is_dense(model):
+    assert_close(model.run({"x": X})["y"], dense_result(X))
+
+
+def save(path, model=None, **options):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    onnx.save(model or small_models.dense(), path, **options)
+
+
+def save_with_data(path):
+    save(path, save_as_external_data=True, location="Constant_7_value", size_threshold=0)
+
+
+# ---- Bytes ----
+
+
+@pytest.mark.parametrize("kind", [bytes, bytearray, memoryview])
+def test_bytes(kind):
+    model = leat.load(kind(CONTENTS))
+    assert repr(model).startswith(f"<leat.Model of {len(CONTENTS)} bytes: (x: float32[batch, 3])")
+    assert_is_dense(model)
+
+
+def test_the_bytes_are_copied_and_serve_all_that_a_file_does(folder):
+    contents = bytearray(CONTENTS)
+    model = leat.load(contents)
+    contents.clear()
+
+    np.save("x.npy", X)
+    model.run_files("x.npy", "y.npy")
+    assert_close(np.load("y.npy"), dense_result(X))
+    model.pack("dense.leat")
+    assert_is_dense(leat.load(Path("dense.leat").read_bytes()))
+
+
+def test_the_bytes_of_a_text_graph():
+    model = leat.load(b"graph(%x):\n%y = Neg(x=%x)\nreturn(%y)")
+    assert_close(model.run({"x": X})["y"], -X)
+
+
+def test_a_model_from_bytes_leaves_no_file_open():
+    before = os.listdir("/proc/self/fd")
+    leat.load(CONTENTS)
+    assert os.listdir("/proc/self/fd") == before
+
+
+def test_failures_of_bytes_name_no_path(folder):
+    with pytest.raises(leat.MalformedError, match="^the model's bytes: .*truncated"):
+        leat.load(CONTENTS[:20])
+
+    save_with_data("model.onnx")
+    with pytest.raises(leat.NotFoundError, match='"Constant_7_value".*loaded by its path'):
+        leat.load(Path("model.onnx").read_bytes())
+    with pytest.raises(leat.InvalidArgumentError, match="for a folder or a name"):
+        leat.load(CONTENTS, file="model.onnx")
+
+
+# ---- Folders ----
+
+
+@pytest.mark.parametrize(
+    ("chosen", "others"),
+    [
+        ("onnx/model.onnx", ["model.onnx", "onnx/model_quantized.onnx"]),
+        ("model.onnx", ["a.onnx"]),
+        ("onnx/any.onnx", ["unrelated/other.onnx"]),
+    ],
+)
+def test_a_folder_gives_its_usual_or_only_model(folder, chosen, others):
+    save(f"repository/{chosen}")
+    for other in others:
+        save(f"repository/{other}", small_models.identity(X))
+    assert_is_dense(leat.load("repository"))
+    for other in others:
+        assert_close(leat.load("repository", file=other).run({"x": X})["y"], X)
+
+
+def test_failures_of_a_folder(folder):
+    with pytest.raises(leat.NotFoundError, match="has no ONNX file"):
+        leat.load(folder)
+
+    save("a.onnx"), save("b.onnx")
+    with pytest.raises(leat.InvalidArgumentError, match="say which file.*a.onnx, b.onnx"):
+        leat.load(".")
+    with pytest.raises(leat.NotFoundError, match="no file 'c.onnx'.*a.onnx, b.onnx"):
+        leat.load(".", file="c.onnx")
+    with pytest.raises(leat.InvalidArgumentError, match="no revision"):
+        leat.load(".", revision="main")
+    with pytest.raises(leat.ArgumentTypeError, match="file is 3"):
+        leat.load(".", file=3)
+
+
+# ---- The hub ----
+
+
+class Hub:
+    """A double of huggingface_hub. It serves remote/REVISION/OWNER/NAME, into cache/."""
+
+    def __init__(self):
+        self.is_reachable = True
+
+    def model_info(self, name, revision):
+        remote = Path("remote", revision or "main", name)
+        if not self.is_reachable or not remote.is_dir():
+            raise RuntimeError("404 Client Error\nand a page of advice")
+        files = [str(path.relative_to(remote)) for path in remote.rglob("*") if path.is_file()]
+        return types.SimpleNamespace(siblings=[types.SimpleNamespace(rfilename=f) for f in files])
+
+    def hf_hub_download(self, name, file, revision):
+        path = Path("cache", revision or "main", name, file)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return shutil.copy(Path("remote", revision or "main", name, file), path)
+
+    def snapshot_download(self, name, revision, local_files_only):
+        return Path("cache", revision or "main", name).resolve(strict=True)
+
+
+@pytest.fixture
+def hub(folder, monkeypatch):
+    save_with_data("remote/main/acme/dense/onnx/model.onnx")
+    save("remote/main/acme/dense/onnx/model_quantized.onnx", small_models.identity(X))
+    save("remote/old/acme/dense/model.onnx", small_models.identity(X))
+    monkeypatch.setitem(sys.modules, "huggingface_hub", Hub())
+    return sys.modules["huggingface_hub"]
+
+
+def test_the_hub_gives_a_model_with_its_data_and_no_more(hub):
+    model = leat.load("acme/dense")
+    assert_is_dense(model)
+    assert repr(model).startswith("<leat.Model 'acme/dense': ")
+    assert sorted(os.listdir("cache/main/acme/dense/onnx")) == ["Constant_7_value", "model.onnx"]
+
+
+@pytest.mark.parametrize("choice", [{"file": "onnx/model_quantized.onnx"}, {"revision": "old"}])
+def test_a_choice_on_the_hub_is_fetched_anew_on_arrival(hub, choice):
+    pickled = pickle.dumps(leat.load("acme/dense", **choice))
+    shutil.rmtree("cache")
+    assert_close(pickle.loads(pickled).run({"x": X})["y"], X)
+
+
+def test_the_cache_stands_in_for_the_hub_but_not_with_another_file(hub):
+    leat.load("acme/dense", file="onnx/model_quantized.onnx")
+    hub.is_reachable = False
+    with pytest.raises(leat.InvalidArgumentError, match="say which file"):
+        leat.load("acme/dense")
+
+    hub.is_reachable = True
+    leat.load("acme/dense")
+    hub.is_reachable = False
+    assert_is_dense(leat.load("acme/dense"))
+
+
+def test_a_name_that_the_hub_lacks(hub):
+    with pytest.raises(leat.NotFoundError, match="^acme/dens: no such file.*404 Client Error$"):
+        leat.load("acme/dens")
+
+
+@pytest.mark.parametrize("path", ["modls/a.onnx", "remote/dense", "./a/b", "a/b/c", Path("a/b")])
+def test_a_mistyped_path_is_not_taken_to_the_hub(hub, path):
+    with pytest.raises(leat.NotFoundError, match=f'^cannot open "{path}"'):
+        leat.load(path)
+
+
+def test_without_the_hubs_client(folder, monkeypatch):
+    monkeypatch.setitem(sys.modules, "huggingface_hub", None)
+    with pytest.raises(leat.NotFoundError, match=r"no such file.*leat\[hub\]"):
+        leat.load("acme/dense")
+
+
+# ---- Pickling ----
+
+
+def test_a_model_pickles_with_its_options_and_arrives_in_another_folder(folder, monkeypatch):
+    save("dense.onnx")
+    model = leat.load("dense.onnx", outputs=iter(["product"]), softmax=True, memory="8M")
+    monkeypatch.chdir("/")
+    for twin in pickle.loads(pickle.dumps(model)), copy.deepcopy(model):
+        assert twin.outputs == model.outputs
+        assert twin.run({"x": X})["product"].tobytes() == model.run({"x": X})["product"].tobytes()
+
+
+def test_a_model_from_bytes_pickles_whole():
+    assert_is_dense(pickle.loads(pickle.dumps(leat.load(CONTENTS))))
+
+
+def test_replaced_weights_travel():
+    model = leat.load(CONTENTS)
+    newer = random(W.shape, seed=7)
+    expected = np.maximum(X @ newer, 0)
+    model.set_weights({"w": -W})
+    model.set_weights({"w": newer})
+    newer.fill(0)
+    assert_close(copy.copy(copy.copy(model)).run({"x": X})["y"], expected)
+
+
+def test_the_worker_count_is_worked_out_on_arrival(monkeypatch):
+    models = [leat.load(CONTENTS, threads) for threads in (None, 2, 7)]
+    for allowed, expected in [(1, [1, 1, 1]), (5, [5, 2, 5])]:
+        monkeypatch.setenv("LEAT_THREADS", str(allowed))
+        models = pickle.loads(pickle.dumps(models))
+        assert [model.threads for model in models] == expected
+
+
+def test_a_file_that_is_gone_on_arrival(folder):
+    save("dense.onnx")
+    pickled = pickle.dumps(leat.load("dense.onnx"))
+    os.remove("dense.onnx")
+    with pytest.raises(leat.NotFoundError, match="dense.onnx"):
+        pickle.loads(pickled)
+
+
+@pytest.mark.parametrize("name", [name for name in leat.__all__ if name.endswith("Error")])
+def test_errors_pickle(name):
+    error = getattr(leat, name)("the cause")
+    error.add_note("a note")
+    twin = pickle.loads(pickle.dumps(error))
+    assert (type(twin), str(twin), twin.__notes__) == (type(error), "the cause", ["a note"])

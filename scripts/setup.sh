@@ -9,6 +9,7 @@ system_python=${PYTHON:-python3}
 
 export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+export ORT_DISABLE_TELEMETRY=1
 
 fail() {
     echo "dev: $*" >&2
@@ -38,6 +39,7 @@ has_package() {
     libomp-dev) can_link clang -fopenmp ;;
     pocl-opencl-icd) compgen -G '/etc/OpenCL/vendors/*.icd' ;;
     opencl-c-headers) can_link "${CC:-cc}" -include CL/cl.h ;;
+    default-jre-headless) command -v java ;;
     graphviz) command -v dot ;;
     python3-venv) "$system_python" -c 'import ensurepip' ;;
     python3-dev) test -f "$(python_include_folder)/Python.h" ;;

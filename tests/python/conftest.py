@@ -10,6 +10,9 @@ import accelerators
 
 ROOT = Path(__file__).resolve().parents[2]
 
+# Or ONNX Runtime reports to its makers once it is imported.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="also run the slow or heavy tests")

@@ -53,6 +53,31 @@ def test_the_environment_is_read_at_first_use_and_one_worker_starts_no_thread():
     assert started_threads(script + "assert model.threads == 1") == []
 
 
+def test_importing_starts_no_thread_and_needs_only_numpy():
+    script = """
+import os, sys, numpy
+threads, modules = os.listdir("/proc/self/task"), set(sys.modules)
+import leat, leat.ray, leat.spark
+assert os.listdir("/proc/self/task") == threads
+new = {name.partition(".")[0] for name in set(sys.modules) - modules}
+assert new - sys.stdlib_module_names <= {"leat", "numpy"}, new
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_idle_workers_go_to_sleep():
+    script = """
+import time
+model = load_and_run(threads=3)
+def states():
+    paths = [pathlib.Path(f"/proc/self/task/{each}/stat") for each in thread_ids() - others]
+    return {path.read_text().rpartition(")")[2].split()[0] for path in paths}
+while states() != {"S"}:
+    time.sleep(0.01)
+"""
+    assert started_threads(script)
+
+
 def test_ten_models_share_one_pool():
     script = "os.environ['LEAT_THREADS'] = '3'; models = [load_and_run() for _ in range(10)]"
     assert len(started_threads(script)) in (1, 2)

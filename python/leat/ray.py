@@ -1,0 +1,44 @@
+"""Leat in Ray Data.
+
+dataset.map_batches(leat.ray.Predictor, fn_constructor_args=["model.onnx"], num_cpus=8)
+"""
+
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from leat._columns import ColumnModel
+from leat._options import Path
+
+__all__ = ["Predictor"]
+
+
+class Predictor:
+    """For `Dataset.map_batches`, whose actors each make one. `model` is its `leat.Model`.
+
+    The arguments are those of `leat.load`, and the `mask` of `Model.run`. Without `threads` there
+    is a worker for each CPU that Ray has given the actor.
+    """
+
+    def __init__(self, path: Path, *, mask: str | None = None, **options: Any) -> None:
+        self._columns = ColumnModel(path, _cpu_share(), mask, options)
+        self.model = self._columns.model
+
+    def __call__(self, batch: Mapping[str, ArrayLike]) -> dict[str, Any]:
+        """Inputs are the columns of their names. Outputs replace them; other columns stay."""
+        outputs = self._columns.run(batch)
+        inputs = {port.name for port in self.model.inputs}
+        return {name: batch[name] for name in batch if name not in inputs} | outputs
+
+
+def _cpu_share() -> int | None:
+    """Asked of Ray, since it leaves OMP_NUM_THREADS alone where that is set already."""
+    ray = sys.modules.get("ray")
+    if ray is None or not ray.is_initialized():
+        return None
+    context = ray.get_runtime_context()
+    if context.get_actor_id() is None and context.get_task_id() is None:
+        return None
+    return max(int(context.get_assigned_resources().get("CPU", 1)), 1)

@@ -17,6 +17,8 @@ target_link_options(leat_python PRIVATE LINKER:-Bsymbolic LINKER:--exclude-libs,
 
 if(SKBUILD)
   install(TARGETS leat_python LIBRARY DESTINATION leat COMPONENT python)
+  install(PROGRAMS $<TARGET_FILE:leat_command> DESTINATION leat/bin COMPONENT python)
+  install(PROGRAMS wheel/leat DESTINATION "${SKBUILD_SCRIPTS_DIR}" COMPONENT python)
 else()
   file(MAKE_DIRECTORY "${package_folder}")
   file(GLOB files CONFIGURE_DEPENDS leat/*.py leat/*.pyi leat/*.typed)

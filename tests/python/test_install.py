@@ -6,9 +6,13 @@ import shlex
 import shutil
 import subprocess
 
+import numpy as np
+import onnx
 import pytest
 
+import small_models
 from conftest import ROOT
+from harness import assert_close
 
 EXAMPLES = ROOT / "examples"
 HEADERS = sorted(path.name for path in (ROOT / "include" / "leat").iterdir())
@@ -70,8 +74,12 @@ def test_pkg_config_finds(module, prefix, tmp_path):
     assert call(tmp_path / "program", env=env).startswith("1000003 of 1000003 ")
 
 
-def test_the_command_is_installed(prefix):
+def test_the_installed_command_runs_a_job(prefix, folder):
     assert call(prefix / "bin" / "leat", "--version").startswith("leat ")
+    onnx.save(small_models.dense(), "dense.onnx")
+    np.save("x.npy", small_models.X)
+    call(prefix / "bin" / "leat", "run", "dense.onnx", "x.npy", "-o", "y.npy", env={})
+    assert_close(np.load("y.npy"), small_models.dense_result(small_models.X))
 
 
 def declared_functions(prefix, headers):

@@ -88,6 +88,20 @@ def build_library(path, *flags):
     return path
 
 
+def build_module(path, graph_json, arrays):
+    """A library with its graph and parameters inside. Loading it makes the file "loaded"."""
+    factory = counted(graph_json.encode()) + struct.pack("<Q", 1)
+    factory += names_of(arrays) + tensors_of(arrays) + counted(b"default")
+    blob = counted(
+        struct.pack("<Q", 2) + counted(b"GraphExecutorFactory") + factory + counted(b"_lib")
+    )
+    Path("blob.c").write_text(
+        f"#include <stdio.h>\nconst unsigned char __tvm_dev_mblob[] = {{{str(list(blob))[1:-1]}}};"
+        '__attribute__((constructor)) static void mark(void) { fclose(fopen("loaded", "w")); }'
+    )
+    return build_library(path, "blob.c")
+
+
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
     return build_library(tmp_path_factory.mktemp("tvm") / "library.so")
@@ -220,16 +234,7 @@ def test_only_the_librarys_own_functions_are_called(library, function):
 
 def test_a_graph_inside_a_library_is_read_only_if_that_is_named(refused):
     graph, heads = branches((4,))
-    factory = counted(graph.json(*heads).encode()) + struct.pack("<Q", 1)
-    factory += names_of({"w": B}) + tensors_of({"w": B}) + counted(b"default")
-    blob = counted(
-        struct.pack("<Q", 2) + counted(b"GraphExecutorFactory") + factory + counted(b"_lib")
-    )
-    Path("blob.c").write_text(
-        f"#include <stdio.h>\nconst unsigned char __tvm_dev_mblob[] = {{{str(list(blob))[1:-1]}}};"
-        '__attribute__((constructor)) static void mark(void) { fclose(fopen("loaded", "w")); }'
-    )
-    path = Path(build_library("model.so", "blob.c")).resolve()
+    path = Path(build_module("model.so", graph.json(*heads), {"w": B})).resolve()
 
     refused("info model.so", "shared library", "runs its code")
     assert_branches(leat.load(path, tvm_library=path).run({"x": A}), A, B)

@@ -1,0 +1,91 @@
+"""Runs the examples of the README and docs/, each in a folder that doc_fixtures.py furnishes."""
+
+import os
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+import doc_fixtures
+from conftest import ROOT
+from test_install import call
+
+BLOCK = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
+DATA_LANGUAGES = {"text", "json", "csv"}
+C_FRAMES = Path(__file__).with_name("doc_frames")
+
+
+@dataclass
+class Example:
+    page: Path
+    line: int
+    language: str
+    code: str
+
+    def __str__(self):
+        return f"{self.page.name}:{self.line}"
+
+
+def examples():
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
+        text = page.read_text()
+        blocks = list(BLOCK.finditer(text))
+        assert 2 * len(blocks) == text.count("```"), f"{page} has a fence that is not understood"
+        for block in blocks:
+            code = re.sub(f"^{block[1]}", "", block[3], flags=re.MULTILINE)
+            yield Example(page, text.count("\n", 0, block.start()) + 1, block[2], code)
+
+
+def cases():
+    """A line of shell that is not run is a case of its own, so that the others are."""
+    for example in examples():
+        if example.language in DATA_LANGUAGES:
+            continue
+        parts = example.code.splitlines(True) if example.language == "sh" else [example.code]
+        reasons = [doc_fixtures.reason_not_to_run(part) for part in parts]
+        for reason in sorted(set(filter(None, reasons))):
+            yield pytest.param(example, id=f"{example}-not run", marks=pytest.mark.skip(reason))
+
+        example.code = "".join(part for part, why in zip(parts, reasons, strict=True) if not why)
+        if example.code:
+            marks = [pytest.mark.full] * bool(re.search(doc_fixtures.SLOW, example.code))
+            yield pytest.param(example, id=str(example), marks=marks)
+
+
+def run_shell(example, build):
+    path = os.pathsep.join([str(build), str(Path(sys.executable).parent), os.environ["PATH"]])
+    call("bash", "-e", "-o", "pipefail", "-c", example.code, env=os.environ | {"PATH": path})
+
+
+def run_python(example, build):
+    if "__main__" in example.code:
+        Path("script.py").write_text(example.code)
+        call(sys.executable, "script.py")
+        return
+    with doc_fixtures.variables(example) as variables:
+        exec(compile("\n" * example.line + example.code, example.page, "exec"), variables)
+
+
+def run_c(example, build):
+    """A fragment runs inside doc_frames/PAGE.c, which declares what it takes for granted."""
+    if "LEAT_KERNEL" in example.code:
+        doc_fixtures.check_kernel(example.code)
+        return
+    Path("example.c").write_text(example.code)
+    source = "example.c" if "main(" in example.code else C_FRAMES / f"{example.page.stem}.c"
+    flags = ["-Wall", "-Werror", "-Wno-unused", "-fopenmp", "-I.", f"-I{ROOT}", f"-I{ROOT}/include"]
+    call("cc", *flags, source, f"-L{build}", f"-Wl,-rpath,{build}", "-lleat", "-o", "example")
+    call("./example")
+
+
+RUNNERS = {"sh": run_shell, "python": run_python, "c": run_c}
+
+
+@pytest.mark.parametrize("example", list(cases()))
+def test_example(example, folder, command_path):
+    known = ", ".join([*RUNNERS, *sorted(DATA_LANGUAGES)])
+    assert example.language in RUNNERS, f"give the block at {example} a language: {known}"
+    doc_fixtures.furnish(example)
+    RUNNERS[example.language](example, command_path.parent)

@@ -1,5 +1,6 @@
 """Loading and running models."""
 
+import copy
 import json
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -184,6 +185,9 @@ class Model:
     def __reduce__(self) -> tuple[Any, ...]:
         return _arrive, (self._source, self._threads, self._settings, dict(self._new_weights))
 
+    def __copy__(self) -> "Model":
+        return copy.deepcopy(self)
+
     def _as_dict(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
         if not isinstance(inputs, Mapping):
             example = ", ".join(f"{name!r}: array" for name, *_ in self._native.inputs())
@@ -247,9 +251,9 @@ def load(
 
     lists = (
         _options.output_names(outputs),
-        _options.absolute_paths(weights, "weights", "a .safetensors file"),
-        _options.absolute_paths(plugins, "plugins", "a shared library"),
-        _options.absolute_paths(tvm_library, "tvm_library", "a shared library"),
+        _options.anchored_paths(weights, "weights", "a .safetensors file"),
+        _options.anchored_paths(plugins, "plugins", "a shared library"),
+        _options.anchored_paths(tvm_library, "tvm_library", "a shared library"),
         _options.encode_settings(placement, "placement"),
         _options.encode_settings(kernels, "kernels"),
         _options.encode_settings(tvm_functions, "tvm_functions"),

@@ -5,6 +5,7 @@ import operator
 import os
 import sys
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -45,17 +46,21 @@ def encode_paths(paths: Path | Iterable[Path] | None, what: str, kind: str) -> t
     return tuple(encode_path(path, f"an item of {what}", kind) for path in paths)
 
 
-def absolute_paths(paths: Path | Iterable[Path] | None, what: str, kind: str) -> tuple[bytes, ...]:
-    """The same, to be found again after the current folder has changed."""
-    return tuple(map(absolute, encode_paths(paths, what, kind)))
+class AnchoredPath(bytes):
+    """A path as it was given, for messages. It pickles as the absolute one that it was then."""
+
+    def __init__(self, path: bytes) -> None:
+        try:  # not os.path.abspath, which takes ".." back through a symbolic link
+            self._absolute = os.path.join(os.getcwdb(), path)
+        except OSError:  # the current folder is gone
+            self._absolute = path
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return bytes, (self._absolute,)
 
 
-def absolute(path: bytes) -> bytes:
-    """Not os.path.abspath, which takes ".." back through a symbolic link."""
-    try:
-        return path if path.startswith(b"/") else os.path.join(os.getcwdb(), path)
-    except OSError:  # the current folder is gone, as opening the file will find
-        return path
+def anchored_paths(paths: Path | Iterable[Path] | None, what: str, kind: str) -> tuple[bytes, ...]:
+    return tuple(map(AnchoredPath, encode_paths(paths, what, kind)))
 
 
 def optional_count(value: int | None, what: str, most: int = sys.maxsize) -> int:

@@ -18,8 +18,7 @@ class File:
     """A path. It pickles as the absolute one."""
 
     def __init__(self, path: bytes) -> None:
-        self._path = path
-        self._absolute = _options.absolute(path)
+        self._path = _options.AnchoredPath(path)
 
     @contextmanager
     def opened(self) -> Iterator[bytes]:
@@ -27,9 +26,6 @@ class File:
 
     def __str__(self) -> str:
         return repr(os.fsdecode(self._path))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return File, (self._absolute,)
 
 
 class Published:

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
+import safetensors.numpy
 
 import leat
 import small_models
@@ -194,9 +195,12 @@ def test_without_the_hubs_client(folder, monkeypatch):
 
 def test_a_model_pickles_with_its_options_and_arrives_in_another_folder(folder, monkeypatch):
     save("dense.onnx")
-    model = leat.load("dense.onnx", outputs=iter(["product"]), softmax=True, memory="8M")
+    safetensors.numpy.save_file({"w": -W}, "w.safetensors")
+    model = leat.load(
+        "dense.onnx", outputs=iter(["product"]), softmax=True, weights="w.safetensors"
+    )
     monkeypatch.chdir("/")
-    for twin in pickle.loads(pickle.dumps(model)), copy.deepcopy(model):
+    for twin in pickle.loads(pickle.dumps(model)), copy.copy(model):
         assert twin.outputs == model.outputs
         assert twin.run({"x": X})["product"].tobytes() == model.run({"x": X})["product"].tobytes()
 

@@ -5,6 +5,7 @@ import operator
 import os
 import sys
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -44,6 +45,23 @@ def encode_paths(paths: Path | Iterable[Path] | None, what: str, kind: str) -> t
             f"{what} is of type {type(paths).__name__}; expected the path of {kind}, or a list"
         )
     return tuple(encode_path(path, f"an item of {what}", kind) for path in paths)
+
+
+class AnchoredPath(bytes):
+    """A path as it was given, for messages. It pickles as the absolute one that it was then."""
+
+    def __init__(self, path: bytes) -> None:
+        try:  # not os.path.abspath, which takes ".." back through a symbolic link
+            self._absolute = os.path.join(os.getcwdb(), path)
+        except OSError:  # the current folder is gone
+            self._absolute = path
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return bytes, (self._absolute,)
+
+
+def anchored_paths(paths: Path | Iterable[Path] | None, what: str, kind: str) -> tuple[bytes, ...]:
+    return tuple(map(AnchoredPath, encode_paths(paths, what, kind)))
 
 
 def optional_count(value: int | None, what: str, most: int = sys.maxsize) -> int:

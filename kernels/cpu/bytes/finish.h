@@ -16,10 +16,28 @@ typedef struct row_terms {
     float scale;
 } row_terms;
 
+/* An output's clamp, which may be to the infinities; and how its bytes are made. */
+typedef struct bounds {
+    float low, high, inverse_scale;
+    rounding of_bytes;
+} bounds;
+
+static bounds bounds_of(const leat_byte_output *out) {
+    bounds ends = {-INFINITY, .high = INFINITY};
+    if (out->activation.kind == LEAT_CLAMP)
+        ends = (bounds){out->activation.alpha, .high = out->activation.beta};
+    if (out->dtype == LEAT_UINT8) {
+        ends.inverse_scale = 1 / out->terms.scale;
+        ends.of_bytes = rounding_of(out->terms, ends.low, ends.high);
+    }
+    return ends;
+}
+
 /* Some rows of one panel's columns. */
 typedef struct strip {
     words sums[STRIP_ROWS][TILE_VECTORS];
     size_t row, rows, column, columns;
+    bounds ends;
 
     const row_terms *terms;        /* of its first row on */
     const int32_t *zeros, *totals; /* of its first column on; either may be NULL */
@@ -33,47 +51,57 @@ typedef enum strip_result {
     STRIP_IN_PLACE
 } strip_result;
 
-INLINE words exact_sums(const strip *s, size_t r, size_t v) {
-    words sums = s->sums[r][v];
-    if (s->terms[r].zero != 0)
-        sums -= load_words(s->totals + v * LANES, LANES) * s->terms[r].zero;
-    if (s->zeros)
-        sums -= load_words(s->zeros + v * LANES, LANES) * s->terms[r].total;
-    return sums;
+/* Copies, since as far as the compiler knows a vector store may change anything else. */
+typedef struct finisher {
+    leat_byte_output out;
+    bounds ends;
+    const int32_t *zeros, *totals;
+} finisher;
+
+/* `at` is the place of the strip's first column in the output. */
+INLINE void finish_vector(strip_result result, const finisher *f, row_terms terms, words *place,
+                          size_t at, size_t i, size_t lanes) {
+    words sums = *place;
+    if (terms.zero != 0)
+        sums -= load_words(f->totals + i, LANES) * terms.zero;
+    if (f->zeros)
+        sums -= load_words(f->zeros + i, LANES) * terms.total;
+
+    vec y = vec_fma(to_floats(sums), vec_load(f->out.scales + i, LANES) * terms.scale,
+                    vec_load(f->out.biases + i, LANES));
+    if (f->out.residual)
+        y += vec_load(f->out.residual + at + i, lanes);
+
+    if (result == STRIP_INTEGERS)
+        store_words((int32_t *)f->out.data + at + i, sums, lanes);
+    else if (result == STRIP_FLOATS)
+        vec_store((float *)f->out.data + at + i, vec_clamp(y, f->ends.low, f->ends.high), lanes);
+    else if (result == STRIP_BYTES)
+        store_bytes((uint8_t *)f->out.data + at + i,
+                    rounded(f->ends.of_bytes, y * f->ends.inverse_scale), lanes);
+    else
+        *place = (words)y;
 }
 
-/* A column of vectors at a time, so that their scales and biases stay in registers. */
-INLINE void finish_vectors(strip_result result, strip *s, const leat_byte_output *given, size_t v,
-                           size_t lanes) {
-    const leat_byte_output out = *given;
-    const size_t column = s->column + v * LANES, rows = s->rows;
-    const bool clamps = out.activation.kind == LEAT_CLAMP;
-    const float low = clamps ? out.activation.alpha : -INFINITY;
-    const float high = clamps ? out.activation.beta : INFINITY;
-    const rounding how = result == STRIP_BYTES ? rounding_of(out.terms, low, high) : (rounding){0};
-    const float inverse = result == STRIP_BYTES ? 1 / out.terms.scale : 1;
-    const vec scales = vec_load(out.scales + column, LANES);
-    const vec biases = vec_load(out.biases + column, LANES);
-
-    for (size_t r = 0, at = s->row * out.stride + column; r < rows; r++, at += out.stride) {
-        words sums = exact_sums(s, r, v);
-        vec y = vec_fma(to_floats(sums), scales * s->terms[r].scale, biases);
-        if (out.residual)
-            y += vec_load(out.residual + at, lanes);
-
-        if (result == STRIP_INTEGERS)
-            store_words((int32_t *)out.data + at, sums, lanes);
-        else if (result == STRIP_FLOATS)
-            vec_store((float *)out.data + at, clamps ? vec_clamp(y, low, high) : y, lanes);
-        else if (result == STRIP_BYTES)
-            store_bytes((uint8_t *)out.data + at, rounded(how, y * inverse), lanes);
-        else
-            s->sums[r][v] = (words)y;
+INLINE void finish_rows(strip_result result, strip *s, const finisher *f, size_t columns) {
+    const row_terms *terms = s->terms;
+    const size_t rows = s->rows, stride = f->out.stride;
+    for (size_t r = 0, at = s->row * stride + s->column; r < rows; r++, at += stride) {
+        const row_terms own = terms[r];
+        FOR_EACH_VECTOR(i, lanes, columns,
+                        finish_vector(result, f, own, &s->sums[r][i / LANES], at, i, lanes));
     }
 }
 
+/* Most strips are a whole panel wide, and their columns have no zeros. */
 INLINE void finish_as(strip_result result, strip *s, const leat_byte_output *out) {
-    FOR_EACH_VECTOR(i, lanes, s->columns, finish_vectors(result, s, out, i / LANES, lanes));
+    finisher f = {*out, s->ends, s->zeros, s->totals};
+    f.out.scales += s->column;
+    f.out.biases += s->column;
+    if (s->columns == TILE_COLUMNS && !f.zeros)
+        finish_rows(result, s, &f, TILE_COLUMNS);
+    else
+        finish_rows(result, s, &f, s->columns);
 }
 
 NOT_INLINE void finish_strip(strip *s, const leat_byte_output *out) {

@@ -2,10 +2,10 @@
  * saturates. Weights are known ahead, so packing sees to it that no bytes of A can make it do so:
  *
  * - A step whose weights could is split into two, with half of each weight.
- * - Two steps whose four products still fit are coupled: they are added in 16 bits, and so share
- *   the second multiplication, which widens them.
+ * - Steps whose products fit 16 bits even together form a team. They are added so, and share the
+ *   second multiplication, which widens them.
  *
- * A panel is therefore a list of steps, each with its place in A's row. The couples come first. */
+ * A panel is therefore a list of steps, each with its place in A's row; larger teams come first. */
 #ifndef LEAT_KERNELS_CPU_BYTES_PAIRS_H
 #define LEAT_KERNELS_CPU_BYTES_PAIRS_H
 
@@ -19,15 +19,19 @@ enum {
     MOST_LOAD = INT16_MAX / UINT8_MAX,
     MOST_WEIGHT = MOST_LOAD / 2,
 
-    /* Steps that wait for a partner. Lower, and more stay single; higher, and packing is slower. */
-    WAITING_STEPS = 16
+    /* A larger team's weights would not stay in the registers. */
+    LARGEST_TEAM = 3,
+
+    /* The steps among which a team is sought. Lower, and more stay alone; higher, and packing is
+     * slower. */
+    SOUGHT_STEPS = 12
 };
 
 typedef uint16_t halves __attribute__((vector_size(sizeof(vec))));
 
 /* After it come the weights, from the next cache line that follows room for all the offsets. */
 typedef struct step_list {
-    size_t coupled_count, count;
+    size_t ends[LARGEST_TEAM]; /* of the teams of 1, 2, ... */
     uint32_t offsets[];
 } step_list;
 
@@ -43,150 +47,142 @@ INLINE halves pair_sums(words a, words b) {
     return (halves)_mm256_maddubs_epi16((__m256i)a, (__m256i)b);
 }
 
-INLINE words widened(halves x) {
-    return (words)_mm256_madd_epi16((__m256i)x, _mm256_set1_epi16(1));
-}
-
 /* ---- Packing ---- */
 
 typedef struct step {
-    words weights[TILE_VECTORS];
-    halves loads[TILE_VECTORS][2]; /* of each pair: its positive weights, and its negative */
-    uint32_t offset;
+    int8_t weights[PANEL_STEP_BYTES];
 } step;
 
-/* Couples fill the list from its start, and single steps from its end. */
-typedef struct packer {
-    step_list *list;
-    char *weights;
-    size_t first_single;
-    step waiting[WAITING_STEPS];
-    size_t waiting_count;
-} packer;
+/* For each 16-bit sum, the sizes of its positive weights and of its negative. */
+typedef struct load {
+    halves of[TILE_VECTORS][2];
+} load;
 
-static void weigh(step *s) {
+/* False, and no change, if that could saturate. */
+INLINE bool try_add_load(load *total, const step *s) {
     const words ones = (words)_mm256_set1_epi8(1);
+    load sum = *total;
+    __m256i most = _mm256_setzero_si256();
+    UNROLLED
     for (size_t v = 0; v < TILE_VECTORS; v++) {
-        words positive = (words)_mm256_max_epi8((__m256i)s->weights[v], _mm256_setzero_si256());
-        s->loads[v][0] = pair_sums(ones, positive);
-        s->loads[v][1] = s->loads[v][0] - pair_sums(ones, s->weights[v]);
+        words all = load_words(s->weights + v * sizeof(words), LANES);
+        halves positive = pair_sums(ones, (words)_mm256_max_epi8((__m256i)all, (__m256i){0}));
+        sum.of[v][0] += positive;
+        sum.of[v][1] += positive - pair_sums(ones, all);
+        most =
+            _mm256_max_epi16(most, _mm256_max_epi16((__m256i)sum.of[v][0], (__m256i)sum.of[v][1]));
     }
+
+    if (_mm256_movemask_epi8(_mm256_cmpgt_epi16(most, _mm256_set1_epi16(MOST_LOAD))))
+        return false;
+    *total = sum;
+    return true;
 }
 
-INLINE bool fit_together(const step *a, const step *b) {
-    __m256i over = _mm256_setzero_si256();
-    FOR_EACH_WORDS (v, TILE_VECTORS, sign, 2)
-        over |= _mm256_cmpgt_epi16((__m256i)(a->loads[v][sign] + b->loads[v][sign]),
-                                   _mm256_set1_epi16(MOST_LOAD));
-    return _mm256_testz_si256(over, over);
-}
+/* Gives the count of steps after splitting. No half is beyond 64, so any two fit a pair. */
+static size_t split_steps(const step *plain, size_t count, step *steps, uint32_t *offsets) {
+    size_t end = 0;
+    for (size_t i = 0; i < count; i++) {
+        steps[end] = plain[i];
+        offsets[end++] = (uint32_t)(i * LEAT_STEP_BYTES);
+        if (try_add_load(&(load){0}, &plain[i]))
+            continue;
 
-static void put_step(packer *p, size_t place, const step *s) {
-    p->list->offsets[place] = s->offset;
-    memcpy(p->weights + place * PANEL_STEP_BYTES, s->weights, PANEL_STEP_BYTES);
-}
-
-static void offer_step(packer *p, const step *s) {
-    for (step *other = p->waiting; other < p->waiting + p->waiting_count; other++) {
-        if (fit_together(other, s)) {
-            put_step(p, p->list->coupled_count++, other);
-            put_step(p, p->list->coupled_count++, s);
-            *other = p->waiting[--p->waiting_count];
-            return;
+        for (size_t k = 0; k < PANEL_STEP_BYTES; k++) {
+            steps[end].weights[k] = (int8_t)(plain[i].weights[k] / 2);
+            steps[end - 1].weights[k] = (int8_t)(plain[i].weights[k] - steps[end].weights[k]);
         }
+        offsets[end++] = (uint32_t)(i * LEAT_STEP_BYTES);
     }
-    if (p->waiting_count == WAITING_STEPS) {
-        put_step(p, --p->first_single, &p->waiting[0]);
-        p->waiting[0] = p->waiting[--p->waiting_count];
-    }
-    p->waiting[p->waiting_count++] = *s;
+    return end;
 }
 
-/* No half is beyond 64, so any two fit a pair. */
-static void offer_halves(packer *p, const step *whole) {
-    typedef int8_t signed_bytes __attribute__((vector_size(sizeof(vec))));
-    step first = *whole, second = *whole;
-    for (size_t v = 0; v < TILE_VECTORS; v++) {
-        signed_bytes half = (signed_bytes)whole->weights[v] >> 1;
-        first.weights[v] = (words)half;
-        second.weights[v] = (words)((signed_bytes)whole->weights[v] - half);
-    }
-    weigh(&first);
-    weigh(&second);
-    offer_step(p, &first);
-    offer_step(p, &second);
+INLINE void swap_steps(step *steps, uint32_t *offsets, size_t a, size_t b) {
+    step weights = steps[a];
+    uint32_t offset = offsets[a];
+    steps[a] = steps[b];
+    offsets[a] = offsets[b];
+    steps[b] = weights;
+    offsets[b] = offset;
 }
 
-static void pack(const int8_t *plain, size_t steps, void *panel) {
-    static const step nothing;
-    packer p;
-    p.list = panel;
-    p.list->coupled_count = p.waiting_count = 0;
-    p.weights = (char *)panel + list_bytes(steps);
-    p.first_single = 2 * steps;
+/* Moves teams of that size to the front of the steps from `first` on, and gives their end. */
+static size_t gather_teams(step *steps, uint32_t *offsets, size_t first, size_t end, size_t size) {
+    for (size_t leader = first; leader < end; leader++) {
+        size_t members[LARGEST_TEAM], found = 0;
+        load total = {0};
+        for (size_t i = leader; i < leat_min_size(leader + SOUGHT_STEPS, end) && found < size; i++)
+            if (try_add_load(&total, &steps[i]))
+                members[found++] = i;
 
-    for (size_t i = 0; i < steps; i++) {
-        step s;
-        s.offset = (uint32_t)(i * LEAT_STEP_BYTES);
-        memcpy(s.weights, plain + i * PANEL_STEP_BYTES, PANEL_STEP_BYTES);
-        weigh(&s);
-        (fit_together(&s, &nothing) ? offer_step : offer_halves)(&p, &s);
+        for (size_t i = 0; found == size && i < size; i++)
+            swap_steps(steps, offsets, first++, members[i]);
+        leader = leat_max_size(leader + 1, first) - 1;
     }
-    while (p.waiting_count > 0)
-        put_step(&p, --p.first_single, &p.waiting[--p.waiting_count]);
+    return first;
+}
 
-    size_t singles = 2 * steps - p.first_single, coupled = p.list->coupled_count;
-    memmove(p.list->offsets + coupled, p.list->offsets + p.first_single,
-            singles * sizeof(uint32_t));
-    memmove(p.weights + coupled * PANEL_STEP_BYTES, p.weights + p.first_single * PANEL_STEP_BYTES,
-            singles * PANEL_STEP_BYTES);
-    p.list->count = coupled + singles;
+static void pack(const int8_t *plain, size_t count, void *panel) {
+    step_list *list = panel;
+    step *steps = (step *)((char *)panel + list_bytes(count));
+    list->ends[0] = split_steps((const step *)plain, count, steps, list->offsets);
+    for (size_t size = LARGEST_TEAM, first = 0; size > 1; size--)
+        first = list->ends[size - 1] =
+            gather_teams(steps, list->offsets, first, list->ends[0], size);
 }
 
 /* ---- Multiplying ---- */
 
-/* Keeps the compiler from regrouping the additions, which would take more registers. */
-INLINE words settled(words x) {
-    __asm__("" : "+x"(x));
-    return x;
+/* It keeps gcc from regrouping the additions, which takes more registers than there are. */
+#define SETTLE(x) __asm__ volatile("" : "+x"(x))
+
+INLINE void add_team(words sums[TILE_VECTORS], const uint8_t *a, const size_t *offsets,
+                     const uint32_t *b, size_t size) {
+    halves team[TILE_VECTORS] = {0};
+    FOR_EACH_WORDS (i, size, v, TILE_VECTORS) {
+        team[v] += pair_sums(splat_word(a + offsets[i]),
+                             load_words(b + i * TILE_COLUMNS + v * LANES, LANES));
+        SETTLE(team[v]);
+    }
+    UNROLLED
+    for (size_t v = 0; v < TILE_VECTORS; v++)
+        sums[v] += (words)_mm256_madd_epi16((__m256i)team[v], _mm256_set1_epi16(1));
+}
+
+/* All the teams of one size, which start at `first`. Gives their end. */
+INLINE size_t add_teams(byte_tile *t, words sums[][TILE_VECTORS], size_t rows, size_t first,
+                        size_t size) {
+    const step_list *list = t->b;
+    const uint32_t *b =
+        (const uint32_t *)((const char *)list + list_bytes(t->steps)) + first * TILE_COLUMNS;
+    const uint32_t *end = list->offsets + list->ends[size - 1];
+    const uint8_t *a = t->a;
+    const size_t stride = t->a_stride, fetched_bytes = size * t->next_b_step;
+    uintptr_t next_b = t->next_b;
+
+    for (const uint32_t *at = list->offsets + first; at < end;
+         at += size, b += size * TILE_COLUMNS) {
+        size_t offsets[LARGEST_TEAM];
+        UNROLLED
+        for (size_t i = 0; i < size; i++)
+            offsets[i] = at[i];
+        UNROLLED
+        for (size_t r = 0; r < rows; r++)
+            add_team(sums[r], a + r * stride, offsets, b, size);
+        prefetch_to_l2(next_b);
+        next_b += fetched_bytes;
+    }
+    t->next_b = next_b;
+    return list->ends[size - 1];
 }
 
 INLINE void sum_rows(byte_tile *t, size_t rows) {
-    const step_list *list = t->b;
-    const uint32_t *b = (const uint32_t *)((const char *)list + list_bytes(t->steps));
-    const uint32_t *offset = list->offsets;
-    const size_t next_b_step = 2 * t->next_b_step;
-    uintptr_t next_b = t->next_b;
+    words sums[BYTE_TILE_ROWS][TILE_VECTORS] = {0};
+    size_t first = 0;
+    UNROLLED
+    for (size_t size = LARGEST_TEAM; size > 0; size--)
+        first = add_teams(t, sums, rows, first, size);
 
-    const uint8_t *a[BYTE_TILE_ROWS];
-    words sums[BYTE_TILE_ROWS][TILE_VECTORS];
-    FOR_EACH_WORDS (r, rows, v, TILE_VECTORS) {
-        a[r] = t->a + r * t->a_stride;
-        sums[r][v] = (words){0};
-    }
-
-    for (; offset < list->offsets + list->coupled_count; offset += 2, b += 2 * TILE_COLUMNS) {
-        FOR_EACH_WORDS (r, rows, v, TILE_VECTORS) {
-            const uint32_t *weights = b + v * LANES;
-            halves first = pair_sums(splat_word(a[r] + offset[0]), load_words(weights, LANES));
-            halves second =
-                pair_sums(splat_word(a[r] + offset[1]), load_words(weights + TILE_COLUMNS, LANES));
-            sums[r][v] = settled(sums[r][v] + widened(first + second));
-        }
-        prefetch_to_l2(next_b);
-        next_b += next_b_step;
-    }
-
-    for (; offset < list->offsets + list->count; offset++, b += TILE_COLUMNS) {
-        FOR_EACH_WORDS (r, rows, v, TILE_VECTORS) {
-            halves lone = pair_sums(splat_word(a[r] + *offset), load_words(b + v * LANES, LANES));
-            sums[r][v] = settled(sums[r][v] + widened(lone));
-        }
-        prefetch_to_l2(next_b);
-        next_b += next_b_step / 2;
-    }
-
-    t->next_b = next_b;
     FOR_EACH_WORDS (r, rows, v, TILE_VECTORS)
         t->sums[r][v] = sums[r][v];
 }

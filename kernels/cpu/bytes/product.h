@@ -38,24 +38,11 @@ static void find_row_terms(const leat_byte_block *block, row_terms *terms) {
     }
 }
 
-/* A tile's part of the output and the residual, while its sums are taken. */
-INLINE void fetch_output(const leat_byte_output *out, size_t row, size_t rows, size_t column) {
-    const size_t element_bytes = out->dtype == LEAT_UINT8 ? 1 : sizeof(float);
-    for (size_t r = 0, at = row * out->stride + column; r < rows; r++, at += out->stride) {
-        for (size_t line = 0; line < TILE_COLUMNS * element_bytes; line += LEAT_CACHE_LINE)
-            prefetch_to_l1((uintptr_t)out->data + at * element_bytes + line);
-        for (size_t line = 0; out->residual && line < sizeof(vec) * TILE_VECTORS;
-             line += LEAT_CACHE_LINE)
-            prefetch_to_l1((uintptr_t)(out->residual + at) + line);
-    }
-}
-
 INLINE void sum_strip(const leat_byte_block *block, byte_tile *t, strip *s) {
     for (size_t r = 0; r < s->rows; r += BYTE_TILE_ROWS) {
         size_t rows = leat_min_size(BYTE_TILE_ROWS, s->rows - r);
         t->a = block->a + (s->row + r) * block->a_stride;
         t->sums = s->sums + r;
-        fetch_output(&block->output, s->row + r, rows, s->column);
         sum_tile(t, rows);
     }
 }
@@ -75,6 +62,7 @@ static void multiply(const leat_byte_block *block) {
     const size_t b_stride = panel_bytes(t.steps);
 
     strip s;
+    s.ends = bounds_of(&block->output);
     for (s.column = 0; s.column < block->columns; s.column += TILE_COLUMNS) {
         s.columns = leat_min_size(TILE_COLUMNS, block->columns - s.column);
         s.zeros = block->b_zeros ? block->b_zeros + s.column : NULL;

@@ -46,6 +46,7 @@ static void depthwise(const leat_byte_windows *windows, const leat_byte_filter *
         terms[r] = (row_terms){.scale = filter->input_terms.scale};
 
     strip s;
+    s.ends = bounds_of(output);
     s.terms = terms;
     s.zeros = s.totals = NULL;
     for (s.row = 0; s.row < windows->pixels; s.row += STRIP_ROWS) {

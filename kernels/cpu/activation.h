@@ -56,6 +56,27 @@ INLINE void activate_as(leat_activation_kind kind, leat_activation activation, p
     }
 }
 
+/* One vector's columns of a bunch of rows. */
+INLINE void gelu_down(const float *x, float *y, size_t stride, size_t lanes) {
+    vec values[BUNCH];
+    FOR_EACH_OF (i, BUNCH)
+        values[i] = vec_load(x + i * stride, lanes);
+    gelu_each(values, BUNCH);
+    FOR_EACH_OF (i, BUNCH)
+        vec_store(y + i * stride, values[i], lanes);
+}
+
+/* A product's tile is a whole number of bunches high. */
+INLINE void activate_gelu(patch area) {
+    for (; area.rows >= BUNCH; area.rows -= BUNCH) {
+        FOR_EACH_VECTOR(i, lanes, area.columns,
+                        gelu_down(area.x + i, area.y + i, area.stride, lanes));
+        area.x += BUNCH * area.stride;
+        area.y += BUNCH * area.stride;
+    }
+    activate_as(LEAT_GELU, (leat_activation){0}, area);
+}
+
 /* A loop for each kind. */
 NOT_INLINE void activate_patch(leat_activation activation, const patch *area) {
     switch (activation.kind) {
@@ -84,7 +105,7 @@ NOT_INLINE void activate_patch(leat_activation activation, const patch *area) {
         activate_as(LEAT_TANH, activation, *area);
         break;
     case LEAT_GELU:
-        activate_as(LEAT_GELU, activation, *area);
+        activate_gelu(*area);
         break;
     case LEAT_GELU_TANH:
         activate_as(LEAT_GELU_TANH, activation, *area);

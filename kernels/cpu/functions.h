@@ -42,15 +42,29 @@ static const float EXP2_LOWEST = -151;
 static const float EXP_HIGHEST = 89;
 static const float TANH_HIGHEST = 10;
 
-#define POLYNOMIAL(terms, x) horner(terms, LEAT_COUNT_OF(terms), x)
+/* A long function is one chain of dependent steps, and a core has room to wait on only a few such
+ * chains. So some take a bunch of vectors, and go through each step for all of them. */
+enum {
+    BUNCH = 6
+};
 
-INLINE vec horner(const float *terms, size_t count, vec x) {
-    vec y = vec_splat(terms[count - 1]);
-    UNROLLED
-    for (size_t i = 2; i <= count; i++)
-        y = vec_fma(y, x, vec_splat(terms[count - i]));
+#define FOR_EACH_OF(i, count) UNROLLED for (size_t i = 0; (i) < (count); (i)++)
+
+INLINE void horner_each(const float *terms, size_t term_count, const vec *x, vec *y, size_t count) {
+    FOR_EACH_OF (i, count)
+        y[i] = vec_splat(terms[term_count - 1]);
+    FOR_EACH_OF (k, term_count - 1)
+        FOR_EACH_OF (i, count)
+            y[i] = vec_fma(y[i], x[i], vec_splat(terms[term_count - 2 - k]));
+}
+
+INLINE vec horner(const float *terms, size_t term_count, vec x) {
+    vec y;
+    horner_each(terms, term_count, &x, &y, 1);
     return y;
 }
+
+#define POLYNOMIAL(terms, x) horner(terms, LEAT_COUNT_OF(terms), x)
 
 /* e^x = 2^n (1 + fraction). */
 typedef struct exp_parts {
@@ -74,11 +88,21 @@ INLINE vec vec_exp(vec x) {
 }
 
 /* For x up to 0. Shorter than vec_exp, and good to two units in the last place rather than one. */
+INLINE void exp2_each(vec *x, size_t count) {
+    vec n[BUNCH], r[BUNCH];
+    FOR_EACH_OF (i, count) {
+        vec bounded = vec_max(vec_splat(EXP2_LOWEST), x[i]);
+        n[i] = (bounded + ROUNDER) - ROUNDER;
+        r[i] = bounded - n[i];
+    }
+    horner_each(EXP2_TERMS, LEAT_COUNT_OF(EXP2_TERMS), r, x, count);
+    FOR_EACH_OF (i, count)
+        x[i] = vec_scale(vec_fma(x[i], r[i], vec_splat(1)), n[i]);
+}
+
 INLINE vec vec_exp2(vec x) {
-    x = vec_max(vec_splat(EXP2_LOWEST), x);
-    vec n = (x + ROUNDER) - ROUNDER;
-    vec r = x - n;
-    return vec_scale(vec_fma(POLYNOMIAL(EXP2_TERMS, r), r, vec_splat(1)), n);
+    exp2_each(&x, 1);
+    return x;
 }
 
 /* factor * sigmoid(x). */
@@ -103,10 +127,21 @@ INLINE vec vec_erf(vec x) {
 }
 
 /* x (1 - Q(x)), from the smaller tail: nothing cancels, so one polynomial serves every x. */
+INLINE void gelu_each(vec *x, size_t count) {
+    vec sizes[BUNCH], tails[BUNCH];
+    FOR_EACH_OF (i, count)
+        sizes[i] = vec_abs(x[i]);
+    horner_each(LOG2_TAIL_TERMS, LEAT_COUNT_OF(LOG2_TAIL_TERMS), sizes, tails, count);
+    FOR_EACH_OF (i, count)
+        tails[i] = vec_fma(tails[i], sizes[i], vec_splat(-1));
+    exp2_each(tails, count);
+    FOR_EACH_OF (i, count)
+        x[i] *= vec_if_less(x[i], vec_splat(0), tails[i], 1 - tails[i]);
+}
+
 INLINE vec vec_gelu(vec x) {
-    vec size = vec_abs(x);
-    vec tail = vec_exp2(vec_fma(POLYNOMIAL(LOG2_TAIL_TERMS, size), size, vec_splat(-1)));
-    return x * vec_if_less(x, vec_splat(0), tail, 1 - tail);
+    gelu_each(&x, 1);
+    return x;
 }
 
 /* x (1 + tanh(u)) / 2 is x sigmoid(2u), where u = sqrt(2 / pi) (x + 0.044715 x^3). */

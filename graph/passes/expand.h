@@ -52,6 +52,9 @@ static inline float leat_float_setting(const leat_node *node, const char *name) 
     return leat_setting(node->params, name)->real;
 }
 
+/* ONNX Runtime's EmbedLayerNormalization. */
+leat_value *leat_expand_embed(leat_editor *editor, const leat_node *node);
+
 /* 1 / sqrt(mean(x^2) + epsilon), over the axes from that one on, which stay. */
 leat_value *leat_emit_inverse_rms(leat_editor *editor, leat_value *x, int first_axis,
                                   float epsilon);

@@ -60,7 +60,7 @@ static leat_value *token_counts(leat_editor *editor, const leat_node *node) {
                              leat_emit_int(editor, 1));
 }
 
-static leat_value *expand_embed(leat_editor *editor, const leat_node *node) {
+leat_value *leat_expand_embed(leat_editor *editor, const leat_node *node) {
     leat_value *const *inputs = node->inputs, *words = inputs[LEAT_EMBED_WORDS];
     leat_value *positions = leat_node_input(node, LEAT_EMBED_POSITIONS);
     if (!positions)
@@ -164,7 +164,7 @@ const leat_expansion leat_microsoft_expansions[] = {
     {"QuickGelu", .expand = expand_quick_gelu},
     {"SkipLayerNormalization", .expand = expand_skip_norm},
     {"SkipSimplifiedLayerNormalization", .expand = expand_skip_norm},
-    {"EmbedLayerNormalization", .expand = expand_embed},
+    {"EmbedLayerNormalization", .expand = leat_expand_embed},
     {"FusedMatMul", .expand = expand_fused_matmul},
     {"FusedGemm", .expand = expand_fused_product},
     {"FusedConv", .expand = expand_fused_product},

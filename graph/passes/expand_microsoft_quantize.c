@@ -49,6 +49,24 @@ static leat_value *expand_attention(leat_editor *editor, const leat_node *node) 
                                      leat_node_input(node, LEAT_QATTENTION_PAST), NULL);
 }
 
+static leat_value *expand_embed(leat_editor *editor, const leat_node *node) {
+    leat_value *inputs[LEAT_EMBED_MASK + 1];
+    for (size_t i = 0; i < LEAT_COUNT_OF(inputs); i++)
+        inputs[i] = leat_node_input(node, i);
+    for (size_t i = 0; i < LEAT_QEMBED_TABLE_COUNT; i++) {
+        leat_value **table = &inputs[LEAT_EMBED_WORD_TABLE + i];
+        if (*table)
+            *table =
+                LEAT_APPLY(editor, "DequantizeLinear", *table, node->inputs[LEAT_QEMBED_SCALES + i],
+                           leat_node_input(node, LEAT_QEMBED_ZEROS + i));
+    }
+
+    leat_node plain = *node;
+    plain.inputs = inputs;
+    plain.input_count = LEAT_COUNT_OF(inputs);
+    return editor->status == LEAT_OK ? leat_expand_embed(editor, &plain) : NULL;
+}
+
 /* ---- Those between a dequantising and a quantising. Each takes an operand's three inputs. ---- */
 
 static leat_value *dequantized(leat_editor *editor, const leat_node *node, size_t first, int axis) {
@@ -137,6 +155,7 @@ const leat_expansion leat_microsoft_quantize_expansions[] = {
     {"DynamicQuantizeMatMul", .expand = expand_dynamic_matmul},
     {"MatMulIntegerToFloat", .expand = expand_to_float},
     {"QAttention", .expand = expand_attention},
+    {"QEmbedLayerNormalization", .expand = expand_embed},
     {"QLinearAdd", .expand = expand_arithmetic},
     {"QLinearMul", .expand = expand_arithmetic},
     {"QLinearGlobalAveragePool", .expand = expand_mean},

@@ -62,7 +62,7 @@ static leat_status expect_embed_inputs(leat_inference *node) {
     return LEAT_OK;
 }
 
-static leat_status shape_embed(leat_inference *node) {
+leat_status leat_shape_embed(leat_inference *node) {
     LEAT_TRY(expect_embed_inputs(node));
     const leat_type *words = node->inputs[LEAT_EMBED_WORDS];
     const leat_type *table = node->inputs[LEAT_EMBED_WORD_TABLE];
@@ -249,7 +249,7 @@ const leat_op leat_microsoft_ops[] = {
     {"SkipSimplifiedLayerNormalization", .max_outputs = LEAT_SKIP_OUTPUT_COUNT,
      LEAT_MICROSOFT(shape_skip_norm, 3, 4, EPSILON)},
     {"EmbedLayerNormalization", .max_outputs = 3,
-     LEAT_MICROSOFT(shape_embed, 1, LEAT_EMBED_INPUT_COUNT, EPSILON,
+     LEAT_MICROSOFT(leat_shape_embed, 1, LEAT_EMBED_INPUT_COUNT, EPSILON,
                     LEAT_INT_SETTING("mask_index_type", 1))},
 
     {"Attention", .max_outputs = 2,

@@ -76,6 +76,15 @@ enum leat_qattention_input {
     LEAT_QATTENTION_PAST
 };
 
+/* QEmbedLayerNormalization has its tables, scale and bias as bytes. After its mask come a scale
+ * for each of those, and then a zero for each. */
+enum {
+    LEAT_QEMBED_TABLE_COUNT = LEAT_EMBED_MASK - LEAT_EMBED_WORD_TABLE,
+    LEAT_QEMBED_SCALES = LEAT_EMBED_MASK + 1,
+    LEAT_QEMBED_ZEROS = LEAT_QEMBED_SCALES + LEAT_QEMBED_TABLE_COUNT,
+    LEAT_QEMBED_INPUT_COUNT = LEAT_QEMBED_ZEROS + LEAT_QEMBED_TABLE_COUNT
+};
+
 /* QGemm, after two operands of three inputs each. */
 enum leat_qgemm_input {
     LEAT_QGEMM_C = 6,
@@ -100,7 +109,8 @@ enum leat_few_bits_input {
         LEAT_INT_SETTING("rotary_embedding_dim", 0),                                               \
         LEAT_INT_SETTING("past_present_share_buffer", 0)
 
-/* The shape rule of Attention. */
+/* The shape rules of EmbedLayerNormalization and of Attention. */
+leat_status leat_shape_embed(leat_inference *node);
 leat_status leat_shape_projecting(leat_inference *node);
 
 /* How FusedMatMul transposes that operand, which has this rank, before multiplying. */

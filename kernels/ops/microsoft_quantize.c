@@ -22,8 +22,9 @@ static leat_status expect_operand(leat_inference *node, size_t first) {
     return leat_expect_same_dtype(node, first + LEAT_QUANTIZED_ZERO, first);
 }
 
-/* ---- Products that give floats, of the type of their third input ---- */
+/* ---- Those that give floats ---- */
 
+/* Of the type of the third input, which is a scale. */
 static leat_status shape_matmul(leat_inference *node) {
     LEAT_TRY(leat_expect_dtype(node, 2, LEAT_FLOATS & ~LEAT_ONLY(LEAT_FLOAT64)));
     LEAT_TRY(leat_shape_as_product(node, "MatMul", &(leat_settings){0}, *node->inputs[0],
@@ -47,6 +48,29 @@ static leat_status shape_attention(leat_inference *node) {
     LEAT_TRY(leat_expect_scalar(node, LEAT_QATTENTION_X_SCALE));
     LEAT_TRY(leat_expect_scalar(node, LEAT_QATTENTION_X_ZERO));
     return leat_shape_projecting(&plain);
+}
+
+/* As the EmbedLayerNormalization whose tables are of floats. */
+static leat_status shape_embed(leat_inference *node) {
+    const leat_type *inputs[LEAT_EMBED_MASK + 1];
+    leat_type tables[LEAT_QEMBED_TABLE_COUNT];
+    for (size_t i = 0; i < LEAT_COUNT_OF(inputs); i++)
+        inputs[i] = leat_input_type(node, i);
+
+    for (size_t i = 0; i < LEAT_QEMBED_TABLE_COUNT; i++) {
+        if (!inputs[LEAT_EMBED_WORD_TABLE + i])
+            continue;
+        LEAT_TRY(expect_scale(node, LEAT_QEMBED_SCALES + i));
+        LEAT_TRY(leat_expect_scalar(node, LEAT_QEMBED_SCALES + i));
+        tables[i] = *inputs[LEAT_EMBED_WORD_TABLE + i];
+        tables[i].dtype = LEAT_FLOAT32;
+        inputs[LEAT_EMBED_WORD_TABLE + i] = &tables[i];
+    }
+
+    leat_inference plain = *node;
+    plain.inputs = inputs;
+    plain.input_count = LEAT_COUNT_OF(inputs);
+    return leat_shape_embed(&plain);
 }
 
 /* ---- From bytes to bytes ---- */
@@ -152,6 +176,9 @@ const leat_op leat_microsoft_quantize_ops[] = {
     {"QAttention", .max_outputs = 2,
      LEAT_MICROSOFT(shape_attention, LEAT_QATTENTION_MASK, LEAT_QATTENTION_PAST + 1,
                     LEAT_PROJECTING_SETTINGS)},
+    {"QEmbedLayerNormalization", .max_outputs = 2,
+     LEAT_MICROSOFT(shape_embed, 1, LEAT_QEMBED_INPUT_COUNT,
+                    LEAT_FLOAT_SETTING("epsilon", 1e-12f))},
     {"QLinearAdd", LEAT_MICROSOFT(shape_arithmetic, LEAT_LINEAR_A_ZERO, LEAT_LINEAR_Y_ZERO + 1,
                                   LEAT_NO_SETTINGS)},
     {"QLinearMul", LEAT_MICROSOFT(shape_arithmetic, LEAT_LINEAR_A_ZERO, LEAT_LINEAR_Y_ZERO + 1,

@@ -61,6 +61,21 @@ def test_qattention_with_a_past():
     check("QAttention", inputs, outputs=2, atol=1e-4, num_heads=2, unidirectional=1, **MICROSOFT)
 
 
+@pytest.mark.parametrize("has_segments", [False, True])
+def test_qembed_layer_normalization(has_segments):
+    ids, mask = np.int32([[3, 499, 0], [7, 1, 1]]), np.int32([[1, 1, 1], [1, 1, 0]])
+    shapes = [(500, 32), (9, 32), (2, 32) if has_segments else None, 32, 32]
+    tables = [shape and integers(shape, np.uint8, i) for i, shape in enumerate(shapes)]
+    table_scales = [shape and F(0.01 + i / 300) for i, shape in enumerate(shapes)]
+    zeros = [shape and np.uint8(100 + i) for i, shape in enumerate(shapes)]
+    inputs = [ids, ids % 2 if has_segments else None, *tables, mask, *table_scales, *zeros]
+
+    constants = set(range(2, len(inputs))) - {7}
+    op = "QEmbedLayerNormalization"
+    check(op, inputs, constants=constants, outputs=2, atol=1e-5, **MICROSOFT)
+    assert "Dequantize" in kinds(op, inputs, constants)
+
+
 @pytest.mark.parametrize("transposed", [0, 1])
 @pytest.mark.parametrize("dtype", BYTES)
 def test_qgemm(dtype, transposed):

@@ -73,6 +73,13 @@ leat_quantized leat_emit_quantized(leat_editor *editor, leat_value *x,
 
 /* ---- Products ---- */
 
+bool leat_suits_columns(const leat_value *value, const leat_byte_operand *by) {
+    leat_dim count = leat_type_count(leat_type_of(value));
+    return leat_type_of(value)->rank <= 1 &&
+           (leat_dim_is(count, 1) ||
+            leat_dim_equal(count, by->weights->type.dims[by->column_axis]));
+}
+
 bool leat_can_multiply_bytes(const leat_value *x, const leat_byte_operand *by) {
     const leat_type *type = &by->weights->type;
     if (!leat_is_constant(by->weights) || !leat_is_bytes(by->weights) || x->type.rank == 0 ||
@@ -82,9 +89,7 @@ bool leat_can_multiply_bytes(const leat_value *x, const leat_byte_operand *by) {
     int64_t count = leat_type_count(type).number, columns = type->dims[by->column_axis].number;
     if (count == 0 || count / columns > LEAT_DEEPEST_BYTE_SUM)
         return false;
-    return !by->zeros || (leat_is_constant(by->zeros) && by->zeros->type.rank <= 1 &&
-                          (leat_dim_is(leat_type_count(&by->zeros->type), 1) ||
-                           leat_dim_is(leat_type_count(&by->zeros->type), columns)));
+    return !by->zeros || (leat_is_constant(by->zeros) && leat_suits_columns(by->zeros, by));
 }
 
 leat_value *leat_emit_byte_product(leat_editor *editor, leat_quantized x,

@@ -39,6 +39,9 @@ typedef struct leat_byte_operand {
     const leat_node *convolution; /* whose attributes it has; NULL for a matrix */
 } leat_byte_operand;
 
+/* Whether it is NULL, or has one element, or one for each column. */
+bool leat_suits_columns(const leat_value *value, const leat_byte_operand *by);
+
 /* Whether the integer kernels can multiply x by it, to sums that an int32 holds. */
 bool leat_can_multiply_bytes(const leat_value *x, const leat_byte_operand *by);
 

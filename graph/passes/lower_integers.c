@@ -164,15 +164,16 @@ static leat_value *lower_linear_product(leat_editor *editor, const leat_node *no
     };
 
     leat_terms result;
-    if (!leat_can_multiply_bytes(found.x, &found.by) || found.scales->type.rank > 1 ||
+    leat_value *bias = leat_node_input(node, LEAT_LINEAR_BIAS);
+    if (!leat_can_multiply_bytes(found.x, &found.by) ||
+        !leat_suits_columns(found.scales, &found.by) || !leat_suits_columns(bias, &found.by) ||
         !leat_match_terms(inputs[LEAT_LINEAR_A_SCALE], inputs[LEAT_LINEAR_A_ZERO],
                           found.x->type.dtype, &found.terms) ||
         !leat_match_terms(inputs[LEAT_LINEAR_Y_SCALE], inputs[LEAT_LINEAR_Y_ZERO],
                           node->outputs[0]->type.dtype, &result))
         return NULL;
 
-    leat_value *bias =
-        leat_emit_cast(editor, leat_node_input(node, LEAT_LINEAR_BIAS), LEAT_FLOAT32);
+    bias = leat_emit_cast(editor, bias, LEAT_FLOAT32);
     if (bias)
         found.bias =
             LEAT_APPLY(editor, "Mul", bias, times(editor, found.scales, found.terms.scale));

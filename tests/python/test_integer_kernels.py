@@ -264,6 +264,13 @@ def test_qlinear_products(dtype):
     assert near_oracle("QLinearMatMul", [*x, *matrix, *y], run_reference) == {"IntegerDense"}
 
 
+def test_more_scales_than_columns_are_refused():
+    a, b = integers((2, 3), np.uint8), integers((3, 1), np.uint8)
+    inputs = [a, F(1), a[0, 0], b, scales(5), b[0, 0], F(1), a[0, 0]]
+    with pytest.raises(ValueError, match=r"shape \[2, 5\]; expected \[2, 1\]"):
+        kinds("QLinearMatMul", inputs, range(1, 8))
+
+
 @pytest.mark.parametrize("dtype", BYTES)
 def test_max_pool_of_bytes(dtype):
     nodes = [

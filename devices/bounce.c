@@ -56,12 +56,15 @@ static leat_status add_stage(leat_bounce *bounce, size_t least_bytes, leat_error
     stage *added = leat_alloc(1, sizeof *added);
     char *memory = leat_alloc_aligned(size_bytes);
     leat_status status =
-        added && memory ? device->backend->pin(device->facts.context, memory, size_bytes, error)
-                        : leat_out_of_memory(error);
+        added && memory
+            ? leat_device_blame(
+                  device, device->backend->pin(device->facts.context, memory, size_bytes, error),
+                  error)
+            : leat_out_of_memory(error);
     if (status != LEAT_OK) {
         leat_free(memory);
         leat_free(added);
-        return leat_device_blame(device, status, error);
+        return status;
     }
 
     *added = (stage){bounce->newest, memory, size_bytes};

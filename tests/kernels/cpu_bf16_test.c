@@ -15,7 +15,7 @@ static float widened(const void *words, size_t index) {
 
 static double plain_narrowed(float x) {
     int exponent;
-    double fraction = frexp(x, &exponent);
+    double fraction = frexpf(x, &exponent);
     return fabsf(x) < FLT_MIN ? 0 : ldexp(rint(fraction * 256), exponent - 8);
 }
 

@@ -238,7 +238,8 @@ static void sums_are_clamped_and_rounded(void **state) {
         uint8_t *a = guarded_bytes(count), *b = guarded_bytes(count), *y = guarded_bytes(count);
         kernels->add(&sum, a, b, y, count);
         for (size_t i = 0; i < count; i++) {
-            double real = (a[i] - sum.a.zero) * sum.a.scale + (b[i] - sum.b.zero) * sum.b.scale;
+            double real = ((double)a[i] - sum.a.zero) * sum.a.scale +
+                          ((double)b[i] - sum.b.zero) * sum.b.scale;
             assert_rounds_to(y[i], fmin(fmax(real, sum.low), sum.high), sum.y);
         }
         release_guarded();

@@ -6,9 +6,11 @@
 #include "base/sizes.h"
 #include "devices/tuning.h"
 
+#include <unistd.h>
+
 typedef struct stage {
     struct stage *older;
-    char *memory;
+    char *block, *memory; /* as allocated; the part that is pinned */
     size_t size_bytes;
 } stage;
 
@@ -35,7 +37,7 @@ static void destroy_stages(const leat_device *device, stage *first) {
         older = each->older;
         if (leat_device_is_usable(device))
             device->backend->unpin(device->facts.context, each->memory, each->size_bytes);
-        leat_free(each->memory);
+        leat_free(each->block);
         leat_free(each);
     }
 }
@@ -48,26 +50,36 @@ void leat_bounce_destroy(leat_bounce *bounce) {
     leat_free(bounce);
 }
 
-static leat_status add_stage(leat_bounce *bounce, size_t least_bytes, leat_error *error) {
-    const leat_device *device = bounce->device;
-    size_t next_bytes = bounce->newest ? 2 * bounce->newest->size_bytes : LEAT_FIRST_STAGE_BYTES;
-    size_t size_bytes = leat_max_size(least_bytes, next_bytes);
+/* Whole pages, so that none is shared with memory that someone else pins. */
+static leat_status pin_stage(const leat_device *device, stage *added, size_t least_bytes,
+                             leat_error *error) {
+    size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
+    added->size_bytes = leat_round_up(least_bytes, page_bytes);
+    added->block = leat_alloc_aligned(leat_saturating_add(added->size_bytes, page_bytes));
+    if (!added->block)
+        return leat_out_of_memory(error);
 
-    stage *added = leat_alloc(1, sizeof *added);
-    char *memory = leat_alloc_aligned(size_bytes);
+    added->memory = added->block + -(uintptr_t)added->block % page_bytes;
     leat_status status =
-        added && memory
-            ? leat_device_blame(
-                  device, device->backend->pin(device->facts.context, memory, size_bytes, error),
-                  error)
-            : leat_out_of_memory(error);
+        device->backend->pin(device->facts.context, added->memory, added->size_bytes, error);
+    return leat_device_blame(device, status, error);
+}
+
+static leat_status add_stage(leat_bounce *bounce, size_t least_bytes, leat_error *error) {
+    stage *added = leat_alloc(1, sizeof *added);
+    if (!added)
+        return leat_out_of_memory(error);
+
+    size_t next_bytes = bounce->newest ? 2 * bounce->newest->size_bytes : LEAT_FIRST_STAGE_BYTES;
+    leat_status status =
+        pin_stage(bounce->device, added, leat_max_size(least_bytes, next_bytes), error);
     if (status != LEAT_OK) {
-        leat_free(memory);
+        leat_free(added->block);
         leat_free(added);
         return status;
     }
 
-    *added = (stage){bounce->newest, memory, size_bytes};
+    added->older = bounce->newest;
     bounce->newest = added;
     bounce->used_bytes = 0;
     return LEAT_OK;

@@ -246,6 +246,14 @@ def test_the_command_says_what_it_chose_and_did():
     assert_close(np.load("out.npy"), vectors(TEXTS, pooling="first"))
 
 
+def test_a_warning_is_one_line(monkeypatch):
+    monkeypatch.setenv("LEAT_ISA", "avx2")
+    write("in.txt", LINES)
+    process = text_command("embed", save("model"), "in.txt", "-o", "o.npy", "--precision", "bf16")
+    assert process.stderr.startswith("leat: warning: this CPU has no bfloat16")
+    assert process.stderr.count("\n") == 3
+
+
 def test_it_imports_nothing_heavy_and_the_library_prints_nothing():
     script = (
         "import sys, leat.text; leat.text.Embedder('model').embed_files('in.txt', 'out.npy');"

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import pickle
 import subprocess
 from pathlib import Path
 
@@ -142,6 +143,12 @@ def test_any_number_of_texts_gives_the_same_bytes_on_any_workers():
     one, two = (Embedder(save("model"), threads=threads) for threads in (1, 2))
     assert one.embed([]).shape == (0, text_models.WIDTH)
     assert one.embed(iter(TEXTS * 64)).tobytes() == two.embed(np.array(TEXTS)).tobytes() * 64
+
+
+def test_an_embedder_pickles():
+    embedder = Embedder(save("model"), pooling="first")
+    arrived = pickle.loads(pickle.dumps(embedder))
+    assert arrived.embed(TEXTS).tobytes() == embedder.embed(TEXTS).tobytes()
 
 
 def test_texts_are_drawn_a_bounded_way_ahead():

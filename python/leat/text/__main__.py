@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import time
+import warnings
 from argparse import Namespace
 
 from leat import _native
@@ -39,6 +40,10 @@ class Stopper:
 
 def show(text: str) -> None:
     print(text, end="", file=sys.stderr, flush=True)
+
+
+def show_warning(message: Warning | str, *_where: object, **_how: object) -> None:
+    show(f"leat: warning: {message}\n")
 
 
 def prepare(request: Namespace) -> tuple[Embedder | Reranker, Job]:
@@ -92,6 +97,8 @@ def run(request: Namespace) -> int:
 
 def main() -> int:
     request = _flags.parse(sys.argv[1:])
+
+    warnings.showwarning = show_warning
 
     # Each worker tokenises its own records, so more threads would only compete.
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")

@@ -30,12 +30,15 @@ void leat_room_empty(leat_room *room) {
 
 /* ---- Making frames ---- */
 
+/* The steps come last, since having them marks a lane as whole. */
 static bool init_lane(leat_worker_frame *frame, leat_lane *lane) {
     const leat_program *program = frame->program;
     lane->arrays = leat_region_alloc(&frame->region, program->slot_count, sizeof(leat_array));
     lane->operands = leat_region_alloc(&frame->region, program->operand_count, sizeof(void *));
+    if (!lane->arrays || !lane->operands)
+        return false;
     lane->steps = leat_region_alloc(&frame->region, program->step_count, sizeof *lane->steps);
-    if (!lane->arrays || !lane->operands || !lane->steps)
+    if (!lane->steps)
         return false;
 
     leat_point_operands(program, lane->arrays, lane->operands);

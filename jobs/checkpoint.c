@@ -1,5 +1,7 @@
 #include "jobs/checkpoint.h"
 
+#include "graph/formats/json.h"
+
 enum {
     FORMAT_VERSION = 1
 };
@@ -129,7 +131,10 @@ leat_status leat_checkpoint_load(leat_sink *sink, const cJSON *identity, leat_er
         text ? leat_file_read(file, 0, text, file->size_bytes, error) : leat_out_of_memory(error);
     leat_file_close(file);
 
-    cJSON *document = status == LEAT_OK ? cJSON_ParseWithOpts(text, NULL, true) : NULL;
+    cJSON *document = NULL;
+    if (status == LEAT_OK)
+        status = leat_json_parse(text, &document, NULL, error);
+
     leat_error cause;
     if (status == LEAT_OK && follow(sink, document, identity, &cause) != LEAT_OK)
         status = LEAT_FAIL(error, cause.status,

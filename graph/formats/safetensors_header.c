@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/error.h"
 #include "base/sizes.h"
+#include "graph/formats/json.h"
 #include "graph/formats/sniff.h"
 
 #include <string.h>
@@ -65,7 +66,8 @@ leat_status leat_safetensors_read(leat_safetensors *header, const leat_file *fil
         return leat_out_of_memory(error);
 
     leat_status status = leat_file_read(file, LENGTH_BYTES, text, length, error);
-    header->entries = status == LEAT_OK ? cJSON_ParseWithOpts(text, NULL, true) : NULL;
+    if (status == LEAT_OK)
+        status = leat_json_parse(text, &header->entries, NULL, error);
     leat_free(text);
     if (status == LEAT_OK && !header->entries)
         return LEAT_FAIL(error, LEAT_MALFORMED, "its header is not JSON");

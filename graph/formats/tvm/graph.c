@@ -1,5 +1,6 @@
 /* TVM's graph JSON: its nodes, their references to each other, and its outputs. */
 #include "base/unicode.h"
+#include "graph/formats/json.h"
 #include "graph/formats/tvm.h"
 #include "graph/formats/tvm/calls.h"
 
@@ -161,10 +162,12 @@ leat_status leat_read_tvm_graph(leat_graph *graph, leat_bytes json, leat_error *
     char *text;
     const char *end = NULL;
     LEAT_TRY(leat_decode_text(json.data, json.size, &text, error));
-    cJSON *root = cJSON_ParseWithOpts(text, &end, true);
+    cJSON *root;
+    leat_status status = leat_json_parse(text, &root, &end, error);
 
     reader state = {graph, .error = error};
-    leat_status status = root ? read_root(&state, root) : refuse_json(text, end, error);
+    if (status == LEAT_OK)
+        status = root ? read_root(&state, root) : refuse_json(text, end, error);
     leat_region_deinit(&state.scratch);
     cJSON_Delete(root);
     leat_free(text);

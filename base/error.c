@@ -77,6 +77,10 @@ leat_status leat_error_set(leat_error *error, leat_status status, const char *fo
     return status;
 }
 
+bool leat_is_shortage(leat_status status, const char *message) {
+    return status == LEAT_OUT_OF_MEMORY && strstr(message, leat_status_name(status));
+}
+
 void leat_error_prefix(leat_error *error, const char *format, ...) {
     if (!error)
         return;

@@ -116,6 +116,13 @@ configure() {
     cmake -S . -B "$1" --log-level=WARNING -DLEAT_WERROR="${CI:-OFF}" "${@:2}"
 }
 
+# configure_sanitized FOLDER SANITIZERS. Assertions are on, which they are not in a release build.
+configure_sanitized() {
+    need_packages clang libclang-rt-dev libomp-dev
+    configure "$1" -DLEAT_BUILD_TESTS=ON -DCMAKE_C_COMPILER=clang -DLEAT_SANITIZE="$2" \
+        -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-O1 -gline-tables-only"
+}
+
 # Configures all of build/, and enters an environment with Leat and one extra of pyproject.toml.
 prepare() {
     need_packages "${library_packages[@]}" "${test_packages[@]}" python3-venv python3-dev

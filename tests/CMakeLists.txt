@@ -28,6 +28,7 @@ leat_trust_openmp(sched/openmp)
 
 # The tests of devices run on those that the machine has, and again on a double of CUDA alone.
 set(double_folder "${CMAKE_CURRENT_BINARY_DIR}/cuda_double")
+set(double_environment "LD_LIBRARY_PATH=${double_folder};OCL_ICD_VENDORS=${double_folder}")
 add_library(cuda_double SHARED cuda_double/memory.c cuda_double/streams.c)
 add_library(nvrtc_double SHARED cuda_double/compiler.c)
 target_link_libraries(cuda_double PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
@@ -38,11 +39,12 @@ set_target_properties(cuda_double nvrtc_double PROPERTIES LIBRARY_OUTPUT_DIRECTO
 foreach(name devices/allocator devices/discovery devices/pin graph/offload)
   string(REPLACE "/" "_" target "${name}_test")
   add_test(NAME ${name}/cuda_double COMMAND ${target})
-  set_tests_properties(${name}/cuda_double PROPERTIES TIMEOUT 150 ENVIRONMENT
-                       "LD_LIBRARY_PATH=${double_folder};OCL_ICD_VENDORS=${double_folder}")
+  set_tests_properties(${name}/cuda_double PROPERTIES TIMEOUT 150 ENVIRONMENT "${double_environment}")
   leat_trust_drivers(${name})
 endforeach()
 leat_trust_drivers(kernels/nvrtc)
+
+add_subdirectory(reliability)
 
 add_library(tvm_library OBJECT tvm/library.c) # the Python tests build their own; this is for lint
 

@@ -105,7 +105,7 @@ class Module:
 
 def describe(root: Path) -> dict[str, str]:
     """`root` holds the folder leat."""
-    found = {}
+    found: dict[str, str] = {}
     for file in root.glob("leat/**/*.py"):
         parts = file.relative_to(root).with_suffix("").parts
         parts = parts[:-1] if parts[-1] == "__init__" else parts

@@ -1,0 +1,29 @@
+# The fault sweeps and the soak test, which share their models.
+
+add_library(specimens STATIC specimens.c onnx_writer.c)
+target_link_libraries(specimens PUBLIC test_helpers)
+
+add_library(sweeps OBJECT sweep.c fault_kinds.c)
+target_link_libraries(sweeps PUBLIC specimens PkgConfig::CJSON)
+foreach(function leat_region_alloc leat_region_copy leat_region_string mmap
+                 pthread_create open mkdir pwrite ftruncate fsync fdatasync rename)
+  target_link_options(sweeps INTERFACE LINKER:--wrap=${function})
+endforeach()
+
+foreach(name model_faults job_faults)
+  add_executable(reliability_${name}_test ${name}_test.c)
+  target_link_libraries(reliability_${name}_test PRIVATE sweeps)
+  add_test(NAME reliability/${name} COMMAND reliability_${name}_test)
+  set_tests_properties(reliability/${name} PROPERTIES TIMEOUT 3600) # for a full sweep
+endforeach()
+add_dependencies(reliability_model_faults_test cuda_double nvrtc_double)
+set_tests_properties(reliability/model_faults PROPERTIES ENVIRONMENT "${double_environment}")
+
+add_executable(soak soak.c soak_actions.c)
+target_link_libraries(soak PRIVATE specimens)
+if(LEAT_SANITIZE)
+  add_test(NAME reliability/soak COMMAND soak --steps 40 --no-forks)
+else()
+  add_test(NAME reliability/soak COMMAND soak --steps 200)
+endif()
+set_tests_properties(reliability/soak PROPERTIES TIMEOUT 300)

@@ -1,0 +1,331 @@
+#include "tests/reliability/specimens.h"
+
+#include "tests/graph/builder.h"
+#include "tests/support/folder.h"
+
+#include <stdlib.h>
+
+enum {
+    WIDTH = 32, /* of the features, and the least for Winograd's method */
+    CLASS_COUNT = 5,
+    HEAD_COUNT = 2,
+};
+
+#define WEIGHTS_PATH "weights.safetensors"
+
+/* ---- Weights ---- */
+
+static void put_floats(onnx_writer *graph, const char *name, const int64_t *dims, size_t rank) {
+    onnx_put_weight(graph, name, random_tensor((uint64_t)ftell(graph->graph), dims, rank));
+}
+
+static void put_scalar(onnx_writer *graph, const char *name, float value) {
+    onnx_put_weight(graph, name, filled_tensor(value, NULL, 0));
+}
+
+static void put_elements(onnx_writer *graph, const char *name, leat_dtype dtype, const void *data,
+                         const int64_t *dims, size_t rank) {
+    leat_tensor *tensor;
+    assert_ok(
+        leat_tensor_wrap(dtype, (int)rank, dims, (void *)data, NULL, NULL, &tensor, &test_error));
+    onnx_put_weight(graph, name, tensor);
+}
+
+static void put_ints(onnx_writer *graph, const char *name, const int64_t *items, size_t count) {
+    put_elements(graph, name, LEAT_INT64, items, DIMS((int64_t)count));
+}
+
+static void put_bytes(onnx_writer *graph, const char *name, leat_dtype dtype, const int64_t *dims,
+                      size_t rank) {
+    leat_tensor *noise = random_tensor((uint64_t)ftell(graph->graph), dims, rank);
+    put_elements(graph, name, dtype, leat_tensor_data(noise), dims, rank);
+    leat_tensor_release(noise);
+}
+
+/* ---- Control flow, a sequence, and a shape that depends on data ---- */
+
+static void describe_control_flow(onnx_writer *graph) {
+    const message none = {0};
+    put_floats(graph, "turn", DIMS(WIDTH, WIDTH));
+    put_elements(graph, "count", LEAT_INT64, &(int64_t){3}, NULL, 0);
+    put_elements(graph, "true", LEAT_BOOL, &(bool){true}, NULL, 0);
+
+    message branches = JOIN(
+        onnx_body("then_branch", JOIN(onnx_node("Tanh", "turned", "t", none), onnx_outputs("t"))),
+        onnx_body("else_branch", JOIN(onnx_node("Add", "turned x", "e", none), onnx_outputs("e"))));
+    message body =
+        JOIN(onnx_untyped_inputs("i going old"), onnx_node("MatMul", "old turn", "turned", none),
+             onnx_node("Cast", "i", "later", onnx_int("to", LEAT_BOOL)),
+             onnx_node("If", "later", "new", branches), onnx_outputs("going new turned"));
+    onnx_put(graph, onnx_node("Loop", "count true x", "last all", onnx_body("body", body)));
+
+    onnx_put_node(graph, "SplitToSequence", "all", "items");
+    onnx_put(graph, onnx_node("ConcatFromSequence", "items", "joined", onnx_int("axis", 0)));
+    put_ints(graph, "first_axis", DIMS(0));
+    onnx_put(graph, onnx_node("ReduceMax", "joined first_axis", "most", onnx_int("keepdims", 0)));
+    onnx_put_node(graph, "Relu", "x", "positive");
+    onnx_put_node(graph, "NonZero", "positive", "places");
+    onnx_put_node(graph, "Size", "places", "size");
+    onnx_put(graph, onnx_node("Cast", "size", "shift", onnx_int("to", LEAT_FLOAT32)));
+    onnx_put_node(graph, "Sum", "last most shift", "features");
+}
+
+/* ---- Convolutions ---- */
+
+static message padded(void) {
+    return onnx_ints("pads", DIMS(1, 1, 1, 1));
+}
+
+static message halving(void) {
+    return JOIN(onnx_ints("kernel_shape", DIMS(2, 2)), onnx_ints("strides", DIMS(2, 2)));
+}
+
+static void describe_convolutions(onnx_writer *graph) {
+    put_floats(graph, "stem", DIMS(WIDTH, 3, 3, 3));
+    put_floats(graph, "bias", DIMS(WIDTH));
+    onnx_put_weight(graph, "spread", filled_tensor(2, DIMS(WIDTH)));
+    onnx_put(graph, onnx_node("Conv", "x stem", "a", padded()));
+    onnx_put_node(graph, "BatchNormalization", "a bias bias bias spread", "b");
+    onnx_put_node(graph, "Relu", "b", "c");
+
+    put_floats(graph, "dense", DIMS(WIDTH, WIDTH, 3, 3));
+    onnx_put(graph, onnx_node("Conv", "c dense bias", "d", padded()));
+    onnx_put_node(graph, "Add", "d c", "e");
+    onnx_put(graph, onnx_node("MaxPool", "e", "f", halving()));
+
+    put_floats(graph, "widen", DIMS(4 * WIDTH, WIDTH, 1, 1));
+    put_floats(graph, "depthwise", DIMS(4 * WIDTH, 1, 3, 3));
+    put_floats(graph, "narrow", DIMS(WIDTH, 4 * WIDTH, 1, 1));
+    onnx_put_node(graph, "Conv", "f widen", "g");
+    onnx_put_node(graph, "Relu", "g", "h");
+    onnx_put(graph,
+             onnx_node("Conv", "h depthwise", "i", JOIN(padded(), onnx_int("group", 4 * WIDTH))));
+    onnx_put_node(graph, "Conv", "i narrow", "j");
+    onnx_put_node(graph, "GlobalAveragePool", "j", "k");
+    onnx_put_node(graph, "Flatten", "k", "features");
+}
+
+/* ---- An encoder layer, as exporters spell it ---- */
+
+static leat_phrase spelt(const char *format, const char *name) {
+    leat_phrase phrase = {0};
+    for (; *format; format++)
+        leat_phrase_append(&phrase, "%s", *format == '@' ? name : (char[]){*format, 0});
+    return phrase;
+}
+
+/* In the lists, @ stands for `name`. */
+static void put_step(onnx_writer *graph, const char *name, const char *op, const char *inputs,
+                     const char *outputs, message attributes) {
+    onnx_put(graph,
+             onnx_node(op, spelt(inputs, name).chars, spelt(outputs, name).chars, attributes));
+}
+
+static void put_heads(onnx_writer *graph, const char *name, const int64_t *order, size_t rank) {
+    put_floats(graph, spelt("@_weight", name).chars, DIMS(WIDTH, WIDTH));
+    put_step(graph, name, "MatMul", "x @_weight", "@_product", (message){0});
+    put_step(graph, name, "Add", "@_product bias", "@_sum", (message){0});
+    put_step(graph, name, "Reshape", "@_sum split_shape", "@_split", (message){0});
+    put_step(graph, name, "Transpose", "@_split", "@", onnx_ints("perm", order, rank));
+}
+
+static void put_norm(onnx_writer *graph) {
+    put_ints(graph, "last_axis", DIMS(-1));
+    put_scalar(graph, "epsilon", 1e-5F);
+    onnx_put_node(graph, "ReduceMean", "sum last_axis", "mean");
+    onnx_put_node(graph, "Sub", "sum mean", "centred");
+    onnx_put_node(graph, "Pow", "centred two", "squares");
+    onnx_put_node(graph, "ReduceMean", "squares last_axis", "variance");
+    onnx_put_node(graph, "Add", "variance epsilon", "safe");
+    onnx_put_node(graph, "Sqrt", "safe", "deviation");
+    onnx_put_node(graph, "Div", "centred deviation", "normal");
+}
+
+static void describe_attention(onnx_writer *graph) {
+    put_floats(graph, "bias", DIMS(WIDTH));
+    put_scalar(graph, "two", 2);
+    put_ints(graph, "head_shape", DIMS(HEAD_COUNT, WIDTH / HEAD_COUNT));
+    onnx_put_node(graph, "Shape", "x", "shape");
+    onnx_put(graph, onnx_node("Shape", "x", "rows", onnx_int("end", 2)));
+    onnx_put(graph, onnx_node("Concat", "rows head_shape", "split_shape", onnx_int("axis", 0)));
+
+    put_heads(graph, "q", DIMS(0, 2, 1, 3));
+    put_heads(graph, "k", DIMS(0, 2, 3, 1));
+    put_heads(graph, "v", DIMS(0, 2, 1, 3));
+    onnx_put_node(graph, "MatMul", "q k", "scores");
+    onnx_put_node(graph, "Div", "scores two", "scaled");
+    onnx_put_node(graph, "Softmax", "scaled", "shares");
+    onnx_put_node(graph, "MatMul", "shares v", "heads");
+    onnx_put(graph, onnx_node("Transpose", "heads", "back", onnx_ints("perm", DIMS(0, 2, 1, 3))));
+    onnx_put_node(graph, "Reshape", "back shape", "attended");
+    onnx_put_node(graph, "Add", "attended x", "sum");
+
+    put_norm(graph);
+    onnx_put_node(graph, "Sigmoid", "normal", "gate");
+    onnx_put_node(graph, "Mul", "normal gate", "features");
+}
+
+/* ---- Quantised files ---- */
+
+/* Makes `name`_real of `name`. */
+static void put_round_trip(onnx_writer *graph, const char *name) {
+    put_step(graph, name, "QuantizeLinear", "@ scale zero", "@_bytes", (message){0});
+    put_step(graph, name, "DequantizeLinear", "@_bytes scale zero", "@_real", (message){0});
+}
+
+static void put_quantised_weight(onnx_writer *graph, const char *name, const int64_t *dims,
+                                 size_t rank) {
+    put_bytes(graph, spelt("@_bytes", name).chars, LEAT_INT8, dims, rank);
+    put_step(graph, name, "DequantizeLinear", "@_bytes weight_scale", "@", (message){0});
+}
+
+static void describe_qdq(onnx_writer *graph) {
+    put_scalar(graph, "scale", 0.05F);
+    put_scalar(graph, "weight_scale", 0.002F);
+    put_elements(graph, "zero", LEAT_UINT8, &(uint8_t){120}, NULL, 0);
+    put_quantised_weight(graph, "stem", DIMS(WIDTH, 3, 3, 3));
+    put_quantised_weight(graph, "pointwise", DIMS(WIDTH, WIDTH, 1, 1));
+    put_quantised_weight(graph, "dense", DIMS(WIDTH, WIDTH));
+
+    put_round_trip(graph, "x");
+    onnx_put(graph, onnx_node("Conv", "x_real stem", "a", padded()));
+    put_round_trip(graph, "a");
+    onnx_put_node(graph, "Conv", "a_real pointwise", "b");
+    put_round_trip(graph, "b");
+    onnx_put(graph, onnx_node("MaxPool", "b_real", "c", halving()));
+    put_round_trip(graph, "c");
+    onnx_put_node(graph, "Add", "c_real c_real", "d");
+    put_round_trip(graph, "d");
+    onnx_put_node(graph, "GlobalAveragePool", "d_real", "e");
+    put_round_trip(graph, "e");
+    onnx_put_node(graph, "Flatten", "e_real", "f");
+    put_round_trip(graph, "f");
+    onnx_put_node(graph, "Gemm", "f_real dense", "features");
+}
+
+static void describe_dynamic_quantisation(onnx_writer *graph) {
+    put_bytes(graph, "dense", LEAT_INT8, DIMS(WIDTH, WIDTH));
+    put_scalar(graph, "weight_scale", 0.01F);
+    put_floats(graph, "bias", DIMS(WIDTH));
+    onnx_put_node(graph, "DynamicQuantizeLinear", "x", "bytes scale zero");
+    onnx_put_node(graph, "MatMulInteger", "bytes dense zero", "sums");
+    onnx_put(graph, onnx_node("Cast", "sums", "floats", onnx_int("to", LEAT_FLOAT32)));
+    onnx_put_node(graph, "Mul", "scale weight_scale", "scales");
+    onnx_put_node(graph, "Mul", "floats scales", "product");
+    onnx_put_node(graph, "Add", "product bias", "hidden");
+
+    put_bytes(graph, "nibbles", LEAT_UINT8, DIMS(WIDTH, 1, WIDTH / 2));
+    message blocks = JOIN(onnx_microsoft_domain(), onnx_int("K", WIDTH), onnx_int("N", WIDTH),
+                          onnx_int("block_size", WIDTH), onnx_int("accuracy_level", 4));
+    onnx_put(graph, onnx_node("MatMulNBits", "hidden nibbles bias", "features", blocks));
+}
+
+/* ---- A text graph ---- */
+
+static void write_text_graph(const char *path) {
+    folder_write(".", path,
+                 "graph(%x, %w):\n"
+                 "  %a = aten.layer_norm(input=%x, normalized_shape=[32])\n"
+                 "  %b = aten.gelu(self=%a)\n"
+                 "  %c = aten.add(self=%b, other=%x, alpha=2)\n"
+                 "  %d = aten.softmax(self=%c, dim=-1)\n"
+                 "  %y = aten.matmul(self=%d, other=%w)\n"
+                 "  return(%y)\n");
+
+    leat_tensor *w = specimen_weight(0);
+    leat_phrase header = {0};
+    leat_phrase_append(&header,
+                       "{\"w\":{\"dtype\":\"F32\",\"shape\":[%d,%d],\"data_offsets\":[0,%zu]}}",
+                       WIDTH, CLASS_COUNT, leat_tensor_size_bytes(w));
+    message file = {0};
+    put_raw(&file, &(uint64_t){strlen(header.chars)}, sizeof(uint64_t));
+    put_raw(&file, header.chars, strlen(header.chars));
+    put_raw(&file, leat_tensor_data(w), leat_tensor_size_bytes(w));
+    folder_write_bytes(WEIGHTS_PATH, file.bytes, file.size);
+    leat_tensor_release(w);
+}
+
+/* ---- All of them ---- */
+
+#define ROWS .rank = 2, .dims = {BATCH, WIDTH}
+#define TOKENS .rank = 3, .dims = {BATCH, LENGTH, WIDTH}
+#define IMAGES .rank = 4, .dims = {BATCH, 3, 8, 8}
+
+static const specimen specimens[] = {
+    {"text", NULL, TOKENS, .operators = "Dense"},
+    {"control_flow", describe_control_flow, ROWS, .operators = "Loop NonZero"},
+    {"convolutions", describe_convolutions, IMAGES, .operators = "ChannelsLastConv"},
+    {"attention", describe_attention, TOKENS, .operators = "JoinedDense"},
+    {"qdq", describe_qdq, IMAGES, .operators = "IntegerDense"},
+    {"dynamic", describe_dynamic_quantisation, ROWS, .operators = "IntegerDense"},
+    {"attention_int8", describe_attention, TOKENS, "IntegerDense", LEAT_PRECISION_INT8},
+    {"attention_bf16", describe_attention, TOKENS, "Narrow", LEAT_PRECISION_BF16},
+    {"convolutions_bf16", describe_convolutions, IMAGES, "Narrow", LEAT_PRECISION_BF16},
+};
+
+const specimen *specimen_at(size_t index) {
+    return index < LEAT_COUNT_OF(specimens) ? &specimens[index] : NULL;
+}
+
+const specimen *specimen_named(const char *name) {
+    for (size_t i = 0; i < LEAT_COUNT_OF(specimens); i++)
+        if (strcmp(specimens[i].name, name) == 0)
+            return &specimens[i];
+    return NULL;
+}
+
+void specimen_write(const specimen *subject) {
+    if (!subject->describe) {
+        write_text_graph(subject->name);
+        return;
+    }
+
+    onnx_writer graph;
+    onnx_begin(&graph);
+    onnx_put(&graph, onnx_float_input("x", subject->dims, subject->rank));
+    subject->describe(&graph);
+    onnx_put_weight(&graph, "w", specimen_weight(0));
+    onnx_put_node(&graph, "MatMul", "features w", "y");
+    onnx_put(&graph, onnx_outputs("y"));
+    onnx_save(&graph, subject->name);
+}
+
+leat_status specimen_load_pack(const specimen *subject, const char *path,
+                               leat_job_model_options options, leat_model **model,
+                               leat_error *error) {
+    options.size = sizeof options;
+    options.precision = subject->precision;
+    if (subject->precision != LEAT_PRECISION_BF16)
+        return leat_job_load_model(path, &options, model, error);
+
+    leat_phrase usual = {0};
+    leat_phrase_append(&usual, "%s", getenv("LEAT_ISA") ? getenv("LEAT_ISA") : "");
+    setenv("LEAT_ISA", "portable", true);
+    leat_status status = leat_job_load_model(path, &options, model, error);
+    setenv("LEAT_ISA", usual.chars, true);
+    return status;
+}
+
+leat_status specimen_load(const specimen *subject, leat_job_model_options options,
+                          leat_model **model, leat_error *error) {
+    options.weight_files = (const char *[]){WEIGHTS_PATH};
+    options.weight_file_count = subject->describe ? 0 : 1;
+    return specimen_load_pack(subject, subject->name, options, model, error);
+}
+
+leat_tensor *specimen_input(const specimen *subject, int64_t batch, int64_t length, uint64_t seed) {
+    int64_t dims[] = {batch, subject->dims[1] == LENGTH ? length : subject->dims[1],
+                      subject->dims[2], subject->dims[3]};
+    return random_tensor(seed, dims, subject->rank);
+}
+
+leat_tensor *specimen_weight(uint64_t seed) {
+    return random_tensor(seed, DIMS(WIDTH, CLASS_COUNT));
+}
+
+bool have_same_bytes(const leat_tensor *a, const leat_tensor *b) {
+    size_t rank = (size_t)leat_tensor_rank(a);
+    return leat_tensor_dtype(a) == leat_tensor_dtype(b) && (size_t)leat_tensor_rank(b) == rank &&
+           memcmp(leat_tensor_dims(a), leat_tensor_dims(b), rank * sizeof(int64_t)) == 0 &&
+           memcmp(leat_tensor_data(a), leat_tensor_data(b), leat_tensor_size_bytes(a)) == 0;
+}

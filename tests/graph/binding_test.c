@@ -143,12 +143,44 @@ static void the_limit_is_the_budget_less_one_records_values(void **state) {
     }
 }
 
+/* ---- Refusals ---- */
+
+static int stray_algorithm;
+
+static void choose_astray(const leat_call *call, leat_choice *choice) {
+    (void)call;
+    choice->algorithm = stray_algorithm;
+}
+
+static void an_algorithm_out_of_range_is_refused(void **state) {
+    (void)state;
+    leat_op astray = hungry;
+    astray.choose = choose_astray;
+    calls.count = 0;
+    leat_graph *graph = build_graph_with(&astray, LEAT_MEMORY_DEFAULT);
+    leat_value_id x = build_input(graph, "x", DIMS(BATCH, 4))->id;
+    leat_graph_add_output(graph, leat_graph_add_node(graph, "y", "Hungry", IDS(x), NULL));
+    leat_model *model = build_model(graph, 1);
+
+    const int strays[] = {-1, LEAT_MAX_ALGORITHMS};
+    leat_named_tensor input = {"x", filled_tensor(1, DIMS(1, 4))};
+    for (size_t i = 0; i < LEAT_COUNT_OF(strays); i++) {
+        leat_tensor *y;
+        stray_algorithm = strays[i];
+        assert_fails(leat_model_run(model, &input, 1, &y, NULL, &test_error), LEAT_UNSUPPORTED,
+                     "it chose algorithm");
+    }
+    leat_tensor_release(input.tensor);
+    leat_model_destroy(model);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_rule_is_called_when_added_and_in_each_pass),
         cmocka_unit_test(so_it_is_with_dynamic_allocation),
         cmocka_unit_test(without_reuse_there_is_no_sizing_pass),
         cmocka_unit_test(the_limit_is_the_budget_less_one_records_values),
+        cmocka_unit_test(an_algorithm_out_of_range_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

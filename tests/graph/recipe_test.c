@@ -1,4 +1,4 @@
-/* What a model is to compute of its graph, and what is refused before any pass runs. */
+/* What a model is to compute of its graph, and what is refused before any run. */
 #include "tests/graph/builder.h"
 
 static leat_status compile(const char *text, leat_model_options options) {
@@ -63,12 +63,24 @@ static void a_long_list_of_unknown_operators_is_cut(void **state) {
     leat_string_free(chars);
 }
 
+static void the_weights_must_fit_the_budget(void **state) {
+    (void)state;
+    leat_graph *graph = build_encoder(false);
+    leat_model *model;
+    leat_model_options options = {.size = sizeof options, .threads = 1, .memory_bytes = 1024};
+    assert_ok(leat_graph_seal(graph, &test_error));
+    assert_fails(leat_model_create(graph, &options, &model, &test_error), LEAT_OUT_OF_MEMORY,
+                 "the memory budget is 1024 bytes; the weights alone need");
+    leat_graph_destroy(graph);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(chosen_outputs_must_be_values),
         cmocka_unit_test(there_must_be_an_output_and_no_list),
         cmocka_unit_test(unknown_operators_are_counted_where_they_are_needed),
         cmocka_unit_test(a_long_list_of_unknown_operators_is_cut),
+        cmocka_unit_test(the_weights_must_fit_the_budget),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

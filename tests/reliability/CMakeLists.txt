@@ -10,14 +10,17 @@ foreach(function leat_region_alloc leat_region_copy leat_region_string mmap
   target_link_options(sweeps INTERFACE LINKER:--wrap=${function})
 endforeach()
 
+# The time limit is for a full sweep. ASan's usual quarantine would have every attempt touch new pages.
+# Clang 14 now and then misreads the thread-local storage of a library that is loaded late.
+set(environment ${double_environment} ASAN_OPTIONS=quarantine_size_mb=16:intercept_tls_get_addr=0
+                TSAN_OPTIONS=intercept_tls_get_addr=0)
 foreach(name model_faults job_faults)
   add_executable(reliability_${name}_test ${name}_test.c)
   target_link_libraries(reliability_${name}_test PRIVATE sweeps)
   add_test(NAME reliability/${name} COMMAND reliability_${name}_test)
-  set_tests_properties(reliability/${name} PROPERTIES TIMEOUT 3600) # for a full sweep
+  set_tests_properties(reliability/${name} PROPERTIES TIMEOUT 3600 ENVIRONMENT "${environment}")
 endforeach()
 add_dependencies(reliability_model_faults_test cuda_double nvrtc_double)
-set_tests_properties(reliability/model_faults PROPERTIES ENVIRONMENT "${double_environment}")
 
 add_executable(soak soak.c soak_actions.c)
 target_link_libraries(soak PRIVATE specimens)

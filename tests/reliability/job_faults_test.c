@@ -18,6 +18,9 @@ enum {
     PADDING_BYTES = 20 << 10, /* in each line, so that a budget cuts the job into parts */
     MEMORY_BYTES = 1 << 20,
     FILE_CAPACITY = 4096,
+
+    /* It leaves work for a second worker, which a load under a budget has not started yet. */
+    AMPLE_BYTES = 1 << 30,
 };
 
 typedef struct contents {
@@ -30,6 +33,7 @@ typedef struct trial {
     leat_phrase errors_path;
     contents output, errors;
     size_t entry_count;
+    size_t memory_bytes;
 
     leat_model *model;
     leat_job_summary summary;
@@ -73,7 +77,7 @@ static leat_status run(void *context, leat_error *error) {
 
 static void prepare(void *context) {
     trial *t = context;
-    leat_job_model_options options = {.threads = 2, .memory_bytes = MEMORY_BYTES};
+    leat_job_model_options options = {.threads = 2, .memory_bytes = t->memory_bytes};
     assert_ok(specimen_load(subject(), options, &t->model, &test_error));
     folder_write(".", t->options.output, OLD_OUTPUT);
 }
@@ -134,7 +138,8 @@ static void sweep_job(const char *output, size_t kept_count) {
     trial t = {{sizeof t.options, &input, 1, output, .records = true, .kept_columns = &kept,
                 .kept_column_count = kept_count, .keep_going = true, .resume = true,
                 .checkpoint_seconds = 1e-9, .manifest = MANIFEST_PATH},
-               .entry_count = folder_entry_count()};
+               .entry_count = folder_entry_count(),
+               .memory_bytes = MEMORY_BYTES};
     leat_phrase_append(&t.errors_path, "%s.errors.jsonl", output);
     prepare(&t);
     assert_ok(run(&t, &test_error));
@@ -146,6 +151,8 @@ static void sweep_job(const char *output, size_t kept_count) {
         sweep(kinds[i], &starting, &t, SAMPLE_COUNT);
         sweep(kinds[i], &resuming, &t, SAMPLE_COUNT);
     }
+
+    t.memory_bytes = AMPLE_BYTES;
     sweep(&thread_faults, &starting, &t, SAMPLE_COUNT);
 }
 

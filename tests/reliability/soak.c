@@ -14,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 enum {
     DEFAULT_SECONDS = 600,
@@ -22,7 +23,7 @@ enum {
 
     /* What may grow after those. The heap is measured once the models are trimmed, so a leak shows
      * there; the peak shows a cache that has no bound, but also depends on what runs coincide. */
-    HEAP_SLACK_KIB = 512,
+    HEAP_SLACK_KIB = 256,
     PEAK_SLACK_PERCENT = 50,
 
     EXIT_WRONG_USAGE = 2,
@@ -79,6 +80,14 @@ static footprint measure(void) {
     return (footprint){(heap.uordblks + heap.hblkhd) >> 10, (size_t)usage.ru_maxrss};
 }
 
+/* The C library counts as in use what each thread keeps for reuse, and those caches take many
+ * minutes to fill. They can be turned off only as a process starts. */
+static void restart_without_thread_caches(char **argv) {
+    if (!getenv("GLIBC_TUNABLES") &&
+        setenv("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0", true) == 0)
+        execv("/proc/self/exe", argv);
+}
+
 static bool stays_flat(const request *asked) {
     footprint warm = {0}, now = {0};
     puts("round   heap, trimmed   resident, peak");
@@ -122,6 +131,10 @@ int main(int argc, char **argv) {
         return EXIT_WRONG_USAGE;
     }
 
+    bool is_timed = asked.step_count == SIZE_MAX;
+    if (is_timed)
+        restart_without_thread_caches(argv);
+
     void *folder;
     if (folder_setup(&folder) != 0) {
         perror("soak: cannot make a temporary folder");
@@ -130,7 +143,7 @@ int main(int argc, char **argv) {
 
     soak_begin();
     bool is_flat = true;
-    if (asked.step_count == SIZE_MAX)
+    if (is_timed)
         is_flat = stays_flat(&asked);
     else
         run_round(&asked, 0, UINT64_MAX);

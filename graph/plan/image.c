@@ -81,6 +81,11 @@ static size_t after(size_t offset, size_t size_bytes) {
     return leat_round_up(leat_saturating_add(offset, size_bytes), LEAT_PACK_ALIGNMENT);
 }
 
+/* Shapes may have been worked out from a constant, so the file's copy must be the same. */
+static bool is_held_at(const leat_value *constant, const void *copy, size_t size_bytes) {
+    return memcmp(constant->tensor->array.data, copy, size_bytes) == 0;
+}
+
 leat_status leat_image_try_map(leat_program *program, const leat_image *image, leat_error *error) {
     if (!image->file || image->key != leat_image_key(program))
         return LEAT_OK;
@@ -97,7 +102,7 @@ leat_status leat_image_try_map(leat_program *program, const leat_image *image, l
     for (size_t i = 0, offset = first; i < program->slot_count; i++) {
         size_t size_bytes = size_of(&program->slots[i]);
         leat_value *value = program->graph->values.items[program->slots[i].value->id];
-        if (size_bytes > 0)
+        if (size_bytes > 0 && is_held_at(value, image->file->bytes + offset, size_bytes))
             LEAT_TRY(leat_constant_map(program->graph, value, image->file, offset, error));
         offset = after(offset, size_bytes);
     }

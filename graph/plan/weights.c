@@ -3,6 +3,7 @@
 #include "graph/ir/constant.h"
 #include "graph/plan/image.h"
 #include "graph/tuning.h"
+#include "kernels/ops/integer/integer.h"
 #include "sched/pool.h"
 
 #include <string.h>
@@ -100,6 +101,8 @@ static leat_status publish(const leat_program *program, leat_step *step, const l
         status = allocate_copies(program, (size_t)(step - program->steps), packed, error);
     if (status == LEAT_OK && !(packed->is_in_slab && program->is_mapped))
         fill_copies(call, packed);
+    else if (status == LEAT_OK && leat_is_unsound_byte_product(call, packed->copies[0]))
+        status = LEAT_FAIL(error, LEAT_MALFORMED, "its packed weights in the pack are not valid");
     if (status != LEAT_OK ||
         !atomic_compare_exchange_strong_explicit(&step->packed[call->algorithm], &none, packed,
                                                  memory_order_release, memory_order_relaxed))

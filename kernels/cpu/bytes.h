@@ -94,6 +94,9 @@ typedef struct leat_byte_kernels {
     void (*quantize)(leat_terms terms, const float *x, uint8_t *y, size_t count);
     void (*dequantize)(leat_terms terms, const uint8_t *x, float *y, size_t count);
     leat_range (*find_range)(const float *x, size_t count);
+
+    /* Whether `multiply` would stay within its operands, given a panel that came from a file. */
+    bool (*is_sound)(const void *panel, size_t steps);
 } leat_byte_kernels;
 
 #endif

@@ -168,8 +168,16 @@ typedef struct row {
     float *counts;
 } row;
 
+/* The table may come from a pack, so it is trusted neither to be in range nor to have a gap. */
+static bool is_in_range(const leat_ngram_params *params, const entry *gram) {
+    return gram->column < params->column_count && gram->start <= params->pool_count &&
+           gram->length <= params->pool_count - gram->start;
+}
+
 static bool is_at(const row *text, const entry *gram, size_t first, size_t step) {
     const leat_ngram_params *params = text->params;
+    if (!is_in_range(params, gram))
+        return false;
     for (size_t i = 0, at = first; i < gram->length; i++, at += step)
         if (params->has_strings
                 ? strcmp(((const char *const *)params->pool)[gram->start + i],
@@ -189,8 +197,10 @@ static void count_from(const row *text, size_t first, size_t step) {
         if (length < text->params->least_length || (length == 1 && step > 1))
             continue;
 
-        for (size_t place = hash; text->table[place & text->mask].length > 0; place++) {
-            const entry *gram = &text->table[place & text->mask];
+        for (size_t probe = 0; probe <= text->mask; probe++) {
+            const entry *gram = &text->table[(hash + probe) & text->mask];
+            if (gram->length == 0)
+                break;
             if (gram->hash == hash && gram->length == length && is_at(text, gram, first, step)) {
                 float *count = &text->counts[gram->column];
                 *count = gram->weight + (text->params->mode == IDF ? 0 : *count);

@@ -1,5 +1,6 @@
 """Packs: what they hold, when their image is used, and damage."""
 
+import ctypes
 import os
 import resource
 import struct
@@ -81,6 +82,36 @@ def test_an_image_that_does_not_fit_is_rebuilt(pack, monkeypatch):
     monkeypatch.setenv("LEAT_ISA", "portable")
     assert is_mapped(leat.load(pack)) == was_portable
     assert_computes(leat.load(pack))
+
+
+def forge_image(path, start, end):
+    """Sets those bits of the image, and gives it its checksum, as no accident would."""
+    contents = bytearray(path.read_bytes())
+    (offset,) = struct.unpack_from("<Q", contents, 24)
+    contents[offset + start : offset + end] = b"\xff" * (end - start)
+
+    checksum = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
+    checksum.argtypes, checksum.restype = [ctypes.c_char_p, ctypes.c_size_t], ctypes.c_uint64
+    image = bytes(contents[offset:])
+    struct.pack_into("<Q", contents, 48, checksum(image, len(image)))
+    path.write_bytes(contents)
+
+
+# After a flag's line come four vectors, and on AVX2 a panel's list of teams and of offsets.
+@pytest.mark.parametrize(("start", "end"), [(0, 1), (320, 328), (344, 348)])
+def test_forged_offsets_in_an_image_of_bytes_are_refused(monkeypatch, start, end):
+    monkeypatch.setenv("LEAT_ISA", "avx2")
+    x, path = {"x": random((2, 64))}, Path("m.leat")
+    model = graph_model([node("MatMul", "x w", "y")], x, ["y"], {"w": random((64, 16))})
+    leat.load(model.SerializeToString(), precision="int8").pack(path)
+    assert is_mapped(leat.load(path, precision="int8"))
+
+    forge_image(path, start, end)
+    if start == 0 or leat.instruction_set() == "avx2":
+        with pytest.raises(leat.Error, match="its packed weights in the pack are not valid"):
+            leat.load(path, precision="int8")
+    else:
+        assert leat.load(path, precision="int8").run(x)["y"].shape == (2, 16)
 
 
 def test_other_weights_never_meet_the_image(pack):

@@ -18,6 +18,11 @@ static void pack(const int8_t *plain, size_t steps, void *panel) {
     memcpy(panel, plain, steps * PANEL_STEP_BYTES);
 }
 
+static bool is_sound(const void *panel, size_t steps) {
+    (void)panel, (void)steps;
+    return true; /* it holds only weights */
+}
+
 INLINE void sum_vectors(byte_tile *t, size_t rows, size_t vectors) {
     const uint8_t *a = t->a;
     const uint32_t *b = t->b;

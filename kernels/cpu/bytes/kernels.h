@@ -12,6 +12,7 @@
         .most_weight = MOST_WEIGHT, .panel_bytes = panel_bytes, .pack = pack,                      \
         .multiply = multiply, .depthwise = depthwise, .max_pool = max_pool, .add = add,            \
         .quantize = quantize, .dequantize = dequantize, .find_range = find_range,                  \
+        .is_sound = is_sound,                                                                      \
     }
 
 #endif

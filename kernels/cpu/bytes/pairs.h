@@ -131,6 +131,20 @@ static void pack(const int8_t *plain, size_t count, void *panel) {
             gather_teams(steps, list->offsets, first, list->ends[0], size);
 }
 
+static bool is_sound(const void *panel, size_t count) {
+    const step_list *list = panel;
+    for (size_t size = LARGEST_TEAM, first = 0; size > 0; size--) {
+        size_t end = list->ends[size - 1];
+        if (end < first || end > 2 * count || (end - first) % size != 0)
+            return false;
+        first = end;
+    }
+    for (size_t i = 0; i < list->ends[0]; i++)
+        if ((size_t)list->offsets[i] + LEAT_STEP_BYTES > count * LEAT_STEP_BYTES)
+            return false;
+    return true;
+}
+
 /* ---- Multiplying ---- */
 
 /* It keeps gcc from regrouping the additions, which takes more registers than there are. */

@@ -5,6 +5,8 @@
 
 #include "kernels/ops/fused.h"
 
+#include <leat/op.h>
+
 /* IntegerDense and IntegerConv are Dense and ChannelsLastConv, with these inputs too. The weights
  * are bytes of either sign; or float32, which packing quantises column by column. Their epilogue
  * says what type the result has. */
@@ -15,6 +17,10 @@ enum {
     LEAT_PRODUCT_WEIGHT_ZEROS, /* of the weights' type: one, or one for each column; optional */
     LEAT_BYTE_PRODUCT_INPUT_COUNT
 };
+
+/* Their packed weights may hold offsets, so those from a file are checked. False for any other
+ * operator. `call` is as for packing. */
+bool leat_is_unsound_byte_product(const leat_call *call, const void *packed);
 
 enum {
     /* The deepest sum of products of bytes, less their zeros, that an int32 is sure to hold. */

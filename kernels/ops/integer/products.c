@@ -64,6 +64,13 @@ static void pack(const leat_call *call, void *packed) {
     leat_byte_weights_pack(call, &weights, packed);
 }
 
+bool leat_is_unsound_byte_product(const leat_call *call, const void *packed) {
+    if (call->op->pack != pack)
+        return false;
+    leat_byte_weights weights = weights_of(call);
+    return !leat_byte_weights_are_sound(call->cpu->bytes, &weights, packed);
+}
+
 /* ---- Products ---- */
 
 typedef struct product {

@@ -196,3 +196,13 @@ void leat_byte_weights_pack(const leat_call *call, const leat_byte_weights *weig
     else
         pack_panels(call, weights, &to);
 }
+
+bool leat_byte_weights_are_sound(const leat_byte_kernels *kernels, const leat_byte_weights *weights,
+                                 const void *packed) {
+    leat_packed_bytes in = leat_byte_weights_in(kernels, weights, packed);
+    size_t panels = weights->is_depthwise ? 0 : panel_count(kernels, weights->size);
+    for (size_t panel = 0; panel < panels; panel++)
+        if (!kernels->is_sound(in.body + panel * in.panel_bytes, step_count(weights->size)))
+            return false;
+    return *(const uint8_t *)in.has_zeros <= 1;
+}

@@ -25,6 +25,8 @@ typedef struct leat_packed_bytes {
 
 size_t leat_byte_weights_size(const leat_byte_kernels *kernels, const leat_byte_weights *weights);
 void leat_byte_weights_pack(const leat_call *call, const leat_byte_weights *weights, void *packed);
+bool leat_byte_weights_are_sound(const leat_byte_kernels *kernels, const leat_byte_weights *weights,
+                                 const void *packed);
 
 /* Where the parts lie. Only packing writes to them. */
 leat_packed_bytes leat_byte_weights_in(const leat_byte_kernels *kernels,

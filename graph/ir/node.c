@@ -132,12 +132,29 @@ static leat_status check_result(const leat_type *type, leat_error *error) {
         (int)type->dtype, type->rank, LEAT_MAX_RANK);
 }
 
+/* Its fixed sizes are those of a tensor that could exist, so rules and passes may add them, and
+ * multiply them by each other, unchecked. */
+static leat_status check_sizes(const leat_type *type, leat_error *error) {
+    int64_t sizes[LEAT_MAX_RANK];
+    int count = 0;
+    for (int axis = 0; axis < type->rank && axis < LEAT_MAX_RANK; axis++)
+        if (leat_dim_is_number(type->dims[axis]))
+            sizes[count++] = type->dims[axis].number;
+
+    leat_status status = leat_array_init(&(leat_array){0}, LEAT_BOOL, count, sizes, error);
+    if (status != LEAT_OK && count < type->rank)
+        leat_error_prefix(error, "even without its free sizes");
+    return status;
+}
+
 static leat_status check_types(const leat_node *node, const char *role, const leat_type *types,
                                size_t count, leat_error *error) {
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        LEAT_TRY(leat_node_blame(node, check_sizes(&types[i], error), error));
         if (leat_dtype_is_indirect(types[i].dtype))
             LEAT_TRY(leat_node_blame(
                 node, leat_check_indirect(node->op, role, i, types[i].dtype, error), error));
+    }
     return LEAT_OK;
 }
 

@@ -44,6 +44,8 @@ foreach(name devices/allocator devices/discovery devices/pin graph/offload)
 endforeach()
 leat_trust_drivers(kernels/nvrtc)
 
+add_subdirectory(fuzz)
+
 add_library(tvm_library OBJECT tvm/library.c) # the Python tests build their own; this is for lint
 
 add_executable(list_operators operators.c)

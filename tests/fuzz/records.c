@@ -1,0 +1,131 @@
+/* The targets for files of records. What is read of one depends on the model's inputs, so each goes
+ * through several models, whose outputs are their inputs. */
+#include "tests/fuzz/targets.h"
+
+#include "base/error.h"
+#include "base/sizes.h"
+
+#include <leat/job.h>
+
+#include <unistd.h>
+
+enum {
+    MOST_INPUTS = 3,
+    MOST_AXES = 3
+};
+
+typedef struct input {
+    const char *name;
+    leat_dtype dtype;
+    int rank;
+    int64_t dims[MOST_AXES];
+} input;
+
+typedef struct consumer {
+    input inputs[MOST_INPUTS];
+    const char *output, *kept_column;
+    bool keeps_going, takes_records;
+} consumer;
+
+#define FREE LEAT_FREE_DIM
+
+static const consumer tensor_consumers[] = {
+    {{{"x", LEAT_DTYPE_UNKNOWN, LEAT_UNKNOWN_RANK, {0}}}, .output = "out.npy"},
+    {{{"x", LEAT_FLOAT32, 2, {FREE, FREE}}}, .output = "out.jsonl"},
+    {{{"x", LEAT_INT32, 3, {FREE, FREE, FREE}}}, .output = "out.npy", .takes_records = true},
+    {{{"a", LEAT_FLOAT32, 2, {FREE, FREE}}, {"b", LEAT_INT64, 1, {FREE}}}, .output = "out.jsonl"},
+};
+
+static const consumer text_consumers[] = {
+    {{{"x", LEAT_FLOAT32, 2, {FREE, FREE}}}, .output = "out.jsonl"},
+    {{{"x", LEAT_FLOAT64, 2, {FREE, 3}}},
+     .output = "out.csv",
+     .kept_column = "id",
+     .keeps_going = true},
+    {{{"x", LEAT_INT8, 3, {FREE, FREE, FREE}}}, .output = "out.jsonl", .keeps_going = true},
+    {{{"a", LEAT_FLOAT16, 1, {FREE}}, {"b", LEAT_INT64, 2, {FREE, FREE}}},
+     .output = "out.jsonl",
+     .keeps_going = true},
+    {{{"id", LEAT_STRING, 1, {FREE}}, {"a", LEAT_BOOL, 1, {FREE}}},
+     .output = "out.csv",
+     .keeps_going = true},
+};
+
+static leat_model *create_model(const consumer *user) {
+    static const char *const dim_names[MOST_AXES] = {"batch"};
+    leat_graph *graph;
+    fuzz_require(leat_graph_create(NULL, &graph, NULL) == LEAT_OK, "a graph can be made");
+    for (const input *in = user->inputs; in < user->inputs + MOST_INPUTS && in->name; in++)
+        leat_graph_add_output(
+            graph, leat_graph_add_input(graph, in->name, in->dtype, in->rank, in->dims, dim_names));
+
+    leat_model *model = NULL;
+    leat_model_options options = {sizeof options, .memory_bytes = FUZZ_MEMORY_BYTES};
+    fuzz_require(leat_graph_seal(graph, NULL) == LEAT_OK &&
+                     leat_model_create(graph, &options, &model, NULL) == LEAT_OK,
+                 "a model can be made");
+    leat_graph_destroy(graph);
+    return model;
+}
+
+static leat_status consume(const consumer *user, const char *path, leat_error *error) {
+    leat_model *model = create_model(user);
+    leat_bundle *whole;
+    leat_job_read_inputs(model, &path, 1, &whole, NULL);
+    leat_bundle_destroy(whole);
+
+    leat_job_options options = {
+        .size = sizeof options,
+        .inputs = &path,
+        .input_count = 1,
+        .output = user->output,
+        .records = user->takes_records,
+        .kept_columns = &user->kept_column,
+        .kept_column_count = user->kept_column != NULL,
+        .keep_going = user->keeps_going,
+        .timeout_seconds = fuzz_timeout_seconds,
+    };
+    leat_status status = leat_job_run(model, &options, NULL, error);
+    fuzz_require((unlink(user->output) == 0) == (status == LEAT_OK),
+                 "a job leaves an output just when it succeeds");
+    leat_model_destroy(model);
+    return status;
+}
+
+/* The result is that of the first consumer. */
+static leat_status offer(leat_bytes file, const char *path, const consumer *users, size_t count,
+                         leat_error *error) {
+    fuzz_write(path, file);
+    for (size_t i = 1; i < count; i++)
+        consume(&users[i], path, NULL);
+    return consume(&users[0], path, error);
+}
+
+static leat_status offer_tensors(leat_bytes file, const char *path, leat_error *error) {
+    return offer(file, path, tensor_consumers, LEAT_COUNT_OF(tensor_consumers), error);
+}
+
+static leat_status offer_text(leat_bytes file, const char *path, leat_error *error) {
+    return offer(file, path, text_consumers, LEAT_COUNT_OF(text_consumers), error);
+}
+
+leat_status fuzz_npy(leat_bytes file, leat_error *error) {
+    return offer_tensors(file, "in.npy", error);
+}
+
+leat_status fuzz_npz(leat_bytes file, leat_error *error) {
+    return offer_tensors(file, "in.npz", error);
+}
+
+leat_status fuzz_safetensors(leat_bytes file, leat_error *error) {
+    return offer_tensors(file, "in.safetensors", error);
+}
+
+/* Compression and UTF-16 are told from a file's start, so these two reach them. */
+leat_status fuzz_jsonl(leat_bytes file, leat_error *error) {
+    return offer_text(file, "in.jsonl", error);
+}
+
+leat_status fuzz_csv(leat_bytes file, leat_error *error) {
+    return offer_text(file, "in.csv", error);
+}

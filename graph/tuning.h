@@ -12,6 +12,11 @@ enum {
      * position tables are computed in every run; higher, and a tiny file takes much memory. */
     LEAT_FOLD_GROWTH_BYTES = 4 << 20,
 
+    /* Nor does it take all of a graph's constants past so many times what they were, and this much
+     * more. The costs are the same. */
+    LEAT_FOLD_TOTAL_FACTOR = 8,
+    LEAT_FOLD_TOTAL_GROWTH_BYTES = 256 << 20,
+
     /* The bodies within bodies through which a result's type is sought. Lower, and more of what
      * follows control flow is neither fused nor planned; higher takes exponential time. */
     LEAT_DEEPEST_TRIAL = 4,
@@ -86,6 +91,11 @@ enum {
     /* How long a frame may lie idle, unless the options say otherwise. Lower, and bursts of runs
      * fault their memory in anew; higher, and one burst holds it for longer. */
     LEAT_IDLE_FRAME_SECONDS = 60,
+};
+
+enum {
+    /* A stated limit: of one graph, as it is read and as passes rewrite it. */
+    LEAT_MOST_NODES = 1000000
 };
 
 enum {

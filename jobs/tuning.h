@@ -52,6 +52,7 @@ enum {
 
     /* Stated limits. */
     LEAT_MOST_RECORD_BYTES = 256 << 20, /* of a text record */
+    LEAT_MOST_EXPANSION = 2000, /* of an array over its archive; deflate cannot pass 1,032 */
     LEAT_DEFAULT_MAX_FAILURES = 1000,
 };
 

@@ -40,6 +40,9 @@ static leat_status read_length(const leat_file *file, size_t *length, leat_error
     uint64_t stated = 0;
     for (int i = LENGTH_BYTES; i-- > 0;)
         stated = stated << 8 | start[i];
+    if (stated > MOST_HEADER_BYTES && stated < file->size_bytes && start[LENGTH_BYTES] == '{')
+        return LEAT_FAIL(error, LEAT_UNSUPPORTED, "its header is past the limit of %d bytes",
+                         MOST_HEADER_BYTES);
     if (stated > MOST_HEADER_BYTES || start[LENGTH_BYTES] != '{') {
         const char *kind = leat_sniff((leat_bytes){start, start_bytes});
         return LEAT_FAIL(error, LEAT_MALFORMED, "it looks like %s; expected a safetensors file",

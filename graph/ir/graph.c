@@ -3,6 +3,7 @@
 #include "base/options.h"
 #include "graph/ir/body.h"
 #include "graph/ir/node.h"
+#include "graph/tuning.h"
 #include "kernels/users.h"
 
 #include <string.h>
@@ -216,6 +217,9 @@ static leat_node *make_node(leat_region *region, const leat_node_spec *spec) {
 
 leat_status leat_graph_insert_node(leat_graph *graph, const leat_node_spec *spec, leat_node *next,
                                    leat_node **added, leat_error *error) {
+    if (graph->node_count >= LEAT_MOST_NODES)
+        return LEAT_FAIL(error, LEAT_UNSUPPORTED, "the graph is past the limit of %d nodes",
+                         LEAT_MOST_NODES);
     leat_node *node = make_node(&graph->region, spec);
     if (!node)
         return leat_out_of_memory(error);

@@ -15,6 +15,7 @@ typedef struct leat_pass_terms {
     const leat_cpu *cpu; /* computes the constants */
     size_t spare_bytes;  /* by which a sweep may make the weights grow */
     leat_precision precision;
+    size_t fold_bytes; /* by which folding may */
 } leat_pass_terms;
 
 typedef struct leat_editor {
@@ -22,6 +23,7 @@ typedef struct leat_editor {
     const leat_cpu *cpu;
     size_t spare_bytes;
     leat_precision precision;
+    size_t fold_bytes;
     leat_node *node;   /* being visited; new nodes go before it, and take its name */
     leat_node *resume; /* a rule may set it to a node that it added, for the sweep to go on from */
     leat_table notes;  /* the rules' own, for one sweep */

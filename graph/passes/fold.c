@@ -55,6 +55,25 @@ static size_t total_bytes(const leat_array *arrays, size_t count) {
     return total;
 }
 
+/* Of the inputs that go when the node does. */
+static size_t freed_bytes(const evaluation *run) {
+    size_t total = 0;
+    for (size_t i = 0; i < run->node->input_count; i++)
+        if (run->node->inputs[i] && run->node->inputs[i]->use_count == 1)
+            total += leat_array_bytes(&run->arrays[i]);
+    return total;
+}
+
+/* What is too large to fold is computed in each run, where the memory budget bounds it. */
+static bool try_make_room(leat_editor *editor, const evaluation *run, size_t result_bytes) {
+    size_t input_bytes = total_bytes(run->arrays, run->node->input_count);
+    size_t room_bytes = leat_saturating_add(editor->fold_bytes, freed_bytes(run));
+    if (result_bytes > 2 * input_bytes + LEAT_FOLD_GROWTH_BYTES || result_bytes > room_bytes)
+        return false;
+    editor->fold_bytes = room_bytes - result_bytes;
+    return true;
+}
+
 static leat_status compute(evaluation *run, leat_call *call, leat_error *error) {
     const leat_op *op = call->op;
     leat_choice choice = {0};
@@ -87,7 +106,7 @@ static leat_status evaluate(leat_editor *editor, evaluation *run) {
     leat_array *outputs = run->arrays + node->input_count;
     leat_tensor **results = run->tensors + node->input_count;
     size_t result_bytes = total_bytes(outputs, node->output_count);
-    if (result_bytes > 2 * total_bytes(run->arrays, node->input_count) + LEAT_FOLD_GROWTH_BYTES)
+    if (!try_make_room(editor, run, result_bytes))
         return LEAT_OK;
 
     for (size_t i = 0; i < node->output_count; i++) {

@@ -3,6 +3,7 @@
 #include "base/spelling.h"
 #include "graph/passes/place.h"
 #include "graph/passes/prune.h"
+#include "graph/tuning.h"
 
 #include <string.h>
 
@@ -143,6 +144,10 @@ static size_t weight_bytes(const leat_graph *graph) {
     return total;
 }
 
+static size_t room_below(size_t most_bytes, size_t used_bytes) {
+    return most_bytes - leat_min_size(used_bytes, most_bytes);
+}
+
 static void list_rules(leat_passes chosen, leat_rule **rules) {
     for (size_t pass = 0; pass < PASS_COUNT; pass++)
         if (chosen & ONLY(pass))
@@ -150,7 +155,7 @@ static void list_rules(leat_passes chosen, leat_rule **rules) {
 }
 
 static leat_status run_sweeps(leat_graph *graph, const leat_passes *sweeps, const leat_aims *aims,
-                              leat_error *error) {
+                              size_t most_folded_bytes, leat_error *error) {
     leat_passes unwanted = aims->disabled;
     unwanted |= aims->precision == LEAT_PRECISION_INT8 ? 0 : ONLY(INT8);
     unwanted |= aims->precision == LEAT_PRECISION_BF16 ? 0 : ONLY(BF16);
@@ -162,8 +167,9 @@ static leat_status run_sweeps(leat_graph *graph, const leat_passes *sweeps, cons
         list_rules(*sweeps & ~unwanted, on_host);
         list_rules(*sweeps & ~unwanted & portable, on_device);
 
-        size_t used_bytes = leat_min_size(weight_bytes(graph), aims->most_bytes);
-        leat_pass_terms terms = {aims->cpu, aims->most_bytes - used_bytes, aims->precision};
+        size_t used_bytes = weight_bytes(graph);
+        leat_pass_terms terms = {aims->cpu, room_below(aims->most_bytes, used_bytes),
+                                 aims->precision, room_below(most_folded_bytes, used_bytes)};
         LEAT_TRY(leat_sweep(graph, &(leat_rules){on_host, on_device}, &terms, error));
         leat_prune(graph);
     }
@@ -182,9 +188,12 @@ leat_status leat_optimise(leat_graph *graph, const leat_aims *aims, leat_error *
     if (!(aims->disabled & ONLY(SIZES)))
         LEAT_TRY(leat_bound_sizes(graph, error));
 
-    LEAT_TRY(run_sweeps(graph, tidying, aims, error));
+    size_t most_folded_bytes =
+        leat_saturating_add(leat_saturating_mul(weight_bytes(graph), LEAT_FOLD_TOTAL_FACTOR),
+                            LEAT_FOLD_TOTAL_GROWTH_BYTES);
+    LEAT_TRY(run_sweeps(graph, tidying, aims, most_folded_bytes, error));
     if (is_quantized(graph))
-        LEAT_TRY(run_sweeps(graph, quantising, aims, error));
+        LEAT_TRY(run_sweeps(graph, quantising, aims, most_folded_bytes, error));
     LEAT_TRY(leat_place(graph, aims->device, aims->registry, error));
-    return run_sweeps(graph, fusing, aims, error);
+    return run_sweeps(graph, fusing, aims, most_folded_bytes, error);
 }

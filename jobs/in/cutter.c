@@ -171,10 +171,14 @@ static void note_blank(leat_cutter *cutter, const leat_cut *cut) {
 
 static leat_status find_record(leat_cutter *cutter, bool may_wait, leat_cut *cut,
                                leat_error *error) {
-    for (;;) {
+    for (leat_text_place start = cutter->next;;) {
         if (cutter->syntax <= LEAT_SYNTAX_ROWS ? find_line(cutter, cut) : find_value(cutter, cut)) {
             if (cutter->keeps_blanks || !is_blank(cutter, cut))
                 return LEAT_OK;
+            if (cutter->keeps_all && cutter->next.offset - start.offset > LEAT_MOST_RECORD_BYTES)
+                return LEAT_FAIL(error, LEAT_UNSUPPORTED,
+                                 "the blank lines from line %zu are past the limit of %d bytes",
+                                 start.line, LEAT_MOST_RECORD_BYTES);
             note_blank(cutter, cut);
             continue;
         }

@@ -101,6 +101,7 @@ static leat_status step_zstd(leat_inflow *inflow, ZSTD_inBuffer *in, ZSTD_outBuf
 }
 
 static leat_status decompress(leat_inflow *inflow, leat_text *text, leat_error *error) {
+    LEAT_TRY(leat_watch_check(inflow->watch, error)); /* one read may unpack to gigabytes */
     ZSTD_inBuffer in = {inflow->raw.chars, inflow->raw.length, inflow->raw_start};
     ZSTD_outBuffer out = {leat_text_extend(text, LEAT_READ_BYTES), LEAT_READ_BYTES, 0};
     if (!out.dst)

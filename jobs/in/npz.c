@@ -3,7 +3,9 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "jobs/archive.h"
+#include "jobs/tuning.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 enum {
@@ -15,8 +17,17 @@ enum {
 
 static leat_status open_member(leat_tape *tape, size_t index, leat_error *error) {
     zip_stat_t facts;
-    if (zip_stat_index(tape->archive, index, 0, &facts) != 0 ||
-        !(tape->member = zip_fopen_index(tape->archive, index, 0)))
+    if (zip_stat_index(tape->archive, index, 0, &facts) != 0)
+        return leat_archive_failure(zip_get_error(tape->archive), LEAT_MALFORMED, error);
+    if (facts.size > LEAT_MOST_RECORD_BYTES &&
+        facts.size / LEAT_MOST_EXPANSION > tape->source->size_bytes)
+        return LEAT_FAIL(error, LEAT_UNSUPPORTED,
+                         "it unpacks to %" PRIu64 " bytes, which is past the limit of %d times the "
+                         "file's size",
+                         facts.size, LEAT_MOST_EXPANSION);
+
+    tape->member = zip_fopen_index(tape->archive, index, 0);
+    if (!tape->member)
         return leat_archive_failure(zip_get_error(tape->archive), LEAT_MALFORMED, error);
     tape->size_bytes = facts.size;
     tape->position = 0;

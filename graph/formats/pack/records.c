@@ -202,8 +202,10 @@ static leat_status read_records(decoder *state);
 static leat_status read_body(decoder *state, const leat_graph **result) {
     leat_graph *outer = state->graph, *body;
     leat_graph_options options = {sizeof options, outer->memory_mode, outer->registry};
-    expect(state, state->nesting < LEAT_MAX_NESTING);
     LEAT_TRY(check(state));
+    if (state->nesting == LEAT_MAX_NESTING)
+        return LEAT_FAIL(state->error, LEAT_UNSUPPORTED,
+                         "subgraphs are nested past the limit of %d levels", LEAT_MAX_NESTING);
     LEAT_TRY(leat_graph_create(&options, &body, state->error));
     LEAT_TRY(leat_graph_adopt_body(outer, body, state->error));
 

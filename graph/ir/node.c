@@ -132,12 +132,12 @@ static leat_status check_result(const leat_type *type, leat_error *error) {
         (int)type->dtype, type->rank, LEAT_MAX_RANK);
 }
 
-/* Its fixed sizes are those of a tensor that could exist, so rules and passes may add them, and
- * multiply them by each other, unchecked. */
+/* Its fixed sizes are those of a tensor that could exist, so a rule may add them, and multiply
+ * them by each other, unchecked. */
 static leat_status check_sizes(const leat_type *type, leat_error *error) {
     int64_t sizes[LEAT_MAX_RANK];
     int count = 0;
-    for (int axis = 0; axis < type->rank && axis < LEAT_MAX_RANK; axis++)
+    for (int axis = 0; axis < type->rank; axis++)
         if (leat_dim_is_number(type->dims[axis]))
             sizes[count++] = type->dims[axis].number;
 
@@ -149,12 +149,10 @@ static leat_status check_sizes(const leat_type *type, leat_error *error) {
 
 static leat_status check_types(const leat_node *node, const char *role, const leat_type *types,
                                size_t count, leat_error *error) {
-    for (size_t i = 0; i < count; i++) {
-        LEAT_TRY(leat_node_blame(node, check_sizes(&types[i], error), error));
+    for (size_t i = 0; i < count; i++)
         if (leat_dtype_is_indirect(types[i].dtype))
             LEAT_TRY(leat_node_blame(
                 node, leat_check_indirect(node->op, role, i, types[i].dtype, error), error));
-    }
     return LEAT_OK;
 }
 
@@ -167,6 +165,9 @@ leat_status leat_query_shape(leat_query *query, leat_region *region) {
         if (node->inputs[i] && query->inputs[i].dtype == LEAT_DTYPE_UNKNOWN)
             return LEAT_OK;
     LEAT_TRY(check_types(node, "input", query->inputs, node->input_count, error));
+    for (size_t i = 0; i < node->input_count; i++)
+        if (node->inputs[i])
+            LEAT_TRY(leat_node_blame(node, check_sizes(&query->inputs[i], error), error));
 
     leat_error own;
     query->inference.error = leat_error_clear(&own);

@@ -15,9 +15,9 @@ import pytest
 import harness
 import leat
 
-MOST_BYTES = 16 << 10
+MOST_BYTES = 64 << 10
 MOST_MODELS_PER_TEST = 9
-TESTS_PER_PACK = 8
+TESTS_PER_PACK = 4
 
 TARGETS_BY_SUFFIX = {
     ".onnx": ["onnx"],

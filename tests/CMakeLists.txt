@@ -45,6 +45,7 @@ endforeach()
 leat_trust_drivers(kernels/nvrtc)
 
 add_subdirectory(reliability)
+add_subdirectory(fuzz)
 
 add_library(tvm_library OBJECT tvm/library.c) # the Python tests build their own; this is for lint
 

@@ -3,7 +3,8 @@
 
 library_packages=(gcc libc6-dev cmake ninja-build pkg-config
     libhwloc-dev libcjson-dev libxxhash-dev libzip-dev zlib1g-dev libzstd-dev libcsv-dev)
-test_packages=(libcmocka-dev g++ spin graphviz zstd pocl-opencl-icd opencl-c-headers)
+test_packages=(libcmocka-dev g++ spin graphviz zstd
+    ocl-icd-libopencl1 pocl-opencl-icd opencl-c-headers)
 
 system_python=${PYTHON:-python3}
 
@@ -37,6 +38,7 @@ has_package() {
     libcmocka-dev) pkg-config --exists cmocka ;;
     libclang-rt-dev) can_link clang -fsanitize=address ;;
     libomp-dev) can_link clang -fopenmp ;;
+    ocl-icd-libopencl1) can_link "${CC:-cc}" -l:libOpenCL.so.1 ;;
     pocl-opencl-icd) compgen -G '/etc/OpenCL/vendors/*.icd' ;;
     opencl-c-headers) can_link "${CC:-cc}" -include CL/cl.h ;;
     default-jre-headless) command -v java ;;

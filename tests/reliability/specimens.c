@@ -1,5 +1,6 @@
 #include "tests/reliability/specimens.h"
 
+#include "kernels/cpu/cpu.h"
 #include "tests/graph/builder.h"
 #include "tests/support/folder.h"
 
@@ -9,6 +10,7 @@ enum {
     WIDTH = 32, /* of the features, and the least for Winograd's method */
     CLASS_COUNT = 5,
     HEAD_COUNT = 2,
+    HEADS_WIDTH = LEAT_WIDEST_PANEL, /* only whole panels are joined */
 };
 
 #define WEIGHTS_PATH "weights.safetensors"
@@ -122,9 +124,9 @@ static void put_step(onnx_writer *graph, const char *name, const char *op, const
 }
 
 static void put_heads(onnx_writer *graph, const char *name, const int64_t *order, size_t rank) {
-    put_floats(graph, spelt("@_weight", name).chars, DIMS(WIDTH, WIDTH));
+    put_floats(graph, spelt("@_weight", name).chars, DIMS(WIDTH, HEADS_WIDTH));
     put_step(graph, name, "MatMul", "x @_weight", "@_product", (message){0});
-    put_step(graph, name, "Add", "@_product bias", "@_sum", (message){0});
+    put_step(graph, name, "Add", "@_product head_bias", "@_sum", (message){0});
     put_step(graph, name, "Reshape", "@_sum split_shape", "@_split", (message){0});
     put_step(graph, name, "Transpose", "@_split", "@", onnx_ints("perm", order, rank));
 }
@@ -144,8 +146,10 @@ static void put_norm(onnx_writer *graph) {
 static void describe_attention(onnx_writer *graph) {
     put_floats(graph, "bias", DIMS(WIDTH));
     put_scalar(graph, "two", 2);
-    put_ints(graph, "head_shape", DIMS(HEAD_COUNT, WIDTH / HEAD_COUNT));
-    onnx_put_node(graph, "Shape", "x", "shape");
+    put_floats(graph, "head_bias", DIMS(HEADS_WIDTH));
+    put_floats(graph, "projection", DIMS(HEADS_WIDTH, WIDTH));
+    put_ints(graph, "head_shape", DIMS(HEAD_COUNT, HEADS_WIDTH / HEAD_COUNT));
+    put_ints(graph, "shape", DIMS(0, 0, HEADS_WIDTH));
     onnx_put(graph, onnx_node("Shape", "x", "rows", onnx_int("end", 2)));
     onnx_put(graph, onnx_node("Concat", "rows head_shape", "split_shape", onnx_int("axis", 0)));
 
@@ -158,7 +162,8 @@ static void describe_attention(onnx_writer *graph) {
     onnx_put_node(graph, "MatMul", "shares v", "heads");
     onnx_put(graph, onnx_node("Transpose", "heads", "back", onnx_ints("perm", DIMS(0, 2, 1, 3))));
     onnx_put_node(graph, "Reshape", "back shape", "attended");
-    onnx_put_node(graph, "Add", "attended x", "sum");
+    onnx_put_node(graph, "MatMul", "attended projection", "projected");
+    onnx_put_node(graph, "Add", "projected x", "sum");
 
     put_norm(graph);
     onnx_put_node(graph, "Sigmoid", "normal", "gate");

@@ -1,5 +1,6 @@
 #include "base/alloc.h"
 
+#include "base/poison.h"
 #include "base/sizes.h"
 
 #include <leat/status.h>
@@ -43,10 +44,13 @@ void leat_advise_huge_pages(void *memory, size_t size_bytes) {
 }
 
 void *leat_alloc_aligned(size_t size_bytes) {
-    size_bytes = leat_round_up(leat_max_size(size_bytes, 1), ALIGNMENT);
-    void *memory = allowed(size_bytes) ? aligned_alloc(ALIGNMENT, size_bytes) : NULL;
-    if (memory)
-        leat_advise_huge_pages(memory, size_bytes);
+    size_t whole_bytes = leat_round_up(leat_max_size(size_bytes, 1), ALIGNMENT);
+    char *memory = allowed(whole_bytes) ? aligned_alloc(ALIGNMENT, whole_bytes) : NULL;
+    if (!memory)
+        return NULL;
+
+    leat_advise_huge_pages(memory, whole_bytes);
+    LEAT_POISON(memory + size_bytes, whole_bytes - size_bytes);
     return memory;
 }
 

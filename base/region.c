@@ -1,6 +1,7 @@
 #include "base/region.h"
 
 #include "base/alloc.h"
+#include "base/poison.h"
 #include "base/sizes.h"
 
 #include <stdalign.h>
@@ -27,6 +28,7 @@ static block *add_block(leat_region *region, size_t least_bytes) {
     if (!added)
         return NULL;
 
+    LEAT_POISON(added->bytes, capacity_bytes);
     added->older = region->newest;
     added->capacity_bytes = capacity_bytes;
     region->newest = added;
@@ -35,7 +37,9 @@ static block *add_block(leat_region *region, size_t least_bytes) {
 }
 
 void *leat_region_alloc(leat_region *region, size_t count, size_t item_bytes) {
-    size_t size_bytes = leat_round_up(leat_saturating_mul(count, item_bytes), alignof(max_align_t));
+    size_t asked_bytes = leat_saturating_mul(count, item_bytes);
+    size_t size_bytes = leat_round_up(leat_saturating_add(asked_bytes, LEAT_POISON_GAP_BYTES),
+                                      alignof(max_align_t));
     block *source = region->newest;
     if (!source || source->capacity_bytes - source->used_bytes < size_bytes)
         source = add_block(region, size_bytes);
@@ -44,6 +48,7 @@ void *leat_region_alloc(leat_region *region, size_t count, size_t item_bytes) {
 
     void *memory = source->bytes + source->used_bytes;
     source->used_bytes += size_bytes;
+    LEAT_UNPOISON(memory, asked_bytes);
     return memory;
 }
 

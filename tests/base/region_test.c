@@ -1,5 +1,6 @@
 #include "base/region.h"
 
+#include "base/poison.h"
 #include "tests/support/faults.h"
 #include "tests/support/test.h"
 
@@ -26,6 +27,10 @@ static void pieces_are_zeroed_aligned_and_apart(void **state) {
     for (size_t i = 0; i < PIECE_COUNT; i++)
         for (size_t k = 0; k < sizes[i]; k++)
             assert_int_equal(pieces[i][k], i + 1);
+#if LEAT_HAS_ASAN
+    for (size_t i = 0; i < PIECE_COUNT; i++)
+        assert_true(__asan_address_is_poisoned(pieces[i] + sizes[i]));
+#endif
 
     leat_region_deinit(&region);
     assert_int_equal(region.total_bytes, 0);

@@ -33,10 +33,25 @@ static leat_status load_and_run(leat_bytes file, leat_job_model_options options,
     return status;
 }
 
-/* One size of file in eight has its float products in bytes. */
+/* Each value has an allocation of its own, so ASan sees an overrun that an arena would hide. */
+static leat_status run_without_arena(leat_bytes file, leat_precision precision, leat_error *error) {
+    leat_model *model;
+    leat_model_options options = {sizeof options, .memory_bytes = FUZZ_MEMORY_BYTES,
+                                  .memory_mode = LEAT_MEMORY_DYNAMIC, .precision = precision};
+    fuzz_write(MODEL_PATH, file);
+    LEAT_TRY(leat_model_load(MODEL_PATH, &options, &model, error));
+    leat_status status = fuzz_exercise(model, error);
+    leat_model_destroy(model);
+    return status;
+}
+
+/* The file's size picks the settings: one in eight has its float products in bytes, and two in
+ * three have no arena. */
 leat_status fuzz_onnx(leat_bytes file, leat_error *error) {
     leat_precision precision = file.size % 8 == 0 ? LEAT_PRECISION_INT8 : LEAT_PRECISION_F32;
-    return load_and_run(file, (leat_job_model_options){.precision = precision}, error);
+    return file.size % 3 > 0
+               ? run_without_arena(file, precision, error)
+               : load_and_run(file, (leat_job_model_options){.precision = precision}, error);
 }
 
 /* ---- Text graphs ---- */

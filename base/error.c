@@ -36,6 +36,8 @@ const char *leat_status_name(leat_status status) {
         return "end of stream";
     case LEAT_FULL:
         return "stream is full";
+    case LEAT_OVER_BUDGET:
+        return "over the memory budget";
     }
     return "unknown status";
 }
@@ -75,10 +77,6 @@ leat_status leat_error_set(leat_error *error, leat_status status, const char *fo
     leat_error_set_list(error, status, format, arguments);
     va_end(arguments);
     return status;
-}
-
-bool leat_is_shortage(leat_status status, const char *message) {
-    return status == LEAT_OUT_OF_MEMORY && strstr(message, leat_status_name(status));
 }
 
 void leat_error_prefix(leat_error *error, const char *format, ...) {

@@ -24,9 +24,6 @@ static inline leat_status leat_out_of_memory(leat_error *error) {
     return LEAT_FAIL(error, LEAT_OUT_OF_MEMORY, "out of memory");
 }
 
-/* Whether the system refused memory, which may pass. A refusal by a budget has the same status. */
-bool leat_is_shortage(leat_status status, const char *message);
-
 void leat_error_set_list(leat_error *error, leat_status status, const char *format,
                          va_list arguments) LEAT_PRINTF(3, 0);
 

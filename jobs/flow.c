@@ -106,7 +106,7 @@ static leat_status check_failures(const leat_flow *flow, const leat_chunk *chunk
             const char *message = leat_parcel_message(&chunk->outputs, group);
             if (flow->feed->mode == LEAT_FEED_WHOLE)
                 return LEAT_FAIL(error, group->status, "%s", message);
-            if (!options->keep_going || leat_is_shortage(group->status, message))
+            if (!options->keep_going || group->status == LEAT_OUT_OF_MEMORY)
                 return LEAT_FAIL(error, group->status, "%s: %s", leat_chunk_place(chunk, i).chars,
                                  message);
             if (is_too_many(options, ++failed_count, done_count + i + 1))
@@ -125,7 +125,7 @@ static leat_status write_chunk(flow_run *run, leat_chunk *chunk, leat_task *task
                                leat_error *error) {
     leat_flow *flow = run->flow;
     leat_status status = check_failures(flow, chunk, error);
-    flow->has_bad_records = status != LEAT_OK && !leat_is_shortage(status, error->message);
+    flow->has_bad_records = status != LEAT_OK && status != LEAT_OUT_OF_MEMORY;
     LEAT_TRY(status);
 
     flow->sink->watch.task = task;

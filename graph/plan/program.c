@@ -226,7 +226,7 @@ void leat_point_operands(const leat_program *program, leat_array *arrays, leat_a
 leat_status leat_refuse_for_budget(const leat_program *program, size_t frame_bytes,
                                    leat_error *error) {
     size_t weight_bytes = leat_program_weight_bytes(program);
-    return LEAT_FAIL(error, LEAT_OUT_OF_MEMORY,
+    return LEAT_FAIL(error, LEAT_OVER_BUDGET,
                      "%s; these inputs need %zu: %zu for the weights, and %zu for values",
                      leat_budget_phrase(program->budget).chars,
                      leat_saturating_add(weight_bytes, frame_bytes), weight_bytes, frame_bytes);

@@ -3,7 +3,7 @@
 #include "graph/ir/constant.h"
 #include "graph/plan/image.h"
 #include "graph/tuning.h"
-#include "kernels/ops/integer/integer.h"
+#include "kernels/cpu/cpu.h"
 #include "sched/pool.h"
 
 #include <string.h>
@@ -101,7 +101,8 @@ static leat_status publish(const leat_program *program, leat_step *step, const l
         status = allocate_copies(program, (size_t)(step - program->steps), packed, error);
     if (status == LEAT_OK && !(packed->is_in_slab && program->is_mapped))
         fill_copies(call, packed);
-    else if (status == LEAT_OK && leat_is_unsound_byte_product(call, packed->copies[0]))
+    else if (status == LEAT_OK && call->op->accepts_packed &&
+             !call->op->accepts_packed(call, packed->copies[0]))
         status = LEAT_FAIL(error, LEAT_MALFORMED, "its packed weights in the pack are not valid");
     if (status != LEAT_OK ||
         !atomic_compare_exchange_strong_explicit(&step->packed[call->algorithm], &none, packed,
@@ -232,7 +233,7 @@ leat_status leat_weights_load(leat_program *program, const leat_image *image, le
     LEAT_TRY(measure(program, error));
     size_t weight_bytes = leat_saturating_add(program->packed_bytes, program->constant_bytes);
     if (weight_bytes > program->budget.bytes)
-        return LEAT_FAIL(error, LEAT_OUT_OF_MEMORY, "%s; the weights alone need %zu",
+        return LEAT_FAIL(error, LEAT_OVER_BUDGET, "%s; the weights alone need %zu",
                          leat_budget_phrase(program->budget).chars, weight_bytes);
 
     /* Copies only save time, so they get no memory that runs might need. */

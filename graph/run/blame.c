@@ -38,7 +38,8 @@ void leat_blame_record(leat_runner *runner, const leat_array *inputs, leat_recor
                        const leat_run_terms *terms, leat_error *error) {
     size_t batch_size = leat_count_records(runner->program, inputs);
     if (!error || batch_size < 2 || suspects.begin == suspects.end ||
-        error->status == LEAT_OUT_OF_MEMORY || leat_is_interruption(error->status))
+        error->status == LEAT_OUT_OF_MEMORY || error->status == LEAT_OVER_BUDGET ||
+        leat_is_interruption(error->status))
         return;
 
     search state = {runner,

@@ -292,6 +292,10 @@ struct leat_op {
     size_t (*packed_bytes)(const leat_call *call);
     void (*pack)(const leat_call *call, void *packed);
 
+    /* Asked of packed bytes that come from a .leat file, in place of `pack`: whether `run` can
+     * safely read them. Needed only where they hold offsets or counts. */
+    bool (*accepts_packed)(const leat_call *call, const void *packed);
+
     /* Per run. Without `tiles` each phase has one. The bytes of the result must depend neither on
      * how the tiles are shared out, nor on the batch size. */
     size_t (*tiles)(const leat_call *call, int phase);

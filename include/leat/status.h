@@ -20,16 +20,17 @@ typedef enum leat_status {
     LEAT_OK = 0,
     LEAT_FAILED = 1,           /* a task's own failure, or a system call's */
     LEAT_INVALID_ARGUMENT = 2, /* a wrong name, type, shape, index or option */
-    LEAT_OUT_OF_MEMORY = 3,
-    LEAT_NOT_FOUND = 4,   /* no such file */
-    LEAT_IO_ERROR = 5,    /* a file could not be read or written */
-    LEAT_MALFORMED = 6,   /* a file or graph breaks the rules of its format */
-    LEAT_UNSUPPORTED = 7, /* valid, but beyond what Leat does or past a stated limit */
+    LEAT_OUT_OF_MEMORY = 3,    /* the system or a device refused memory; that may pass */
+    LEAT_NOT_FOUND = 4,        /* no such file */
+    LEAT_IO_ERROR = 5,         /* a file could not be read or written */
+    LEAT_MALFORMED = 6,        /* a file or graph breaks the rules of its format */
+    LEAT_UNSUPPORTED = 7,      /* valid, but beyond what Leat does or past a stated limit */
     LEAT_CANCELLED = 8,
-    LEAT_TIMED_OUT = 9, /* a run's deadline passed */
-    LEAT_PENDING = 10,  /* no failure: the run has not ended yet */
-    LEAT_END = 11,      /* no failure: a stream has no more items */
-    LEAT_FULL = 12,     /* no failure: a stream takes no more until something is received */
+    LEAT_TIMED_OUT = 9,    /* a run's deadline passed */
+    LEAT_PENDING = 10,     /* no failure: the run has not ended yet */
+    LEAT_END = 11,         /* no failure: a stream has no more items */
+    LEAT_FULL = 12,        /* no failure: a stream takes no more until something is received */
+    LEAT_OVER_BUDGET = 13, /* the work needs more than the model's memory budget, and always will */
 } leat_status;
 
 enum {

@@ -29,6 +29,7 @@ from leat._errors import (
     ModelWarning,
     NotFoundError,
     OutOfMemoryError,
+    OverBudgetError,
     TimedOutError,
     UnsupportedError,
 )
@@ -67,6 +68,7 @@ __all__ = [
     "NodeArg",
     "NotFoundError",
     "OutOfMemoryError",
+    "OverBudgetError",
     "Pin",
     "PinnedArrays",
     "Port",

@@ -25,6 +25,12 @@ class OutOfMemoryError(Error, MemoryError):
     __module__ = "leat"
 
 
+class OverBudgetError(OutOfMemoryError):
+    """The work needs more than the model's memory budget, so trying again does not help."""
+
+    __module__ = "leat"
+
+
 class FileError(Error, OSError):
     """A file could not be read or written."""
 
@@ -67,9 +73,10 @@ class ModelWarning(UserWarning):
     __module__ = "leat"
 
 
-# The numbers are those of leat_status.
+# The numbers are those of leat_status. A class comes before its bases.
 _BY_STATUS: dict[int, type[Error]] = {
     2: InvalidArgumentError,
+    13: OverBudgetError,
     3: OutOfMemoryError,
     4: NotFoundError,
     5: FileError,

@@ -69,7 +69,7 @@ static void the_weights_must_fit_the_budget(void **state) {
     leat_model *model;
     leat_model_options options = {.size = sizeof options, .threads = 1, .memory_bytes = 1024};
     assert_ok(leat_graph_seal(graph, &test_error));
-    assert_fails(leat_model_create(graph, &options, &model, &test_error), LEAT_OUT_OF_MEMORY,
+    assert_fails(leat_model_create(graph, &options, &model, &test_error), LEAT_OVER_BUDGET,
                  "the memory budget is 1024 bytes; the weights alone need");
     leat_graph_destroy(graph);
 }

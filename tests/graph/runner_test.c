@@ -102,7 +102,7 @@ static void an_impossible_budget_is_refused_with_the_bytes_needed(void **state) 
 
     watch_heap();
     assert_fails(leat_model_run(model, &(leat_named_tensor){"x", x}, 1, &y, NULL, &test_error),
-                 LEAT_OUT_OF_MEMORY, "need ");
+                 LEAT_OVER_BUDGET, "need ");
     assert_true(heap_growth() < BOOKKEEPING_BYTES);
     leat_model_destroy(model);
 
@@ -110,7 +110,7 @@ static void an_impossible_budget_is_refused_with_the_bytes_needed(void **state) 
     for (size_t lack = 0; lack < 2; lack++) {
         model = build_chain(4, (leat_model_options){.threads = 2, .memory_bytes = needed - lack});
         assert_int_equal(leat_model_run(model, &(leat_named_tensor){"x", x}, 1, &y, NULL, NULL),
-                         lack ? LEAT_OUT_OF_MEMORY : LEAT_OK);
+                         lack ? LEAT_OVER_BUDGET : LEAT_OK);
         leat_tensor_release(y);
         leat_model_destroy(model);
     }

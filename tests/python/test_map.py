@@ -198,7 +198,7 @@ def test_a_budget_refuses_only_the_record_that_cannot_fit(folder, threads, is_la
 
     expected = list(leat.load("m.onnx", threads).map(records))
     found = outcomes(leat.load("m.onnx", threads, "1M").map(records))
-    assert isinstance(found[3], leat.OutOfMemoryError)
+    assert isinstance(found[3], leat.OverBudgetError)
     assert str(found.pop(3)).startswith("record 3: the memory budget is")
     del expected[3]
     assert [y["y"].tobytes() for y in found] == [y["y"].tobytes() for y in expected]

@@ -149,7 +149,7 @@ def test_wrong_options_raise(options, error, words):
 def test_a_size_is_read_exactly(refused, text, count):
     words = f"budget is {count} bytes"
     refused(f"info deep.onnx --memory {text}", words)
-    with pytest.raises(leat.OutOfMemoryError, match=words):
+    with pytest.raises(leat.OverBudgetError, match=words):
         leat.load("deep.onnx", None, text)
 
 
@@ -173,7 +173,7 @@ def test_a_wrong_size_is_refused(refused, text, words):
 
 
 def bytes_needed(memory):
-    with pytest.raises(leat.OutOfMemoryError) as refusal:
+    with pytest.raises(leat.OverBudgetError) as refusal:
         leat.load("deep.onnx", 2, memory).run({"x": BATCH})
     return int(re.search(r"needs? (?:at least )?(\d+)", str(refusal.value))[1])
 

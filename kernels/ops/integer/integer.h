@@ -18,10 +18,6 @@ enum {
     LEAT_BYTE_PRODUCT_INPUT_COUNT
 };
 
-/* Their packed weights may hold offsets, so those from a file are checked. False for any other
- * operator. `call` is as for packing. */
-bool leat_is_unsound_byte_product(const leat_call *call, const void *packed);
-
 enum {
     /* The deepest sum of products of bytes, less their zeros, that an int32 is sure to hold. */
     LEAT_DEEPEST_BYTE_SUM = INT32_MAX / (UINT8_MAX * UINT8_MAX),

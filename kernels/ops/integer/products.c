@@ -64,11 +64,9 @@ static void pack(const leat_call *call, void *packed) {
     leat_byte_weights_pack(call, &weights, packed);
 }
 
-bool leat_is_unsound_byte_product(const leat_call *call, const void *packed) {
-    if (call->op->pack != pack)
-        return false;
+static bool accepts_packed(const leat_call *call, const void *packed) {
     leat_byte_weights weights = weights_of(call);
-    return !leat_byte_weights_are_sound(call->cpu->bytes, &weights, packed);
+    return leat_byte_weights_are_sound(call->cpu->bytes, &weights, packed);
 }
 
 /* ---- Products ---- */
@@ -251,7 +249,7 @@ static leat_status run(const leat_call *call, const leat_work *work) {
     .packed_inputs = LEAT_FUSED_PACKED_INPUTS | LEAT_INPUT(LEAT_PRODUCT_WEIGHT_ZEROS),             \
     .params_bytes = sizeof(params_type), .configure = configure, .shape = shape,                   \
     .records = records, .choose = choose, .packed_bytes = packed_bytes, .pack = pack,              \
-    .tiles = tiles, .run = run
+    .accepts_packed = accepts_packed, .tiles = tiles, .run = run
 
 const leat_op leat_byte_product_ops[] = {
     {"IntegerDense", PRODUCT(leat_dense_params), .facts = LEAT_OP_PURE | LEAT_OP_ROW_WISE},

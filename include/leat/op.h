@@ -292,8 +292,8 @@ struct leat_op {
     size_t (*packed_bytes)(const leat_call *call);
     void (*pack)(const leat_call *call, void *packed);
 
-    /* Asked of packed bytes that come from a .leat file, in place of `pack`: whether `run` can
-     * safely read them. Needed only where they hold offsets or counts. */
+    /* Leat's own: whether `run` can safely read packed bytes that come from a .leat file. The
+     * weights of a user's operator are always packed anew. */
     bool (*accepts_packed)(const leat_call *call, const void *packed);
 
     /* Per run. Without `tiles` each phase has one. The bytes of the result must depend neither on

@@ -56,8 +56,11 @@ static float overlap_of(const box *a, const box *b) {
     return area_of(&common) / (area_of(a) + area_of(b) - area_of(&common));
 }
 
+/* A NaN comes last. Were it equal to every score, it would upset the order of the others. */
 static int compare_scores(const void *scores, size_t a, size_t b) {
-    return LEAT_COMPARE(((const float *)scores)[b], ((const float *)scores)[a]);
+    float left = ((const float *)scores)[a], right = ((const float *)scores)[b];
+    int order = LEAT_COMPARE(right, left);
+    return order ? order : LEAT_COMPARE(isnan(left) != 0, isnan(right) != 0);
 }
 
 static double scalar_or(const leat_call *call, size_t input, double fallback) {
@@ -108,7 +111,7 @@ static size_t suppress(const leat_call *call, void *room, int64_t *rows) {
 
 void leat_suppression_choose(const leat_call *call, leat_choice *choice) {
     const leat_array *scores = call->inputs[SCORES];
-    choice->scratch_bytes = scores->count ? (size_t)scores->dims[2] * BYTES_PER_BOX : 0;
+    choice->workspace_bytes = scores->count ? (size_t)scores->dims[2] * BYTES_PER_BOX : 0;
 }
 
 static leat_status count_survivors(leat_inference *node, leat_dim *count) {
@@ -127,7 +130,7 @@ static leat_status count_survivors(leat_inference *node, leat_dim *count) {
 
     leat_choice choice;
     leat_suppression_choose(&call, &choice);
-    void *room = leat_alloc_aligned(choice.scratch_bytes);
+    void *room = leat_alloc_aligned(choice.workspace_bytes);
     if (!room)
         return leat_out_of_memory(node->error);
     *count = leat_dim_of((int64_t)suppress(&call, room, NULL));
@@ -150,6 +153,7 @@ leat_status leat_suppression_shape(leat_inference *node) {
 }
 
 leat_status leat_suppression_run(const leat_call *call, const leat_work *work) {
-    suppress(call, work->scratch, call->outputs[0]->data);
+    (void)work;
+    suppress(call, call->workspace, call->outputs[0]->data);
     return LEAT_OK;
 }

@@ -84,6 +84,11 @@ static leat_status count_distinct(leat_inference *node, leat_dim *count) {
         return LEAT_OK;
 
     items all = items_of(node->params, &x);
+    if (x.count == 0) { /* its items are all alike, and may be any number */
+        *count = leat_dim_of(all.count > 0);
+        return LEAT_OK;
+    }
+
     size_t *room = leat_alloc_aligned(leat_saturating_mul(all.count, 2 * sizeof *room));
     if (!room)
         return leat_out_of_memory(node->error);
@@ -112,7 +117,7 @@ leat_status leat_unique_shape(leat_inference *node) {
 
 void leat_unique_choose(const leat_call *call, leat_choice *choice) {
     size_t count = items_of(call->params, call->inputs[0]).count;
-    choice->scratch_bytes = leat_saturating_mul(count, 3 * sizeof(size_t));
+    choice->workspace_bytes = leat_saturating_mul(count, 3 * sizeof(size_t));
 }
 
 static void copy_item(const items *all, size_t item, const leat_array *y, size_t place,
@@ -124,9 +129,11 @@ static void copy_item(const items *all, size_t item, const leat_array *y, size_t
 }
 
 leat_status leat_unique_run(const leat_call *call, const leat_work *work) {
+    (void)work;
     const leat_unique_params *params = call->params;
     items all = items_of(params, call->inputs[0]);
-    size_t *falling = work->scratch, *leaders = falling + all.count, *places = leaders + all.count;
+    size_t *falling = call->workspace, *leaders = falling + all.count,
+           *places = leaders + all.count;
     size_t distinct = find_leaders(&all, falling), next = 0;
     int64_t *lists[LEAT_UNIQUE_OUTPUTS] = {0};
     for (size_t i = UNIQUE_FIRSTS; i < call->output_count; i++)

@@ -5,6 +5,8 @@
 #include "kernels/op.h"
 #include "kernels/tuning.h"
 
+#include <math.h>
+
 enum {
     LEAT_LANE_COUNT = 256
 };
@@ -31,6 +33,11 @@ static inline leat_dtype leat_lane_dtype(leat_dtype dtype) {
 static inline double leat_real_at(const leat_array *array, size_t index) {
     return array->dtype == LEAT_FLOAT32 ? ((const float *)array->data)[index]
                                         : leat_load_double(array->dtype, array->data, index);
+}
+
+/* As an integer a NaN is 0, which must not pass for an index or a category. */
+static inline bool leat_is_nan_at(const leat_array *array, size_t index) {
+    return leat_dtype_in(array->dtype, LEAT_FLOATS) && isnan(leat_real_at(array, index));
 }
 
 static inline void leat_load_lanes(leat_dtype carrier, leat_lanes *lanes, const leat_array *array,

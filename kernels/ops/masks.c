@@ -1,4 +1,5 @@
 /* Operators that go between indices and masks: OneHot, NonZero and Compress. */
+#include "kernels/ops/lanes.h"
 #include "kernels/ops/moves.h"
 
 enum {
@@ -89,7 +90,7 @@ static void turn_on(const leat_call *call, size_t first, size_t count) {
         int64_t index = block[at - first];
         if (index < 0 && counts_from_end)
             index += depth;
-        if (index < 0 || index >= depth)
+        if (index < 0 || index >= depth || (index == 0 && leat_is_nan_at(indices, at)))
             continue;
 
         size_t row = at / stride * (size_t)depth + (size_t)index;

@@ -23,6 +23,11 @@ def test_one_hot_in_every_type(dtype):
     check_exact("OneHot", inputs, opset=28, expected=expected)
 
 
+def test_an_index_that_is_not_finite_turns_nothing_on():
+    inputs = [np.float32([np.nan, np.inf, -np.inf, 0]), np.int64(2), OFF_AND_ON]
+    check_exact("OneHot", inputs, expected=np.float32([[2, 2], [2, 2], [2, 2], [5, 2]]))
+
+
 def test_indices_count_from_the_end_since_opset_11():
     inputs = [ints(-1), np.int64(2), OFF_AND_ON]
     check("OneHot", inputs, opset=9, expected=np.float32([[2, 2]]))

@@ -1,6 +1,7 @@
 /* LabelEncoder, CategoryMapper and OneHotEncoder. */
 #include "kernels/ops/ml/encoders.h"
 
+#include "kernels/ops/lanes.h"
 #include "kernels/rules.h"
 #include "kernels/tuning.h"
 
@@ -214,11 +215,6 @@ static leat_status refuse_category(const leat_work *work, const leat_array *x, s
                        leat_load_double(x->dtype, x->data, index));
 }
 
-static bool is_nan_at(const leat_array *x, size_t index) {
-    return leat_dtype_in(x->dtype, LEAT_FLOATS) &&
-           isnan(leat_load_double(x->dtype, x->data, index));
-}
-
 leat_status leat_one_hot_encoder_run(const leat_call *call, const leat_work *work) {
     const leat_one_hot_encoder *encoder = call->params;
     const leat_array *x = call->inputs[0];
@@ -228,7 +224,7 @@ leat_status leat_one_hot_encoder_run(const leat_call *call, const leat_work *wor
     leat_span span = leat_work_span(work, LEAT_TILE_LOOKUPS, x->count);
     memset(y + span.begin * width, 0, (span.end - span.begin) * width * sizeof *y);
     for (size_t i = span.begin; i < span.end; i++) {
-        size_t place = is_nan_at(x, i) ? 0 : *entry_for(&encoder->dictionary, x, i);
+        size_t place = leat_is_nan_at(x, i) ? 0 : *entry_for(&encoder->dictionary, x, i);
         if (place != 0)
             y[i * width + place - 1] = 1;
         else if (!encoder->allows_unknown)

@@ -72,10 +72,11 @@ typedef struct tap {
 /* From [-1, 1] to pixels. It rounds as float32 does, since that decides the nearest one. */
 static double to_pixels(const grid_params *params, const leat_array *grid, size_t index,
                         int64_t size) {
-    double doubled = leat_real_at(grid, index) + 1;
+    double shifted = leat_real_at(grid, index) + 1;
     double span = (double)(params->aligns_corners ? size - 1 : size);
-    doubled = grid->dtype == LEAT_FLOAT64 ? doubled * span : (float)doubled * (float)span;
-    double at = (params->aligns_corners ? doubled : doubled - 1) / 2;
+    float margin = params->aligns_corners ? 0 : 1;
+    double at = grid->dtype == LEAT_FLOAT64 ? (shifted * span - margin) / 2
+                                            : ((float)shifted * (float)span - margin) / 2;
     return at > 0x1p52 ? 0x1p52 : at > -0x1p52 ? at : -0x1p52;
 }
 

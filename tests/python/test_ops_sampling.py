@@ -24,6 +24,12 @@ def test_grid_sample_in_volumes_and_in_opset_16():
     check("GridSample", [X, random((2, 3, 4, 2), seed=1)], opset=16, mode="bilinear")
 
 
+def test_the_nearest_pixel_is_found_in_float32():
+    """There, and not in float64, the point lies halfway between two."""
+    inputs = [random((1, 1, 1, 5)), np.float32([[[[-1.4, 0]]]])]
+    check("GridSample", inputs, mode="nearest", padding_mode="reflection")
+
+
 def test_points_that_are_not_finite_read_nothing():
     grid = np.array([[np.nan, 0], [np.inf, 0], [0, -1e30]], np.float32).reshape(1, 1, 3, 2)
     assert not run("GridSample", [X[:1], grid], mode="cubic")[0].any()

@@ -89,6 +89,10 @@ static leat_status emit_class(compiler *state, const char *name, size_t length, 
     if (!ranges)
         return refuse(state, LEAT_MALFORMED, "an unknown class");
 
+    /* A class takes in the other case before it is negated. */
+    if (state->flags & IGNORES_CASE && (strcmp(ranges, "az") == 0 || strcmp(ranges, "AZ") == 0))
+        ranges = "AZaz";
+
     int32_t gap = 0;
     for (; *ranges; gap = ranges[1] + 1, ranges += 2)
         LEAT_TRY(is_negated ? emit(state, LEAT_REGEX_RANGE, gap, ranges[0] - 1)
@@ -190,6 +194,12 @@ static leat_status take_set(compiler *state) {
 
 /* ---- Repetition ---- */
 
+/* To RE2, a number with a leading zero is none. */
+static bool take_count(compiler *state, int32_t *count) {
+    bool is_padded = state->at[0] == '0' && isdigit((unsigned char)state->at[1]);
+    return !is_padded && take_number(state, 10, SIZE_MAX, count);
+}
+
 /* A brace that starts no count is a character like any other. */
 static bool take_bounds(compiler *state, int32_t *least, int32_t *most) {
     *least = *state->at == '+';
@@ -198,14 +208,19 @@ static bool take_bounds(compiler *state, int32_t *least, int32_t *most) {
         return true;
 
     const char *start = state->at;
-    if (take(state, "{") && take_number(state, 10, SIZE_MAX, least)) {
+    if (take(state, "{") && take_count(state, least)) {
         *most = take(state, ",}") ? UNBOUNDED : *least;
         if (*most == UNBOUNDED ||
-            ((!take(state, ",") || take_number(state, 10, SIZE_MAX, most)) && take(state, "}")))
+            ((!take(state, ",") || take_count(state, most)) && take(state, "}")))
             return true;
     }
     state->at = start;
     return false;
+}
+
+static leat_status expect_no_bounds(compiler *state, leat_status status, const char *fault) {
+    int32_t least, most;
+    return take_bounds(state, &least, &most) ? refuse(state, status, fault) : LEAT_OK;
 }
 
 static leat_status copy_piece(compiler *state, int32_t start, int32_t length) {
@@ -273,7 +288,7 @@ static leat_status take_group(compiler *state, int depth) {
     if (!take_name(state) && take(state, "?")) {
         LEAT_TRY(take_flags(state));
         if (*state->at++ == ')') /* they hold for the rest of the group around it */
-            return LEAT_OK;
+            return expect_no_bounds(state, LEAT_UNSUPPORTED, "a repetition of flags");
     }
     if (depth == DEEPEST_GROUP)
         return refuse(state, LEAT_UNSUPPORTED, "groups that are nested too deeply");
@@ -284,9 +299,7 @@ static leat_status take_group(compiler *state, int depth) {
 }
 
 static leat_status take_atom(compiler *state, int depth) {
-    int32_t least, most;
-    if (take_bounds(state, &least, &most))
-        return refuse(state, LEAT_MALFORMED, "a repetition of nothing");
+    LEAT_TRY(expect_no_bounds(state, LEAT_MALFORMED, "a repetition of nothing"));
     if (take(state, "("))
         return take_group(state, depth);
 

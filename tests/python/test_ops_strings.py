@@ -128,7 +128,7 @@ SUBJECTS = text(
             r".*\b1\B.",
             "a{|b",
         ],
-        *[r"(?P<first>a)(?:b|\ )", r"\Aa\z|1"],
+        *[r"(?P<first>a)(?:b|\ )", r"\Aa\z|1", "a{02}|b{1,02}|1", "(?i)[[:^lower:]][[:^upper:]]"],
     ],
 )
 def test_patterns_mean_what_they_do_to_re2(pattern):
@@ -152,6 +152,7 @@ def test_patterns_mean_what_they_do_to_re2(pattern):
         r"\pL",
         r"(a)\1",
         "(?=a)",
+        "a(?s)?",
         "[[:no:]]",
         "(a{999}){999}",
         "(" * 99,

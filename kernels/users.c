@@ -29,7 +29,7 @@ void leat_registry_destroy(leat_registry *registry) {
     leat_free(registry->ops.items);
     leat_free(registry->kernels.items);
     leat_free(registry->tvm_libraries.items);
-    leat_table_deinit(&registry->mapped);
+    leat_free(registry->mapped.items);
     leat_region_deinit(&registry->region);
     leat_free(registry);
 }
@@ -72,7 +72,10 @@ const char *leat_registry_kernel_for(const leat_registry *registry, const leat_o
 }
 
 const char *leat_registry_mapped(const leat_registry *registry, const char *function) {
-    return registry ? leat_table_find(&registry->mapped, function, strlen(function)) : NULL;
+    for (size_t i = 0; registry && i < registry->mapped.count; i++)
+        if (strcmp(registry->mapped.items[i].function, function) == 0)
+            return registry->mapped.items[i].op;
+    return NULL;
 }
 
 /* ---- Adding ---- */
@@ -190,8 +193,8 @@ leat_status leat_registry_map_function(leat_registry *registry, const char *func
     if (leat_registry_mapped(registry, function))
         return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "\"%s\" is mapped already", function);
 
-    char *key = keep_string(registry, function), *target = keep_string(registry, op);
-    return key && target && leat_table_put(&registry->mapped, key, strlen(key), target)
+    leat_mapped_function pair = {keep_string(registry, function), keep_string(registry, op)};
+    return pair.function && pair.op && LEAT_APPEND(registry->mapped, pair)
                ? LEAT_OK
                : leat_out_of_memory(error);
 }
@@ -265,6 +268,7 @@ leat_status leat_registry_load(leat_registry *registry, const char *path, leat_e
     leat_status (*add_operators)(leat_registry *, leat_error *) =
         (leat_status(*)(leat_registry *, leat_error *))dlsym(library, "leat_plugin_register");
     size_t op_count = registry->ops.count, kernel_count = registry->kernels.count;
+    size_t library_count = registry->tvm_libraries.count, mapped_count = registry->mapped.count;
     leat_error own = {.message = "its leat_plugin_register failed"};
     leat_status status =
         add_operators ? add_operators(registry, &own)
@@ -274,5 +278,7 @@ leat_status leat_registry_load(leat_registry *registry, const char *path, leat_e
 
     registry->ops.count = op_count;
     registry->kernels.count = kernel_count;
+    registry->tvm_libraries.count = library_count;
+    registry->mapped.count = mapped_count;
     return LEAT_FAIL(error, status, "plugin \"%s\": %s", path, own.message);
 }

@@ -15,6 +15,11 @@ typedef struct leat_user_kernel {
     leat_op op; /* for want of another of that name */
 } leat_user_kernel;
 
+/* The operator that stands for a TVM function. */
+typedef struct leat_mapped_function {
+    const char *function, *op;
+} leat_mapped_function;
+
 struct leat_registry {
     leat_refcount references;
     leat_region region;
@@ -23,7 +28,7 @@ struct leat_registry {
     LEAT_LIST_OF(const leat_op *) ops;
     LEAT_LIST_OF(const leat_user_kernel *) kernels;
     LEAT_LIST_OF(void *) tvm_libraries;
-    leat_table mapped; /* operators' names, by TVM function */
+    LEAT_LIST_OF(leat_mapped_function) mapped;
 };
 
 leat_registry *leat_registry_retain(leat_registry *registry);

@@ -143,6 +143,20 @@ def test_a_wrong_plugin_is_one_line(refused, name, source, words):
         leat.load("graph.txt", plugins=[name])
 
 
+def test_a_plugin_that_fails_leaves_the_registry_as_it_was(command_path):
+    mapping = 'leat_registry_map_function(registry, "fused_add", "Add", error);'
+    build("mapping.so", FAILING.replace("return", f"{mapping} return"))
+    code = f"""
+import ctypes
+library = ctypes.CDLL({str(command_path.parent / "libleat.so")!r}, ctypes.RTLD_GLOBAL)
+registry = ctypes.c_void_p()
+assert library.leat_registry_create(ctypes.byref(registry), None) == 0
+assert library.leat_registry_load(registry, b"mapping.so", None) != 0
+print(library.leat_registry_map_function(registry, b"fused_add", b"Add", None))
+"""
+    assert run_python(code) == "0\n"
+
+
 def test_a_plugin_that_links_libleat_calls_the_copy_that_loads_it(command):
     """The libleat here is a stand-in, which fails if it is called."""
     build("libleat.so", "int leat_registry_add(void) { return 1; }")

@@ -116,7 +116,8 @@ static void tabulate(const leat_resize_params *params, const table *axis) {
         if (axis->is_kept)
             *taps = (tap){.index = (int64_t)position, .weight = 1};
         else if (params->coordinates == LEAT_TF_CROP && !is_inside)
-            leat_fill(taps, &(tap){.index = OUTSIDE}, sizeof *taps, axis->taps);
+            for (size_t i = 0; i < axis->taps; i++)
+                taps[i] = (tap){.index = OUTSIDE};
         else if (params->interpolation == LEAT_NEAREST)
             taps->index = clamp_index(axis, nearest(params->rounding, at, axis->asked.scale));
         else

@@ -36,7 +36,7 @@ void leat_copy_add_axis(leat_copy *copy, size_t size, ptrdiff_t from_stride);
  * cover the count once copy each element once. */
 void leat_copy_share(const leat_copy *copy, leat_span share);
 
-/* `count` times the element at `value`. */
+/* `count` times the element at `value`, which has 1, 2, 4, 8 or 16 bytes. */
 void leat_fill(void *to, const void *value, size_t element_bytes, size_t count);
 
 /* memcpy, without a call where it moves one element. */

@@ -3,6 +3,7 @@
 #include "base/region.h"
 #include "kernels/op.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 static const char *const kind_names[] = {
@@ -108,6 +109,19 @@ int leat_config_word(leat_config *config, const char *name, const char *const *w
             LEAT_FAIL(config->error, LEAT_UNSUPPORTED,
                       "attribute \"%s\" is \"%s\"; expected one of %s", name, word, choices.chars);
     return 0;
+}
+
+leat_dtype leat_config_dtype(leat_config *config, const char *name, leat_dtype fallback,
+                             leat_dtypes allowed) {
+    int64_t code = leat_config_int(config, name, fallback);
+    if (code >= 0 && code < LEAT_SEQUENCE && leat_dtype_in((leat_dtype)code, allowed))
+        return (leat_dtype)code;
+
+    if (config->status == LEAT_OK)
+        config->status = LEAT_FAIL(config->error, LEAT_UNSUPPORTED,
+                                   "attribute \"%s\" is ONNX's type %" PRId64 "; expected %s", name,
+                                   code, leat_dtypes_phrase(allowed).chars);
+    return fallback;
 }
 
 void *leat_config_alloc(leat_config *config, size_t count, size_t item_bytes) {

@@ -9,6 +9,10 @@
 /* A reader like the others, of an attribute that is required. */
 const struct leat_graph *leat_config_graph(leat_config *config, const char *name);
 
+/* Another, of an element type by ONNX's number for it. */
+leat_dtype leat_config_dtype(leat_config *config, const char *name, leat_dtype fallback,
+                             leat_dtypes allowed);
+
 /* Calls the operator's `configure`, and reports what the readers above have found. */
 leat_status leat_configure(leat_config *config);
 

@@ -32,13 +32,7 @@ static leat_status expect_between(leat_config *config, const char *name, int64_t
 
 /* Those that only the node's expansion reads. */
 static leat_status check_expanded_attributes(leat_config *config) {
-    int64_t precision = leat_config_int(config, "softmax_precision", LEAT_FLOAT32);
-    if (precision < 0 || precision > LEAT_BFLOAT16 ||
-        !leat_dtype_in((leat_dtype)precision, LEAT_FLOATS))
-        return LEAT_FAIL(config->error, LEAT_UNSUPPORTED,
-                         "attribute \"softmax_precision\" is ONNX's type %" PRId64 "; expected %s",
-                         precision, leat_dtypes_phrase(LEAT_FLOATS).chars);
-
+    leat_config_dtype(config, "softmax_precision", LEAT_FLOAT32, LEAT_FLOATS);
     LEAT_TRY(expect_between(config, "qk_matmul_output_mode", 0, LEAT_SCORE_STAGE_COUNT - 1));
     LEAT_TRY(expect_between(config, "left_window_size", -1, INT64_MAX));
     return expect_between(config, "right_window_size", -1, INT64_MAX);

@@ -2,7 +2,6 @@
 #include "kernels/elementwise.h"
 #include "kernels/ops/string_cast.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 /* These concern only the 8-bit floats. */
@@ -14,13 +13,8 @@ static leat_status ignore_rounding(leat_config *config) {
 
 static leat_status configure_cast(leat_config *config) {
     leat_config_require(config, "to");
-    const int64_t to = leat_config_int(config, "to", LEAT_FLOAT32);
-    if (to < 0 || to > INT_MAX || leat_dtype_size((leat_dtype)to) == 0)
-        return LEAT_FAIL(config->error, LEAT_UNSUPPORTED,
-                         "attribute \"to\" is ONNX's type %" PRId64 "; expected %s", to,
-                         leat_dtypes_phrase(LEAT_ANY_DTYPE).chars);
-
-    *(leat_dtype *)config->params = (leat_dtype)to;
+    *(leat_dtype *)config->params =
+        leat_config_dtype(config, "to", LEAT_FLOAT32, LEAT_ANY_DTYPE | LEAT_ONLY(LEAT_STRING));
     return ignore_rounding(config);
 }
 

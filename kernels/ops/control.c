@@ -37,9 +37,9 @@ static leat_status configure_scan(leat_config *config) {
     return configure_loop(config);
 }
 
-/* ---- The forecast. A size that is an input's counts down from FIRST_REFERENCE, by input and axis.
- * ---- */
+/* ---- The forecast ---- */
 
+/* A size that is an input's counts down from FIRST_REFERENCE, by input and axis. */
 enum {
     UNKNOWN_SIZE = -1,
     FIRST_REFERENCE = -2

@@ -137,13 +137,7 @@ static leat_status configure_epsilon(leat_config *config) {
 /* Statistics are never taken in less than float32, so this sets only the type of the outputs. */
 static leat_status configure_stash(leat_config *config) {
     norm_params *params = config->params;
-    const int64_t stash = leat_config_int(config, "stash_type", LEAT_FLOAT32);
-    if (stash < 0 || stash > LEAT_BFLOAT16 || !leat_dtype_in((leat_dtype)stash, LEAT_FLOATS))
-        return LEAT_FAIL(config->error, LEAT_UNSUPPORTED,
-                         "attribute \"stash_type\" is ONNX's type %" PRId64 "; expected %s", stash,
-                         leat_dtypes_phrase(LEAT_FLOATS).chars);
-
-    params->moments_dtype = (leat_dtype)stash;
+    params->moments_dtype = leat_config_dtype(config, "stash_type", LEAT_FLOAT32, LEAT_FLOATS);
     return configure_epsilon(config);
 }
 
@@ -249,19 +243,10 @@ static leat_status shape_groups(leat_inference *node) {
     const leat_dim length = params->scales_groups ? leat_dim_of(params->group_count) : channels;
     for (size_t input = NORM_SCALE; input < NORM_INPUT_COUNT; input++) {
         LEAT_TRY(leat_expect_same_dtype(node, input, NORM_X));
-        LEAT_TRY(leat_expect_rank(node, input, 1, 1));
-        if (leat_dim_differs(node->inputs[input]->dims[0], length))
-            return LEAT_REFUSE(node, "input %zu has shape %s; expected [%s]", input,
-                               leat_shape_phrase(node->inputs[input]).chars,
-                               leat_dim_phrase(length).chars);
+        LEAT_TRY(leat_expect_shape(node, input, &(leat_type){LEAT_FLOAT32, 1, .dims = {length}}));
     }
     leat_output_like(node, NORM_X);
     return LEAT_OK;
-}
-
-static int records_groups(const leat_inference *node, size_t input, int axis) {
-    (void)node;
-    return input == NORM_X && axis == 0 ? 0 : LEAT_MIXES;
 }
 
 static leat_lines group_lines(const leat_call *call) {
@@ -304,7 +289,7 @@ static const leat_line_recipe group_recipe = {group_lines, standardize_floats, s
 #define OVER_GROUPS                                                                                \
     NORM_STEPS, .min_inputs = NORM_INPUT_COUNT, .max_inputs = NORM_INPUT_COUNT,                    \
                 .facts = LEAT_OP_PURE | LEAT_OP_IN_PLACE, .variant = &group_recipe,                \
-                .shape = shape_groups, .records = records_groups, .run = run_groups
+                .shape = shape_groups, .records = leat_records_first_axis, .run = run_groups
 
 /* ONNX has LayerNormalization from opset 17, but ONNX Runtime's tools write it into older files. */
 const leat_op leat_norms_ops[] = {

@@ -54,13 +54,7 @@ static leat_status expect_updates(leat_inference *node, const leat_type *needed)
     LEAT_TRY(leat_expect_dtype(node, DATA, params->reduce == MEAN ? LEAT_NUMBERS : LEAT_ANY_DTYPE));
     LEAT_TRY(leat_expect_same_dtype(node, UPDATES, DATA));
     leat_output_like(node, DATA);
-    if (needed->dtype == LEAT_DTYPE_UNKNOWN)
-        return LEAT_OK;
-
-    bool fits = updates->rank == needed->rank;
-    for (int axis = 0; fits && axis < needed->rank; axis++)
-        fits = !leat_dim_differs(updates->dims[axis], needed->dims[axis]);
-    if (fits)
+    if (needed->dtype == LEAT_DTYPE_UNKNOWN || !leat_shapes_differ(updates, needed))
         return LEAT_OK;
     return LEAT_REFUSE(node, "updates have shape %s; expected %s", leat_shape_phrase(updates).chars,
                        leat_shape_phrase(needed).chars);

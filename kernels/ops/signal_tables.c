@@ -3,7 +3,6 @@
 #include "kernels/ops/lanes.h"
 #include "kernels/ops/moves.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 /* ---- Windows, which are sums of cosines ---- */
@@ -20,12 +19,7 @@ typedef struct table_params {
 
 static leat_status table_configure(leat_config *config) {
     table_params *params = config->params;
-    int64_t dtype = leat_config_int(config, "output_datatype", LEAT_FLOAT32);
-    if (dtype < 0 || dtype > LEAT_BFLOAT16 || !leat_dtype_in((leat_dtype)dtype, LEAT_NUMBERS))
-        return LEAT_FAIL(config->error, LEAT_UNSUPPORTED,
-                         "attribute \"output_datatype\" is %" PRId64 "; expected a type of number",
-                         dtype);
-    params->dtype = (leat_dtype)dtype;
+    params->dtype = leat_config_dtype(config, "output_datatype", LEAT_FLOAT32, LEAT_NUMBERS);
     return LEAT_OK;
 }
 

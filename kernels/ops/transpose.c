@@ -154,11 +154,6 @@ static leat_status to_depth_shape(leat_inference *node) {
     return shrink_axis(node, 3, params->side);
 }
 
-static int blocks_records(const leat_inference *node, size_t input, int axis) {
-    (void)node, (void)input;
-    return axis == 0 ? 0 : LEAT_MIXES;
-}
-
 static leat_array in_blocks(const leat_array *image, int64_t side) {
     const int64_t *dims = image->dims;
     return (leat_array){.data = image->data,
@@ -193,8 +188,8 @@ const leat_op leat_transpose_ops[] = {
     {PERMUTATION("Transpose", transpose_params), .configure = transpose_configure,
      .shape = transpose_shape, .records = transpose_records, .run = transpose_run},
     {PERMUTATION("DepthToSpace", block_params), .configure = to_space_configure,
-     .shape = to_space_shape, .records = blocks_records, .run = to_space_run},
+     .shape = to_space_shape, .records = leat_records_first_axis, .run = to_space_run},
     {PERMUTATION("SpaceToDepth", block_params), .configure = to_depth_configure,
-     .shape = to_depth_shape, .records = blocks_records, .run = to_depth_run},
+     .shape = to_depth_shape, .records = leat_records_first_axis, .run = to_depth_run},
     {0},
 };

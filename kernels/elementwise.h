@@ -48,14 +48,18 @@ enum {
 };
 
 /* The fields that all of them have in common. */
+#define LEAT_ELEMENTWISE_WITH(more_facts, least_inputs, most_inputs)                               \
+    .min_inputs = (least_inputs), .max_inputs = (most_inputs),                                     \
+    .facts = LEAT_ELEMENTWISE_FACTS | (more_facts), .tiles = leat_tiles_of_output
+
 #define LEAT_ELEMENTWISE(least_inputs, most_inputs)                                                \
-    .min_inputs = (least_inputs), .max_inputs = (most_inputs), .facts = LEAT_ELEMENTWISE_FACTS,    \
-    .tiles = leat_tiles_of_output
+    LEAT_ELEMENTWISE_WITH(0, least_inputs, most_inputs)
 
 /* An operator that its recipe describes in full. The last arguments are the recipe's kernel, and
  * any other fields. */
 #define LEAT_BY_RECIPE(least_inputs, most_inputs, allowed, ...)                                    \
-    LEAT_ELEMENTWISE(least_inputs, most_inputs),                                                   \
+    LEAT_ELEMENTWISE_WITH(LEAT_ONLY(LEAT_STRING) & (allowed) ? LEAT_OP_STRINGS : 0, least_inputs,  \
+                          most_inputs),                                                            \
         .shape = leat_recipe_shape, .records = leat_records_broadcast, .run = leat_recipe_run,     \
         .variant = (&(const leat_recipe){.dtypes = (allowed), .kernel = __VA_ARGS__})
 

@@ -20,8 +20,10 @@ enum {
     LEAT_OP_PUBLIC_FACTS = (LEAT_OP_USES_WORKSPACE_LIMIT << 1) - 1,
     /* Its params are a leat_control, and it has no `run`: the graph layer runs its bodies. */
     LEAT_OP_CONTROL = 1 << 16,
-    /* Its rule sees to strings; or to those, sequences and optionals. See kernels/indirect.h. */
+    /* It sees to strings; or only copies elements, and never fills with zeros; or looks only at
+     * shapes. See kernels/indirect.h. */
     LEAT_OP_STRINGS = 1 << 17,
+    /* It sees to strings, sequences and optionals. */
     LEAT_OP_CONTAINERS = 1 << 18,
     /* It goes through time, so its weights meet just one row of each record at once. */
     LEAT_OP_STEPWISE = 1 << 19,

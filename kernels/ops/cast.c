@@ -92,7 +92,7 @@ static leat_status run_bit_cast(const leat_call *call, const leat_work *work) {
 const leat_op leat_cast_ops[] = {
     {
         .name = "Cast",
-        LEAT_ELEMENTWISE(1, 1),
+        LEAT_ELEMENTWISE_WITH(LEAT_OP_STRINGS, 1, 1),
         .params_bytes = sizeof(leat_dtype),
         .configure = configure_cast,
         .shape = shape_cast,
@@ -104,7 +104,7 @@ const leat_op leat_cast_ops[] = {
         .since = 15,
         .min_inputs = 2,
         .max_inputs = 2,
-        .facts = LEAT_OP_PURE | LEAT_OP_IN_PLACE,
+        .facts = LEAT_OP_PURE | LEAT_OP_STRINGS | LEAT_OP_IN_PLACE,
         .configure = ignore_rounding,
         .shape = shape_cast_like,
         .records = records_cast_like,

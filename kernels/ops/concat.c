@@ -199,16 +199,17 @@ static leat_status split_run(const leat_call *call, const leat_work *work) {
 }
 
 #define SPLIT                                                                                      \
-    .name = "Split", .min_inputs = 1, .max_outputs = LEAT_ANY_COUNT, .facts = LEAT_OP_PURE,        \
-    .params_bytes = sizeof(split_params), .configure = split_configure, .shape = split_shape,      \
-    .records = split_records, .tiles = split_tiles, .run = split_run
+    .name = "Split", .min_inputs = 1, .max_outputs = LEAT_ANY_COUNT,                               \
+    .facts = LEAT_OP_PURE | LEAT_OP_STRINGS, .params_bytes = sizeof(split_params),                 \
+    .configure = split_configure, .shape = split_shape, .records = split_records,                  \
+    .tiles = split_tiles, .run = split_run
 
 const leat_op leat_concat_ops[] = {
     {.name = "Concat",
      .since = 4,
      .min_inputs = 1,
      .max_inputs = LEAT_ANY_COUNT,
-     .facts = LEAT_OP_PURE,
+     .facts = LEAT_OP_PURE | LEAT_OP_STRINGS,
      .params_bytes = sizeof(leat_axis_params),
      .configure = concat_configure,
      .shape = concat_shape,

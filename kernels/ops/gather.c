@@ -216,7 +216,7 @@ static leat_status tuples_run(const leat_call *call, const leat_work *work) {
 }
 
 #define GATHER(op_name, params)                                                                    \
-    .name = (op_name), .min_inputs = 2, .max_inputs = 2, .facts = LEAT_OP_PURE,                    \
+    .name = (op_name), .min_inputs = 2, .max_inputs = 2, .facts = LEAT_OP_PURE | LEAT_OP_STRINGS,  \
     .params_bytes = sizeof(params), .tiles = leat_tiles_of_output
 
 const leat_op leat_gather_ops[] = {

@@ -291,7 +291,8 @@ const leat_op leat_logic_ops[] = {
     {"BitShift", .since = 11, LEAT_BINARY(LEAT_INTEGERS, shift),
      .params_bytes = sizeof(shift_params), .configure = configure_shift},
 
-    {"Where", .since = 9, LEAT_ELEMENTWISE(WHERE_INPUT_COUNT, WHERE_INPUT_COUNT),
+    {"Where", .since = 9,
+     LEAT_ELEMENTWISE_WITH(LEAT_OP_STRINGS, WHERE_INPUT_COUNT, WHERE_INPUT_COUNT),
      .shape = shape_where, .records = leat_records_broadcast, .run = run_where},
     {0},
 };

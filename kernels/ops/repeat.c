@@ -83,8 +83,9 @@ static leat_status tile_run(const leat_call *call, const leat_work *work) {
 }
 
 #define REPETITION(op_name)                                                                        \
-    .name = (op_name), .min_inputs = 2, .max_inputs = 2, .facts = LEAT_OP_PURE | LEAT_OP_REPEATS,  \
-    .shape_inputs = LEAT_INPUT(1), .tiles = leat_tiles_of_output
+    .name = (op_name), .min_inputs = 2, .max_inputs = 2,                                           \
+    .facts = LEAT_OP_PURE | LEAT_OP_STRINGS | LEAT_OP_REPEATS, .shape_inputs = LEAT_INPUT(1),      \
+    .tiles = leat_tiles_of_output
 
 const leat_op leat_repeat_ops[] = {
     {REPETITION("Expand"), .since = 8, .shape = expand_shape, .records = expand_records,

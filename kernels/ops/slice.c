@@ -172,8 +172,8 @@ static leat_status slice_run(const leat_call *call, const leat_work *work) {
 }
 
 #define SLICE                                                                                      \
-    .name = "Slice", .facts = LEAT_OP_PURE, .shape = slice_shape, .records = slice_records,        \
-    .tiles = leat_tiles_of_output, .run = slice_run
+    .name = "Slice", .facts = LEAT_OP_PURE | LEAT_OP_STRINGS, .shape = slice_shape,                \
+    .records = slice_records, .tiles = leat_tiles_of_output, .run = slice_run
 
 /* The ends are no shape input: a table cut to the batch size gives each record its own row. */
 const leat_op leat_slice_ops[] = {

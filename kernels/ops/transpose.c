@@ -181,7 +181,7 @@ static leat_status to_space_run(const leat_call *call, const leat_work *work) {
 }
 
 #define PERMUTATION(op_name, params)                                                               \
-    .name = (op_name), .min_inputs = 1, .max_inputs = 1, .facts = LEAT_OP_PURE,                    \
+    .name = (op_name), .min_inputs = 1, .max_inputs = 1, .facts = LEAT_OP_PURE | LEAT_OP_STRINGS,  \
     .params_bytes = sizeof(params), .tiles = leat_tiles_of_output
 
 const leat_op leat_transpose_ops[] = {

@@ -264,7 +264,7 @@ static leat_status dropout_run(const leat_call *call, const leat_work *work) {
 }
 
 #define VIEW(op_name, rule)                                                                        \
-    .name = (op_name), .facts = LEAT_OP_PURE | LEAT_OP_VIEW, .shape = (rule),                      \
+    .name = (op_name), .facts = LEAT_OP_PURE | LEAT_OP_STRINGS | LEAT_OP_VIEW, .shape = (rule),    \
     .records = view_records
 
 #define DROPOUT                                                                                    \

@@ -248,10 +248,10 @@ static int vectorizer_records(const leat_inference *node, size_t input, int axis
 #define ENCODER(op_name, since_opset, until_opset, configure_fn)                                   \
     {                                                                                              \
         ML_OP(op_name, 1, 1), .since = (since_opset), .until = (until_opset),                      \
-                              .facts = LEAT_OP_PURE, .params_bytes = sizeof(leat_encoder),         \
-                              .configure = (configure_fn), .shape = leat_encoder_shape,            \
-                              .records = leat_encoder_records, .tiles = leat_encoder_tiles,        \
-                              .run = leat_encoder_run,                                             \
+                              .facts = LEAT_OP_PURE | LEAT_OP_STRINGS,                             \
+                              .params_bytes = sizeof(leat_encoder), .configure = (configure_fn),   \
+                              .shape = leat_encoder_shape, .records = leat_encoder_records,        \
+                              .tiles = leat_encoder_tiles, .run = leat_encoder_run,                \
     }
 
 const leat_op leat_features_ops[] = {
@@ -264,7 +264,7 @@ const leat_op leat_features_ops[] = {
     ENCODER("CategoryMapper", 1, 0, leat_configure_category_mapper),
     {
         ML_OP("OneHotEncoder", 1, 1),
-        .facts = LEAT_OP_PURE,
+        .facts = LEAT_OP_PURE | LEAT_OP_STRINGS,
         .params_bytes = sizeof(leat_one_hot_encoder),
         .configure = leat_configure_one_hot_encoder,
         .shape = leat_one_hot_encoder_shape,
@@ -274,7 +274,7 @@ const leat_op leat_features_ops[] = {
     },
     {
         ML_OP("ArrayFeatureExtractor", 2, 2),
-        .facts = LEAT_OP_PURE,
+        .facts = LEAT_OP_PURE | LEAT_OP_STRINGS,
         .shape = leat_extractor_shape,
         .records = leat_extractor_records,
         .tiles = leat_tiles_of_output,

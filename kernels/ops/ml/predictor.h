@@ -55,7 +55,8 @@ void leat_transform_scores(const leat_call *call, leat_span rows);
 
 #define LEAT_PREDICTOR(op_name, output_count, params_type)                                         \
     .name = (op_name), .domain = LEAT_ML_DOMAIN, .min_inputs = 1, .max_inputs = 1,                 \
-    .max_outputs = (output_count), .facts = LEAT_OP_PURE, .params_bytes = sizeof(params_type),     \
-    .shape = leat_predictor_shape, .records = leat_predictor_records
+    .max_outputs = (output_count), .facts = LEAT_OP_PURE | LEAT_OP_STRINGS,                        \
+    .params_bytes = sizeof(params_type), .shape = leat_predictor_shape,                            \
+    .records = leat_predictor_records
 
 #endif

@@ -14,13 +14,26 @@ static void add_time(leat_worker_frame *frame, size_t step, uint64_t start_ns) {
 
 /* ---- Dynamic steps ---- */
 
+static leat_status check_budget(const leat_worker_frame *frame, size_t held_bytes,
+                                size_t more_bytes, leat_error *error) {
+    size_t total_bytes = leat_saturating_add(held_bytes + frame->plan->arena_bytes, more_bytes);
+    return frame->most_bytes > 0 && total_bytes > frame->most_bytes
+               ? leat_refuse_for_budget(frame->program, total_bytes, error)
+               : LEAT_OK;
+}
+
+/* The schedule has left room for the scratch of all but late steps. */
+static leat_status check_scratch(leat_worker_frame *frame, size_t index, leat_error *error) {
+    const leat_step_state *state = &frame->steps[index];
+    size_t held_bytes = atomic_load_explicit(&frame->dynamic_bytes, memory_order_relaxed);
+    return state->late ? check_budget(frame, held_bytes, state->scratch_bytes, error) : LEAT_OK;
+}
+
 static leat_status allocate(leat_worker_frame *frame, leat_room *room, size_t size_bytes,
                             leat_error *error) {
     size_t held_bytes =
         atomic_fetch_add_explicit(&frame->dynamic_bytes, size_bytes, memory_order_relaxed);
-    size_t total_bytes = leat_saturating_add(held_bytes + frame->plan->arena_bytes, size_bytes);
-    if (frame->most_bytes > 0 && total_bytes > frame->most_bytes)
-        return leat_refuse_for_budget(frame->program, total_bytes, error);
+    LEAT_TRY(check_budget(frame, held_bytes, size_bytes, error));
     return leat_room_reserve(room, size_bytes, error);
 }
 
@@ -149,6 +162,7 @@ leat_status leat_step_begin(leat_worker_frame *frame, size_t index, leat_error *
     LEAT_TRY(decide_lanes(frame, index, NULL, &workspace_bytes, error));
     LEAT_TRY(
         leat_node_blame(step->node, allocate(frame, workspace, workspace_bytes, error), error));
+    LEAT_TRY(leat_node_blame(step->node, check_scratch(frame, index, error), error));
     return decide_lanes(frame, index, workspace->bytes, &workspace_bytes, error);
 }
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import leat
-from harness import INTEGERS, NUMBERS, check, check_graph, ints, node, random, run
+from harness import INTEGERS, NUMBERS, check, check_graph, ints, load, node, node_model, random, run
 
 LAYOUTS = [((9,), 0), ((8, 3, 5), 0), ((70, 600), -1), ((4, 100, 7), 1), ((3, 40, 300), -2)]
 
@@ -106,3 +106,14 @@ def test_refusals(guise):
     for k in (-1, 4):
         with pytest.raises(leat.Error, match=f"k is {k}; expected 0 to 3"):
             run("TopK", [random((2, 3)), ints(k)], outputs=2, guise=guise)
+
+
+def test_scratch_that_depends_on_data_is_within_the_budget():
+    """The results are 12 bytes an element, and sorting takes 16 more."""
+    count = 100_000
+    inputs = [random((count,)), ints(count)]
+    feed = {f"x{i}": x for i, x in enumerate(inputs)}
+    model = node_model("TopK", inputs, outputs=2)
+    assert len(load(model, memory="4M").run(feed)["y0"]) == count
+    with pytest.raises(leat.OverBudgetError, match="TopK"):
+        load(model, memory="2M").run(feed)

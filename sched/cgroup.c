@@ -10,9 +10,13 @@
 #include <unistd.h>
 
 enum {
-    NUMBERS_BYTES = 64,      /* a file of one or two numbers */
-    MEMBERSHIP_BYTES = 16384 /* a line for each of a dozen hierarchies */
+    NUMBERS_BYTES = 64, /* a file of one or two numbers */
+    STATISTICS_BYTES = 4096,
+    ESCAPE_DIGITS = 3,
+    FIELDS_BEFORE_TOP = 3
 };
+
+/* ---- One group ---- */
 
 /* The limit that one group sets, or SIZE_MAX. */
 typedef size_t limit_fn(const char *group_folder);
@@ -53,37 +57,72 @@ static size_t quota_v2(const char *group_folder) {
 }
 
 /* No limit is spelt "max" in version 2, and as a huge number in version 1. */
-static size_t bytes_in(const char *group_folder, const char *name) {
-    char text[NUMBERS_BYTES];
-    read_text(group_folder, name, text, sizeof text);
+static size_t whole_bytes(const char *text) {
     long long bytes = strtoll(text, NULL, 10);
     return bytes > 0 ? (size_t)bytes : SIZE_MAX;
 }
 
+static size_t bytes_in(const char *group_folder, const char *name) {
+    char text[NUMBERS_BYTES];
+    read_text(group_folder, name, text, sizeof text);
+    return whole_bytes(text);
+}
+
+/* The statistics also tell of parents that a container cannot see. */
 static size_t memory_v1(const char *group_folder) {
-    return bytes_in(group_folder, "memory.limit_in_bytes");
+    static const char key[] = "hierarchical_memory_limit ";
+    char statistics[STATISTICS_BYTES];
+    read_text(group_folder, "memory.stat", statistics, sizeof statistics);
+    const char *line = strstr(statistics, key);
+    return leat_min_size(bytes_in(group_folder, "memory.limit_in_bytes"),
+                         line ? whole_bytes(line + strlen(key)) : SIZE_MAX);
 }
 
+/* Past the first a process is killed; past the second it is slowed almost to a stop. */
 static size_t memory_v2(const char *group_folder) {
-    return bytes_in(group_folder, "memory.max");
+    return leat_min_size(bytes_in(group_folder, "memory.max"),
+                         bytes_in(group_folder, "memory.high"));
 }
 
-typedef struct controller {
-    const char *name;
-    limit_fn *v1, *v2;
-} controller;
+/* ---- A group and its parents ---- */
 
-/* Folders may be missing on the way up: a container is told its group's path on the host, and has
- * that group mounted as the top of the hierarchy. */
-static size_t least_limit(const char *root, const char *hierarchy, const char *group,
-                          limit_fn *limit) {
+typedef struct search {
+    const char *root;
+    const char *controller;
+    limit_fn *v1, *v2;
+
+    /* The process's place in the hierarchy that is being looked for. */
+    const char *group;
+    bool is_v2;
+} search;
+
+/* Whether `path` is `start`, or lies under it. */
+static bool starts_at(const char *path, const char *start) {
+    size_t length = strlen(start);
+    return strncmp(path, start, length) == 0 && (path[length] == '/' || !path[length]);
+}
+
+/* The way down to `group` from `top`, or NULL if there is none. Both are paths from the root of the
+ * process's cgroup namespace. The names above that root are hidden, so from there the way ends at
+ * once. */
+static const char *find_way_down(const char *top, const char *group) {
+    top = strcmp(top, "/") == 0 ? "" : top;
+    if (starts_at(group, top))
+        return starts_at(group + strlen(top), "/..") ? NULL : group + strlen(top);
+
+    const char *last = strrchr(top, '/');
+    return last && strcmp(last, "/..") == 0 ? "" : NULL;
+}
+
+static size_t least_on_way(const search *wanted, const char *mount_point, const char *way) {
     char folder[PATH_MAX];
     size_t length =
-        (size_t)snprintf(folder, sizeof folder, "%s/sys/fs/cgroup/%s%s", root, hierarchy, group);
+        (size_t)snprintf(folder, sizeof folder, "%s%s%s", wanted->root, mount_point, way);
     if (length >= sizeof folder)
         return SIZE_MAX;
 
-    char *below_top = folder + length - strlen(group);
+    limit_fn *limit = wanted->is_v2 ? wanted->v2 : wanted->v1;
+    char *below_top = folder + length - strlen(way);
     size_t least = limit(folder);
     for (char *slash; (slash = strrchr(below_top, '/'));) {
         *slash = '\0';
@@ -92,8 +131,30 @@ static size_t least_limit(const char *root, const char *hierarchy, const char *g
     return least;
 }
 
-static bool lists(const char *controllers, const char *name) {
-    for (const char *rest = controllers; *rest; rest += *rest == ',') {
+/* ---- The files in /proc ---- */
+
+typedef size_t line_fn(search wanted, char *line);
+
+static size_t least_of_lines(search wanted, const char *name, line_fn *limit_of) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/proc/self/%s", wanted.root, name);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return SIZE_MAX;
+
+    char *line = NULL;
+    size_t least = SIZE_MAX, capacity = 0;
+    while (getline(&line, &capacity, file) > 0) {
+        line[strcspn(line, "\n")] = '\0';
+        least = leat_min_size(least, limit_of(wanted, line));
+    }
+    free(line);
+    fclose(file);
+    return least;
+}
+
+static bool lists(const char *names, const char *name) {
+    for (const char *rest = names; *rest; rest += *rest == ',') {
         size_t length = strcspn(rest, ",");
         if (length == strlen(name) && memcmp(rest, name, length) == 0)
             return true;
@@ -102,37 +163,61 @@ static bool lists(const char *controllers, const char *name) {
     return false;
 }
 
-/* A line is "number:controllers:group", where version 2 lists no controllers. */
-static size_t limit_of_membership(const char *root, char *line, const controller *wanted) {
-    strsep(&line, ":");
-    const char *controllers = strsep(&line, ":");
-    const char *group = line;
-    if (!group)
-        return SIZE_MAX;
-    if (!*controllers)
-        return least_limit(root, "", group, wanted->v2);
-    if (!lists(controllers, wanted->name))
-        return SIZE_MAX;
+/* Empty at the line's end. A blank or a backslash within a field is written in octal, as \040. */
+static const char *take_field(char **line) {
+    char *field = strsep(line, " ");
+    if (!field)
+        return "";
 
-    /* Mounted under the names of all its controllers, or under each one's, or both. */
-    return leat_min_size(least_limit(root, controllers, group, wanted->v1),
-                         least_limit(root, wanted->name, group, wanted->v1));
+    for (char *at = field; (at = strchr(at, '\\')); at++) {
+        char digits[ESCAPE_DIGITS + 1] = {0};
+        if (strspn(at + 1, "01234567") < ESCAPE_DIGITS)
+            continue;
+        *at = (char)strtol(memcpy(digits, at + 1, ESCAPE_DIGITS), NULL, 8);
+        memmove(at + 1, at + 1 + ESCAPE_DIGITS, strlen(at + 1 + ESCAPE_DIGITS) + 1);
+    }
+    return field;
 }
 
-static size_t limit_of_process(const char *root, const controller *wanted) {
-    char memberships[MEMBERSHIP_BYTES];
-    read_text(root, "proc/self/cgroup", memberships, sizeof memberships);
+/* A line is "id parent device top mount-point options... - type source options". The top is the
+ * group that the mount shows; in a container, that is often the container's own. */
+static size_t limit_of_mount(search wanted, char *line) {
+    char *tail = strstr(line, " - ");
+    if (!tail)
+        return SIZE_MAX;
+    *tail = '\0';
+    tail += strlen(" - ");
 
-    size_t least = SIZE_MAX;
-    for (char *rest = memberships, *line; (line = strsep(&rest, "\n"));)
-        least = leat_min_size(least, limit_of_membership(root, line, wanted));
-    return least;
+    const char *type = take_field(&tail);
+    take_field(&tail);
+    if (strcmp(type, wanted.is_v2 ? "cgroup2" : "cgroup") != 0 ||
+        (!wanted.is_v2 && !lists(take_field(&tail), wanted.controller)))
+        return SIZE_MAX;
+
+    for (int i = 0; i < FIELDS_BEFORE_TOP; i++)
+        take_field(&line);
+    const char *way = find_way_down(take_field(&line), wanted.group);
+    return way ? least_on_way(&wanted, take_field(&line), way) : SIZE_MAX;
+}
+
+/* A line is "number:controllers:group", where version 2 lists no controllers. */
+static size_t limit_of_membership(search wanted, char *line) {
+    strsep(&line, ":");
+    const char *controllers = strsep(&line, ":");
+    if (!line || (*controllers && !lists(controllers, wanted.controller)))
+        return SIZE_MAX;
+
+    wanted.group = line;
+    wanted.is_v2 = !*controllers;
+    return least_of_lines(wanted, "mountinfo", limit_of_mount);
 }
 
 size_t leat_cgroup_cpu_quota(const char *root) {
-    return limit_of_process(root, &(controller){"cpu", quota_v1, quota_v2});
+    search wanted = {root, "cpu", .v1 = quota_v1, .v2 = quota_v2};
+    return least_of_lines(wanted, "cgroup", limit_of_membership);
 }
 
 size_t leat_cgroup_memory_limit(const char *root) {
-    return limit_of_process(root, &(controller){"memory", memory_v1, memory_v2});
+    search wanted = {root, "memory", .v1 = memory_v1, .v2 = memory_v2};
+    return least_of_lines(wanted, "cgroup", limit_of_membership);
 }

@@ -5,8 +5,7 @@
 #include <stddef.h>
 
 /* The least CPU quota of the process's group and its parents, in whole CPUs and at least 1; or
- * SIZE_MAX if there is none. `root` is the folder that holds /proc and /sys: "" for the real ones.
- */
+ * SIZE_MAX if there is none. `root` is put before every path: "" for the real ones. */
 size_t leat_cgroup_cpu_quota(const char *root);
 
 /* The same for memory, in bytes. */

@@ -23,6 +23,7 @@ static void assert_budget(size_t threads, size_t cpu_count, const char *root, si
 
 static void set_quota(const char *folder, const char *text) {
     folder_write(folder, "proc/self/cgroup", "0::/\n");
+    folder_write(folder, "proc/self/mountinfo", "2 1 0:3 / /sys/fs/cgroup rw - cgroup2 none rw\n");
     folder_write(folder, "sys/fs/cgroup/cpu.max", text);
 }
 

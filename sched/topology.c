@@ -66,12 +66,23 @@ static leat_status load(hwloc_topology_t hwloc, const char *description, leat_er
 /* ---- Describing ---- */
 
 /* Memory hangs beside the tree of CPUs. Of several kinds in one place, the first is the usual. */
-static hwloc_obj_t nearest_node(hwloc_obj_t object) {
+static hwloc_obj_t own_node(hwloc_obj_t object) {
     while (object && !object->memory_first_child)
         object = object->parent;
     while (object && object->type != HWLOC_OBJ_NUMANODE)
         object = object->memory_first_child;
     return object;
+}
+
+/* A CPU may have no node of its own: one without memory, or outside the cgroup's cpuset.mems, is
+ * not in the topology. The machine always has some. */
+static unsigned nearest_os_node(hwloc_obj_t object) {
+    hwloc_obj_t node = own_node(object);
+    if (node)
+        return node->os_index;
+    while (object->parent && hwloc_bitmap_iszero(object->nodeset))
+        object = object->parent;
+    return (unsigned)hwloc_bitmap_first(object->nodeset);
 }
 
 static unsigned domain_of(hwloc_obj_t object) {
@@ -81,12 +92,11 @@ static unsigned domain_of(hwloc_obj_t object) {
 static leat_hardware_thread describe_cpu(hwloc_topology_t hwloc, hwloc_obj_t unit) {
     hwloc_obj_t l3 = hwloc_get_ancestor_obj_by_type(hwloc, HWLOC_OBJ_L3CACHE, unit);
     hwloc_obj_t package = hwloc_get_ancestor_obj_by_type(hwloc, HWLOC_OBJ_PACKAGE, unit);
-    hwloc_obj_t node = nearest_node(unit);
     return (leat_hardware_thread){
         .os_index = unit->os_index,
-        .os_node = node ? node->os_index : 0,
+        .os_node = nearest_os_node(unit),
         .domains = {[LEAT_LEVEL_L3] = domain_of(l3),
-                    [LEAT_LEVEL_NODE] = domain_of(node),
+                    [LEAT_LEVEL_NODE] = domain_of(own_node(unit)),
                     [LEAT_LEVEL_PACKAGE] = domain_of(package)},
     };
 }

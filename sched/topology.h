@@ -18,7 +18,7 @@ typedef enum leat_level {
 /* A hardware thread. */
 typedef struct leat_hardware_thread {
     unsigned os_index;
-    unsigned os_node;                   /* the system's number for its NUMA node */
+    unsigned os_node;                   /* the system's number for the nearest usable NUMA node */
     unsigned domains[LEAT_LEVEL_COUNT]; /* equal for the CPUs that share one */
 } leat_hardware_thread;
 

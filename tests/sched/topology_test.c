@@ -4,6 +4,7 @@
 #include "tests/support/folder.h"
 #include "tests/support/test.h"
 
+#include <hwloc.h>
 #include <sched.h>
 
 static void assert_counts(const leat_machine *machine, size_t packages, size_t nodes, size_t cores,
@@ -68,6 +69,29 @@ static void an_uneven_machine_is_read_from_xml(void **state) {
     leat_topology_deinit(&topology);
 }
 
+/* As under cpuset.mems, which leaves the CPUs of the other nodes usable. */
+static void a_cpu_without_memory_takes_the_nearest_node(void **state) {
+    leat_phrase path = folder_path(*state, "two_nodes.xml");
+    hwloc_topology_t hwloc;
+    hwloc_bitmap_t nodes = hwloc_bitmap_alloc();
+    assert_int_equal(hwloc_bitmap_list_sscanf(nodes, "1,5"), 0);
+    assert_int_equal(hwloc_topology_init(&hwloc), 0);
+    assert_int_equal(hwloc_topology_set_synthetic(hwloc, "pack:3 numa:2 pu:1"), 0);
+    assert_int_equal(hwloc_topology_load(hwloc), 0);
+    assert_int_equal(hwloc_topology_restrict(hwloc, nodes, HWLOC_RESTRICT_FLAG_BYNODESET), 0);
+    assert_int_equal(hwloc_topology_export_xml(hwloc, path.chars, 0), 0);
+    hwloc_topology_destroy(hwloc);
+    hwloc_bitmap_free(nodes);
+
+    static const unsigned os_nodes[] = {1, 1, 1, 1, 5, 5};
+    leat_topology topology;
+    assert_ok(leat_topology_init(&topology, path.chars, &test_error));
+    assert_counts(&topology.machine, 3, 2, 6, 6);
+    for (unsigned i = 0; i < 6; i++)
+        assert_int_equal(topology.cpus[i].os_node, os_nodes[i]);
+    leat_topology_deinit(&topology);
+}
+
 static void assert_refused(const char *description, leat_status status, const char *words) {
     leat_topology topology;
     assert_fails(leat_topology_init(&topology, description, &test_error), status, words);
@@ -112,6 +136,7 @@ int main(void) {
         cmocka_unit_test(missing_levels_have_defaults),
         cmocka_unit_test(cpus_are_listed_by_node_however_they_are_numbered),
         folder_test(an_uneven_machine_is_read_from_xml),
+        folder_test(a_cpu_without_memory_takes_the_nearest_node),
         folder_test(bad_descriptions_are_refused),
         cmocka_unit_test(this_machine_is_cut_down_to_the_affinity_mask),
     };

@@ -14,7 +14,8 @@
 #include <unistd.h>
 
 enum {
-    MOST_NAMES_TRIED = 100
+    MOST_NAMES_TRIED = 100,
+    MOST_LINKS = 40 /* as many as Linux follows */
 };
 
 leat_status leat_draft_error(const leat_draft *draft, int errno_value, leat_error *error) {
@@ -24,6 +25,28 @@ leat_status leat_draft_error(const leat_draft *draft, int errno_value, leat_erro
     return leat_file_error(error, errno_value, "write", draft->name);
 }
 
+/* With its last slash; 0 for a bare name. */
+static size_t folder_length(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? (size_t)(slash + 1 - path) : 0;
+}
+
+/* As realpath cannot, since their end does not exist yet. 0, or an errno value. */
+static int follow_links(char path[PATH_MAX]) {
+    for (int count = 0; count <= MOST_LINKS; count++) {
+        char next[PATH_MAX];
+        ssize_t length = readlink(path, next, sizeof next);
+        if (length <= 0)
+            return 0;
+
+        size_t kept_length = next[0] == '/' ? 0 : folder_length(path);
+        if (kept_length + (size_t)length >= PATH_MAX)
+            return ENAMETOOLONG;
+        *(char *)mempcpy(path + kept_length, next, (size_t)length) = '\0';
+    }
+    return ELOOP;
+}
+
 leat_status leat_draft_aim(leat_draft *draft, const char *name, leat_error *error) {
     *draft = (leat_draft){.name = name};
     struct stat facts;
@@ -31,7 +54,8 @@ leat_status leat_draft_aim(leat_draft *draft, const char *name, leat_error *erro
         if (errno != ENOENT)
             return leat_draft_error(draft, errno, error);
         snprintf(draft->target, sizeof draft->target, "%s", draft->name);
-        return LEAT_OK;
+        int failure = follow_links(draft->target);
+        return failure ? leat_draft_error(draft, failure, error) : LEAT_OK;
     }
 
     if (!S_ISREG(facts.st_mode))
@@ -48,12 +72,10 @@ leat_status leat_draft_aim(leat_draft *draft, const char *name, leat_error *erro
 
 /* 0, or an errno value. Not mkstemp, which would hide a new file from all but its owner. */
 static int try_create(leat_draft *draft) {
-    const char *slash = strrchr(draft->target, '/');
-    int folder_length = slash ? (int)(slash + 1 - draft->target) : 0;
-
     char path[PATH_MAX];
-    int length = snprintf(path, sizeof path, "%.*s.leat-%x-%" PRIx64, folder_length, draft->target,
-                          (unsigned)getpid(), leat_now_ns());
+    int length =
+        snprintf(path, sizeof path, "%.*s.leat-%x-%" PRIx64, (int)folder_length(draft->target),
+                 draft->target, (unsigned)getpid(), leat_now_ns());
     if (length < 0 || (size_t)length >= sizeof path)
         return ENAMETOOLONG;
 
@@ -75,6 +97,18 @@ leat_status leat_draft_init(leat_draft *draft, const char *name, leat_error *err
     return failure ? leat_draft_error(draft, failure, error) : LEAT_OK;
 }
 
+/* A new name is on the disk only once its folder is. The rename cannot be taken back, and a folder
+ * may be unreadable or refuse a flush, so no failure is reported. */
+static void flush_folder_of(const char *path) {
+    char folder[PATH_MAX + 1];
+    snprintf(folder, sizeof folder, "%.*s.", (int)folder_length(path), path);
+    int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor < 0)
+        return;
+    TEMP_FAILURE_RETRY(fsync(descriptor));
+    close(descriptor);
+}
+
 leat_status leat_draft_commit(leat_draft *draft, leat_error *error) {
     int descriptor = open(draft->path, O_WRONLY | O_CLOEXEC);
     if (descriptor < 0)
@@ -84,13 +118,14 @@ leat_status leat_draft_commit(leat_draft *draft, leat_error *error) {
     if (draft->replaces)
         (void)fchmod(descriptor, draft->permissions);
 
-    int failure = fsync(descriptor) == 0 ? 0 : errno;
+    int failure = TEMP_FAILURE_RETRY(fsync(descriptor)) == 0 ? 0 : errno;
     close(descriptor);
     if (failure)
         return leat_draft_error(draft, failure, error);
     if (rename(draft->path, draft->target) != 0)
         return leat_draft_error(draft, errno, error);
 
+    flush_folder_of(draft->target);
     draft->path[0] = '\0';
     return LEAT_OK;
 }

@@ -23,7 +23,7 @@ leat_status leat_draft_init(leat_draft *draft, const char *name, leat_error *err
 /* The same for a caller who will make the file, and set `path`. */
 leat_status leat_draft_aim(leat_draft *draft, const char *name, leat_error *error);
 
-/* Flushes the file to the disk and gives it its name. */
+/* Flushes the file to the disk, gives it its name, and flushes that. */
 leat_status leat_draft_commit(leat_draft *draft, leat_error *error);
 
 /* Removes the file, unless it was committed. */

@@ -3,9 +3,22 @@
 #include "tests/support/folder.h"
 #include "tests/support/test.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+static bool interrupts_a_flush;
+static struct stat last_flushed;
+
+/* In place of the C library's. */
+int fsync(int fd) {
+    if (!interrupts_a_flush)
+        return fstat(fd, &last_flushed);
+    interrupts_a_flush = false;
+    errno = EINTR;
+    return -1;
+}
 
 static void assert_holds(const char *name, const char *text) {
     char found[16] = {0};
@@ -63,6 +76,29 @@ static void a_link_survives(void **state) {
     assert_holds("target", "new");
 }
 
+static void so_do_links_to_a_file_that_is_yet_to_be(void **state) {
+    (void)state;
+    assert_int_equal(mkdir("folder", ACCESSPERMS), 0);
+    assert_int_equal(symlink("folder/inner", "link"), 0);
+    assert_int_equal(symlink("target", "folder/inner"), 0);
+    write_draft("link", "new", true);
+    assert_true(S_ISLNK(mode_of("link")));
+    assert_holds("folder/target", "new");
+}
+
+static void a_commit_ends_by_flushing_the_folder(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {{"out", "."}, {"folder/out", "folder"}};
+    assert_int_equal(mkdir("folder", ACCESSPERMS), 0);
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        struct stat folder;
+        interrupts_a_flush = true;
+        write_draft(cases[i][0], "new", true);
+        assert_int_equal(stat(cases[i][1], &folder), 0);
+        assert_int_equal(last_flushed.st_ino, folder.st_ino);
+    }
+}
+
 static void refuses_what_is_no_place_for_a_file(void **state) {
     (void)state;
     leat_draft draft;
@@ -81,6 +117,8 @@ int main(void) {
         folder_test(only_a_commit_changes_anything),
         folder_test(permissions_come_from_the_umask_or_the_old_file),
         folder_test(a_link_survives),
+        folder_test(so_do_links_to_a_file_that_is_yet_to_be),
+        folder_test(a_commit_ends_by_flushing_the_folder),
         folder_test(refuses_what_is_no_place_for_a_file),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -28,7 +28,7 @@ bool leat_staging_has_checkpoint(const leat_staging *staging) {
 /* It must be gone from the disk before the spools that it speaks of are overwritten. */
 void leat_staging_drop_checkpoint(const leat_staging *staging) {
     if (staging->folder[0] && unlinkat(staging->lock, LEAT_CHECKPOINT_NAME, 0) == 0)
-        fsync(staging->lock);
+        TEMP_FAILURE_RETRY(fsync(staging->lock));
 }
 
 /* ---- Holding the folder ---- */
@@ -83,6 +83,7 @@ void leat_staging_close(leat_staging *staging) {
         return;
     if (!leat_staging_has_checkpoint(staging))
         remove_folder(staging);
+    flock(staging->lock, LOCK_UN); /* or the child of a fork would keep it */
     close(staging->lock);
 }
 
@@ -121,7 +122,7 @@ leat_status leat_staging_create(const leat_staging *staging, const char *name, l
 leat_status leat_staging_flush(const leat_staging *staging, leat_error *error) {
     for (const leat_spool *spool = staging->spools; spool < staging->spools + staging->spool_count;
          spool++)
-        if (spool->length > 0 && fdatasync(spool->file->descriptor) != 0)
+        if (spool->length > 0 && TEMP_FAILURE_RETRY(fdatasync(spool->file->descriptor)) != 0)
             return leat_file_error(error, errno, "write", spool->file->path);
     return LEAT_OK;
 }
@@ -132,8 +133,7 @@ leat_status leat_staging_publish(leat_draft *draft, const char *path, leat_error
 }
 
 /* The disk is set to work on each whole stretch at once, so that a flush has little left to wait
- * for.
- */
+ * for. */
 leat_status leat_spool_write(leat_spool *spool, size_t offset, const void *bytes, size_t size_bytes,
                              leat_error *error) {
     const size_t stretch_bytes = LEAT_WRITE_BEHIND_BYTES;

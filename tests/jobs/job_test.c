@@ -1,3 +1,4 @@
+#include "jobs/out/staging.h"
 #include "tests/jobs/negation.h"
 #include "tests/support/faults.h"
 #include "tests/support/folder.h"
@@ -72,6 +73,20 @@ static void keeps_going_past_a_bad_record(void **state) {
     leat_model_destroy(model);
 }
 
+/* A copy of the descriptor is what the child of a fork has. */
+static void a_child_does_not_keep_the_output_locked(void **state) {
+    (void)state;
+    leat_staging staging;
+    assert_ok(leat_staging_open(&staging, "out.npy", 1, &test_error));
+    folder_write(staging.folder, LEAT_CHECKPOINT_NAME, "{}");
+    int inherited = dup(staging.lock);
+    leat_staging_close(&staging);
+
+    assert_ok(leat_staging_open(&staging, "out.npy", 1, &test_error));
+    leat_staging_close(&staging);
+    assert_int_equal(close(inherited), 0);
+}
+
 typedef struct attempt {
     leat_model *model;
     leat_job_options options;
@@ -140,6 +155,7 @@ int main(void) {
         folder_test(runs_from_file_to_file),
         folder_test(respects_the_sizes_of_its_structs),
         folder_test(keeps_going_past_a_bad_record),
+        folder_test(a_child_does_not_keep_the_output_locked),
         folder_test(any_allocation_may_fail_with_tensors),
         folder_test(any_allocation_may_fail_with_text),
     };

@@ -9,7 +9,7 @@
 
 #define LEAT_MEMBER_SUFFIX ".npy"
 
-/* `usual` is the status for all but running out of memory. */
+/* `usual` is the status where the cause suggests no other. */
 leat_status leat_archive_failure(zip_error_t *cause, leat_status usual, leat_error *error);
 leat_status leat_archive_open(const char *path, int flags, leat_status usual, zip_t **archive,
                               leat_error *error);

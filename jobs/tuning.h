@@ -52,7 +52,8 @@ enum {
 
     /* Stated limits. */
     LEAT_MOST_RECORD_BYTES = 256 << 20, /* of a text record */
-    LEAT_MOST_EXPANSION = 2000, /* of an array over its archive; deflate cannot pass 1,032 */
+    LEAT_MOST_EXPANSION = 2000,      /* of an array over its archive; deflate cannot pass 1,032 */
+    LEAT_MOST_ZSTD_WINDOW_BITS = 27, /* as in the zstd command */
     LEAT_DEFAULT_MAX_FAILURES = 1000,
 };
 

@@ -4,6 +4,7 @@
 #include "jobs/in/hooks.h"
 #include "jobs/tuning.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
@@ -12,6 +13,7 @@
 #include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #define CONVERTER_FAILURE "its converter has failed"
 
@@ -69,6 +71,12 @@ static leat_status read_raw(leat_inflow *inflow, leat_text *text, leat_error *er
 
 static leat_status step_gzip(leat_inflow *inflow, ZSTD_inBuffer *in, ZSTD_outBuffer *out,
                              leat_error *error) {
+    /* Writers of whole blocks put zeros after a member. */
+    while (!inflow->is_in_frame && in->pos < in->size && ((const char *)in->src)[in->pos] == 0)
+        in->pos++;
+    if (!inflow->is_in_frame && in->pos == in->size)
+        return LEAT_OK;
+
     z_stream *stream = inflow->decompressor;
     stream->next_in = (Bytef *)in->src + in->pos;
     stream->avail_in = (uInt)(in->size - in->pos);
@@ -94,6 +102,13 @@ static leat_status step_zstd(leat_inflow *inflow, ZSTD_inBuffer *in, ZSTD_outBuf
                              leat_error *error) {
     size_t result = ZSTD_decompressStream(inflow->decompressor, out, in);
     inflow->is_in_frame = result != 0;
+    if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
+        return leat_out_of_memory(error);
+    if (ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge)
+        return LEAT_FAIL(error, LEAT_UNSUPPORTED,
+                         "its zstd window is past the limit of %d MiB; unpack it with `zstd -d "
+                         "--long=31`",
+                         1 << LEAT_MOST_ZSTD_WINDOW_BITS >> 20);
     if (ZSTD_isError(result))
         return LEAT_FAIL(error, LEAT_MALFORMED, "its zstd data cannot be read: %s",
                          ZSTD_getErrorName(result));
@@ -236,6 +251,15 @@ static leat_status check_is_plain(const leat_inflow *inflow, leat_error *error) 
                      named == LEAT_GZIP ? "gzip" : "zstd");
 }
 
+/* With a frame of data, or any of the 16 kinds that are to be skipped. */
+static bool starts_as_zstd(const leat_inflow *inflow) {
+    uint32_t magic = 0;
+    if (inflow->raw.length >= sizeof magic)
+        memcpy(&magic, inflow->raw.chars, sizeof magic);
+    return le32toh(magic) == ZSTD_MAGICNUMBER ||
+           (le32toh(magic) & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START;
+}
+
 static leat_status choose_decompressor(leat_inflow *inflow, leat_error *error) {
     if (starts_with(inflow, "\x1f\x8b")) {
         inflow->compression = LEAT_GZIP;
@@ -243,10 +267,14 @@ static leat_status choose_decompressor(leat_inflow *inflow, leat_error *error) {
         return stream && inflateInit2(stream, GZIP_WINDOW_BITS) == Z_OK ? LEAT_OK
                                                                         : leat_out_of_memory(error);
     }
-    if (starts_with(inflow, "\x28\xb5\x2f\xfd") || starts_with(inflow, "\x50\x2a\x4d\x18")) {
+    if (starts_as_zstd(inflow)) {
         inflow->compression = LEAT_ZSTD;
         inflow->decompressor = ZSTD_createDStream();
-        return inflow->decompressor ? LEAT_OK : leat_out_of_memory(error);
+        if (!inflow->decompressor)
+            return leat_out_of_memory(error);
+        ZSTD_DCtx_setParameter(inflow->decompressor, ZSTD_d_windowLogMax,
+                               LEAT_MOST_ZSTD_WINDOW_BITS);
+        return LEAT_OK;
     }
     return check_is_plain(inflow, error);
 }

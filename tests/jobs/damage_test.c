@@ -8,6 +8,7 @@
 #include <leat/job.h>
 
 #include <limits.h>
+#include <string.h>
 #include <unistd.h>
 
 enum {
@@ -109,6 +110,29 @@ static void no_flipped_bit_of_an_archive_gives_other_numbers(void **state) {
     leat_model_destroy(model);
 }
 
+static void an_archive_of_an_unknown_kind_is_not_called_damaged(void **state) {
+    (void)state;
+    enum {
+        FLAGS_OFFSET = 8,
+        METHOD_OFFSET = 10,
+        IS_ENCRYPTED = 1,
+        SHRINKING = 1
+    };
+    leat_model *model = negation_load();
+    uint8_t bytes[FILE_CAPACITY];
+    size_t size_bytes = write_sample(model, "a.npz", bytes);
+    uint8_t *entry = memmem(bytes, size_bytes, "PK\1\2", 4);
+
+    entry[METHOD_OFFSET] = SHRINKING;
+    assert_fails(read_damaged(read_whole, model, "a.npz", bytes, size_bytes), LEAT_UNSUPPORTED,
+                 "method");
+    entry[METHOD_OFFSET] = 0;
+    entry[FLAGS_OFFSET] |= IS_ENCRYPTED;
+    assert_fails(read_damaged(read_whole, model, "a.npz", bytes, size_bytes), LEAT_UNSUPPORTED,
+                 "password");
+    leat_model_destroy(model);
+}
+
 typedef struct attempt {
     leat_model *model;
     leat_phrase input;
@@ -137,6 +161,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         folder_test(every_truncation_is_refused),
         folder_test(no_flipped_bit_of_an_archive_gives_other_numbers),
+        folder_test(an_archive_of_an_unknown_kind_is_not_called_damaged),
         folder_test(any_allocation_may_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,6 +2,7 @@
 
 import json
 import select
+import struct
 import subprocess
 from pathlib import Path
 
@@ -233,3 +234,34 @@ def test_compressed_files_joined_or_damaged(command, refused, suffix):
     for place in (len(whole) // 2, len(whole) - 3):
         path.write_bytes(whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :])
         refused(f"run copy.onnx {path} -o y.npy --keep-going", str(path))
+
+
+def test_zeros_after_a_gzip_member_are_padding(command):
+    path = Path("in.jsonl.gz")
+    write_matrix(path, MANY[:5])
+    path.write_bytes(path.read_bytes() + bytes(3) + path.read_bytes() + bytes(300_000))
+    assert len(read_text(path).splitlines()) == 10
+    command("run", "copy.onnx", path, "-o", "y.npy")
+    assert_same(np.load("y.npy"), np.tile(MANY[:5], (2, 1)))
+
+
+@pytest.mark.parametrize("magic", [0x184D2A50, 0x184D2A5F])
+def test_a_skippable_zstd_frame_may_come_first(command, magic):
+    path = Path("in.jsonl.zst")
+    write_matrix(path, MANY[:5])
+    path.write_bytes(struct.pack("<II", magic, 4) + b"note" + path.read_bytes())
+    command("run", "copy.onnx", path, "-o", "y.npy")
+    assert_same(np.load("y.npy"), MANY[:5])
+
+
+def test_the_limit_on_a_zstd_window(command, refused):
+    def save(window_bits):
+        line = b"[1, 2, 3]\n"
+        last_raw_block = (len(line) << 3 | 1).to_bytes(3, "little") + line
+        header = b"\x28\xb5\x2f\xfd" + bytes([0, window_bits - 10 << 3])
+        Path("in.jsonl.zst").write_bytes(header + last_raw_block)
+
+    save(27)
+    assert command("run", "copy.onnx", "in.jsonl.zst", "-o", "-").stdout == '{"y":[1.0,2.0,3.0]}\n'
+    save(28)
+    refused("run copy.onnx in.jsonl.zst -o y.npy", "limit of 128 MiB", "--long=31")

@@ -1,5 +1,6 @@
 #include "jobs/mapper.h"
 
+#include "graph/plan/plan.h"
 #include "graph/ports.h"
 #include "graph/run/blame.h"
 #include "graph/run/part.h"
@@ -105,6 +106,36 @@ bool leat_mapper_forecast(const leat_mapper *mapper, const leat_array *inputs,
     leat_shared_release(binding);
     leat_shared_release(runner);
     return forecast->slice_count > 0;
+}
+
+leat_status leat_mapper_check_bytes(const leat_mapper *mapper, size_t size_bytes,
+                                    leat_error *error) {
+    if (!mapper->runner || size_bytes <= leat_program_room(mapper->runner->program))
+        return LEAT_OK;
+    return leat_refuse_for_budget(mapper->runner->program, size_bytes, error);
+}
+
+/* With its inputs and outputs, and on one worker, which takes least. */
+static leat_status measure_whole(const leat_program *program, leat_binding *binding,
+                                 size_t *size_bytes, leat_error *error) {
+    LEAT_TRY(leat_plan_measure(program, binding, false, size_bytes, error));
+    *size_bytes = leat_saturating_add(*size_bytes, binding->scratch_bytes);
+    for (size_t i = 0; i < program->input_count; i++)
+        *size_bytes = leat_saturating_add(*size_bytes, leat_array_bytes(&binding->arrays[i]));
+    for (size_t i = 0; i < program->output_count; i++)
+        *size_bytes = leat_saturating_add(*size_bytes,
+                                          leat_array_bytes(&binding->arrays[program->outputs[i]]));
+    return LEAT_OK;
+}
+
+leat_status leat_mapper_check_whole(const leat_mapper *mapper, const leat_array *inputs,
+                                    leat_error *error) {
+    leat_binding *binding;
+    size_t size_bytes;
+    LEAT_TRY(leat_bind(mapper->runner->program, inputs, &binding, error));
+    leat_status status = measure_whole(mapper->runner->program, binding, &size_bytes, error);
+    leat_shared_release(binding);
+    return status == LEAT_OK ? leat_mapper_check_bytes(mapper, size_bytes, error) : status;
 }
 
 size_t leat_mapper_waiting_room(const leat_mapper *mapper) {

@@ -52,6 +52,14 @@ typedef struct leat_forecast {
 bool leat_mapper_forecast(const leat_mapper *mapper, const leat_array *inputs,
                           leat_forecast *forecast, leat_array *outputs);
 
+/* These refuse what the budget has no room for, so that it need not be read: that many bytes, or a
+ * batch of these shapes that is to run as one. Until the mapper is settled, the first refuses
+ * nothing and the second may not be called. */
+leat_status leat_mapper_check_bytes(const leat_mapper *mapper, size_t size_bytes,
+                                    leat_error *error);
+leat_status leat_mapper_check_whole(const leat_mapper *mapper, const leat_array *inputs,
+                                    leat_error *error);
+
 /* The bytes that records in flight may take. */
 size_t leat_mapper_waiting_room(const leat_mapper *mapper);
 

@@ -45,6 +45,7 @@ void leat_feed_close(leat_feed *feed) {
 leat_status leat_feed_share(leat_feed *feed, size_t input, leat_error *error) {
     leat_array *array = &feed->mapper->shared[input];
     LEAT_TRY(leat_tracks_shape(&feed->tracks, input, LEAT_NO_AXIS, array, error));
+    LEAT_TRY(leat_mapper_check_bytes(feed->mapper, leat_array_bytes(array), error));
     array->data = leat_region_alloc(&feed->region, array->count, leat_dtype_size(array->dtype));
     return array->data ? leat_tracks_read(&feed->tracks, input, LEAT_NO_AXIS, array, error)
                        : leat_out_of_memory(error);

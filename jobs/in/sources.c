@@ -194,11 +194,18 @@ static leat_status add_folder(collector *state, const char *path) {
     return status;
 }
 
+/* Left to itself, glob passes over a folder that it cannot read, and so over its records. */
+static int stops_glob(const char *folder, int errno_value) {
+    (void)folder;
+    return errno_value != ENOENT && errno_value != ENOTDIR;
+}
+
 static leat_status add_matches(collector *state, const char *pattern) {
     glob_t matches = {0};
-    leat_status status = glob(pattern, GLOB_NOSORT, NULL, &matches) == GLOB_NOSPACE
-                             ? leat_out_of_memory(state->error)
-                             : LEAT_OK;
+    int result = glob(pattern, GLOB_NOSORT, stops_glob, &matches);
+    leat_status status = result == GLOB_NOSPACE ? leat_out_of_memory(state->error) : LEAT_OK;
+    if (result == GLOB_ABORTED)
+        status = leat_file_error(state->error, errno, "read a folder of", pattern);
     for (size_t i = 0; status == LEAT_OK && i < matches.gl_pathc; i++)
         status = add_file(state, matches.gl_pathv[i], true);
     globfree(&matches);

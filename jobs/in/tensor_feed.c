@@ -50,7 +50,6 @@ static leat_status read_whole(leat_feed *feed, leat_chunk *chunk, leat_error *er
     leat_array *shapes = feed->state;
     for (size_t i = 0; i < feed->tracks.count; i++) {
         int axis = program_of(feed)->batch_axes[i];
-        LEAT_TRY(leat_tracks_shape(&feed->tracks, i, axis, &shapes[i], error));
         shapes[i].data =
             leat_text_extend(&chunk->stored.columns[i].bytes, leat_array_bytes(&shapes[i]));
         LEAT_TRY(shapes[i].data ? leat_tracks_read(&feed->tracks, i, axis, &shapes[i], error)
@@ -223,6 +222,16 @@ static leat_status open_streamed(leat_feed *feed, leat_error *error) {
     return leat_ports_check_inputs(feed->mapper->model, sample, error);
 }
 
+/* Leaves the batch's shapes in `shapes`, for read_whole. */
+static leat_status open_whole(leat_feed *feed, leat_array *shapes, leat_error *error) {
+    feed->mode = LEAT_FEED_WHOLE;
+    feed->end = 1;
+    for (size_t i = 0; i < feed->tracks.count; i++)
+        LEAT_TRY(leat_tracks_shape(&feed->tracks, i, program_of(feed)->batch_axes[i], &shapes[i],
+                                   error));
+    return leat_mapper_check_whole(feed->mapper, shapes, error);
+}
+
 /* Leaves the first shards' shapes in `shapes`, with the batch as long as all shards together. */
 static leat_status check_batch(leat_feed *feed, leat_array *shapes, leat_error *error) {
     for (size_t i = 0; i < feed->tracks.count; i++)
@@ -278,8 +287,5 @@ leat_status leat_tensor_feed_open(leat_feed *feed, leat_error *error) {
     size_t count = leat_count_records(program_of(feed), shapes);
     if (feed->mapper->has_mask || (count > 0 && !works_only_whole(feed, shapes, count)))
         return open_streamed(feed, error);
-
-    feed->mode = LEAT_FEED_WHOLE;
-    feed->end = 1;
-    return LEAT_OK;
+    return open_whole(feed, shapes, error);
 }

@@ -1,5 +1,6 @@
 """Tensor files that are read and written a few records at a time."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -90,6 +91,13 @@ def test_shards_of_any_format_and_type(command):
         assert_same(np.load("y.npy"), np.tile(X, (2, 1)))
 
 
+def test_a_glob_does_not_pass_over_a_folder_that_cannot_be_read(refused):
+    save_copier(x=(X.dtype, ["batch", 4]))
+    Path("loop").symlink_to("loop")
+    refused("run copy.onnx loop/*.npy -o y.npy", '"loop/*.npy"', "symbolic links")
+    refused("run copy.onnx absent/*.npy -o y.npy", "no file matches")
+
+
 def test_an_input_without_a_batch_axis_is_shared(command, refused):
     save_model([node("Mul", "x w", "y")], {"x": X, "w": X[0]}, "batch")
     np.savez("a.npz", x=X[:999], w=X[0])
@@ -135,6 +143,32 @@ def test_a_batch_whose_records_mix_runs_as_one(command):
 
     command("run", "model.onnx", "a.npy", "-o", "y.npy", "--records")
     assert_same(np.load("y.npy"), np.ones_like(X[:1000]))
+
+
+@pytest.mark.parametrize("is_shared", [False, True], ids=["whole batch", "shared input"])
+def test_what_the_budget_cannot_hold_is_not_read(refused, is_shared):
+    """Reading would meet a value that float32 cannot hold."""
+    large = np.full((50_000, 4), 1e300)
+    if is_shared:
+        shapes = {"x": ["batch", 4], "w": list(large.shape)}
+        save_model([node("Gemm", "x w", "y", transB=1)], {"x": X, "w": X}, shapes)
+    else:
+        save_model([node("ReduceMax", "x", "y", keepdims=0)], {"x": X}, "batch")
+    np.savez("in.npz", x=X[:2] if is_shared else large, w=large)
+    refused("run model.onnx in.npz -o y.npy --memory 500K", "the memory budget is 512000 bytes")
+    refused("run model.onnx in.npz -o y.npy --memory 4M", "1e+300")
+
+
+def test_a_whole_batch_runs_in_the_bytes_that_its_refusal_names(command):
+    nodes = [node("Softmax", "x", "s", axis=0), node("CumSum", "s axis", "y")]
+    save_model(nodes, {"x": X}, "batch", {"axis": np.array(0)})
+    np.save("x.npy", X)
+    line = ["run", "model.onnx", "x.npy", "-o", "y.npy", "--threads=3", "--memory"]
+    needed = int(re.search(r"need (\d+)", command(*line, "10K", status=1).stderr)[1])
+    assert needed >= 2 * X.nbytes
+    command(*line, needed - 1, status=1)
+    command(*line, needed)
+    assert_close(np.load("y.npy"), np.cumsum(np.exp(X) / np.exp(X).sum(axis=0), axis=0))
 
 
 def test_a_result_of_the_whole_batch_is_one_line(command):

@@ -1,4 +1,5 @@
-/* Inputs that are read into memory whole. */
+/* Tensor files read into a bundle, for a caller that runs the model itself. No job comes this way.
+ */
 #include "jobs/in/tracks.h"
 
 #include "base/error.h"

@@ -98,12 +98,13 @@ def _checked_strings(what: str, items: list[Any]) -> list[str]:
     )
 
 
-class _Loan:
-    """A DLPack capsule's tensor, as NumPy's array interface. An array over it keeps it alive."""
+class Loan:
+    """A tensor lent by DLPack, as NumPy's array interface. An array over it keeps it alive."""
 
-    def __init__(self, capsule: object) -> None:
-        address, kind, item_bytes, shape, strides = leat._native.describe_dlpack(capsule)
-        self.capsule = capsule
+    def __init__(self, value: Any) -> None:
+        self.capsule = _export(value)
+        layout = leat._native.describe_dlpack(self.capsule)
+        address, kind, item_bytes, shape, strides, self.is_copy = layout
         self.is_bfloat16 = kind == "E"
         self.__array_interface__ = {
             "version": 3,
@@ -119,7 +120,7 @@ def _from_dlpack(what: str, value: Any) -> Any:
     if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack__"):
         return value
     try:
-        loan = _Loan(_export(value))
+        loan = Loan(value)
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
         if hasattr(value, "__array__"):  # Arrow lends no strings, for one, but converts them
             return value

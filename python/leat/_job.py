@@ -1,5 +1,6 @@
 """Jobs from files to a file. Each runs on a thread of its own, so that its caller sees signals."""
 
+import atexit
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -122,15 +123,21 @@ class Job(NamedTuple):
             finally:
                 has_ended.set()
 
+        def stop() -> None:
+            _native.cancel(token)
+            if thread.is_alive():
+                thread.join()
+
+        # Python does not wait for a daemon's job, and ends any worker that asks for the GIL later.
         thread = threading.Thread(target=work, name="leat job")
+        atexit.register(stop)
         try:
             thread.start()
             while not has_ended.wait(_SIGNAL_CHECK_SECONDS):
                 pass
         finally:
-            _native.cancel(token)
-            if thread.is_alive():
-                thread.join()
+            stop()
+            atexit.unregister(stop)
 
         outcome = outcomes.pop()
         if isinstance(outcome, Exception):

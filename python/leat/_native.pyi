@@ -24,7 +24,7 @@ _Lists: TypeAlias = tuple[tuple[bytes, ...], ...]
 
 # Address; NumPy's letter for the kind, or "E" for bfloat16; an element's bytes; shape; strides in
 # elements.
-_Layout: TypeAlias = tuple[int, str, int, tuple[int, ...], tuple[int, ...] | None]
+_Layout: TypeAlias = tuple[int, str, int, tuple[int, ...], tuple[int, ...] | None, bool]
 
 # A name, an index, or the current one.
 _Device: TypeAlias = bytes | int | None

@@ -15,8 +15,8 @@ from leat._errors import ArgumentTypeError, InvalidArgumentError
 
 Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
-# In the order of leat_pooling.
-_PRECISIONS = ("f32", "bf16", "int8")  # as leat_precision numbers them
+# In the orders of leat_precision and leat_pooling.
+_PRECISIONS = ("f32", "bf16", "int8")
 _POOLINGS = (None, "mean", "first")
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leat import _native
+from leat._arrays import Loan
 from leat._devices import flat_bytes
 from leat._errors import ArgumentTypeError, InvalidArgumentError
 
@@ -17,7 +18,8 @@ def _in_place(value: Any) -> NDArray[Any]:
     array = value if isinstance(value, np.ndarray) else None
     with contextlib.suppress(TypeError, ValueError, BufferError, RuntimeError):
         if array is None and hasattr(value, "__dlpack__"):
-            array = np.from_dlpack(value)
+            loan = Loan(value)
+            array = None if loan.is_copy else np.asarray(loan)
         elif array is None:
             array = np.asarray(memoryview(value))
     if array is None or array.dtype.hasobject:

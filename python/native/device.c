@@ -36,14 +36,25 @@ static PyObject *find_device(PyObject *Py_UNUSED(module), PyObject *given) {
 
 static PyObject *device_count(PyObject *Py_UNUSED(module), PyObject *given) {
     const char *backend;
-    return leat_py_optional_string(given, &backend) ? PyLong_FromSize_t(leat_device_count(backend))
-                                                    : NULL;
+    if (!leat_py_optional_string(given, &backend))
+        return NULL;
+
+    PyThreadState *thread = PyEval_SaveThread();
+    size_t count = leat_device_count(backend);
+    PyEval_RestoreThread(thread);
+    return PyLong_FromSize_t(count);
 }
 
 static PyObject *act_on(PyObject *given, leat_status (*action)(leat_device *, leat_error *)) {
     leat_device *device;
+    if (!to_device(given, &device))
+        return NULL;
+
     leat_error error;
-    return to_device(given, &device) ? none_unless(action(device, &error), &error) : NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    leat_status status = action(device, &error);
+    PyEval_RestoreThread(thread);
+    return none_unless(status, &error);
 }
 
 static PyObject *set_device(PyObject *Py_UNUSED(module), PyObject *given) {
@@ -90,8 +101,11 @@ static PyObject *allocate(PyObject *Py_UNUSED(module), PyObject *arguments) {
 
     leat_tensor *tensor;
     leat_error error;
-    if (leat_tensor_create_on(device, LEAT_UINT8, 1, (int64_t[]){size_bytes}, &tensor, &error) !=
-        LEAT_OK)
+    PyThreadState *thread = PyEval_SaveThread();
+    leat_status status =
+        leat_tensor_create_on(device, LEAT_UINT8, 1, (int64_t[]){size_bytes}, &tensor, &error);
+    PyEval_RestoreThread(thread);
+    if (status != LEAT_OK)
         return leat_py_raise(&error);
 
     PyObject *capsule = PyCapsule_New(tensor, tensor_capsule, release_tensor);
@@ -144,7 +158,10 @@ static leat_tensor *borrow_bytes(PyObject *array) {
 }
 
 static void destroy_pin(PyObject *capsule) {
-    leat_pin_destroy(PyCapsule_GetPointer(capsule, pin_capsule));
+    leat_pin *held = PyCapsule_GetPointer(capsule, pin_capsule);
+    PyThreadState *thread = PyEval_SaveThread();
+    leat_pin_destroy(held);
+    PyEval_RestoreThread(thread);
     Py_XDECREF(PyCapsule_GetContext(capsule));
 }
 

@@ -7,13 +7,16 @@
 
 #include <limits.h>
 
-static void *refuse(leat_error *error, const char *problem, int number) {
-    leat_error_set(error, LEAT_UNSUPPORTED, "%s %d", problem, number);
-    return leat_py_raise(error);
-}
+enum {
+    BFLOAT16_BITS = 16
+};
+
+#define REFUSE(error, ...)                                                                         \
+    (leat_error_set(error, LEAT_UNSUPPORTED, __VA_ARGS__), leat_py_raise(error))
 
 /* NULL with an exception set. */
-static const dlpack_tensor *open_capsule(PyObject *capsule) {
+static const dlpack_tensor *open_capsule(PyObject *capsule, bool *is_copy) {
+    *is_copy = false;
     if (!PyCapsule_IsValid(capsule, "dltensor_versioned")) {
         const dlpack_legacy *legacy = PyCapsule_GetPointer(capsule, "dltensor");
         return legacy ? &legacy->tensor : NULL;
@@ -21,8 +24,11 @@ static const dlpack_tensor *open_capsule(PyObject *capsule) {
 
     leat_error error;
     const dlpack_versioned *versioned = PyCapsule_GetPointer(capsule, "dltensor_versioned");
-    if (versioned->major_version != DLPACK_MAJOR_VERSION)
-        return refuse(&error, "it is of DLPack version", (int)versioned->major_version);
+    if (versioned->major_version != DLPACK_MAJOR_VERSION) {
+        (void)REFUSE(&error, "it is of DLPack version %d", (int)versioned->major_version);
+        return NULL;
+    }
+    *is_copy = versioned->flags & DLPACK_IS_COPIED;
     return &versioned->tensor;
 }
 
@@ -35,7 +41,16 @@ static char kind_letter(const dlpack_tensor *tensor) {
                                                 [DLPACK_BOOL] = 'b'};
     if (tensor->type_lanes != 1 || tensor->type_bits % CHAR_BIT != 0)
         return 0;
+    if (tensor->type_code == DLPACK_BFLOAT && tensor->type_bits != BFLOAT16_BITS)
+        return 0;
     return letters[tensor->type_code];
+}
+
+static bool has_elements(const dlpack_tensor *tensor) {
+    for (int axis = 0; axis < tensor->rank; axis++)
+        if (tensor->shape[axis] == 0)
+            return false;
+    return true;
 }
 
 static PyObject *number(const void *numbers, size_t index) {
@@ -43,21 +58,26 @@ static PyObject *number(const void *numbers, size_t index) {
 }
 
 PyObject *leat_py_describe_dlpack(PyObject *Py_UNUSED(module), PyObject *capsule) {
-    const dlpack_tensor *tensor = open_capsule(capsule);
+    bool is_copy;
+    const dlpack_tensor *tensor = open_capsule(capsule, &is_copy);
     if (!tensor)
         return NULL;
 
     leat_error error;
     int device = tensor->device_type;
     if (device != DLPACK_CPU && device != DLPACK_CUDA_HOST && device != DLPACK_ROCM_HOST)
-        return refuse(&error, "it is not in host memory, but on DLPack's device type", device);
+        return REFUSE(&error, "it is not in host memory, but on DLPack's device type %d", device);
     if (!kind_letter(tensor))
-        return refuse(&error, "its elements have DLPack's type code", tensor->type_code);
+        return REFUSE(&error, "its elements have DLPack's type code %d, bits %d and lanes %d",
+                      tensor->type_code, tensor->type_bits, tensor->type_lanes);
+    if (!tensor->data && has_elements(tensor))
+        return REFUSE(&error, "it has elements, but no memory");
 
     size_t rank = (size_t)tensor->rank;
     return Py_BuildValue(
-        "KCiNN", (unsigned long long)(uintptr_t)tensor->data + tensor->offset_bytes,
+        "KCiNNN", (unsigned long long)(uintptr_t)tensor->data + tensor->offset_bytes,
         kind_letter(tensor), tensor->type_bits / CHAR_BIT,
         leat_py_tuple(rank, number, tensor->shape),
-        tensor->strides ? leat_py_tuple(rank, number, tensor->strides) : Py_NewRef(Py_None));
+        tensor->strides ? leat_py_tuple(rank, number, tensor->strides) : Py_NewRef(Py_None),
+        PyBool_FromLong(is_copy));
 }

@@ -23,6 +23,10 @@ enum {
     DLPACK_BOOL = 6,
 };
 
+enum {
+    DLPACK_IS_COPIED = 2 /* a flag: the memory is not the producer's own tensor's */
+};
+
 typedef struct dlpack_tensor {
     void *data;
     int32_t device_type;

@@ -22,20 +22,14 @@ static leat_status take_exception(leat_error *error) {
 
 /* ---- The encoder ---- */
 
-static PyObject *tuple_of(const char *const *texts, size_t count) {
-    PyObject *tuple = PyTuple_New((Py_ssize_t)count);
-    for (size_t i = 0; tuple && i < count; i++) {
-        PyObject *text = leat_py_string(texts[i]);
-        if (!text || PyTuple_SetItem(tuple, (Py_ssize_t)i, text) != 0)
-            Py_CLEAR(tuple);
-    }
-    return tuple;
+static PyObject *text_at(const void *texts, size_t index) {
+    return leat_py_string(((const char *const *)texts)[index]);
 }
 
 static PyObject *list_of(const char *const *texts, size_t record_count, size_t column_count) {
     PyObject *list = PyList_New((Py_ssize_t)record_count);
     for (size_t i = 0; list && i < record_count; i++) {
-        PyObject *record = tuple_of(texts + i * column_count, column_count);
+        PyObject *record = leat_py_tuple(column_count, text_at, texts + i * column_count);
         if (!record || PyList_SetItem(list, (Py_ssize_t)i, record) != 0)
             Py_CLEAR(list);
     }

@@ -39,6 +39,7 @@ static int get_buffer(PyObject *self, Py_buffer *view, int flags) {
     }
 
     leat_dtype dtype = leat_tensor_dtype(tensor);
+    bool has_axes = leat_tensor_rank(tensor) > 0; /* a scalar's shape and strides must be NULL */
     *view = (Py_buffer){
         .obj = Py_NewRef(self),
         .buf = leat_tensor_data(tensor),
@@ -46,8 +47,8 @@ static int get_buffer(PyObject *self, Py_buffer *view, int flags) {
         .itemsize = (Py_ssize_t)leat_dtype_size(dtype),
         .format = asks_for(flags, PyBUF_FORMAT) ? (char *)formats[dtype] : NULL,
         .ndim = asks_for(flags, PyBUF_ND) ? leat_tensor_rank(tensor) : 1,
-        .shape = asks_for(flags, PyBUF_ND) ? object->shape : NULL,
-        .strides = asks_for(flags, PyBUF_STRIDES) ? object->strides : NULL,
+        .shape = has_axes && asks_for(flags, PyBUF_ND) ? object->shape : NULL,
+        .strides = has_axes && asks_for(flags, PyBUF_STRIDES) ? object->strides : NULL,
     };
     return 0;
 }

@@ -13,7 +13,7 @@ from harness import BFLOAT16, DTYPES, assert_close, graph_model, load, node, ran
 from small_models import X
 
 # Offsets in a versioned capsule's struct.
-MAJOR_VERSION, DATA, DEVICE_TYPE, TYPE_CODE, OFFSET_BYTES = 0, 32, 40, 52, 72
+MAJOR_VERSION, FLAGS, DATA, DEVICE_TYPE, TYPE_CODE, OFFSET_BYTES = 0, 24, 32, 40, 52, 72
 
 capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
@@ -106,12 +106,22 @@ def test_the_tensor_is_given_back():
         (Lender(X, {MAJOR_VERSION: np.uint32(2)}), "version 2"),
         (Lender(X, {DEVICE_TYPE: np.int32(2)}), "not in host memory"),
         (Lender(X.astype(np.complex64)), "type code 5"),
+        (Lender(X, {TYPE_CODE: np.uint8(4)}), "type code 4, bits 32"),
+        (Lender(X, {DATA: np.uint64(0)}), "no memory"),
         (Lender(X.astype(">f4")), "byte order"),
     ],
 )
 def test_refusals(lender, words):
     with pytest.raises(leat.ArgumentTypeError, match=f'input "x" cannot be read by DLP.*{words}'):
         through(lender, X)
+
+
+def test_a_lent_tensor_is_pinned_unless_it_is_a_copy():
+    bits = np.zeros(9, np.uint16)
+    with leat.pin(Lender(bits, {TYPE_CODE: np.uint8(4)})):
+        assert leat.is_pinned(bits)
+    with pytest.raises(leat.ArgumentTypeError, match="cannot be pinned"):
+        leat.pin(Lender(bits, {FLAGS: np.uint64(2)}))
 
 
 def test_outputs_are_lent_in_turn():

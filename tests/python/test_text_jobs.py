@@ -264,6 +264,27 @@ def test_it_imports_nothing_heavy_and_the_library_prints_nothing():
     assert output == b"\n"
 
 
+def test_the_job_of_a_daemon_ends_before_python_does():
+    script = """
+import atexit, contextlib, threading, leat.text
+from leat.text._tokens import Tokenizer
+
+has_begun, encode = threading.Event(), Tokenizer.encode
+Tokenizer.encode = lambda *arguments: has_begun.set() or encode(*arguments)
+atexit.register(lambda: print([each for each in threading.enumerate() if each.name == "leat job"]))
+
+def embed():
+    with contextlib.suppress(leat.CancelledError):
+        leat.text.Embedder("model", threads=2).embed_files("in.txt", "out.npy")
+
+threading.Thread(target=embed, daemon=True).start()
+has_begun.wait()
+"""
+    save("model"), write("in.txt", "a\n" * 1_000_000)
+    output = subprocess.check_output([sys.executable, "-c", script], stderr=subprocess.STDOUT)
+    assert output == b"[]\n" and not Path("out.npy").exists()
+
+
 def test_standard_input_is_answered_line_by_line_until_a_signal():
     command = [sys.executable, "-m", "leat.text", "embed", save("model"), "-", "-o", "-", "--quiet"]
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)

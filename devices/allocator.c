@@ -88,6 +88,19 @@ static leat_status ask_driver(leat_block *block, leat_error *error) {
     return leat_device_blame(device, status, error);
 }
 
+/* Under the device's lock. */
+static void describe_shortage(const leat_device *device, size_t size_bytes, leat_error *error) {
+    size_t largest_bytes = device->facts.largest_block_bytes;
+    leat_phrase limit = {0};
+    if (largest_bytes > 0 && size_bytes > largest_bytes)
+        leat_phrase_append(&limit, "; its driver gives at most %zu at once", largest_bytes);
+    leat_error_set(error, LEAT_OUT_OF_MEMORY,
+                   "%s is out of memory for %zu bytes more: %zu are allocated and %zu reserved, "
+                   "of %zu in all%s",
+                   device->name, size_bytes, device->allocator.allocated.bytes,
+                   device->allocator.reserved.bytes, device->facts.total_bytes, limit.chars);
+}
+
 static leat_status reserve(leat_block *block, leat_error *error) {
     leat_device *device = block->device;
     leat_status status = ask_driver(block, error);
@@ -102,12 +115,7 @@ static leat_status reserve(leat_block *block, leat_error *error) {
         raise_gauge(&allocator->allocated, block->size_bytes);
         raise_gauge(&allocator->reserved, block->size_bytes);
     } else if (status == LEAT_OUT_OF_MEMORY) {
-        leat_error_set(
-            error, status,
-            "%s is out of memory for %zu bytes more: %zu are allocated and %zu reserved, "
-            "of %zu in all",
-            device->name, block->size_bytes, allocator->allocated.bytes, allocator->reserved.bytes,
-            device->facts.total_bytes);
+        describe_shortage(device, block->size_bytes, error);
     }
     leat_lock_release(&device->lock);
     return status;

@@ -5,8 +5,11 @@
 #include "base/text.h"
 #include "devices/launch.h"
 
-/* A place in a device's memory. OpenCL's handles allow no arithmetic, so the offset is kept apart.
- */
+enum {
+    LEAT_MOST_DEVICES = 64 /* of one back end */
+};
+
+/* A place in a device's memory. OpenCL's handles allow no arithmetic, so the offset is apart. */
 typedef struct leat_address {
     void *memory;
     size_t offset;
@@ -22,13 +25,15 @@ typedef struct leat_device_facts {
     void *context; /* the back end's own, for the calls below */
     leat_phrase description;
     size_t total_bytes;
+    size_t largest_block_bytes; /* that it allocates at once; 0 for no such limit */
 } leat_device_facts;
 
 /* After `open`, any thread may call these. Memory that is refused gives LEAT_OUT_OF_MEMORY. */
 typedef struct leat_backend {
     const char *name;
 
-    /* Once: loads the driver. It fails if there is no device. */
+    /* Once: loads the driver. It fails if there is no device, and counts LEAT_MOST_DEVICES at most.
+     */
     leat_status (*start)(size_t *device_count, leat_error *error);
     leat_status (*open)(size_t index, leat_device_facts *facts, leat_error *error);
 
@@ -47,6 +52,8 @@ typedef struct leat_backend {
     leat_status (*download)(void *context, void *queue, void *to, leat_address from,
                             size_t size_bytes, leat_error *error);
     leat_status (*notify)(void *context, void *queue, leat_notice *notice, leat_error *error);
+
+    /* If it fails, earlier notices may be still to come. */
     leat_status (*finish)(void *context, void *queue, leat_error *error);
 
     /* OpenCL has neither. Where `pins_pages`, any pinned pages may be unpinned; otherwise ranges

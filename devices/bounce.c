@@ -6,6 +6,7 @@
 #include "base/sizes.h"
 #include "devices/tuning.h"
 
+#include <sched.h>
 #include <unistd.h>
 
 typedef struct stage {
@@ -21,6 +22,7 @@ struct leat_bounce {
     leat_lock lock;
     stage *newest;
     size_t used_bytes;
+    atomic_size_t hold_count; /* letting go releases, and awaiting acquires */
 };
 
 leat_bounce *leat_bounce_create(leat_device *device) {
@@ -97,6 +99,19 @@ leat_status leat_bounce_take(leat_bounce *bounce, size_t size_bytes, void **room
     }
     leat_lock_release(&bounce->lock);
     return status;
+}
+
+void leat_bounce_hold(leat_bounce *bounce) {
+    atomic_fetch_add_explicit(&bounce->hold_count, 1, memory_order_relaxed);
+}
+
+void leat_bounce_let_go(leat_bounce *bounce) {
+    atomic_fetch_sub_explicit(&bounce->hold_count, 1, memory_order_release);
+}
+
+void leat_bounce_await(leat_bounce *bounce) {
+    while (atomic_load_explicit(&bounce->hold_count, memory_order_acquire) > 0)
+        sched_yield();
 }
 
 /* The older stages stay: unpinning would wait for the device. */

@@ -17,6 +17,13 @@ void leat_bounce_destroy(leat_bounce *bounce);
 leat_status leat_bounce_take(leat_bounce *bounce, size_t size_bytes, void **room,
                              leat_error *error);
 
+/* Counts a callback that is to use some room, until the second call. Any thread may call these. */
+void leat_bounce_hold(leat_bounce *bounce);
+void leat_bounce_let_go(leat_bounce *bounce);
+
+/* Waits until none is counted. It polls, so it is for a driver that has failed. */
+void leat_bounce_await(leat_bounce *bounce);
+
 /* Takes back all the room. No other thread, and no work of the device's, may be using any. */
 void leat_bounce_rewind(leat_bounce *bounce);
 

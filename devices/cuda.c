@@ -13,18 +13,26 @@ enum {
 };
 
 enum {
-    MOST_DEVICES = 64
+    VERSIONS_PER_RELEASE = 1000
 };
 
 typedef struct cuda_device {
     CUcontext context;
-    int capability;
+    leat_cuda_target target;
 } cuda_device;
 
 /* Written by `start`, and a device by `open`. */
 static struct { LEAT_CUDA_FUNCTIONS(LEAT_DRIVER_MEMBER) } cu;
 
-static cuda_device devices[MOST_DEVICES];
+static cuda_device devices[LEAT_MOST_DEVICES];
+
+/* A kernel's fault is sticky: every later call gives it again. */
+static const char *consequence_of(unsigned code) {
+    bool is_sticky = code == CUDA_ERROR_ILLEGAL_ADDRESS || code == CUDA_ERROR_LAUNCH_TIMEOUT ||
+                     code == CUDA_ERROR_ASSERT ||
+                     (code >= CUDA_ERROR_HARDWARE_STACK_ERROR && code <= CUDA_ERROR_LAUNCH_FAILED);
+    return is_sticky ? "; after a kernel's fault, CUDA needs a new process" : "";
+}
 
 static leat_status check(unsigned code, const char *call, leat_error *error) {
     if (code == CUDA_SUCCESS)
@@ -32,7 +40,8 @@ static leat_status check(unsigned code, const char *call, leat_error *error) {
     const char *name = NULL;
     cu.cuGetErrorName(code, &name);
     return LEAT_FAIL(error, code == CUDA_ERROR_OUT_OF_MEMORY ? LEAT_OUT_OF_MEMORY : LEAT_FAILED,
-                     "%s failed (%s)", call, name ? name : "an unknown error");
+                     "%s failed (%s)%s", call, name ? name : "an unknown error",
+                     consequence_of(code));
 }
 
 static leat_status leave_context(leat_status status) {
@@ -63,13 +72,13 @@ static leat_status start(size_t *device_count, leat_error *error) {
     LEAT_TRY(CALL(error, cuInit, 0));
     LEAT_TRY(CALL(error, cuDeviceGetCount, &count));
 
-    *device_count = leat_min_size((size_t)count, MOST_DEVICES);
+    *device_count = leat_min_size((size_t)count, LEAT_MOST_DEVICES);
     return count ? LEAT_OK : LEAT_FAIL(error, LEAT_UNSUPPORTED, "the driver offers no device");
 }
 
 static leat_status open_device(size_t index, leat_device_facts *facts, leat_error *error) {
     CUdevice id;
-    int major, minor;
+    int major, minor, version;
     *facts = (leat_device_facts){.context = &devices[index]};
     LEAT_TRY(CALL(error, cuDeviceGet, &id, (int)index));
     LEAT_TRY(CALL(error, cuDeviceGetName, facts->description.chars,
@@ -80,7 +89,8 @@ static leat_status open_device(size_t index, leat_device_facts *facts, leat_erro
     LEAT_TRY(CALL(error, cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
                   id));
 
-    devices[index].capability = 10 * major + minor;
+    LEAT_TRY(CALL(error, cuDriverGetVersion, &version));
+    devices[index].target = (leat_cuda_target){10 * major + minor, version / VERSIONS_PER_RELEASE};
     return CALL(error, cuDevicePrimaryCtxRetain, &devices[index].context, id);
 }
 
@@ -119,22 +129,29 @@ static void unpin(void *device, void *first, size_t size_bytes) {
 
 /* ---- Kernels ---- */
 
+/* The driver may put off loading until now, so this can fail in the ways that loading does. */
+static leat_status find_entry(void *device, CUmodule module, void **kernel, leat_error *error) {
+    LEAT_TRY(CALL(error, cuCtxPushCurrent_v2, ((const cuda_device *)device)->context));
+    CUfunction function = NULL;
+    unsigned code = cu.cuModuleGetFunction(&function, module, LEAT_KERNEL_ENTRY);
+    *kernel = function;
+    return leave_context(code == CUDA_ERROR_NOT_FOUND
+                             ? LEAT_FAIL(error, LEAT_MALFORMED, "the source has no LEAT_KERNEL")
+                             : check(code, "cuModuleGetFunction", error));
+}
+
 static leat_status load_kernel(void *device, const char *image, void **kernel, leat_error *error) {
     CUmodule module = NULL;
-    CUfunction function = NULL;
     LEAT_TRY(CALL_ON(device, error, cuModuleLoadData, &module, image));
-    if (CALL_ON(device, NULL, cuModuleGetFunction, &function, module, LEAT_KERNEL_ENTRY) !=
-        LEAT_OK) {
+    leat_status status = find_entry(device, module, kernel, error);
+    if (status != LEAT_OK)
         (void)CALL_ON(device, NULL, cuModuleUnload, module);
-        return LEAT_FAIL(error, LEAT_MALFORMED, "the source has no LEAT_KERNEL");
-    }
-    *kernel = function;
-    return LEAT_OK;
+    return status;
 }
 
 static leat_status compile(void *device, const char *source, void **kernel, leat_error *error) {
     char *image;
-    LEAT_TRY(leat_nvrtc_compile(source, ((const cuda_device *)device)->capability, &image, error));
+    LEAT_TRY(leat_nvrtc_compile(source, ((const cuda_device *)device)->target, &image, error));
     leat_status status = load_kernel(device, image, kernel, error);
     leat_free(image);
     return status;
@@ -179,7 +196,8 @@ static void tell(CUstream stream, unsigned code, void *notice) {
     (void)stream;
     leat_phrase failure = {0};
     if (code != CUDA_SUCCESS)
-        leat_phrase_append(&failure, "the work was aborted (CUDA error %u)", code);
+        leat_phrase_append(&failure, "the work was aborted (CUDA error %u)%s", code,
+                           consequence_of(code));
     ((leat_notice *)notice)->function(notice, code == CUDA_SUCCESS ? NULL : failure.chars);
 }
 

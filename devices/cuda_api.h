@@ -18,16 +18,24 @@ typedef struct _nvrtcProgram *nvrtcProgram;
 #define LEAT_CUDA_CONSTANTS(X)                                                                     \
     X(CUDA_SUCCESS, 0)                                                                             \
     X(CUDA_ERROR_OUT_OF_MEMORY, 2)                                                                 \
+    X(CUDA_ERROR_NOT_FOUND, 500)                                                                   \
+    X(CUDA_ERROR_ILLEGAL_ADDRESS, 700)                                                             \
+    X(CUDA_ERROR_LAUNCH_TIMEOUT, 702)                                                              \
+    X(CUDA_ERROR_ASSERT, 710)                                                                      \
+    X(CUDA_ERROR_HARDWARE_STACK_ERROR, 714)                                                        \
+    X(CUDA_ERROR_LAUNCH_FAILED, 719)                                                               \
     X(CU_STREAM_NON_BLOCKING, 1)                                                                   \
     X(CU_MEMHOSTREGISTER_PORTABLE, 1)                                                              \
     X(CU_MEMHOSTREGISTER_READ_ONLY, 8)                                                             \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)                                            \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)                                            \
     X(NVRTC_SUCCESS, 0)                                                                            \
+    X(NVRTC_ERROR_OUT_OF_MEMORY, 1)                                                                \
     X(NVRTC_ERROR_COMPILATION, 6)
 
 #define LEAT_CUDA_FUNCTIONS(X)                                                                     \
     X(unsigned, cuInit, (unsigned))                                                                \
+    X(unsigned, cuDriverGetVersion, (int *))                                                       \
     X(unsigned, cuGetErrorName, (unsigned, const char **))                                         \
     X(unsigned, cuDeviceGetCount, (int *))                                                         \
     X(unsigned, cuDeviceGet, (CUdevice *, int))                                                    \
@@ -56,12 +64,17 @@ typedef struct _nvrtcProgram *nvrtcProgram;
 
 #define LEAT_NVRTC_FUNCTIONS(X)                                                                    \
     X(const char *, nvrtcGetErrorString, (unsigned))                                               \
+    X(unsigned, nvrtcVersion, (int *, int *))                                                      \
+    X(unsigned, nvrtcGetNumSupportedArchs, (int *))                                                \
+    X(unsigned, nvrtcGetSupportedArchs, (int *))                                                   \
     X(unsigned, nvrtcCreateProgram, (nvrtcProgram *, const char *, const char *, int,              \
         const char *const *, const char *const *))                                                 \
     X(unsigned, nvrtcDestroyProgram, (nvrtcProgram *))                                             \
     X(unsigned, nvrtcCompileProgram, (nvrtcProgram, int, const char *const *))                     \
     X(unsigned, nvrtcGetProgramLogSize, (nvrtcProgram, size_t *))                                  \
     X(unsigned, nvrtcGetProgramLog, (nvrtcProgram, char *))                                        \
+    X(unsigned, nvrtcGetPTXSize, (nvrtcProgram, size_t *))                                         \
+    X(unsigned, nvrtcGetPTX, (nvrtcProgram, char *))                                               \
     X(unsigned, nvrtcGetCUBINSize, (nvrtcProgram, size_t *))                                       \
     X(unsigned, nvrtcGetCUBIN, (nvrtcProgram, char *))
 // clang-format on

@@ -10,7 +10,6 @@
 #include <string.h>
 
 enum {
-    MOST_DEVICES = 64, /* of one back end */
     MOST_INDEX_DIGITS = 9
 };
 
@@ -20,7 +19,7 @@ typedef struct family {
     pthread_once_t once;
 
     /* Written once, by `start`. */
-    leat_device devices[MOST_DEVICES];
+    leat_device devices[LEAT_MOST_DEVICES];
     size_t count;
     leat_error absence; /* if there are none, why */
 } family;
@@ -40,7 +39,6 @@ static _Atomic(leat_device *) chosen; /* release and acquire; NULL until the use
 static void start(family *all) {
     if (all->backend->start(&all->count, &all->absence) != LEAT_OK)
         all->count = 0;
-    all->count = leat_min_size(all->count, MOST_DEVICES);
 
     for (size_t i = 0; i < all->count; i++) {
         leat_device *device = &all->devices[i];

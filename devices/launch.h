@@ -8,7 +8,7 @@
 #define LEAT_KERNEL_ENTRY "leat_kernel"
 
 enum {
-    LEAT_GROUP_SIZE = 64, /* work items; every device allows so many */
+    LEAT_GROUP_SIZE = 64, /* work items; a kernel that a device allows fewer is refused */
 
     /* The operands are the inputs, the outputs, and then a leat_fault. */
     LEAT_KERNEL_INPUTS = 8,

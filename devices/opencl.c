@@ -7,16 +7,19 @@
 #include "devices/driver.h"
 #include "devices/opencl_api.h"
 
+#include <string.h>
+
 enum {
     LEAT_OPENCL_CONSTANTS(LEAT_DRIVER_CONSTANT)
 };
 
 enum {
     MOST_PLATFORMS = 16,
-    MOST_DEVICES = 64
+    LONGEST_VERSION = 1024
 };
 
 typedef struct opencl_device {
+    cl_platform_id platform;
     cl_device_id id;
     cl_context context;
     leat_lock launching; /* a kernel's arguments are its own state, from setting to enqueueing */
@@ -25,7 +28,7 @@ typedef struct opencl_device {
 /* These are written by `start`, and a device's context by `open`. */
 static struct { LEAT_OPENCL_FUNCTIONS(LEAT_DRIVER_MEMBER) } cl;
 
-static opencl_device devices[MOST_DEVICES];
+static opencl_device devices[LEAT_MOST_DEVICES];
 
 static leat_status check(int32_t code, const char *call, leat_error *error) {
     if (code == CL_SUCCESS)
@@ -40,13 +43,38 @@ static leat_status check(int32_t code, const char *call, leat_error *error) {
 
 /* ---- Devices ---- */
 
+static bool says_yes(cl_device_id id, uint32_t question) {
+    uint32_t answer = 0;
+    return cl.clGetDeviceInfo(id, question, sizeof answer, &answer, NULL) == CL_SUCCESS && answer;
+}
+
+/* The loader has every function, but calls a null pointer for one that an older driver lacks. */
+static bool is_recent(cl_device_id id) {
+    char version[LONGEST_VERSION];
+    if (cl.clGetDeviceInfo(id, CL_DEVICE_VERSION, sizeof version, version, NULL) != CL_SUCCESS)
+        return false;
+    return strncmp(version, "OpenCL 1.0", strlen("OpenCL 1.0")) != 0 &&
+           strncmp(version, "OpenCL 1.1", strlen("OpenCL 1.1")) != 0;
+}
+
+/* A device may be of several types, and so be found again. */
+static bool is_wanted(cl_device_id id, size_t known_count) {
+    for (size_t i = 0; i < known_count; i++)
+        if (devices[i].id == id)
+            return false;
+    return is_recent(id) && says_yes(id, CL_DEVICE_AVAILABLE) &&
+           says_yes(id, CL_DEVICE_COMPILER_AVAILABLE);
+}
+
 static void add_devices(cl_platform_id platform, uint64_t type, size_t *count) {
-    cl_device_id ids[MOST_DEVICES];
+    cl_device_id ids[LEAT_MOST_DEVICES];
     uint32_t found = 0;
-    if (cl.clGetDeviceIDs(platform, type, MOST_DEVICES, ids, &found) != CL_SUCCESS)
+    if (cl.clGetDeviceIDs(platform, type, LEAT_MOST_DEVICES, ids, &found) != CL_SUCCESS)
         return;
-    for (uint32_t i = 0; i < found && *count < MOST_DEVICES; i++) {
-        devices[*count].id = ids[i];
+    for (size_t i = 0; i < leat_min_size(found, LEAT_MOST_DEVICES); i++) {
+        if (*count == LEAT_MOST_DEVICES || !is_wanted(ids[i], *count))
+            continue;
+        devices[*count] = (opencl_device){platform, .id = ids[i]};
         leat_lock_init(&devices[(*count)++].launching);
     }
 }
@@ -67,22 +95,28 @@ static leat_status start(size_t *device_count, leat_error *error) {
     for (size_t type = 0; type < LEAT_COUNT_OF(types); type++)
         for (size_t i = 0; i < leat_min_size(platform_count, MOST_PLATFORMS); i++)
             add_devices(platforms[i], types[type], device_count);
-    return *device_count ? LEAT_OK
-                         : LEAT_FAIL(error, LEAT_UNSUPPORTED, "no OpenCL driver offers a device");
+    if (*device_count > 0)
+        return LEAT_OK;
+    return LEAT_FAIL(error, LEAT_UNSUPPORTED,
+                     "no OpenCL driver offers a device of version 1.2 or later, with a compiler");
 }
 
 static leat_status open_device(size_t index, leat_device_facts *facts, leat_error *error) {
     opencl_device *device = &devices[index];
-    uint64_t total_bytes;
+    uint64_t total_bytes, largest_bytes;
     *facts = (leat_device_facts){.context = device};
     LEAT_TRY(CALL(error, clGetDeviceInfo, device->id, CL_DEVICE_NAME,
                   sizeof facts->description.chars, facts->description.chars, NULL));
     LEAT_TRY(CALL(error, clGetDeviceInfo, device->id, CL_DEVICE_GLOBAL_MEM_SIZE, sizeof total_bytes,
                   &total_bytes, NULL));
+    LEAT_TRY(CALL(error, clGetDeviceInfo, device->id, CL_DEVICE_MAX_MEM_ALLOC_SIZE,
+                  sizeof largest_bytes, &largest_bytes, NULL));
     facts->total_bytes = (size_t)total_bytes;
+    facts->largest_block_bytes = (size_t)largest_bytes;
 
     int32_t code;
-    device->context = cl.clCreateContext(NULL, 1, &device->id, NULL, NULL, &code);
+    const intptr_t properties[] = {CL_CONTEXT_PLATFORM, (intptr_t)device->platform, 0};
+    device->context = cl.clCreateContext(properties, 1, &device->id, NULL, NULL, &code);
     return check(code, "clCreateContext", error);
 }
 
@@ -116,6 +150,19 @@ static leat_status refuse_source(const opencl_device *device, cl_program program
     return LEAT_MALFORMED;
 }
 
+/* OpenCL promises only one work item in a group, and a kernel may get fewer than its device. */
+static leat_status check_group_size(const opencl_device *device, cl_kernel kernel,
+                                    leat_error *error) {
+    size_t most;
+    LEAT_TRY(CALL(error, clGetKernelWorkGroupInfo, kernel, device->id, CL_KERNEL_WORK_GROUP_SIZE,
+                  sizeof most, &most, NULL));
+    if (most >= LEAT_GROUP_SIZE)
+        return LEAT_OK;
+    return LEAT_FAIL(error, LEAT_UNSUPPORTED,
+                     "the device runs the kernel in groups of %zu work items at most; expected %d",
+                     most, LEAT_GROUP_SIZE);
+}
+
 static leat_status build(const opencl_device *device, cl_program program, void **kernel,
                          leat_error *error) {
     int32_t code = cl.clBuildProgram(program, 1, &device->id, "-w", NULL, NULL);
@@ -124,7 +171,12 @@ static leat_status build(const opencl_device *device, cl_program program, void *
     LEAT_TRY(check(code, "clBuildProgram", error));
 
     *kernel = cl.clCreateKernel(program, LEAT_KERNEL_ENTRY, &code);
-    return check(code, "finding LEAT_KERNEL in the source", error);
+    LEAT_TRY(check(code, "finding LEAT_KERNEL in the source", error));
+
+    leat_status status = check_group_size(device, *kernel, error);
+    if (status != LEAT_OK)
+        cl.clReleaseKernel(*kernel);
+    return status;
 }
 
 static leat_status compile(void *context, const char *source, void **kernel, leat_error *error) {

@@ -27,9 +27,15 @@ typedef struct _cl_event *cl_event;
     X(CL_DEVICE_TYPE_CPU, 2)                                                                       \
     X(CL_DEVICE_TYPE_GPU, 4)                                                                       \
     X(CL_DEVICE_TYPE_ACCELERATOR, 8)                                                               \
+    X(CL_DEVICE_MAX_MEM_ALLOC_SIZE, 0x1010)                                                        \
     X(CL_DEVICE_GLOBAL_MEM_SIZE, 0x101F)                                                           \
+    X(CL_DEVICE_AVAILABLE, 0x1027)                                                                 \
+    X(CL_DEVICE_COMPILER_AVAILABLE, 0x1028)                                                        \
     X(CL_DEVICE_NAME, 0x102B)                                                                      \
+    X(CL_DEVICE_VERSION, 0x102F)                                                                   \
+    X(CL_CONTEXT_PLATFORM, 0x1084)                                                                 \
     X(CL_PROGRAM_BUILD_LOG, 0x1183)                                                                \
+    X(CL_KERNEL_WORK_GROUP_SIZE, 0x11B0)                                                           \
     X(CL_MEM_READ_WRITE, 1)
 
 #define LEAT_OPENCL_FUNCTIONS(X)                                                                   \
@@ -48,6 +54,9 @@ typedef struct _cl_event *cl_event;
         size_t *))                                                                                 \
     X(int32_t, clReleaseProgram, (cl_program))                                                     \
     X(cl_kernel, clCreateKernel, (cl_program, const char *, int32_t *))                            \
+    X(int32_t, clGetKernelWorkGroupInfo, (cl_kernel, cl_device_id, uint32_t, size_t, void *,       \
+        size_t *))                                                                                 \
+    X(int32_t, clReleaseKernel, (cl_kernel))                                                       \
     X(int32_t, clSetKernelArg, (cl_kernel, uint32_t, size_t, const void *))                        \
     X(cl_command_queue, clCreateCommandQueue, (cl_context, cl_device_id, uint64_t, int32_t *))     \
     X(int32_t, clReleaseCommandQueue, (cl_command_queue))                                          \

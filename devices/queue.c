@@ -75,6 +75,7 @@ leat_status leat_queue_upload(const leat_queue *queue, leat_address to, const vo
 /* Bytes that have come down, and where they go on to. */
 typedef struct delivery {
     leat_notice notice;
+    leat_bounce *bounce;
     void *to;
     size_t size_bytes;
     _Alignas(LEAT_CACHE_LINE) char bytes[];
@@ -85,6 +86,7 @@ static void deliver(leat_notice *notice, const char *failure) {
     const delivery *arrived = (delivery *)notice;
     if (!failure)
         memcpy(arrived->to, arrived->bytes, arrived->size_bytes);
+    leat_bounce_let_go(arrived->bounce);
 }
 
 static leat_status download_staged(const leat_queue *queue, void *to, leat_address from,
@@ -92,9 +94,14 @@ static leat_status download_staged(const leat_queue *queue, void *to, leat_addre
     void *room;
     LEAT_TRY(leat_bounce_take(queue->bounce, sizeof(delivery) + size_bytes, &room, error));
     delivery *due = room;
-    *due = (delivery){{deliver}, to, size_bytes};
+    *due = (delivery){{deliver}, queue->bounce, to, size_bytes};
     LEAT_TRY(CALL(queue, error, download, queue->handle, due->bytes, from, size_bytes));
-    return CALL(queue, error, notify, queue->handle, &due->notice);
+
+    leat_bounce_hold(queue->bounce);
+    leat_status status = CALL(queue, error, notify, queue->handle, &due->notice);
+    if (status != LEAT_OK)
+        leat_bounce_let_go(queue->bounce);
+    return status;
 }
 
 leat_status leat_queue_download(const leat_queue *queue, void *to, leat_address from,
@@ -132,5 +139,7 @@ leat_status leat_queue_finish(const leat_queue *queue, leat_status status, leat_
 
     leat_error *own = status == LEAT_OK ? error : NULL;
     leat_status waited = CALL(queue, own, finish, queue->handle);
+    if (waited != LEAT_OK && queue->bounce)
+        leat_bounce_await(queue->bounce);
     return status == LEAT_OK ? waited : status;
 }

@@ -3,8 +3,6 @@
 #include "devices/queue.h"
 #include "devices/tensor.h"
 
-#include <string.h>
-
 static void free_block(void *block) {
     leat_block_destroy(block);
 }
@@ -56,8 +54,7 @@ static leat_status transfer(leat_tensor *to, const leat_tensor *from, leat_error
 leat_status leat_tensor_copy(leat_tensor *to, const leat_tensor *from, leat_error *error) {
     const leat_array *a = &to->array, *b = &from->array;
     LEAT_TRY(leat_expect_numbers(a->dtype, error));
-    if (a->dtype != b->dtype || a->rank != b->rank ||
-        memcmp(a->dims, b->dims, (size_t)a->rank * sizeof *a->dims) != 0)
+    if (!leat_same_shape(a, b))
         return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "cannot copy %s %s to %s %s",
                          leat_dtype_name(b->dtype), leat_dims_phrase(b->rank, b->dims).chars,
                          leat_dtype_name(a->dtype), leat_dims_phrase(a->rank, a->dims).chars);

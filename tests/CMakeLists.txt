@@ -33,7 +33,7 @@ add_library(cuda_double SHARED cuda_double/memory.c cuda_double/streams.c)
 add_library(nvrtc_double SHARED cuda_double/compiler.c)
 target_link_libraries(cuda_double PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(cuda_double PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
-set_target_properties(nvrtc_double PROPERTIES OUTPUT_NAME nvrtc)
+set_target_properties(nvrtc_double PROPERTIES OUTPUT_NAME nvrtc SOVERSION 13)
 set_target_properties(cuda_double nvrtc_double PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${double_folder}")
 
 foreach(name devices/allocator devices/discovery devices/pin graph/offload)
@@ -43,6 +43,12 @@ foreach(name devices/allocator devices/discovery devices/pin graph/offload)
   leat_trust_drivers(${name})
 endforeach()
 leat_trust_drivers(kernels/nvrtc)
+
+# This one ruins its device, so it runs on the double alone.
+add_executable(cuda_double_fault_test cuda_double/fault_test.c)
+target_link_libraries(cuda_double_fault_test PRIVATE test_helpers)
+add_test(NAME cuda_double/fault COMMAND cuda_double_fault_test)
+set_tests_properties(cuda_double/fault PROPERTIES TIMEOUT 150 ENVIRONMENT "${double_environment}")
 
 add_subdirectory(reliability)
 add_subdirectory(fuzz)

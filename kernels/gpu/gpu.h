@@ -1,6 +1,4 @@
-/* Operators on accelerators. The kernels are the .cl files here, which OpenCL and CUDA both
- * compile.
- */
+/* Operators on accelerators. The kernels are the .cl files here, for OpenCL and CUDA alike. */
 #ifndef LEAT_KERNELS_GPU_GPU_H
 #define LEAT_KERNELS_GPU_GPU_H
 

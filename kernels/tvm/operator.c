@@ -31,9 +31,7 @@ static leat_status shape(leat_inference *node) {
     return LEAT_OK;
 }
 
-/* ---- Running. The scratch has the lists, and then copies of the operands that are not aligned.
- * ----
- */
+/* ---- Running. The scratch has the lists, and then copies of unaligned operands. ---- */
 
 enum {
     LIST_BYTES = sizeof(leat_tvm_tensor) + sizeof(leat_tvm_value) + sizeof(int32_t) /* for each */

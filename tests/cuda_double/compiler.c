@@ -1,26 +1,27 @@
 /* A double of NVRTC. It has the C++ compiler build a kernel for the CPU, as CUDA would see its
- * source; the "machine code" is the path of that library. */
-#include "devices/cuda_api.h"
-#include "devices/driver.h"
+ * source; the "machine code" has the path of that library. */
+#include "tests/cuda_double/double.h"
 
-#include <stdbool.h>
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#define DECLARE(result, name, parameters) LEAT_API result name parameters;
 LEAT_NVRTC_FUNCTIONS(DECLARE)
 
 enum {
-    LEAT_CUDA_CONSTANTS(LEAT_DRIVER_CONSTANT) INTERNAL_ERROR = 11
+    INVALID_OPTION = 5,
+    INTERNAL_ERROR = 11
 };
 
 struct _nvrtcProgram {
     char *source;
-    char path[sizeof "/tmp/leat-kernel-XXXXXX"];
+    double_image image;
     char log[4096];
 };
+
+static const int architectures[] = {75, 80, 90};
 
 static const char built_ins[] =
     "#define __global__\n"
@@ -44,6 +45,24 @@ const char *nvrtcGetErrorString(unsigned code) {
     return code == NVRTC_SUCCESS ? "NVRTC_SUCCESS" : "NVRTC_ERROR";
 }
 
+/* A copy of this library under the name of an older one is of that release. */
+unsigned nvrtcVersion(int *major, int *minor) {
+    Dl_info self;
+    *major = dladdr(architectures, &self) && strstr(self.dli_fname, ".so.12") ? 12 : 13;
+    *minor = 0;
+    return NVRTC_SUCCESS;
+}
+
+unsigned nvrtcGetNumSupportedArchs(int *count) {
+    *count = sizeof architectures / sizeof *architectures;
+    return NVRTC_SUCCESS;
+}
+
+unsigned nvrtcGetSupportedArchs(int *numbers) {
+    memcpy(numbers, architectures, sizeof architectures);
+    return NVRTC_SUCCESS;
+}
+
 unsigned nvrtcCreateProgram(nvrtcProgram *program, const char *source, const char *name,
                             int header_count, const char *const *headers,
                             const char *const *header_names) {
@@ -63,7 +82,7 @@ static bool try_compile(const struct _nvrtcProgram *program) {
     char command[256];
     snprintf(command, sizeof command,
              "p=%s; c++ -x c++ -shared -fPIC -O1 -nostdlib -o $p.so - -lm 2>$p && mv $p.so $p",
-             program->path);
+             program->image.path);
     FILE *compiler = popen(command, "w");
     if (!compiler)
         return false;
@@ -72,15 +91,32 @@ static bool try_compile(const struct _nvrtcProgram *program) {
     return pclose(compiler) == 0;
 }
 
+static bool try_read_target(const char *option, double_image *image) {
+    for (size_t i = 0; i < 2 * (sizeof architectures / sizeof *architectures); i++) {
+        char known[64];
+        image->architecture = architectures[i / 2];
+        image->is_ptx = i % 2;
+        snprintf(known, sizeof known, "--gpu-architecture=%s_%d", image->is_ptx ? "compute" : "sm",
+                 image->architecture);
+        if (strcmp(option, known) == 0)
+            return true;
+    }
+    return false;
+}
+
 unsigned nvrtcCompileProgram(nvrtcProgram program, int option_count, const char *const *options) {
-    snprintf(program->path, sizeof program->path, "/tmp/leat-kernel-XXXXXX");
-    int descriptor = mkstemp(program->path);
-    if (descriptor < 0 || option_count != 1 || strcmp(options[0], "--gpu-architecture=sm_90") != 0)
+    double_image *image = &program->image;
+    *image = (double_image){.path = "/tmp/leat-kernel-XXXXXX"};
+    nvrtcVersion(&image->release, &(int){0});
+    if (option_count != 1 || !try_read_target(options[0], image))
+        return INVALID_OPTION;
+    int descriptor = mkstemp(image->path);
+    if (descriptor < 0)
         return INTERNAL_ERROR;
 
     bool is_compiled = try_compile(program);
     if (!is_compiled && read(descriptor, program->log, sizeof program->log - 1) >= 0)
-        unlink(program->path);
+        unlink(image->path);
     close(descriptor);
     return is_compiled ? NVRTC_SUCCESS : NVRTC_ERROR_COMPILATION;
 }
@@ -95,12 +131,27 @@ unsigned nvrtcGetProgramLog(nvrtcProgram program, char *log) {
     return NVRTC_SUCCESS;
 }
 
+unsigned nvrtcGetPTXSize(nvrtcProgram program, size_t *size_bytes) {
+    *size_bytes = sizeof program->image;
+    return NVRTC_SUCCESS;
+}
+
+unsigned nvrtcGetPTX(nvrtcProgram program, char *image) {
+    double_image ptx = program->image;
+    ptx.is_ptx = true;
+    memcpy(image, &ptx, sizeof ptx);
+    return NVRTC_SUCCESS;
+}
+
+/* A virtual architecture has no machine code. */
 unsigned nvrtcGetCUBINSize(nvrtcProgram program, size_t *size_bytes) {
-    *size_bytes = sizeof program->path;
+    *size_bytes = program->image.is_ptx ? 0 : sizeof program->image;
     return NVRTC_SUCCESS;
 }
 
 unsigned nvrtcGetCUBIN(nvrtcProgram program, char *image) {
-    memcpy(image, program->path, sizeof program->path);
+    if (program->image.is_ptx)
+        return INTERNAL_ERROR;
+    memcpy(image, &program->image, sizeof program->image);
     return NVRTC_SUCCESS;
 }

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     DEVICE_COUNT = 2,
@@ -15,6 +16,7 @@ enum {
 
 struct CUctx_st {
     size_t used_bytes;
+    _Atomic unsigned fault;
 };
 
 /* An allocation; or a registration, which has no context. */
@@ -30,11 +32,21 @@ static range ranges[MOST_RANGES];
 static size_t range_count;
 static _Atomic size_t wait_count;
 static _Thread_local CUcontext current;
+static pid_t initialised_process;
+
+int double_release = 13, double_capability = 90;
+_Thread_local bool is_in_callback;
 
 /* ---- Devices ---- */
 
 unsigned cuInit(unsigned flags) {
+    initialised_process = getpid();
     return flags == 0 ? CUDA_SUCCESS : INVALID_VALUE;
+}
+
+unsigned cuDriverGetVersion(int *version) {
+    *version = 1000 * double_release + 20;
+    return CUDA_SUCCESS;
 }
 
 unsigned cuGetErrorName(unsigned code, const char **name) {
@@ -59,7 +71,8 @@ unsigned cuDeviceGetName(char *name, int capacity, CUdevice device) {
 
 unsigned cuDeviceGetAttribute(int *value, unsigned attribute, CUdevice device) {
     (void)device;
-    *value = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 9 : 0;
+    *value = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? double_capability / 10
+                                                                       : double_capability % 10;
     return CUDA_SUCCESS;
 }
 
@@ -75,12 +88,19 @@ CUcontext current_context(void) {
     return current;
 }
 
+_Atomic unsigned *fault_of(CUcontext context) {
+    return &context->fault;
+}
+
 unsigned cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
     *context = &contexts[device];
     return CUDA_SUCCESS;
 }
 
+/* All work starts here. Leat does not look at every result, so these mistakes end the test. */
 unsigned cuCtxPushCurrent_v2(CUcontext context) {
+    if (is_in_callback || getpid() != initialised_process)
+        abort();
     if (current || !context)
         return INVALID_CONTEXT;
     current = context;
@@ -163,6 +183,8 @@ bool admit_copy(const void *start, size_t size_bytes) {
 unsigned cuMemAlloc_v2(CUdeviceptr *pointer, size_t size_bytes) {
     if (!current || size_bytes == 0)
         return current ? INVALID_VALUE : INVALID_CONTEXT;
+    if (current->fault)
+        return current->fault;
     void *memory = size_bytes <= DEVICE_BYTES ? malloc(size_bytes) : NULL;
     if (!memory)
         return CUDA_ERROR_OUT_OF_MEMORY;
@@ -194,7 +216,7 @@ unsigned cuMemHostRegister_v2(void *start, size_t size_bytes, unsigned flags) {
     unsigned needed = is_writable(start) ? 0 : CU_MEMHOSTREGISTER_READ_ONLY;
     if (!current || size_bytes == 0 || flags != (needed | CU_MEMHOSTREGISTER_PORTABLE))
         return current ? INVALID_VALUE : INVALID_CONTEXT;
-    return add_range((range){NULL, (uintptr_t)start, size_bytes});
+    return current->fault ? current->fault : add_range((range){NULL, (uintptr_t)start, size_bytes});
 }
 
 unsigned cuMemHostUnregister(void *start) {

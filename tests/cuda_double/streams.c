@@ -47,10 +47,23 @@ static atomic_bool has_trapped;
 
 /* ---- Kernels ---- */
 
+static unsigned admit_image(const double_image *image) {
+    if (!current_context())
+        return INVALID_CONTEXT;
+    if (image->release > double_release)
+        return INVALID_IMAGE;
+    if (image->architecture > double_capability ||
+        (!image->is_ptx && image->architecture / 10 != double_capability / 10))
+        return NO_BINARY_FOR_GPU;
+    return *fault_of(current_context());
+}
+
 unsigned cuModuleLoadData(CUmodule *module, const void *image) {
-    *module = current_context() ? dlopen(image, RTLD_NOW) : NULL;
-    unlink(image);
-    return *module ? CUDA_SUCCESS : INVALID_IMAGE;
+    const char *path = ((const double_image *)image)->path;
+    unsigned code = admit_image(image);
+    *module = code == CUDA_SUCCESS ? dlopen(path, RTLD_NOW) : NULL;
+    unlink(path);
+    return *module || code != CUDA_SUCCESS ? code : INVALID_IMAGE;
 }
 
 unsigned cuModuleUnload(CUmodule module) {
@@ -59,7 +72,7 @@ unsigned cuModuleUnload(CUmodule module) {
 
 unsigned cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
     if (!dlsym(module, name) || !(*function = malloc(sizeof **function)))
-        return NOT_FOUND;
+        return CUDA_ERROR_NOT_FOUND;
     **function = (struct CUfunc_st){current_context(), *(const bool *)dlsym(module, "cooperates"),
                                     dlsym(module, "enter"), .run = dlsym(module, name)};
     pthread_mutex_lock(&processor);
@@ -95,7 +108,7 @@ static void *run_member(void *context) {
     return NULL;
 }
 
-static unsigned run_kernel(const command *work) {
+static void run_kernel(const command *work) {
     member members[LEAT_GROUP_SIZE];
     pthread_t threads[LEAT_GROUP_SIZE];
     pthread_mutex_lock(&processor);
@@ -111,17 +124,27 @@ static unsigned run_kernel(const command *work) {
         pthread_join(threads[i], NULL);
 
     pthread_barrier_destroy(&block_barrier);
-    bool has_failed = atomic_exchange(&has_trapped, false);
+    if (atomic_exchange(&has_trapped, false))
+        *fault_of(work->function->context) = CUDA_ERROR_LAUNCH_FAILED;
     pthread_mutex_unlock(&processor);
-    return has_failed ? LAUNCH_FAILED : CUDA_SUCCESS;
 }
 
 /* ---- Streams ---- */
 
-/* Unlike a real one, it recovers from a failure once that has been told. */
+/* After a fault, callbacks alone are served. */
+static void perform(CUstream stream, const command *work) {
+    unsigned fault = *fault_of(stream->context);
+    is_in_callback = work->callback != NULL;
+    if (work->callback)
+        work->callback(stream, fault, work->to);
+    else if (!fault && work->function)
+        run_kernel(work);
+    else if (!fault)
+        memcpy(work->to, work->from, work->size_bytes);
+}
+
 static void *serve(void *context) {
     CUstream stream = context;
-    unsigned code = CUDA_SUCCESS;
     pthread_mutex_lock(&stream->mutex);
     for (command *work; (work = STAILQ_FIRST(&stream->commands)) || !stream->is_closing;) {
         if (!work) {
@@ -129,11 +152,7 @@ static void *serve(void *context) {
             continue;
         }
         pthread_mutex_unlock(&stream->mutex);
-        if (work->callback)
-            work->callback(stream, code, work->to);
-        else if (!work->function)
-            memcpy(work->to, work->from, work->size_bytes);
-        code = work->function ? code | run_kernel(work) : work->callback ? CUDA_SUCCESS : code;
+        perform(stream, work);
 
         pthread_mutex_lock(&stream->mutex);
         STAILQ_REMOVE_HEAD(&stream->commands, link);
@@ -145,6 +164,8 @@ static void *serve(void *context) {
 }
 
 unsigned cuStreamCreate(CUstream *stream, unsigned flags) {
+    if (current_context() && *fault_of(current_context()))
+        return *fault_of(current_context());
     if (!current_context() || flags != CU_STREAM_NON_BLOCKING ||
         !(*stream = malloc(sizeof **stream)))
         return INVALID_VALUE;
@@ -165,16 +186,19 @@ unsigned cuStreamDestroy_v2(CUstream stream) {
     return CUDA_SUCCESS;
 }
 
+/* After a fault it returns at once, though callbacks may be still to come. */
 unsigned cuStreamSynchronize(CUstream stream) {
     count_wait();
     pthread_mutex_lock(&stream->mutex);
-    while (!STAILQ_EMPTY(&stream->commands))
+    while (!STAILQ_EMPTY(&stream->commands) && !*fault_of(stream->context))
         pthread_cond_wait(&stream->changed, &stream->mutex);
     pthread_mutex_unlock(&stream->mutex);
-    return stream->context == current_context() ? CUDA_SUCCESS : INVALID_CONTEXT;
+    return stream->context == current_context() ? *fault_of(stream->context) : INVALID_CONTEXT;
 }
 
 static unsigned enqueue(CUstream stream, bool is_valid, const command *work) {
+    if (*fault_of(stream->context))
+        return *fault_of(stream->context);
     command *kept = is_valid && stream->context == current_context() ? malloc(sizeof *kept) : NULL;
     if (!kept)
         return INVALID_VALUE;
@@ -206,7 +230,7 @@ unsigned cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
                         unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                         CUstream stream, void **parameters, void **extra) {
     command work = {.function = function, .launch.group_count = grid_x};
-    bool is_valid = function->context == current_context() && grid_x > 0 &&
+    bool is_valid = function->context == current_context() && grid_x > 0 && grid_x <= INT32_MAX &&
                     block_x == LEAT_GROUP_SIZE && grid_y * grid_z * block_y * block_z == 1 &&
                     shared_bytes == 0 && !extra;
 

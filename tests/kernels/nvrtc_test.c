@@ -6,20 +6,31 @@
 #include "tests/support/test.h"
 
 #include <elf.h>
+#include <string.h>
 
 enum {
-    CAPABILITY = 90
+    CAPABILITY = 90,
+    FUTURE_CAPABILITY = 990,
+    RETIRED_CAPABILITY = 20,
+    FUTURE_RELEASE = 99
 };
+
+/* Skips the test if there is no NVRTC. */
+static leat_status compile_for(int capability, const char *source, char **image) {
+    leat_cuda_target target = {capability, FUTURE_RELEASE};
+    leat_status status = leat_nvrtc_compile(source, target, image, &test_error);
+    if (status == LEAT_UNSUPPORTED && strstr(test_error.message, "kernels need NVRTC"))
+        skip();
+    return status;
+}
 
 static leat_status compile(const leat_gpu_kernel *kernel) {
     char *source, *image;
     leat_gpu_node node = {.types = &(leat_inference){0}};
     assert_ok(leat_gpu_source(kernel, &node, &source, &test_error));
-    leat_status status = leat_nvrtc_compile(source, CAPABILITY, &image, &test_error);
+    leat_status status = compile_for(CAPABILITY, source, &image);
     leat_free(source);
 
-    if (status == LEAT_UNSUPPORTED)
-        skip();
     if (status == LEAT_OK)
         assert_memory_equal(image, ELFMAG, SELFMAG);
     leat_free(image);
@@ -39,10 +50,22 @@ static void a_fault_is_told_by_the_users_line(void **state) {
     assert_fails(compile(&kernel), LEAT_MALFORMED, "kernel.cu(2): error: identifier \"nonsense\"");
 }
 
+static void a_newer_device_gets_ptx_and_a_retired_one_a_reason(void **state) {
+    const char *source = "extern \"C\" __global__ void nothing() {}";
+    char *image;
+    (void)state;
+    assert_ok(compile_for(FUTURE_CAPABILITY, source, &image));
+    assert_non_null(strstr(image, ".entry nothing"));
+    leat_free(image);
+    assert_fails(compile_for(RETIRED_CAPABILITY, source, &image), LEAT_UNSUPPORTED,
+                 "compute capability 2.0");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_kernel_compiles),
         cmocka_unit_test(a_fault_is_told_by_the_users_line),
+        cmocka_unit_test(a_newer_device_gets_ptx_and_a_retired_one_a_reason),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,7 +13,7 @@ import onnx
 import pytest
 
 import leat
-from accelerators import device_spans, double_environment, operators_on
+from accelerators import device_spans, double_environment, need, operators_on
 from conftest import ROOT
 from harness import graph_model, load, node, random
 from suite.agreement import TOLERANCE, relative_error
@@ -232,19 +233,46 @@ def test_all_on_a_double_of_cuda(command_path):
     assert process.returncode == 0 and "skipped" not in process.stdout, process.stdout
 
 
-def test_work_that_a_device_aborts_fails_its_run_alone(command_path, folder):
+def test_a_kernels_fault_fails_every_later_run_on_cuda(command_path, folder):
     onnx.save(graph_model([node("Neg", "x", "y")], {"x": random(3)}, ["y"]), "neg.onnx")
     code = """
 kernel = '''LEAT_KERNEL {
     LEAT_FOR_EACH (i) if ((LEAT_OUTPUT(0)[i] = -LEAT_INPUT(0)[i]) > 0) __trap();
 }'''
 model = leat.load("neg.onnx", device="cuda:1", kernels={"Neg": kernel})
-with pytest.raises(leat.Error, match='node "y" .Neg.: cuda:1: .* aborted .CUDA error 719'):
-    model.run({"x": [1, -2, 3]})
-assert leat.memory_allocated("cuda:1") == 0
 assert list(model.run({"x": [1, 2, 3]})["y"]) == [-1, -2, -3]
+for x in [1, -2, 3], [1, 2, 3]:
+    with pytest.raises(leat.Error, match="cuda:1: .* CUDA needs a new process"):
+        model.run({"x": x})
+    assert leat.memory_allocated("cuda:1") == 0
+del model
+assert list(leat.load("neg.onnx").run({"x": [1, 2, 3]})["y"]) == [-1, -2, -3]
 """
     run_python(code, double_environment(command_path))
+
+
+@pytest.mark.parametrize(
+    ("release", "capability", "refusal"),
+    [(12, 90, None), (13, 120, None), (11, 90, "of CUDA 13, whose code a driver of CUDA 11")],
+)
+def test_the_compiler_and_its_target_suit_the_driver(
+    command_path, folder, release, capability, refusal
+):
+    """The double of NVRTC is there as of CUDA 12 and 13, and knows no capability above 9.0."""
+    onnx.save(graph_model([node("Neg", "x", "y")], {"x": random(3)}, ["y"]), "neg.onnx")
+    environment = double_environment(command_path)
+    for name in "libnvrtc.so.12", "libnvrtc.so.11.2":  # the second passes for 13
+        shutil.copy(Path(environment["LD_LIBRARY_PATH"], "libnvrtc.so"), name)
+    environment["LD_LIBRARY_PATH"] += f":{folder}"
+    code = f"""
+import contextlib, ctypes
+driver, refusal = ctypes.CDLL("libcuda.so.1"), {refusal!r}
+ctypes.c_int.in_dll(driver, "double_release").value = {release}
+ctypes.c_int.in_dll(driver, "double_capability").value = {capability}
+with pytest.raises(leat.UnsupportedError, match=refusal) if refusal else contextlib.nullcontext():
+    assert list(leat.load("neg.onnx", device="cuda").run({{"x": [1, 2, 3]}})["y"]) == [-1, -2, -3]
+"""
+    run_python(code, environment)
 
 
 def test_no_worker_waits_for_cuda(command_path, folder):
@@ -287,6 +315,67 @@ for x in np.load("x.npy"), np.load("x.npy", mmap_mode="r"):
         assert (tensor.numpy() == x).all()
 """
     run_python(code, double_environment(command_path))
+
+
+# One platform, whose devices are of every type. Only the last can be used.
+ODD_OPENCL = """
+#include <CL/cl.h>
+#include <string.h>
+static struct _cl_device_id { char version[16]; cl_bool is_available, compiles; } all[] = {
+    {"OpenCL 1.1 old", 1, 1}, {"OpenCL 3.0 a", 0, 1}, {"OpenCL 3.0 b", 1, 0}, {"OpenCL 1.2 c", 1, 1}
+};
+cl_int clGetPlatformIDs(cl_uint room, cl_platform_id *platforms, cl_uint *count) {
+    *platforms = (cl_platform_id)all, *count = 1;
+    return 0;
+}
+cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type type, cl_uint room,
+                      cl_device_id *ids, cl_uint *count) {
+    for (*count = 0; *count < 4; ++*count)
+        ids[*count] = &all[*count];
+    return 0;
+}
+cl_int clGetDeviceInfo(cl_device_id id, cl_device_info name, size_t room, void *to, size_t *size) {
+    memset(to, 0, room);
+    if (name == CL_DEVICE_VERSION || name == CL_DEVICE_NAME)
+        strcpy(to, id->version);
+    if (name == CL_DEVICE_AVAILABLE || name == CL_DEVICE_COMPILER_AVAILABLE)
+        *(cl_bool *)to = name == CL_DEVICE_AVAILABLE ? id->is_available : id->compiles;
+    return 0;
+}
+cl_context clCreateContext(const cl_context_properties *list, cl_uint count, const cl_device_id *id,
+                           void (*tell)(const char *, const void *, size_t, void *), void *data,
+                           cl_int *code) {
+    int names_platform = list && list[0] == CL_CONTEXT_PLATFORM && list[1] == (intptr_t)all;
+    *code = names_platform ? CL_SUCCESS : CL_INVALID_PLATFORM;
+    return (cl_context)all;
+}
+"""
+
+
+def test_opencl_lists_each_usable_device_once(folder):
+    names = re.findall(r"X\(\w+, (cl\w+)", (ROOT / "devices/opencl_api.h").read_text())
+    unused = [f"-Wl,--defsym={name}=clGetDeviceIDs" for name in names if name not in ODD_OPENCL]
+    flags = ["-shared", "-fPIC", "-DCL_TARGET_OPENCL_VERSION=120", "-o", "libOpenCL.so.1", *unused]
+    subprocess.run(["cc", *flags, "-x", "c", "-"], input=ODD_OPENCL, text=True, check=True)
+    code = """
+assert leat.device_count("opencl") == 1
+assert leat.Device("opencl:0").description == "OpenCL 1.2 c"
+"""
+    run_python(code, {"LD_LIBRARY_PATH": str(folder)})
+
+
+def test_the_limits_of_an_opencl_device_are_named(folder):
+    """PoCL can be told to have small groups."""
+    need("opencl")
+    onnx.save(graph_model([node("Neg", "x", "y")], {"x": random(3)}, ["y"]), "neg.onnx")
+    code = """
+device = leat.Device(f"opencl:{leat.device_count('opencl') - 1}")
+with pytest.raises(MemoryError, match="its driver gives at most [1-9][0-9]* at once"):
+    leat.empty(1 << 43, "int8", device)
+with pytest.raises(leat.UnsupportedError, match="groups of 32 work items at most; expected 64"):
+    leat.load("neg.onnx", device=device)
+"""
+    run_python(code, {"POCL_MAX_WORK_GROUP_SIZE": "32"})
 
 
 SAME_AS_HEADERS = """

@@ -63,47 +63,38 @@ leat_status leat_manifest_save(const char *path, const cJSON *identity, size_t f
 
 /* ---- Loading ---- */
 
-static const cJSON *member(const cJSON *object, const char *key) {
-    return cJSON_GetObjectItemCaseSensitive(object, key);
-}
-
-static bool read_count(const cJSON *item, size_t *count) {
-    double number = cJSON_GetNumberValue(item);
-    bool is_count = number >= 0 && number < 0x1p53 && number == (double)(uint64_t)number;
-    *count = is_count ? (size_t)number : 0;
-    return is_count;
-}
-
 static bool read_shape(const cJSON *output, leat_array *shape) {
     size_t dtype, size;
     int64_t dims[LEAT_MAX_RANK];
     int rank = 0;
     const cJSON *item;
-    cJSON_ArrayForEach(item, member(output, "shape")) {
-        if (rank == LEAT_MAX_RANK || !read_count(item, &size))
+    cJSON_ArrayForEach(item, leat_json_member(output, "shape")) {
+        if (rank == LEAT_MAX_RANK || !leat_json_whole(item, &size))
             return false;
         dims[rank++] = (int64_t)size;
     }
-    return read_count(member(output, "dtype"), &dtype) && dtype <= LEAT_BFLOAT16 &&
+    return leat_json_whole(leat_json_member(output, "dtype"), &dtype) && dtype <= LEAT_BFLOAT16 &&
            leat_array_init(shape, (leat_dtype)dtype, rank, dims, NULL) == LEAT_OK;
 }
 
 static bool read_progress(leat_sink *sink, const cJSON *document) {
-    sink->is_shaped = read_count(member(document, "records"), &sink->record_count) &&
-                      read_count(member(document, "failed"), &sink->failed_count);
+    sink->is_shaped = leat_json_whole(leat_json_member(document, "records"), &sink->record_count) &&
+                      leat_json_whole(leat_json_member(document, "failed"), &sink->failed_count);
     for (size_t i = 0; i < sink->staging.spool_count; i++)
-        sink->is_shaped &= read_count(cJSON_GetArrayItem(member(document, "spool_bytes"), (int)i),
-                                      &sink->staging.spools[i].length);
+        sink->is_shaped &=
+            leat_json_whole(cJSON_GetArrayItem(leat_json_member(document, "spool_bytes"), (int)i),
+                            &sink->staging.spools[i].length);
     for (size_t i = 0; i < sink->outlets.count; i++)
-        sink->is_shaped &= read_shape(cJSON_GetArrayItem(member(document, "outputs"), (int)i),
-                                      &sink->outlets.items[i].shape);
+        sink->is_shaped &=
+            read_shape(cJSON_GetArrayItem(leat_json_member(document, "outputs"), (int)i),
+                       &sink->outlets.items[i].shape);
     return sink->is_shaped;
 }
 
 static leat_status follow(leat_sink *sink, const cJSON *document, const cJSON *identity,
                           leat_error *error) {
     size_t version;
-    if (!read_count(member(document, "format"), &version))
+    if (!leat_json_whole(leat_json_member(document, "format"), &version))
         return LEAT_FAIL(error, LEAT_MALFORMED, "its checkpoint is damaged");
     if (version != FORMAT_VERSION)
         return LEAT_FAIL(error, LEAT_UNSUPPORTED, "its checkpoint has format %zu; expected %d",

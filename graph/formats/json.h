@@ -1,4 +1,4 @@
-/* Parsing with cJSON, which gives NULL both for bad text and for a lack of memory. */
+/* Reading with cJSON, which gives NULL alike for bad text, deep nesting and a lack of memory. */
 #ifndef LEAT_GRAPH_FORMATS_JSON_H
 #define LEAT_GRAPH_FORMATS_JSON_H
 
@@ -15,5 +15,17 @@ static inline leat_status leat_json_parse(const char *text, cJSON **root, const 
     *root = cJSON_ParseWithOpts(text, end, true);
     return !*root && errno == ENOMEM ? leat_out_of_memory(error) : LEAT_OK;
 }
+
+/* For text whose parsing stopped at `end`: fails if its depth was the cause. */
+leat_status leat_json_check_depth(const char *text, const char *end, leat_error *error);
+
+/* NULL if there is none. Accepts NULL. */
+static inline const cJSON *leat_json_member(const cJSON *object, const char *key) {
+    return cJSON_GetObjectItemCaseSensitive(object, key);
+}
+
+/* False, with a `*number` of 0, unless it is a whole number from 0 to below 2^53: a larger one may
+ * have been rounded. Accepts NULL. */
+bool leat_json_whole(const cJSON *item, size_t *number);
 
 #endif

@@ -58,6 +58,15 @@ static leat_status read_length(const leat_file *file, size_t *length, leat_error
     return LEAT_OK;
 }
 
+static leat_status parse(const char *text, cJSON **entries, leat_error *error) {
+    const char *end;
+    LEAT_TRY(leat_json_parse(text, entries, &end, error));
+    if (*entries)
+        return LEAT_OK;
+    LEAT_TRY(leat_json_check_depth(text, end, error));
+    return LEAT_FAIL(error, LEAT_MALFORMED, "its header is not JSON");
+}
+
 leat_status leat_safetensors_read(leat_safetensors *header, const leat_file *file,
                                   leat_error *error) {
     *header = (leat_safetensors){.file = file};
@@ -70,10 +79,8 @@ leat_status leat_safetensors_read(leat_safetensors *header, const leat_file *fil
 
     leat_status status = leat_file_read(file, LENGTH_BYTES, text, length, error);
     if (status == LEAT_OK)
-        status = leat_json_parse(text, &header->entries, NULL, error);
+        status = parse(text, &header->entries, error);
     leat_free(text);
-    if (status == LEAT_OK && !header->entries)
-        return LEAT_FAIL(error, LEAT_MALFORMED, "its header is not JSON");
     return status;
 }
 
@@ -81,13 +88,11 @@ leat_status leat_safetensors_read(leat_safetensors *header, const leat_file *fil
 
 /* Gives the number of them, or -1 if it is not a list of at most `capacity` sizes. */
 static int read_sizes(const cJSON *list, int64_t *sizes, int capacity) {
-    const double exact_limit = 9007199254740992.0; /* 2^53: a larger one may have been rounded */
     int count = 0;
     const cJSON *item;
     cJSON_ArrayForEach(item, list) {
-        double number = cJSON_GetNumberValue(item);
-        if (count == capacity || !(number >= 0 && number < exact_limit) ||
-            number != (double)(int64_t)number)
+        size_t number;
+        if (count == capacity || !leat_json_whole(item, &number))
             return -1;
         sizes[count++] = (int64_t)number;
     }
@@ -95,9 +100,9 @@ static int read_sizes(const cJSON *list, int64_t *sizes, int capacity) {
 }
 
 static leat_status read_type(const cJSON *entry, leat_array *array, leat_error *error) {
-    const char *name = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(entry, "dtype"));
+    const char *name = cJSON_GetStringValue(leat_json_member(entry, "dtype"));
     int64_t dims[LEAT_MAX_RANK];
-    int rank = read_sizes(cJSON_GetObjectItemCaseSensitive(entry, "shape"), dims, LEAT_MAX_RANK);
+    int rank = read_sizes(leat_json_member(entry, "shape"), dims, LEAT_MAX_RANK);
     if (!name || rank < 0)
         return LEAT_FAIL(error, LEAT_MALFORMED, "expected a dtype, and a shape of up to %d sizes",
                          LEAT_MAX_RANK);
@@ -112,7 +117,7 @@ leat_status leat_safetensors_locate(const leat_safetensors *header, const cJSON 
                                     leat_array *array, size_t *offset, leat_error *error) {
     int64_t span[2];
     LEAT_TRY(read_type(entry, array, error));
-    if (read_sizes(cJSON_GetObjectItemCaseSensitive(entry, "data_offsets"), span, 2) != 2 ||
+    if (read_sizes(leat_json_member(entry, "data_offsets"), span, 2) != 2 ||
         span[1] - span[0] != (int64_t)leat_array_bytes(array))
         return LEAT_FAIL(error, LEAT_MALFORMED, "expected data_offsets that are %zu bytes apart",
                          leat_array_bytes(array));

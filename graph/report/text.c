@@ -1,18 +1,15 @@
 #include "graph/report/report.h"
 
+#include "graph/formats/json.h"
 #include "graph/ports.h"
 
-static const cJSON *member(const cJSON *object, const char *key) {
-    return cJSON_GetObjectItemCaseSensitive(object, key);
-}
-
 static size_t count_at(const cJSON *object, const char *key) {
-    return (size_t)member(object, key)->valuedouble;
+    return (size_t)leat_json_member(object, key)->valuedouble;
 }
 
 static leat_phrase bytes_at(const cJSON *object, const char *key) {
     static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB"};
-    double amount = member(object, key)->valuedouble;
+    double amount = leat_json_member(object, key)->valuedouble;
     size_t unit = 0;
     for (; amount >= 1024 && unit + 1 < LEAT_COUNT_OF(units); unit++)
         amount /= 1024;
@@ -37,7 +34,7 @@ static void write_ports(leat_text *text, const char *title, const leat_port *por
         leat_text_escape(text, port->name, LEAT_DIALECT_LINE);
         leat_text_append(text, ": ");
         leat_text_escape(text, leat_port_phrase(port).chars, LEAT_DIALECT_LINE);
-        write_labels(text, member(item, "labels"));
+        write_labels(text, leat_json_member(item, "labels"));
         leat_text_append(text, "\n");
     }
 }
@@ -69,7 +66,7 @@ static void write_plan(leat_text *text, const cJSON *plan) {
         leat_text_append(text, "Plan: %zu slices on %zu worker%s, each with an arena of ",
                          slice_count, count_at(plan, "frames"),
                          count_at(plan, "frames") == 1 ? "" : "s");
-    else if (cJSON_IsTrue(member(plan, "parallel")))
+    else if (cJSON_IsTrue(leat_json_member(plan, "parallel")))
         leat_text_append(text, "Plan: one task graph on %zu workers, in an arena of ",
                          worker_count);
     else
@@ -78,7 +75,7 @@ static void write_plan(leat_text *text, const cJSON *plan) {
                      bytes_at(plan, "arena_bytes").chars, bytes_at(plan, "lower_bound_bytes").chars,
                      bytes_at(plan, "unshared_bytes").chars);
 
-    const cJSON *arenas = member(plan, "device_arena_bytes");
+    const cJSON *arenas = leat_json_member(plan, "device_arena_bytes");
     for (const cJSON *arena = arenas->child; arena; arena = arena->next)
         leat_text_append(text, "The arena on %s is %s.\n", arena->string,
                          bytes_at(arenas, arena->string).chars);
@@ -90,17 +87,19 @@ static void write_plan(leat_text *text, const cJSON *plan) {
 
 void leat_report_text(const leat_model *model, const leat_program *program, const cJSON *facts,
                       leat_text *text) {
-    write_ports(text, "Inputs", model->inputs, member(facts, "inputs"));
-    write_ports(text, "Outputs", model->outputs, member(facts, "outputs"));
+    write_ports(text, "Inputs", model->inputs, leat_json_member(facts, "inputs"));
+    write_ports(text, "Outputs", model->outputs, leat_json_member(facts, "outputs"));
 
-    const cJSON *operators = member(facts, "operators"), *weights = member(facts, "weights");
+    const cJSON *operators = leat_json_member(facts, "operators"),
+                *weights = leat_json_member(facts, "weights");
     write_operators(text, "in the file", model->recipe.source->node_count,
-                    member(operators, "source"));
+                    leat_json_member(operators, "source"));
     if (!program) {
         leat_text_append(text, "\nIt is optimised once the types of its inputs are known.\n");
         return;
     }
-    write_operators(text, "after optimising", program->step_count, member(operators, "optimised"));
+    write_operators(text, "after optimising", program->step_count,
+                    leat_json_member(operators, "optimised"));
 
     write_batches(text, program);
     leat_text_append(text, "Weights: %s packed, %s as they are.\n",
@@ -111,6 +110,6 @@ void leat_report_text(const leat_model *model, const leat_program *program, cons
     if (program->copy_count > 1)
         leat_text_append(text, "Each of %zu packages has a copy of the packed ones.\n",
                          program->copy_count);
-    if (member(facts, "plan"))
-        write_plan(text, member(facts, "plan"));
+    if (leat_json_member(facts, "plan"))
+        write_plan(text, leat_json_member(facts, "plan"));
 }

@@ -11,6 +11,7 @@ import numpy as np
 import onnx
 import pytest
 
+import leat
 from bodies import branch
 from harness import graph_model, ints, node
 from record_files import save_copier
@@ -136,6 +137,22 @@ def test_endless_blank_lines_obey_the_deadline(command):
 def test_deep_json(unread):
     Path("x.jsonl").write_text(f'{{"x": [1], "other": {"[" * 100_000}{"]" * 100_000}}}\n')
     unread("x.jsonl", "nested past the limit of 64 levels")
+
+
+@pytest.mark.parametrize(
+    ("depth", "words"), [(1000, "not (valid|JSON)"), (1001, "nested past the limit of 1000 levels")]
+)
+def test_deep_json_in_a_tvm_graph_or_a_header(depth, words):
+    """Brackets in a string do not count."""
+    text = rb'{"\"[[": ' + b"[" * (depth - 1) + b"?"
+    Path("graph.json").write_bytes(text)
+    with pytest.raises(leat.Error, match=words):
+        leat.load("graph.json")
+
+    Path("graph.txt").write_text("graph(%w): return(%w)")
+    Path("w.safetensors").write_bytes(struct.pack("<Q", len(text)) + text)
+    with pytest.raises(leat.Error, match=words):
+        leat.load("graph.txt", weights="w.safetensors")
 
 
 def test_an_array_of_too_many_axes(unread):

@@ -1,16 +1,10 @@
 /* "storage_id" is not read: it shares buffers as if nodes ran one by one. */
 #include "graph/formats/tvm/entries.h"
 
+#include "graph/formats/json.h"
 #include "kernels/tvm/abi.h"
 
 #include <string.h>
-
-bool leat_tvm_whole(const cJSON *item, size_t *number) {
-    if (!cJSON_IsNumber(item) || !(item->valuedouble >= 0 && item->valuedouble < 0x1p53))
-        return false;
-    *number = (size_t)item->valuedouble;
-    return (double)*number == item->valuedouble;
-}
 
 /* Each attribute is a tag and then a list; this gives the list's first item. */
 static leat_status open_list(const cJSON *attributes, const char *key, size_t count,
@@ -42,7 +36,7 @@ static leat_status read_array(const cJSON *shape, const cJSON *type, leat_array 
     bool is_shape = cJSON_IsArray(shape);
     for (const cJSON *dim = shape->child; is_shape && dim; dim = dim->next, rank++) {
         size_t size = 0;
-        is_shape = leat_tvm_whole(dim, &size);
+        is_shape = leat_json_whole(dim, &size);
         dims[rank % LEAT_MAX_RANK] = (int64_t)size;
     }
     if (!is_shape)
@@ -55,7 +49,7 @@ static leat_status read_device(const cJSON *item, const char **device, leat_erro
     static const char *const names[] = {
         [LEAT_TVM_CPU] = "cpu", [LEAT_TVM_CUDA] = "cuda", [LEAT_TVM_OPENCL] = "opencl"};
     size_t kind = LEAT_TVM_CPU;
-    if (item && (!leat_tvm_whole(item, &kind) || kind >= LEAT_COUNT_OF(names) || !names[kind]))
+    if (item && (!leat_json_whole(item, &kind) || kind >= LEAT_COUNT_OF(names) || !names[kind]))
         return LEAT_FAIL(error, LEAT_UNSUPPORTED,
                          "its \"device_index\" is %g; expected 1 (CPU), 2 (CUDA) or 4 (OpenCL)",
                          item->valuedouble);

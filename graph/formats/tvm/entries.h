@@ -17,11 +17,4 @@ typedef struct leat_tvm_entry {
 leat_status leat_tvm_read_entries(const cJSON *attributes, leat_tvm_entry *entries, size_t count,
                                   leat_error *error);
 
-/* False unless it is a whole number from 0 to below 2^53. Accepts NULL. */
-bool leat_tvm_whole(const cJSON *item, size_t *number);
-
-static inline const cJSON *leat_json_member(const cJSON *object, const char *key) {
-    return cJSON_GetObjectItemCaseSensitive(object, key);
-}
-
 #endif

@@ -45,7 +45,7 @@ static leat_status read_entries(reader *state, const cJSON *root) {
     const cJSON *start = cJSON_IsArray(starts) ? starts->child : NULL;
     for (size_t i = 0; i <= state->node_count; i++, start = start->next) {
         size_t *first = &state->first_entries[i];
-        if (!start || !leat_tvm_whole(start, first) || (i ? *first <= first[-1] : *first != 0))
+        if (!start || !leat_json_whole(start, first) || (i ? *first <= first[-1] : *first != 0))
             return MALFORMED(state, "\"node_row_ptr\" is no list of %zu numbers that rise from 0",
                              state->node_count + 1);
     }
@@ -65,8 +65,8 @@ static leat_status resolve(const reader *state, const cJSON *reference, size_t k
                            leat_tvm_entry **entry) {
     size_t node, output;
     int length = cJSON_IsArray(reference) ? cJSON_GetArraySize(reference) : 0;
-    if (length < 2 || length > 3 || !leat_tvm_whole(reference->child, &node) ||
-        !leat_tvm_whole(reference->child->next, &output))
+    if (length < 2 || length > 3 || !leat_json_whole(reference->child, &node) ||
+        !leat_json_whole(reference->child->next, &output))
         return MALFORMED(state, "a reference is not [node, output] or [node, output, version]");
     if (node >= known_count ||
         output >= state->first_entries[node + 1] - state->first_entries[node])
@@ -151,11 +151,12 @@ static leat_status read_root(reader *state, const cJSON *root) {
 }
 
 static leat_status refuse_json(const char *text, const char *fault, leat_error *error) {
+    LEAT_TRY(leat_json_check_depth(text, fault, error));
     size_t line = 1;
-    for (const char *at = text; fault && at < fault; at++)
+    for (const char *at = text; at < fault; at++)
         line += *at == '\n';
     return LEAT_FAIL(error, LEAT_MALFORMED, "it starts as JSON, but is %s at line %zu",
-                     fault && *fault ? "not valid" : "not valid, or cut short,", line);
+                     *fault ? "not valid" : "not valid, or cut short,", line);
 }
 
 leat_status leat_read_tvm_graph(leat_graph *graph, leat_bytes json, leat_error *error) {

@@ -70,6 +70,7 @@ static leat_status bind_all(const reader *in) {
         bound_count++;
     }
 
+    LEAT_TRY(leat_safetensors_check_whole(&in->header, in->error));
     if (bound_count == 0)
         return LEAT_FAIL(in->error, LEAT_INVALID_ARGUMENT,
                          "it holds %s; expected tensors named for the graph's inputs or weights",

@@ -6,6 +6,7 @@
 #include "graph/formats/json.h"
 #include "graph/formats/sniff.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -99,6 +100,25 @@ static int read_sizes(const cJSON *list, int64_t *sizes, int capacity) {
     return cJSON_IsArray(list) ? count : -1;
 }
 
+typedef struct span {
+    int64_t begin, end;
+} span;
+
+static bool read_span(const cJSON *entry, span *found) {
+    int64_t offsets[2] = {0};
+    int count = read_sizes(leat_json_member(entry, "data_offsets"), offsets, 2);
+    *found = (span){offsets[0], offsets[1]};
+    return count == 2 && found->begin <= found->end;
+}
+
+static leat_status check_within(const leat_safetensors *header, int64_t end, leat_error *error) {
+    if ((size_t)end > header->file->size_bytes - header->data_offset)
+        return LEAT_FAIL(error, LEAT_MALFORMED,
+                         "the file is truncated: it has %zu bytes; expected at least %zu",
+                         header->file->size_bytes, header->data_offset + (size_t)end);
+    return LEAT_OK;
+}
+
 static leat_status read_type(const cJSON *entry, leat_array *array, leat_error *error) {
     const char *name = cJSON_GetStringValue(leat_json_member(entry, "dtype"));
     int64_t dims[LEAT_MAX_RANK];
@@ -115,17 +135,56 @@ static leat_status read_type(const cJSON *entry, leat_array *array, leat_error *
 
 leat_status leat_safetensors_locate(const leat_safetensors *header, const cJSON *entry,
                                     leat_array *array, size_t *offset, leat_error *error) {
-    int64_t span[2];
+    span place;
     LEAT_TRY(read_type(entry, array, error));
-    if (read_sizes(leat_json_member(entry, "data_offsets"), span, 2) != 2 ||
-        span[1] - span[0] != (int64_t)leat_array_bytes(array))
+    if (!read_span(entry, &place) || place.end - place.begin != (int64_t)leat_array_bytes(array))
         return LEAT_FAIL(error, LEAT_MALFORMED, "expected data_offsets that are %zu bytes apart",
                          leat_array_bytes(array));
-    if ((size_t)span[1] > header->file->size_bytes - header->data_offset)
-        return LEAT_FAIL(error, LEAT_MALFORMED,
-                         "the file is truncated: it has %zu bytes; expected at least %zu",
-                         header->file->size_bytes, header->data_offset + (size_t)span[1]);
 
-    *offset = header->data_offset + (size_t)span[0];
+    *offset = header->data_offset + (size_t)place.begin;
+    return check_within(header, place.end, error);
+}
+
+/* ---- All of them ---- */
+
+static int compare_spans(const void *left, const void *right) {
+    const span *a = left, *b = right;
+    return a->begin != b->begin ? (a->begin > b->begin) - (a->begin < b->begin)
+                                : (a->end > b->end) - (a->end < b->end);
+}
+
+/* `spans` has room for each entry's. */
+static leat_status check_spans(const leat_safetensors *header, span *spans, leat_error *error) {
+    size_t count = 0;
+    const cJSON *entry;
+    cJSON_ArrayForEach(entry, header->entries) {
+        if (strcmp(entry->string, LEAT_SAFETENSORS_METADATA) != 0 &&
+            !read_span(entry, &spans[count++]))
+            return LEAT_FAIL(error, LEAT_MALFORMED,
+                             "tensor \"%s\": expected data_offsets with a start and an end",
+                             entry->string);
+    }
+    qsort(spans, count, sizeof *spans, compare_spans);
+
+    int64_t end = 0;
+    for (size_t i = 0; i < count; end = spans[i++].end)
+        if (spans[i].begin != end)
+            return LEAT_FAIL(
+                error, LEAT_MALFORMED, "the file is damaged: its tensors %s at byte %zu",
+                spans[i].begin < end ? "overlap" : "leave a gap",
+                header->data_offset + leat_min_size((size_t)spans[i].begin, (size_t)end));
+
+    LEAT_TRY(check_within(header, end, error));
+    if (header->data_offset + (size_t)end < header->file->size_bytes)
+        return LEAT_FAIL(error, LEAT_MALFORMED,
+                         "the file is damaged: it has %zu bytes; expected %zu",
+                         header->file->size_bytes, header->data_offset + (size_t)end);
     return LEAT_OK;
+}
+
+leat_status leat_safetensors_check_whole(const leat_safetensors *header, leat_error *error) {
+    span *spans = leat_alloc((size_t)cJSON_GetArraySize(header->entries), sizeof *spans);
+    leat_status status = spans ? check_spans(header, spans, error) : leat_out_of_memory(error);
+    leat_free(spans);
+    return status;
 }

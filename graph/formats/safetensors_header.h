@@ -26,6 +26,10 @@ leat_status leat_safetensors_read(leat_safetensors *header, const leat_file *fil
 leat_status leat_safetensors_locate(const leat_safetensors *header, const cJSON *entry,
                                     leat_array *array, size_t *offset, leat_error *error);
 
+/* Whether the tensors fill the data exactly, as the format requires: nothing else shows that bytes
+ * have been put in. Call it last, since a fault in one entry has a better message. */
+leat_status leat_safetensors_check_whole(const leat_safetensors *header, leat_error *error);
+
 /* Such as "F32". */
 const char *leat_safetensors_dtype_name(leat_dtype dtype);
 

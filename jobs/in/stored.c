@@ -146,7 +146,7 @@ static leat_status offer_entries(const leat_source *source, const leat_safetenso
         LEAT_TRY(status);
         LEAT_TRY(picker->take(picker->context, &array, error));
     }
-    return LEAT_OK;
+    return leat_safetensors_check_whole(header, error);
 }
 
 static leat_status list_safetensors(const leat_tape *tape, const leat_picker *picker,

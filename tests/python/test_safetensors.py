@@ -7,6 +7,7 @@ from pathlib import Path
 import ml_dtypes
 import numpy as np
 import pytest
+import safetensors
 
 from harness import assert_close, random
 
@@ -182,6 +183,35 @@ def test_bad_entries(refused, change, words):
 def test_bad_headers(refused, content, words):
     save(content)
     refused(LINE, '"w.safetensors"', words)
+
+
+def moved(name, begin, end):
+    return {**HEADER, name: {**HEADER["w"], "data_offsets": [begin, end]}}
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (encode(HEADER, DATA[:9] + b"\r" + DATA[9:]), f"expected {len(WHOLE)}"),
+        (encode(moved("w", 4, 36), DATA), "leave a gap"),
+        (encode(moved("spare", 0, 32), DATA), "overlap"),
+        (encode(moved("spare", 40, 72), DATA), "truncated"),
+        (encode(moved("spare", 40, 8), DATA), 'tensor "spare"'),
+    ],
+    ids=["a byte put in", "gap", "overlap", "cut", "backwards"],
+)
+def test_tensors_must_fill_the_data(refused, content, words):
+    with pytest.raises(safetensors.SafetensorError):
+        safetensors.deserialize(content)
+    save(content)
+    refused(LINE, '"w.safetensors"', words)
+    refused("run graph.txt w.safetensors x=x.npy -o y.npy", "w.safetensors", words)
+
+
+def test_an_empty_tensor_may_start_where_another_does(result):
+    empty = {"dtype": "F32", "shape": [0], "data_offsets": [32, 32]}
+    save(encode({**HEADER, "empty": empty}, DATA))
+    assert_close(result(), Y)
 
 
 def test_every_truncation(refused):

@@ -11,6 +11,21 @@ leat_status leat_graph_adopt_body(leat_graph *graph, leat_graph *body, leat_erro
     return leat_out_of_memory(error);
 }
 
+leat_status leat_check_nesting(int nesting, leat_error *error) {
+    if (nesting > LEAT_MAX_NESTING)
+        return LEAT_FAIL(error, LEAT_UNSUPPORTED,
+                         "subgraphs are nested past the limit of %d levels", LEAT_MAX_NESTING);
+    return LEAT_OK;
+}
+
+leat_status leat_graph_add_body(leat_graph *graph, int nesting, leat_graph **body,
+                                leat_error *error) {
+    leat_graph_options options = {sizeof options, graph->memory_mode, graph->registry};
+    LEAT_TRY(leat_check_nesting(nesting, error));
+    LEAT_TRY(leat_graph_create(&options, body, error));
+    return leat_graph_adopt_body(graph, *body, error);
+}
+
 leat_signature leat_signature_of(const leat_node *node) {
     const leat_control *control = node->params;
     const leat_graph *body = control->bodies[0];

@@ -40,4 +40,11 @@ leat_status leat_scan_axis(const leat_scan_ways *ways, size_t index, int rank, i
 /* The graph destroys the body when it is destroyed, or at once if this fails. */
 leat_status leat_graph_adopt_body(leat_graph *graph, leat_graph *body, leat_error *error);
 
+/* `nesting` is 0 for a model's own graph, 1 for its bodies, and so on. */
+leat_status leat_check_nesting(int nesting, leat_error *error);
+
+/* An empty body of that nesting, which the graph owns. */
+leat_status leat_graph_add_body(leat_graph *graph, int nesting, leat_graph **body,
+                                leat_error *error);
+
 #endif

@@ -84,16 +84,18 @@ def test_an_image_that_does_not_fit_is_rebuilt(pack, monkeypatch):
     assert_computes(leat.load(pack))
 
 
+def checksum(part):
+    function = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
+    function.argtypes, function.restype = [ctypes.c_char_p, ctypes.c_size_t], ctypes.c_uint64
+    return function(bytes(part), len(part))
+
+
 def forge_image(path, start, end):
     """Sets those bits of the image, and gives it its checksum, as no accident would."""
     contents = bytearray(path.read_bytes())
     (offset,) = struct.unpack_from("<Q", contents, 24)
     contents[offset + start : offset + end] = b"\xff" * (end - start)
-
-    checksum = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
-    checksum.argtypes, checksum.restype = [ctypes.c_char_p, ctypes.c_size_t], ctypes.c_uint64
-    image = bytes(contents[offset:])
-    struct.pack_into("<Q", contents, 48, checksum(image, len(image)))
+    struct.pack_into("<Q", contents, 48, checksum(contents[offset:]))
     path.write_bytes(contents)
 
 
@@ -201,6 +203,21 @@ def test_damage_is_named(pack):
     Path("bad.leat").write_bytes(flip(whole, image_offset + 3))
     with pytest.warns(leat.ModelWarning, match="packed anew"):
         assert_computes(leat.load("bad.leat"))
+
+
+@pytest.mark.parametrize(
+    ("depth", "words"), [(16, "graph is not valid"), (17, "nested past the limit of 16 levels")]
+)
+def test_bodies_that_are_nested_too_deep(depth, words):
+    """Each node opens a body in its one attribute. The innermost is left empty."""
+    node_record, body_kind, no_device = 4, 8, -1
+    opening = struct.pack("<9q", node_record, 0, 0, no_device, 0, 0, 1, 0, body_kind)
+    source = (opening * depth).ljust(2048, b"\0")
+    size = 128 + len(source)
+    header = struct.pack("<8s5Q", b"\x89LEAT\r\n\x1a", 1, 128, size, size, checksum(source))
+    Path("deep.leat").write_bytes(header.ljust(128, b"\0") + source)
+    with pytest.raises(leat.Error, match=words):
+        leat.load("deep.leat")
 
 
 def test_a_pack_is_written_whole_or_not_at_all(pack, refused):

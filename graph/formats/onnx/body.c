@@ -123,13 +123,8 @@ leat_status leat_onnx_add_captures(leat_onnx_scope *scope) {
 
 leat_status leat_onnx_read_body(leat_onnx *onnx, const leat_onnx_node *holder, leat_bytes message,
                                 const leat_graph **result) {
-    if (onnx->nesting == LEAT_MAX_NESTING)
-        return leat_onnx_refuse_nesting(onnx->error);
-
     leat_graph *outer = onnx->graph, *body;
-    leat_graph_options options = {sizeof options, outer->memory_mode, outer->registry};
-    LEAT_TRY(leat_graph_create(&options, &body, onnx->error));
-    LEAT_TRY(leat_graph_adopt_body(outer, body, onnx->error));
+    LEAT_TRY(leat_graph_add_body(outer, onnx->nesting + 1, &body, onnx->error));
 
     onnx->graph = body;
     onnx->nesting++;

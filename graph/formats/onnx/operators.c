@@ -118,8 +118,7 @@ leat_status leat_onnx_operator_of(leat_onnx *onnx, leat_bytes node, leat_onnx_op
 /* Appends at `*end` those of the nodes in that field, and of their bodies, that are new. */
 static leat_status list_operators(leat_onnx *onnx, leat_bytes message, uint32_t field, int nesting,
                                   leat_onnx_operator ***end) {
-    if (nesting > LEAT_MAX_NESTING)
-        return leat_onnx_refuse_nesting(onnx->error);
+    LEAT_TRY(leat_check_nesting(nesting, onnx->error));
 
     for (leat_bytes node, body; leat_wire_next(&message, field, &node);) {
         leat_onnx_operator *kind;

@@ -156,16 +156,10 @@ static const char *find_fault(const field_rule *rule, const leat_wire_field *fie
     return NULL;
 }
 
-leat_status leat_onnx_refuse_nesting(leat_error *error) {
-    return LEAT_FAIL(error, LEAT_UNSUPPORTED, "subgraphs are nested past the limit of %d levels",
-                     LEAT_MAX_NESTING);
-}
-
 /* `nesting` counts the subgraphs that the message is in. */
 static leat_status check_message(leat_bytes file, leat_bytes rest, const message_rule *message,
                                  int nesting, leat_error *error) {
-    if (nesting > LEAT_MAX_NESTING)
-        return leat_onnx_refuse_nesting(error);
+    LEAT_TRY(leat_check_nesting(nesting, error));
 
     for (uint32_t seen = 0; rest.size > 0;) {
         size_t offset = (size_t)(rest.data - file.data);

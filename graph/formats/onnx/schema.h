@@ -93,8 +93,6 @@ enum {
  * walks it afterwards has no faults of encoding to report. */
 leat_status leat_onnx_check(leat_bytes file, leat_error *error);
 
-leat_status leat_onnx_refuse_nesting(leat_error *error);
-
 /* Such a model has opset 1. */
 bool leat_onnx_predates_imports(leat_bytes model);
 

@@ -201,13 +201,8 @@ static leat_status read_records(decoder *state);
 
 static leat_status read_body(decoder *state, const leat_graph **result) {
     leat_graph *outer = state->graph, *body;
-    leat_graph_options options = {sizeof options, outer->memory_mode, outer->registry};
     LEAT_TRY(check(state));
-    if (state->nesting == LEAT_MAX_NESTING)
-        return LEAT_FAIL(state->error, LEAT_UNSUPPORTED,
-                         "subgraphs are nested past the limit of %d levels", LEAT_MAX_NESTING);
-    LEAT_TRY(leat_graph_create(&options, &body, state->error));
-    LEAT_TRY(leat_graph_adopt_body(outer, body, state->error));
+    LEAT_TRY(leat_graph_add_body(outer, state->nesting + 1, &body, state->error));
 
     *result = state->graph = body;
     state->nesting++;

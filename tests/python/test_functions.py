@@ -1,5 +1,6 @@
 """A model's own functions."""
 
+import numpy as np
 import pytest
 from onnx import AttributeProto, helper
 
@@ -104,6 +105,33 @@ def test_overloads_and_operands_that_are_left_out():
     assert_close(results["a"], X.clip(None, X[0, 0]))
     assert_close(results["b"], abs(X))
     assert_close(results["d"], 2.718281828**X)
+
+
+@pytest.mark.parametrize(("opset", "axes"), [(11, (1, 2)), (13, 2), (1, 2)])
+def test_a_function_has_the_opset_that_it_imports(opset, axes):
+    """Unless that is older than any that Leat knows."""
+    inner = function("F", "x", [node("Softmax", "x", "y")], "y")
+    inner.opset_import[0].version = opset
+    feed = {"x": random((2, 3, 4))}
+    nodes = [node("Softmax", "x", "outer"), call("F", "x", "inner")]
+    results = load(model_of(nodes, "outer inner", [inner], feed)).run(feed)
+
+    powers = np.exp(feed["x"])
+    assert_close(results["outer"], powers / powers.sum(2, keepdims=True))
+    assert_close(results["inner"], powers / powers.sum(axes, keepdims=True))
+
+
+def test_a_reference_outside_a_function_is_refused():
+    with pytest.raises(leat.Error, match='attribute "slope", but is in no function'):
+        load(model_of([referring(node("LeakyRelu", "x", "y"), alpha="slope")], "y", []))
+
+
+def test_a_function_may_be_repeated_only_to_the_letter():
+    negative, absolute = (function("F", "x", [node(op, "x", "y")], "y") for op in ("Neg", "Abs"))
+    calls = [call("F", "x", "y")]
+    assert_close(load(model_of(calls, "y", [negative, negative])).run({"x": X})["y"], -X)
+    with pytest.raises(leat.Error, match='function "F" is defined twice'):
+        load(model_of(calls, "y", [negative, absolute]))
 
 
 def chain(length, calls_each):

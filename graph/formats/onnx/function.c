@@ -12,12 +12,7 @@ enum {
     MOST_EXPANDED_BYTES = 256 << 20
 };
 
-typedef struct leat_onnx_call {
-    leat_bytes node;
-    const leat_onnx_operator *function;
-    const struct leat_onnx_call *caller;
-    int depth;
-} call;
+typedef leat_onnx_call call;
 
 /* ---- Attributes ---- */
 
@@ -41,6 +36,17 @@ static leat_bytes follow(const call *within, leat_bytes attribute) {
         follow(within->caller, find_attribute(within->node, ONNX_NODE_ATTRIBUTE, name));
     return given.data ? given
                       : find_attribute(within->function->definition, ONNX_FUNCTION_DEFAULT, name);
+}
+
+leat_status leat_onnx_refuse_references(leat_onnx *onnx, leat_bytes node) {
+    for (leat_bytes attribute; leat_wire_next(&node, ONNX_NODE_ATTRIBUTE, &attribute);) {
+        leat_bytes name = leat_wire_bytes(attribute, ONNX_ATTRIBUTE_REFERENCE);
+        if (name.size > 0)
+            return LEAT_FAIL(onnx->error, LEAT_MALFORMED,
+                             "it refers to a function's attribute \"%s\", but is in no function",
+                             leat_bytes_phrase(name).chars);
+    }
+    return LEAT_OK;
 }
 
 bool leat_onnx_next_attribute(const leat_onnx *onnx, leat_bytes *node, leat_onnx_attribute *found) {

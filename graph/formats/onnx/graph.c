@@ -161,8 +161,14 @@ static leat_status declare_node(scope *graph, leat_onnx_node *node) {
 }
 
 static leat_status connect_node(scope *graph, leat_onnx_node *node) {
+    leat_onnx *onnx = graph->onnx;
+    if (!onnx->call)
+        LEAT_TRY(leat_onnx_blame(onnx, leat_onnx_refuse_references(onnx, node->message), "node",
+                                 node->name));
+
     leat_onnx_operator *kind;
-    LEAT_TRY(leat_onnx_operator_of(graph->onnx, node->message, &kind));
+    LEAT_TRY(leat_onnx_operator_of(onnx, onnx->call ? onnx->call->function : NULL, node->message,
+                                   &kind));
     node->kind = kind;
     LEAT_TRY(
         list_names(graph, node, ONNX_NODE_INPUT, resolve_input, &node->inputs, &node->input_count));
@@ -201,17 +207,26 @@ static leat_status list_values(leat_onnx *onnx, const leat_onnx_node *node, leat
     return LEAT_OK;
 }
 
+/* An operator with any number of outputs may go by that number, as Split does, so there the last
+ * ones count even without names. Control flow has its bodies' instead. */
+static size_t count_outputs(const leat_onnx_node *node) {
+    const leat_op *op = node->kind->op;
+    return op->max_outputs == LEAT_ANY_COUNT && !(op->facts & LEAT_OP_CONTROL)
+               ? leat_wire_count(node->message, ONNX_NODE_OUTPUT)
+               : node->output_count;
+}
+
 static leat_status add_operator_node(leat_onnx *onnx, const leat_onnx_node *node) {
     leat_node_spec spec = {node->kind->op, node->kind->opset, node->name,
-                           .output_count = node->output_count};
+                           .output_count = count_outputs(node)};
     LEAT_TRY(list_values(onnx, node, &spec));
     leat_status status = leat_onnx_read_attributes(onnx, node, &spec);
     LEAT_TRY(leat_onnx_blame(onnx, status, "node", node->name));
 
     leat_node *added;
     LEAT_TRY(leat_graph_insert_node(onnx->graph, &spec, NULL, &added, onnx->error));
-    for (size_t i = 0; i < node->output_count; i++) {
-        leat_onnx_name *output = node->outputs[i];
+    for (size_t i = 0; i < added->output_count; i++) {
+        leat_onnx_name *output = i < node->output_count ? node->outputs[i] : NULL;
         added->outputs[i]->name = output ? output->text : "";
         if (output)
             output->value = added->outputs[i];

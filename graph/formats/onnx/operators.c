@@ -25,6 +25,12 @@ static leat_status add_import(leat_onnx *onnx, leat_bytes domain, int64_t versio
                : leat_out_of_memory(onnx->error);
 }
 
+/* 0 if it has none. */
+static int64_t imported_version(const leat_onnx *onnx, const char *domain) {
+    const int64_t *version = leat_table_find(&onnx->opsets, domain, strlen(domain));
+    return version ? *version : 0;
+}
+
 static leat_status read_imports(leat_onnx *onnx, leat_bytes model) {
     if (leat_onnx_predates_imports(model))
         return add_import(onnx, (leat_bytes){0}, 1);
@@ -37,13 +43,14 @@ static leat_status read_imports(leat_onnx *onnx, leat_bytes model) {
 
 /* ---- Functions ---- */
 
-/* The domain, the name and the overload in those fields, each terminated. */
+/* The domain, the name and the overload in those fields, each terminated. A byte for an opset lies
+ * just past its end. */
 static leat_status make_key(leat_onnx *onnx, leat_bytes message, uint32_t domain, uint32_t name,
                             uint32_t overload, leat_bytes *key) {
     leat_bytes parts[] = {read_domain(message, domain), leat_wire_bytes(message, name),
                           leat_wire_bytes(message, overload)};
     size_t size_bytes = parts[0].size + parts[1].size + parts[2].size + LEAT_COUNT_OF(parts);
-    uint8_t *next = leat_region_alloc(&onnx->scratch, size_bytes, 1);
+    uint8_t *next = leat_region_alloc(&onnx->scratch, size_bytes + 1, 1);
     if (!next)
         return leat_out_of_memory(onnx->error);
 
@@ -54,11 +61,31 @@ static leat_status make_key(leat_onnx *onnx, leat_bytes message, uint32_t domain
     return LEAT_OK;
 }
 
-/* ONNX has a function's operators mean the same as the model's, so only new domains count. */
+/* The standard opset of a function's nodes; or 0 for the model's. One that is older than Leat knows
+ * may still name operators that have not changed since. */
+static int find_own_opset(const leat_onnx *onnx, leat_bytes function) {
+    int64_t own = 0;
+    for (leat_bytes import; leat_wire_next(&function, ONNX_FUNCTION_IMPORT, &import);) {
+        int64_t version = leat_wire_int(import, ONNX_IMPORT_VERSION);
+        if (read_domain(import, ONNX_IMPORT_DOMAIN).size == 0 && version > own)
+            own = version;
+    }
+    if (own < LEAT_OLDEST_OPSET || own == imported_version(onnx, ""))
+        return 0;
+    return own < LEAT_NEWEST_OPSET ? (int)own : LEAT_NEWEST_OPSET;
+}
+
+/* Its imports stand in for those that the model lacks. */
 static leat_status add_function(leat_onnx *onnx, leat_bytes function) {
     leat_bytes key;
     LEAT_TRY(make_key(onnx, function, ONNX_FUNCTION_DOMAIN, ONNX_FUNCTION_NAME,
                       ONNX_FUNCTION_OVERLOAD, &key));
+    const leat_bytes *earlier = leat_table_find(&onnx->functions, key.data, key.size);
+    if (earlier && (earlier->size != function.size ||
+                    memcmp(earlier->data, function.data, function.size) != 0))
+        return LEAT_FAIL(onnx->error, LEAT_MALFORMED, "function \"%s\" is defined twice",
+                         leat_bytes_phrase(leat_wire_bytes(function, ONNX_FUNCTION_NAME)).chars);
+
     leat_bytes *kept = leat_region_copy(&onnx->scratch, &function, 1, sizeof function);
     if (!kept || !leat_table_put(&onnx->functions, key.data, key.size, kept))
         return leat_out_of_memory(onnx->error);
@@ -78,57 +105,61 @@ static const leat_op *find_op(const leat_onnx *onnx, const leat_onnx_operator *k
 }
 
 static void choose_op(const leat_onnx *onnx, leat_onnx_operator *kind) {
-    const int64_t *imported = leat_table_find(&onnx->opsets, kind->domain, strlen(kind->domain));
-    kind->imported = imported ? *imported : 0;
-
     int oldest = kind->domain[0] ? 1 : LEAT_OLDEST_OPSET;
-    if (!imported || *imported > LEAT_NEWEST_OPSET)
+    if (kind->imported == 0 || kind->imported > LEAT_NEWEST_OPSET)
         kind->opset = LEAT_NEWEST_OPSET;
     else
-        kind->opset = *imported < oldest ? oldest : (int)*imported;
+        kind->opset = kind->imported < oldest ? oldest : (int)kind->imported;
 
     kind->is_constant = !kind->domain[0] && strcmp(kind->name, "Constant") == 0;
     kind->op = kind->is_constant ? NULL : find_op(onnx, kind, kind->opset);
 }
 
-leat_status leat_onnx_operator_of(leat_onnx *onnx, leat_bytes node, leat_onnx_operator **found) {
+leat_status leat_onnx_operator_of(leat_onnx *onnx, const leat_onnx_operator *function,
+                                  leat_bytes node, leat_onnx_operator **found) {
     if (leat_wire_bytes(node, ONNX_NODE_OPERATOR).size == 0)
         return LEAT_FAIL(onnx->error, LEAT_MALFORMED, "node \"%s\" names no operator",
                          leat_bytes_phrase(leat_wire_bytes(node, ONNX_NODE_NAME)).chars);
 
     leat_bytes key;
     LEAT_TRY(make_key(onnx, node, ONNX_NODE_DOMAIN, ONNX_NODE_OPERATOR, ONNX_NODE_OVERLOAD, &key));
-    *found = leat_table_find(&onnx->operators, key.data, key.size);
+    const char *domain = (const char *)key.data;
+    int own_opset = function && !domain[0] ? function->own_opset : 0;
+    ((uint8_t *)key.data)[key.size] = (uint8_t)own_opset;
+    *found = leat_table_find(&onnx->operators, key.data, key.size + 1);
     if (*found)
         return LEAT_OK;
 
-    const char *domain = (const char *)key.data;
-    leat_onnx_operator kind = {domain, .name = domain + strlen(domain) + 1};
-    const leat_bytes *function = leat_table_find(&onnx->functions, key.data, key.size);
+    leat_onnx_operator kind = {domain, domain + strlen(domain) + 1,
+                               .imported = own_opset ? own_opset : imported_version(onnx, domain)};
+    const leat_bytes *definition = leat_table_find(&onnx->functions, key.data, key.size);
     choose_op(onnx, &kind);
-    if (function && !kind.op && !kind.is_constant)
-        kind.definition = *function;
+    if (definition && !kind.op && !kind.is_constant) {
+        kind.definition = *definition;
+        kind.own_opset = find_own_opset(onnx, *definition);
+    }
 
     *found = leat_region_copy(&onnx->scratch, &kind, 1, sizeof kind);
-    return *found && leat_table_put(&onnx->operators, key.data, key.size, *found)
+    return *found && leat_table_put(&onnx->operators, key.data, key.size + 1, *found)
                ? LEAT_OK
                : leat_out_of_memory(onnx->error);
 }
 
 /* Appends at `*end` those of the nodes in that field, and of their bodies, that are new. */
-static leat_status list_operators(leat_onnx *onnx, leat_bytes message, uint32_t field, int nesting,
+static leat_status list_operators(leat_onnx *onnx, const leat_onnx_operator *function,
+                                  leat_bytes message, uint32_t field, int nesting,
                                   leat_onnx_operator ***end) {
     LEAT_TRY(leat_check_nesting(nesting, onnx->error));
 
     for (leat_bytes node, body; leat_wire_next(&message, field, &node);) {
         leat_onnx_operator *kind;
-        LEAT_TRY(leat_onnx_operator_of(onnx, node, &kind));
+        LEAT_TRY(leat_onnx_operator_of(onnx, function, node, &kind));
         if (kind->node_count++ == 0) {
             **end = kind;
             *end = &kind->next;
         }
         while (leat_onnx_next_body(&node, &body))
-            LEAT_TRY(list_operators(onnx, body, ONNX_GRAPH_NODE, nesting + 1, end));
+            LEAT_TRY(list_operators(onnx, function, body, ONNX_GRAPH_NODE, nesting + 1, end));
     }
     return LEAT_OK;
 }
@@ -189,7 +220,7 @@ static leat_status check_opsets(leat_onnx *onnx, const leat_onnx_operator *first
                              onnx->file->size_bytes, kind->domain[0] ? kind->domain : "ai.onnx",
                              kind->name);
         if (!kind->domain[0] && !kind->definition.data)
-            standard = kind->imported;
+            standard = imported_version(onnx, "");
     }
 
     if (standard < LEAT_OLDEST_OPSET)
@@ -213,10 +244,10 @@ leat_status leat_onnx_find_operators(leat_onnx *onnx, leat_bytes model) {
 
     /* The list grows by the operators of each function that is in it. */
     leat_onnx_operator *first = NULL, **end = &first;
-    LEAT_TRY(
-        list_operators(onnx, leat_wire_bytes(model, ONNX_MODEL_GRAPH), ONNX_GRAPH_NODE, 0, &end));
+    LEAT_TRY(list_operators(onnx, NULL, leat_wire_bytes(model, ONNX_MODEL_GRAPH), ONNX_GRAPH_NODE,
+                            0, &end));
     for (const leat_onnx_operator *kind = first; kind; kind = kind->next)
-        LEAT_TRY(list_operators(onnx, kind->definition, ONNX_FUNCTION_NODE, 0, &end));
+        LEAT_TRY(list_operators(onnx, kind, kind->definition, ONNX_FUNCTION_NODE, 0, &end));
 
     LEAT_TRY(check_all_known(onnx, first));
     return check_opsets(onnx, first);

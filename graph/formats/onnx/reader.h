@@ -14,8 +14,8 @@ typedef struct leat_onnx {
 
     leat_region scratch;   /* for what the graph does not keep */
     leat_table opsets;     /* by domain */
-    leat_table operators;  /* by domain, name and overload */
-    leat_table functions;  /* their messages, likewise */
+    leat_table operators;  /* by domain, name, overload and a function's own opset */
+    leat_table functions;  /* their messages, by the first three */
     leat_table data_files; /* by path */
 
     int nesting;                       /* of the graph that is being read */
@@ -49,6 +49,7 @@ typedef struct leat_onnx_operator {
     const leat_op *op;
     bool is_constant;      /* then it has no `op` */
     leat_bytes definition; /* without either, the model's function of that name, if it has one */
+    int own_opset;         /* the standard one that this function imports; 0 if it is the model's */
 
     size_t node_count;
     struct leat_onnx_operator *next; /* in the order of first use */
@@ -57,7 +58,9 @@ typedef struct leat_onnx_operator {
 /* Finds the operators of all the model's nodes, or fails with all those that Leat lacks. */
 leat_status leat_onnx_find_operators(leat_onnx *onnx, leat_bytes model);
 
-leat_status leat_onnx_operator_of(leat_onnx *onnx, leat_bytes node, leat_onnx_operator **found);
+/* `function` is the one that the node is in, or NULL. */
+leat_status leat_onnx_operator_of(leat_onnx *onnx, const leat_onnx_operator *function,
+                                  leat_bytes node, leat_onnx_operator **found);
 
 /* ---- tensor.c ---- */
 
@@ -185,6 +188,16 @@ typedef struct leat_onnx_attribute {
     leat_bytes value; /* an AttributeProto, whose own name may differ */
     bool is_passed;   /* by a call, or as a function's default */
 } leat_onnx_attribute;
+
+typedef struct leat_onnx_call {
+    leat_bytes node;
+    const leat_onnx_operator *function;
+    const struct leat_onnx_call *caller;
+    int depth;
+} leat_onnx_call;
+
+/* For a node that is in no function: fails if an attribute refers to a function's. */
+leat_status leat_onnx_refuse_references(leat_onnx *onnx, leat_bytes node);
 
 /* Takes a NodeProto past its next attribute, but for those that refer to one that is absent. */
 bool leat_onnx_next_attribute(const leat_onnx *onnx, leat_bytes *node, leat_onnx_attribute *found);

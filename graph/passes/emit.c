@@ -96,6 +96,11 @@ leat_value *leat_emit_slice(leat_editor *editor, leat_value *x, int axis, leat_v
     return LEAT_APPLY(editor, "Slice", x, start, end, leat_emit_int(editor, axis));
 }
 
+leat_value *leat_emit_checked(leat_editor *editor, leat_value *indices, leat_value *x, int axis) {
+    indices = leat_emit_cast(editor, indices, LEAT_INT64);
+    return LEAT_APPLY(editor, "CheckIndices", indices, leat_emit_size(editor, x, axis));
+}
+
 leat_value *leat_emit_reduced(leat_editor *editor, const char *op_name, leat_value *x,
                               leat_value *axes) {
     return leat_emit(editor, op_name, LEAT_VALUES(x, axes),

@@ -65,6 +65,10 @@ leat_value *leat_emit_column(leat_editor *editor, leat_value *x, int count);
 leat_value *leat_emit_slice(leat_editor *editor, leat_value *x, int axis, leat_value *start,
                             leat_value *end);
 
+/* The indices as int64. A run fails on any that is not within that axis of x, or counts from its
+ * end, as a Gather would let it. */
+leat_value *leat_emit_checked(leat_editor *editor, leat_value *indices, leat_value *x, int axis);
+
 /* ReduceSum or its like over the axes, which go; over all of them if `axes` is NULL. */
 leat_value *leat_emit_reduced(leat_editor *editor, const char *op_name, leat_value *x,
                               leat_value *axes);

@@ -69,6 +69,8 @@ static leat_value *expand_tensor_scatter(leat_editor *editor, const leat_node *n
         leat_emit_add(editor, places, leat_emit_column(editor, leat_node_input(node, 2), rank - 1));
     if (leat_setting_is(node->params, "mode", "circular"))
         places = LEAT_APPLY(editor, "Mod", places, leat_emit_size(editor, cache, axis));
+    else if (leat_node_input(node, 2))
+        places = leat_emit_checked(editor, places, cache, axis);
 
     places = LEAT_APPLY(editor, "Expand", places, LEAT_APPLY(editor, "Shape", update));
     return LEAT_ALONG(editor, "ScatterElements", axis, cache, places, update);
@@ -126,7 +128,7 @@ static leat_value *expand_grouped(leat_editor *editor, const leat_node *node) {
     all = leat_emit_add(editor, leat_emit_shaped(editor, all, LEAT_VALUES(rows, groups, columns)),
                         bias);
 
-    leat_value *selected = leat_emit_cast(editor, node->inputs[2], LEAT_INT64);
+    leat_value *selected = leat_emit_checked(editor, node->inputs[2], node->inputs[1], 0);
     return leat_emit(editor, "GatherND", LEAT_VALUES(all, leat_emit_column(editor, selected, 1)),
                      LEAT_ATTRIBUTES(leat_int_attribute("batch_dims", 1)));
 }

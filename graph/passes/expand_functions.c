@@ -117,7 +117,7 @@ static leat_value *emit_loss(leat_editor *editor, const leat_node *node, leat_va
     if (leat_setting_is_given(node->params, "ignore_index"))
         ignored = LEAT_APPLY(editor, "Equal", labels,
                              leat_emit_int(editor, leat_int_setting(node, "ignore_index")));
-    labels = zero_where(editor, ignored, labels);
+    labels = leat_emit_checked(editor, zero_where(editor, ignored, labels), logarithms, 1);
 
     leat_value *class_axis = leat_emit_int(editor, 1);
     leat_value *picked = LEAT_ALONG(editor, "GatherElements", 1, logarithms,

@@ -66,6 +66,30 @@ static leat_status shape_loss(leat_inference *node) {
     return LEAT_OK;
 }
 
+/* ---- CheckIndices: input 0 as it is, if each element is from 0 to below input 1's ---- */
+
+static leat_status shape_checked(leat_inference *node) {
+    LEAT_TRY(leat_expect_dtype(node, 0, LEAT_ONLY(LEAT_INT64)));
+    LEAT_TRY(leat_expect_same_dtype(node, 1, 0));
+    LEAT_TRY(leat_expect_shape(node, 1, &(leat_type){LEAT_INT64, 1, .dims = {leat_dim_of(1)}}));
+    leat_output_like(node, 0);
+    return LEAT_OK;
+}
+
+static leat_status run_checked(const leat_call *call, const leat_work *work) {
+    const int64_t *indices = call->inputs[0]->data, size = *(const int64_t *)call->inputs[1]->data;
+    int64_t *checked = call->outputs[0]->data;
+
+    leat_span span = leat_work_elements(work, call->outputs[0]);
+    for (size_t i = span.begin; i < span.end; i++) {
+        if (indices[i] < 0 || indices[i] >= size)
+            return LEAT_REFUSE(work, "index %" PRId64 " is outside 0..%" PRId64, indices[i],
+                               size - 1);
+        checked[i] = indices[i];
+    }
+    return LEAT_OK;
+}
+
 /* ---- Decoders' positions and caches ---- */
 
 static leat_status shape_rotary(leat_inference *node) {
@@ -221,6 +245,9 @@ const leat_op leat_composite_ops[] = {
                     LEAT_FLOAT_SETTING("epsilon", 1e-5f), LEAT_INT_SETTING("stash_type", 1))},
     {"NegativeLogLikelihoodLoss", LOSS},
     {"SoftmaxCrossEntropyLoss", .max_outputs = 2, LOSS},
+    {"CheckIndices", LEAT_OWN_DOMAIN, .min_inputs = 2, .max_inputs = 2, .facts = LEAT_OP_PURE,
+     .shape = shape_checked, .records = leat_records_broadcast, .tiles = leat_tiles_of_output,
+     .run = run_checked},
 
     {"RotaryEmbedding", .since = 23,
      LEAT_COMPOSITE(shape_rotary, 3, 4, LEAT_INT_SETTING("interleaved", 0),

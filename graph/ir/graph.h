@@ -90,6 +90,7 @@ struct leat_node {
     const leat_attribute *attributes;
     size_t attribute_count;
     void *params;
+    bool has_own_params;           /* a pass gave them, and they say more than the attributes do */
     const leat_spelling *spelling; /* or NULL */
     leat_wish wish;
     size_t

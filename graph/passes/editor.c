@@ -84,8 +84,10 @@ leat_node *leat_emit_node(leat_editor *editor, const leat_node_spec *spec) {
     return NULL;
 }
 
-static leat_value *add_node(leat_editor *editor, const leat_node_spec *spec) {
-    const leat_node *node = leat_emit_node(editor, spec);
+static leat_value *add_node(leat_editor *editor, const leat_node_spec *spec, bool has_own_params) {
+    leat_node *node = leat_emit_node(editor, spec);
+    if (node)
+        node->has_own_params = has_own_params;
     return node ? node->outputs[0] : NULL;
 }
 
@@ -97,23 +99,27 @@ static const leat_op *find_op(const char *name) {
 leat_value *leat_emit(leat_editor *editor, const char *op_name, leat_value *const *inputs,
                       size_t input_count, const leat_attribute *attributes,
                       size_t attribute_count) {
-    return add_node(editor, &(leat_node_spec){find_op(op_name), LEAT_NEWEST_OPSET,
-                                              editor->node->name, inputs, input_count, attributes,
-                                              attribute_count, .output_count = 1});
+    return add_node(editor,
+                    &(leat_node_spec){find_op(op_name), LEAT_NEWEST_OPSET, editor->node->name,
+                                      inputs, input_count, attributes, attribute_count,
+                                      .output_count = 1},
+                    false);
 }
 
 leat_value *leat_emit_with(leat_editor *editor, const char *op_name, leat_value *const *inputs,
                            size_t input_count, const void *params) {
     return add_node(editor,
                     &(leat_node_spec){find_op(op_name), LEAT_NEWEST_OPSET, editor->node->name,
-                                      inputs, input_count, .output_count = 1, .params = params});
+                                      inputs, input_count, .output_count = 1, .params = params},
+                    true);
 }
 
 leat_value *leat_emit_like(leat_editor *editor, const leat_node *model, leat_value *const *inputs,
                            size_t input_count) {
     return add_node(editor,
                     &(leat_node_spec){model->op, model->opset, model->name, inputs, input_count,
-                                      model->attributes, model->attribute_count, 1, model->params});
+                                      model->attributes, model->attribute_count, 1, model->params},
+                    model->has_own_params);
 }
 
 /* A copy that lasts as long as the graph. */

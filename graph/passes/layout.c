@@ -205,6 +205,7 @@ static leat_value *move_resize(leat_editor *editor, const leat_node *node) {
     params.channels_last = true;
     leat_node model = *node;
     model.params = &params;
+    model.has_own_params = true;
     leat_value *twin = leat_emit_like(editor, &model, inputs, node->input_count);
     return leat_emit_channels_first(editor, twin, type->rank);
 }

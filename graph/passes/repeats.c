@@ -43,10 +43,10 @@ static bool try_add_attribute(leat_text *key, const leat_attribute *attribute) {
     return true;
 }
 
-/* Only for ONNX's own operators: the others' params may say more than their attributes do. */
+/* Only where the attributes say all that the params do, which for other domains they may not. */
 static bool try_make_key(leat_text *key, const leat_node *node) {
     if ((node->op->facts & (LEAT_OP_PURE | LEAT_OP_FOREIGN)) != LEAT_OP_PURE || node->op->domain ||
-        node->output_count > 1)
+        node->has_own_params || node->output_count > 1)
         return false;
 
     ADD(key, node->op);

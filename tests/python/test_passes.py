@@ -81,6 +81,24 @@ def test_what_is_repeated_is_computed_once():
     assert optimised([*nodes, node("Max", "s0 s1 s2", "y")]) == {"Softmax": 2, "Max": 1}
 
 
+def test_a_resize_that_has_moved_to_channels_last_is_no_repeat():
+    nodes = [
+        node("Transpose", "x", "first", perm=[0, 3, 1, 2]),
+        node("Resize", ["x", "", "scales"], "y"),
+        node("Resize", ["first", "", "scales"], "z"),
+    ]
+    check_graph(nodes, {"x": random((1, 2, 3, 64))}, ["y", "z"], {"scales": F([1, 1, 2, 2])})
+
+
+def test_attentions_that_differ_only_in_their_settings_are_no_repeats():
+    nodes = [node("Attention", "x x x", f"y{i} k{i} v{i}", is_causal=i) for i in range(2)]
+    feed = {"x": IMAGES}
+    model = graph_model(nodes, feed, ["y0", "y1"], opset=23)
+    results = load(model, disable_passes=["attention"]).run(feed)
+    for result, expected in zip(results.values(), run_oracle(model, feed), strict=True):
+        assert_close(result, expected)
+
+
 def strided_twice_and_flattened():
     """As torch writes it: the size after the strides is 1 + (height - 1) / 4, rounded to zero."""
     nodes = [

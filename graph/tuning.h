@@ -12,7 +12,7 @@ enum {
      * position tables are computed in every run; higher, and a tiny file takes much memory. */
     LEAT_FOLD_GROWTH_BYTES = 4 << 20,
 
-    /* Nor does it take all of a graph's constants past so many times what they were, and this much
+    /* Nor does it take all of a model's constants past so many times what they were, and this much
      * more. The costs are the same. */
     LEAT_FOLD_TOTAL_FACTOR = 8,
     LEAT_FOLD_TOTAL_GROWTH_BYTES = 256 << 20,

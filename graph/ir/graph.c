@@ -295,6 +295,7 @@ static bool copy_contents(leat_graph *copy, const leat_graph *original) {
     copy->memory_mode = original->memory_mode;
     copy->clock = original->clock;
     copy->capture_count = original->capture_count;
+    copy->most_folded_bytes = original->most_folded_bytes;
 
     for (size_t i = 0; i < original->values.count; i++) {
         leat_value *value =

@@ -136,6 +136,7 @@ struct leat_graph {
     LEAT_LIST_OF(leat_graph *) bodies; /* that it owns; see graph/ir/body.h */
     size_t capture_count;              /* of a body's inputs */
     int trial_depth; /* of a body's copy that only serves to find types, the bodies around it */
+    size_t most_folded_bytes; /* of a body, its part of the model's limit; else 0 */
     leat_image image;
     leat_device *devices[LEAT_MOST_PLACES]; /* once it has been placed; the rest are NULL */
 

@@ -1,9 +1,9 @@
 #include "graph/passes/passes.h"
 
 #include "base/spelling.h"
+#include "graph/passes/growth.h"
 #include "graph/passes/place.h"
 #include "graph/passes/prune.h"
-#include "graph/tuning.h"
 
 #include <string.h>
 
@@ -133,17 +133,6 @@ leat_status leat_passes_parse(const char *names, leat_passes *found, leat_error 
     return LEAT_OK;
 }
 
-static size_t weight_bytes(const leat_graph *graph) {
-    size_t total = 0;
-    for (size_t id = 0; id < graph->values.count; id++) {
-        const leat_value *value = graph->values.items[id];
-        if (leat_is_constant(value) && value->use_count > 0)
-            total +=
-                (size_t)leat_type_count(&value->type).number * leat_dtype_size(value->type.dtype);
-    }
-    return total;
-}
-
 static size_t room_below(size_t most_bytes, size_t used_bytes) {
     return most_bytes - leat_min_size(used_bytes, most_bytes);
 }
@@ -167,7 +156,7 @@ static leat_status run_sweeps(leat_graph *graph, const leat_passes *sweeps, cons
         list_rules(*sweeps & ~unwanted, on_host);
         list_rules(*sweeps & ~unwanted & portable, on_device);
 
-        size_t used_bytes = weight_bytes(graph);
+        size_t used_bytes = leat_weight_bytes(graph);
         leat_pass_terms terms = {aims->cpu, room_below(aims->most_bytes, used_bytes),
                                  aims->precision, room_below(most_folded_bytes, used_bytes)};
         LEAT_TRY(leat_sweep(graph, &(leat_rules){on_host, on_device}, &terms, error));
@@ -188,12 +177,12 @@ leat_status leat_optimise(leat_graph *graph, const leat_aims *aims, leat_error *
     if (!(aims->disabled & ONLY(SIZES)))
         LEAT_TRY(leat_bound_sizes(graph, error));
 
-    size_t most_folded_bytes =
-        leat_saturating_add(leat_saturating_mul(weight_bytes(graph), LEAT_FOLD_TOTAL_FACTOR),
-                            LEAT_FOLD_TOTAL_GROWTH_BYTES);
+    size_t most_folded_bytes = leat_most_folded_bytes(graph);
     LEAT_TRY(run_sweeps(graph, tidying, aims, most_folded_bytes, error));
     if (is_quantized(graph))
         LEAT_TRY(run_sweeps(graph, quantising, aims, most_folded_bytes, error));
     LEAT_TRY(leat_place(graph, aims->device, aims->registry, error));
-    return run_sweeps(graph, fusing, aims, most_folded_bytes, error);
+    LEAT_TRY(run_sweeps(graph, fusing, aims, most_folded_bytes, error));
+    leat_share_folding(graph, room_below(most_folded_bytes, leat_weight_bytes(graph)));
+    return LEAT_OK;
 }

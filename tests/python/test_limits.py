@@ -13,7 +13,7 @@ import pytest
 
 import leat
 from bodies import branch
-from harness import graph_model, ints, node
+from harness import graph_model, ints, load, node
 from record_files import save_copier
 from test_functions import call, chain, model_of
 
@@ -92,6 +92,18 @@ def test_what_is_too_large_to_fold_is_left_to_the_budget(stopped, make):
     onnx.save(graph_model(nodes, {"x": X}, ["y"], constants), "model.onnx")
     np.save("x.npy", X)
     stopped("run model.onnx x.npy -o y.npy --memory 1G", "the memory budget")
+
+
+@pytest.mark.parametrize(("count", "folded"), [(2, True), (40, False)])
+def test_bodies_share_the_limit_on_folding(count, folded):
+    """Each branch would fold to 4 MiB."""
+    fills = [node("Expand", "one shape", name) for name in ("t", "e")]
+    names = [f"y{i}" for i in range(count)]
+    nodes = [branch("c", name, *fills) for name in names]
+    model = graph_model(nodes, {"c": True}, names, {"one": X, "shape": ints(MIB, 1)})
+    facts = load(model).info()
+    assert facts["weights"]["unpacked_bytes"] <= 256 * MIB
+    assert ("Expand" not in facts["operators"]["optimised"]) == folded
 
 
 # ---- Files of records ----

@@ -39,9 +39,12 @@ static void write_ports(leat_text *text, const char *title, const leat_port *por
     }
 }
 
-static void write_operators(leat_text *text, const char *title, size_t node_count,
-                            const cJSON *counts) {
-    leat_text_append(text, "\nOperators %s: %zu\n", title, node_count);
+static void write_operators(leat_text *text, const char *title, const cJSON *counts) {
+    double total = 0;
+    for (const cJSON *count = counts->child; count; count = count->next)
+        total += count->valuedouble;
+
+    leat_text_append(text, "\nOperators %s: %.0f\n", title, total);
     for (const cJSON *count = counts->child; count; count = count->next) {
         leat_text_append(text, "  %5.0f  ", count->valuedouble);
         leat_text_escape(text, count->string, LEAT_DIALECT_LINE);
@@ -92,14 +95,12 @@ void leat_report_text(const leat_model *model, const leat_program *program, cons
 
     const cJSON *operators = leat_json_member(facts, "operators"),
                 *weights = leat_json_member(facts, "weights");
-    write_operators(text, "in the file", model->recipe.source->node_count,
-                    leat_json_member(operators, "source"));
+    write_operators(text, "in the file", leat_json_member(operators, "source"));
     if (!program) {
         leat_text_append(text, "\nIt is optimised once the types of its inputs are known.\n");
         return;
     }
-    write_operators(text, "after optimising", program->step_count,
-                    leat_json_member(operators, "optimised"));
+    write_operators(text, "after optimising", leat_json_member(operators, "optimised"));
 
     write_batches(text, program);
     leat_text_append(text, "Weights: %s packed, %s as they are.\n",

@@ -343,7 +343,8 @@ static leat_status try_all(void *context, leat_error *error) {
 
 static trial start_trial(void) {
     static const char header[] =
-        "{\"w\":{\"dtype\":\"F32\",\"shape\":[3,3],\"data_offsets\":[0,36]},\"spare\":{}}";
+        "{\"w\":{\"dtype\":\"F32\",\"shape\":[3,3],\"data_offsets\":[0,36]},"
+        "\"spare\":{\"dtype\":\"F32\",\"shape\":[0],\"data_offsets\":[0,0]}}";
     uint8_t file[8 + sizeof header - 1 + 36] = {sizeof header - 1};
     memcpy(file + 8, header, sizeof header - 1);
     folder_write_bytes("w.safetensors", file, sizeof file);

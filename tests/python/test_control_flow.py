@@ -2,8 +2,6 @@
 
 import time
 
-from pathlib import Path
-
 import numpy as np
 import onnx
 import pytest
@@ -363,7 +361,7 @@ def test_external_data_in_bodies_and_attributes_may_lie_past_4_gb(tmp_path):
 def test_the_report_counts_the_operators_of_bodies(command):
     nodes = [branch("c", "y", node("Neg", "x", "t"), node("Abs", "x", "e"))]
     model = graph_model(nodes, {"c": True, "x": random(3)}, ["y"])
-    Path("model.onnx").write_bytes(model.SerializeToString())
+    onnx.save(model, "model.onnx")
     report = command("info", "model.onnx").stdout
     assert "Operators in the file: 3\n" in report
     assert "Operators after optimising: 3\n" in report

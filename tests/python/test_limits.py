@@ -154,7 +154,7 @@ def test_deep_json(unread):
 @pytest.mark.parametrize(
     ("depth", "words"), [(1000, "not (valid|JSON)"), (1001, "nested past the limit of 1000 levels")]
 )
-def test_deep_json_in_a_tvm_graph_or_a_header(depth, words):
+def test_deep_json_in_a_tvm_graph_or_a_header(folder, depth, words):
     """Brackets in a string do not count."""
     text = rb'{"\"[[": ' + b"[" * (depth - 1) + b"?"
     Path("graph.json").write_bytes(text)

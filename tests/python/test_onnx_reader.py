@@ -331,7 +331,9 @@ def test_inputs_and_outputs_left_out():
 
 def test_a_part_of_a_split_counts_without_a_name():
     x = random((2, 3))
-    assert_gives(model_of([node("Split", "x", ["y", "", ""], axis=1)], opsets={"": 13}), x[:, :1], x=x)
+    assert_gives(
+        model_of([node("Split", "x", ["y", "", ""], axis=1)], opsets={"": 13}), x[:, :1], x=x
+    )
 
 
 def test_an_initializer_listed_as_an_input_is_a_constant():

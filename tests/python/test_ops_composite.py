@@ -205,7 +205,12 @@ def test_batch_norm_in_training():
     [
         ("NegativeLogLikelihoodLoss", [random((2, 3)), ints(0, 3)], {}, "3 is outside 0..2"),
         ("NegativeLogLikelihoodLoss", [random((2, 3)), ints(0, -1)], {}, "-1 is outside 0..2"),
-        ("SoftmaxCrossEntropyLoss", [random((2, 3)), ints(-1, -2)], {"ignore_index": -1}, "-2 is outside 0..2"),
+        (
+            "SoftmaxCrossEntropyLoss",
+            [random((2, 3)), ints(-1, -2)],
+            {"ignore_index": -1},
+            "-2 is outside 0..2",
+        ),
         ("GroupedMatMul", [*randoms((1, 3), (2, 3, 4)), ints(-1)[None]], {}, "-1 is outside 0..1"),
         ("TensorScatter", [*randoms((1, 4, 2), (1, 2, 2)), ints(-1)], {}, "-1 is outside 0..3"),
         ("TensorScatter", [*randoms((1, 4, 2), (1, 2, 2)), ints(3)], {}, "4 is outside"),

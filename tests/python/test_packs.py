@@ -208,7 +208,7 @@ def test_damage_is_named(pack):
 @pytest.mark.parametrize(
     ("depth", "words"), [(16, "graph is not valid"), (17, "nested past the limit of 16 levels")]
 )
-def test_bodies_that_are_nested_too_deep(depth, words):
+def test_bodies_that_are_nested_too_deep(folder, depth, words):
     """Each node opens a body in its one attribute. The innermost is left empty."""
     node_record, body_kind, no_device = 4, 8, -1
     opening = struct.pack("<9q", node_record, 0, 0, no_device, 0, 0, 1, 0, body_kind)

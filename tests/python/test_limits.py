@@ -11,8 +11,9 @@ import numpy as np
 import onnx
 import pytest
 
+import leat
 from bodies import branch
-from harness import graph_model, ints, node
+from harness import graph_model, ints, load, node
 from record_files import save_copier
 from test_functions import call, chain, model_of
 
@@ -93,6 +94,18 @@ def test_what_is_too_large_to_fold_is_left_to_the_budget(stopped, make):
     stopped("run model.onnx x.npy -o y.npy --memory 1G", "the memory budget")
 
 
+@pytest.mark.parametrize(("count", "folded"), [(2, True), (40, False)])
+def test_bodies_share_the_limit_on_folding(count, folded):
+    """Each branch would fold to 4 MiB."""
+    fills = [node("Expand", "one shape", name) for name in ("t", "e")]
+    names = [f"y{i}" for i in range(count)]
+    nodes = [branch("c", name, *fills) for name in names]
+    model = graph_model(nodes, {"c": True}, names, {"one": X, "shape": ints(MIB, 1)})
+    facts = load(model).info()
+    assert facts["weights"]["unpacked_bytes"] <= 256 * MIB
+    assert ("Expand" not in facts["operators"]["optimised"]) == folded
+
+
 # ---- Files of records ----
 
 
@@ -136,6 +149,22 @@ def test_endless_blank_lines_obey_the_deadline(command):
 def test_deep_json(unread):
     Path("x.jsonl").write_text(f'{{"x": [1], "other": {"[" * 100_000}{"]" * 100_000}}}\n')
     unread("x.jsonl", "nested past the limit of 64 levels")
+
+
+@pytest.mark.parametrize(
+    ("depth", "words"), [(1000, "not (valid|JSON)"), (1001, "nested past the limit of 1000 levels")]
+)
+def test_deep_json_in_a_tvm_graph_or_a_header(folder, depth, words):
+    """Brackets in a string do not count."""
+    text = rb'{"\"[[": ' + b"[" * (depth - 1) + b"?"
+    Path("graph.json").write_bytes(text)
+    with pytest.raises(leat.Error, match=words):
+        leat.load("graph.json")
+
+    Path("graph.txt").write_text("graph(%w): return(%w)")
+    Path("w.safetensors").write_bytes(struct.pack("<Q", len(text)) + text)
+    with pytest.raises(leat.Error, match=words):
+        leat.load("graph.txt", weights="w.safetensors")
 
 
 def test_an_array_of_too_many_axes(unread):

@@ -124,7 +124,7 @@ leat_status leat_checkpoint_load(leat_sink *sink, const cJSON *identity, leat_er
 
     cJSON *document = NULL;
     if (status == LEAT_OK)
-        status = leat_json_parse(text, &document, NULL, error);
+        status = leat_json_read_tree(text, &document, NULL, error);
 
     leat_error cause;
     if (status == LEAT_OK && follow(sink, document, identity, &cause) != LEAT_OK)

@@ -9,8 +9,8 @@
 
 /* It fails only for memory. For text that is not JSON to its end, `*root` is NULL, and `end`, which
  * may be NULL, receives the place. */
-static inline leat_status leat_json_parse(const char *text, cJSON **root, const char **end,
-                                          leat_error *error) {
+static inline leat_status leat_json_read_tree(const char *text, cJSON **root, const char **end,
+                                              leat_error *error) {
     errno = 0;
     *root = cJSON_ParseWithOpts(text, end, true);
     return !*root && errno == ENOMEM ? leat_out_of_memory(error) : LEAT_OK;

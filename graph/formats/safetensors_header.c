@@ -61,7 +61,7 @@ static leat_status read_length(const leat_file *file, size_t *length, leat_error
 
 static leat_status parse(const char *text, cJSON **entries, leat_error *error) {
     const char *end;
-    LEAT_TRY(leat_json_parse(text, entries, &end, error));
+    LEAT_TRY(leat_json_read_tree(text, entries, &end, error));
     if (*entries)
         return LEAT_OK;
     LEAT_TRY(leat_json_check_depth(text, end, error));

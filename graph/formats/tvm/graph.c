@@ -164,7 +164,7 @@ leat_status leat_read_tvm_graph(leat_graph *graph, leat_bytes json, leat_error *
     const char *end = NULL;
     LEAT_TRY(leat_decode_text(json.data, json.size, &text, error));
     cJSON *root;
-    leat_status status = leat_json_parse(text, &root, &end, error);
+    leat_status status = leat_json_read_tree(text, &root, &end, error);
 
     reader state = {graph, .error = error};
     if (status == LEAT_OK)

@@ -5,6 +5,7 @@
 /* The head of the ring of all locks; its own mutex guards the ring. */
 static leat_lock ring = {PTHREAD_MUTEX_INITIALIZER, &ring, &ring, true};
 static pthread_once_t handlers_once = PTHREAD_ONCE_INIT;
+static bool has_handlers;
 
 unsigned leat_fork_count;
 
@@ -26,7 +27,12 @@ static void enter_child(void) {
 }
 
 static void install_handlers(void) {
-    pthread_atfork(acquire_all, release_all, enter_child);
+    has_handlers = pthread_atfork(acquire_all, release_all, enter_child) == 0;
+}
+
+bool leat_locks_survive_fork(void) {
+    pthread_once(&handlers_once, install_handlers);
+    return has_handlers;
 }
 
 void leat_lock_init(leat_lock *lock) {

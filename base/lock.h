@@ -13,6 +13,10 @@ typedef struct leat_lock {
     bool is_initialised;
 } leat_lock;
 
+/* False, for good, if the C library had no memory for the handlers. Locks still work, but no fork
+ * is noticed. */
+bool leat_locks_survive_fork(void);
+
 void leat_lock_init(leat_lock *lock);
 
 /* Accepts a zeroed lock that was never initialised. */

@@ -7,7 +7,6 @@
 #include "sched/staff.h"
 
 #include <sched.h>
-#include <unistd.h>
 
 /* ---- Making and freeing ---- */
 
@@ -33,10 +32,6 @@ static leat_status add_seats(leat_pool *pool, size_t seat_count, leat_error *err
     return leat_overflow_init(&pool->overflow, follows_hints ? group_count : 0, error);
 }
 
-static size_t real_cpu_count(const leat_topology *topology) {
-    return topology->is_real ? topology->machine.cpu_count : (size_t)sysconf(_SC_NPROCESSORS_ONLN);
-}
-
 static leat_status build(leat_pool *pool, const leat_pool_options *options, leat_error *error) {
     atomic_init(&pool->references, 1);
     leat_lock_init(&pool->seating.lock);
@@ -46,13 +41,15 @@ static leat_status build(leat_pool *pool, const leat_pool_options *options, leat
     const leat_topology *topology = &pool->topology;
     leat_budget budget;
     LEAT_TRY(leat_topology_init(&pool->topology, options->topology, error));
-    LEAT_TRY(leat_budget_decide(options->threads, topology->machine.cpu_count,
-                                options->topology ? NULL : "", &budget, error));
+    size_t cpu_count =
+        options->topology ? topology->machine.cpu_count : topology->allowed_cpu_count;
+    LEAT_TRY(leat_budget_decide(options->threads, cpu_count, options->topology ? NULL : "", &budget,
+                                error));
 
     pool->seat_count_reason = budget.reason;
     pool->is_hosted = options->hosted;
     pool->pins = !pool->is_hosted && leat_placement_pins(topology, budget.worker_count);
-    pool->is_crowded = budget.worker_count > real_cpu_count(topology);
+    pool->is_crowded = budget.worker_count > topology->allowed_cpu_count;
     return add_seats(pool, budget.worker_count, error);
 }
 
@@ -147,6 +144,9 @@ leat_status leat_pool_create(const leat_pool_options *options, leat_pool **pool,
     *pool = NULL;
     leat_pool_options given;
     LEAT_TRY(leat_options_read(&given, sizeof given, options, error));
+    if (!leat_locks_survive_fork())
+        return LEAT_FAIL(error, LEAT_OUT_OF_MEMORY,
+                         "out of memory for the handlers that keep a pool usable after a fork");
 
     if (given.threads == 0 && !given.hosted && !given.topology)
         return create_shared(&given, pool, error);

@@ -48,7 +48,7 @@ static void settle_on_cpu(const leat_seat *seat) {
 
     if (pool->pins)
         leat_pool_note(pool, LEAT_TROUBLE_PINNING);
-    leat_topology_unpin(&pool->topology);
+    leat_unpin_thread();
 }
 
 static void *thread_main(void *thread) {

@@ -10,30 +10,57 @@
 #include <string.h>
 #include <unistd.h>
 
-/* ---- Loading ---- */
+/* ---- The affinity mask. Not through hwloc, whose binding calls only pretend on a described
+ * machine, which HWLOC_XMLFILE or HWLOC_SYNTHETIC can put in the place of this one. ---- */
+
+enum {
+    MOST_CPUS = 8192 /* that Linux can be built for */
+};
+
+typedef struct cpu_mask {
+    cpu_set_t sets[MOST_CPUS / CPU_SETSIZE];
+} cpu_mask;
 
 /* The main thread's, which is what taskset shows. The calling thread may be some pool's pinned
- * worker, and the union over all threads would count those that started before the mask shrank.
- * NULL if it is not to be had. */
-static hwloc_bitmap_t process_mask(hwloc_topology_t hwloc) {
-    hwloc_bitmap_t mask = hwloc_bitmap_alloc();
-    if (mask && hwloc_get_proc_cpubind(hwloc, getpid(), mask, HWLOC_CPUBIND_THREAD) == 0)
-        return mask;
-    hwloc_bitmap_free(mask);
-    return NULL;
+ * worker, and the union over all threads would count those that started before the mask shrank. */
+static bool try_read_mask(cpu_mask *mask) {
+    return sched_getaffinity(getpid(), sizeof mask->sets, mask->sets) == 0;
 }
+
+static size_t count_allowed_cpus(void) {
+    cpu_mask mask;
+    if (try_read_mask(&mask))
+        return (size_t)CPU_COUNT_S(sizeof mask.sets, mask.sets);
+    long online_count = sysconf(_SC_NPROCESSORS_ONLN);
+    return online_count > 0 ? (size_t)online_count : 1;
+}
+
+/* A machine that has none of the mask's CPUs stays whole. False when memory runs out. */
+static bool cut_down_to_mask(hwloc_topology_t hwloc) {
+    cpu_mask mask;
+    if (!try_read_mask(&mask))
+        return true;
+
+    hwloc_bitmap_t allowed = hwloc_bitmap_alloc();
+    bool has_memory = allowed != NULL;
+    for (unsigned cpu = 0; has_memory && cpu < MOST_CPUS; cpu++)
+        if (CPU_ISSET_S(cpu, sizeof mask.sets, mask.sets))
+            has_memory = hwloc_bitmap_set(allowed, cpu) == 0;
+
+    if (has_memory && hwloc_bitmap_intersects(allowed, hwloc_topology_get_topology_cpuset(hwloc)))
+        has_memory = hwloc_topology_restrict(hwloc, allowed, 0) == 0;
+    hwloc_bitmap_free(allowed);
+    return has_memory;
+}
+
+/* ---- Loading ---- */
 
 static leat_status load_this_machine(hwloc_topology_t hwloc, leat_error *error) {
     /* That component moves the calling thread to each CPU in turn. Linux tells as much without. */
     hwloc_topology_set_components(hwloc, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
     if (hwloc_topology_load(hwloc) != 0)
         return LEAT_FAIL(error, LEAT_FAILED, "hwloc cannot read this machine's topology");
-
-    hwloc_bitmap_t mask = process_mask(hwloc);
-    bool usable = mask && hwloc_bitmap_intersects(mask, hwloc_topology_get_topology_cpuset(hwloc));
-    bool failed = usable && hwloc_topology_restrict(hwloc, mask, 0) != 0;
-    hwloc_bitmap_free(mask);
-    return failed ? leat_out_of_memory(error) : LEAT_OK;
+    return cut_down_to_mask(hwloc) ? LEAT_OK : leat_out_of_memory(error);
 }
 
 static leat_status load_xml(hwloc_topology_t hwloc, const char *path, leat_error *error) {
@@ -149,6 +176,8 @@ leat_status leat_topology_init(leat_topology *topology, const char *description,
 
     topology->is_real = !description && hwloc_topology_is_thissystem(hwloc);
     topology->machine = describe_machine(hwloc);
+    topology->allowed_cpu_count =
+        topology->is_real ? topology->machine.cpu_count : count_allowed_cpus();
     topology->cpus = leat_alloc(topology->machine.cpu_count, sizeof *topology->cpus);
     if (!topology->cpus)
         return leat_out_of_memory(error);
@@ -179,11 +208,10 @@ bool leat_topology_pin(const leat_topology *topology, size_t cpu) {
     return hwloc_set_cpubind(topology->hwloc, unit->cpuset, HWLOC_CPUBIND_THREAD) == 0;
 }
 
-void leat_topology_unpin(const leat_topology *topology) {
-    hwloc_bitmap_t mask = process_mask(topology->hwloc);
-    if (mask)
-        hwloc_set_cpubind(topology->hwloc, mask, HWLOC_CPUBIND_THREAD);
-    hwloc_bitmap_free(mask);
+void leat_unpin_thread(void) {
+    cpu_mask mask;
+    if (try_read_mask(&mask))
+        sched_setaffinity(0, sizeof mask.sets, mask.sets);
 }
 
 /* ---- Memory ---- */

@@ -24,7 +24,8 @@ typedef struct leat_hardware_thread {
 
 typedef struct leat_topology {
     struct hwloc_topology *hwloc;
-    bool is_real;
+    bool is_real; /* not if the caller or hwloc's environment variables describe a machine */
+    size_t allowed_cpu_count; /* of the real machine, in either case */
     leat_machine machine;
     leat_hardware_thread *cpus; /* machine.cpu_count of them; those of a domain are adjacent */
 } leat_topology;
@@ -43,7 +44,7 @@ size_t leat_topology_current_cpu(const leat_topology *topology);
 bool leat_topology_pin(const leat_topology *topology, size_t cpu);
 
 /* Gives the calling thread the process's affinity mask, in place of its creator's. */
-void leat_topology_unpin(const leat_topology *topology);
+void leat_unpin_thread(void);
 
 bool leat_topology_has_node(const leat_topology *topology, size_t os_node);
 

@@ -1,11 +1,15 @@
 #include "sched/topology.h"
 
+#include "base/sizes.h"
 #include "tests/sched/fixtures.h"
 #include "tests/support/folder.h"
 #include "tests/support/test.h"
 
 #include <hwloc.h>
+#include <math.h>
+#include <pthread.h>
 #include <sched.h>
+#include <stdlib.h>
 
 static void assert_counts(const leat_machine *machine, size_t packages, size_t nodes, size_t cores,
                           size_t cpus) {
@@ -130,6 +134,68 @@ static void this_machine_is_cut_down_to_the_affinity_mask(void **state) {
     leat_topology_deinit(&topology);
 }
 
+/* hwloc then takes the machine for another, and says that the process may use all of it. */
+static void a_machine_from_the_environment_does_not_hide_the_mask(void **state) {
+    (void)state;
+    static const char *const machines[] = {"pack:4 core:8 pu:2", "pu:2(indexes=9000,9001)"};
+    cpu_set_t all;
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    assert_int_equal(sched_getaffinity(0, sizeof all, &all), 0);
+    unsetenv("LEAT_THREADS");
+
+    for (size_t i = 0; i < LEAT_COUNT_OF(machines); i++) {
+        leat_pool *pool;
+        setenv("HWLOC_SYNTHETIC", machines[i], 1);
+        assert_int_equal(sched_setaffinity(0, sizeof one, &one), 0);
+        leat_status status = leat_pool_create(NULL, &pool, &test_error);
+        assert_int_equal(sched_setaffinity(0, sizeof all, &all), 0);
+        unsetenv("HWLOC_SYNTHETIC");
+
+        assert_ok(status);
+        assert_int_equal(leat_pool_worker_count(pool), 1);
+        assert_string_equal(leat_pool_worker_reason(pool), "the affinity mask");
+        leat_pool_destroy(pool);
+    }
+}
+
+static leat_status read_own_mask(leat_task *task, void *mask) {
+    (void)task;
+    return sched_getaffinity(0, sizeof(cpu_set_t), mask) == 0 ? LEAT_OK : LEAT_FAILED;
+}
+
+/* Like another pool's pinned worker. A timed wait leaves the task to the thread that it starts. */
+static void *submit_from_one_cpu(void *mask) {
+    leat_pool_options options = {.size = sizeof options, .topology = "pu:1"};
+    leat_pool *pool;
+    leat_run *run = NULL;
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    sched_setaffinity(0, sizeof one, &one);
+
+    if (leat_pool_create(&options, &pool, NULL) == LEAT_OK &&
+        leat_pool_submit(pool, NULL, read_own_mask, mask, NULL, &run, NULL) == LEAT_OK)
+        leat_run_wait_for(run, INFINITY, NULL);
+    leat_run_destroy(run);
+    leat_pool_destroy(pool);
+    return NULL;
+}
+
+static void a_thread_of_a_described_machine_gets_the_real_mask(void **state) {
+    (void)state;
+    cpu_set_t all;
+    cpu_set_t seen;
+    pthread_t thread;
+    CPU_ZERO(&seen);
+    assert_int_equal(pthread_create(&thread, NULL, submit_from_one_cpu, &seen), 0);
+    pthread_join(thread, NULL);
+
+    assert_int_equal(sched_getaffinity(0, sizeof all, &all), 0);
+    assert_true(CPU_EQUAL(&seen, &all));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_synthetic_machine_is_described),
@@ -139,6 +205,8 @@ int main(void) {
         folder_test(a_cpu_without_memory_takes_the_nearest_node),
         folder_test(bad_descriptions_are_refused),
         cmocka_unit_test(this_machine_is_cut_down_to_the_affinity_mask),
+        cmocka_unit_test(a_machine_from_the_environment_does_not_hide_the_mask),
+        cmocka_unit_test(a_thread_of_a_described_machine_gets_the_real_mask),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -55,15 +55,24 @@ static size_t withdraw_invitations(leat_worker *worker, leat_item item) {
 static size_t claim_length(leat_task *task, size_t left) {
     size_t seat_count = task->run->pool->seat_count;
     size_t limit = task->run->options.max_tiles_per_call;
-    if (leat_task_should_stop(task))
-        return left;
-
     size_t length = seat_count == 1 ? left : left / (seat_count * LEAT_CLAIMS_PER_WORKER);
     return leat_max_size(limit > 0 ? leat_min_size(length, limit) : length, 1);
 }
 
-/* An addition, unlike a compare-and-swap, never has to be tried again however many contend. Gives
- * the number of tiles that the caller computed. */
+/* An addition, unlike a compare-and-swap, never has to be tried again however many contend. But if
+ * several workers each added all that is left, to skip it, the count could wrap round. */
+static size_t claim(leat_task *task, leat_range *range, size_t left, size_t *end) {
+    *end = range->tile_count;
+    if (leat_task_should_stop(task))
+        return atomic_exchange_explicit(&range->next_tile, *end, memory_order_relaxed);
+
+    size_t length = claim_length(task, left);
+    size_t begin = atomic_fetch_add_explicit(&range->next_tile, length, memory_order_relaxed);
+    *end = leat_min_size(begin + length, *end);
+    return begin;
+}
+
+/* Gives the number of tiles that the caller computed. */
 static size_t claim_tiles(leat_worker *worker, leat_task *task, int urgency) {
     leat_range *range = &leat_task_progress(task)->range;
     size_t computed_count = 0;
@@ -72,12 +81,10 @@ static size_t claim_tiles(leat_worker *worker, leat_task *task, int urgency) {
         if (computed_count > 0 && leat_worker_must_pause(worker, urgency))
             break;
 
-        size_t length = claim_length(task, left);
-        size_t begin = atomic_fetch_add_explicit(&range->next_tile, length, memory_order_relaxed);
+        size_t end, begin = claim(task, range, left, &end);
         if (begin >= range->tile_count)
             break;
 
-        size_t end = leat_min_size(begin + length, range->tile_count);
         leat_range_call(task, begin, end);
         computed_count += end - begin;
     }

@@ -126,7 +126,8 @@ bool leat_run_fail(leat_run *run, const leat_task_note *note, leat_status status
         return false;
 
     /* A failure must not be mistaken for one of the results that are none. */
-    bool is_failure = status != LEAT_OK && status != LEAT_PENDING && status != LEAT_END;
+    bool is_failure =
+        status != LEAT_OK && status != LEAT_PENDING && status != LEAT_END && status != LEAT_FULL;
     run->failure_status = is_failure ? status : LEAT_FAILED;
     if (!run->failure)
         run->failure = leat_alloc(1, sizeof *run->failure);

@@ -112,10 +112,10 @@ LEAT_API leat_status leat_pool_join_shift(leat_pool *pool, uint64_t shift, leat_
 /* Lets go the threads that have joined this shift, and those that are yet to. */
 LEAT_API void leat_pool_end_shift(leat_pool *pool);
 
-/* ---- Tasks. A leat_task is valid only inside the call, and on the thread, that it came to. ----
- */
+/* ---- Tasks. A leat_task is valid only in the call that it came to, on that thread. ---- */
 
-/* Any result but LEAT_OK fails the run. */
+/* Any result but LEAT_OK fails the run; one that is no failure, such as LEAT_PENDING, becomes
+ * LEAT_FAILED. */
 typedef leat_status leat_task_fn(leat_task *task, void *context);
 
 /* Called once, when a range task's predecessors have finished, to say how many tiles it has. */

@@ -158,6 +158,10 @@ static void a_task_cannot_make_its_run_seem_to_go_on(void **state) {
     leat_taskgraph *graph = make_flat_graph(1, give_status, &result);
     assert_fails(finish(start_as(graph, pool, (leat_run_options){0})), LEAT_FAILED,
                  "still running");
+    result = LEAT_END;
+    assert_int_equal(leat_taskgraph_run(graph, pool, NULL, NULL), LEAT_FAILED);
+    result = LEAT_FULL;
+    assert_int_equal(leat_taskgraph_run(graph, pool, NULL, NULL), LEAT_FAILED);
     leat_taskgraph_destroy(graph);
     leat_pool_destroy(pool);
 }

@@ -199,6 +199,8 @@ static leat_status check_flags(const cli_command *command, const cli_request *re
                                leat_error *error) {
     if (command->flag_groups & OUTPUT_FLAGS && !request->job.output)
         return WRONG_USAGE(error, "%s needs --output OUTPUT", command->name);
+    if (command == &pack_command && strcmp(request->job.output, "-") == 0)
+        return WRONG_USAGE(error, "a pack cannot go to standard output; expected a file");
     if (request->trace_path && request->job.output &&
         strcmp(request->trace_path, request->job.output) == 0)
         return WRONG_USAGE(error, "\"%s\" is both the output and the trace", request->trace_path);

@@ -1,10 +1,6 @@
 #include "cli/command.h"
 
-#include <string.h>
-
 static leat_status pack(const cli_request *request, leat_model *model, cli_outcome *outcome) {
-    if (strcmp(request->job.output, "-") == 0)
-        return WRONG_USAGE(&outcome->error, "a pack cannot go to standard output; expected a file");
     return leat_model_pack(model, request->job.output, &outcome->error);
 }
 

@@ -67,6 +67,8 @@ static leat_status run_job(const cli_request *request, leat_model *model, leat_j
 
     leat_job_summary summary = {.size = sizeof summary};
     leat_status status = leat_job_run(model, &job, &summary, &outcome->error);
+    if (status == LEAT_IO_ERROR && strcmp(job.output, "-") == 0)
+        end_if_reader_has_left();
     outcome->has_failed_records = summary.failed_count > 0;
     if (status != LEAT_OK)
         explain(status, &job, &summary, outcome);

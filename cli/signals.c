@@ -1,8 +1,10 @@
 #include "cli/signals.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <time.h>
+#include <unistd.h>
 
 enum {
     /* timeout(1) and other wrappers signal both the process and its group, so a signal that comes
@@ -63,4 +65,11 @@ const char *caught_signal(void) {
     if (atomic_load(&sigint_ms) != 0)
         return "SIGINT";
     return atomic_load(&sigterm_ms) != 0 ? "SIGTERM" : NULL;
+}
+
+/* A pipe shows that as an error, and a socket as a hang-up. */
+void end_if_reader_has_left(void) {
+    struct pollfd output = {.fd = STDOUT_FILENO};
+    if (poll(&output, 1, 0) > 0 && output.revents & (POLLERR | POLLHUP))
+        raise(SIGPIPE);
 }

@@ -1,4 +1,4 @@
-/* Turning SIGINT and SIGTERM into a request to stop. */
+/* Turning SIGINT and SIGTERM into a request to stop, and a closed pipe into SIGPIPE. */
 #ifndef LEAT_CLI_SIGNALS_H
 #define LEAT_CLI_SIGNALS_H
 
@@ -10,5 +10,9 @@ leat_status cancel_on_signals(const leat_cancel_token **token, leat_error *error
 
 /* "SIGINT" or "SIGTERM", or NULL if none has come. */
 const char *caught_signal(void);
+
+/* If standard output has lost its reader, raises the SIGPIPE that the library holds back, so that
+ * the command ends as any filter does. It returns if that signal is ignored. */
+void end_if_reader_has_left(void);
 
 #endif

@@ -317,7 +317,8 @@ typedef struct leat_job_options {
 
 /* Reads, computes and writes as one ordered stream. The output appears under its name only when it
  * is complete: after a failure, one that existed is as it was. `summary`, which may be NULL, is
- * filled whatever the result. */
+ * filled whatever the result. A closed pipe on standard output is LEAT_IO_ERROR, and raises no
+ * SIGPIPE. A process with a limit on file sizes gets the same only if it ignores SIGXFSZ. */
 LEAT_API leat_status leat_job_run(leat_model *model, const leat_job_options *options,
                                   leat_job_summary *summary, leat_error *error);
 

@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -206,9 +207,8 @@ static leat_status format(const leat_sink *sink, leat_chunk *chunk, leat_error *
 }
 
 /* A pipe is given no more than it takes without waiting, so that the job can be stopped. */
-static leat_status print(const leat_sink *sink, const char *bytes, size_t size_bytes,
-                         leat_error *error) {
-    bool may_wait = lseek(STDOUT_FILENO, 0, SEEK_CUR) < 0;
+static leat_status write_out(const leat_sink *sink, const char *bytes, size_t size_bytes,
+                             bool may_wait, leat_error *error) {
     while (size_bytes > 0) {
         struct pollfd wanted = {STDOUT_FILENO, .events = POLLOUT};
         if (may_wait && poll(&wanted, 1, LEAT_POLL_MS) <= 0) {
@@ -225,6 +225,26 @@ static leat_status print(const leat_sink *sink, const char *bytes, size_t size_b
         size_bytes -= count > 0 ? (size_t)count : 0;
     }
     return LEAT_OK;
+}
+
+/* A pipe without a reader sends SIGPIPE to the thread that writes, which must not end the process.
+ * So that is blocked, and then discarded, unless the application had one pending already. */
+static leat_status print(const leat_sink *sink, const char *bytes, size_t size_bytes,
+                         leat_error *error) {
+    if (lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0)
+        return write_out(sink, bytes, size_bytes, false, error);
+
+    sigset_t sigpipe, callers, pending;
+    sigemptyset(&sigpipe);
+    sigaddset(&sigpipe, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &sigpipe, &callers);
+    sigpending(&pending);
+
+    leat_status status = write_out(sink, bytes, size_bytes, true, error);
+    if (status == LEAT_IO_ERROR && !sigismember(&pending, SIGPIPE))
+        TEMP_FAILURE_RETRY(sigtimedwait(&sigpipe, NULL, &(struct timespec){0}));
+    pthread_sigmask(SIG_SETMASK, &callers, NULL);
+    return status;
 }
 
 static leat_spool *spool_of(const leat_sink *sink) {

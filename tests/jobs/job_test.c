@@ -6,6 +6,7 @@
 
 #include <leat/job.h>
 
+#include <signal.h>
 #include <unistd.h>
 
 enum {
@@ -87,6 +88,30 @@ static void a_child_does_not_keep_the_output_locked(void **state) {
     assert_int_equal(close(inherited), 0);
 }
 
+/* With one worker the caller writes, and its signals are not blocked as the pool's threads' are. */
+static void a_closed_pipe_is_an_error_and_no_signal(void **state) {
+    (void)state;
+    leat_model *model = prepare();
+    leat_job_options options = negate_options;
+    options.output = "-";
+
+    int ends[2], kept = dup(STDOUT_FILENO);
+    assert_int_equal(pipe(ends), 0);
+    close(ends[0]);
+    signal(SIGPIPE, SIG_DFL);
+    dup2(ends[1], STDOUT_FILENO);
+    leat_status status = leat_job_run(model, &options, NULL, &test_error);
+    dup2(kept, STDOUT_FILENO);
+    close(kept);
+    close(ends[1]);
+    assert_fails(status, LEAT_IO_ERROR, "standard output: Broken pipe");
+
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    assert_false(sigismember(&blocked, SIGPIPE));
+    leat_model_destroy(model);
+}
+
 typedef struct attempt {
     leat_model *model;
     leat_job_options options;
@@ -156,6 +181,7 @@ int main(void) {
         folder_test(respects_the_sizes_of_its_structs),
         folder_test(keeps_going_past_a_bad_record),
         folder_test(a_child_does_not_keep_the_output_locked),
+        folder_test(a_closed_pipe_is_an_error_and_no_signal),
         folder_test(any_allocation_may_fail_with_tensors),
         folder_test(any_allocation_may_fail_with_text),
     };

@@ -6,6 +6,7 @@ import os
 import pty
 import re
 import shutil
+import signal
 import subprocess
 import termios
 import time
@@ -87,6 +88,7 @@ def test_help_and_manual_cover_every_flag(command, name):
         ("run dense.onnx x.npy -o y.npy --json", 'no flag "--json"'),
         *[(f"devices --threads={n}", "from 1 to 4096") for n in ("", 0, -1, 4097, "2x", 2**64)],
         ("devices dense.onnx", 'no use for "dense.onnx"'),
+        ("pack dense.onnx -o -", "cannot go to standard output"),
         ("info dense.onnx --json --dot", "not both"),
         ("info dense.onnx --json=1", "takes no value"),
         ("info dense.onnx x.npy --dim batch=2", "not both"),
@@ -138,6 +140,18 @@ def test_standard_input_and_output(command):
     rows = [json.loads(line)["y"] for line in process.stdout.splitlines()]
     assert_close(np.float32(rows), small_models.dense_result(X))
     assert process.stderr.startswith("standard output: 5 records in ")
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_a_reader_that_leaves_ends_the_command_quietly(command_path, threads):
+    """Any worker may be the one that finds the pipe closed, so this takes several tries."""
+    np.save("many.npy", random((50_000, 3)))
+    words = [command_path, "run", "dense.onnx", "many.npy", "-o", "-", f"--threads={threads}"]
+    for lines in range(1, 20_000, 4000):
+        with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as job:
+            assert all(job.stdout.readline() for _ in range(lines))
+            job.stdout.close()
+            assert (job.stderr.read(), job.wait()) == (b"", -signal.SIGPIPE)
 
 
 def test_the_summary_blames_a_slow_input(command_path):

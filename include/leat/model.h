@@ -188,7 +188,7 @@ LEAT_API leat_status leat_profile_create(const leat_model *model, leat_profile *
                                          leat_error *error);
 LEAT_API void leat_profile_destroy(leat_profile *profile);
 
-/* For `index` below the count. The strings are borrowed from the model. */
+/* For `index` below the count. The strings are borrowed from the profile. */
 LEAT_API size_t leat_profile_node_count(const leat_profile *profile);
 LEAT_API const char *leat_profile_node_name(const leat_profile *profile, size_t index);
 LEAT_API const char *leat_profile_operator_name(const leat_profile *profile, size_t index);

@@ -2,7 +2,8 @@
  *
  * A function that can fail returns a leat_status and takes a leat_error last. The library never
  * prints, aborts or exits. Option structs start with their own size; a zero field means the
- * default, and a NULL pointer means all defaults. */
+ * default, and a NULL pointer means all defaults. No other pointer may be NULL unless that is said,
+ * or it is an empty list. A function that makes an object sets its handle to NULL if it fails. */
 #ifndef LEAT_STATUS_H
 #define LEAT_STATUS_H
 
@@ -37,7 +38,7 @@ enum {
     LEAT_ERROR_CAPACITY = 2048
 };
 
-/* Owned by the caller, and written only on failure. Pass NULL to do without the message. */
+/* Owned by the caller, and left as it was by LEAT_OK. Pass NULL to do without the message. */
 typedef struct leat_error {
     leat_status status;
     char message[LEAT_ERROR_CAPACITY]; /* one line that names the cause */

@@ -90,7 +90,7 @@ LEAT_API leat_status leat_tensor_wrap(leat_dtype dtype, int rank, const int64_t 
                                       leat_error *error);
 
 /* Positions [begin, end) of a host tensor's first axis, over the same memory, which it keeps alive.
- */
+ * Strings are refused. */
 LEAT_API leat_status leat_tensor_view(leat_tensor *whole, int64_t begin, int64_t end,
                                       leat_tensor **view, leat_error *error);
 

@@ -101,6 +101,10 @@ leat_value *leat_emit_checked(leat_editor *editor, leat_value *indices, leat_val
     return LEAT_APPLY(editor, "CheckIndices", indices, leat_emit_size(editor, x, axis));
 }
 
+leat_value *leat_emit_rows(leat_editor *editor, leat_value *table, leat_value *ids) {
+    return LEAT_APPLY(editor, "Gather", table, leat_emit_checked(editor, ids, table, 0));
+}
+
 leat_value *leat_emit_reduced(leat_editor *editor, const char *op_name, leat_value *x,
                               leat_value *axes) {
     return leat_emit(editor, op_name, LEAT_VALUES(x, axes),

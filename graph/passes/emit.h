@@ -69,6 +69,9 @@ leat_value *leat_emit_slice(leat_editor *editor, leat_value *x, int axis, leat_v
  * end, as a Gather would let it. */
 leat_value *leat_emit_checked(leat_editor *editor, leat_value *indices, leat_value *x, int axis);
 
+/* The rows of a table that those ids pick, once they are so checked. */
+leat_value *leat_emit_rows(leat_editor *editor, leat_value *table, leat_value *ids);
+
 /* ReduceSum or its like over the axes, which go; over all of them if `axes` is NULL. */
 leat_value *leat_emit_reduced(leat_editor *editor, const char *op_name, leat_value *x,
                               leat_value *axes);

@@ -6,7 +6,7 @@
 /* As [batch, 1, length, pairs]. */
 static leat_value *angles_of(leat_editor *editor, leat_value *table, leat_value *positions) {
     if (positions)
-        table = LEAT_APPLY(editor, "Gather", table, positions);
+        table = leat_emit_rows(editor, table, positions);
     return LEAT_APPLY(editor, "Unsqueeze", table, leat_emit_int(editor, 1));
 }
 

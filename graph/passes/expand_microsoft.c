@@ -27,6 +27,8 @@ static leat_value *normalised(leat_editor *editor, const leat_node *node, const 
 
 static void give_moments(leat_editor *editor, const leat_node *node, leat_value *x, bool centres) {
     leat_value *mean = LEAT_APPLY(editor, "ReduceMean", x, leat_emit_int(editor, -1));
+    if (!centres) /* an RMS norm takes nothing away */
+        mean = LEAT_APPLY(editor, "ConstantOfShape", LEAT_APPLY(editor, "Shape", mean));
     leat_give(editor, LEAT_SKIP_MEAN, mean);
     leat_give(editor, LEAT_SKIP_INVERSE_DEVIATION,
               leat_emit_inverse_rms(editor, centres ? LEAT_APPLY(editor, "Sub", x, mean) : x,
@@ -63,16 +65,17 @@ static leat_value *token_counts(leat_editor *editor, const leat_node *node) {
 leat_value *leat_expand_embed(leat_editor *editor, const leat_node *node) {
     leat_value *const *inputs = node->inputs, *words = inputs[LEAT_EMBED_WORDS];
     leat_value *positions = leat_node_input(node, LEAT_EMBED_POSITIONS);
-    if (!positions)
-        positions = leat_emit_positions(editor, leat_emit_size(editor, words, 1));
+    leat_value *places = inputs[LEAT_EMBED_POSITION_TABLE];
 
-    leat_value *sum = LEAT_APPLY(editor, "Gather", inputs[LEAT_EMBED_WORD_TABLE], words);
-    sum = LEAT_APPLY(editor, "Add", sum,
-                     LEAT_APPLY(editor, "Gather", inputs[LEAT_EMBED_POSITION_TABLE], positions));
+    leat_value *sum = leat_emit_rows(editor, inputs[LEAT_EMBED_WORD_TABLE], words);
+    places = positions ? leat_emit_rows(editor, places, positions)
+                       : LEAT_APPLY(editor, "Gather", places,
+                                    leat_emit_positions(editor, leat_emit_size(editor, words, 1)));
+    sum = LEAT_APPLY(editor, "Add", sum, places);
     if (inputs[LEAT_EMBED_SEGMENTS])
-        sum = LEAT_APPLY(editor, "Add", sum,
-                         LEAT_APPLY(editor, "Gather", inputs[LEAT_EMBED_SEGMENT_TABLE],
-                                    inputs[LEAT_EMBED_SEGMENTS]));
+        sum = LEAT_APPLY(
+            editor, "Add", sum,
+            leat_emit_rows(editor, inputs[LEAT_EMBED_SEGMENT_TABLE], inputs[LEAT_EMBED_SEGMENTS]));
 
     leat_give(editor, 1, token_counts(editor, node));
     leat_give(editor, 2, sum);

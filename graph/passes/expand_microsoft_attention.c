@@ -89,6 +89,16 @@ static leat_value *expand_projecting(leat_editor *editor, const leat_node *node)
         leat_node_input(node, LEAT_PROJECTING_SCORE_BIAS));
 }
 
+/* To add to each query's position. The last query sees all keys, also where they outnumber the
+ * queries: a decoder's single query comes after them. */
+static leat_value *last_query_lead(leat_editor *editor, const leat_attention_terms *terms) {
+    leat_value *length = leat_emit_size(editor, terms->q, -2);
+    leat_value *last = LEAT_APPLY(editor, "Sub", length, leat_emit_int(editor, 1));
+    leat_value *is_last = LEAT_APPLY(editor, "Equal", leat_emit_positions(editor, length), last);
+    return LEAT_APPLY(editor, "Where", leat_emit_column(editor, is_last, 1),
+                      leat_emit_size(editor, terms->k, -2), leat_emit_int(editor, 0));
+}
+
 /* Keys and values that come as heads are a cache, and have had their bias. */
 static leat_value *expand_multi_head(leat_editor *editor, const leat_node *node) {
     leat_attention_terms terms = {0};
@@ -102,8 +112,13 @@ static leat_value *expand_multi_head(leat_editor *editor, const leat_node *node)
         *operands[i] = leat_emit_split_heads(editor, x, leat_int_setting(node, "num_heads"));
     }
 
+    bool has_key_per_query =
+        leat_dim_equal(leat_type_of(terms.q)->dims[2], leat_type_of(terms.k)->dims[2]);
     leat_attend_to_past(editor, &terms, leat_node_input(node, LEAT_MULTI_HEAD_PAST_KEYS),
                         leat_node_input(node, LEAT_MULTI_HEAD_PAST_VALUES));
+    if (leat_int_setting(node, "unidirectional") == 1 && !has_key_per_query)
+        terms.offset = leat_emit_add(editor, last_query_lead(editor, &terms), terms.offset);
+
     leat_give(editor, LEAT_PRESENT_KEYS, terms.k);
     leat_give(editor, LEAT_PRESENT_VALUES, terms.v);
     return attend(editor, node, &terms, leat_node_input(node, LEAT_MULTI_HEAD_MASK),

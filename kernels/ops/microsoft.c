@@ -69,6 +69,14 @@ leat_status leat_shape_embed(leat_inference *node) {
     LEAT_TRY(leat_expect_shape(node, LEAT_EMBED_SEGMENTS, words));
     LEAT_TRY(leat_expect_shape(node, LEAT_EMBED_MASK, words));
 
+    leat_type per_token = {words->dtype, 2, .dims = {leat_dim_unknown(), words->dims[1]}};
+    leat_type rows = {table->dtype, 2, .dims = {leat_dim_unknown(), table->dims[1]}};
+    LEAT_TRY(leat_expect_shape(node, LEAT_EMBED_POSITIONS, &per_token));
+    LEAT_TRY(leat_expect_shape(node, LEAT_EMBED_POSITION_TABLE, &rows));
+    LEAT_TRY(leat_expect_shape(node, LEAT_EMBED_SEGMENT_TABLE, &rows));
+    LEAT_TRY(expect_row(node, LEAT_EMBED_SCALE, table));
+    LEAT_TRY(expect_row(node, LEAT_EMBED_BIAS, table));
+
     node->outputs[0] =
         (leat_type){table->dtype, 3, .dims = {words->dims[0], words->dims[1], table->dims[1]}};
     leat_output_optional(node, 1, (leat_type){LEAT_INT32, 1, .dims = {words->dims[0]}});
@@ -176,6 +184,7 @@ static leat_status shape_multi_head(leat_inference *node) {
     LEAT_TRY(find_present(node, LEAT_ATTENTION_V, LEAT_MULTI_HEAD_PAST_VALUES, &v));
 
     const leat_type *values = node->inputs[LEAT_ATTENTION_V];
+    LEAT_TRY(leat_expect_rank(node, LEAT_ATTENTION_K, values->rank, values->rank));
     leat_output_like(node, LEAT_ATTENTION_Q);
     node->outputs[0].dims[2] =
         values->rank == 3 ? values->dims[2] : leat_dim_mul(v.dims[1], v.dims[3]);

@@ -109,8 +109,10 @@ static leat_status shape_gemm(leat_inference *node) {
     LEAT_TRY(leat_shape_as_product(node, "Gemm", &settings, *node->inputs[LEAT_LINEAR_A],
                                    *node->inputs[LEAT_LINEAR_B]));
     const leat_type *zero = leat_input_type(node, LEAT_QGEMM_Y_ZERO);
-    if (leat_input_type(node, LEAT_QGEMM_Y_SCALE))
-        node->outputs[0].dtype = zero ? zero->dtype : node->inputs[LEAT_LINEAR_A]->dtype;
+    if (!leat_input_type(node, LEAT_QGEMM_Y_SCALE) != !zero)
+        return LEAT_REFUSE(node, "it has one of y_scale and y_zero_point; expected both or none");
+    if (zero)
+        node->outputs[0].dtype = zero->dtype;
     return LEAT_OK;
 }
 

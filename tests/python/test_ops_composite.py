@@ -215,6 +215,12 @@ def test_batch_norm_in_training():
         ("TensorScatter", [*randoms((1, 4, 2), (1, 2, 2)), ints(-1)], {}, "-1 is outside 0..3"),
         ("TensorScatter", [*randoms((1, 4, 2), (1, 2, 2)), ints(3)], {}, "4 is outside"),
         ("RotaryEmbedding", randoms((1, 2, 3, 5), (1, 3, 2), (1, 3, 2)), {}, "even count"),
+        (
+            "RotaryEmbedding",
+            [*randoms((1, 2, 1, 4), (3, 2), (3, 2)), ints(-1)[None]],
+            {},
+            "-1 is outside 0..2",
+        ),
         ("SwiGLU", randoms((2, 3), 3), {}, r"expected \[2, 3\]"),
         ("Attention", [Q, K, V, None, PAST_K], {}, "caches do not go together"),
         ("Attention", [Q, K, V, random((3, 6))], {}, "the mask has shape"),

@@ -54,6 +54,10 @@ def test_skip_norm_gives_its_moments():
     check_op("SkipLayerNormalization", [X, X, ROWS[0]], outputs=3, expected=expected)
 
 
+def test_a_simplified_skip_norm_has_a_mean_of_zero():
+    check_op("SkipSimplifiedLayerNormalization", [X, X + 1, ROWS[0]], outputs=3)
+
+
 @pytest.mark.parametrize(
     ("op", "outputs"), [("LayerNormalization", 3), ("SimplifiedLayerNormalization", 2)]
 )
@@ -70,6 +74,25 @@ def test_embeddings(has_segments, has_mask, positions):
     mask = int32(np.arange(LENGTH) < [[5], [2], [1]]) if has_mask else None
     inputs = [words, segments, *tables[:2], segment_table, *ROWS[:2], mask, positions]
     check_op("EmbedLayerNormalization", inputs, constants=range(2, 7), outputs=3)
+
+
+@pytest.mark.parametrize(
+    ("index", "bad", "words"),
+    [
+        (0, int32([[0, -1]]), r"-1 is outside 0\.\.10"),
+        (1, int32([[0, -1]]), r"-1 is outside 0\.\.1\b"),
+        (8, int32([[0, -1]]), r"-1 is outside 0\.\.6"),
+        (8, int32([[1]]), r"input 8 has shape \[1, 1\]"),
+        (3, random((7, 1)), r"input 3 has shape \[7, 1\]"),
+        (5, random(1), r"input 5 has shape \[1\]"),
+    ],
+)
+def test_embeddings_neither_wrap_round_nor_broadcast(index, bad, words):
+    ids, tables = int32([[0, 1]]), [random((count, WIDTH)) for count in (11, 7, 2)]
+    inputs = [ids, ids, *tables, *ROWS[:2], None, ids]
+    inputs[index] = bad
+    with pytest.raises(ValueError, match=words):
+        run("EmbedLayerNormalization", inputs, constants=range(2, 7), domain=DOMAIN)
 
 
 # ---- Attention ----
@@ -126,6 +149,14 @@ def test_multi_head_attention(mask, past, unidirectional):
 def test_cross_attention(shape):
     inputs = [X, random(shape, seed=1), random(shape, seed=2), PROJECTION[1]]
     check_op("MultiHeadAttention", inputs, num_heads=HEADS)
+
+
+@pytest.mark.parametrize("past", [0, 3])
+@pytest.mark.parametrize("queries", [1, 2, 7])
+def test_causal_attention_with_another_count_of_keys(queries, past):
+    caches = [random((BATCH, HEADS, past, DEPTH), seed=seed) for seed in (4, 5) if past]
+    inputs = [random((BATCH, queries, WIDTH), seed=1), X, X + 1, None, None, None, *caches]
+    check_op("MultiHeadAttention", inputs, outputs=3, num_heads=HEADS, unidirectional=1)
 
 
 def test_an_optimised_layer_is_fused_and_splits():
@@ -201,6 +232,13 @@ def test_fused_conv(activation, parameters):
         ("Attention", [X, *PROJECTION], {"num_heads": 3}, ValueError, "multiple of num_heads"),
         ("Attention", [X, *PROJECTION], {}, ValueError, '"num_heads" is 0'),
         ("MultiHeadAttention", [X], {"num_heads": 2}, NotImplementedError, "packing"),
+        (
+            "MultiHeadAttention",
+            [X, random((BATCH, HEADS, LENGTH, DEPTH)), X, PROJECTION[1]],
+            {"num_heads": 2},
+            ValueError,
+            "rank",
+        ),
         ("SkipLayerNormalization", [X[:1], X, random(8)], {}, ValueError, "broadcast to a result"),
         ("BiasGelu", [X, random(3)], {}, ValueError, r"expected \[8\]"),
         ("FusedGemm", [X[0], X[0].T], {"activation": "Odd"}, NotImplementedError, "Odd"),

@@ -87,6 +87,13 @@ def test_qgemm(dtype, transposed):
     assert check_bytes("QGemm", [*inputs, F(0.3), dtype(60)], [0], **settings) == {"IntegerDense"}
 
 
+@pytest.mark.parametrize("result", [[F(0.3)], [None, np.uint8(60)]])
+def test_qgemm_needs_both_terms_of_its_result(result):
+    operand = [integers((3, 3), np.uint8), F(0.02), np.uint8(99)]
+    with pytest.raises(ValueError, match="one of y_scale and y_zero_point"):
+        run("QGemm", [*operand, *operand, None, *result], **MICROSOFT)
+
+
 @pytest.mark.parametrize("dtype", BYTES)
 def test_qlinear_arithmetic(dtype):
     a = [integers((4, 70), dtype), F(0.0213), dtype(99)]

@@ -86,7 +86,8 @@ static void *run_one_record(void *model) {
 }
 
 static void run_at_once(leat_model *model) {
-    for (int try = 0; try < MOST_TRIES && leat_model_memory(model, LEAT_FRAME_COUNT) < FRAME_COUNT;
+    for (int try = 0;
+         try < MOST_TRIES && leat_model_memory(model, LEAT_MODEL_FRAME_COUNT) < FRAME_COUNT;
          try++) {
         pthread_t threads[FRAME_COUNT];
         for (int i = 0; i < FRAME_COUNT; i++)
@@ -114,8 +115,8 @@ int main(int argc, char **argv) {
         run_shapes(model, strcmp(argv[2], "shapes") == 0 ? SHAPE_COUNT : 0);
     printf("{\"loaded\": %f, \"after\": %f, \"peak\": %f, \"weights\": %f, \"frames\": %zu, ",
            loaded_mb, status_mb("RssAnon:"), status_mb("VmHWM:"),
-           (double)leat_model_memory(model, LEAT_WEIGHT_BYTES) / bytes_per_mb,
-           leat_model_memory(model, LEAT_FRAME_COUNT));
+           (double)leat_model_memory(model, LEAT_MODEL_WEIGHT_BYTES) / bytes_per_mb,
+           leat_model_memory(model, LEAT_MODEL_FRAME_COUNT));
 
     leat_model_trim(model);
     printf("\"trimmed\": %f}\n", status_mb("RssAnon:"));

@@ -38,7 +38,7 @@ static void print_accelerator(const char *backend, size_t index) {
     size_t total_bytes;
     snprintf(name, sizeof name, "%s:%zu", backend, index);
     if (leat_device_find(name, &device, &error) == LEAT_OK &&
-        leat_device_memory(device, LEAT_TOTAL_BYTES, &total_bytes, &error) == LEAT_OK)
+        leat_device_memory(device, LEAT_DEVICE_TOTAL_BYTES, &total_bytes, &error) == LEAT_OK)
         printf("%-17s%s, %zu MiB\n", name, leat_device_description(device), total_bytes / MIB);
     else
         printf("%-17s%s\n", leat_device_count(backend) ? name : backend, error.message);

@@ -148,11 +148,11 @@ leat_status leat_device_memory(leat_device *device, leat_device_figure figure, s
     LEAT_TRY(leat_expect_accelerator(device, error));
     leat_lock_acquire(&device->lock);
     const size_t figures[] = {
-        [LEAT_ALLOCATED_BYTES] = device->allocator.allocated.bytes,
-        [LEAT_RESERVED_BYTES] = device->allocator.reserved.bytes,
-        [LEAT_PEAK_ALLOCATED_BYTES] = device->allocator.allocated.peak_bytes,
-        [LEAT_PEAK_RESERVED_BYTES] = device->allocator.reserved.peak_bytes,
-        [LEAT_TOTAL_BYTES] = device->facts.total_bytes,
+        [LEAT_DEVICE_ALLOCATED_BYTES] = device->allocator.allocated.bytes,
+        [LEAT_DEVICE_RESERVED_BYTES] = device->allocator.reserved.bytes,
+        [LEAT_DEVICE_PEAK_ALLOCATED_BYTES] = device->allocator.allocated.peak_bytes,
+        [LEAT_DEVICE_PEAK_RESERVED_BYTES] = device->allocator.reserved.peak_bytes,
+        [LEAT_DEVICE_TOTAL_BYTES] = device->facts.total_bytes,
     };
     leat_lock_release(&device->lock);
 

@@ -188,10 +188,10 @@ leat_status leat_model_set_weights(leat_model *model, const leat_named_tensor *w
 static void count_memory(leat_runner *runner, void *context) {
     size_t *totals = context, frame_count, idle_bytes;
     leat_frames_count(&runner->frames, &frame_count, &idle_bytes);
-    totals[LEAT_WEIGHT_BYTES] +=
+    totals[LEAT_MODEL_WEIGHT_BYTES] +=
         leat_program_weight_bytes(runner->program) - runner->program->body_bytes;
-    totals[LEAT_FRAME_COUNT] += frame_count;
-    totals[LEAT_IDLE_FRAME_BYTES] += idle_bytes;
+    totals[LEAT_MODEL_FRAME_COUNT] += frame_count;
+    totals[LEAT_MODEL_IDLE_FRAME_BYTES] += idle_bytes;
 }
 
 static void trim(leat_runner *runner, void *context) {
@@ -202,7 +202,7 @@ static void trim(leat_runner *runner, void *context) {
 }
 
 size_t leat_model_memory(leat_model *model, leat_memory_figure figure) {
-    size_t totals[LEAT_IDLE_FRAME_BYTES + 1] = {0};
+    size_t totals[LEAT_MODEL_IDLE_FRAME_BYTES + 1] = {0};
     leat_model_version *version = leat_version_current(model);
     leat_runner *runner;
     for (size_t i = 0; (runner = leat_cache_at(&version->runners, i)); i++) {

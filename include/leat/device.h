@@ -45,11 +45,11 @@ LEAT_API const char *leat_device_description(const leat_device *device);
 /* ---- An accelerator's memory. Freed blocks are cached. These refuse the CPU. ---- */
 
 typedef enum leat_device_figure {
-    LEAT_ALLOCATED_BYTES = 0, /* of tensors, weights and arenas, each rounded up to 256 */
-    LEAT_RESERVED_BYTES = 1,  /* taken from the driver: those, and the cache */
-    LEAT_PEAK_ALLOCATED_BYTES = 2,
-    LEAT_PEAK_RESERVED_BYTES = 3,
-    LEAT_TOTAL_BYTES = 4, /* that the device has */
+    LEAT_DEVICE_ALLOCATED_BYTES = 0, /* of tensors, weights and arenas, each rounded up to 256 */
+    LEAT_DEVICE_RESERVED_BYTES = 1,  /* taken from the driver: those, and the cache */
+    LEAT_DEVICE_PEAK_ALLOCATED_BYTES = 2,
+    LEAT_DEVICE_PEAK_RESERVED_BYTES = 3,
+    LEAT_DEVICE_TOTAL_BYTES = 4, /* that the device has */
 } leat_device_figure;
 
 LEAT_API leat_status leat_device_memory(leat_device *device, leat_device_figure figure,

@@ -17,10 +17,10 @@ static leat_tensor *floats_on(leat_device *device, int64_t count) {
 
 static void assert_figures(leat_device *device, size_t allocated, size_t reserved,
                            size_t peak_allocated, size_t peak_reserved) {
-    assert_int_equal(test_figure(device, LEAT_ALLOCATED_BYTES), allocated);
-    assert_int_equal(test_figure(device, LEAT_RESERVED_BYTES), reserved);
-    assert_int_equal(test_figure(device, LEAT_PEAK_ALLOCATED_BYTES), peak_allocated);
-    assert_int_equal(test_figure(device, LEAT_PEAK_RESERVED_BYTES), peak_reserved);
+    assert_int_equal(test_figure(device, LEAT_DEVICE_ALLOCATED_BYTES), allocated);
+    assert_int_equal(test_figure(device, LEAT_DEVICE_RESERVED_BYTES), reserved);
+    assert_int_equal(test_figure(device, LEAT_DEVICE_PEAK_ALLOCATED_BYTES), peak_allocated);
+    assert_int_equal(test_figure(device, LEAT_DEVICE_PEAK_RESERVED_BYTES), peak_reserved);
 }
 
 static void start_afresh(leat_device *device) {
@@ -95,9 +95,10 @@ static void the_figures_are_exact_under_threads(void **state) {
             pthread_join(threads[i], &blocks[i]);
 
         assert_ok(leat_device_empty_cache(device, &test_error));
-        assert_int_equal(test_figure(device, LEAT_ALLOCATED_BYTES), THREAD_COUNT * 4096);
-        assert_int_equal(test_figure(device, LEAT_PEAK_ALLOCATED_BYTES), THREAD_COUNT * 4096);
-        assert_int_equal(test_figure(device, LEAT_RESERVED_BYTES), THREAD_COUNT * 4096);
+        assert_int_equal(test_figure(device, LEAT_DEVICE_ALLOCATED_BYTES), THREAD_COUNT * 4096);
+        assert_int_equal(test_figure(device, LEAT_DEVICE_PEAK_ALLOCATED_BYTES),
+                         THREAD_COUNT * 4096);
+        assert_int_equal(test_figure(device, LEAT_DEVICE_RESERVED_BYTES), THREAD_COUNT * 4096);
         for (size_t i = 0; i < THREAD_COUNT; i++)
             leat_block_destroy(blocks[i]);
     }
@@ -123,14 +124,14 @@ static void too_much_empties_the_cache_and_fails_with_the_figures(void **state) 
 /* Only the double is small enough to fill. */
 static void what_the_cache_holds_is_there_to_be_had(void **state) {
     leat_device *device = test_device(0);
-    size_t total_bytes = test_figure(device, LEAT_TOTAL_BYTES);
+    size_t total_bytes = test_figure(device, LEAT_DEVICE_TOTAL_BYTES);
     (void)state;
     size_t unit = (total_bytes < (size_t)1 << 30 ? total_bytes : 1 << 20) / sizeof(float) / 8;
 
     start_afresh(device);
     leat_tensor_release(floats_on(device, (int64_t)(3 * unit)));
     leat_tensor *large = floats_on(device, (int64_t)(7 * unit));
-    size_t reserved = test_figure(device, LEAT_RESERVED_BYTES) / sizeof(float) / unit;
+    size_t reserved = test_figure(device, LEAT_DEVICE_RESERVED_BYTES) / sizeof(float) / unit;
     assert_int_equal(reserved, total_bytes < (size_t)1 << 30 ? 7 : 10);
     leat_tensor_release(large);
 }

@@ -35,7 +35,7 @@ static void the_cpu_is_no_accelerator(void **state) {
     (void)state;
     assert_ok(leat_device_find("cpu", &cpu, &test_error));
     assert_string_equal(leat_device_name(cpu), "cpu");
-    assert_fails(leat_device_memory(cpu, LEAT_ALLOCATED_BYTES, &bytes, &test_error),
+    assert_fails(leat_device_memory(cpu, LEAT_DEVICE_ALLOCATED_BYTES, &bytes, &test_error),
                  LEAT_INVALID_ARGUMENT, "\"cpu\"");
     assert_fails(leat_device_set_current(cpu, &test_error), LEAT_INVALID_ARGUMENT, "accelerator");
     assert_fails(leat_device_empty_cache(NULL, &test_error), LEAT_INVALID_ARGUMENT, "NULL");

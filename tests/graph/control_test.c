@@ -210,9 +210,9 @@ static void threads_share_the_bodies_and_a_cancel_ends_one_loop(void **state) {
             check_and_release(own->outputs);
     }
 
-    assert_true(leat_model_memory(loaded, LEAT_FRAME_COUNT) > LEAT_COUNT_OF(callers));
+    assert_true(leat_model_memory(loaded, LEAT_MODEL_FRAME_COUNT) > LEAT_COUNT_OF(callers));
     leat_model_trim(loaded);
-    assert_int_equal(leat_model_memory(loaded, LEAT_FRAME_COUNT), 0);
+    assert_int_equal(leat_model_memory(loaded, LEAT_MODEL_FRAME_COUNT), 0);
     leat_cancel_token_destroy(endless->token);
     leat_model_destroy(loaded);
 }

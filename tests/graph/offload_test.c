@@ -111,7 +111,7 @@ static void a_call_that_fails_fails_its_run_alone(void **state) {
                 break;
 
             assert_fails(status, LEAT_FAILED, leat_device_name(device));
-            assert_int_equal(test_figure(device, LEAT_ALLOCATED_BYTES), 0);
+            assert_int_equal(test_figure(device, LEAT_DEVICE_ALLOCATED_BYTES), 0);
             assert_ok(run_plex(model, NULL, &test_error));
             failure_count++;
         }
@@ -136,7 +136,7 @@ static void any_allocation_may_fail(void **state) {
     assert_ok(leat_graph_seal(graph, &test_error));
     assert_ok(compile_and_run(graph, &test_error));
     faults_sweep(compile_and_run, graph);
-    assert_int_equal(test_figure(device, LEAT_ALLOCATED_BYTES), 0);
+    assert_int_equal(test_figure(device, LEAT_DEVICE_ALLOCATED_BYTES), 0);
     leat_graph_destroy(graph);
 }
 

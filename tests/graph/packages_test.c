@@ -90,7 +90,7 @@ static void each_package_has_a_copy_unless_the_user_or_the_budget_forbids(void *
     (void)state;
     leat_pool *pool = create_pool();
     leat_model *own = build_model(build_encoder(false), 1);
-    size_t one_copy_bytes = leat_model_memory(own, LEAT_WEIGHT_BYTES);
+    size_t one_copy_bytes = leat_model_memory(own, LEAT_MODEL_WEIGHT_BYTES);
     leat_tensor *x = random_tensor(0, DIMS(400, 5, ENCODER_WIDTH)), *expected = run_once(own, x);
 
     const leat_model_options settings[] = {{.pool = pool},
@@ -100,7 +100,8 @@ static void each_package_has_a_copy_unless_the_user_or_the_budget_forbids(void *
         leat_model *model = build_model_with(build_encoder(false), settings[i]);
         size_t extra_bytes = i == 0 ? program_of(model)->packed_bytes : 0;
         assert_int_equal(program_of(model)->copy_count, i == 0 ? PACKAGE_COUNT : 1);
-        assert_int_equal(leat_model_memory(model, LEAT_WEIGHT_BYTES), one_copy_bytes + extra_bytes);
+        assert_int_equal(leat_model_memory(model, LEAT_MODEL_WEIGHT_BYTES),
+                         one_copy_bytes + extra_bytes);
 
         leat_tensor *y = run_once(model, x);
         assert_same_array(&y->array, &expected->array);

@@ -81,7 +81,7 @@ static void a_dynamic_value_is_freed_when_its_last_consumer_ends(void **state) {
         leat_model *model = build_chain(
             100, (leat_model_options){.threads = threads, .memory_mode = LEAT_MEMORY_DYNAMIC});
         leat_tensor_release(run_once(model, x));
-        assert_true(leat_model_memory(model, LEAT_IDLE_FRAME_BYTES) < BOOKKEEPING_BYTES);
+        assert_true(leat_model_memory(model, LEAT_MODEL_IDLE_FRAME_BYTES) < BOOKKEEPING_BYTES);
 
         watch_heap();
         leat_tensor *y = run_once(model, x);
@@ -129,8 +129,8 @@ static void *call_often(void *context) {
     caller *self = context;
     for (int i = 0; i < 4 && self->status == LEAT_OK; i++) {
         self->status = run_into(self->model, self->x, self->y, NULL);
-        self->most_frames =
-            leat_max_size(self->most_frames, leat_model_memory(self->model, LEAT_FRAME_COUNT));
+        self->most_frames = leat_max_size(self->most_frames,
+                                          leat_model_memory(self->model, LEAT_MODEL_FRAME_COUNT));
     }
     return NULL;
 }
@@ -183,13 +183,13 @@ static void trimming_frees_idle_frames(void **state) {
     leat_tensor *x = chain_input(1);
     for (int round = 0; round < 2; round++) {
         leat_tensor_release(run_once(model, x));
-        assert_in_range(leat_model_memory(model, LEAT_IDLE_FRAME_BYTES), 2 * MIB,
+        assert_in_range(leat_model_memory(model, LEAT_MODEL_IDLE_FRAME_BYTES), 2 * MIB,
                         2 * MIB + BOOKKEEPING_BYTES);
 
         size_t before = heap_bytes();
         leat_model_trim(model);
         assert_true(heap_bytes() + (size_t)2 * MIB <= before);
-        assert_int_equal(leat_model_memory(model, LEAT_FRAME_COUNT), 0);
+        assert_int_equal(leat_model_memory(model, LEAT_MODEL_FRAME_COUNT), 0);
     }
     leat_tensor_release(x);
     leat_model_destroy(model);
@@ -205,11 +205,11 @@ static void a_frame_that_lies_idle_is_freed_by_a_later_run(void **state) {
     assert_ok(leat_frames_take(frames, &grant, 0, &second, &test_error));
 
     leat_frames_give(frames, &grant, first);
-    assert_int_equal(leat_model_memory(model, LEAT_FRAME_COUNT), 2);
+    assert_int_equal(leat_model_memory(model, LEAT_MODEL_FRAME_COUNT), 2);
     nanosleep(&(struct timespec){.tv_nsec = 50000000},
               NULL); /* several ticks of the coarse clock */
     leat_frames_give(frames, &grant, second);
-    assert_int_equal(leat_model_memory(model, LEAT_FRAME_COUNT), 1);
+    assert_int_equal(leat_model_memory(model, LEAT_MODEL_FRAME_COUNT), 1);
     leat_model_destroy(model);
 }
 

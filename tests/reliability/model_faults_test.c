@@ -132,7 +132,7 @@ static void unload(trial *t) {
     leat_model_destroy(t->model);
     t->model = NULL;
     if (t->options.device) {
-        assert_int_equal(test_figure(test_device(0), LEAT_ALLOCATED_BYTES), 0);
+        assert_int_equal(test_figure(test_device(0), LEAT_DEVICE_ALLOCATED_BYTES), 0);
         assert_ok(leat_device_empty_cache(test_device(0), &test_error));
     }
 }

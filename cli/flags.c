@@ -123,6 +123,10 @@ void print_flags(const cli_command *command) {
             continue;
         int width = flag->letter ? printf("  -%c, ", flag->letter) : printf("      ");
         width += printf("%s %s", flag->name, flag->value_name ? flag->value_name : "");
+        if (width >= HELP_COLUMN) {
+            putchar('\n');
+            width = 0;
+        }
         printf("%*s%s\n", HELP_COLUMN - width, "", flag->help);
     }
 }

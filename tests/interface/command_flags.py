@@ -17,7 +17,8 @@ def help_of(words: Sequence[str]) -> str:
 
 
 def flags(text: str) -> Iterator[tuple[str, str]]:
-    for line in map(str.strip, text.splitlines()):
+    """Those that start an indented line: prose may start with a flag too."""
+    for line in re.findall(r"^ +(-.*)", text, re.MULTILINE):
         names, value, position = [], "", 0
         while spelling := SPELLING.match(line, position):
             names.append(spelling[1])

@@ -298,6 +298,15 @@ def test_standard_input_is_answered_line_by_line_until_a_signal():
         assert process.stderr.read() == b"leat: stopped by SIGTERM after 3 records\n"
 
 
+def test_the_command_ends_quietly_when_its_reader_leaves():
+    words = ["embed", save("model"), write("in.txt", LINES * 1000), "-o", "-", "--quiet"]
+    pipes = dict.fromkeys(["stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen([sys.executable, "-m", "leat.text", *words], **pipes) as process:
+        assert process.stdout.readline()
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait(60)) == (b"", -signal.SIGPIPE)
+
+
 @pytest.mark.parametrize(
     ("line", "status", "words"),
     [

@@ -1,6 +1,7 @@
 """`python -m leat.text`: what it prints, its signals and its exit status."""
 
 import os
+import select
 import signal
 import sys
 import time
@@ -8,7 +9,7 @@ import warnings
 from argparse import Namespace
 
 from leat import _native
-from leat._errors import CancelledError, Error, TimedOutError
+from leat._errors import CancelledError, Error, FileError, TimedOutError
 from leat._job import Job, Outcome
 from leat.text import Embedder, Reranker, _flags
 
@@ -36,6 +37,15 @@ class Stopper:
         elif number != self.caught or time.monotonic() - self._caught_at > ECHO_SECONDS:
             signal.signal(number, signal.SIG_DFL)
             signal.raise_signal(number)
+
+
+def end_if_reader_has_left() -> None:
+    """As `leat run` does. A pipe shows that as an error, and a socket as a hang-up."""
+    output = select.poll()
+    output.register(sys.stdout, select.POLLERR | select.POLLHUP)
+    if output.poll(0):
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGPIPE)
 
 
 def show(text: str) -> None:
@@ -90,6 +100,8 @@ def run(request: Namespace) -> int:
 
     stopper = Stopper()
     outcome = job.attempt(text_model.model._native, stopper.token)
+    if isinstance(outcome.error, FileError) and request.output == "-":
+        end_if_reader_has_left()
     if outcome.error:
         raise Error(explain(outcome, request, stopper))
     return FAILED_RECORDS if outcome.summary.failed else DONE

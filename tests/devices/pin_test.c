@@ -175,6 +175,12 @@ static void a_bundle_pins_its_members_but_not_their_replacements(void **state) {
     assert_true(leat_bundle_is_pinned(bundle));
     assert_pages_held(1);
 
+    leat_bundle_unpin(bundle);
+    assert_false(leat_bundle_is_pinned(bundle));
+    assert_pages_held(0);
+    assert_ok(leat_bundle_pin(bundle, &test_error));
+    assert_pages_held(2);
+
     leat_bundle_destroy(bundle);
     leat_tensor_release(other);
     assert_pages_held(0);

@@ -86,6 +86,8 @@ static void weights_and_persistent_slots_stay(void **state) {
     leat_frame *frame = make_frame(graph);
     leat_value_id w = leat_graph_find(graph, "w");
     assert_int_equal(leat_graph_input_count(graph), 2);
+    assert_string_equal(leat_graph_value_name(graph, leat_graph_input(graph, 1)), "y");
+    assert_null(leat_graph_value_name(graph, leat_graph_input(graph, 2)));
     assert_int_equal(leat_frame_weight_version(frame), 0);
 
     assert_ptr_equal(get(frame, w), weight);

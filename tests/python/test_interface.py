@@ -66,4 +66,5 @@ def test_an_edit_of_the_package(name, old, new, words, tmp_path):
 
 @pytest.mark.parametrize("line", ["-o OUTPUT, --output OUTPUT", "-o, --output OUTPUT   the file"])
 def test_flags_are_read_alike_from_each_argparse(line):
-    assert dict(command_flags.flags(line)) == {"-o": "takes a value", "--output": "takes a value"}
+    text = f"With\n--quiet it prints nothing.\n\n  {line}"
+    assert dict(command_flags.flags(text)) == {"-o": "takes a value", "--output": "takes a value"}

@@ -9,7 +9,7 @@
 #include <stdbool.h>
 
 static inline bool leat_dtype_in(leat_dtype dtype, leat_dtypes set) {
-    return dtype < LEAT_SEQUENCE && (LEAT_ONLY(dtype) & set) != 0;
+    return (LEAT_ONLY(dtype) & set) != 0;
 }
 
 static inline bool leat_dtype_is_container(leat_dtype dtype) {

@@ -14,7 +14,12 @@ leat_status leat_expect_dtype(leat_inference *node, size_t input, leat_dtypes al
 }
 
 leat_status leat_expect_same_dtype(leat_inference *node, size_t input, size_t other) {
-    return leat_expect_dtype(node, input, LEAT_ONLY(node->inputs[other]->dtype));
+    const leat_type *type = leat_input_type(node, input);
+    leat_dtype expected = node->inputs[other]->dtype;
+    if (!type || type->dtype == expected)
+        return LEAT_OK;
+    return LEAT_REFUSE(node, "input %zu is %s; expected %s", input, leat_dtype_name(type->dtype),
+                       leat_dtype_name(expected));
 }
 
 leat_status leat_expect_rank(leat_inference *node, size_t input, int least, int most) {

@@ -46,10 +46,11 @@ LEAT_API const char *leat_dtype_name(leat_dtype dtype);
 /* Bytes in one element; 0 for a number that is not one of the types above. */
 LEAT_API size_t leat_dtype_size(leat_dtype dtype);
 
-/* A set of types, one bit each. */
+/* A set of element types, one bit each. */
 typedef uint32_t leat_dtypes;
 
-#define LEAT_ONLY(dtype) ((leat_dtypes)1 << (dtype))
+/* Empty for a sequence or an optional. It evaluates its argument twice. */
+#define LEAT_ONLY(dtype) ((leat_dtypes)((unsigned)(dtype) < 32) << (unsigned)(dtype) % 32)
 
 enum {
     LEAT_FLOATS = LEAT_ONLY(LEAT_FLOAT16) | LEAT_ONLY(LEAT_BFLOAT16) | LEAT_ONLY(LEAT_FLOAT32) |

@@ -24,6 +24,7 @@ static const replay replays[] = {
     {"sound.safetensors", NULL},
     {"sound.jsonl", NULL},
     {"sound.csv", NULL},
+    {"cast_to_type_32.onnx", "is ONNX's type 32"},
     {"huge_declared_size.onnx", "is past the limit"},
     {"other_pads_in_image.pack", NULL},
     {"wild_ngram_table.pack", NULL},

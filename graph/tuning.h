@@ -55,6 +55,10 @@ enum {
     LEAT_SHARED_RUN_WORK = 256 << 10,
     LEAT_SHARED_STEP_WORK = 16 << 10,
 
+    /* The most tiles of a step between two looks at the deadline. Lower, and a large product reads
+     * its weights more often; higher, and it is slow to stop. */
+    LEAT_MOST_TILES_PER_CALL = 8192,
+
     /* A slice's live values may grow to the packed weights' size divided by this, or to the L2
      * cache's if that is more. Lower, and they fall out of the cache; higher, and the weights are
      * read from memory too often. */

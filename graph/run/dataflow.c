@@ -2,6 +2,7 @@
 
 #include "graph/run/errand.h"
 #include "graph/run/step.h"
+#include "graph/tuning.h"
 #include "sched/pool.h"
 
 typedef struct leat_stage {
@@ -116,6 +117,7 @@ leat_status leat_dataflow_run(const leat_dataflow *flow, leat_worker_frame *fram
                               const leat_run_terms *terms, leat_error *error) {
     flow_run run = {.frame = frame};
     leat_run_options options = leat_terms_options(terms, &run);
+    options.max_tiles_per_call = LEAT_MOST_TILES_PER_CALL;
     leat_status status = leat_taskgraph_run(flow->tasks, frame->program->pool, &options, error);
     return leat_first_error_taken(&run.failure) ? leat_first_error_result(&run.failure, error)
                                                 : status;

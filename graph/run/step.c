@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "graph/run/control.h"
+#include "graph/tuning.h"
 #include "sched/pool.h"
 
 #include <string.h>
@@ -252,18 +253,37 @@ leat_status leat_step_run_tiles(leat_worker_frame *frame, size_t step, size_t pa
                : leat_node_report(frame->program->steps[step].node, status, &own, work->error);
 }
 
-leat_status leat_step_run(leat_worker_frame *frame, size_t step, size_t package,
+static leat_status check_running(const leat_task *task, leat_error *error) {
+    return task && leat_task_should_stop(task)
+               ? LEAT_FAIL(error, LEAT_CANCELLED, "the run was stopped")
+               : LEAT_OK;
+}
+
+static leat_status run_phase(leat_worker_frame *frame, size_t step, int phase,
+                             const leat_task *task, leat_error *error) {
+    size_t package =
+        task ? leat_pool_worker_package(frame->program->pool, leat_task_worker(task)) : 0;
+    size_t tile_count = leat_step_count_tiles(frame, step, phase);
+
+    leat_work work = {phase, .scratch = frame->scratch.bytes, .error = error};
+    for (; work.begin < tile_count; work.begin = work.end) {
+        if (work.begin > 0)
+            LEAT_TRY(check_running(task, error));
+        work.end = work.begin + leat_min_size(tile_count - work.begin, LEAT_MOST_TILES_PER_CALL);
+        LEAT_TRY(leat_step_run_tiles(frame, step, package, &work));
+    }
+    return LEAT_OK;
+}
+
+leat_status leat_step_run(leat_worker_frame *frame, size_t step, const leat_task *task,
                           leat_error *error) {
+    LEAT_TRY(check_running(task, error));
     LEAT_TRY(leat_step_begin(frame, step, error));
     if (!frame->scratch.bytes || frame->steps[step].scratch_bytes > frame->scratch.size_bytes)
         LEAT_TRY(leat_room_reserve(&frame->scratch, frame->steps[step].scratch_bytes, error));
 
-    for (int phase = 0; phase < leat_phase_count(frame->program->steps[step].node->op); phase++) {
-        leat_work work = {phase, 0, leat_step_count_tiles(frame, step, phase), frame->scratch.bytes,
-                          .error = error};
-        if (work.end > 0)
-            LEAT_TRY(leat_step_run_tiles(frame, step, package, &work));
-    }
+    for (int phase = 0; phase < leat_phase_count(frame->program->steps[step].node->op); phase++)
+        LEAT_TRY(run_phase(frame, step, phase, task, error));
     leat_step_end(frame, step);
     return LEAT_OK;
 }
@@ -271,14 +291,11 @@ leat_status leat_step_run(leat_worker_frame *frame, size_t step, size_t package,
 leat_status leat_worker_frame_run_serial(leat_worker_frame *frame, const leat_task *task,
                                          leat_error *error) {
     const leat_program *program = frame->program;
-    size_t package = task ? leat_pool_worker_package(program->pool, leat_task_worker(task)) : 0;
     leat_status status = LEAT_OK;
 
     leat_float_state callers = leat_enter_float_state(program->cpu.keeps_denormals);
     for (size_t step = 0; status == LEAT_OK && step < program->step_count; step++)
-        status = task && leat_task_should_stop(task)
-                     ? LEAT_FAIL(error, LEAT_CANCELLED, "the run was stopped")
-                     : leat_step_run(frame, step, package, error);
+        status = leat_step_run(frame, step, task, error);
     leat_restore_float_state(callers);
     return status;
 }

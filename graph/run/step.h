@@ -19,11 +19,12 @@ leat_status leat_step_run_tiles(leat_worker_frame *frame, size_t step, size_t pa
 /* Frees the dynamic results of which this was the last reader. Only a dynamic step needs it. */
 void leat_step_end(leat_worker_frame *frame, size_t index);
 
-/* All of the above, on this thread. */
-leat_status leat_step_run(leat_worker_frame *frame, size_t step, size_t package, leat_error *error);
+/* All of the above, on this thread. It gives LEAT_CANCELLED once `task`, which may be NULL, should
+ * stop; the task's run knows why. */
+leat_status leat_step_run(leat_worker_frame *frame, size_t step, const leat_task *task,
+                          leat_error *error);
 
-/* All the steps in order, on this thread. It gives LEAT_CANCELLED between two once `task`, which
- * may be NULL, should stop; the task's run knows why. */
+/* Likewise for all the steps, in order. */
 leat_status leat_worker_frame_run_serial(leat_worker_frame *frame, const leat_task *task,
                                          leat_error *error);
 

@@ -72,7 +72,7 @@ static void run_poisoned(leat_worker_frame *frame, uint64_t seed) {
         size_t step = frame->plan->parallel ? pick_step(program, done, &seed) : i;
         if (!leat_program_is_dynamic(program))
             poison_the_dead(frame, done);
-        assert_ok(leat_step_run(frame, step, 0, &test_error));
+        assert_ok(leat_step_run(frame, step, NULL, &test_error));
         done[step] = true;
     }
     free(done);

@@ -13,6 +13,7 @@
 enum {
     STEP_COUNT = 6,
     RECORD_COUNT = 8,
+    TILE_COUNT = 1 << 24,
     WIDTH = 1 << 16, /* enough work to be shared out */
     STOP_US = 20000, /* of the call that stops the run, and of the watch for calls after it */
 };
@@ -51,28 +52,36 @@ static leat_status add_one(const leat_call *call, const leat_work *work) {
     return LEAT_OK;
 }
 
-static leat_model *build_chain(way how, size_t threads) {
-    static leat_op step = {
+static leat_op step_op(way how, leat_status (*run)(const leat_call *, const leat_work *)) {
+    return (leat_op){
         .name = "Step",
         .domain = "test",
         .min_inputs = 1,
         .max_inputs = 1,
         .facts = LEAT_OP_PURE,
         .shape = same_shape,
-        .run = add_one,
+        .records = how == TASK_GRAPH ? NULL : leat_records_broadcast,
+        .run = run,
     };
-    step.records = how == TASK_GRAPH ? NULL : leat_records_broadcast;
+}
 
+static leat_model *build_chain_of(const leat_op *step, size_t threads) {
     leat_graph *graph = build_graph();
     leat_value *value = build_input(graph, "x", DIMS(BATCH, LENGTH));
     for (size_t i = 0; i < STEP_COUNT; i++) {
         leat_node *node;
-        leat_node_spec spec = {&step, 1, "step", &value, 1, .output_count = 1};
+        leat_node_spec spec = {step, 1, "step", &value, 1, .output_count = 1};
         assert_ok(leat_graph_insert_node(graph, &spec, NULL, &node, &test_error));
         value = node->outputs[0];
     }
     build_output(graph, value);
     return build_model(graph, threads);
+}
+
+static leat_model *build_chain(way how, size_t threads) {
+    static leat_op step;
+    step = step_op(how, add_one);
+    return build_chain_of(&step, threads);
 }
 
 static void assert_at_rest(void) {
@@ -170,6 +179,37 @@ static void after_a_deadline_nothing_runs_and_the_next_run_is_right(void **state
     stop_in_every_way(LEAT_TIMED_OUT);
 }
 
+static size_t many_tiles(const leat_call *call, int phase) {
+    (void)call, (void)phase;
+    return TILE_COUNT;
+}
+
+static leat_status cancel_and_count(const leat_call *call, const leat_work *work) {
+    (void)call;
+    leat_cancel_token_cancel(calls.token);
+    calls.begun += work->end - work->begin;
+    calls.ended += work->end - work->begin;
+    return LEAT_OK;
+}
+
+static void a_long_node_is_stopped_part_way(void **state) {
+    (void)state;
+    for (size_t i = 0; i < (size_t)2 * WAY_COUNT; i++) {
+        way how = (way)(i / 2);
+        leat_op step = step_op(how, cancel_and_count);
+        step.tiles = many_tiles;
+        leat_model *model = build_chain_of(&step, i % 2 ? 3 : 1);
+        assert_ok(leat_cancel_token_create(&calls.token, &test_error));
+
+        assert_fails(attempt(model, how, SIZE_MAX, 0), LEAT_CANCELLED, "");
+        assert_in_range(calls.begun, 1, TILE_COUNT / 100);
+
+        leat_cancel_token_destroy(calls.token);
+        calls.token = NULL;
+        leat_model_destroy(model);
+    }
+}
+
 /* While a worker is still in its call, a push is the first to learn of the cancel. */
 static void a_push_that_reports_a_cancel_leaves_nothing_at_work(void **state) {
     (void)state;
@@ -261,6 +301,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(after_a_cancel_nothing_runs_and_the_next_run_is_right),
         cmocka_unit_test(after_a_deadline_nothing_runs_and_the_next_run_is_right),
+        cmocka_unit_test(a_long_node_is_stopped_part_way),
         cmocka_unit_test(a_push_that_reports_a_cancel_leaves_nothing_at_work),
         cmocka_unit_test(denormals_are_flushed_unless_kept_and_the_callers_state_is_its_own),
     };

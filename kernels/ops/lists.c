@@ -83,6 +83,9 @@ int leat_list_axis(const leat_list *axes, size_t index, int rank) {
 }
 
 leat_status leat_expect_sizes(leat_inference *node, const leat_list *list, const char *name) {
+    if (!list->type.data && !list->type.elements)
+        return LEAT_OK; /* its length is only declared, and may be any */
+
     for (size_t i = 0; i < list->count; i++)
         if (leat_dim_at_most(leat_list_item(list, i), leat_dim_of(-1)))
             return LEAT_REFUSE(node, "%s is %s; expected no negative number", name,

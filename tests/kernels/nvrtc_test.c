@@ -15,13 +15,20 @@ enum {
     FUTURE_RELEASE = 99
 };
 
-/* Skips the test if there is no NVRTC. */
+static const char empty_kernel[] = "extern \"C\" __global__ void nothing() {}";
+
 static leat_status compile_for(int capability, const char *source, char **image) {
     leat_cuda_target target = {capability, FUTURE_RELEASE};
-    leat_status status = leat_nvrtc_compile(source, target, image, &test_error);
+    return leat_nvrtc_compile(source, target, image, &test_error);
+}
+
+/* A skip never returns, so it comes before a test holds anything. */
+static void skip_without_nvrtc(void) {
+    char *image;
+    leat_status status = compile_for(CAPABILITY, empty_kernel, &image);
+    leat_free(image);
     if (status == LEAT_UNSUPPORTED && strstr(test_error.message, "kernels need NVRTC"))
         skip();
-    return status;
 }
 
 static leat_status compile(const leat_gpu_kernel *kernel) {
@@ -39,6 +46,7 @@ static leat_status compile(const leat_gpu_kernel *kernel) {
 
 static void every_kernel_compiles(void **state) {
     (void)state;
+    skip_without_nvrtc();
     for (const leat_gpu_op *op = leat_gpu_ops; op->files[0]; op++)
         assert_ok(compile(&(leat_gpu_kernel){
             op, .expression = op->expression ? op->expression : "gelu(X) + erf(X) + tanh(X)"}));
@@ -47,17 +55,18 @@ static void every_kernel_compiles(void **state) {
 static void a_fault_is_told_by_the_users_line(void **state) {
     leat_gpu_kernel kernel = {&(leat_gpu_op){0}, .user_source = "LEAT_KERNEL {\n    nonsense;\n}"};
     (void)state;
+    skip_without_nvrtc();
     assert_fails(compile(&kernel), LEAT_MALFORMED, "kernel.cu(2): error: identifier \"nonsense\"");
 }
 
 static void a_newer_device_gets_ptx_and_a_retired_one_a_reason(void **state) {
-    const char *source = "extern \"C\" __global__ void nothing() {}";
     char *image;
     (void)state;
-    assert_ok(compile_for(FUTURE_CAPABILITY, source, &image));
+    skip_without_nvrtc();
+    assert_ok(compile_for(FUTURE_CAPABILITY, empty_kernel, &image));
     assert_non_null(strstr(image, ".entry nothing"));
     leat_free(image);
-    assert_fails(compile_for(RETIRED_CAPABILITY, source, &image), LEAT_UNSUPPORTED,
+    assert_fails(compile_for(RETIRED_CAPABILITY, empty_kernel, &image), LEAT_UNSUPPORTED,
                  "compute capability 2.0");
 }
 

@@ -14,13 +14,23 @@ endforeach()
 # Clang 14 now and then misreads the thread-local storage of a library that is loaded late.
 set(environment ${double_environment} ASAN_OPTIONS=quarantine_size_mb=16:intercept_tls_get_addr=0
                 TSAN_OPTIONS=intercept_tls_get_addr=0)
+function(add_sweep name)
+  add_test(NAME reliability/${name} COMMAND ${ARGN})
+  set_tests_properties(reliability/${name} PROPERTIES TIMEOUT 3600 ENVIRONMENT "${environment}")
+endfunction()
+
 foreach(name model_faults job_faults)
   add_executable(reliability_${name}_test ${name}_test.c)
   target_link_libraries(reliability_${name}_test PRIVATE sweeps)
-  add_test(NAME reliability/${name} COMMAND reliability_${name}_test)
-  set_tests_properties(reliability/${name} PROPERTIES TIMEOUT 3600 ENVIRONMENT "${environment}")
 endforeach()
 add_dependencies(reliability_model_faults_test cuda_double nvrtc_double)
+
+add_sweep(job_faults reliability_job_faults_test)
+set(part_count 9)
+math(EXPR last_part "${part_count} - 1")
+foreach(part RANGE ${last_part})
+  add_sweep(model_faults/${part} reliability_model_faults_test ${part} ${part_count})
+endforeach()
 
 add_executable(soak soak.c soak_actions.c)
 target_link_libraries(soak PRIVATE specimens)

@@ -45,6 +45,10 @@ SOURCES = {
         "token_type_ids",
     ),
     "distilbert": text("distilbert/distilbert-base-uncased"),
+    "sst2": text(
+        "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
+        "AutoModelForSequenceClassification",
+    ),
     "roberta": text("FacebookAI/roberta-base"),
     "mpnet": text("sentence-transformers/all-mpnet-base-v2"),
     "distilgpt2": text("distilbert/distilgpt2", "AutoModelForCausalLM"),

@@ -80,7 +80,7 @@ static const cli_flag flags[] = {
      .help = "a .safetensors or TVM .params file; may repeat"},
     {MODEL_FLAGS, "--plugin", VALUE("FILE", read_words, plugins),
      .help = "a shared library of operators; may repeat"},
-    {MODEL_FLAGS, "--precision", VALUE("f32|bf16|int8", read_precision, model.precision),
+    {MODEL_FLAGS, "--precision", VALUE("f32|int16|bf16|int8", read_precision, model.precision),
      .help = "of a float model's products; default f32"},
     {MODEL_FLAGS, "--keep-denormals", SWITCH(model.keep_denormals),
      .help = "keep tiny floats in products too; may be slow"},

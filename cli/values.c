@@ -73,7 +73,7 @@ leat_status read_precision(const char *flag, char *text, void *field, leat_error
             return LEAT_OK;
         }
     }
-    return WRONG_USAGE(error, "%s is \"%s\"; expected f32, bf16 or int8", flag, text);
+    return WRONG_USAGE(error, "%s is \"%s\"; expected f32, int16, bf16 or int8", flag, text);
 }
 
 /* ---- Whole numbers ---- */

@@ -21,7 +21,8 @@ leat_status leat_instruction_set(const char **name, leat_error *error) {
 const char *leat_precision_name(leat_precision precision) {
     static const char *const names[] = {[LEAT_PRECISION_F32] = "f32",
                                         [LEAT_PRECISION_BF16] = "bf16",
-                                        [LEAT_PRECISION_INT8] = "int8"};
+                                        [LEAT_PRECISION_INT8] = "int8",
+                                        [LEAT_PRECISION_INT16] = "int16"};
     return (size_t)precision < LEAT_COUNT_OF(names) ? names[precision] : NULL;
 }
 

@@ -65,7 +65,7 @@ class Model:
 
     @property
     def precision(self) -> str:
-        """The one in use: "f32" where "bf16" was asked of a CPU that lacks it."""
+        """The one in use: "f32" where "bf16" or "int16" was asked of a CPU that lacks it."""
         return self._native.precision()
 
     def run(

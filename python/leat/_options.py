@@ -18,7 +18,7 @@ Columns = str | Iterable[str] | Mapping[str, str | Iterable[str]]
 ColumnLists = tuple[tuple[bytes | None, tuple[bytes, ...]], ...]
 
 # In the orders of leat_precision, leat_pooling and leat_header.
-_PRECISIONS = ("f32", "bf16", "int8")
+_PRECISIONS = ("f32", "bf16", "int8", "int16")
 _POOLINGS = (None, "mean", "first")
 _HEADERS = (None, True, False)
 
@@ -172,7 +172,9 @@ def mask_name(mask: object) -> bytes | None:
 
 def precision_number(precision: str) -> int:
     if not isinstance(precision, str) or precision not in _PRECISIONS:
-        raise InvalidArgumentError(f'precision is {precision!r}; expected "f32", "bf16" or "int8"')
+        raise InvalidArgumentError(
+            f'precision is {precision!r}; expected "f32", "int16", "bf16" or "int8"'
+        )
     return _PRECISIONS.index(precision)
 
 

@@ -93,7 +93,8 @@ def _add_command(commands: Any, name: str, summary: str, examples: str) -> Calla
     add("--quiet", action="store_true", help="print only failures")
     add("--threads", metavar="N", type=_count, help="workers (default: one for each usable CPU)")
     add("--memory", metavar="SIZE", type=_size, help="a budget for weights and runs, such as 2G")
-    add("--precision", choices=["f32", "bf16", "int8"], default="f32", help="of the products")
+    precisions = ["f32", "int16", "bf16", "int8"]
+    add("--precision", choices=precisions, default="f32", help="of the products")
 
     add_setting: Callable[..., object] = parser.add_argument_group(
         "in place of what MODEL has"

@@ -152,7 +152,7 @@ static leat_status time_round(bench *b, size_t place, size_t round) {
     LEAT_TRY(run_case(b, place, &warm_up));
 
     double start = thread_seconds();
-    double operations = b->cpu.peak(PEAK_STEPS);
+    double operations = b->cpu.f32->peak(PEAK_STEPS);
     double middle = thread_seconds();
     b->peaks[place][round] = operations / (middle - start);
 
@@ -241,7 +241,7 @@ static void report(bench *b, const leat_machine *machine) {
 static void report_peak(const bench *b) {
     double start = bench_now(), operations = 0;
     while (bench_now() - start < SUSTAINED_SECONDS)
-        operations += b->cpu.peak(PEAK_STEPS);
+        operations += b->cpu.f32->peak(PEAK_STEPS);
     printf("%.1f\n", operations * 1e-9 / (bench_now() - start));
 }
 

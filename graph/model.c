@@ -36,6 +36,8 @@ static leat_status choose_precision(leat_model *model, leat_precision asked, lea
     if (asked == LEAT_PRECISION_BF16 && !model->recipe.cpu.bf16)
         model->warning =
             "this CPU has no bfloat16 instructions that Leat may use, so the model runs in float32";
+    else if (asked == LEAT_PRECISION_INT16 && !model->recipe.cpu.int16)
+        model->warning = "int16 would be no faster on this CPU, so the model runs in float32";
     else
         model->recipe.precision = asked;
     return LEAT_OK;

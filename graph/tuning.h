@@ -29,6 +29,10 @@ enum {
      * through its strides; higher, and a file with huge windows loads slowly. */
     LEAT_MOST_LEAST_SIZE = 1 << 14,
 
+    /* How many nodes after a norm are searched for the Narrow of its result. Lower, and fewer are
+     * fused; higher, and a graph of many norms loads more slowly. */
+    LEAT_NARROW_SEARCH_NODES = 32,
+
     /* Sets of input shapes, and memory plans, that a program remembers. Lower, and varied lengths
      * are bound again and again; higher costs memory and a longer search. */
     LEAT_CACHED_BINDINGS = 64,

@@ -52,12 +52,9 @@ enum {
      * calls cost more; higher, and a convolution's table of rows outgrows the L1 cache. */
     LEAT_BLOCK_ROW_TILES = 16,
 
-    /* The rows of a panel that are turned into bfloat16 at once, on the stack; an even number. */
-    LEAT_NARROWED_ROWS = 16,
-
-    /* The share of the L2 cache for the rows of a product of bytes that go to the microkernel at
-     * once. Lower, and the weights are read more often; higher, and they push the rows out. */
-    LEAT_BYTE_ROWS_L2_PERCENT = 50,
+    /* The rows that a norm computes before it makes words of them. Lower, and each waits for its
+     * scale; higher, and they leave the L1 cache. */
+    LEAT_NARROWED_ROWS = 8,
 
     /* The depth of block-quantised weights that is unpacked at once. Lower, and C is read more
      * often; higher, and the panel leaves the cache. */
@@ -93,9 +90,10 @@ enum {
     LEAT_UNFOLDED_PIXELS = 64,
     LEAT_UNFOLDED_TERMS = 96,
 
-    /* With fewer channels than this, a convolution reads a window's line as one run. Lower, and
-     * runs are too short to repay starting them; higher, and more is copied at an image's edges. */
-    LEAT_MERGED_TAPS_CHANNELS = 32,
+    /* With fewer words than this in a pixel, a convolution reads a window's line as one run. Lower,
+     * and runs are too short to repay starting them; higher, and more is copied at an image's
+     * edges. */
+    LEAT_MERGED_TAPS_WORDS = 32,
 
     /* The tasks of a TVM function's launch, for each worker. Lower, and a late worker holds up the
      * rest; higher, and a short loop leaves more tasks empty. */

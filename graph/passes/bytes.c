@@ -111,7 +111,6 @@ leat_value *leat_emit_product_as(leat_editor *editor, const leat_value *product,
     params.epilogue.result = dtype;
     params.epilogue.result_terms = terms;
 
-    leat_node model = *product->producer;
-    model.params = &params;
-    return leat_emit_like(editor, &model, model.inputs, model.input_count);
+    const leat_node *node = product->producer;
+    return leat_emit_product(editor, node, node->inputs, node->input_count, &params);
 }

@@ -45,7 +45,8 @@ leat_status leat_sweep(leat_graph *graph, const leat_rules *rules, const leat_pa
 /* Keeps a failure. True while there has been none. */
 bool leat_edit_ok(leat_editor *editor, leat_status status);
 
-/* Hands all uses of an output of the visited node to `value`, unless that is NULL. */
+/* Hands all uses of an output of the visited node, or of a later one, to `value`, unless that is
+ * NULL. */
 void leat_replace(leat_editor *editor, leat_value *output, leat_value *value);
 
 /* Arguments for the functions below, each a list and its length. */

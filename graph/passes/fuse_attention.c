@@ -175,8 +175,9 @@ static const leat_node *match_part(const leat_editor *editor, const leat_value *
     bool is_plain = node && value->use_count == 1 && value->type.rank == RANK - 1 &&
                     !leat_node_input(node, LEAT_PRODUCT_RESIDUAL) &&
                     ((const leat_epilogue *)node->params)->activation.kind == LEAT_IDENTITY;
-    return is_plain && (size_t)value->type.dims[2].number % editor->cpu->gemm_columns == 0 ? node
-                                                                                           : NULL;
+    return is_plain && (size_t)value->type.dims[2].number % editor->cpu->f32->panel_columns == 0
+               ? node
+               : NULL;
 }
 
 static bool are_siblings(const leat_node *a, const leat_node *b) {

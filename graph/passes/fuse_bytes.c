@@ -3,8 +3,10 @@
 #include "graph/passes/bytes.h"
 #include "graph/passes/match.h"
 #include "graph/passes/passes.h"
+#include "graph/passes/products.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     MOST_MOVES = 8, /* that a Quantize goes back through, in a row */
@@ -37,6 +39,25 @@ static leat_value *before_move(leat_editor *editor, const leat_node *node, leat_
                  : leat_emit_like(editor, node, inputs, node->input_count);
 }
 
+/* The product that gives `bytes` to this sum alone, with the sum moved into it; or NULL. */
+static leat_value *into_product(leat_editor *editor, const leat_value *bytes, leat_value *other,
+                                leat_byte_sum sum) {
+    const leat_node *node = bytes->producer;
+    if (!(leat_node_is(node, "IntegerConv") || leat_node_is(node, "IntegerDense")) ||
+        leat_node_input(node, LEAT_PRODUCT_RESIDUAL) || bytes == other || bytes->use_count > 1)
+        return NULL;
+
+    leat_product_params params = leat_params_of_product(node);
+    if (params.epilogue.result_terms.zero != sum.a.zero)
+        return NULL;
+    params.epilogue.sum = sum;
+
+    leat_value *inputs[LEAT_BYTE_PRODUCT_INPUT_COUNT] = {0};
+    memcpy(inputs, node->inputs, node->input_count * sizeof *inputs);
+    inputs[LEAT_PRODUCT_RESIDUAL] = other;
+    return leat_emit_product(editor, node, inputs, LEAT_COUNT_OF(inputs), &params);
+}
+
 /* A sum of two dequantised values of one shape, which may then be clamped. */
 static leat_value *as_byte_sum(leat_editor *editor, const leat_node *node, leat_terms terms) {
     leat_byte_sum sum = {.y = terms, -INFINITY, INFINITY};
@@ -52,9 +73,16 @@ static leat_value *as_byte_sum(leat_editor *editor, const leat_node *node, leat_
 
     leat_value *a = leat_match_dequantized(node->inputs[0], &sum.a);
     leat_value *b = leat_match_dequantized(node->inputs[1], &sum.b);
-    return a && b && leat_type_same_shape(&a->type, &b->type)
-               ? leat_emit_with(editor, "IntegerAdd", LEAT_VALUES(a, b), &sum)
-               : NULL;
+    if (!a || !b || !leat_type_same_shape(&a->type, &b->type))
+        return NULL;
+
+    leat_byte_sum swapped = sum;
+    swapped.a = sum.b;
+    swapped.b = sum.a;
+    leat_value *fused = node->inputs[0]->use_count == 1 ? into_product(editor, a, b, sum) : NULL;
+    if (!fused && node->inputs[1]->use_count == 1)
+        fused = into_product(editor, b, a, swapped);
+    return fused ? fused : leat_emit_with(editor, "IntegerAdd", LEAT_VALUES(a, b), &sum);
 }
 
 static leat_value *try_as_bytes(leat_editor *editor, leat_value *value, leat_terms terms,

@@ -23,14 +23,6 @@ static bool is_open_product(const leat_node *node) {
            ((const leat_epilogue *)node->params)->activation.kind == LEAT_IDENTITY;
 }
 
-static bool is_plain_norm(const leat_node *node) {
-    const leat_type *type = &node->outputs[0]->type;
-    return (leat_node_is(node, "LayerNormalization") || leat_node_is(node, "RMSNormalization")) &&
-           node->output_count == 1 && type->dtype == LEAT_FLOAT32 &&
-           leat_node_int(node, "axis", -1) == -1 && leat_is_per_column(node->inputs[1], type) &&
-           (node->input_count < 3 || leat_is_per_column(node->inputs[2], type));
-}
-
 /* The host that gives `value` to one user alone. */
 static bool find_host(const leat_value *value, host *found) {
     const leat_node *node = value->producer;
@@ -39,7 +31,7 @@ static bool find_host(const leat_value *value, host *found) {
 
     if (is_open_product(node))
         *found = (host){node, .scale = LEAT_PRODUCT_SCALE, .bias = LEAT_PRODUCT_BIAS, true};
-    else if (is_plain_norm(node))
+    else if (leat_is_plain_norm(node))
         *found = (host){node, .scale = 1, .bias = 2};
     else
         return false;

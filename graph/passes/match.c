@@ -132,6 +132,14 @@ bool leat_is_per_column(const leat_value *value, const leat_type *type) {
                                      leat_dim_equal(count, value->type.dims[value->type.rank - 1]));
 }
 
+bool leat_is_plain_norm(const leat_node *node) {
+    const leat_type *type = &node->outputs[0]->type;
+    return (leat_node_is(node, "LayerNormalization") || leat_node_is(node, "RMSNormalization")) &&
+           node->output_count == 1 && type->dtype == LEAT_FLOAT32 &&
+           leat_node_int(node, "axis", -1) == -1 && leat_is_per_column(node->inputs[1], type) &&
+           (node->input_count < 3 || leat_is_per_column(node->inputs[2], type));
+}
+
 unsigned leat_reduced_axes(const leat_node *node) {
     const leat_attribute *attribute = leat_node_attribute(node, "axes");
     const leat_value *input = leat_node_input(node, 1);

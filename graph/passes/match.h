@@ -31,6 +31,10 @@ leat_value *leat_match_with(const leat_value *value, const char *op_name, float 
  * varies along the last axis at most. That axis has a fixed size. */
 bool leat_is_per_column(const leat_value *value, const leat_type *type);
 
+/* Whether it is a float32 layer or RMS norm of the last axis, with one output, and with such
+ * constants for its scale and bias. */
+bool leat_is_plain_norm(const leat_node *node);
+
 /* The axes that a reduction names, a bit each; 0 unless they are constant and named. */
 unsigned leat_reduced_axes(const leat_node *node);
 

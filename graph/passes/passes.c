@@ -35,7 +35,8 @@ enum {
     QUANTIZED,
     BYTES,
     INT8,
-    BF16,
+    HALVES,
+    NARROW,
     PASS_COUNT
 };
 
@@ -70,7 +71,8 @@ static const struct {
     [QUANTIZED] = {NULL, leat_expand_rest},
     [BYTES] = {"bytes", leat_fuse_bytes},
     [INT8] = {NULL, leat_use_int8},
-    [BF16] = {NULL, leat_use_bf16},
+    [HALVES] = {NULL, leat_use_halves},
+    [NARROW] = {NULL, leat_fuse_narrow},
 };
 
 #define ONLY(pass) ((leat_passes)1 << (pass))
@@ -100,7 +102,8 @@ static const leat_passes fusing[] = {
     ONLY(EPILOGUE) | ONLY(BYTES),
     ONLY(INT8),
     ONLY(JOIN) | ONLY(EXPANSION) | ONLY(WINOGRAD) | ONLY(CHAIN),
-    ONLY(BF16),
+    ONLY(HALVES),
+    ONLY(NARROW),
     0,
 };
 
@@ -156,7 +159,7 @@ static leat_status run_sweeps(leat_graph *graph, const leat_passes *sweeps, cons
                               size_t most_folded_bytes, leat_error *error) {
     leat_passes unwanted = aims->disabled;
     unwanted |= aims->precision == LEAT_PRECISION_INT8 ? 0 : ONLY(INT8);
-    unwanted |= aims->precision == LEAT_PRECISION_BF16 ? 0 : ONLY(BF16);
+    unwanted |= aims->precision == LEAT_PRECISION_F32 ? ONLY(HALVES) | ONLY(NARROW) : 0;
 
     for (; *sweeps; sweeps++) {
         if (!(*sweeps & ~unwanted))

@@ -2,6 +2,7 @@
 #include "graph/passes/bytes.h"
 #include "graph/passes/passes.h"
 #include "graph/passes/products.h"
+#include "kernels/ops/attention.h"
 
 /* ---- int8 ---- */
 
@@ -26,53 +27,77 @@ void leat_use_int8(leat_editor *editor, const leat_node *node) {
         leat_replace(editor, node->outputs[0], quantize_dense(editor, node));
 }
 
-/* ---- bfloat16 ---- */
+/* ---- Sixteen bits ---- */
 
-/* The last axis of x; or 0 if the node has no product that would gain. A depthwise convolution has
- * none, and Winograd's larger patches save more multiplications than bfloat16 does. */
-static int64_t narrowed_length(const leat_node *node) {
-    if (leat_node_is(node, "Dense") || leat_node_is(node, "JoinedDense")) {
-        int axis = leat_params_of_product(node).dense.depth_axis;
-        return node->inputs[LEAT_PRODUCT_WEIGHTS]->type.dims[axis].number;
-    }
-    if (leat_node_is(node, "ExpandedDepthwise"))
-        return node->inputs[LEAT_EXPANSION_WEIGHTS]->type.dims[1].number;
-    if (!leat_node_is(node, "ChannelsLastConv"))
-        return 0;
-
-    leat_conv_params params = leat_params_of_product(node).conv;
-    int64_t depth = node->inputs[LEAT_PRODUCT_WEIGHTS]->type.dims[1].number;
-    bool has_whole_words = depth % 2 == 0 || (params.groups == 1 && depth > 1);
-    return has_whole_words && params.patch_side < 4 ? params.groups * depth : 0;
+/* Under int8 they are for attention, whose operands would lose too much as bytes. NULL if the CPU
+ * has none. */
+static const leat_product_kernels *halving_kernels(const leat_editor *editor) {
+    return editor->precision == LEAT_PRECISION_BF16 ? editor->cpu->bf16 : editor->cpu->int16;
 }
 
-static leat_value *narrowed(leat_editor *editor, leat_value *x, int64_t length) {
+/* Its depth is 0 if the node has no product that could gain. A depthwise convolution has none, and
+ * Winograd's larger patches save more multiplications than 16 bits do. */
+static leat_product_size size_of_product(const leat_node *node) {
+    bool is_dense = leat_node_is(node, "Dense") || leat_node_is(node, "JoinedDense");
+    bool expands = leat_node_is(node, "ExpandedDepthwise");
+    if (!is_dense && !expands && !leat_node_is(node, "ChannelsLastConv"))
+        return (leat_product_size){0};
+
+    leat_product_params params = leat_params_of_product(node);
+    const leat_dim *dims =
+        node->inputs[expands ? LEAT_EXPANSION_WEIGHTS : LEAT_PRODUCT_WEIGHTS]->type.dims;
+    int depth_axis = is_dense ? params.dense.depth_axis : 1;
+    size_t groups = is_dense || expands ? 1 : (size_t)params.conv.groups;
+    size_t depth = (size_t)dims[depth_axis].number;
+    if (!is_dense && !expands && (depth == 1 || params.conv.patch_side == 4))
+        depth = 0;
+    return (leat_product_size){groups, (size_t)dims[1 - depth_axis].number / groups,
+                               .depth = depth};
+}
+
+static leat_value *narrowed(leat_editor *editor, leat_value *x, leat_narrowing narrowing) {
     leat_value *noted = leat_table_find(&editor->notes, &x->id, sizeof x->id);
-    if (noted && noted->use_count > 0 && *(const int64_t *)noted->producer->params == length)
+    if (noted && noted->use_count > 0 &&
+        memcmp(noted->producer->params, &narrowing, sizeof narrowing) == 0)
         return noted;
 
-    leat_value *words = leat_emit_with(editor, "Narrow", &x, 1, &length);
+    leat_value *words = leat_emit_with(editor, "Narrow", &x, 1, &narrowing);
     if (words && !leat_table_put(&editor->notes, &x->id, sizeof x->id, words))
         leat_edit_ok(editor, leat_out_of_memory(editor->error));
     return words;
 }
 
-void leat_use_bf16(leat_editor *editor, const leat_node *node) {
-    int64_t length = narrowed_length(node);
-    if (length == 0)
-        return;
+static leat_value *halve_product(leat_editor *editor, const leat_node *node) {
+    const leat_product_kernels *kernels = halving_kernels(editor);
+    leat_product_size size = size_of_product(node);
+    if (size.depth < kernels->least_depth || size.columns < kernels->least_columns)
+        return NULL;
 
     leat_value *inputs[1 + LEAT_MOST_JOINED_PARTS * LEAT_JOINED_PART_INPUTS];
     memcpy(inputs, node->inputs, node->input_count * sizeof *inputs);
-    inputs[LEAT_PRODUCT_X] = narrowed(editor, inputs[LEAT_PRODUCT_X], length);
+    inputs[LEAT_PRODUCT_X] = narrowed(editor, inputs[LEAT_PRODUCT_X],
+                                      (leat_narrowing){kernels, size.groups, size.depth});
 
     leat_product_params params = leat_params_of_product(node);
-    params.epilogue.is_bf16 = true;
+    params.epilogue.lowered = kernels;
     if (leat_node_is(node, "ChannelsLastConv"))
         params.conv.patch_side = 0;
+    return leat_emit_product(editor, node, inputs, node->input_count, &params);
+}
 
-    leat_node model = *node;
-    model.params = &params;
-    leat_replace(editor, node->outputs[0],
-                 leat_emit_like(editor, &model, inputs, node->input_count));
+static leat_value *halve_attention(leat_editor *editor, const leat_node *node) {
+    leat_value *twin = leat_emit_like(editor, node, node->inputs, node->input_count);
+    if (twin)
+        ((leat_attention_params *)twin->producer->params)->lowered = halving_kernels(editor);
+    return twin;
+}
+
+void leat_use_halves(leat_editor *editor, const leat_node *node) {
+    if (!halving_kernels(editor))
+        return;
+    if (leat_node_is(node, "FusedAttention") ||
+        (leat_node_is(node, "Attention") && node->output_count == 1))
+        leat_replace(editor, node->outputs[0], halve_attention(editor, node));
+    else if (editor->precision != LEAT_PRECISION_INT8)
+        leat_replace(editor, node->outputs[0], halve_product(editor, node));
 }

@@ -51,6 +51,12 @@ static void mix_source(uint64_t *key, const leat_recipe *recipe) {
         mix_number(key, recipe->outputs.items[i].value->id);
 }
 
+static void mix_kernels(uint64_t *key, const leat_cpu *cpu) {
+    const leat_product_kernels *all[] = {cpu->f32, cpu->int16, cpu->bf16, &cpu->bytes->product};
+    for (size_t i = 0; i < LEAT_COUNT_OF(all); i++)
+        mix_string(key, all[i] ? all[i]->name : "");
+}
+
 uint64_t leat_image_key(const leat_program *program) {
     if (has_plugins(program->recipe->source))
         return 0;
@@ -58,8 +64,7 @@ uint64_t leat_image_key(const leat_program *program) {
     uint64_t key = program->disabled_passes;
     mix_source(&key, program->recipe);
     mix_string(&key, leat_source_digest);
-    mix_string(&key, program->cpu.name);
-    mix_string(&key, program->cpu.bytes->name);
+    mix_kernels(&key, &program->cpu);
     mix_number(&key, program->recipe->precision);
     mix_number(&key, program->packed_bytes);
 

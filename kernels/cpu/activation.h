@@ -4,6 +4,14 @@
 
 #include "kernels/cpu/functions.h"
 
+#include <math.h>
+
+/* The activation if it is a clamp, and otherwise one to the infinities. */
+INLINE leat_activation clamp_of(leat_activation activation) {
+    return activation.kind == LEAT_CLAMP ? activation
+                                         : (leat_activation){LEAT_CLAMP, -INFINITY, INFINITY};
+}
+
 INLINE vec hard_sigmoid(vec x, float alpha, float beta) {
     return vec_clamp(x * alpha + beta, 0, 1);
 }

@@ -3,12 +3,11 @@
 #ifndef LEAT_KERNELS_CPU_BYTES_H
 #define LEAT_KERNELS_CPU_BYTES_H
 
-#include "kernels/cpu/cpu.h"
+#include "kernels/cpu/product.h"
 
 #include <leat/tensor.h>
 
 enum {
-    LEAT_STEP_BYTES = 4,       /* of a product's depth, which go through the multipliers together */
     LEAT_MOST_BYTE_ROWS = 192, /* in one block of a product */
 };
 
@@ -16,6 +15,12 @@ enum {
 typedef struct leat_terms {
     float scale, zero;
 } leat_terms;
+
+/* y = clamp(a + b, low, high), all as bytes. */
+typedef struct leat_byte_sum {
+    leat_terms a, b, y;
+    float low, high;
+} leat_byte_sum;
 
 /* What becomes of sums: int32s stay as they are. Otherwise each gives activation(sum * x's scale *
  * its column's scale + bias + residual), as a float32 or as a byte. */
@@ -28,25 +33,25 @@ typedef struct leat_byte_output {
     const float *residual;        /* laid out like the data, which it may be; or NULL */
     leat_activation activation;
     leat_terms terms; /* of bytes */
+
+    /* Or NULL. The bytes are then the `a` of a sum, which is stored in their place. */
+    const uint8_t *addend; /* laid out like the data */
+    const leat_byte_sum *sum;
 } leat_byte_output;
 
-/* Rows of unsigned bytes, less their zeros, times columns of signed ones, less theirs. */
-typedef struct leat_byte_block {
-    size_t rows, columns, depth;
-
-    const uint8_t *a; /* each row is read to the end of its last step */
-    size_t a_stride;
+/* The rest of a leat_gemm_block whose rows of unsigned bytes, less their zeros, are multiplied by
+ * columns of signed ones, less theirs. Its depth is never cut. */
+typedef struct leat_byte_product {
+    size_t run_bytes; /* those after them in a run's last word meet weights of 0 */
     const leat_terms *a_terms;
     size_t a_terms_stride; /* 0 if all rows have the same */
-
-    const void *b; /* panels from `pack`, end to end */
 
     /* Per column, padded to whole panels. */
     const int32_t *b_zeros;  /* or NULL */
     const int32_t *b_totals; /* the sums along the depth, of each weight less its zero */
 
     leat_byte_output output;
-} leat_byte_block;
+} leat_byte_product;
 
 /* As a leat_window_run, whose output is elsewhere. */
 typedef struct leat_byte_windows {
@@ -62,11 +67,10 @@ typedef struct leat_byte_filter {
     leat_terms input_terms;
 } leat_byte_filter;
 
-/* y = clamp(a + b, low, high), all as bytes. */
-typedef struct leat_byte_sum {
-    leat_terms a, b, y;
-    float low, high;
-} leat_byte_sum;
+typedef struct leat_sliding_terms {
+    leat_terms input, output;
+    const float *scales; /* per channel */
+} leat_sliding_terms;
 
 /* It takes in 0. Both ends are NaN if any element is. */
 typedef struct leat_range {
@@ -75,17 +79,16 @@ typedef struct leat_range {
 
 typedef struct leat_byte_kernels {
     const char *name;
-    size_t tile_rows, panel_columns;
+    leat_product_kernels product;
     int most_weight; /* for those who quantise floats: larger weights are slower to multiply */
-
-    /* `plain` has for each step, and in that for each of the panel's columns, that step's weights.
-     * The size is a multiple of a cache line, and not all of it need be written. */
-    size_t (*panel_bytes)(size_t steps);
-    void (*pack)(const int8_t *plain, size_t steps, void *panel);
-    void (*multiply)(const leat_byte_block *block);
 
     void (*depthwise)(const leat_byte_windows *windows, const leat_byte_filter *filter,
                       const leat_byte_output *output);
+
+    /* From bytes to bytes, with the weights of a leat_byte_filter, and no activation but a clamp.
+     */
+    void (*slide)(const leat_sliding_rows *rows, const leat_sliding_terms *terms);
+
     void (*max_pool)(const leat_byte_windows *windows, uint8_t *y);
     void (*add)(const leat_byte_sum *sum, const uint8_t *a, const uint8_t *b, uint8_t *y,
                 size_t count);
@@ -94,9 +97,6 @@ typedef struct leat_byte_kernels {
     void (*quantize)(leat_terms terms, const float *x, uint8_t *y, size_t count);
     void (*dequantize)(leat_terms terms, const uint8_t *x, float *y, size_t count);
     leat_range (*find_range)(const float *x, size_t count);
-
-    /* Whether `multiply` would stay within its operands, given a panel that came from a file. */
-    bool (*is_sound)(const void *panel, size_t steps);
 } leat_byte_kernels;
 
 #endif

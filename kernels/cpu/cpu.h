@@ -40,40 +40,7 @@ typedef enum leat_arithmetic {
     LEAT_DIV,
 } leat_arithmetic;
 
-/* One block of C = activation(bias + A B + residual), summed from the bias along the depth.
- *
- * A row of A is `taps` runs of `depth` floats. For a matrix there is one run, at a + row *
- * a_stride. For a convolution each is at a_runs[row * a_stride + tap] + a_offset, so nothing is
- * copied.
- *
- * B is packed in panels of `gemm_columns` columns: for each step of the depth, that many floats,
- * with zeros past the last column. A deep product is cut into blocks along the depth, each of
- * which resumes from the sums in C; that gives the same bytes as one block. */
-typedef struct leat_gemm_block {
-    size_t rows, columns, taps, depth;
-
-    const float *a;
-    const float *const *a_runs; /* or NULL */
-    size_t a_stride, a_offset;
-
-    const float *b;
-    size_t panel_stride; /* floats from one panel to the next */
-    const float *next_b; /* the panel that the caller needs next, to fetch meanwhile; or NULL */
-
-    float *c;
-    size_t c_stride;
-
-    bool resume;           /* start from C, not from the bias */
-    const float *bias;     /* per column, padded to whole panels; NULL for zeros */
-    const float *residual; /* laid out like C, but apart from it; or NULL */
-    leat_activation activation;
-} leat_gemm_block;
-
-typedef void leat_gemm_fn(const leat_gemm_block *block);
-
-enum {
-    LEAT_WIDEST_PANEL = 64 /* in columns, on any instruction set */
-};
+typedef struct leat_product_kernels leat_product_kernels;
 
 /* A run of channels-last output pixels whose windows have the same taps inside the image, so that
  * padding is skipped, not read. Offsets and strides are in floats. */
@@ -95,19 +62,19 @@ typedef struct leat_depthwise_filter {
 } leat_depthwise_filter;
 
 /* Rows of a depthwise convolution whose window is 3 or 5 on a side, at a stride of 1 or 2. Steps
- * count floats from one pixel to the next, and lines follow each other without a gap. */
+ * count elements from one pixel to the next, and lines follow each other without a gap. */
 typedef struct leat_sliding_rows {
     size_t side, stride, channels;
 
-    const float *input;
+    const void *input;
     size_t input_width, input_height, input_step;
     ptrdiff_t top; /* the first row's first line; those outside the input are padding */
     size_t left_pad;
 
-    float *output;
+    void *output;
     size_t output_width, output_height, output_step;
 
-    const float *weights; /* by tap, `weight_step` apart, and then by channel */
+    const void *weights; /* by tap, `weight_step` apart, and then by channel */
     size_t weight_step;
     const float *bias;
     leat_activation activation;
@@ -142,30 +109,19 @@ typedef struct leat_patch {
     leat_activation activation;
 } leat_patch;
 
-/* A product of bfloat16s is one of 32-bit words that hold two each, the earlier in the low half.
- * Its depth and the strides of A count words; its tile, its sums and its epilogue are float32's. */
-typedef struct leat_bf16_kernels {
-    leat_gemm_fn *gemm;
-
-    /* Rounds to nearest, and fills up the last word with a zero. Denormals become zeros. */
-    void (*narrow)(const float *x, void *words, size_t count);
-
-    double (*peak)(size_t rounds); /* counts a word as one operand */
-} leat_bf16_kernels;
-
 /* Wherever a kernel maps x to y, the two may be the same array. */
 typedef struct leat_cpu {
     const char *name;
-    size_t gemm_rows, gemm_columns; /* the register tile */
-    size_t l2_bytes;                /* one core's; see leat_cpu_select */
-    bool keeps_denormals;           /* a model's choice, for operators with LEAT_OP_FLUSHES */
-    struct leat_pool *pool;         /* a model's, for TVM's functions to launch on */
+    size_t l2_bytes;        /* one core's; see leat_cpu_select */
+    bool keeps_denormals;   /* a model's choice, for operators with LEAT_OP_FLUSHES */
+    struct leat_pool *pool; /* a model's, for TVM's functions to launch on */
 
-    /* These need more of the processor than the rest, so leat_cpu_select chooses them. */
+    const leat_product_kernels *f32;
+
+    /* These need more of the processor than the rest, so leat_cpu_select chooses them. The first
+     * two are NULL where they would be no faster than float32. */
+    const leat_product_kernels *int16, *bf16;
     const struct leat_byte_kernels *bytes;
-    const leat_bf16_kernels *bf16; /* or NULL */
-
-    leat_gemm_fn *gemm;
 
     void (*depthwise)(const leat_window_run *run, const leat_depthwise_filter *filter);
     void (*slide)(const leat_sliding_rows *rows);
@@ -192,18 +148,17 @@ typedef struct leat_cpu {
     /* x = e^(x - shift), for a shift that no x is above; it returns their sum. */
     float (*exp_scores)(float *x, float shift, size_t count);
 
-    /* These fill one of a product's panels with `count` columns, which are rows of x for the first.
-     */
+    /* Multiplies each row by a factor of its own. */
+    void (*scale_rows)(float *x, size_t stride, const float *factors, size_t rows, size_t count);
+
+    /* As the `pack` of float32, for columns that are rows of x. */
     void (*pack_columns)(const float *x, size_t x_stride, size_t count, size_t depth,
                          float *packed);
-    void (*pack_rows)(const float *x, size_t x_stride, size_t count, size_t depth, float *packed);
 
     /* `bias` may be NULL. `moments` receives the mean, and the inverse of the deviation. */
     void (*layer_norm)(const float *x, const float *scale, const float *bias, float epsilon,
                        float *y, size_t count, float moments[2]);
-
-    /* Multiply-adds on registers alone, to measure the peak; returns the operations done. */
-    double (*peak)(size_t rounds);
+    void (*rms_norm)(const float *x, const float *scale, float epsilon, float *y, size_t count);
 } leat_cpu;
 
 /* The tables that this machine can run, from the best to the portable one; then NULL. */
@@ -211,7 +166,8 @@ const leat_cpu *leat_cpu_available(size_t index);
 const struct leat_byte_kernels *leat_bytes_available(size_t index);
 
 /* Those that go with a table, if this machine can run them. The portable ones only emulate. */
-const leat_bf16_kernels *leat_bf16_available(const leat_cpu *cpu);
+const leat_product_kernels *leat_int16_available(const leat_cpu *cpu);
+const leat_product_kernels *leat_bf16_available(const leat_cpu *cpu);
 
 /* Copies the best table that LEAT_ISA allows. An `l2_bytes` of 0 means unknown. */
 leat_status leat_cpu_select(size_t l2_bytes, leat_cpu *cpu, leat_error *error);

@@ -9,7 +9,7 @@ INLINE vec vec_dot(vec a, vec b, vec sums) {
 }
 
 #include "kernels/cpu/elementwise.h"
-#include "kernels/cpu/gemm.h"
+#include "kernels/cpu/gemm/floats.h"
 #include "kernels/cpu/panels.h"
 #include "kernels/cpu/rows.h"
 #include "kernels/cpu/slide.h"
@@ -17,14 +17,25 @@ INLINE vec vec_dot(vec a, vec b, vec sums) {
 #include "kernels/cpu/window.h"
 #include "kernels/cpu/winograd.h"
 
+static double peak(size_t rounds) {
+    return peak_of(rounds, 1);
+}
+
 #define KERNEL_TABLE(set_name)                                                                     \
     {                                                                                              \
-        .name = (set_name), .gemm_rows = TILE_ROWS, .gemm_columns = TILE_COLUMNS, .gemm = gemm,    \
+        .name = (set_name),                                                                        \
+        .f32 = &(const leat_product_kernels){.name = "f32-" set_name,                              \
+                                             .tile_rows = TILE_HEIGHT,                             \
+                                             .panel_columns = TILE_COLUMNS,                        \
+                                             .word_elements = 1,                                   \
+                                             .pack = pack_rows,                                    \
+                                             .multiply = multiply,                                 \
+                                             .peak = peak},                                        \
         .depthwise = depthwise, .max_pool = max_pool, .sum_pool = sum_pool, .activate = activate,  \
         .arithmetic = arithmetic, .sum = sum, .softmax = softmax, .layer_norm = layer_norm,        \
-        .peak = peak, .slide = slide, .to_planes = to_planes, .from_planes = from_planes,          \
-        .scale_scores = scale_scores, .exp_scores = exp_scores, .pack_columns = pack_columns,      \
-        .pack_rows = pack_rows,                                                                    \
+        .rms_norm = rms_norm, .slide = slide, .to_planes = to_planes, .from_planes = from_planes,  \
+        .scale_scores = scale_scores, .exp_scores = exp_scores, .scale_rows = scale_rows,          \
+        .pack_columns = pack_columns,                                                              \
     }
 
 #endif

@@ -88,6 +88,13 @@ static float exp_scores(float *x, float shift, size_t count) {
     return count > SUM_BLOCK ? sum(x, count) : vec_sum_of_lanes(sums);
 }
 
+static void scale_rows(float *x, size_t stride, const float *factors, size_t rows, size_t count) {
+    for (size_t row = 0; row < rows; row++, x += stride) {
+        const float factor = factors[row];
+        FOR_EACH_VECTOR(i, lanes, count, vec_store(x + i, vec_load(x + i, lanes) * factor, lanes));
+    }
+}
+
 typedef struct spread {
     double sum, sum_of_squares;
 } spread;
@@ -129,6 +136,14 @@ static void layer_norm(const float *x, const float *scale, const float *bias, fl
 
     moments[0] = isfinite(correction) ? estimate + correction : estimate;
     moments[1] = inverse;
+}
+
+static void rms_norm(const float *x, const float *scale, float epsilon, float *y, size_t count) {
+    float mean_square = (float)spread_around(0, x, count).sum_of_squares / (float)count;
+    float inverse = 1 / sqrtf(mean_square + epsilon);
+    FOR_EACH_VECTOR(
+        i, lanes, count,
+        vec_store(y + i, vec_load(x + i, lanes) * inverse * vec_load(scale + i, lanes), lanes));
 }
 
 #endif

@@ -31,13 +31,36 @@ static size_t best_table(void) {
 static const leat_byte_kernels *const BYTE_TABLES[] = {&leat_bytes_avx512, &leat_bytes_avx2,
                                                        &leat_bytes_portable};
 
-static size_t best_byte_table(void) {
-    size_t best = best_table();
-    return best == 0 && !__builtin_cpu_supports("avx512vnni") ? 1 : best;
+/* What the AVX-512 kernels on integers and bfloat16 need to move small elements. */
+static bool has_small_lanes(void) {
+    return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
 }
 
-static const leat_bf16_kernels *native_bf16(const leat_cpu *cpu) {
-    bool has = strcmp(cpu->name, "avx512") == 0 && __builtin_cpu_supports("avx512bf16");
+static bool has_vnni(void) {
+    return __builtin_cpu_supports("avx512vnni") && has_small_lanes();
+}
+
+static size_t best_byte_table(void) {
+    size_t best = best_table();
+    return best == 0 && !has_vnni() ? 1 : best;
+}
+
+/* These start one multiplication of integers in a cycle, and two of floats. */
+static bool has_one_integer_multiplier(void) {
+    return __builtin_cpu_is("haswell") || __builtin_cpu_is("broadwell") ||
+           __builtin_cpu_is("amdfam15h") || __builtin_cpu_is("amdfam17h");
+}
+
+/* Without VNNI, AVX-512's float32 is faster than AVX2's int16. */
+static const leat_product_kernels *native_int16(const leat_cpu *cpu) {
+    if (strcmp(cpu->name, "avx512") == 0)
+        return has_vnni() ? &leat_int16_avx512 : NULL;
+    return has_one_integer_multiplier() ? NULL : &leat_int16_avx2;
+}
+
+static const leat_product_kernels *native_bf16(const leat_cpu *cpu) {
+    bool has = strcmp(cpu->name, "avx512") == 0 && __builtin_cpu_supports("avx512bf16") &&
+               has_small_lanes();
     return has ? &leat_bf16_avx512 : NULL;
 }
 
@@ -67,7 +90,13 @@ static size_t best_byte_table(void) {
 #endif
 }
 
-static const leat_bf16_kernels *native_bf16(const leat_cpu *cpu) {
+/* NEON multiplies no more pairs of int16 in an instruction than of floats. */
+static const leat_product_kernels *native_int16(const leat_cpu *cpu) {
+    (void)cpu;
+    return NULL;
+}
+
+static const leat_product_kernels *native_bf16(const leat_cpu *cpu) {
     (void)cpu;
     return NULL;
 }
@@ -84,8 +113,16 @@ const leat_byte_kernels *leat_bytes_available(size_t index) {
     return index < LEAT_COUNT_OF(BYTE_TABLES) - best ? BYTE_TABLES[best + index] : NULL;
 }
 
-const leat_bf16_kernels *leat_bf16_available(const leat_cpu *cpu) {
-    return strcmp(cpu->name, leat_cpu_portable.name) == 0 ? &leat_bf16_portable : native_bf16(cpu);
+static bool is_portable(const leat_cpu *cpu) {
+    return strcmp(cpu->name, leat_cpu_portable.name) == 0;
+}
+
+const leat_product_kernels *leat_int16_available(const leat_cpu *cpu) {
+    return is_portable(cpu) ? &leat_int16_portable : native_int16(cpu);
+}
+
+const leat_product_kernels *leat_bf16_available(const leat_cpu *cpu) {
+    return is_portable(cpu) ? &leat_bf16_portable : native_bf16(cpu);
 }
 
 /* The count of SET_NAMES for a word that is not one of them. */
@@ -116,8 +153,10 @@ leat_status leat_cpu_select(size_t l2_bytes, leat_cpu *cpu, leat_error *error) {
     cpu->bytes = BYTE_TABLES[byte_index];
 
     /* Emulation is slower than float32, so it is only for those who ask for it by name. */
-    if (TABLES[index] != &leat_cpu_portable || cap == place_of(cpu->name))
+    if (!is_portable(cpu) || cap == place_of(cpu->name)) {
+        cpu->int16 = leat_int16_available(cpu);
         cpu->bf16 = leat_bf16_available(cpu);
+    }
     cpu->l2_bytes = l2_bytes ? l2_bytes : ASSUMED_L2_BYTES;
     return LEAT_OK;
 }

@@ -14,7 +14,11 @@ extern const leat_byte_kernels leat_bytes_avx2;
 extern const leat_byte_kernels leat_bytes_neon;
 extern const leat_byte_kernels leat_bytes_portable;
 
-extern const leat_bf16_kernels leat_bf16_avx512;
-extern const leat_bf16_kernels leat_bf16_portable;
+extern const leat_product_kernels leat_int16_avx512;
+extern const leat_product_kernels leat_int16_avx2;
+extern const leat_product_kernels leat_int16_portable;
+
+extern const leat_product_kernels leat_bf16_avx512;
+extern const leat_product_kernels leat_bf16_portable;
 
 #endif

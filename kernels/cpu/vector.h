@@ -8,11 +8,11 @@
 #define LEAT_KERNELS_CPU_VECTOR_H
 
 #include "base/sizes.h"
-#include "kernels/cpu/cpu.h"
 #include "kernels/cpu/inline.h"
+#include "kernels/cpu/product.h"
 
 enum {
-    TILE_ROWS = 6,
+    TILE_ROWS = LEAT_HIGHEST_TILE,
     TILE_COLUMNS = TILE_VECTORS * LANES
 };
 
@@ -47,6 +47,7 @@ INLINE vec vec_if_nan(vec x, vec then, vec otherwise);
  */
 INLINE vec vec_scale(vec x, vec n);
 
+/* It adds the upper half to the lower, until one lane is left. */
 INLINE float vec_sum_of_lanes(vec x);
 INLINE float vec_max_of_lanes(vec x);
 

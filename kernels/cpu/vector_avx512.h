@@ -82,7 +82,10 @@ INLINE vec vec_scale(vec x, vec n) {
 }
 
 INLINE float vec_sum_of_lanes(vec x) {
-    return _mm512_reduce_add_ps(x);
+    __m256 eight = _mm512_castps512_ps256(x) + (__m256)_mm512_extractf64x4_pd((__m512d)x, 1);
+    __m128 four = _mm256_castps256_ps128(eight) + _mm256_extractf128_ps(eight, 1);
+    __m128 two = four + _mm_movehl_ps(four, four);
+    return two[0] + two[1];
 }
 
 INLINE float vec_max_of_lanes(vec x) {

@@ -80,7 +80,7 @@ INLINE vec vec_scale(vec x, vec n) {
 }
 
 INLINE float vec_sum_of_lanes(vec x) {
-    return vaddvq_f32(x);
+    return vaddv_f32(vget_low_f32(x) + vget_high_f32(x));
 }
 
 INLINE float vec_max_of_lanes(vec x) {

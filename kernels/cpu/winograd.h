@@ -156,8 +156,7 @@ INLINE vec vector_from_planes(const leat_patch *p, size_t side, size_t channel, 
 
 static bool from_planes(const leat_patch *given) {
     leat_patch p = *given;
-    if (p.activation.kind != LEAT_CLAMP)
-        p.activation = (leat_activation){LEAT_CLAMP, -INFINITY, INFINITY};
+    p.activation = clamp_of(p.activation);
 
     vec squares = vec_splat(0);
     if (p.side == 2)

@@ -1,8 +1,9 @@
-/* Attention: softmax(Q K' * scale + bias) V for each head, in float32. ONNX's operator and Leat's
+/* Attention: softmax(Q K' * scale + bias) V for each head, of float32. ONNX's operator and Leat's
  * FusedAttention, which a pass makes, differ only in how they come by these params. */
 #ifndef LEAT_KERNELS_OPS_ATTENTION_H
 #define LEAT_KERNELS_OPS_ATTENTION_H
 
+#include "kernels/cpu/product.h"
 #include "kernels/op.h"
 
 #define LEAT_PREVIEW_DOMAIN "ai.onnx.preview"
@@ -72,6 +73,9 @@ typedef struct leat_attention_params {
     bool is_fused; /* the output is [batch, queries, heads, depth]; otherwise it is like the queries
                     */
     bool broadcasts_keys; /* a mask may have one key for all; otherwise it hides those it lacks */
+
+    const leat_product_kernels
+        *lowered; /* for its two products; or NULL. It is for a pass to set */
 } leat_attention_params;
 
 /* The steps of leat_op that compute. */

@@ -1,6 +1,5 @@
 /* Attention, a band of one head's queries at a time. The head's keys and values are packed for the
  * GEMM microkernel, and the band's scores never leave the cache. */
-#include "kernels/cpu/cpu.h"
 #include "kernels/ops/attention.h"
 #include "kernels/tuning.h"
 
@@ -25,13 +24,16 @@ typedef struct operand {
 typedef struct attention {
     const leat_cpu *cpu;
     const leat_attention_params *params;
+    const leat_product_kernels *kernels;
     operand q, k, v, y, bias, selection;
     float scale;
     size_t band_rows, bands;
 
     /* In scratch. */
     size_t row_floats; /* of the scores */
-    float *keys, *values, *scores, *inverses;
+    float *keys, *values, *scores;
+    float *per_row; /* a band's largest scores, and then the inverses of their sums */
+    float *spare;   /* a float32 panel of keys, or a band's words, on the way to a product */
 } attention;
 
 /* ---- Operands ---- */
@@ -81,6 +83,7 @@ static attention attention_of(const leat_call *call) {
     const leat_attention_params *params = call->params;
     attention a = {call->cpu,
                    params,
+                   call->cpu->f32,
                    input_operand(call, LEAT_ATTENTION_Q),
                    input_operand(call, LEAT_ATTENTION_K),
                    input_operand(call, LEAT_ATTENTION_V),
@@ -97,9 +100,12 @@ static attention attention_of(const leat_call *call) {
               : heads_first(y);
     a.scale = params->has_scale ? params->scale : 1 / sqrtf((float)a.q.depth);
 
-    size_t most_rows = LEAT_ATTENTION_ROW_TILES * a.cpu->gemm_rows;
+    if (params->lowered && a.k.length > 0 && a.k.depth > 0)
+        a.kernels = params->lowered;
+
+    size_t most_rows = LEAT_ATTENTION_ROW_TILES * a.kernels->tile_rows;
     a.band_rows = leat_round_up(leat_divide_up(a.q.length, leat_divide_up(a.q.length, most_rows)),
-                                a.cpu->gemm_rows);
+                                a.kernels->tile_rows);
     a.bands = leat_divide_up(a.q.length, a.band_rows);
 
     /* An odd number of cache lines, so that a tile's rows never share a set. */
@@ -108,18 +114,29 @@ static attention attention_of(const leat_call *call) {
     return a;
 }
 
-static size_t key_floats(const attention *a) {
-    return leat_round_up(a->k.length, a->cpu->gemm_columns) * a->k.depth;
+static size_t panel_words(const attention *a, size_t depth) {
+    return leat_panel_words(a->kernels, leat_depth_words(a->kernels, depth));
 }
 
-static size_t value_floats(const attention *a) {
-    return leat_round_up(a->v.depth, a->cpu->gemm_columns) * a->v.length;
+static size_t key_words(const attention *a) {
+    return leat_divide_up(a->k.length, a->kernels->panel_columns) * panel_words(a, a->k.depth);
+}
+
+static size_t value_words(const attention *a) {
+    return leat_divide_up(a->v.depth, a->kernels->panel_columns) * panel_words(a, a->v.length);
+}
+
+static size_t spare_words(const attention *a) {
+    if (!a->kernels->prepare)
+        return 0;
+    size_t row_words = leat_depth_words(a->kernels, leat_max_size(a->k.length, a->k.depth));
+    return leat_max_size(a->band_rows * row_words, a->k.depth * a->cpu->f32->panel_columns);
 }
 
 void leat_attention_choose(const leat_call *call, leat_choice *choice) {
     attention a = attention_of(call);
-    choice->scratch_bytes =
-        (key_floats(&a) + value_floats(&a) + a.band_rows * (a.row_floats + 1)) * sizeof(float);
+    choice->scratch_bytes = LEAT_WORD_BYTES * (key_words(&a) + value_words(&a) + spare_words(&a) +
+                                               a.band_rows * (a.row_floats + 1));
 }
 
 size_t leat_attention_tiles(const leat_call *call, int phase) {
@@ -176,21 +193,25 @@ static bool is_all_masked(const float *scores, size_t count) {
     return key == count;
 }
 
-/* Leaves the weights unscaled, and gives the inverse of their sum. A row that holds a NaN or +inf,
- * or nothing but -inf, has a NaN in that sum. */
-static float weigh_row(const attention *a, const size_t at[RANK], float *scores) {
+/* Gives the largest. */
+static float find_scores(const attention *a, const size_t at[RANK], float *scores) {
     const leat_attention_params *params = a->params;
-    size_t count = a->k.length;
     const float *bias = a->bias.data ? (const float *)a->bias.data + offset_of(&a->bias, at) : NULL;
     bool is_plain = !a->selection.data && !params->is_causal && !(params->softcap > 0) &&
                     (!bias || a->bias.strides[KEY] == 1);
-    float largest = is_plain ? a->cpu->scale_scores(scores, a->scale, bias, count)
-                             : shape_scores(a, at, bias, scores);
+    return is_plain ? a->cpu->scale_scores(scores, a->scale, bias, a->k.length)
+                    : shape_scores(a, at, bias, scores);
+}
 
+/* Leaves the weights unscaled, and gives the inverse of their sum. A row that holds a NaN or +inf,
+ * or nothing but -inf, has a NaN in that sum. */
+static float weigh_row(const attention *a, float largest, float *scores) {
+    const leat_row_guard guard = a->params->guard;
+    size_t count = a->k.length;
     bool is_empty =
-        count == 0 || (params->guard == LEAT_ZERO_IF_ALL_MASKED && is_all_masked(scores, count));
+        count == 0 || (guard == LEAT_ZERO_IF_ALL_MASKED && is_all_masked(scores, count));
     float total = is_empty ? 0 : a->cpu->exp_scores(scores, largest, count);
-    if (!is_empty && !(params->guard == LEAT_ZERO_FOR_NAN && isnan(total)))
+    if (!is_empty && !(guard == LEAT_ZERO_FOR_NAN && isnan(total)))
         return 1 / total;
 
     memset(scores, 0, count * sizeof *scores);
@@ -199,39 +220,59 @@ static float weigh_row(const attention *a, const size_t at[RANK], float *scores)
 
 /* ---- Heads and bands ---- */
 
+static void pack_keys(const attention *a, const float *k, size_t count, float *panel) {
+    float *floats = a->kernels->prepare ? a->spare : panel;
+    a->cpu->pack_columns(k, a->k.strides[ROW], count, a->k.depth, floats);
+    if (floats != panel)
+        a->kernels->pack(floats, a->cpu->f32->panel_columns, count, a->k.depth, panel);
+}
+
 static void pack_head(const attention *a, size_t batch, size_t head) {
-    const size_t at[RANK] = {batch, head}, width = a->cpu->gemm_columns;
+    const size_t at[RANK] = {batch, head}, width = a->kernels->panel_columns;
     const float *k = (const float *)a->k.data + offset_of(&a->k, at);
     const float *v = (const float *)a->v.data + offset_of(&a->v, at);
 
     for (size_t key = 0; key < a->k.length; key += width)
-        a->cpu->pack_columns(k + key * a->k.strides[ROW], a->k.strides[ROW],
-                             leat_min_size(width, a->k.length - key), a->k.depth,
-                             a->keys + key * a->k.depth);
+        pack_keys(a, k + key * a->k.strides[ROW], leat_min_size(width, a->k.length - key),
+                  a->keys + key / width * panel_words(a, a->k.depth));
 
     for (size_t column = 0; column < a->v.depth; column += width)
-        a->cpu->pack_rows(v + column, a->v.strides[ROW], leat_min_size(width, a->v.depth - column),
-                          a->v.length, a->values + column * a->v.length);
+        a->kernels->pack(v + column, a->v.strides[ROW], leat_min_size(width, a->v.depth - column),
+                         a->v.length, a->values + column / width * panel_words(a, a->v.length));
 }
 
+/* The block's A is floats, and its depth counts them. */
+static void multiply(const attention *a, leat_gemm_block block) {
+    block.panel_stride = panel_words(a, block.depth);
+    if (a->kernels->prepare) {
+        size_t words = leat_depth_words(a->kernels, block.depth);
+        a->kernels->prepare(
+            &(leat_plain_rows){block.rows, block.depth, block.a, block.a_stride, a->spare, words});
+        block.a = a->spare;
+        block.a_stride = block.depth = words;
+    }
+    a->kernels->multiply(&block);
+}
+
+/* Each step is taken for all the rows, so that none waits for the sums across the one before. */
 static void run_band(const attention *a, size_t batch, size_t head, size_t band) {
     size_t at[RANK] = {batch, head, band * a->band_rows};
     size_t rows = leat_min_size(a->band_rows, a->q.length - at[ROW]);
+    const float *q = (const float *)a->q.data + offset_of(&a->q, at);
     float *y = (float *)a->y.data + offset_of(&a->y, at);
 
-    a->cpu->gemm(&(leat_gemm_block){rows, a->k.length, 1, a->q.depth,
-                                    .a = (const float *)a->q.data + offset_of(&a->q, at),
-                                    .a_stride = a->q.strides[ROW], .b = a->keys,
-                                    .panel_stride = a->k.depth * a->cpu->gemm_columns,
-                                    .c = a->scores, .c_stride = a->row_floats});
+    multiply(a,
+             (leat_gemm_block){rows, a->k.length, 1, a->q.depth, q, .a_stride = a->q.strides[ROW],
+                               .b = a->keys, .c = a->scores, .c_stride = a->row_floats});
     for (size_t row = 0; row < rows; row++, at[ROW]++)
-        a->inverses[row] = weigh_row(a, at, a->scores + row * a->row_floats);
+        a->per_row[row] = find_scores(a, at, a->scores + row * a->row_floats);
+    for (size_t row = 0; row < rows; row++)
+        a->per_row[row] = weigh_row(a, a->per_row[row], a->scores + row * a->row_floats);
 
-    a->cpu->gemm(&(leat_gemm_block){
-        rows, a->v.depth, 1, a->v.length, .a = a->scores, .a_stride = a->row_floats, .b = a->values,
-        .panel_stride = a->v.length * a->cpu->gemm_columns, .c = y, .c_stride = a->y.strides[ROW]});
-    for (size_t row = 0; row < rows; row++, y += a->y.strides[ROW])
-        a->cpu->arithmetic(LEAT_MUL, y, 1, &a->inverses[row], 0, y, a->v.depth);
+    multiply(a, (leat_gemm_block){rows, a->v.depth, 1, a->v.length, a->scores,
+                                  .a_stride = a->row_floats, .b = a->values, .c = y,
+                                  .c_stride = a->y.strides[ROW]});
+    a->cpu->scale_rows(y, a->y.strides[ROW], a->per_row, rows, a->v.depth);
 }
 
 /* A node of other types has been expanded, unless they were not known by then. */
@@ -250,11 +291,13 @@ leat_status leat_attention_run(const leat_call *call, const leat_work *work) {
     LEAT_TRY(expect_float32(call, work));
     attention a = attention_of(call);
     a.keys = work->scratch;
-    a.values = a.keys + key_floats(&a);
-    a.scores = a.values + value_floats(&a);
-    a.inverses = a.scores + a.band_rows * a.row_floats;
+    a.values = a.keys + key_words(&a);
+    a.scores = a.values + value_words(&a);
+    a.spare = a.scores + a.band_rows * a.row_floats;
+    a.per_row = a.spare + spare_words(&a);
 
     size_t group = a.q.heads / a.k.heads; /* of query heads that share their keys */
+    leat_enter_products(a.kernels);
     for (size_t tile = work->begin; tile < work->end; tile++) {
         size_t band = tile % a.bands, head = tile / a.bands % a.q.heads,
                batch = tile / a.bands / a.q.heads;
@@ -262,5 +305,6 @@ leat_status leat_attention_run(const leat_call *call, const leat_work *work) {
             pack_head(&a, batch, head / group);
         run_band(&a, batch, head, band);
     }
+    leat_leave_products(a.kernels);
     return LEAT_OK;
 }

@@ -48,9 +48,10 @@ static leat_status expect_channels(leat_inference *node, leat_dim channels) {
     LEAT_TRY(leat_expect_groups(node, weights->dims[0], "filters", params->groups));
 
     leat_dim per_group = weights->dims[1];
-    leat_dim expected = leat_dim_mul(per_group, leat_dim_of(params->groups));
+    leat_dim expected =
+        leat_dim_mul(leat_stored_depth(node, per_group), leat_dim_of(params->groups));
     bool overflows = leat_dim_is_number(per_group) && !leat_dim_is_number(expected);
-    if (overflows || leat_dim_differs(channels, leat_stored_depth(node, expected)))
+    if (overflows || leat_dim_differs(channels, expected))
         return LEAT_REFUSE(node, "input 0 has %s channels; expected %s, for weights of shape %s",
                            leat_dim_phrase(channels).chars, leat_dim_phrase(expected).chars,
                            leat_shape_phrase(weights).chars);

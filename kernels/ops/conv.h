@@ -48,6 +48,10 @@ bool leat_conv_suits_winograd(const leat_conv_params *params, const int64_t *ker
                               int axis_count);
 bool leat_conv_slides(const leat_conv_params *params, const int64_t *kernel, int axis_count);
 
+/* For one that slides, of any type. A tile is a band of rows, and its weights are float32's. */
+size_t leat_sliding_tiles(const leat_call *call);
+leat_sliding_rows leat_sliding_tile(const leat_call *call, size_t tile);
+
 /* Channels first, in any type. It packs nothing. */
 extern const leat_conv_method leat_conv_plain;
 

@@ -249,7 +249,7 @@ static bool try_sum_floats(const convolution *conv, tile *part) {
         leat_fill(output_row(conv, part, filter), &(float){(float)bias_of(conv, part, filter)},
                   sizeof(float), part->pixels);
 
-    size_t width = conv->cpu->gemm_columns;
+    size_t width = conv->cpu->f32->panel_columns;
     leat_gemm_block gemm = {part->filters,
                             part->pixels,
                             .taps = 1,
@@ -263,12 +263,12 @@ static bool try_sum_floats(const convolution *conv, tile *part) {
         for (size_t k = 0; k < gemm.depth; k++)
             unfold_floats(conv, first + k, part, part->rows[k]);
         for (size_t pixel = 0; pixel < part->pixels; pixel += width)
-            conv->cpu->pack_rows(part->rows[0] + pixel, TILE_PIXELS,
+            conv->cpu->f32->pack(part->rows[0] + pixel, TILE_PIXELS,
                                  leat_min_size(width, part->pixels - pixel), gemm.depth,
                                  part->panels + pixel * BLOCK_TERMS);
         if (!try_find_weights(conv, first, part, &gemm))
             return false;
-        conv->cpu->gemm(&gemm);
+        conv->cpu->f32->multiply(&gemm);
     }
     return true;
 }

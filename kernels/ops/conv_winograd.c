@@ -25,9 +25,9 @@ typedef struct tiling {
 } tiling;
 
 static size_t most_block_patches(const leat_call *call) {
-    return call->cpu->gemm_rows * (leat_winograd_packed_bytes(call) > LEAT_WINOGRAD_NEAR_BYTES
-                                       ? LEAT_WINOGRAD_DEEP_ROW_TILES
-                                       : LEAT_WINOGRAD_ROW_TILES);
+    return call->cpu->f32->tile_rows * (leat_winograd_packed_bytes(call) > LEAT_WINOGRAD_NEAR_BYTES
+                                            ? LEAT_WINOGRAD_DEEP_ROW_TILES
+                                            : LEAT_WINOGRAD_ROW_TILES);
 }
 
 static tiling tiling_of(const leat_call *call) {
@@ -119,13 +119,13 @@ static void multiply_planes(const leat_call *call, const tiling *t, size_t rows,
                             .a_stride = spread(t->s.depth),
                             .b = (const float *)call->packed + leat_stripe_offset(&t->s, stripe) +
                                  STRIPE,
-                            .panel_stride = t->s.depth * call->cpu->gemm_columns,
+                            .panel_stride = t->s.depth * call->cpu->f32->panel_columns,
                             .c = sums,
                             .c_stride = spread(STRIPE)};
     for (size_t plane = 0; plane < t->s.planes; plane++) {
         gemm.next_b = gemm.b + b_stride;
-        call->cpu->gemm(&gemm);
-        gemm.a += plane_stride(t, t->s.depth);
+        call->cpu->f32->multiply(&gemm);
+        gemm.a = (const float *)gemm.a + plane_stride(t, t->s.depth);
         gemm.b += b_stride;
         gemm.c += plane_stride(t, STRIPE);
     }
@@ -154,7 +154,7 @@ static size_t gather_block(const leat_call *call, const tiling *t, leat_span blo
 /* ---- Directly ---- */
 
 /* Lists the taps of each pixel in a line of the output patch, from that input channel on. */
-static void find_runs(const leat_patch *in, size_t line, size_t channel, const float **runs) {
+static void find_runs(const leat_patch *in, size_t line, size_t channel, const void **runs) {
     static const float padding[STRETCH];
     for (size_t pixel = 0; pixel < in->side; pixel++) {
         for (size_t tap = 0; tap < TAPS; tap++) {
@@ -177,7 +177,7 @@ static void add_stretch(const leat_call *call, const tiling *t, size_t index, si
 
     bool is_last = depth.end == t->s.depth;
     const float *residual = is_last ? leat_fused_input(call, LEAT_PRODUCT_RESIDUAL) : NULL;
-    const float *runs[LEAT_LARGEST_PATCH * TAPS];
+    const void *runs[LEAT_LARGEST_PATCH * TAPS];
     leat_gemm_block gemm = {
         .rows = out.end_column,
         .columns = leat_min_size(t->s.panel_columns, t->s.columns - column),
@@ -198,7 +198,7 @@ static void add_stretch(const leat_call *call, const tiling *t, size_t index, si
         find_runs(&in, line, depth.begin, runs);
         gemm.c = (float *)call->outputs[0]->data + offset;
         gemm.residual = residual ? residual + offset : NULL;
-        call->cpu->gemm(&gemm);
+        call->cpu->f32->multiply(&gemm);
     }
 }
 

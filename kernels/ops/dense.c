@@ -67,6 +67,10 @@ static void pack(const leat_call *call, void *packed) {
     leat_product_pack(call->cpu, size_of(call), &weights, packed);
 }
 
+static void choose(const leat_call *call, leat_choice *choice) {
+    choice->scratch_bytes = leat_fused_scratch_bytes(call);
+}
+
 static size_t tiles(const leat_call *call, int phase) {
     (void)phase;
     leat_product product = leat_fused_product(call, size_of(call));
@@ -75,7 +79,7 @@ static size_t tiles(const leat_call *call, int phase) {
 
 static leat_status run(const leat_call *call, const leat_work *work) {
     leat_product product = leat_fused_product(call, size_of(call));
-    leat_product_run(&product, (leat_span){work->begin, work->end}, NULL);
+    leat_product_run(&product, (leat_span){work->begin, work->end}, work->scratch);
     return LEAT_OK;
 }
 
@@ -159,6 +163,7 @@ const leat_op leat_dense_ops[] = {
         .configure = leat_dense_configure,
         .shape = shape,
         .records = records,
+        .choose = choose,
         .packed_bytes = packed_bytes,
         .pack = pack,
         .tiles = tiles,

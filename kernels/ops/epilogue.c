@@ -1,5 +1,6 @@
 #include "kernels/ops/epilogue.h"
 
+#include "kernels/ops/narrow.h"
 #include "kernels/rules.h"
 
 leat_status leat_expect_per_column(leat_inference *node, size_t input, leat_dim columns) {
@@ -10,7 +11,7 @@ leat_status leat_expect_per_column(leat_inference *node, size_t input, leat_dim 
 leat_status leat_expect_fused_x(leat_inference *node) {
     const leat_epilogue *epilogue = node->params;
     return leat_expect_dtype(node, LEAT_PRODUCT_X,
-                             LEAT_ONLY(epilogue->is_bf16 ? LEAT_BFLOAT16 : LEAT_FLOAT32));
+                             LEAT_ONLY(epilogue->lowered ? LEAT_INT32 : LEAT_FLOAT32));
 }
 
 leat_status leat_expect_fused_inputs(leat_inference *node) {
@@ -22,12 +23,16 @@ leat_status leat_expect_fused_inputs(leat_inference *node) {
     y->dtype = LEAT_FLOAT32;
     LEAT_TRY(leat_expect_per_column(node, LEAT_PRODUCT_BIAS, y->dims[y->rank - 1]));
     LEAT_TRY(leat_expect_per_column(node, LEAT_PRODUCT_SCALE, y->dims[y->rank - 1]));
+
+    const leat_product_kernels *narrows = ((const leat_epilogue *)node->params)->narrows;
+    if (narrows)
+        leat_narrow_type(y, (leat_narrowing){narrows, 1, (size_t)y->dims[y->rank - 1].number});
     return leat_expect_shape(node, LEAT_PRODUCT_RESIDUAL, y);
 }
 
 leat_dim leat_stored_depth(const leat_inference *node, leat_dim depth) {
-    const leat_epilogue *epilogue = node->params;
-    return epilogue->is_bf16 ? leat_dim_of(depth.number + depth.number % 2) : depth;
+    const leat_product_kernels *kernels = ((const leat_epilogue *)node->params)->lowered;
+    return kernels ? leat_dim_of((int64_t)leat_depth_words(kernels, (size_t)depth.number)) : depth;
 }
 
 int leat_fused_records(const leat_inference *node, size_t input, int axis) {
@@ -54,11 +59,14 @@ leat_weights leat_fused_weights(const leat_call *call, size_t row_stride, size_t
 }
 
 leat_product_size leat_fused_size(const leat_call *call, leat_product_size size) {
-    if (((const leat_epilogue *)call->params)->is_bf16) {
-        size.bf16_depth = size.depth;
-        size.depth = leat_divide_up(size.depth, 2);
-    }
-    return size;
+    return leat_lowered_size(size, ((const leat_epilogue *)call->params)->lowered);
+}
+
+size_t leat_fused_scratch_bytes(const leat_call *call) {
+    const leat_epilogue *epilogue = call->params;
+    return epilogue->narrows
+               ? leat_words_scratch_bytes(epilogue->lowered ? epilogue->lowered : call->cpu->f32)
+               : 0;
 }
 
 leat_product leat_fused_product(const leat_call *call, leat_product_size size) {
@@ -73,5 +81,8 @@ leat_product leat_fused_product(const leat_call *call, leat_product_size size) {
         .c = y->data,
         .residual = leat_fused_input(call, LEAT_PRODUCT_RESIDUAL),
         .activation = epilogue->activation,
+        .produce = epilogue->narrows ? leat_produce_words : NULL,
+        .produced_columns = epilogue->narrows ? LEAT_STRETCH_DEPTH : 0,
+        .call = call,
     };
 }

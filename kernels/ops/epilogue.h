@@ -18,7 +18,7 @@ leat_status leat_expect_fused_x(leat_inference *node);
 leat_status leat_expect_per_column(leat_inference *node, size_t input, leat_dim columns);
 leat_status leat_expect_fused_inputs(leat_inference *node);
 
-/* The last axis of x, for weights of that depth. */
+/* What x has on its last axis for each group, where the weights have that depth. */
 leat_dim leat_stored_depth(const leat_inference *node, leat_dim depth);
 
 /* The `records` rule, for an axis that the product itself keeps apart. */
@@ -32,7 +32,8 @@ leat_weights leat_fused_weights(const leat_call *call, size_t row_stride, size_t
 /* The size as it is packed and multiplied, given that of the weights. */
 leat_product_size leat_fused_size(const leat_call *call, leat_product_size size);
 
-/* The product of the packed weights and x, taken as a matrix. */
+/* The product of the packed weights and x, taken as a matrix; and the scratch that it needs. */
 leat_product leat_fused_product(const leat_call *call, leat_product_size size);
+size_t leat_fused_scratch_bytes(const leat_call *call);
 
 #endif

@@ -20,15 +20,35 @@ enum leat_product_input {
 /* The params of both start with this, which `configure` leaves zeroed for a pass to set. */
 typedef struct leat_epilogue {
     leat_activation activation;
-    bool is_bf16; /* x is from a Narrow; the weights are narrowed as they are packed */
 
-    /* Of a product of bytes: see leat_byte_output. */
+    /* Or NULL. With the first, x is the words of a Narrow, and the weights are packed to suit. With
+     * the second the result is, as if a Narrow followed; there is then one group, and no residual.
+     */
+    const leat_product_kernels *lowered, *narrows;
+
+    /* Of a product of bytes: see leat_byte_output. The sum is for a residual of bytes. */
     leat_dtype result;
     leat_terms result_terms;
+    leat_byte_sum sum;
 } leat_epilogue;
 
-/* Narrow: float32 to bfloat16, with a zero after each row of an odd length. Its params are the
- * int64_t length that rows must have. */
+/* Narrow: float32 to int32 words, as rows of A for a product at a lower precision. Its last axis
+ * has `depth` floats for each group.
+ *
+ * NarrowedNorm: LayerNormalization or RMSNormalization over the last axis, whose scale and bias are
+ * vectors. Output 1 is a Narrow of output 0. */
+typedef struct leat_narrowing {
+    const leat_product_kernels *kernels;
+    size_t groups, depth;
+} leat_narrowing;
+
+#define LEAT_USUAL_EPSILON 1e-5F /* of a norm that names none */
+
+typedef struct leat_narrowed_norm {
+    leat_narrowing narrowing;
+    float epsilon;
+    bool is_rms;
+} leat_narrowed_norm;
 
 /* Dense: x is [..., K], of rank 1 or more, and the weights are [K, N], or [N, K] with the attribute
  * transB.

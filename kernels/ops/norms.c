@@ -3,6 +3,7 @@
 #include "kernels/cpu/cpu.h"
 #include "kernels/elementwise.h"
 #include "kernels/lines.h"
+#include "kernels/ops/fused.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -110,16 +111,7 @@ static void standardize_doubles(const leat_line *line) {
 }
 
 static void rms_floats(const leat_line *line) {
-    const leat_cpu *cpu = line->call->cpu;
-    const float *scale = read_scale(line);
-    float *squares = line->spares[1];
-
-    cpu->arithmetic(LEAT_MUL, line->x, 1, line->x, 1, squares, line->length);
-    const float mean_square = cpu->sum(squares, line->length) / (float)line->length;
-    const float inverse = 1 / sqrtf(mean_square + epsilon_of(line));
-
-    cpu->arithmetic(LEAT_MUL, line->x, 1, &inverse, 0, line->y, line->length);
-    cpu->arithmetic(LEAT_MUL, line->y, 1, scale, 1, line->y, line->length);
+    line->call->cpu->rms_norm(line->x, read_scale(line), epsilon_of(line), line->y, line->length);
 }
 
 static void rms_doubles(const leat_line *line) {
@@ -130,7 +122,7 @@ static void rms_doubles(const leat_line *line) {
 
 static leat_status configure_epsilon(leat_config *config) {
     norm_params *params = config->params;
-    params->epsilon = leat_config_float(config, "epsilon", 1e-5f);
+    params->epsilon = leat_config_float(config, "epsilon", LEAT_USUAL_EPSILON);
     return LEAT_OK;
 }
 

@@ -2,167 +2,83 @@
 
 #include "kernels/tuning.h"
 
-#include <string.h>
-
 /* Part of a product. Panels are numbered across the groups, and `depth` is within each tap. */
 typedef struct block {
     leat_span rows, panels, taps, depth;
 } block;
 
-static size_t panels_per_group(const leat_cpu *cpu, leat_product_size size) {
-    return leat_divide_up(size.columns, cpu->gemm_columns);
+static const leat_product_kernels *kernels_of(const leat_product *product) {
+    return leat_kernels_for(product->cpu, product->size);
 }
 
-static size_t panel_count(const leat_cpu *cpu, leat_product_size size) {
-    return size.groups * panels_per_group(cpu, size);
+static size_t panel_width(const leat_product *product) {
+    return kernels_of(product)->panel_columns;
 }
 
-/* The columns of C that some panels of one group cover. */
-static leat_span columns_of(const leat_cpu *cpu, leat_product_size size, leat_span panels) {
-    size_t per_group = panels_per_group(cpu, size);
+leat_span leat_panel_columns(const leat_cpu *cpu, leat_product_size size, leat_span panels) {
+    size_t per_group = leat_group_panels(cpu, size);
+    size_t width = leat_kernels_for(cpu, size)->panel_columns;
     size_t group_start = panels.begin / per_group * size.columns;
-    size_t begin = group_start + panels.begin % per_group * cpu->gemm_columns;
-    return leat_span_from(begin, leat_span_length(panels) * cpu->gemm_columns,
-                          group_start + size.columns);
+    return leat_span_from(group_start + panels.begin % per_group * width,
+                          leat_span_length(panels) * width, group_start + size.columns);
 }
 
-/* Packing. The bias comes first, a panel's width at a time, and then the panels. */
+/* ---- Blocks. One of B stays in the cache while all the rows of A pass it. ---- */
 
-size_t leat_product_packed_bytes(const leat_cpu *cpu, leat_product_size size) {
-    size_t columns = leat_saturating_mul(panel_count(cpu, size), cpu->gemm_columns);
-    size_t column_bytes = leat_saturating_mul(size.taps * size.depth + 1, sizeof(float));
-    return leat_saturating_mul(columns, column_bytes);
+size_t leat_product_block_rows(const leat_product_kernels *kernels) {
+    return LEAT_BLOCK_ROW_TILES * kernels->tile_rows;
 }
 
-static void copy_strided(float *to, const float *from, size_t stride, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        to[i] = from[i * stride];
-}
-
-/* Writes one panel's rows for a tap, and returns where they end. */
-static float *pack_rows(const leat_cpu *cpu, const leat_weights *weights, leat_span columns,
-                        size_t tap, leat_span depth, float *to) {
-    const leat_matrix *b = &weights->first_tap;
-    size_t count = leat_span_length(columns);
-    const float *from =
-        b->data + tap + depth.begin * b->row_stride + columns.begin * b->column_stride;
-    if (b->column_stride == 1) {
-        cpu->pack_rows(from, b->row_stride, count, leat_span_length(depth), to);
-    } else if (b->row_stride == 1) {
-        cpu->pack_columns(from, b->column_stride, count, leat_span_length(depth), to);
-    } else {
-        memset(to, 0, leat_span_length(depth) * cpu->gemm_columns * sizeof *to);
-        for (size_t row = 0; row < leat_span_length(depth); row++)
-            copy_strided(to + row * cpu->gemm_columns, from + row * b->row_stride, b->column_stride,
-                         count);
-    }
-
-    for (size_t row = 0; row < leat_span_length(depth); row++, to += cpu->gemm_columns)
-        if (weights->scale)
-            cpu->arithmetic(LEAT_MUL, to, 1, weights->scale + columns.begin, 1, to, count);
-    return to;
-}
-
-/* The same for all of a tap, as words of bfloat16s. */
-static float *pack_words(const leat_cpu *cpu, const leat_weights *weights, leat_span columns,
-                         size_t tap, size_t depth, float *to) {
-    const size_t width = cpu->gemm_columns;
-    float rows[LEAT_NARROWED_ROWS * LEAT_WIDEST_PANEL], pairs[2 * LEAT_WIDEST_PANEL];
-
-    for (size_t first = 0; first < depth; first += LEAT_NARROWED_ROWS) {
-        leat_span part = leat_span_from(first, LEAT_NARROWED_ROWS, depth);
-        const float *end = pack_rows(cpu, weights, columns, tap, part, rows);
-        for (const float *row = rows; row < end; row += 2 * width, to += width) {
-            for (size_t i = 0; i < width; i++) {
-                pairs[2 * i] = row[i];
-                pairs[2 * i + 1] = row + width < end ? row[width + i] : 0;
-            }
-            cpu->bf16->narrow(pairs, to, 2 * width);
-        }
-    }
-    return to;
-}
-
-void leat_product_pack_part(const leat_cpu *cpu, leat_product_size size,
-                            const leat_weights *weights, size_t first_column, size_t all_columns,
-                            float *packed) {
-    float *to = packed + all_columns + first_column * size.taps * size.depth;
-    for (size_t panel = 0; panel < panel_count(cpu, size); panel++) {
-        leat_span columns = columns_of(cpu, size, (leat_span){panel, panel + 1});
-        float *bias = packed + first_column + panel * cpu->gemm_columns;
-        memset(bias, 0, cpu->gemm_columns * sizeof *bias);
-        if (weights->bias)
-            memcpy(bias, weights->bias + columns.begin, leat_span_length(columns) * sizeof *bias);
-
-        for (size_t tap = 0; tap < size.taps; tap++)
-            to = size.bf16_depth
-                     ? pack_words(cpu, weights, columns, tap, size.bf16_depth, to)
-                     : pack_rows(cpu, weights, columns, tap, (leat_span){0, size.depth}, to);
-    }
-}
-
-void leat_product_pack(const leat_cpu *cpu, leat_product_size size, const leat_weights *weights,
-                       float *packed) {
-    leat_product_pack_part(cpu, size, weights, 0, panel_count(cpu, size) * cpu->gemm_columns,
-                           packed);
-}
-
-/* Blocks. One of B stays in the cache while all the rows of A pass it. */
-
-size_t leat_product_block_rows(const leat_cpu *cpu) {
-    return LEAT_BLOCK_ROW_TILES * cpu->gemm_rows;
-}
-
-static size_t narrowest_block(const leat_cpu *cpu) {
-    return leat_round_up(LEAT_BLOCK_MIN_COLUMNS, cpu->gemm_columns);
+static size_t narrowest_block(const leat_product *product) {
+    return leat_round_up(LEAT_BLOCK_MIN_COLUMNS, panel_width(product));
 }
 
 /* The most rows that a block of B has, over all its taps. */
-static size_t deepest_block(const leat_cpu *cpu) {
-    size_t floats = cpu->l2_bytes / 100 * LEAT_BLOCK_L2_PERCENT / sizeof(float);
-    return leat_max_size(floats / narrowest_block(cpu), LEAT_BLOCK_MIN_DEPTH);
+static size_t deepest_block(const leat_product *product) {
+    size_t words = product->cpu->l2_bytes / 100 * LEAT_BLOCK_L2_PERCENT / LEAT_WORD_BYTES;
+    return leat_max_size(words / narrowest_block(product), LEAT_BLOCK_MIN_DEPTH);
 }
 
 static size_t b_scratch_floats(const leat_product *product) {
-    const leat_cpu *cpu = product->cpu;
-    size_t columns = leat_round_up(product->size.columns, cpu->gemm_columns);
+    size_t columns = leat_round_up(product->size.columns, panel_width(product));
     size_t whole = leat_saturating_mul(columns, product->size.depth);
-    return leat_min_size(whole, deepest_block(cpu) * narrowest_block(cpu));
+    return leat_min_size(whole, deepest_block(product) * narrowest_block(product));
 }
 
 size_t leat_product_scratch_bytes(const leat_product *product, bool a_is_transposed) {
-    size_t depth = leat_min_size(product->size.depth, deepest_block(product->cpu));
-    size_t a_floats = a_is_transposed ? depth * leat_product_block_rows(product->cpu) : 0;
+    size_t depth = leat_min_size(product->size.depth, deepest_block(product));
+    size_t a_floats = a_is_transposed ? depth * leat_product_block_rows(kernels_of(product)) : 0;
     return (b_scratch_floats(product) + a_floats) * sizeof(float);
 }
 
-static size_t packed_panel_floats(const leat_product *product) {
-    return product->size.taps * product->size.depth * product->cpu->gemm_columns;
+static size_t packed_panel_words(const leat_product *product) {
+    return leat_panel_words(kernels_of(product), product->size.taps * product->size.depth);
 }
 
 static const float *packed_b(const leat_product *product, const block *part) {
-    const leat_cpu *cpu = product->cpu;
-    const float *panels = product->packed + panel_count(cpu, product->size) * cpu->gemm_columns;
+    size_t panel_count = product->size.groups * leat_group_panels(product->cpu, product->size);
     size_t row = part->taps.begin * product->size.depth + part->depth.begin;
-    return panels + part->panels.begin * packed_panel_floats(product) + row * cpu->gemm_columns;
+    return product->packed + (panel_count + row) * panel_width(product) +
+           part->panels.begin * packed_panel_words(product);
 }
 
 /* Sets `gemm` to the B of the block's first panel. */
 static void find_b(const leat_product *product, const block *part, float *scratch,
                    leat_gemm_block *gemm) {
-    const leat_cpu *cpu = product->cpu;
     if (product->packed) {
-        gemm->panel_stride = packed_panel_floats(product);
+        gemm->panel_stride = packed_panel_words(product);
         gemm->b = packed_b(product, part);
         return;
     }
 
-    gemm->panel_stride = leat_span_length(part->depth) * cpu->gemm_columns;
+    gemm->panel_stride = leat_span_length(part->depth) * panel_width(product);
     gemm->b = scratch;
     leat_weights weights = {.first_tap = product->b};
     for (size_t panel = part->panels.begin; panel < part->panels.end; panel++) {
-        leat_span columns = columns_of(cpu, product->size, (leat_span){panel, panel + 1});
-        scratch = pack_rows(cpu, &weights, columns, 0, part->depth, scratch);
+        leat_span columns =
+            leat_panel_columns(product->cpu, product->size, (leat_span){panel, panel + 1});
+        leat_pack_floats(product->cpu, &weights, columns, 0, part->depth, scratch);
+        scratch += gemm->panel_stride;
     }
 }
 
@@ -189,8 +105,8 @@ static void find_a(const leat_product *product, const block *part, float *scratc
 
     float *copy = scratch + b_scratch_floats(product);
     for (size_t row = 0; row < gemm->rows; row++)
-        copy_strided(copy + row * gemm->depth, corner + row * a->row_stride, a->column_stride,
-                     gemm->depth);
+        for (size_t k = 0; k < gemm->depth; k++)
+            copy[row * gemm->depth + k] = corner[row * a->row_stride + k * a->column_stride];
     gemm->a = copy;
     gemm->a_stride = gemm->depth;
 }
@@ -199,40 +115,46 @@ static bool ends_sum(const leat_product *product, const block *part) {
     return part->taps.end == product->size.taps && part->depth.end == product->size.depth;
 }
 
-static void multiply_groups(const leat_product *product, const block *part,
-                            const leat_gemm_block *shared) {
-    const leat_cpu *cpu = product->cpu;
-    size_t per_group = panels_per_group(cpu, product->size);
+static void multiply_into_c(const leat_product *product, leat_gemm_block *gemm, leat_corner at,
+                            bool is_last) {
+    size_t offset = at.row * gemm->c_stride + at.column;
+    gemm->c = product->c + offset;
+    gemm->residual = product->residual && is_last ? product->residual + offset : NULL;
+    kernels_of(product)->multiply(gemm);
+}
 
+static void multiply_groups(const leat_product *product, const block *part,
+                            const leat_gemm_block *shared, void *scratch) {
+    size_t per_group = leat_group_panels(product->cpu, product->size);
     for (size_t panel = part->panels.begin; panel < part->panels.end;) {
         size_t group = panel / per_group;
         leat_span panels = {panel, leat_min_size((group + 1) * per_group, part->panels.end)};
-        leat_span columns = columns_of(cpu, product->size, panels);
-        size_t corner = part->rows.begin * shared->c_stride + columns.begin;
+        leat_span columns = leat_panel_columns(product->cpu, product->size, panels);
+        leat_corner at = {part->rows.begin, columns.begin, panel * panel_width(product)};
 
         leat_gemm_block gemm = *shared;
         gemm.columns = leat_span_length(columns);
         gemm.b += (panel - part->panels.begin) * gemm.panel_stride;
         if (panels.end < part->panels.end)
             gemm.next_b = gemm.b + leat_span_length(panels) * gemm.panel_stride;
-        gemm.c = product->c + corner;
         if (gemm.a_runs)
             gemm.a_offset += group * product->size.depth;
         else
-            gemm.a += group * product->size.depth;
+            gemm.a = (const float *)gemm.a + group * product->size.depth;
         if (product->packed)
-            gemm.bias = product->packed + panel * cpu->gemm_columns;
-        if (product->residual && ends_sum(product, part))
-            gemm.residual = product->residual + corner;
+            gemm.bias = product->packed + at.packed_column;
 
-        leat_gemm_for(cpu, product->size)(&gemm);
+        if (product->produce)
+            product->produce(product, &gemm, at, scratch);
+        else
+            multiply_into_c(product, &gemm, at, ends_sum(product, part));
         panel = panels.end;
     }
 }
 
 static void multiply_block(const leat_product *product, block part, const float *next_b,
                            float *scratch) {
-    const leat_cpu *cpu = product->cpu;
+    const leat_product_kernels *kernels = kernels_of(product);
     leat_gemm_block gemm = {
         .taps = leat_span_length(part.taps),
         .depth = leat_span_length(part.depth),
@@ -244,14 +166,20 @@ static void multiply_block(const leat_product *product, block part, const float 
     find_b(product, &part, scratch, &gemm);
 
     leat_span rows = part.rows;
-    size_t step = leat_round_up(
-        leat_even_step(leat_span_length(rows), leat_product_block_rows(cpu)), cpu->gemm_rows);
+    size_t step =
+        leat_round_up(leat_even_step(leat_span_length(rows), leat_product_block_rows(kernels)),
+                      kernels->tile_rows);
     for (size_t row = rows.begin; row < rows.end; row += step) {
         part.rows = leat_span_from(row, step, rows.end);
         gemm.next_b = part.rows.end == rows.end ? next_b : NULL;
         find_a(product, &part, scratch, &gemm);
-        multiply_groups(product, &part, &gemm);
+        multiply_groups(product, &part, &gemm, scratch);
     }
+}
+
+/* The panels that are never parted. */
+static size_t tile_panels(const leat_product *product) {
+    return leat_max_size(product->produced_columns / panel_width(product), 1);
 }
 
 typedef struct block_steps {
@@ -260,16 +188,19 @@ typedef struct block_steps {
 
 /* A sum that is too deep is cut between taps, or else within each. */
 static block_steps steps_for(const leat_product *product, size_t panels) {
-    const leat_cpu *cpu = product->cpu;
+    const leat_product_kernels *kernels = kernels_of(product);
     leat_product_size size = product->size;
-    size_t deepest = deepest_block(cpu);
+    size_t deepest = product->produce ? SIZE_MAX : deepest_block(product);
 
     block_steps steps = {.taps = 1, .depth = leat_max_size(leat_even_step(size.depth, deepest), 1)};
     if (size.depth <= deepest)
         steps.taps = leat_even_step(size.taps, deepest / steps.depth);
+    else if (kernels->has_scales)
+        steps.depth = leat_round_up(steps.depth, leat_depth_words(kernels, LEAT_STRETCH_DEPTH));
 
-    size_t widest = deepest * narrowest_block(cpu) / (steps.taps * steps.depth);
-    steps.panels = leat_even_step(panels, widest / cpu->gemm_columns);
+    size_t widest = deepest_block(product) * narrowest_block(product) / (steps.taps * steps.depth);
+    steps.panels = leat_even_step(panels, leat_max_size(widest / kernels->panel_columns, 1));
+    steps.panels = leat_round_up(steps.panels, tile_panels(product));
     return steps;
 }
 
@@ -303,27 +234,39 @@ static void multiply(const leat_product *product, leat_span rows, leat_span pane
     }
 }
 
-/* Tiles. */
+/* ---- Tiles ---- */
 
 static leat_tiling tiling_of(const leat_product *product) {
-    const leat_cpu *cpu = product->cpu;
-    return leat_tile_product(product->rows, product->size, cpu->gemm_rows, cpu->gemm_columns);
+    return leat_tile_product(product->rows, product->size, kernels_of(product)->tile_rows,
+                             tile_panels(product) * panel_width(product));
 }
 
 /* Such a product takes less time than cutting it up would. */
 static bool is_one_call(const leat_product *product) {
-    return product->packed && !product->find_runs && product->size.groups == 1 &&
+    return product->packed && !product->find_runs && !product->produce &&
+           product->size.groups == 1 &&
            leat_saturating_mul(product->rows, product->size.depth * product->size.columns) <=
                LEAT_TILE_MULTIPLY_ADDS;
 }
 
 static void multiply_at_once(const leat_product *product) {
-    size_t width = product->cpu->gemm_columns, columns = product->size.columns;
-    leat_gemm_for(product->cpu, product->size)(&(leat_gemm_block){
+    size_t columns = product->size.columns;
+    kernels_of(product)->multiply(&(leat_gemm_block){
         product->rows, columns, 1, product->size.depth, product->a.data,
-        .a_stride = product->a.row_stride, .b = product->packed + leat_round_up(columns, width),
-        .panel_stride = packed_panel_floats(product), .c = product->c, .c_stride = columns,
+        .a_stride = product->a.row_stride,
+        .b = product->packed + leat_round_up(columns, panel_width(product)),
+        .panel_stride = packed_panel_words(product), .c = product->c, .c_stride = columns,
         .bias = product->packed, .residual = product->residual, .activation = product->activation});
+}
+
+static void multiply_tiles(const leat_product *product, leat_span tiles, void *scratch) {
+    size_t panel_count = product->size.groups * leat_group_panels(product->cpu, product->size);
+    size_t each = tile_panels(product);
+    leat_tiling grid = tiling_of(product);
+    for (leat_span rows, across; leat_take_rectangle(&grid, &tiles, &rows, &across);)
+        multiply(product, rows,
+                 leat_span_from(across.begin * each, leat_span_length(across) * each, panel_count),
+                 scratch);
 }
 
 size_t leat_product_tiles(const leat_product *product) {
@@ -334,12 +277,10 @@ size_t leat_product_tiles(const leat_product *product) {
 }
 
 void leat_product_run(const leat_product *product, leat_span tiles, void *scratch) {
-    if (is_one_call(product)) {
+    leat_enter_products(kernels_of(product));
+    if (is_one_call(product))
         multiply_at_once(product);
-        return;
-    }
-
-    leat_tiling grid = tiling_of(product);
-    for (leat_span rows, panels; leat_take_rectangle(&grid, &tiles, &rows, &panels);)
-        multiply(product, rows, panels, scratch);
+    else
+        multiply_tiles(product, tiles, scratch);
+    leat_leave_products(kernels_of(product));
 }

@@ -343,11 +343,11 @@ static leat_status run_block(const block *b, const leat_work *work) {
  */
 
 static size_t step_tiles(const network *net) {
-    return leat_divide_up(net->batch, net->call->cpu->gemm_rows);
+    return leat_divide_up(net->batch, net->call->cpu->f32->tile_rows);
 }
 
 static size_t block_rows(const network *net) {
-    return leat_min_size(net->batch, leat_product_block_rows(net->call->cpu));
+    return leat_min_size(net->batch, leat_product_block_rows(net->call->cpu->f32));
 }
 
 static leat_status run_steps(const network *net, size_t way, leat_span tiles,

@@ -2,14 +2,27 @@
 #ifndef LEAT_KERNELS_OPS_TILING_H
 #define LEAT_KERNELS_OPS_TILING_H
 
+#include "kernels/cpu/product.h"
 #include "kernels/op.h"
 
 /* The shape of B. Each group multiplies its own `depth` elements of every tap, which lie side by
  * side in A, into its own `columns` of C. There is at least one tap. */
 typedef struct leat_product_size {
     size_t groups, columns, taps, depth;
-    size_t bf16_depth; /* or 0. With it, the elements are words that hold so many bfloat16s */
+
+    /* NULL for float32. With these kernels `depth` counts words, which hold so many elements. */
+    const leat_product_kernels *lowered;
+    size_t element_depth;
 } leat_product_size;
+
+/* For kernels that may be NULL. */
+static inline leat_product_size leat_lowered_size(leat_product_size size,
+                                                  const leat_product_kernels *kernels) {
+    size.lowered = kernels;
+    size.element_depth = size.depth;
+    size.depth = kernels ? leat_depth_words(kernels, size.depth) : size.depth;
+    return size;
+}
 
 /* Panels are numbered across the groups. */
 typedef struct leat_tiling {

@@ -34,7 +34,7 @@ leat_winograd_shape leat_winograd_shape_of(const leat_call *call) {
                    .depth = size.depth,
                    .columns = size.columns,
                    .stripes = leat_divide_up(size.columns, STRIPE),
-                   .panel_columns = call->cpu->gemm_columns};
+                   .panel_columns = call->cpu->f32->panel_columns};
 }
 
 static size_t words_offset(const shape *s) {

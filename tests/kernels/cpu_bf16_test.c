@@ -2,7 +2,7 @@
  * and taps, which are the same code. */
 #include "tests/kernels/cpu_support.h"
 
-static const leat_bf16_kernels *kernels;
+static const leat_product_kernels *kernels;
 
 static float widened(const void *words, size_t index) {
     uint16_t half;
@@ -19,6 +19,10 @@ static double plain_narrowed(float x) {
     return fabsf(x) < FLT_MIN ? 0 : ldexp(rint(fraction * 256), exponent - 8);
 }
 
+static void narrow(const float *x, float *words, size_t count) {
+    kernels->prepare(&(leat_plain_rows){1, count, x, .y = words});
+}
+
 static void narrowing_rounds_to_the_nearest(void **state) {
     static const float edges[] = {1 + 0x1p-8F, 1 + 0x3p-8F, 1 + 0x1.01p-8F, FLT_MAX,
                                   -INFINITY,   NAN,         FLT_MIN / 2,    FLT_MIN};
@@ -26,21 +30,36 @@ static void narrowing_rounds_to_the_nearest(void **state) {
     for (size_t count = 1; count < 100; count++) {
         float *x = guarded_floats(count), *words = guarded_floats((count + 1) / 2);
         x[test_random_below(&cpu_test_seed, count)] = edges[count % LEAT_COUNT_OF(edges)];
-        kernels->narrow(x, words, count);
+        narrow(x, words, count);
         for (size_t i = 0; i < count + count % 2; i++)
             assert_near(widened(words, i), i < count ? plain_narrowed(x[i]) : 0, 0);
         release_guarded();
     }
 }
 
+static void a_panel_has_the_words_of_its_columns(void **state) {
+    size_t width = kernels->panel_columns;
+    (void)state;
+    for (size_t count = 1; count <= width; count++) {
+        size_t depth = 1 + test_random_below(&cpu_test_seed, 9), steps = (depth + 1) / 2;
+        float *x = guarded_floats(depth * count), *panel = guarded_floats(steps * width);
+        kernels->pack(x, count, count, depth, panel);
+        for (size_t k = 0; k < 2 * steps; k++)
+            for (size_t c = 0; c < width; c++)
+                assert_near(widened(panel + k / 2 * width + c, k % 2),
+                            k < depth && c < count ? plain_narrowed(x[k * count + c]) : 0, 0);
+        release_guarded();
+    }
+}
+
 static float *random_words(size_t count) {
     float *words = guarded_floats(count);
-    kernels->narrow(guarded_floats(2 * count), words, 2 * count);
+    narrow(guarded_floats(2 * count), words, 2 * count);
     return words;
 }
 
 static void check_product(size_t rows, size_t columns, size_t depth) {
-    size_t width = tested_cpu->gemm_columns, padded = leat_round_up(columns, width);
+    size_t width = tested_cpu->f32->panel_columns, padded = leat_round_up(columns, width);
     leat_gemm_block block = {rows,
                              columns,
                              1,
@@ -52,14 +71,15 @@ static void check_product(size_t rows, size_t columns, size_t depth) {
                              .c = guarded_floats(rows * columns),
                              .c_stride = columns,
                              .bias = guarded_floats(padded)};
-    kernels->gemm(&block);
+    kernels->multiply(&block);
 
     for (size_t r = 0; r < rows; r++) {
         for (size_t c = 0; c < columns; c++) {
             const float *b = block.b + c / width * block.panel_stride + c % width;
             double sum = block.bias[c];
             for (size_t k = 0; k < 2 * depth; k++)
-                sum += (double)widened(block.a + r * depth, k) * widened(b + k / 2 * width, k % 2);
+                sum +=
+                    (double)widened(block.a, 2 * r * depth + k) * widened(b + k / 2 * width, k % 2);
             assert_near(block.c[r * columns + c], sum, 1e-5);
         }
     }
@@ -67,10 +87,10 @@ static void check_product(size_t rows, size_t columns, size_t depth) {
 }
 
 static void products_around_the_tile(void **state) {
-    size_t width = tested_cpu->gemm_columns;
+    size_t width = tested_cpu->f32->panel_columns;
     const size_t widths[] = {1, width - 1, width, 4 * width + 3};
     (void)state;
-    for (size_t rows = 1; rows <= 2 * tested_cpu->gemm_rows + 1; rows++)
+    for (size_t rows = 1; rows <= 2 * tested_cpu->f32->tile_rows + 1; rows++)
         for (size_t i = 0; i < LEAT_COUNT_OF(widths); i++)
             for (size_t depth = 1; depth < 40; depth += 9)
                 check_product(rows, widths[i], depth);
@@ -79,6 +99,7 @@ static void products_around_the_tile(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(narrowing_rounds_to_the_nearest),
+        cmocka_unit_test(a_panel_has_the_words_of_its_columns),
         cmocka_unit_test(products_around_the_tile),
     };
     int failures = 0;

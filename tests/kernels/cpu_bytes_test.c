@@ -31,7 +31,7 @@ static void assert_rounds_to(uint8_t actual, double real, leat_terms terms) {
 static leat_byte_output random_output(size_t kind, size_t rows, size_t columns) {
     static const leat_dtype dtypes[] = {LEAT_INT32, LEAT_FLOAT32, LEAT_UINT8};
     size_t stride = columns + below(3), count = (rows - 1) * stride + columns;
-    size_t padded = leat_round_up(columns, kernels->panel_columns);
+    size_t padded = leat_round_up(columns, kernels->product.panel_columns);
     leat_byte_output out = {dtypes[kind % 3], .stride = stride, guarded_floats(padded),
                             guarded_floats(padded), .terms = random_terms(0.01F)};
     out.data = out.dtype == LEAT_UINT8 ? (void *)guarded_bytes(count) : guarded_floats(count);
@@ -78,13 +78,32 @@ static int8_t random_weight(size_t kind) {
 }
 
 static int8_t *weight_at(int8_t *plain, size_t steps, size_t k, size_t column) {
-    size_t width = kernels->panel_columns, step = column / width * steps + k / LEAT_STEP_BYTES;
-    return plain + (step * width + column % width) * LEAT_STEP_BYTES + k % LEAT_STEP_BYTES;
+    size_t width = kernels->product.panel_columns,
+           step = column / width * steps + k / LEAT_WORD_BYTES;
+    return plain + (step * width + column % width) * LEAT_WORD_BYTES + k % LEAT_WORD_BYTES;
+}
+
+/* The block has been computed. With an addend it must give what `add` makes of that. */
+static void check_addend(leat_gemm_block block, leat_byte_product product) {
+    leat_byte_output *out = &product.output;
+    size_t count = (block.rows - 1) * out->stride + block.columns;
+    const uint8_t *plain = out->data;
+    uint8_t *fused = guarded_bytes(count), *expected = guarded_bytes(block.columns);
+    out->data = fused;
+    out->addend = guarded_bytes(count);
+    out->sum = &(leat_byte_sum){out->terms, random_terms(0.01F), random_terms(0.02F), -0.5F, 2};
+    block.bytes = &product;
+    kernels->product.multiply(&block);
+
+    for (size_t at = 0; at < count; at += out->stride) {
+        kernels->add(out->sum, plain + at, out->addend + at, expected, block.columns);
+        assert_memory_equal(fused + at, expected, block.columns);
+    }
 }
 
 static void check_product(size_t rows, size_t columns, size_t depth, size_t kind) {
-    size_t width = kernels->panel_columns, padded = leat_round_up(columns, width);
-    size_t steps = leat_divide_up(depth, LEAT_STEP_BYTES), stride = steps * LEAT_STEP_BYTES;
+    size_t width = kernels->product.panel_columns, padded = leat_round_up(columns, width);
+    size_t steps = leat_divide_up(depth, LEAT_WORD_BYTES), stride = steps * LEAT_WORD_BYTES;
     int8_t *plain = memset(guarded_bytes(padded * stride), 0, padded * stride);
     int32_t *zeros = (int32_t *)guarded_floats(padded), *totals = (int32_t *)guarded_floats(padded);
     bool has_zeros = below(2);
@@ -95,48 +114,52 @@ static void check_product(size_t rows, size_t columns, size_t depth, size_t kind
             totals[c] += (*weight_at(plain, steps, k, c) = random_weight(kind)) - zeros[c];
     }
 
-    size_t panel_bytes = kernels->panel_bytes(steps);
+    size_t panel_bytes = leat_panel_words(&kernels->product, steps) * LEAT_WORD_BYTES;
     uint8_t *packed = guarded_bytes(padded / width * panel_bytes),
             *a = guarded_bytes(rows * stride);
     for (size_t c = 0; c < columns; c += width)
-        kernels->pack(weight_at(plain, steps, 0, c), steps, packed + c / width * panel_bytes);
+        kernels->product.pack((const float *)weight_at(plain, steps, 0, c), width, width, depth,
+                              (float *)(packed + c / width * panel_bytes));
     memset(a, UINT8_MAX, stride);
 
     leat_terms terms[LEAT_MOST_BYTE_ROWS];
     for (size_t r = 0; r < rows; r++)
         terms[r] = random_terms(3e-5F / (float)depth);
     terms[0].zero *= (float)below(2);
-    leat_byte_block block = {rows,
+    leat_byte_product product = {depth,    terms,
+                                 below(2), has_zeros ? zeros : NULL,
+                                 totals,   random_output(kind, rows, columns)};
+    leat_gemm_block block = {rows,
                              columns,
-                             depth,
+                             1,
+                             steps,
                              a,
-                             stride,
-                             terms,
-                             below(2),
-                             packed,
-                             has_zeros ? zeros : NULL,
-                             totals,
-                             random_output(kind, rows, columns)};
-    kernels->multiply(&block);
+                             .a_stride = steps,
+                             .b = (const float *)packed,
+                             .panel_stride = panel_bytes / LEAT_WORD_BYTES,
+                             .bytes = &product};
+    kernels->product.multiply(&block);
 
     for (size_t r = 0; r < rows; r++) {
-        leat_terms own = terms[r * block.a_terms_stride];
+        leat_terms own = terms[r * product.a_terms_stride];
         for (size_t c = 0; c < columns; c++) {
             int64_t sum = 0;
             for (size_t k = 0; k < depth; k++)
                 sum += (a[r * stride + k] - (int64_t)own.zero) *
                        (*weight_at(plain, steps, k, c) - zeros[c]);
-            assert_finished(&block.output, r, c, sum, own.scale);
+            assert_finished(&product.output, r, c, sum, own.scale);
         }
     }
+    if (product.output.dtype == LEAT_UINT8)
+        check_addend(block, product);
     release_guarded();
 }
 
 static void products_around_the_tile(void **state) {
-    size_t width = kernels->panel_columns, kind = 0;
+    size_t width = kernels->product.panel_columns, kind = 0;
     const size_t widths[] = {1, width / 2, width / 2 + 1, width - 1, width, 2 * width + 3};
     (void)state;
-    for (size_t rows = 1; rows <= 2 * kernels->tile_rows + 1; rows++)
+    for (size_t rows = 1; rows <= 2 * kernels->product.tile_rows + 1; rows++)
         for (size_t i = 0; i < LEAT_COUNT_OF(widths); i++)
             for (size_t depth = 1; depth < 50; depth += 1 + below(12))
                 check_product(rows, widths[i], depth, kind++);
@@ -145,7 +168,7 @@ static void products_around_the_tile(void **state) {
 static void deep_and_tall_products(void **state) {
     (void)state;
     for (size_t kind = 0; kind < 15; kind++) {
-        check_product(5, kernels->panel_columns + 1, 1000 + kind, kind);
+        check_product(5, kernels->product.panel_columns + 1, 1000 + kind, kind);
         check_product(LEAT_MOST_BYTE_ROWS - kind, 9, 12, kind);
     }
 }
@@ -186,6 +209,64 @@ static void windows_of_every_size(void **state) {
     for (size_t pixels = 1, kind = 0; pixels < 30; pixels += 1 + below(3))
         for (size_t channels = 1; channels < 150; channels += 1 + below(20))
             check_windows(pixels, channels, below(5), kind++);
+}
+
+static double plain_window(const leat_sliding_rows *rows, const leat_sliding_terms *terms,
+                           size_t pixel, size_t channel) {
+    const uint8_t *input = rows->input;
+    const int32_t *weights = rows->weights;
+    double sum = 0;
+    for (size_t tap = 0; tap < rows->side * rows->side; tap++) {
+        size_t y = (size_t)rows->top + pixel / rows->output_width * rows->stride + tap / rows->side;
+        size_t x = pixel % rows->output_width * rows->stride + tap % rows->side - rows->left_pad;
+        if (y < rows->input_height && x < rows->input_width)
+            sum += (input[(y * rows->input_width + x) * rows->input_step + channel] -
+                    (double)terms->input.zero) *
+                   weights[tap * rows->weight_step + channel];
+    }
+    return plain_activation(rows->activation, sum * terms->input.scale * terms->scales[channel] +
+                                                  rows->bias[channel]);
+}
+
+/* The padding may be wider than the window, and the output may start or end anywhere. */
+static void check_sliding(size_t side, size_t stride) {
+    size_t channels = 1 + below(150), weight_count = side * side * channels;
+    leat_sliding_rows rows = {side,
+                              stride,
+                              channels,
+                              .input_width = 1 + below(12),
+                              .input_height = 1 + below(6),
+                              .input_step = channels,
+                              .top = (ptrdiff_t)below(7) - 4,
+                              .left_pad = below(5),
+                              .output_width = 1 + below(12),
+                              .output_height = 1 + below(4),
+                              .output_step = channels,
+                              .weight_step = channels,
+                              .bias = guarded_floats(channels),
+                              .activation = test_activation(below(2))};
+    leat_sliding_terms terms = {random_terms(1e-5F), random_terms(0.01F), guarded_floats(channels)};
+
+    int32_t *weights = (int32_t *)guarded_floats(weight_count), most = below(2) ? 255 : 127;
+    for (size_t i = 0; i < weight_count; i++)
+        weights[i] = (int32_t)below(2 * (size_t)most + 1) - most;
+    size_t count = rows.output_width * rows.output_height * channels;
+    uint8_t *y = guarded_bytes(count);
+    rows.input = guarded_bytes(rows.input_width * rows.input_height * channels);
+    rows.weights = weights;
+    rows.output = y;
+
+    kernels->slide(&rows, &terms);
+    for (size_t i = 0; i < count; i++)
+        assert_rounds_to(y[i], plain_window(&rows, &terms, i / channels, i % channels),
+                         terms.output);
+    release_guarded();
+}
+
+static void sliding_windows_of_every_size(void **state) {
+    (void)state;
+    for (size_t round = 0; round < 400; round++)
+        check_sliding(round % 4 ? 3 : 5, 1 + round / 4 % 2);
 }
 
 /* ---- Elements ---- */
@@ -251,6 +332,7 @@ int main(void) {
         cmocka_unit_test(products_around_the_tile),
         cmocka_unit_test(deep_and_tall_products),
         cmocka_unit_test(windows_of_every_size),
+        cmocka_unit_test(sliding_windows_of_every_size),
         cmocka_unit_test(there_and_back),
         cmocka_unit_test(ranges_take_in_zero_and_show_a_nan),
         cmocka_unit_test(sums_are_clamped_and_rounded),

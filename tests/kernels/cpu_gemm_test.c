@@ -9,7 +9,7 @@ enum {
 
 typedef struct problem {
     leat_gemm_block block;
-    const float *runs[MOST_ROWS * MOST_TAPS];
+    const void *runs[MOST_ROWS * MOST_TAPS];
     float *a;
     size_t a_count, c_count;
 } problem;
@@ -19,7 +19,7 @@ static size_t pick(size_t bound) {
 }
 
 static size_t place_in_b(const leat_gemm_block *block, size_t step, size_t column) {
-    size_t width = tested_cpu->gemm_columns;
+    size_t width = tested_cpu->f32->panel_columns;
     return column / width * block->panel_stride + step * width + column % width;
 }
 
@@ -41,7 +41,7 @@ static void make_a(problem *p, bool indirect) {
 }
 
 static void make_b(leat_gemm_block *block) {
-    size_t width = tested_cpu->gemm_columns, steps = block->taps * block->depth;
+    size_t width = tested_cpu->f32->panel_columns, steps = block->taps * block->depth;
     size_t panels = leat_divide_up(block->columns, width);
     block->panel_stride = steps * width + GAP;
 
@@ -77,9 +77,9 @@ static double plain_element(const leat_gemm_block *block, size_t row, size_t col
     *size = 2;
 
     for (size_t tap = 0; tap < block->taps; tap++) {
-        const float *a = block->a_runs
-                             ? block->a_runs[row * block->a_stride + tap] + block->a_offset
-                             : block->a + row * block->a_stride;
+        const float *a = block->a_runs ? (const float *)block->a_runs[row * block->a_stride + tap] +
+                                             block->a_offset
+                                       : (const float *)block->a + row * block->a_stride;
         for (size_t k = 0; k < block->depth; k++) {
             double term =
                 (double)a[k] * block->b[place_in_b(block, tap * block->depth + k, column)];
@@ -95,7 +95,7 @@ static double plain_element(const leat_gemm_block *block, size_t row, size_t col
 static void check_problem(const problem *p) {
     const leat_gemm_block *block = &p->block;
     const float *before = guarded_copy(block->c, p->c_count);
-    tested_cpu->gemm(block);
+    tested_cpu->f32->multiply(block);
 
     for (size_t i = 0; i < p->c_count; i++) {
         size_t row = i / block->c_stride, column = i % block->c_stride;
@@ -110,8 +110,8 @@ static void check_problem(const problem *p) {
 
 static void every_size_of_tile_matches_a_plain_loop(void **state) {
     (void)state;
-    for (size_t rows = 1; rows <= 2 * tested_cpu->gemm_rows + 2; rows++) {
-        for (size_t columns = 1; columns <= 2 * tested_cpu->gemm_columns + 1; columns++) {
+    for (size_t rows = 1; rows <= 2 * tested_cpu->f32->tile_rows + 2; rows++) {
+        for (size_t columns = 1; columns <= 2 * tested_cpu->f32->panel_columns + 1; columns++) {
             problem p;
             make_problem(&p, rows, columns, pick(2) * pick(MOST_TAPS + 1), pick(12));
             p.block.resume = pick(2);
@@ -123,7 +123,7 @@ static void every_size_of_tile_matches_a_plain_loop(void **state) {
 static void for_random_problems(void (*check)(problem *p)) {
     for (int round = 0; round < 150; round++) {
         problem p;
-        make_problem(&p, 1 + pick(MOST_ROWS), 1 + pick(3 * tested_cpu->gemm_columns),
+        make_problem(&p, 1 + pick(MOST_ROWS), 1 + pick(3 * tested_cpu->f32->panel_columns),
                      pick(2) * pick(MOST_TAPS + 1), 1 + pick(70));
         check(&p);
         release_guarded();
@@ -145,7 +145,7 @@ static void infinities_and_nans_stay_in_their_rows(void **state) {
 static leat_gemm_block run_and_copy(const problem *p) {
     leat_gemm_block again = p->block;
     again.c = guarded_copy(again.c, p->c_count);
-    tested_cpu->gemm(&p->block);
+    tested_cpu->f32->multiply(&p->block);
     return again;
 }
 
@@ -160,8 +160,8 @@ static void check_rows_alone(problem *p) {
         if (one.a_runs)
             one.a_runs += row * one.a_stride;
         else
-            one.a += row * one.a_stride;
-        tested_cpu->gemm(&one);
+            one.a = p->a + row * one.a_stride;
+        tested_cpu->f32->multiply(&one);
     }
     assert_same_floats(again.c, p->block.c, p->c_count);
 }
@@ -188,13 +188,13 @@ static void check_resumed(problem *p) {
         if (second.a_runs)
             second.a_offset += first.depth;
         else
-            second.a += first.depth;
+            second.a = p->a + first.depth;
     }
-    second.b += first.taps * first.depth * tested_cpu->gemm_columns;
+    second.b += first.taps * first.depth * tested_cpu->f32->panel_columns;
     second.resume = true;
 
-    tested_cpu->gemm(&first);
-    tested_cpu->gemm(&second);
+    tested_cpu->f32->multiply(&first);
+    tested_cpu->f32->multiply(&second);
     assert_same_floats(second.c, p->block.c, p->c_count);
 }
 
@@ -208,22 +208,22 @@ static void an_empty_block_touches_nothing(void **state) {
     float *guard = guarded_floats(0);
     leat_gemm_block block = {.taps = 1, .depth = 5, .a = guard, .b = guard, .c = guard};
     block.rows = 3;
-    tested_cpu->gemm(&block);
+    tested_cpu->f32->multiply(&block);
 
     block.rows = 0;
     block.columns = 3;
-    tested_cpu->gemm(&block);
+    tested_cpu->f32->multiply(&block);
     release_guarded();
 }
 
 static void a_panel_is_packed_from_rows_or_columns(void **state) {
     (void)state;
-    size_t width = tested_cpu->gemm_columns;
+    size_t width = tested_cpu->f32->panel_columns;
     for (size_t count = 1; count <= width; count++) {
         size_t depth = 1 + test_random_below(&cpu_test_seed, 13);
         const float *x = guarded_floats(count * depth);
         float *of_rows = guarded_floats(depth * width), *of_columns = guarded_floats(depth * width);
-        tested_cpu->pack_rows(x, count, count, depth, of_rows);
+        tested_cpu->f32->pack(x, count, count, depth, of_rows);
         tested_cpu->pack_columns(x, depth, count, depth, of_columns);
 
         for (size_t i = 0; i < depth * width; i++) {

@@ -7,13 +7,14 @@ static size_t below(size_t bound) {
 
 static double plain_pixel(const leat_sliding_rows *rows, size_t row, size_t column,
                           size_t channel) {
+    const float *input = rows->input, *weights = rows->weights;
     double sum = rows->bias[channel];
     for (size_t tap = 0; tap < rows->side * rows->side; tap++) {
         size_t y = (size_t)rows->top + row * rows->stride + tap / rows->side;
         size_t x = column * rows->stride + tap % rows->side - rows->left_pad;
         if (y < rows->input_height && x < rows->input_width)
-            sum += (double)rows->input[(y * rows->input_width + x) * rows->input_step + channel] *
-                   rows->weights[tap * rows->weight_step + channel];
+            sum += (double)input[(y * rows->input_width + x) * rows->input_step + channel] *
+                   weights[tap * rows->weight_step + channel];
     }
     return plain_activation(rows->activation, sum);
 }
@@ -51,7 +52,7 @@ static void check_random_rows(size_t side, size_t stride) {
         double expected = channel < channels ? plain_pixel(&rows, pixel / rows.output_width,
                                                            pixel % rows.output_width, channel)
                                              : before[i];
-        assert_near(rows.output[i], expected, 32 * FLT_EPSILON * (1 + fabs(expected)));
+        assert_near(((float *)rows.output)[i], expected, 32 * FLT_EPSILON * (1 + fabs(expected)));
     }
     release_guarded();
 }

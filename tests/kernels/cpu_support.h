@@ -3,7 +3,7 @@
 #define LEAT_TESTS_KERNELS_CPU_SUPPORT_H
 
 #include "base/sizes.h"
-#include "kernels/cpu/cpu.h"
+#include "kernels/cpu/product.h"
 #include "tests/support/test.h"
 
 #include <float.h>

@@ -63,9 +63,9 @@ def test_precision_is_never_lowered_unasked():
 
 
 def test_an_unknown_precision_is_refused(refused):
-    with pytest.raises(leat.Error, match='\'fp16\'; expected "f32", "bf16" or "int8"'):
+    with pytest.raises(leat.Error, match='\'fp16\'; expected "f32", "int16", "bf16" or "int8"'):
         leat.load("model.onnx", precision="fp16")
-    refused("info model.onnx --precision fp16", "expected f32, bf16 or int8", status=2)
+    refused("info model.onnx --precision fp16", "expected f32, int16, bf16 or int8", status=2)
 
 
 # ---- bfloat16 ----

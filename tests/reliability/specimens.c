@@ -1,6 +1,6 @@
 #include "tests/reliability/specimens.h"
 
-#include "kernels/cpu/cpu.h"
+#include "kernels/cpu/product.h"
 #include "tests/graph/builder.h"
 #include "tests/support/folder.h"
 

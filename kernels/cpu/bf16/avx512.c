@@ -7,24 +7,19 @@ INLINE vec vec_dot(vec a, vec b, vec sums) {
     return _mm512_dpbf16_ps(sums, (__m512bh)a, (__m512bh)b);
 }
 
-#include "kernels/cpu/gemm.h"
-#include "kernels/cpu/tables.h"
-
-INLINE vec narrowed(vec low, vec high) {
-    return (vec)_mm512_cvtne2ps_pbh(high, low);
+INLINE vec side_by_side(vec first, vec second) {
+    return (vec)_mm512_cvtne2ps_pbh(second, first);
 }
 
-static void narrow(const float *x, void *words, size_t count) {
-    float *y = words;
-    for (; count >= 2 * LANES; count -= 2 * LANES, x += 2 * LANES, y += LANES)
-        vec_store(y, narrowed(vec_load(x, LANES), vec_load(x + LANES, LANES)), LANES);
-
-    if (count > 0) {
-        vec high = count > LANES ? vec_load(x + LANES, count - LANES) : vec_splat(0);
-        vec_store(y, narrowed(vec_load(x, leat_min_size(count, LANES)), high), (count + 1) / 2);
-    }
+INLINE vec interleaved(vec low, vec high) {
+    const __m512i order =
+        _mm512_set_epi16(31, 15, 30, 14, 29, 13, 28, 12, 27, 11, 26, 10, 25, 9, 24, 8, 23, 7, 22, 6,
+                         21, 5, 20, 4, 19, 3, 18, 2, 17, 1, 16, 0);
+    return (vec)_mm512_permutexvar_epi16(order, (__m512i)side_by_side(low, high));
 }
 
-const leat_bf16_kernels leat_bf16_avx512 = {gemm, narrow, peak};
+#include "kernels/cpu/bf16/kernels.h"
+
+const leat_product_kernels leat_bf16_avx512 = BF16_KERNELS("avx512");
 
 #endif

@@ -22,9 +22,6 @@ INLINE vec vec_dot(vec a, vec b, vec sums) {
     return sums + high_halves(a) * high_halves(b) + low_halves(a) * low_halves(b);
 }
 
-#include "kernels/cpu/gemm.h"
-#include "kernels/cpu/tables.h"
-
 static uint32_t narrowed(float x) {
     uint32_t bits;
     x = fabsf(x) < FLT_MIN ? copysignf(0, x) : x;
@@ -34,11 +31,18 @@ static uint32_t narrowed(float x) {
     return (bits + INT16_MAX + (bits >> HALF_BITS & 1)) >> HALF_BITS;
 }
 
-static void narrow(const float *x, void *words, size_t count) {
-    for (size_t i = 0; i < count; i += 2) {
-        uint32_t word = narrowed(x[i]) | (i + 1 < count ? narrowed(x[i + 1]) << HALF_BITS : 0);
-        memcpy((uint16_t *)words + i, &word, sizeof word);
-    }
+INLINE vec interleaved(vec low, vec high) {
+    vec_bits words;
+    for (size_t i = 0; i < LANES; i++)
+        words[i] = narrowed(low[i]) | narrowed(high[i]) << HALF_BITS;
+    return (vec)words;
 }
 
-const leat_bf16_kernels leat_bf16_portable = {gemm, narrow, peak};
+INLINE vec side_by_side(vec first, vec second) {
+    return interleaved((vec){first[0], first[2], second[0], second[2]},
+                       (vec){first[1], first[3], second[1], second[3]});
+}
+
+#include "kernels/cpu/bf16/kernels.h"
+
+const leat_product_kernels leat_bf16_portable = BF16_KERNELS("portable");

@@ -17,6 +17,7 @@ INLINE void narrow_words(uint8_t *y, words value) {
 }
 
 #include "kernels/cpu/bytes/pairs.h"
+#include "kernels/cpu/bytes/unmasked.h"
 
 #include "kernels/cpu/bytes/kernels.h"
 

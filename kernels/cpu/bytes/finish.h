@@ -1,5 +1,5 @@
-/* The epilogue of every kernel that sums products of bytes. Sums wait for it in the L1 cache, so
- * that it need not share their registers, nor be compiled for each size of tile. */
+/* The epilogue that serves any kernel that sums products of bytes. Sums wait for it in the L1
+ * cache, so that it need not share their registers, nor be compiled for each size of tile. */
 #ifndef LEAT_KERNELS_CPU_BYTES_FINISH_H
 #define LEAT_KERNELS_CPU_BYTES_FINISH_H
 
@@ -23,9 +23,8 @@ typedef struct bounds {
 } bounds;
 
 static bounds bounds_of(const leat_byte_output *out) {
-    bounds ends = {-INFINITY, .high = INFINITY};
-    if (out->activation.kind == LEAT_CLAMP)
-        ends = (bounds){out->activation.alpha, .high = out->activation.beta};
+    leat_activation clamp = clamp_of(out->activation);
+    bounds ends = {clamp.alpha, .high = clamp.beta};
     if (out->dtype == LEAT_UINT8) {
         ends.inverse_scale = 1 / out->terms.scale;
         ends.of_bytes = rounding_of(out->terms, ends.low, ends.high);
@@ -122,6 +121,11 @@ NOT_INLINE void finish_strip(strip *s, const leat_byte_output *out) {
         for (size_t r = 0; r < s->rows; r++)
             quantize(out->terms, (const float *)s->sums[r],
                      (uint8_t *)out->data + corner + r * out->stride, s->columns);
+    }
+
+    for (size_t r = 0; out->addend && r < s->rows; r++, corner += out->stride) {
+        uint8_t *y = (uint8_t *)out->data + corner;
+        add(out->sum, y, out->addend + corner, y, s->columns);
     }
 }
 

@@ -3,16 +3,21 @@
 #define LEAT_KERNELS_CPU_BYTES_KERNELS_H
 
 #include "kernels/cpu/bytes/product.h"
+#include "kernels/cpu/bytes/slide.h"
 #include "kernels/cpu/bytes/window.h"
 #include "kernels/cpu/tables.h"
 
 #define BYTE_KERNEL_TABLE(set_name)                                                                \
     {                                                                                              \
-        .name = (set_name), .tile_rows = BYTE_TILE_ROWS, .panel_columns = TILE_COLUMNS,            \
-        .most_weight = MOST_WEIGHT, .panel_bytes = panel_bytes, .pack = pack,                      \
-        .multiply = multiply, .depthwise = depthwise, .max_pool = max_pool, .add = add,            \
-        .quantize = quantize, .dequantize = dequantize, .find_range = find_range,                  \
-        .is_sound = is_sound,                                                                      \
+        .name = (set_name),                                                                        \
+        .product = {.name = "int8-" set_name,                                                      \
+                    .tile_rows = TILE_HEIGHT,                                                      \
+                    .panel_columns = TILE_COLUMNS,                                                 \
+                    .word_elements = LEAT_WORD_BYTES,                                              \
+                    .multiply = multiply,                                                          \
+                    PANEL_TRAITS},                                                                 \
+        .most_weight = MOST_WEIGHT, .depthwise = depthwise, .slide = slide, .max_pool = max_pool,  \
+        .add = add, .quantize = quantize, .dequantize = dequantize, .find_range = find_range,      \
     }
 
 #endif

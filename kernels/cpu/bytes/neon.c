@@ -12,7 +12,9 @@ enum {
 };
 
 INLINE words widen_bytes(const uint8_t *x) {
-    return vmovl_u16(vget_low_u16(vmovl_u8(vget_low_u8((uint8x16_t)splat_word(x)))));
+    uint32_t word;
+    memcpy(&word, x, sizeof word);
+    return vmovl_u16(vget_low_u16(vmovl_u8((uint8x8_t)vdup_n_u32(word))));
 }
 
 INLINE void narrow_words(uint8_t *y, words value) {
@@ -20,11 +22,12 @@ INLINE void narrow_words(uint8_t *y, words value) {
     memcpy(y, &bytes, LANES);
 }
 
-INLINE words words_dot(words a, words b, words sums) {
-    return (words)vdotq_s32((int32x4_t)sums, (int8x16_t)((uint8x16_t)a ^ A_OFFSET), (int8x16_t)b);
+INLINE vec vec_dot(vec a, vec b, vec sums) {
+    return (vec)vdotq_s32((int32x4_t)sums, (int8x16_t)((uint8x16_t)a ^ A_OFFSET), (int8x16_t)b);
 }
 
 #include "kernels/cpu/bytes/dots.h"
+#include "kernels/cpu/bytes/unmasked.h"
 
 #include "kernels/cpu/bytes/kernels.h"
 

@@ -9,10 +9,12 @@
 #ifndef LEAT_KERNELS_CPU_BYTES_PAIRS_H
 #define LEAT_KERNELS_CPU_BYTES_PAIRS_H
 
-#include "kernels/cpu/bytes/tile.h"
+#include "kernels/cpu/bytes/lanes.h"
+#include "kernels/cpu/gemm/tile.h"
 
 enum {
-    BYTE_TILE_ROWS = 4,
+    TILE_HEIGHT = 4,
+    PANEL_STEP_BYTES = TILE_COLUMNS * LEAT_WORD_BYTES,
     A_OFFSET = 0,
 
     /* The most that the positive weights of one 16-bit sum may add up to; and the negative. */
@@ -39,8 +41,9 @@ static size_t list_bytes(size_t steps) {
     return leat_round_up(sizeof(step_list) + 2 * steps * sizeof(uint32_t), LEAT_CACHE_LINE);
 }
 
-static size_t panel_bytes(size_t steps) {
-    return leat_saturating_add(list_bytes(steps), leat_saturating_mul(steps, 2 * PANEL_STEP_BYTES));
+static size_t panel_words(size_t steps) {
+    return leat_saturating_add(list_bytes(steps) / LEAT_WORD_BYTES,
+                               leat_saturating_mul(steps, 2 * TILE_COLUMNS));
 }
 
 INLINE halves pair_sums(words a, words b) {
@@ -84,7 +87,7 @@ static size_t split_steps(const step *plain, size_t count, step *steps, uint32_t
     size_t end = 0;
     for (size_t i = 0; i < count; i++) {
         steps[end] = plain[i];
-        offsets[end++] = (uint32_t)(i * LEAT_STEP_BYTES);
+        offsets[end++] = (uint32_t)(i * LEAT_WORD_BYTES);
         if (try_add_load(&(load){0}, &plain[i]))
             continue;
 
@@ -92,7 +95,7 @@ static size_t split_steps(const step *plain, size_t count, step *steps, uint32_t
             steps[end].weights[k] = (int8_t)(plain[i].weights[k] / 2);
             steps[end - 1].weights[k] = (int8_t)(plain[i].weights[k] - steps[end].weights[k]);
         }
-        offsets[end++] = (uint32_t)(i * LEAT_STEP_BYTES);
+        offsets[end++] = (uint32_t)(i * LEAT_WORD_BYTES);
     }
     return end;
 }
@@ -122,17 +125,19 @@ static size_t gather_teams(step *steps, uint32_t *offsets, size_t first, size_t 
     return first;
 }
 
-static void pack(const int8_t *plain, size_t count, void *panel) {
-    step_list *list = panel;
-    step *steps = (step *)((char *)panel + list_bytes(count));
+static void pack(const float *plain, size_t stride, size_t columns, size_t depth, float *packed) {
+    (void)stride, (void)columns;
+    size_t count = leat_divide_up(depth, LEAT_WORD_BYTES);
+    step_list *list = (step_list *)packed;
+    step *steps = (step *)((char *)packed + list_bytes(count));
     list->ends[0] = split_steps((const step *)plain, count, steps, list->offsets);
     for (size_t size = LARGEST_TEAM, first = 0; size > 1; size--)
         first = list->ends[size - 1] =
             gather_teams(steps, list->offsets, first, list->ends[0], size);
 }
 
-static bool is_sound(const void *panel, size_t count) {
-    const step_list *list = panel;
+static bool is_sound(const void *packed, size_t count) {
+    const step_list *list = packed;
     for (size_t size = LARGEST_TEAM, first = 0; size > 0; size--) {
         size_t end = list->ends[size - 1];
         if (end < first || end > 2 * count || (end - first) % size != 0)
@@ -140,7 +145,7 @@ static bool is_sound(const void *panel, size_t count) {
         first = end;
     }
     for (size_t i = 0; i < list->ends[0]; i++)
-        if ((size_t)list->offsets[i] + LEAT_STEP_BYTES > count * LEAT_STEP_BYTES)
+        if ((size_t)list->offsets[i] + LEAT_WORD_BYTES > count * LEAT_WORD_BYTES)
             return false;
     return true;
 }
@@ -150,29 +155,30 @@ static bool is_sound(const void *panel, size_t count) {
 /* It keeps gcc from regrouping the additions, which takes more registers than there are. */
 #define SETTLE(x) __asm__ volatile("" : "+x"(x))
 
-INLINE void add_team(words sums[TILE_VECTORS], const uint8_t *a, const size_t *offsets,
-                     const uint32_t *b, size_t size) {
+INLINE void add_team(vec *sums, size_t vectors, const char *a, const size_t *offsets,
+                     const float *b, size_t size) {
+    const tile_shape shape = {size, vectors, LANES};
     halves team[TILE_VECTORS] = {0};
-    FOR_EACH_WORDS (i, size, v, TILE_VECTORS) {
-        team[v] += pair_sums(splat_word(a + offsets[i]),
+    FOR_EACH_SUM (i, v, shape) {
+        team[v] += pair_sums((words)splat_word(a + offsets[i], 0),
                              load_words(b + i * TILE_COLUMNS + v * LANES, LANES));
         SETTLE(team[v]);
     }
     UNROLLED
-    for (size_t v = 0; v < TILE_VECTORS; v++)
-        sums[v] += (words)_mm256_madd_epi16((__m256i)team[v], _mm256_set1_epi16(1));
+    for (size_t v = 0; v < vectors; v++) {
+        __m256i widened = _mm256_madd_epi16((__m256i)team[v], _mm256_set1_epi16(1));
+        __asm__("vpaddd %1, %0, %0" : "+x"(sums[v]) : "x"(widened));
+    }
 }
 
 /* All the teams of one size, which start at `first`. Gives their end. */
-INLINE size_t add_teams(byte_tile *t, words sums[][TILE_VECTORS], size_t rows, size_t first,
+INLINE size_t add_teams(tile *t, tile_shape shape, panel *p, const char *const *a, size_t first,
                         size_t size) {
-    const step_list *list = t->b;
-    const uint32_t *b =
-        (const uint32_t *)((const char *)list + list_bytes(t->steps)) + first * TILE_COLUMNS;
+    const step_list *list = (const step_list *)p->b;
+    const float *b = p->b + list_bytes(p->block->depth) / LEAT_WORD_BYTES + first * TILE_COLUMNS;
     const uint32_t *end = list->offsets + list->ends[size - 1];
-    const uint8_t *a = t->a;
-    const size_t stride = t->a_stride, fetched_bytes = size * t->next_b_step;
-    uintptr_t next_b = t->next_b;
+    const size_t fetched_bytes = size * p->next_b_step;
+    uintptr_t next_b = p->next_b;
 
     for (const uint32_t *at = list->offsets + first; at < end;
          at += size, b += size * TILE_COLUMNS) {
@@ -181,24 +187,26 @@ INLINE size_t add_teams(byte_tile *t, words sums[][TILE_VECTORS], size_t rows, s
         for (size_t i = 0; i < size; i++)
             offsets[i] = at[i];
         UNROLLED
-        for (size_t r = 0; r < rows; r++)
-            add_team(sums[r], a + r * stride, offsets, b, size);
+        for (size_t r = 0; r < shape.rows; r++)
+            add_team(t->sums[r], shape.vectors, a[r], offsets, b, size);
         prefetch_to_l2(next_b);
         next_b += fetched_bytes;
     }
-    t->next_b = next_b;
+    p->next_b = next_b;
     return list->ends[size - 1];
 }
 
-INLINE void sum_rows(byte_tile *t, size_t rows) {
-    words sums[BYTE_TILE_ROWS][TILE_VECTORS] = {0};
+INLINE void add_products(tile *t, tile_shape shape, panel *p, size_t row) {
+    const char *a[TILE_HEIGHT];
+    find_runs(p, shape, row, 0, a);
+
     size_t first = 0;
     UNROLLED
     for (size_t size = LARGEST_TEAM; size > 0; size--)
-        first = add_teams(t, sums, rows, first, size);
-
-    FOR_EACH_WORDS (r, rows, v, TILE_VECTORS)
-        t->sums[r][v] = sums[r][v];
+        first = add_teams(t, shape, p, a, first, size);
 }
+
+#define PANEL_TRAITS                                                                               \
+    .needs_one_run = true, .panel_words = panel_words, .is_sound = is_sound, .pack = pack
 
 #endif

@@ -24,14 +24,15 @@ INLINE words sum_of_halves(signed_halves x) {
 }
 
 /* One product fits 16 bits, though a sum of two may not. */
-INLINE words words_dot(words a, words b, words sums) {
+INLINE vec vec_dot(vec a, vec b, vec sums) {
     signed_halves low =
         (signed_halves)((halves)a & UINT8_MAX) * ((signed_halves)((halves)b << 8) >> 8);
     signed_halves high = (signed_halves)((halves)a >> 8) * ((signed_halves)b >> 8);
-    return sums + sum_of_halves(low) + sum_of_halves(high);
+    return (vec)((words)sums + sum_of_halves(low) + sum_of_halves(high));
 }
 
 #include "kernels/cpu/bytes/dots.h"
+#include "kernels/cpu/bytes/unmasked.h"
 
 #include "kernels/cpu/bytes/kernels.h"
 

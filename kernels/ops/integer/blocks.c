@@ -95,7 +95,7 @@ static void unpack_floats(const leat_call *call, size_t column, leat_span depth,
 static void multiply_floats(const leat_call *call, leat_span columns, void *scratch) {
     const leat_block_params *params = call->params;
     const leat_cpu *cpu = call->cpu;
-    float *lines = scratch, *panel = lines + cpu->gemm_columns * LEAT_UNPACKED_DEPTH;
+    float *lines = scratch, *panel = lines + cpu->f32->panel_columns * LEAT_UNPACKED_DEPTH;
 
     for (size_t k = 0; k < params->depth; k += LEAT_UNPACKED_DEPTH) {
         leat_span depth = leat_span_from(k, LEAT_UNPACKED_DEPTH, params->depth);
@@ -104,11 +104,11 @@ static void multiply_floats(const leat_call *call, leat_span columns, void *scra
             unpack_floats(call, columns.begin + c, depth, lines + c * length);
 
         cpu->pack_columns(lines, length, count, length, panel);
-        cpu->gemm(&(leat_gemm_block){row_count(call), count, 1, length,
-                                     (const float *)call->inputs[LEAT_BLOCK_X]->data + k,
-                                     .a_stride = params->depth, .b = panel,
-                                     .c = (float *)call->outputs[0]->data + columns.begin,
-                                     .c_stride = params->columns, .resume = k > 0});
+        cpu->f32->multiply(&(leat_gemm_block){row_count(call), count, 1, length,
+                                              (const float *)call->inputs[LEAT_BLOCK_X]->data + k,
+                                              .a_stride = params->depth, .b = panel,
+                                              .c = (float *)call->outputs[0]->data + columns.begin,
+                                              .c_stride = params->columns, .resume = k > 0});
     }
 }
 
@@ -118,13 +118,13 @@ typedef struct byte_panel {
     float scales[LEAT_WIDEST_PANEL], biases[LEAT_WIDEST_PANEL];
     int32_t zeros[LEAT_WIDEST_PANEL], totals[LEAT_WIDEST_PANEL];
     int8_t plain[LEAT_WIDEST_PANEL * LEAT_DEEPEST_BYTE_BLOCK];
-    _Alignas(LEAT_CACHE_LINE) char packed[];
+    _Alignas(LEAT_CACHE_LINE) float packed[];
 } byte_panel;
 
 static void unpack_block(const leat_call *call, leat_span columns, size_t block, byte_panel *to) {
     const leat_block_params *params = call->params;
     const leat_byte_kernels *kernels = call->cpu->bytes;
-    const size_t depth = params->block_depth, width = kernels->panel_columns;
+    const size_t depth = params->block_depth, width = kernels->product.panel_columns;
     const uint8_t middle = (uint8_t)middle_of(params);
 
     for (size_t c = 0; c < leat_span_length(columns); c++) {
@@ -132,20 +132,21 @@ static void unpack_block(const leat_call *call, leat_span columns, size_t block,
         unpack(call, columns.begin + c, (leat_span){block * depth, (block + 1) * depth}, bytes);
         for (size_t k = 0; k < depth; k++)
             bytes[k] -= middle;
-        for (size_t k = 0; k < depth; k += LEAT_STEP_BYTES)
-            memcpy(to->plain + k * width + c * LEAT_STEP_BYTES, bytes + k, LEAT_STEP_BYTES);
+        for (size_t k = 0; k < depth; k += LEAT_WORD_BYTES)
+            memcpy(to->plain + k * width + c * LEAT_WORD_BYTES, bytes + k, LEAT_WORD_BYTES);
 
         leat_terms terms = terms_of(call, columns.begin + c, block);
         to->scales[c] = terms.scale;
         to->zeros[c] = (int32_t)terms.zero - middle;
     }
-    leat_total_bytes(kernels, to->plain, depth, to->zeros, to->totals);
-    kernels->pack(to->plain, depth / LEAT_STEP_BYTES, to->packed);
+    leat_total_bytes(kernels, to->plain, depth / LEAT_WORD_BYTES, depth, to->zeros, to->totals);
+    kernels->product.pack((const float *)to->plain, width, width, depth, to->packed);
 }
 
 /* Each block's results are the residual of the next. */
 static void multiply_bytes(const leat_call *call, leat_span columns, void *scratch) {
     const leat_block_params *params = call->params;
+    const leat_product_kernels *kernels = &call->cpu->bytes->product;
     const uint8_t *x = call->inputs[LEAT_BLOCK_X]->data;
     const leat_terms *terms = call->inputs[LEAT_BLOCK_TERMS]->data;
     const size_t rows = row_count(call), blocks = block_count(params);
@@ -155,19 +156,24 @@ static void multiply_bytes(const leat_call *call, leat_span columns, void *scrat
         unpack_block(call, columns, block, panel);
         for (size_t row = 0; row < rows; row += LEAT_MOST_BYTE_ROWS) {
             float *y = (float *)call->outputs[0]->data + row * params->columns + columns.begin;
-            call->cpu->bytes->multiply(&(leat_byte_block){
-                .rows = leat_min_size(LEAT_MOST_BYTE_ROWS, rows - row),
-                .columns = leat_span_length(columns),
-                .depth = params->block_depth,
-                .a = x + row * params->depth + block * params->block_depth,
-                .a_stride = params->depth,
+            leat_byte_product rest = {
+                .run_bytes = params->block_depth,
                 .a_terms = terms + row * blocks + block,
                 .a_terms_stride = blocks,
-                .b = panel->packed,
                 .b_zeros = leat_input(call, LEAT_BLOCK_ZEROS) ? panel->zeros : NULL,
                 .b_totals = panel->totals,
                 .output = {LEAT_FLOAT32, y, params->columns, panel->scales, panel->biases,
                            .residual = block > 0 ? y : NULL},
+            };
+            kernels->multiply(&(leat_gemm_block){
+                .rows = leat_min_size(LEAT_MOST_BYTE_ROWS, rows - row),
+                .columns = leat_span_length(columns),
+                .taps = 1,
+                .depth = params->block_depth / LEAT_WORD_BYTES,
+                .a = x + row * params->depth + block * params->block_depth,
+                .a_stride = params->depth / LEAT_WORD_BYTES,
+                .b = panel->packed,
+                .bytes = &rest,
             });
         }
     }
@@ -179,17 +185,23 @@ static bool has_bytes(const leat_call *call) {
     return leat_input(call, LEAT_BLOCK_TERMS);
 }
 
+static const leat_product_kernels *kernels_of(const leat_call *call) {
+    return has_bytes(call) ? &call->cpu->bytes->product : call->cpu->f32;
+}
+
 static size_t panel_columns(const leat_call *call) {
-    return has_bytes(call) ? call->cpu->bytes->panel_columns : call->cpu->gemm_columns;
+    return kernels_of(call)->panel_columns;
 }
 
 static void choose(const leat_call *call, leat_choice *choice) {
     const leat_block_params *params = call->params;
     choice->work = leat_saturating_mul(call->outputs[0]->count, params->depth);
     choice->scratch_bytes =
-        has_bytes(call) ? sizeof(byte_panel) +
-                              call->cpu->bytes->panel_bytes(params->block_depth / LEAT_STEP_BYTES)
-                        : 2 * panel_columns(call) * LEAT_UNPACKED_DEPTH * sizeof(float);
+        has_bytes(call)
+            ? sizeof(byte_panel) +
+                  LEAT_WORD_BYTES *
+                      leat_panel_words(kernels_of(call), params->block_depth / LEAT_WORD_BYTES)
+            : 2 * panel_columns(call) * LEAT_UNPACKED_DEPTH * sizeof(float);
 }
 
 static size_t tiles(const leat_call *call, int phase) {
@@ -200,9 +212,11 @@ static size_t tiles(const leat_call *call, int phase) {
 static leat_status run(const leat_call *call, const leat_work *work) {
     const leat_block_params *params = call->params;
     size_t width = panel_columns(call);
+    leat_enter_products(kernels_of(call));
     for (size_t panel = work->begin; panel < work->end; panel++)
         (has_bytes(call) ? multiply_bytes : multiply_floats)(
             call, leat_span_from(panel * width, width, params->columns), work->scratch);
+    leat_leave_products(kernels_of(call));
     return LEAT_OK;
 }
 

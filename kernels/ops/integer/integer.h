@@ -9,7 +9,8 @@
 
 /* IntegerDense and IntegerConv are Dense and ChannelsLastConv, with these inputs too. The weights
  * are bytes of either sign; or float32, which packing quantises column by column. Their epilogue
- * says what type the result has. */
+ * says what type the result has. Where that is bytes the residual may be too: the result is then
+ * that of an IntegerAdd of the two. */
 enum {
     /* The terms of x, as float32 pairs: one for all of it, or one for each row. A convolution takes
      * the first for all. */

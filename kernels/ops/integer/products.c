@@ -1,6 +1,5 @@
-/* IntegerDense and IntegerConv. Where x is not a matrix of whole steps as it stands, its rows are
- * copied, a block at a time: bytes are cheap to move beside the products that they enter. */
-#include "kernels/ops/conv.h"
+/* IntegerDense and IntegerConv. */
+#include "kernels/ops/conv_runs.h"
 #include "kernels/ops/dense.h"
 #include "kernels/ops/integer/weights.h"
 #include "kernels/ops/integer/windows.h"
@@ -9,6 +8,8 @@
 #include "kernels/tuning.h"
 
 #include <string.h>
+
+_Static_assert(LEAT_BLOCK_ROW_TILES *LEAT_HIGHEST_TILE <= LEAT_MOST_BYTE_ROWS, "a block fits");
 
 static bool is_convolution(const leat_op *op) {
     return op->variant;
@@ -39,19 +40,27 @@ static int records(const leat_inference *node, size_t input, int axis) {
 
 /* ---- Weights ---- */
 
+/* The microkernel finds a group's channels only by whole words. */
+static bool copies_windows(const leat_call *call) {
+    leat_product_size size = leat_conv_size(call);
+    return (size.taps > 1 && call->cpu->bytes->product.needs_one_run) ||
+           (size.groups > 1 && size.depth % LEAT_WORD_BYTES != 0);
+}
+
 static leat_byte_weights weights_of(const leat_call *call) {
     if (is_convolution(call->op)) {
         leat_product_size size = leat_conv_size(call);
         if (size.columns == 1 && size.depth == 1)
-            return (leat_byte_weights){{1, size.groups, size.taps, .depth = 1},
-                                       .is_depthwise = true};
-        return (leat_byte_weights){size, size.taps, .column_stride = size.depth * size.taps};
+            return (leat_byte_weights){
+                {1, size.groups, size.taps, .depth = 1}, .run_taps = 1, .is_depthwise = true};
+        size_t run_taps = copies_windows(call) ? size.taps : leat_run_pixels(call, size.depth);
+        return (leat_byte_weights){size, size.taps, size.depth * size.taps, .run_taps = run_taps};
     }
 
     leat_product_size size = leat_dense_size(call);
     return ((const leat_dense_params *)call->params)->depth_axis == 0
-               ? (leat_byte_weights){size, size.columns, .column_stride = 1}
-               : (leat_byte_weights){size, 1, .column_stride = size.depth};
+               ? (leat_byte_weights){size, size.columns, 1, .run_taps = 1}
+               : (leat_byte_weights){size, 1, size.depth, .run_taps = 1};
 }
 
 static size_t packed_bytes(const leat_call *call) {
@@ -71,62 +80,25 @@ static bool accepts_packed(const leat_call *call, const void *packed) {
 
 /* ---- Products ---- */
 
-typedef struct product {
-    const leat_call *call;
-    const leat_byte_kernels *kernels;
-    leat_byte_weights weights;
-    leat_window window; /* of a convolution */
-
-    size_t rows, depth, block_rows;
-    size_t copy_stride; /* of rows in scratch; 0 if they are read where they are */
-    bool is_matrix;
-} product;
-
-static bool is_pointwise(const leat_window *window) {
-    bool is_so = true;
-    for (const leat_window_axis *axis = window->axes; axis < window->axes + window->axis_count;
-         axis++)
-        is_so &= axis->kernel == 1 && axis->stride == 1 && axis->input == axis->output;
-    return is_so;
-}
-
-static product product_of(const leat_call *call) {
-    const leat_array *y = call->outputs[0];
-    product p = {call, call->cpu->bytes, weights_of(call),
-                 .rows = leat_array_span(y, 0, y->rank - 1)};
-    if (is_convolution(call->op))
-        p.window = leat_conv_window(call);
-    p.depth = p.weights.size.taps * p.weights.size.depth;
-    p.is_matrix = is_pointwise(&p.window) || p.depth == 0;
-    if (!p.is_matrix || p.depth % LEAT_STEP_BYTES != 0)
-        p.copy_stride = leat_round_up(p.depth, LEAT_STEP_BYTES);
-
-    size_t tile_rows = p.kernels->tile_rows;
-    size_t fitting = call->cpu->l2_bytes / 100 * LEAT_BYTE_ROWS_L2_PERCENT / (p.depth + 1);
-    p.block_rows = leat_min_size(leat_round_up(fitting + 1, tile_rows), LEAT_MOST_BYTE_ROWS);
-    return p;
-}
-
-static leat_tiling tiling_of(const product *p) {
-    return leat_tile_product(p->rows, p->weights.size, p->kernels->tile_rows,
-                             p->kernels->panel_columns);
-}
-
 /* From the element `corner` on; `place` is its column's in the packed vectors. */
 static leat_byte_output output_of(const leat_call *call, const leat_packed_bytes *packed,
                                   size_t corner, size_t place) {
     const leat_epilogue *epilogue = call->params;
     const leat_array *y = call->outputs[0];
-    const float *residual = leat_fused_input(call, LEAT_PRODUCT_RESIDUAL);
+    const leat_array *residual = leat_input(call, LEAT_PRODUCT_RESIDUAL);
+    const void *other = residual ? leat_element_at(residual, corner) : NULL;
+    bool adds_bytes = residual && residual->dtype == LEAT_UINT8;
     return (leat_byte_output){
         .dtype = y->dtype,
         .data = (char *)y->data + corner * leat_dtype_size(y->dtype),
         .stride = (size_t)y->dims[y->rank - 1],
         .scales = packed->scales + place,
         .biases = packed->biases + place,
-        .residual = residual ? residual + corner : NULL,
+        .residual = adds_bytes ? NULL : other,
         .activation = epilogue->activation,
         .terms = epilogue->result_terms,
+        .addend = adds_bytes ? other : NULL,
+        .sum = &epilogue->sum,
     };
 }
 
@@ -137,110 +109,148 @@ static const leat_terms *terms_of(const leat_call *call) {
     return terms->count > 0 ? terms->data : &of_nothing;
 }
 
-static void find_a(const product *p, leat_span rows, size_t group, uint8_t *scratch,
-                   leat_byte_block *block) {
-    const leat_array *x = p->call->inputs[LEAT_PRODUCT_X];
-    size_t channels = p->weights.size.depth, pixel_bytes = p->weights.size.groups * channels;
-    const uint8_t *first = (const uint8_t *)x->data + group * channels;
+typedef struct byte_product {
+    leat_product product; /* first, so that `produce` finds the rest */
+    leat_packed_bytes packed;
+    leat_run_finder finder;
+    leat_byte_copier copier;
+} byte_product;
 
-    block->a_terms_stride =
-        !is_convolution(p->call->op) && p->call->inputs[LEAT_PRODUCT_TERMS]->count > 2;
-    block->a_terms = terms_of(p->call) + rows.begin * block->a_terms_stride;
-    block->a = p->copy_stride ? scratch : first + rows.begin * pixel_bytes;
-    block->a_stride = p->copy_stride ? p->copy_stride : pixel_bytes;
+static void produce(const leat_product *product, leat_gemm_block *block, leat_corner at,
+                    void *scratch) {
+    const leat_packed_bytes *packed = &((const byte_product *)product)->packed;
+    const leat_call *call = product->call;
+    (void)scratch;
 
-    if (!p->is_matrix) {
-        leat_byte_images images = {&p->window, first, channels, pixel_bytes,
-                                   (uint8_t)block->a_terms->zero};
-        leat_unfold_bytes(&images, rows, scratch, p->copy_stride);
-    } else if (p->copy_stride) {
-        for (size_t row = rows.begin; row < rows.end; row++, scratch += p->copy_stride)
-            memcpy(scratch, first + row * pixel_bytes, channels);
+    size_t terms_stride = !is_convolution(call->op) && call->inputs[LEAT_PRODUCT_TERMS]->rank > 1;
+    block->bytes = &(leat_byte_product){
+        .run_bytes = product->size.element_depth,
+        .a_terms = terms_of(call) + at.row * terms_stride,
+        .a_terms_stride = terms_stride,
+        .b_zeros = *packed->has_zeros ? packed->zeros + at.packed_column : NULL,
+        .b_totals = packed->totals + at.packed_column,
+        .output = output_of(call, packed, at.row * block->c_stride + at.column, at.packed_column),
+    };
+    product->size.lowered->multiply(block);
+}
+
+/* Rows are read where they lie if they can be: as a matrix, or else as runs. */
+static void init_product(byte_product *p, const leat_call *call, const leat_byte_weights *weights) {
+    leat_product_size given = weights->size;
+    bool has_window = is_convolution(call->op);
+    p->product = leat_fused_product(call, leat_byte_product_size(call->cpu->bytes, weights));
+    p->product.produce = produce;
+    p->finder = has_window ? leat_run_finder_of(call, given.groups * given.depth, weights->run_taps)
+                           : (leat_run_finder){0};
+
+    if (leat_is_pointwise(&p->finder.window) && given.depth % LEAT_WORD_BYTES == 0)
+        return;
+    if (has_window && !copies_windows(call)) {
+        p->product.find_runs = leat_find_runs;
+        p->product.context = &p->finder;
+    } else {
+        p->copier = (leat_byte_copier){has_window ? &p->finder.window : NULL,
+                                       call->inputs[LEAT_PRODUCT_X]->data, .size = given};
+        p->product.find_runs = leat_copy_rows;
+        p->product.context = &p->copier;
     }
 }
 
-static void multiply_groups(const product *p, leat_span rows, leat_span panels, uint8_t *scratch) {
-    leat_packed_bytes packed = leat_byte_weights_in(p->kernels, &p->weights, p->call->packed);
-    leat_product_size size = p->weights.size;
-    size_t width = p->kernels->panel_columns, per_group = leat_divide_up(size.columns, width);
-
-    for (size_t panel = panels.begin, end; panel < panels.end; panel = end) {
-        size_t group = panel / per_group, column = panel % per_group * width;
-        size_t corner = (rows.begin * size.groups + group) * size.columns + column;
-        end = leat_min_size((group + 1) * per_group, panels.end);
-
-        leat_byte_block block = {
-            .rows = leat_span_length(rows),
-            .columns = leat_min_size((end - panel) * width, size.columns - column),
-            .depth = p->depth,
-            .b = packed.body + panel * packed.panel_bytes,
-            .b_zeros = *packed.has_zeros ? packed.zeros + panel * width : NULL,
-            .b_totals = packed.totals + panel * width,
-            .output = output_of(p->call, &packed, corner, panel * width),
-        };
-        find_a(p, rows, group, scratch, &block);
-        p->kernels->multiply(&block);
-    }
+static size_t product_scratch_bytes(const leat_product *product) {
+    if (product->find_runs == leat_copy_rows)
+        return leat_copier_scratch_bytes(product);
+    return product->find_runs ? leat_run_scratch_bytes(product) : 0;
 }
 
-static void multiply(const product *p, const leat_work *work) {
-    leat_tiling grid = tiling_of(p);
-    leat_span tiles = {work->begin, work->end};
-    for (leat_span rows, panels; leat_take_rectangle(&grid, &tiles, &rows, &panels);) {
-        size_t step = leat_round_up(leat_even_step(leat_span_length(rows), p->block_rows),
-                                    p->kernels->tile_rows);
-        for (size_t row = rows.begin; row < rows.end; row += step)
-            multiply_groups(p, leat_span_from(row, step, rows.end), panels, work->scratch);
-    }
+static void multiply(const leat_call *call, const leat_byte_weights *weights,
+                     const leat_work *work) {
+    byte_product p;
+    init_product(&p, call, weights);
+    p.packed = leat_byte_weights_in(call->cpu->bytes, weights, call->packed);
+    p.product.packed = p.packed.biases;
+
+    uint8_t padding = (uint8_t)terms_of(call)->zero;
+    if (p.product.find_runs == leat_copy_rows)
+        leat_copier_start(&p.copier, &p.product, padding, work->scratch);
+    else if (p.product.find_runs)
+        leat_run_finder_start(&p.finder, &p.product, padding, work->scratch);
+    leat_product_run(&p.product, (leat_span){work->begin, work->end}, NULL);
 }
 
 /* ---- Depthwise convolutions ---- */
+
+static bool slides(const leat_call *call) {
+    const leat_conv_params *params = call->params;
+    leat_activation_kind kind = params->epilogue.activation.kind;
+    return leat_conv_slides(params, leat_conv_kernel(call), call->outputs[0]->rank - 2) &&
+           params->epilogue.result == LEAT_UINT8 && !leat_input(call, LEAT_PRODUCT_RESIDUAL) &&
+           (kind == LEAT_IDENTITY || kind == LEAT_CLAMP);
+}
+
+static void slide(const leat_call *call, const leat_packed_bytes *packed, const leat_work *work) {
+    const leat_epilogue *epilogue = call->params;
+    const leat_sliding_terms terms = {*terms_of(call), epilogue->result_terms, packed->scales};
+    for (size_t tile = work->begin; tile < work->end; tile++) {
+        leat_sliding_rows rows = leat_sliding_tile(call, tile);
+        rows.weights = packed->body;
+        rows.bias = packed->biases;
+        call->cpu->bytes->slide(&rows, &terms);
+    }
+}
 
 static leat_walk walk_of(const leat_call *call) {
     const leat_conv_params *params = call->params;
     return leat_walk_of(call, &params->window, leat_conv_kernel(call));
 }
 
-static void filter_channels(const product *p, const leat_work *work) {
-    leat_packed_bytes packed = leat_byte_weights_in(p->kernels, &p->weights, p->call->packed);
-    leat_walk walk = walk_of(p->call);
+static void walk_windows(const leat_call *call, const leat_packed_bytes *packed,
+                         const leat_work *work) {
+    leat_walk walk = walk_of(call);
     leat_walk_start(&walk, work);
-    leat_byte_filter filter = {(const int32_t *)packed.body, walk.weight_offsets,
-                               *terms_of(p->call)};
+    leat_byte_filter filter = {(const int32_t *)packed->body, walk.weight_offsets, *terms_of(call)};
 
     while (leat_walk_next(&walk)) {
-        leat_byte_windows windows = leat_walk_bytes(&walk, p->call);
-        leat_byte_output output = output_of(p->call, &packed, walk.output, 0);
-        p->kernels->depthwise(&windows, &filter, &output);
+        leat_byte_windows windows = leat_walk_bytes(&walk, call);
+        leat_byte_output output = output_of(call, packed, walk.output, 0);
+        call->cpu->bytes->depthwise(&windows, &filter, &output);
     }
 }
 
 /* ---- The steps ---- */
 
 static void choose(const leat_call *call, leat_choice *choice) {
-    product p = product_of(call);
-    if (p.weights.is_depthwise) {
+    leat_byte_weights weights = weights_of(call);
+    if (weights.is_depthwise) {
         leat_walk walk = walk_of(call);
         choice->scratch_bytes = leat_walk_scratch_bytes(&walk);
     } else {
-        choice->scratch_bytes = leat_saturating_mul(p.block_rows, p.copy_stride);
+        byte_product p;
+        init_product(&p, call, &weights);
+        choice->scratch_bytes = product_scratch_bytes(&p.product);
     }
 }
 
 static size_t tiles(const leat_call *call, int phase) {
-    product p = product_of(call);
+    leat_byte_weights weights = weights_of(call);
     (void)phase;
-    if (p.weights.is_depthwise) {
+    if (weights.is_depthwise) {
         leat_walk walk = walk_of(call);
-        return leat_walk_tiles(&walk);
+        return slides(call) ? leat_sliding_tiles(call) : leat_walk_tiles(&walk);
     }
-    leat_tiling grid = tiling_of(&p);
-    return grid.bands * grid.panels;
+
+    byte_product p;
+    init_product(&p, call, &weights);
+    return leat_product_tiles(&p.product);
 }
 
 static leat_status run(const leat_call *call, const leat_work *work) {
-    product p = product_of(call);
-    (p.weights.is_depthwise ? filter_channels : multiply)(&p, work);
+    leat_byte_weights weights = weights_of(call);
+    if (weights.is_depthwise) {
+        leat_packed_bytes packed = leat_byte_weights_in(call->cpu->bytes, &weights, call->packed);
+        (slides(call) ? slide : walk_windows)(call, &packed, work);
+    } else {
+        multiply(call, &weights, work);
+    }
     return LEAT_OK;
 }
 

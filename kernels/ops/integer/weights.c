@@ -11,22 +11,37 @@ enum {
     VECTOR_COUNT = 4
 };
 
-static size_t step_count(leat_product_size size) {
-    return leat_divide_up(size.taps * size.depth, LEAT_STEP_BYTES);
+leat_product_size leat_byte_product_size(const leat_byte_kernels *kernels,
+                                         const leat_byte_weights *weights) {
+    leat_product_size size = weights->size;
+    size.taps /= weights->run_taps;
+    size.depth *= weights->run_taps;
+    return leat_lowered_size(size, &kernels->product);
+}
+
+/* A step is a word of the depth. */
+static size_t step_count(const leat_byte_kernels *kernels, const leat_byte_weights *weights) {
+    leat_product_size size = leat_byte_product_size(kernels, weights);
+    return size.taps * size.depth;
+}
+
+static size_t panel_bytes(const leat_byte_kernels *kernels, const leat_byte_weights *weights) {
+    return leat_saturating_mul(leat_panel_words(&kernels->product, step_count(kernels, weights)),
+                               LEAT_WORD_BYTES);
 }
 
 static size_t panel_count(const leat_byte_kernels *kernels, leat_product_size size) {
-    return size.groups * leat_divide_up(size.columns, kernels->panel_columns);
+    return size.groups * leat_divide_up(size.columns, kernels->product.panel_columns);
 }
 
 static size_t vector_bytes(const leat_byte_kernels *kernels, leat_product_size size) {
-    return leat_round_up(
-        leat_saturating_mul(panel_count(kernels, size), kernels->panel_columns * sizeof(int32_t)),
-        LEAT_CACHE_LINE);
+    return leat_saturating_mul(panel_count(kernels, size),
+                               kernels->product.panel_columns * sizeof(int32_t));
 }
 
-static size_t plain_bytes(const leat_byte_kernels *kernels, leat_product_size size) {
-    return leat_saturating_mul(step_count(size), kernels->panel_columns * LEAT_STEP_BYTES);
+static size_t plain_bytes(const leat_byte_kernels *kernels, const leat_byte_weights *weights) {
+    return leat_saturating_mul(step_count(kernels, weights),
+                               kernels->product.panel_columns * LEAT_WORD_BYTES);
 }
 
 size_t leat_byte_weights_size(const leat_byte_kernels *kernels, const leat_byte_weights *weights) {
@@ -36,9 +51,8 @@ size_t leat_byte_weights_size(const leat_byte_kernels *kernels, const leat_byte_
     if (weights->is_depthwise)
         return leat_saturating_add(head, size.taps * size.columns * sizeof(int32_t));
 
-    size_t panels =
-        leat_saturating_mul(panel_count(kernels, size), kernels->panel_bytes(step_count(size)));
-    return leat_saturating_add(leat_saturating_add(head, panels), plain_bytes(kernels, size));
+    size_t panels = leat_saturating_mul(panel_count(kernels, size), panel_bytes(kernels, weights));
+    return leat_saturating_add(leat_saturating_add(head, panels), plain_bytes(kernels, weights));
 }
 
 leat_packed_bytes leat_byte_weights_in(const leat_byte_kernels *kernels,
@@ -52,7 +66,7 @@ leat_packed_bytes leat_byte_weights_in(const leat_byte_kernels *kernels,
         .scales = (float *)(vectors + 2 * each),
         .biases = (float *)(vectors + 3 * each),
         .body = vectors + VECTOR_COUNT * each,
-        .panel_bytes = kernels->panel_bytes(step_count(weights->size)),
+        .panel_bytes = panel_bytes(kernels, weights),
     };
 }
 
@@ -86,14 +100,14 @@ static void pack_vectors(const leat_call *call, columns some, const leat_packed_
 static void read_bytes(const leat_array *given, size_t first, size_t stride, size_t count,
                        int8_t *step) {
     for (size_t c = 0; c < count; c++)
-        step[c * LEAT_STEP_BYTES] = signed_at(given, first + c * stride);
+        step[c * LEAT_WORD_BYTES] = signed_at(given, first + c * stride);
 }
 
 static void read_floats(const float *first, size_t stride, size_t count, const float *factors,
                         int8_t *step) {
     for (size_t c = 0; c < count; c++) {
         float scaled = first[c * stride] * factors[c];
-        step[c * LEAT_STEP_BYTES] = (int8_t)(isfinite(scaled) ? lrintf(scaled) : 0);
+        step[c * LEAT_WORD_BYTES] = (int8_t)(isfinite(scaled) ? lrintf(scaled) : 0);
     }
 }
 
@@ -121,14 +135,15 @@ static void find_factors(const leat_call *call, const leat_byte_weights *weights
 static void fill_plain(const leat_call *call, const leat_byte_weights *weights, columns some,
                        const leat_packed_bytes *to, int8_t *plain) {
     const leat_array *given = call->inputs[LEAT_PRODUCT_WEIGHTS];
-    const size_t step_bytes = call->cpu->bytes->panel_columns * LEAT_STEP_BYTES;
+    const size_t step_bytes = call->cpu->bytes->product.panel_columns * LEAT_WORD_BYTES;
     float factors[LEAT_WIDEST_PANEL];
     if (given->dtype == LEAT_FLOAT32)
         find_factors(call, weights, some, to->scales + some.place, factors);
 
     for (size_t tap = 0, k = 0; tap < weights->size.taps; tap++) {
+        k = tap % weights->run_taps == 0 ? leat_round_up(k, LEAT_WORD_BYTES) : k;
         for (size_t d = 0; d < weights->size.depth; d++, k++) {
-            int8_t *step = plain + k / LEAT_STEP_BYTES * step_bytes + k % LEAT_STEP_BYTES;
+            int8_t *step = plain + k / LEAT_WORD_BYTES * step_bytes + k % LEAT_WORD_BYTES;
             size_t first = tap + d * weights->depth_stride + some.first * weights->column_stride;
             if (given->dtype == LEAT_FLOAT32)
                 read_floats((const float *)given->data + first, weights->column_stride, some.count,
@@ -139,20 +154,20 @@ static void fill_plain(const leat_call *call, const leat_byte_weights *weights, 
     }
 }
 
-void leat_total_bytes(const leat_byte_kernels *kernels, const int8_t *plain, size_t depth,
-                      const int32_t *zeros, int32_t *totals) {
-    const size_t step_bytes = kernels->panel_columns * LEAT_STEP_BYTES;
-    uint32_t sums[LEAT_WIDEST_PANEL * LEAT_STEP_BYTES] = {0};
-    for (size_t k = 0; k < depth; k += LEAT_STEP_BYTES, plain += step_bytes) {
+void leat_total_bytes(const leat_byte_kernels *kernels, const int8_t *plain, size_t steps,
+                      size_t depth, const int32_t *zeros, int32_t *totals) {
+    const size_t step_bytes = kernels->product.panel_columns * LEAT_WORD_BYTES;
+    uint32_t sums[LEAT_WIDEST_PANEL * LEAT_WORD_BYTES] = {0};
+    for (size_t step = 0; step < steps; step++, plain += step_bytes) {
 #pragma omp simd
         for (size_t i = 0; i < step_bytes; i++)
             sums[i] += (uint32_t)plain[i];
     }
 
-    for (size_t c = 0; c < kernels->panel_columns; c++) {
+    for (size_t c = 0; c < kernels->product.panel_columns; c++) {
         uint32_t total = -(uint32_t)zeros[c] * (uint32_t)depth;
-        for (size_t i = 0; i < LEAT_STEP_BYTES; i++)
-            total += sums[c * LEAT_STEP_BYTES + i];
+        for (size_t i = 0; i < LEAT_WORD_BYTES; i++)
+            total += sums[c * LEAT_WORD_BYTES + i];
         totals[c] = (int32_t)total;
     }
 }
@@ -161,7 +176,8 @@ static void pack_panels(const leat_call *call, const leat_byte_weights *weights,
                         const leat_packed_bytes *to) {
     const leat_byte_kernels *kernels = call->cpu->bytes;
     leat_product_size size = weights->size;
-    size_t width = kernels->panel_columns, panels = panel_count(kernels, size);
+    size_t width = kernels->product.panel_columns, panels = panel_count(kernels, size);
+    size_t steps = step_count(kernels, weights);
     int8_t *plain = (int8_t *)to->body + panels * to->panel_bytes;
 
     for (size_t panel = 0, per_group = panels / size.groups; panel < panels; panel++) {
@@ -170,11 +186,12 @@ static void pack_panels(const leat_call *call, const leat_byte_weights *weights,
                         leat_min_size(width, size.columns - column), panel * width};
         pack_vectors(call, some, to);
 
-        memset(plain, 0, plain_bytes(kernels, size));
+        memset(plain, 0, plain_bytes(kernels, weights));
         fill_plain(call, weights, some, to, plain);
-        leat_total_bytes(kernels, plain, size.taps * size.depth, to->zeros + some.place,
+        leat_total_bytes(kernels, plain, steps, size.taps * size.depth, to->zeros + some.place,
                          to->totals + some.place);
-        kernels->pack(plain, step_count(size), to->body + panel * to->panel_bytes);
+        kernels->product.pack((const float *)plain, width, width, steps * LEAT_WORD_BYTES,
+                              (float *)(to->body + panel * to->panel_bytes));
     }
 }
 
@@ -200,9 +217,11 @@ void leat_byte_weights_pack(const leat_call *call, const leat_byte_weights *weig
 bool leat_byte_weights_are_sound(const leat_byte_kernels *kernels, const leat_byte_weights *weights,
                                  const void *packed) {
     leat_packed_bytes in = leat_byte_weights_in(kernels, weights, packed);
-    size_t panels = weights->is_depthwise ? 0 : panel_count(kernels, weights->size);
+    bool has_offsets = kernels->product.is_sound && !weights->is_depthwise;
+    size_t panels = has_offsets ? panel_count(kernels, weights->size) : 0;
     for (size_t panel = 0; panel < panels; panel++)
-        if (!kernels->is_sound(in.body + panel * in.panel_bytes, step_count(weights->size)))
+        if (!kernels->product.is_sound(in.body + panel * in.panel_bytes,
+                                       step_count(kernels, weights)))
             return false;
     return *(const uint8_t *)in.has_zeros <= 1;
 }

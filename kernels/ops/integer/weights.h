@@ -9,12 +9,16 @@ typedef struct leat_byte_weights {
     leat_product_size size;
     size_t depth_stride, column_stride; /* before packing; the next tap's is one element further */
 
+    /* The taps that make one run of the product, which is filled up to whole words. */
+    size_t run_taps;
+
     /* Each channel has a filter of its own: they count as the columns of one group, and are packed
      * as int32s, tap by tap. Others are packed as panels. */
     bool is_depthwise;
 } leat_byte_weights;
 
-/* The vectors have an element for each column of each panel. */
+/* The vectors have an element for each column of each panel. From the biases on, it is what a
+ * leat_product calls packed. */
 typedef struct leat_packed_bytes {
     bool *has_zeros;
     int32_t *zeros, *totals;
@@ -22,6 +26,10 @@ typedef struct leat_packed_bytes {
     char *body;
     size_t panel_bytes;
 } leat_packed_bytes;
+
+/* As it is multiplied: its taps are the runs. */
+leat_product_size leat_byte_product_size(const leat_byte_kernels *kernels,
+                                         const leat_byte_weights *weights);
 
 size_t leat_byte_weights_size(const leat_byte_kernels *kernels, const leat_byte_weights *weights);
 void leat_byte_weights_pack(const leat_call *call, const leat_byte_weights *weights, void *packed);
@@ -32,8 +40,9 @@ bool leat_byte_weights_are_sound(const leat_byte_kernels *kernels, const leat_by
 leat_packed_bytes leat_byte_weights_in(const leat_byte_kernels *kernels,
                                        const leat_byte_weights *weights, const void *packed);
 
-/* The `b_totals` of one panel, from its plain form. */
-void leat_total_bytes(const leat_byte_kernels *kernels, const int8_t *plain, size_t depth,
-                      const int32_t *zeros, int32_t *totals);
+/* The `b_totals` of one panel, from its plain form of so many steps, which has `depth` weights in
+ * each column. */
+void leat_total_bytes(const leat_byte_kernels *kernels, const int8_t *plain, size_t steps,
+                      size_t depth, const int32_t *zeros, int32_t *totals);
 
 #endif

@@ -13,8 +13,16 @@ leat_byte_windows leat_walk_bytes(const leat_walk *walk, const leat_call *call) 
     };
 }
 
+/* One group's channels of some images. */
+typedef struct byte_images {
+    const leat_window *window;
+    const uint8_t *first_channel;
+    size_t channels, pixel_bytes;
+    uint8_t padding;
+} byte_images;
+
 /* One line of one window. `line` is NULL if it lies in the padding. */
-static void unfold_line(const leat_byte_images *images, const leat_window_axis *width,
+static void unfold_line(const byte_images *images, const leat_window_axis *width,
                         const uint8_t *line, int64_t at, uint8_t *to) {
     size_t channels = images->channels;
     if (line && channels == images->pixel_bytes && width->dilation == 1 && at >= 0 &&
@@ -31,8 +39,7 @@ static void unfold_line(const leat_byte_images *images, const leat_window_axis *
     }
 }
 
-void leat_unfold_bytes(const leat_byte_images *images, leat_span pixels, uint8_t *rows,
-                       size_t row_stride) {
+static void unfold(const byte_images *images, leat_span pixels, uint8_t *rows, size_t row_stride) {
     const leat_window *window = images->window;
     const leat_window_axis *width = &window->axes[window->axis_count - 1];
     size_t window_lines = 1, line_pixels = (size_t)width->output;
@@ -57,4 +64,43 @@ void leat_unfold_bytes(const leat_byte_images *images, leat_span pixels, uint8_t
         }
         rows += count * row_stride;
     }
+}
+
+static size_t run_bytes(const leat_byte_copier *copier) {
+    return leat_round_up(copier->size.taps * copier->size.depth, LEAT_WORD_BYTES);
+}
+
+static size_t row_bytes(const leat_byte_copier *copier) {
+    return leat_saturating_mul(copier->size.groups, run_bytes(copier));
+}
+
+size_t leat_copier_scratch_bytes(const leat_product *product) {
+    return leat_saturating_mul(leat_product_block_rows(product->size.lowered),
+                               leat_saturating_add(sizeof(void *), row_bytes(product->context)));
+}
+
+void leat_copier_start(leat_byte_copier *copier, const leat_product *product, uint8_t padding,
+                       void *scratch) {
+    size_t most_rows = leat_product_block_rows(product->size.lowered);
+    copier->padding = padding;
+    copier->runs = scratch;
+    copier->rows = (uint8_t *)(copier->runs + most_rows);
+    for (size_t row = 0; row < most_rows; row++)
+        copier->runs[row] = copier->rows + row * row_bytes(copier);
+}
+
+const void *const *leat_copy_rows(const void *context, leat_span rows, leat_span taps) {
+    const leat_byte_copier *copier = context;
+    const size_t channels = copier->size.depth, groups = copier->size.groups;
+    (void)taps;
+
+    for (size_t group = 0; copier->window && group < groups; group++) {
+        byte_images images = {copier->window, copier->x + group * channels, channels,
+                              groups * channels, copier->padding};
+        unfold(&images, rows, copier->rows + group * run_bytes(copier), row_bytes(copier));
+    }
+    for (size_t row = rows.begin; !copier->window && row < rows.end; row++)
+        memcpy(copier->rows + (row - rows.begin) * row_bytes(copier), copier->x + row * channels,
+               channels);
+    return copier->runs;
 }

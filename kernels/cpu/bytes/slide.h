@@ -1,0 +1,52 @@
+/* slider.h, from bytes to bytes. A window's sum is below 2^24, so floats hold it exactly. */
+#ifndef LEAT_KERNELS_CPU_BYTES_SLIDE_H
+#define LEAT_KERNELS_CPU_BYTES_SLIDE_H
+
+#include "kernels/cpu/activation.h"
+#include "kernels/cpu/bytes/convert.h"
+
+typedef uint8_t element;
+
+typedef struct slide_ends {
+    const uint8_t *padding;
+    leat_sliding_terms terms;
+    float inverse; /* of the result's scale */
+    rounding how;
+    vec scales, biases; /* in units of the result's scale */
+} slide_ends;
+
+INLINE vec aim_ends(slide_ends *ends, const leat_sliding_rows *rows, size_t channel, size_t lanes) {
+    const leat_sliding_terms *terms = &ends->terms;
+    ends->scales = vec_load(terms->scales + channel, lanes) * terms->input.scale * ends->inverse;
+    ends->biases = vec_load(rows->bias + channel, lanes) * ends->inverse;
+    return vec_splat(0);
+}
+
+INLINE vec load_weights(const leat_sliding_rows *rows, size_t index, size_t lanes) {
+    return to_floats(load_words((const int32_t *)rows->weights + index, lanes));
+}
+
+INLINE vec load_pixel(const slide_ends *ends, const uint8_t *x, size_t lanes) {
+    return to_floats(load_bytes(x, lanes)) - ends->terms.input.zero;
+}
+
+INLINE void store_pixel(const slide_ends *ends, uint8_t *y, vec sums, size_t lanes) {
+    store_bytes(y, rounded(ends->how, vec_fma(sums, ends->scales, ends->biases)), lanes);
+}
+
+INLINE void finish_row(const leat_sliding_rows *rows, const uint8_t *y) {
+    (void)rows, (void)y;
+}
+
+#include "kernels/cpu/slider.h"
+
+static void slide(const leat_sliding_rows *rows, const leat_sliding_terms *terms) {
+    uint8_t padding[LANES];
+    memset(padding, (uint8_t)terms->input.zero, sizeof padding);
+
+    leat_activation clamp = clamp_of(rows->activation);
+    slide_window(rows, &(slide_ends){padding, *terms, 1 / terms->output.scale,
+                                     .how = rounding_of(terms->output, clamp.alpha, clamp.beta)});
+}
+
+#endif

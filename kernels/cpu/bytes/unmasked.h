@@ -1,0 +1,29 @@
+/* lanes.h for a set that moves only whole vectors of bytes, with its `widen_bytes(x)` and
+ * `narrow_words(y, value)`. */
+#ifndef LEAT_KERNELS_CPU_BYTES_UNMASKED_H
+#define LEAT_KERNELS_CPU_BYTES_UNMASKED_H
+
+#include "kernels/cpu/bytes/lanes.h"
+
+INLINE words load_bytes(const uint8_t *x, size_t count) {
+    if (count == LANES)
+        return widen_bytes(x);
+    uint8_t whole[LANES] = {0};
+    memcpy(whole, x, count);
+    return widen_bytes(whole);
+}
+
+INLINE void store_bytes(uint8_t *y, words value, size_t count) {
+    uint8_t whole[LANES];
+    narrow_words(count == LANES ? y : whole, value);
+    if (count < LANES)
+        memcpy(y, whole, count);
+}
+
+INLINE void store_byte_row(uint8_t *y, const words *values, size_t vectors, size_t count) {
+    UNROLLED
+    for (size_t v = 0; v < vectors; v++)
+        store_bytes(y + v * LANES, values[v], v + 1 < vectors ? LANES : count - v * LANES);
+}
+
+#endif

@@ -1,0 +1,62 @@
+/* The inner loop of a product. What comes next is fetched a line at a time between the
+ * multiply-adds: a burst would fill the core's few miss buffers, and stall the loads of B.
+ *
+ * `vec_dot(a, b, sums)`, which adds the products of each lane's words to its sum, is defined before
+ * this is included. */
+#ifndef LEAT_KERNELS_CPU_GEMM_STEPS_H
+#define LEAT_KERNELS_CPU_GEMM_STEPS_H
+
+#include "kernels/cpu/gemm/tile.h"
+
+enum {
+    TILE_HEIGHT = TILE_ROWS
+};
+
+/* `b` is the panel's row for the first word of the runs `a`. */
+INLINE void add_step(tile *t, tile_shape shape, const char *const *a, const float *b, size_t k) {
+    vec weights[TILE_VECTORS];
+    UNROLLED
+    for (size_t v = 0; v < shape.vectors; v++)
+        weights[v] = vec_load(b + k * TILE_COLUMNS + v * LANES, LANES);
+
+    UNROLLED
+    for (size_t r = 0; r < shape.rows; r++) {
+        vec word = splat_word(a[r], k);
+        UNROLLED
+        for (size_t v = 0; v < shape.vectors; v++)
+            t->sums[r][v] = vec_dot(word, weights[v], t->sums[r][v]);
+    }
+}
+
+INLINE void add_steps(tile *t, tile_shape shape, panel *p, const char *const *a, const float *b,
+                      size_t begin, size_t end) {
+    uintptr_t next_b = p->next_b;
+    UNROLLED_TWICE
+    for (size_t k = begin; k < end; k++) {
+        add_step(t, shape, a, b, k);
+        prefetch_to_l2(next_b);
+        next_b += p->next_b_step;
+    }
+    p->next_b = next_b;
+}
+
+/* Each sum starts from a volatile and ends in it, so that the compiler can drop none of them. */
+INLINE double peak_of(size_t rounds, size_t word_elements) {
+    const tile_shape shape = {TILE_ROWS, TILE_VECTORS, LANES};
+    volatile float opaque = 1e-15F;
+    const vec tiny = vec_splat(opaque);
+
+    tile t;
+    FOR_EACH_SUM (r, v, shape)
+        t.sums[r][v] = vec_splat(opaque);
+    for (size_t round = 0; round < rounds; round++) {
+        FOR_EACH_SUM (r, v, shape)
+            t.sums[r][v] = vec_dot(t.sums[r][v], tiny, t.sums[r][v]);
+    }
+    FOR_EACH_SUM (r, v, shape)
+        opaque = vec_sum_of_lanes(t.sums[r][v]);
+
+    return 2.0 * TILE_ROWS * TILE_COLUMNS * (double)(word_elements * rounds);
+}
+
+#endif

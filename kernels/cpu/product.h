@@ -1,0 +1,116 @@
+/* One descriptor is all there is to a matrix product at one precision on one instruction set.
+ * Products, convolutions and attention are written against it, and know no precision.
+ *
+ * Operands are made of 32-bit *words*. A word holds as many elements of the depth as go through a
+ * multiplier together, the earliest in its low bits. */
+#ifndef LEAT_KERNELS_CPU_PRODUCT_H
+#define LEAT_KERNELS_CPU_PRODUCT_H
+
+#include "base/sizes.h"
+#include "kernels/cpu/cpu.h"
+
+enum {
+    LEAT_WORD_BYTES = 4,
+    LEAT_WIDEST_PANEL = 64, /* in columns, on any instruction set */
+    LEAT_HIGHEST_TILE = 6,  /* in rows */
+
+    /* A depth is packed or prepared in *stretches* of so many elements, each without regard to the
+     * others. In int16 a stretch has a scale of its own; a longer one would have a larger error. */
+    LEAT_STRETCH_DEPTH = 256
+};
+
+/* One block of C = activation(bias + A B + residual), summed from the bias along the depth.
+ *
+ * A row of A is `taps` runs of `depth` words. For a matrix there is one run, `row * a_stride` words
+ * after `a`. For a convolution each is `a_offset` words after a_runs[row * a_stride + tap], so
+ * nothing is copied.
+ *
+ * B is packed in panels. A deep product is cut into blocks between stretches, each of which resumes
+ * from the sums in C; that gives the same bytes as one block. */
+typedef struct leat_gemm_block {
+    size_t rows, columns, taps, depth;
+
+    const void *a;
+    const void *const *a_runs; /* or NULL */
+    size_t a_stride, a_offset;
+
+    const float *b;
+    size_t panel_stride; /* words from one panel to the next */
+    const float *next_b; /* the panel that the caller needs next, to fetch meanwhile; or NULL */
+
+    float *c;
+    size_t c_stride;
+
+    bool resume;           /* start from C, not from the bias */
+    const float *bias;     /* per column, padded to whole panels; NULL for zeros */
+    const float *residual; /* laid out like C, but apart from it; or NULL */
+    leat_activation activation;
+
+    const struct leat_byte_product *bytes; /* for bytes, in the place of C and all after it */
+} leat_gemm_block;
+
+/* Rows of floats, and the rows of words that they become. */
+typedef struct leat_plain_rows {
+    size_t count, depth;
+    const float *x;
+    size_t x_stride;
+    float *y;
+    size_t y_stride;
+} leat_plain_rows;
+
+struct leat_product_kernels {
+    const char *name; /* of the precision and the instruction set */
+
+    size_t tile_rows, panel_columns; /* the register tile */
+    size_t word_elements;
+    bool has_scales;    /* a word with its scale follows each stretch, in A and in B */
+    bool needs_one_run; /* a convolution must copy its windows */
+
+    /* A product that is shallower, or has fewer columns, is no faster than in float32. */
+    size_t least_depth, least_columns;
+
+    /* A panel has a row of `panel_columns` words for each word of the depth, unless it has
+     * `panel_words`. Such a one may hold offsets, which `is_sound` checks if it came from a file.
+     */
+    size_t (*panel_words)(size_t depth_words);
+    bool (*is_sound)(const void *panel, size_t depth_words);
+
+    /* Makes a panel of `count` columns, and zeros after them, from `depth` rows of floats. Bytes
+     * come as rows of words already, a whole panel wide. */
+    void (*pack)(const float *x, size_t x_stride, size_t count, size_t depth, float *panel);
+
+    /* Makes rows of A. Float32 needs none, and bytes come with terms from leat_byte_kernels. */
+    void (*prepare)(const leat_plain_rows *rows);
+
+    void (*multiply)(const leat_gemm_block *block);
+
+    /* Optional: what a thread does before a series of calls of `multiply`, and after it. */
+    void (*enter)(void);
+    void (*leave)(void);
+
+    /* Multiply-adds on registers alone, to measure the peak; returns the operations done. */
+    double (*peak)(size_t rounds);
+};
+
+/* The words that hold a depth of so many elements. */
+static inline size_t leat_depth_words(const leat_product_kernels *kernels, size_t depth) {
+    size_t scales = kernels->has_scales ? leat_divide_up(depth, LEAT_STRETCH_DEPTH) : 0;
+    return leat_divide_up(depth, kernels->word_elements) + scales;
+}
+
+static inline size_t leat_panel_words(const leat_product_kernels *kernels, size_t depth_words) {
+    return kernels->panel_words ? kernels->panel_words(depth_words)
+                                : leat_saturating_mul(depth_words, kernels->panel_columns);
+}
+
+static inline void leat_enter_products(const leat_product_kernels *kernels) {
+    if (kernels->enter)
+        kernels->enter();
+}
+
+static inline void leat_leave_products(const leat_product_kernels *kernels) {
+    if (kernels->leave)
+        kernels->leave();
+}
+
+#endif

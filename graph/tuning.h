@@ -33,6 +33,11 @@ enum {
      * fused; higher, and a graph of many norms loads more slowly. */
     LEAT_NARROW_SEARCH_NODES = 32,
 
+    /* A selection moves up if it keeps at most one row in so many. Lower, and its copies cost more
+     * than it saves; higher computes rows for nothing. A free size is taken to be the second. */
+    LEAT_LEAST_ROWS_PER_SELECTED = 2,
+    LEAT_TYPICAL_FREE_SIZE = 128,
+
     /* Sets of input shapes, and memory plans, that a program remembers. Lower, and varied lengths
      * are bound again and again; higher costs memory and a longer search. */
     LEAT_CACHED_BINDINGS = 64,

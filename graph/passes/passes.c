@@ -37,6 +37,7 @@ enum {
     INT8,
     HALVES,
     NARROW,
+    ROWS,
     PASS_COUNT
 };
 
@@ -73,6 +74,7 @@ static const struct {
     [INT8] = {NULL, leat_use_int8},
     [HALVES] = {NULL, leat_use_halves},
     [NARROW] = {NULL, leat_fuse_narrow},
+    [ROWS] = {"rows", leat_drop_rows},
 };
 
 #define ONLY(pass) ((leat_passes)1 << (pass))
@@ -100,6 +102,7 @@ static const leat_passes fusing[] = {
     ONLY(LAYOUT),
     TIDY | ONLY(REPEATS),
     ONLY(EPILOGUE) | ONLY(BYTES),
+    ONLY(ROWS),
     ONLY(INT8),
     ONLY(JOIN) | ONLY(EXPANSION) | ONLY(WINOGRAD) | ONLY(CHAIN),
     ONLY(HALVES),

@@ -59,6 +59,7 @@ leat_rule leat_fuse_expansion; /* moves a pointwise convolution into the depthwi
 leat_rule leat_choose_winograd;
 leat_rule leat_fuse_chain; /* runs element-wise nodes in one pass */
 leat_rule leat_fuse_bytes; /* has nodes give bytes, where their floats would only be quantised */
+leat_rule leat_drop_rows;  /* has the nodes before a Gather or a Slice compute only what it keeps */
 leat_rule leat_use_int8;
 leat_rule leat_use_halves; /* int16 or bfloat16 */
 leat_rule leat_fuse_narrow;

@@ -49,9 +49,7 @@ static bool works_row_by_row(const leat_query *query, int axis) {
     const leat_node *node = query->node;
     if (leat_node_is(node, "Concat"))
         return leat_query_records(query, 0, axis) == axis;
-
-    /* A string that is no number is an error, in a row that is left out too. */
-    if (!(node->op->facts & LEAT_OP_ROW_WISE) || node->inputs[0]->type.dtype == LEAT_STRING)
+    if (!(node->op->facts & LEAT_OP_ROW_WISE))
         return false;
     if (node->op->facts & LEAT_OP_ELEMENT_WISE)
         return true;
@@ -91,22 +89,24 @@ static int through(const leat_query *query, const leat_selection *selection, siz
 
 /* ---- All inputs ---- */
 
-/* An index is checked only where there are elements to copy. */
-static bool has_elements(const leat_value *value) {
-    return leat_type_is_known(&value->type) && !leat_dim_is(leat_type_count(&value->type), 0);
+/* Errors must stay errors. An index is checked only where there are elements to copy, and a Cast
+ * may refuse a string in any row. */
+static bool keeps_errors(const leat_type *type) {
+    return leat_type_is_known(type) && !leat_dim_is(leat_type_count(type), 0) &&
+           type->dtype != LEAT_STRING;
 }
 
 bool leat_trace_rows(const leat_query *query, const leat_selection *selection, int axis,
                      int *axes) {
     const leat_node *node = query->node;
     if ((node->op->facts & (LEAT_OP_PURE | LEAT_OP_FOREIGN)) != LEAT_OP_PURE ||
-        node->place != LEAT_HOST || !has_elements(node->outputs[0]))
+        node->place != LEAT_HOST || !keeps_errors(&node->outputs[0]->type))
         return false;
 
     bool has_rows = false;
     for (size_t i = 0; i < node->input_count; i++) {
         axes[i] = node->inputs[i] ? through(query, selection, i, axis) : LEAT_ALL_ROWS_SHARE;
-        if (axes[i] == LEAT_MIXES || (node->inputs[i] && !has_elements(node->inputs[i])))
+        if (axes[i] == LEAT_MIXES || (node->inputs[i] && !keeps_errors(&node->inputs[i]->type)))
             return false;
         has_rows |= axes[i] != LEAT_ALL_ROWS_SHARE;
     }

@@ -69,6 +69,14 @@ def test_minilm(minilm, minilm_case, workers):
     assert relative_error(leat.load(minilm, threads=workers).run(inputs), expected) <= TOLERANCE
 
 
+@pytest.mark.parametrize("mask", [None, "attention_mask"])
+def test_minilm_gives_the_same_first_token_when_it_computes_no_other(minilm, mask):
+    inputs = padded_tokens(4)
+    (tokens,) = leat.load(minilm).run(inputs, mask=mask).values()
+    (first,) = leat.load(minilm, pooling="first").run(inputs, mask=mask).values()
+    assert first.tobytes() == tokens[:, 0].tobytes()
+
+
 @pytest.mark.parametrize("workers", WORKER_COUNTS)
 def test_minilm_through_the_command(minilm, minilm_case, workers, command, tmp_path):
     inputs, expected = minilm_case

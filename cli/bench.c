@@ -69,12 +69,16 @@ static leat_status print_operators(const leat_profile *profile, size_t run_count
     return LEAT_OK;
 }
 
+static void print_workers(const benchmark *bench) {
+    printf("workers  %zu\n", leat_pool_worker_count(leat_model_pool(bench->model)));
+}
+
 static void print_speed(const benchmark *bench, const timing *timed) {
     size_t record_count = count_records(bench);
     double mean_seconds = timed->seconds / (double)timed->run_count;
 
     print_setting(bench);
-    printf("workers  %zu\n", leat_pool_worker_count(leat_model_pool(bench->model)));
+    print_workers(bench);
     printf("runs     %zu of %zu record%s; mean %.3f ms, best %.3f ms\n", timed->run_count,
            record_count, plural(record_count), mean_seconds * MS_PER_SECOND,
            timed->best_seconds * MS_PER_SECOND);
@@ -100,7 +104,30 @@ static leat_status measure(const cli_request *request, const benchmark *bench, l
     }
     leat_profile_destroy(profile);
     if (status == LEAT_OK && leat_model_precision(bench->model) != LEAT_PRECISION_F32)
-        status = compare_with_float32(request, bench, error);
+        status = compare_precisions(request, bench, error);
+    return status;
+}
+
+static leat_status measure_precisions(const cli_request *request, const benchmark *bench,
+                                      leat_error *error) {
+    leat_status status = warm_up(bench, error);
+    if (status != LEAT_OK)
+        return status;
+
+    print_setting(bench);
+    print_workers(bench);
+    return compare_precisions(request, bench, error);
+}
+
+static leat_status measure_as_asked(const cli_request *request, const benchmark *bench,
+                                    leat_error *error) {
+    if (!request->scaling)
+        return request->precision.is_all ? measure_precisions(request, bench, error)
+                                         : measure(request, bench, error);
+
+    leat_status status = measure_scaling(request, *bench, error);
+    if (status == LEAT_OK && request->precision.is_all)
+        status = compare_precisions(request, bench, error);
     return status;
 }
 
@@ -119,8 +146,7 @@ static leat_status run_benchmark(const cli_request *request, leat_model *model,
         status = gather_inputs(request, model, &inputs, error);
     bench.inputs = inputs;
     if (status == LEAT_OK)
-        status = request->scaling ? measure_scaling(request, bench, error)
-                                  : measure(request, &bench, error);
+        status = measure_as_asked(request, &bench, error);
 
     leat_bundle_destroy(inputs);
     free(bench.outputs);
@@ -134,9 +160,10 @@ const cli_command bench_command = {
     .details = "Runs the model over and over, on INPUT or else on made-up inputs, and prints\n"
                "records per second and the time that each kind of operator takes. With\n"
                "--scaling it prints the speed on 1, 2, 4, ... workers, up to --threads. With\n"
-               "--precision it adds the speed-up over float32, and the error beside that.\n",
+               "--precision it adds the speed-up over float32, and the error beside that.\n"
+               "--precision all prints one table of both, with a row for each precision.\n",
     .examples = "  leat bench model.onnx tokens.npz --mask attention_mask\n"
-                "  leat bench model.onnx tokens.npz --precision int8\n"
+                "  leat bench model.onnx tokens.npz --precision all\n"
                 "  leat bench model.onnx --dim sequence_length=32 --scaling\n",
     .flag_groups = TIMING_FLAGS | SAMPLE_FLAGS | POOL_FLAGS | MODEL_FLAGS | INPUT_FLAGS,
     .run = run_benchmark,

@@ -38,6 +38,7 @@ typedef struct cli_request {
     word_list outputs, weight_files, plugins, tvm_libraries;
     setting_list placements, kernel_files, tvm_functions;
     number_list image_mean, image_deviation;
+    precision_setting precision;
 
     leat_job_options job; /* its inputs and mask serve every command */
     word_list columns, kept_columns;

@@ -1,155 +1,183 @@
 #include "cli/comparison.h"
 
+#include "cli/difference.h"
 #include "cli/print.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum {
-    ROUNDS = 5 /* in which the two take turns, so that a busy machine slows both alike */
+    ROUNDS = 5, /* in which the precisions take turns, so that a busy machine slows all alike */
+
+    SPEED_WIDTH = 45, /* of the columns before the errors */
+    ERROR_WIDTH = 38,
+    CELL_BYTES = 96,
 };
 
-/* ---- Speed ---- */
+/* The most exact first, since the others are compared with it. */
+static const leat_precision PRECISIONS[] = {LEAT_PRECISION_F32, LEAT_PRECISION_INT16,
+                                            LEAT_PRECISION_BF16, LEAT_PRECISION_INT8};
+
+typedef struct contender {
+    leat_precision precision;
+    benchmark bench;      /* without a model if this CPU lacks the precision */
+    leat_model *loaded;   /* that model, unless it is the command's own */
+    double rates[ROUNDS]; /* runs a second */
+} contender;
+
+/* ---- Measuring ---- */
+
+/* On failure too, it is ready for contender_deinit. */
+static leat_status contender_init(contender *entry, leat_precision precision,
+                                  const cli_request *request, const benchmark *bench,
+                                  leat_error *error) {
+    *entry = (contender){.precision = precision};
+    leat_model *model = bench->model;
+    if (leat_model_precision(model) != precision) {
+        leat_job_model_options options = request->model;
+        options.precision = precision;
+        leat_status status = leat_job_load_model(request->model_path, &options, &model, error);
+        if (status != LEAT_OK)
+            return status;
+        entry->loaded = model;
+    }
+    if (leat_model_precision(model) != precision)
+        return LEAT_OK;
+
+    leat_tensor **outputs = calloc(leat_model_output_count(model) + 1, sizeof *outputs);
+    if (!outputs)
+        return out_of_memory(error);
+    entry->bench = *bench;
+    entry->bench.model = model;
+    entry->bench.outputs = outputs;
+    return run_for(&entry->bench, 0, NULL, &(timing){0}, error);
+}
+
+static void contender_deinit(contender *entry) {
+    if (entry->bench.model)
+        release_outputs(&entry->bench);
+    free(entry->bench.outputs);
+    leat_model_destroy(entry->loaded);
+}
+
+static leat_status take_turn(contender *entry, size_t round, double seconds, leat_error *error) {
+    timing timed;
+    leat_status status = run_for(&entry->bench, seconds, NULL, &timed, error);
+    entry->rates[round] = (double)timed.run_count / timed.seconds;
+    return status;
+}
+
+/* Leaves each with its rates, and with the outputs of one run. */
+static leat_status race(contender *entries, size_t count, double seconds, leat_error *error) {
+    leat_status status = LEAT_OK;
+    for (size_t turn = 0; status == LEAT_OK && turn < ROUNDS * count; turn++)
+        if (entries[turn % count].bench.model)
+            status = take_turn(&entries[turn % count], turn / count, seconds / ROUNDS, error);
+
+    for (size_t i = 0; status == LEAT_OK && i < count; i++)
+        if (entries[i].bench.model)
+            status = run_and_keep(&entries[i].bench, NULL, error);
+    return status;
+}
+
+/* ---- Printing ---- */
 
 static int ascending(const void *left, const void *right) {
     double a = *(const double *)left, b = *(const double *)right;
     return (a > b) - (a < b);
 }
 
-static leat_status print_speed_up(const benchmark *reduced, const benchmark *exact, double seconds,
-                                  leat_error *error) {
-    double ratios[ROUNDS];
+/* The result is the width that was printed. */
+static int print_speed(const contender *entry, const contender *exact) {
+    double rates[ROUNDS], ratios[ROUNDS];
     for (size_t round = 0; round < ROUNDS; round++) {
-        timing ours, theirs;
-        leat_status status = run_for(reduced, seconds / ROUNDS / 2, NULL, &ours, error);
-        if (status == LEAT_OK)
-            status = run_for(exact, seconds / ROUNDS / 2, NULL, &theirs, error);
-        if (status != LEAT_OK)
-            return status;
-        ratios[round] =
-            theirs.seconds / (double)theirs.run_count * (double)ours.run_count / ours.seconds;
+        rates[round] = entry->rates[round] * (double)count_records(&entry->bench);
+        ratios[round] = entry->rates[round] / exact->rates[round];
     }
-
+    qsort(rates, ROUNDS, sizeof *rates, ascending);
     qsort(ratios, ROUNDS, sizeof *ratios, ascending);
-    printf("\n%s against f32%s\n", leat_precision_name(leat_model_precision(reduced->model)),
-           reduced->is_made_up ? ", on made-up inputs; give your own to see their error" : "");
-    printf("speed-up %.2fx (%.2f to %.2f in %d rounds)\n", ratios[ROUNDS / 2], ratios[0],
-           ratios[ROUNDS - 1], ROUNDS);
-    return LEAT_OK;
+
+    int width = printf("%-9s %12.1f  %.2fx", leat_precision_name(entry->precision),
+                       rates[ROUNDS / 2], ratios[ROUNDS / 2]);
+    if (entry != exact)
+        width += printf(" (%.2f to %.2f)", ratios[0], ratios[ROUNDS - 1]);
+    return width;
 }
 
-/* ---- Errors. A NaN on one side alone shows as a NaN. ---- */
-
-typedef struct gap {
-    double largest, largest_exact;
-    double worst_cosine, cosine_sum;
-} gap;
-
-static void add_record(gap *so_far, const float *ours, const float *exact, size_t count) {
-    double both = 0, our_square = 0, exact_square = 0;
-    for (size_t i = 0; i < count; i++) {
-        double a = ours[i], b = exact[i];
-        if (!isfinite(b) && (a == b || (isnan(a) && isnan(b))))
-            continue;
-        if (!(fabs(a - b) <= so_far->largest) && !isnan(so_far->largest))
-            so_far->largest = fabs(a - b);
-        so_far->largest_exact = fmax(so_far->largest_exact, fabs(b));
-        both += a * b;
-        our_square += a * a;
-        exact_square += b * b;
-    }
-
-    double lengths = sqrt(our_square * exact_square);
-    double cosine = lengths == 0 ? our_square == exact_square : both / lengths;
-    so_far->worst_cosine =
-        cosine < so_far->worst_cosine || isnan(cosine) ? cosine : so_far->worst_cosine;
-    so_far->cosine_sum += cosine;
+static void describe_floats(float_difference found, char cell[CELL_BYTES]) {
+    int length = snprintf(cell, CELL_BYTES, "%9.2e %14.2e", found.relative_l2, found.largest);
+    if (found.has_cosine)
+        snprintf(cell + length, CELL_BYTES - (size_t)length, " %13.6f", found.worst_cosine);
 }
 
-/* A record of one number has no direction to compare. */
-static void print_float_error(const leat_array *ours, const leat_array *exact,
-                              size_t record_count) {
-    bool has_records = ours->rank > 0 && (size_t)ours->dims[0] == record_count;
-    size_t parts = has_records ? record_count : 1, length = ours->count / parts;
-    gap found = {.worst_cosine = 1};
-    for (size_t i = 0; i < ours->count; i += length)
-        add_record(&found, (const float *)ours->data + i, (const float *)exact->data + i, length);
-
-    printf("largest error %.3g, of values up to %.3g", found.largest, found.largest_exact);
-    if (length > 1)
-        printf("; cosine mean %.6f, worst %.6f", found.cosine_sum / (double)parts,
-               found.worst_cosine);
-    printf("\n");
-}
-
-static void print_differing(const leat_array *ours, const leat_array *exact) {
-    size_t size = leat_dtype_size(ours->dtype), count = 0;
-    for (size_t i = 0; i < ours->count; i++) {
-        if (ours->dtype == LEAT_STRING)
-            count += strcmp(((char **)ours->data)[i], ((char **)exact->data)[i]) != 0;
-        else
-            count +=
-                memcmp((char *)ours->data + i * size, (char *)exact->data + i * size, size) != 0;
-    }
-    printf("%zu of %zu elements differ\n", count, ours->count);
-}
-
-static void print_error(const char *name, const leat_array *ours, const leat_array *exact,
-                        size_t record_count) {
-    printf("output   %s: ", name);
-    if (ours->rank != exact->rank ||
-        memcmp(ours->dims, exact->dims, (size_t)ours->rank * sizeof *ours->dims) != 0)
-        printf("its shape differs\n");
-    else if (ours->dtype == LEAT_FLOAT32 && ours->count > 0)
-        print_float_error(ours, exact, record_count);
-    else if (ours->dtype == LEAT_SEQUENCE || ours->dtype == LEAT_OPTIONAL)
-        printf("not compared, since it is no tensor\n");
+static void describe_error(const leat_tensor *ours, const leat_tensor *exact, size_t record_count,
+                           char cell[CELL_BYTES]) {
+    leat_dtype dtype = leat_tensor_dtype(exact);
+    if (dtype == LEAT_SEQUENCE || dtype == LEAT_OPTIONAL)
+        snprintf(cell, CELL_BYTES, " not compared, since it is no tensor");
+    else if (!have_same_shape(ours, exact))
+        snprintf(cell, CELL_BYTES, " its shape differs");
+    else if (holds_floats(exact))
+        describe_floats(compare_floats(ours, exact, record_count), cell);
     else
-        print_differing(ours, exact);
+        snprintf(cell, CELL_BYTES, " %zu of %zu elements differ", count_differing(ours, exact),
+                 leat_tensor_element_count(exact));
 }
 
-static leat_array array_of(const leat_tensor *tensor) {
-    leat_array array = {leat_tensor_data(tensor), leat_tensor_element_count(tensor),
-                        leat_tensor_dtype(tensor), .rank = leat_tensor_rank(tensor)};
-    memcpy(array.dims, leat_tensor_dims(tensor), (size_t)array.rank * sizeof *array.dims);
-    return array;
-}
-
-static leat_status print_errors(const benchmark *reduced, const benchmark *exact,
-                                leat_error *error) {
-    leat_status status = run_and_keep(reduced, NULL, error);
-    if (status == LEAT_OK)
-        status = run_and_keep(exact, NULL, error);
-    for (size_t i = 0; status == LEAT_OK && i < leat_model_output_count(exact->model); i++) {
-        leat_array ours = array_of(reduced->outputs[i]), theirs = array_of(exact->outputs[i]);
-        print_error(leat_model_output(exact->model, i)->name, &ours, &theirs, count_records(exact));
+/* A line for each output, of which the first goes on from the speed. */
+static void print_row(const contender *entry, const contender *exact) {
+    const leat_model *model = entry->bench.model;
+    if (!model) {
+        printf("%-9s    not available on this CPU\n", leat_precision_name(entry->precision));
+        return;
     }
-    release_outputs(reduced);
-    release_outputs(exact);
-    return status;
+
+    int width = print_speed(entry, exact);
+    for (size_t i = 0; entry != exact && i < leat_model_output_count(model); i++) {
+        char cell[CELL_BYTES];
+        describe_error(entry->bench.outputs[i], exact->bench.outputs[i],
+                       count_records(&exact->bench), cell);
+        printf("%s%*s%-*s  %s", i ? "\n" : "", i ? SPEED_WIDTH : SPEED_WIDTH - width, "",
+               ERROR_WIDTH, cell, leat_model_output(model, i)->name);
+    }
+    putchar('\n');
 }
 
-leat_status compare_with_float32(const cli_request *request, const benchmark *bench,
-                                 leat_error *error) {
-    benchmark exact = *bench;
-    exact.outputs = calloc(leat_model_output_count(bench->model) + 1, sizeof *exact.outputs);
-    if (!exact.outputs)
-        return out_of_memory(error);
+static void print_table(const contender *entries, size_t count) {
+    printf("\n%-9s %12s  %-21s%9s %14s %13s  %s\n", "precision", "records/s", "speed-up (range)",
+           "L2 error", "largest error", "worst cosine", "output");
+    for (size_t i = 0; i < count; i++)
+        print_row(&entries[i], &entries[0]);
 
-    leat_job_model_options options = request->model;
-    options.precision = LEAT_PRECISION_F32;
-    exact.model = NULL;
-    leat_status status = leat_job_load_model(request->model_path, &options, &exact.model, error);
-    if (status == LEAT_OK)
-        status = run_for(&exact, 0, NULL, &(timing){0}, error);
-    if (status == LEAT_OK)
-        status = print_speed_up(bench, &exact, request->seconds, error);
-    if (status == LEAT_OK)
-        status = print_errors(bench, &exact, error);
+    printf("\nSpeeds are medians of %d rounds. Errors are against f32, and the L2 error is "
+           "relative.\n",
+           ROUNDS);
+    if (entries[0].bench.is_made_up)
+        puts("The inputs are made up; give your own to see their error.");
+}
 
-    leat_model_destroy(exact.model);
-    free(exact.outputs);
+/* ---- The whole ---- */
+
+static bool is_compared(leat_precision precision, const cli_request *request) {
+    return request->precision.is_all || precision == request->precision.one ||
+           precision == LEAT_PRECISION_F32;
+}
+
+leat_status compare_precisions(const cli_request *request, const benchmark *bench,
+                               leat_error *error) {
+    contender entries[COUNT_OF(PRECISIONS)];
+    size_t count = 0;
+    leat_status status = LEAT_OK;
+    for (size_t i = 0; status == LEAT_OK && i < COUNT_OF(PRECISIONS); i++)
+        if (is_compared(PRECISIONS[i], request))
+            status = contender_init(&entries[count++], PRECISIONS[i], request, bench, error);
+
+    if (status == LEAT_OK)
+        status = race(entries, count, request->seconds, error);
+    if (status == LEAT_OK)
+        print_table(entries, count);
+
+    for (size_t i = 0; i < count; i++)
+        contender_deinit(&entries[i]);
     return status;
 }

@@ -5,9 +5,9 @@
 #include "cli/command.h"
 #include "cli/timing.h"
 
-/* Loads the model again in float32, and prints the speed-up and each output's error beside it. The
- * benchmark has been warmed up. */
-leat_status compare_with_float32(const cli_request *request, const benchmark *bench,
-                                 leat_error *error);
+/* Prints a table of speed and error, with a row for float32 and one for the benchmark's precision,
+ * or for each precision if the request is for all. The benchmark has been warmed up. */
+leat_status compare_precisions(const cli_request *request, const benchmark *bench,
+                               leat_error *error);
 
 #endif

@@ -80,7 +80,7 @@ static const cli_flag flags[] = {
      .help = "a .safetensors or TVM .params file; may repeat"},
     {MODEL_FLAGS, "--plugin", VALUE("FILE", read_words, plugins),
      .help = "a shared library of operators; may repeat"},
-    {MODEL_FLAGS, "--precision", VALUE("f32|int16|bf16|int8", read_precision, model.precision),
+    {MODEL_FLAGS, "--precision", VALUE("f32|int16|bf16|int8", read_precision, precision),
      .help = "of a float model's products; default f32"},
     {MODEL_FLAGS, "--keep-denormals", SWITCH(model.keep_denormals),
      .help = "keep tiny floats in products too; may be slow"},
@@ -214,6 +214,11 @@ static leat_status check_flags(const cli_command *command, const cli_request *re
     if (command == &pack_command && request->job.mask &&
         request->model.pooling != LEAT_POOLING_MEAN)
         return WRONG_USAGE(error, "a pack has a use for --mask only with --pool mean");
+    if (command != &bench_command && request->precision.is_all)
+        return WRONG_USAGE(
+            error,
+            "--precision all is for `leat bench`, which compares them; %s takes one precision",
+            command->name);
     if (request->job.trace_file && strcmp(request->job.trace_file, request->job.output) == 0)
         return WRONG_USAGE(error, "\"%s\" is both the output and the trace", request->job.output);
     if (request->has_header && request->has_no_header)
@@ -236,6 +241,7 @@ static void complete_options(cli_request *request) {
     model->weight_file_count = request->weight_files.count;
     model->outputs = request->outputs.items;
     model->output_count = request->outputs.count;
+    model->precision = request->precision.one;
     model->pooling_mask = request->job.mask;
     model->image_mean = request->image_mean.items;
     model->image_mean_count = request->image_mean.count;

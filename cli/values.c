@@ -67,9 +67,14 @@ leat_status read_pooling(const char *flag, char *text, void *field, leat_error *
 }
 
 leat_status read_precision(const char *flag, char *text, void *field, leat_error *error) {
+    precision_setting *setting = field;
+    *setting = (precision_setting){LEAT_PRECISION_F32, .is_all = strcmp(text, "all") == 0};
+    if (setting->is_all)
+        return LEAT_OK;
+
     for (leat_precision each = 0; leat_precision_name(each); each++) {
         if (strcmp(text, leat_precision_name(each)) == 0) {
-            *(leat_precision *)field = each;
+            setting->one = each;
             return LEAT_OK;
         }
     }

@@ -36,6 +36,11 @@ typedef struct dim_list {
     size_t count;
 } dim_list;
 
+typedef struct precision_setting {
+    leat_precision one; /* float32 if `is_all` */
+    bool is_all;
+} precision_setting;
+
 typedef struct shard_setting {
     size_t index, count;
 } shard_setting;
@@ -57,6 +62,6 @@ value_reader read_numbers;   /* number_list */
 value_reader read_dim;       /* dim_list */
 value_reader read_shard;     /* shard_setting */
 value_reader read_pooling;   /* leat_pooling */
-value_reader read_precision; /* leat_precision */
+value_reader read_precision; /* precision_setting */
 
 #endif

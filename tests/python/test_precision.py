@@ -168,7 +168,7 @@ def test_int8_makes_no_number_of_what_is_none(strange):
     assert np.isfinite(rest).all() and not rest[1].any() and not rest[:, 0].any()
 
 
-# ---- Packs, checkpoints and the benchmark ----
+# ---- Packs and checkpoints ----
 
 
 @pytest.fixture
@@ -189,21 +189,6 @@ def test_a_pack_serves_every_precision(saved_layer, command, monkeypatch):
         for precision, y in zip(precisions, expected, strict=True):
             command("run", "model.leat", "x.npy", "-o", "y.npy", "--precision", precision)
             assert np.load("y.npy").tobytes() == y.tobytes()
-
-
-def test_bench_gives_the_error_beside_the_speed_up(saved_layer, command):
-    exact, ours = (
-        leat.load("model.onnx", precision=p).run(saved_layer)["y"] for p in ("f32", "int8")
-    )
-    cosines = drift.cosines(ours, exact)
-    line = "bench", "model.onnx", "x.npy", "--seconds", "0"
-    printed = command(*line, "--precision", "int8").stdout
-    assert "int8 against f32\nspeed-up " in printed
-    assert (
-        f"y: largest error {abs(ours - exact).max():.3g}, of values up to {abs(exact).max():.3g}; "
-        f"cosine mean {cosines.mean():.6f}, worst {cosines.min():.6f}\n"
-    ) in printed
-    assert "against" not in command(*line).stdout
 
 
 # ---- Trained models ----

@@ -1,6 +1,15 @@
 add_executable(bench_kernels kernels.c product_node.c)
 target_link_libraries(bench_kernels PRIVATE leat_static m)
 
+# What bench/models.py runs or loads, besides Leat.
+add_custom_target(bench_models)
+add_dependencies(bench_models bench_kernels)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  add_library(only_avx2 MODULE only_avx2.c)
+  set_target_properties(only_avx2 PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+  add_dependencies(bench_models only_avx2)
+endif()
+
 add_executable(bench_resident resident.c)
 target_link_libraries(bench_resident PRIVATE leat_static)
 

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 
 import leat
-from models import MIB, first_result
 from suite import machine
-from suite.markdown import table
+from suite.loading import first_result
+from suite.markdown import MIB, table
 from suite.workloads import WORKLOADS
 
 PROCESS_COUNT = 4

@@ -60,9 +60,8 @@ def race(specimen: Specimen, model: leat.Model, path: Path, rounds: int, outcome
         size: [batch for make in specimen.timed for batch in [make(size)] * (count // size)]
         for size in (specimen.small_batch, specimen.records_per_core)
     }
-    rival = timing.fastest(
-        list(onnxruntime_settings(path, by_size, model.threads, "f32")), TURN_SECONDS
-    )
+    settings = onnxruntime_settings(path, by_size, model.threads, "f32")
+    rival = timing.fastest([build() for build in settings.values()], TURN_SECONDS)
     outcome.leat_rates, outcome.rival_rates = timing.time_rounds(
         [ours, rival], rounds, TURN_SECONDS
     )

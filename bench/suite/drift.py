@@ -15,7 +15,7 @@ from suite import files
 from suite.workloads import Tensors, cut
 
 LEAST_COSINE = 0.999
-LEAST_MEAN_AND_WORST = {"bf16": (0.999, 0.999), "int8": (0.99, 0.97)}
+LEAST_MEAN_AND_WORST = {"int16": (0.9999, 0.9999), "bf16": (0.999, 0.999), "int8": (0.99, 0.97)}
 GAP_ALLOWANCE = 3
 SENTENCES_PER_SOURCE = 100
 

@@ -12,18 +12,21 @@ from pathlib import Path
 import numpy as np
 
 import leat
+from suite import isa
 from suite.machine import high_water_bytes
 from suite.rivals import RIVALS
 
 
 def main(engine: str, model: str, inputs: str, cores: str) -> None:
     loaders = {rival.package: rival.load for rival in RIVALS}
-    loaders["leat"] = lambda path, _: leat.load(path).run
+    loaders["leat"] = lambda path, *_: leat.load(path).run
     record = dict(np.load(inputs))
+    if engine != "leat":
+        isa.cap_rivals()
     importlib.import_module(engine)
 
     before, start = high_water_bytes(), time.perf_counter()
-    loaders[engine](Path(model), int(cores))(record)
+    loaders[engine](Path(model), int(cores), None)(record)
     print(time.perf_counter() - start, high_water_bytes() - before)
 
 

@@ -13,9 +13,25 @@ BUILD = Path(__file__).resolve().parents[2] / "build"
 PEAK_POLL_SECONDS = 0.005
 
 
+def cpu_field(name: str) -> str:
+    """Empty if this kind of CPU has no such field."""
+    found = re.search(rf"^{name}\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    return found[1] if found else ""
+
+
 def cpu_name() -> str:
-    found = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
-    return found[1] if found else platform.machine()
+    return cpu_field("model name") or platform.machine()
+
+
+def cpu_identity() -> str:
+    """A virtual machine may give several generations of CPU the same name."""
+    fields = {"family": "cpu family", "model": "model", "part": "CPU part"}
+    numbers = [f"{word} {cpu_field(name)}" for word, name in fields.items() if cpu_field(name)]
+    return f"{cpu_name()} ({', '.join(numbers)})" if numbers else cpu_name()
+
+
+def cpu_flags() -> set[str]:
+    return set(cpu_field("flags").split())
 
 
 def instruction_peak(cores: int) -> float:

@@ -1,23 +1,25 @@
-"""The workloads at a reduced precision: float models in bfloat16, and quantised files."""
+"""Reduced precision: which kinds this CPU has, and the files that are quantised already."""
 
 import warnings
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import leat
-from suite import drift, files, workloads
+from suite import files, workloads
 from suite.workloads import WORKLOADS, Tensors, Workload
 
 CALIBRATION_BATCHES = 4
-CHECKED_RECORDS = 16
+
+
+def is_available(precision: str) -> bool:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", leat.ModelWarning)
+        return leat.load(files.DIGITS, precision=precision).precision == precision
 
 
 def has_bf16() -> bool:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", leat.ModelWarning)
-        return leat.load(files.DIGITS, precision="bf16").precision == "bf16"
+    return is_available("bf16")
 
 
 class Calibration:
@@ -43,49 +45,24 @@ def save_qdq(name: str, path: Path) -> None:
     )
 
 
-def lowered(workload: Workload, precision: str = "f32", **changes: Any) -> Workload:
-    """A rival may use bfloat16 wherever the CPU has it, for a quantised file's floats too."""
-    best = "bf16" if has_bf16() else "f32"
-    changes.setdefault("title", f"{precision} {workload.title}")
-    return replace(workload, precision=precision, rival_precision=best, is_reduced=True, **changes)
+def qdq(name: str, records_per_core: int) -> Workload:
+    return replace(
+        WORKLOADS[name],
+        title=f"QDQ {WORKLOADS[name].title}",
+        fetch=partial(files.made_once, f"{name}-qdq", partial(save_qdq, name)),
+        records_per_core=records_per_core,
+        is_quantised=True,
+    )
 
 
 QUANTISED = {
-    "minilm-quantised": lowered(
+    "minilm-quantised": replace(
         WORKLOADS["minilm"],
         title=f"Quantised {WORKLOADS['minilm'].title}",
         fetch=partial(files.published, files.MINILM, "onnx/model_quantized.onnx"),
         mask="attention_mask",
+        is_quantised=True,
     ),
-    "resnet50-qdq": lowered(
-        WORKLOADS["resnet50"],
-        title="QDQ ResNet-50",
-        fetch=partial(files.made_once, "resnet50-qdq", partial(save_qdq, "resnet50")),
-    ),
+    "resnet50-qdq": qdq("resnet50", 16),
+    "mobilenetv2-qdq": qdq("mobilenetv2", 32),
 }
-REDUCED = {
-    **{f"{n}-bf16": lowered(WORKLOADS[n], "bf16") for n in ("minilm", "resnet50", "mobilenetv2")},
-    "minilm-int8": lowered(WORKLOADS["minilm"], "int8"),
-    **QUANTISED,
-}
-
-
-def check(name: str) -> bool:
-    """Prints how far its results drift, and says whether that is within what the docs promise."""
-    workload = REDUCED[name]
-    if name in QUANTISED:
-        found = drift.of_file(workload.fetch(), workload.checked_inputs(CHECKED_RECORDS))
-        print(f"{workload.title}: {found}")
-        return found.agrees
-
-    if workload.fetch is WORKLOADS["minilm"].fetch:
-        cosines = drift.of_minilm(workload.precision)
-    else:
-        cosines = drift.of_model(
-            workload.fetch(), workload.precision, workload.checked_inputs(CHECKED_RECORDS)
-        )
-    print(
-        f"{workload.title}: cosine to float32 over {len(cosines)} records, "
-        f"mean {cosines.mean():.6f}, worst {cosines.min():.6f}"
-    )
-    return drift.is_small(cosines, workload.precision)

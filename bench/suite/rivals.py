@@ -1,9 +1,9 @@
 """The engines that Leat is timed against, each in all the settings that might be its best."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -14,35 +14,61 @@ from suite.workloads import Tensors, count_of
 Run = Callable[[Tensors], Tensors]
 Batches = list[Tensors]
 
+# By their names. Building one may take seconds, so it is left until it is wanted.
+Settings = dict[str, Callable[[], Contender]]
+
+# A way to use the cores: given batches, it prepares a function that runs them all.
+Way = Callable[[Batches], Callable[[], object]]
+
 
 @dataclass(frozen=True)
 class Rival:
     name: str
     package: str
+    precisions: tuple[str, ...]  # in which it can run a float32 model
 
-    # For the least latency, given a model and the number of threads.
-    load: Callable[[Path, int], Run]
+    # For the least latency, given a model, the number of threads, and inputs of the only shapes
+    # that it will see, if those are known.
+    load: Callable[[Path, int, Tensors | None], Run]
 
-    # Given a model, its records cut into batches of each size, the number of cores, and the
-    # precision of floats that it may use.
-    settings: Callable[[Path, dict[int, Batches], int, str], Iterator[Contender]]
+    # Given a model, its records cut into batches of each size, the number of cores, and one of
+    # its precisions.
+    batch_settings: Callable[[Path, dict[int, Batches], int, str], Settings]
 
     @property
     def version(self) -> str:
         return version(self.package)
 
+    def precision_within(self, allowed: str) -> str:
+        return allowed if allowed in self.precisions else "f32"
 
-def contender(
-    setting: str, size: int, run_all: Callable[[Batches], object], batches: Batches
-) -> Contender:
-    count = sum(map(count_of, batches))
-    return Contender(f"{setting}, batches of {size}", partial(run_all, batches), count)
+    def single_settings(self, path: Path, record: Tensors, cores: int) -> Settings:
+        """For one caller, who waits for each record."""
+
+        def build(name: str, threads: int) -> Contender:
+            return Contender(name, partial(self.load(path, threads, record), record), 1)
+
+        names = {threads: f"{threads} thread{'s' * (threads > 1)}" for threads in (1, cores)}
+        return {name: partial(build, name, threads) for threads, name in names.items()}
+
+
+def each_way_and_size(ways: dict[str, Way], by_size: dict[int, Batches]) -> Settings:
+    def build(name: str, way: Way, batches: Batches) -> Contender:
+        return Contender(name, way(batches), sum(map(count_of, batches)))
+
+    choices = {
+        f"{name}, batches of {size}": (way, batches)
+        for size, batches in by_size.items()
+        for name, way in ways.items()
+    }
+    return {name: partial(build, name, *choice) for name, choice in choices.items()}
 
 
 # ---- ONNX Runtime. Each rival is imported only when it is used, since one may be timed alone. ----
 
 
-def load_onnxruntime(path: Path, threads: int) -> Run:
+def load_onnxruntime(path: Path, threads: int, like: Tensors | None = None) -> Run:
+    """It needs no shapes ahead, so `like` is unused."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
@@ -55,21 +81,24 @@ def load_onnxruntime(path: Path, threads: int) -> Run:
 
 def onnxruntime_settings(
     path: Path, by_size: dict[int, Batches], cores: int, precision: str
-) -> Iterator[Contender]:
+) -> Settings:
     """On x86 it has no setting that lowers a model's precision."""
-    on_all_threads = load_onnxruntime(path, cores)
-    on_one_thread = load_onnxruntime(path, 1)
-    callers = ThreadPoolExecutor(cores)  # its threads end when the last contender is dropped
+    session_on = cache(partial(load_onnxruntime, path))  # every batch size shares these
 
-    def from_one_caller(batches: Batches) -> list[Tensors]:
-        return [on_all_threads(batch) for batch in batches]
+    def from_one_caller(batches: Batches) -> Callable[[], object]:
+        run = session_on(cores)
+        return lambda: [run(batch) for batch in batches]
 
-    def from_callers(batches: Batches) -> list[Tensors]:
-        return list(callers.map(on_one_thread, batches))
+    def from_callers(batches: Batches) -> Callable[[], object]:
+        run = session_on(1)
+        callers = ThreadPoolExecutor(cores)  # its threads end when the contender is dropped
+        return lambda: list(callers.map(run, batches))
 
-    for size, batches in by_size.items():
-        yield contender("one caller on all threads", size, from_one_caller, batches)
-        yield contender("a caller per core", size, from_callers, batches)
+    ways: dict[str, Way] = {
+        "one caller on all threads": from_one_caller,
+        "a caller per core": from_callers,
+    }
+    return each_way_and_size(ways, by_size)
 
 
 # ---- OpenVINO ----
@@ -102,18 +131,19 @@ def through_queue(queue: Any, batches: Batches) -> None:
 
 def openvino_settings(
     path: Path, by_size: dict[int, Batches], cores: int, precision: str
-) -> Iterator[Contender]:
+) -> Settings:
     import openvino
 
-    for size, batches in by_size.items():
+    def in_streams(batches: Batches) -> Callable[[], object]:
         shapes = {tuple(array.shape for array in batch.values()) for batch in batches}
         like = batches[0] if len(shapes) == 1 else None
         compiled = compile_openvino(path, cores, cores, like, precision)
-        queue = openvino.AsyncInferQueue(compiled, 2 * cores)
-        yield contender("a stream per core", size, partial(through_queue, queue), batches)
+        return partial(through_queue, openvino.AsyncInferQueue(compiled, 2 * cores), batches)
+
+    return each_way_and_size({"a stream per core": in_streams}, by_size)
 
 
 RIVALS = [
-    Rival("ONNX Runtime", "onnxruntime", load_onnxruntime, onnxruntime_settings),
-    Rival("OpenVINO", "openvino", load_openvino, openvino_settings),
+    Rival("ONNX Runtime", "onnxruntime", ("f32",), load_onnxruntime, onnxruntime_settings),
+    Rival("OpenVINO", "openvino", ("f32", "bf16"), load_openvino, openvino_settings),
 ]

@@ -1,11 +1,19 @@
 """Timing engines in turn, so that a change in the machine's speed falls on all of them alike."""
 
+import statistics
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-TURN_SECONDS = 1.0
+TURN_SECONDS = 0.4
+
+# In a search, settings within this share of the leader after one turn get further turns.
+SEARCH_TURN_SECONDS = 0.25
+CLOSE_SHARE = 0.85
+MOST_FINALISTS = 3
+FINAL_ROUNDS = 2
+LONG_PASS_SECONDS = 0.75  # a turn that long is steadier, so one final round is enough
 
 # The process is at rest once it uses less than this share of a CPU for this long.
 REST_SHARE = 0.05
@@ -59,12 +67,23 @@ def time_rounds(
     return take_turns([partial(time_turn, each, turn_seconds) for each in contenders], round_count)
 
 
-def fastest(contenders: Sequence[Contender], turn_seconds: float = TURN_SECONDS) -> Contender:
+def fastest(
+    contenders: Sequence[Contender], turn_seconds: float = SEARCH_TURN_SECONDS
+) -> Contender:
     """One round of them all; then, since a single turn is noisy, more for the best few."""
+    if len(contenders) == 1:
+        return contenders[0]
+
     for contender in contenders:
         contender.run_all()
-    for round_count, survivor_count in [(1, 3), (2, 1)]:
-        rates = time_rounds(contenders, round_count, turn_seconds)
-        ranking = sorted(zip(rates, contenders, strict=True), key=lambda pair: -sum(pair[0]))
-        contenders = [contender for _, contender in ranking[:survivor_count]]
-    return contenders[0]
+    rates = {each: [time_turn(each, turn_seconds)] for each in contenders}
+    ranking = sorted(rates, key=rates.__getitem__, reverse=True)[:MOST_FINALISTS]
+    finalists = [each for each in ranking if rates[each][0] >= CLOSE_SHARE * rates[ranking[0]][0]]
+
+    if len(finalists) > 1:
+        pass_seconds = min(each.record_count / rates[each][0] for each in finalists)
+        round_count = 1 if pass_seconds > LONG_PASS_SECONDS else FINAL_ROUNDS
+        finals = time_rounds(finalists, round_count, turn_seconds)
+        for each, more in zip(finalists, finals, strict=True):
+            rates[each] += more
+    return max(finalists, key=lambda each: statistics.median(rates[each]))

@@ -1,7 +1,7 @@
 """The models of the benchmark, and seeded inputs for them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -28,11 +28,14 @@ class Workload:
     checked_inputs: Callable[[int], Tensors]
     gflop: float  # a record, in its products and convolutions as they are defined
     records_per_core: int = 32  # in one of Leat's runs
-    rival_batches: tuple[int, ...] = (1, 4, 16, 32)
-    precision: Any = "f32"  # what Leat is asked for
+    rival_batches: tuple[int, ...] = (1, 4, 16)
     mask: str | None = None  # Leat's word that records are apart, where it cannot prove so
-    rival_precision: str = "f32"
-    is_reduced: bool = False  # so its results are judged by their cosines
+    is_quantised: bool = False  # so its results are judged by their cosines
+
+    @property
+    def name(self) -> str:
+        """The title, without the size of the inputs."""
+        return self.title.split(",")[0]
 
 
 def count_of(records: Tensors) -> int:
@@ -46,9 +49,9 @@ def cut(records: Tensors, batch_size: int) -> list[Tensors]:
     ]
 
 
-def images(count: int) -> Tensors:
+def images(count: int, name: str = "images") -> Tensors:
     random = np.random.default_rng(count)
-    return {"images": random.standard_normal((count, *IMAGE_SHAPE), dtype=np.float32)}
+    return {name: random.standard_normal((count, *IMAGE_SHAPE), dtype=np.float32)}
 
 
 def tokens(count: int, length: int = TOKEN_COUNT) -> Tensors:
@@ -66,6 +69,10 @@ def padded_tokens(count: int) -> Tensors:
     lengths = np.random.default_rng(count).integers(2, TOKEN_COUNT, (count, 1))
     mask = np.arange(TOKEN_COUNT) < lengths
     return {name: array * mask for name, array in tokens(count).items()}
+
+
+def without_types(make: Callable[[int], Tensors], count: int) -> Tensors:
+    return {name: array for name, array in make(count).items() if name != "token_type_ids"}
 
 
 def ragged_lengths() -> NDArray[Any]:
@@ -86,6 +93,10 @@ def unpadded(batch: Tensors) -> Tensors:
     return {name: np.ascontiguousarray(array[:, :length]) for name, array in batch.items()}
 
 
+def unpadded_batches(records: Tensors, batch_size: int) -> list[Tensors]:
+    return [unpadded(batch) for batch in cut(records, batch_size)]
+
+
 def features(count: int) -> Tensors:
     random = np.random.default_rng(count)
     return {
@@ -99,8 +110,8 @@ def classifier(title: str, name: str, gflop: float, records_per_core: int = 32) 
 
 
 WORKLOADS = {
-    "resnet18": classifier("ResNet-18", "resnet18", 3.63),
-    "resnet50": classifier("ResNet-50", "resnet50", 8.18, 16),
+    "resnet18": classifier("ResNet-18", "resnet18", 3.63, 16),
+    "resnet50": classifier("ResNet-50", "resnet50", 8.18, 8),
     "mobilenetv2": classifier("MobileNetV2", "mobilenetv2", 0.60),
     "minilm": Workload(
         f"MiniLM-L6, {TOKEN_COUNT} tokens",
@@ -115,9 +126,9 @@ WORKLOADS = {
         tokens,
         padded_tokens,
         22.35,
-        8,
+        4,
     ),
-    "vit": classifier("ViT-B/16", "vit", 35.13, 6),
+    "vit": replace(classifier("ViT-B/16", "vit", 35.13, 4), rival_batches=(1, 4)),
     "ranker": Workload(
         "Ranker, 4,096 records",
         partial(files.generated, "ranker", ranker.save),
@@ -126,5 +137,29 @@ WORKLOADS = {
         3.85e-4,
         2048,
         (256, 4096),
+    ),
+    "msmarco": Workload(
+        f"Cross-encoder, {TOKEN_COUNT} tokens",
+        partial(files.exported_for_zoo, "msmarco-dynamo"),
+        tokens,
+        padded_tokens,
+        2.87,
+        16,
+    ),
+    "sst2": Workload(
+        f"DistilBERT classifier, {TOKEN_COUNT} tokens",
+        partial(files.exported_for_zoo, "sst2-dynamo"),
+        partial(without_types, tokens),
+        partial(without_types, padded_tokens),
+        11.17,
+        8,
+    ),
+    "dinov2": Workload(
+        "DINOv2-small",
+        partial(files.exported_for_zoo, "dinov2-dynamo"),
+        partial(images, name="pixel_values"),
+        partial(images, name="pixel_values"),
+        12.25,
+        4,
     ),
 }

@@ -207,7 +207,12 @@ def test_minilm_in_bf16():
 
 
 @pytest.mark.parametrize(
-    "name", ["minilm-quantised", pytest.param("resnet50-qdq", marks=pytest.mark.full)]
+    "name",
+    [
+        "minilm-quantised",
+        pytest.param("mobilenetv2-qdq", marks=pytest.mark.full),
+        pytest.param("resnet50-qdq", marks=pytest.mark.full),
+    ],
 )
 def test_quantised_files_agree_with_onnx_runtime(name):
     workload = reduced.QUANTISED[name]

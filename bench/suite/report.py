@@ -1,0 +1,137 @@
+"""The table of speeds for one class of CPU, and its place in the documentation."""
+
+import statistics
+from dataclasses import dataclass
+from pathlib import Path
+
+from suite import markdown, picture
+from suite.markdown import rate, ratio
+from suite.parts import BATCH_PARTS, DEFAULT
+from suite.race import Result
+from suite.rivals import RIVALS
+
+FIRST_CELL_START = "Records a second on "
+LOADING_START = "To the first result | Leat |"
+CHART = "performance.svg"
+
+
+def title_of(result: Result) -> str:
+    return result.title if result.variant == DEFAULT else f"{result.variant} {result.title}"
+
+
+def median_ratio(result: Result) -> float:
+    return statistics.median(result.ratios(result.better_rival.rates))
+
+
+def rival_rates(result: Result) -> list[str]:
+    return [
+        rate(rival.rates) + ("" if rival.precision == "f32" else f" in {rival.precision}")
+        for rival in result.rivals
+    ]
+
+
+def against_baseline(result: Result) -> str:
+    if not result.baseline:
+        return ""
+    variant, rates = result.baseline
+    return f"{ratio(result.ratios(rates))}, {variant}"
+
+
+def shares_of_peak(result: Result, rates: list[list[float]]) -> str:
+    peak = result.peak_rate
+    return ", ".join(f"{statistics.median(each) / peak:.0%}" for each in rates) if peak else ""
+
+
+@dataclass(frozen=True)
+class SpeedTable:
+    cpu_class: str
+    cpu_name: str
+    cores: int
+    is_fair: bool  # false if the rivals have instructions that Leat is denied
+
+    @property
+    def cpu(self) -> str:
+        return f"{self.cpu_class}: {self.cpu_name}"
+
+    def header(self) -> list[str]:
+        label = "" if self.is_fair else ", which could not be capped"
+        return [
+            FIRST_CELL_START + self.cpu,
+            f"Leat, on {self.cores} core{'s' * (self.cores > 1)}",
+            *(f"{rival.name} {rival.version}{label}" for rival in RIVALS),
+            "Against the better rival",
+            "Against Leat itself",
+            "Of the peak",
+            "Better rival's setting",
+        ]
+
+    def row(self, result: Result) -> list[str]:
+        cells = [title_of(result), rate(result.rates), *rival_rates(result)]
+        if not self.is_fair:
+            return [
+                *cells,
+                "",
+                against_baseline(result),
+                shares_of_peak(result, [result.rates]),
+                "",
+            ]
+
+        rival = result.better_rival
+        return [
+            *cells,
+            ratio(result.ratios(rival.rates)),
+            against_baseline(result),
+            shares_of_peak(result, [result.rates, rival.rates]),
+            rival.setting,
+        ]
+
+    def summary(self, results: list[Result]) -> list[list[str]]:
+        """Of the float32 rows that are in batches."""
+        if not self.is_fair or len(results) < 2:
+            return []
+
+        least, these = min(results, key=median_ratio), f"these {len(results)}"
+        figures = {
+            f"**Geometric mean of {these}**": statistics.geometric_mean(map(median_ratio, results)),
+            f"**Least of {these}**: {least.title}": median_ratio(least),
+        }
+        return [
+            [title, *[""] * (1 + len(RIVALS)), f"**{figure:.2f}**", "", "", ""]
+            for title, figure in figures.items()
+        ]
+
+    def render(self, results: list[Result]) -> str:
+        """The defaults come first, and then each lower precision."""
+        batches = [each for each in results if each.part in BATCH_PARTS and each.variant == DEFAULT]
+        order = ["f32", "int16", "bf16", "int8"]
+        others = sorted(
+            (each for each in results if each not in batches),
+            key=lambda each: order.index(each.variant.precision),
+        )
+        rows = [*map(self.row, batches), *self.summary(batches), *map(self.row, others)]
+        return markdown.table(self.header(), rows)
+
+    def chart(self, results: list[Result]) -> str:
+        """Of the rows in float32 that had more than one round."""
+        shown = [each for each in results if each.peak_rate and len(each.rates) > 1]
+        title = f"Leat's speed against the better of ONNX Runtime and OpenVINO, on {self.cpu_class}"
+        return picture.of_ratios({each.title: median_ratio(each) for each in shown}, title)
+
+
+def with_speed_table(text: str, table: str) -> str:
+    """In place of the same CPU's table; or else after the last CPU's, or after the chart."""
+    start = f"{markdown.first_cell(table)} |"
+    if markdown.find_tables(text, start):
+        return markdown.replace_table(text, start, table)
+
+    others = markdown.find_tables(text, FIRST_CELL_START)
+    link = f"]({CHART})"
+    if not others and link not in text:
+        raise LookupError(f'there is no table that starts with "{FIRST_CELL_START}", nor {CHART}')
+    end = others[-1].end() if others else text.index(link) + len(link)
+    return f"{text[:end]}\n\n{table}{text[end:]}"
+
+
+def write_page(page: Path, speed_table: str, loading_table: str) -> None:
+    text = with_speed_table(page.read_text(), speed_table)
+    page.write_text(markdown.replace_table(text, LOADING_START, loading_table))

@@ -1,0 +1,199 @@
+"""What `./dev bench models` remembers, reports and writes. Nothing here depends on a clock."""
+
+import os
+import subprocess
+import sys
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+import leat
+from suite import int16, isa, machine, markdown, race, reduced, report, rivals, timing
+from suite.contests import Contest
+from suite.parts import BATCH_PARTS, BF16, DEFAULT, INT16, WITHOUT_ROWS, Part, Variant
+from suite.race import Race, Result, RivalResult
+from suite.report import SpeedTable
+from suite.timing import Contender
+from suite.tuning import BestSettings
+
+
+@pytest.fixture(autouse=True)
+def pretence(monkeypatch):
+    """A contender's speed is its count of records, and the rivals need not be installed."""
+    monkeypatch.setattr(timing, "time_turn", lambda contender, _: contender.record_count)
+    monkeypatch.setattr(rivals, "version", lambda _: "1.0")
+
+
+def contender(name, speed):
+    return Contender(name, lambda: None, speed)
+
+
+def settings_of(built, **speeds):
+    def build(name):
+        built.append(name)
+        return contender(name, speeds[name])
+
+    return {name: partial(build, name) for name in speeds}
+
+
+# ---- The rivals' settings ----
+
+
+def test_only_the_remembered_setting_is_built(tmp_path):
+    best, built = BestSettings(tmp_path / "new" / "settings.json", "a CPU"), []
+    assert best.choose("a row", settings_of(built, a=1, b=3, c=2)).setting == "b"
+    assert best.choose("a row", settings_of(built, a=9, b=3, c=2)).setting == "b"
+    assert built == ["a", "b", "c", "b"]
+
+
+def test_anything_new_is_searched_for(tmp_path):
+    best = BestSettings(tmp_path / "settings.json", "a CPU")
+    best.choose("a row", settings_of([], a=1, b=3))
+    changed = settings_of([], a=9, b=3)
+
+    assert best.choose("another row", changed).setting == "a"
+    assert replace(best, cpu="another").choose("a row", changed).setting == "a"
+    assert best.choose("a row", changed).setting == "b"
+    assert replace(best, retune=True).choose("a row", changed).setting == "a"
+    assert best.choose("a row", settings_of([], c=1, d=2)).setting == "d"
+
+
+def test_one_lucky_turn_does_not_win_a_search(monkeypatch):
+    turns = {"lucky": [105, 90, 90], "steady": [100, 100, 100], "slow": [50]}
+    monkeypatch.setattr(timing, "time_turn", lambda each, _: turns[each.setting].pop(0))
+    assert timing.fastest([contender(name, 1) for name in turns]).setting == "steady"
+    assert not any(turns.values())
+
+
+# ---- Races and their table ----
+
+
+def test_each_variant_faces_the_right_rival_and_baseline(tmp_path, monkeypatch):
+    ours = {DEFAULT: 100, INT16: 160, BF16: 200, WITHOUT_ROWS: 80}
+    theirs = {("onnxruntime", "f32"): 80, ("openvino", "f32"): 50, ("openvino", "bf16"): 250}
+    contest = Contest(
+        2.0,
+        lambda variant: [contender("Model", ours[variant])],
+        lambda rival, precision: settings_of([], only=theirs[rival.package, precision]),
+    )
+    monkeypatch.setattr(Variant, "load", lambda variant, _: variant)
+    monkeypatch.setattr(Part, "workload", replace(Part("bert").workload, fetch=Path))
+    monkeypatch.setattr(reduced, "is_available", lambda _: True)
+    monkeypatch.setattr(race.Race, "peak", lambda _: 400.0)
+
+    part = Part("bert", (INT16, BF16, WITHOUT_ROWS), lambda *_: contest)
+    results = Race(2, 1, BestSettings(tmp_path / "settings.json", "a CPU")).run("bert", part)
+    assert list(map(SpeedTable("AVX2", "a CPU", 2, True).row, results)) == [
+        ["Model", "100.0", "80.0", "50.0", "1.25", "1.25, without `rows`", "50%, 40%", "only"],
+        ["int16 Model", "160.0", "80.0", "50.0", "2.00", "1.60, f32", "", "only"],
+        ["bf16 Model", "200.0", "80.0", "250.0 in bf16", "0.80", "2.00, f32", "", "only"],
+    ]
+
+
+def result(part, rates, variant=DEFAULT):
+    others = [RivalResult("slow", "f32", [1, 1, 1]), RivalResult("fast", "f32", [10, 20, 40])]
+    return Result(part, part, variant, rates, others, None, None)
+
+
+RESULTS = [
+    result("bert", [90, 180, 360], INT16),
+    result("bert", [40, 80, 80]),
+    result("ragged", [1, 2, 4]),
+    result("vit", [10, 20, 40]),
+]
+
+
+def cells_of(table):
+    return [[cell.strip() for cell in line.split("|")[1:-1]] for line in table.split("\n")]
+
+
+def test_the_mean_is_of_float32_in_batches():
+    header, _, *rows = cells_of(SpeedTable("AVX2", "a CPU", 2, True).render(RESULTS))
+    assert len(BATCH_PARTS) == 10
+    assert {len(row) for row in rows} == {len(header)}
+    assert [(row[0], row[header.index("Against the better rival")]) for row in rows] == [
+        ("bert", "4.00 (2.00 to 4.00)"),
+        ("vit", "1.00 (1.00 to 1.00)"),
+        ("**Geometric mean of these 2**", "**2.00**"),
+        ("**Least of these 2**: vit", "**1.00**"),
+        ("ragged", "0.10 (0.10 to 0.10)"),
+        ("int16 bert", "9.00 (9.00 to 9.00)"),
+    ]
+
+
+def test_rivals_that_are_not_capped_are_labelled_and_left_out():
+    header, _, *rows = cells_of(SpeedTable("AVX2", "a CPU", 2, False).render(RESULTS))
+    assert sum("could not be capped" in cell for cell in header) == len(rivals.RIVALS)
+    assert [row[header.index("Against the better rival")] for row in rows] == [""] * len(RESULTS)
+
+
+# ---- The page ----
+
+
+def test_each_cpu_has_one_table(tmp_path):
+    def speeds(cpu, figure):
+        return markdown.table([report.FIRST_CELL_START + cpu, "Leat"], [["Model", figure]])
+
+    def loading(figure):
+        return markdown.table(["To the first result", "Leat"], [["Model", figure]])
+
+    page, chart = tmp_path / "page.md", "![Chart](performance.svg)"
+    page.write_text(f"{chart}\n\nWords.\n\n{loading('0')}\n")
+    for cpu, figure in [("AVX2: X (1)", "1"), ("AVX2: X", "2"), ("AVX2: X (1)", "3")]:
+        report.write_page(page, speeds(cpu, figure), loading(figure))
+
+    blocks = [chart, speeds("AVX2: X (1)", "3"), speeds("AVX2: X", "2"), "Words.", loading("3")]
+    assert page.read_text() == "\n\n".join(blocks) + "\n"
+
+
+def test_the_real_page_has_a_place_for_each_table():
+    text = (Path(__file__).parents[2] / "docs" / "performance.md").read_text()
+    table = SpeedTable("AVX2", "a CPU", 2, True).render(RESULTS)
+    assert table in report.with_speed_table(text, table)
+    assert len(markdown.find_tables(text, report.LOADING_START)) == 1
+
+
+# ---- Instructions ----
+
+
+@pytest.mark.parametrize(
+    ("flags", "asked", "used", "cpu_class", "cap"),
+    [
+        ("avx512f avx512_vnni avx512_bf16", "", "avx512", "AVX-512 with VNNI and BF16", None),
+        ("avx512f avx512_vnni", "", "avx512", "AVX-512 with VNNI", None),
+        ("avx512f", "avx512", "avx512", "AVX-512", None),
+        ("avx512f avx512_vnni", "avx2", "avx2", "AVX2", "avx2"),
+        ("avx2", "avx2", "avx2", "AVX2", None),
+        ("avx2", "portable", "portable", "portable C", "portable"),
+    ],
+)
+def test_the_class_is_what_leat_may_use(monkeypatch, flags, asked, used, cpu_class, cap):
+    monkeypatch.setattr(machine, "cpu_flags", lambda: set(flags.split()))
+    monkeypatch.setattr(leat, "instruction_set", lambda: used)
+    monkeypatch.setenv("LEAT_ISA", asked)
+    assert (isa.cpu_class(), isa.cap()) == (cpu_class, cap)
+
+
+def test_a_library_sees_no_avx512_once_the_rivals_are_capped():
+    """NumPy stands for a rival. It is imported after the cap, so this takes a new process."""
+    build = Path(os.environ.get("LEAT_COMMAND", machine.BUILD / "leat")).resolve().parent
+    library = build / isa.ONLY_AVX2.relative_to(machine.BUILD)
+    script = (
+        f"import ctypes; is_capped = ctypes.CDLL({str(library)!r}).show_only_avx2() & 1\n"
+        "from numpy._core._multiarray_umath import __cpu_features__ as has\n"
+        "print(is_capped, int(has['AVX2']), int(has['AVX512F']))"
+    )
+    flags = machine.cpu_flags()
+    if "cpuid_fault" not in flags:
+        pytest.skip("this machine cannot make CPUID fault")
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert printed.split() == ["1", str(int("avx2" in flags)), "0"]
+
+
+def test_int16_is_close_on_real_text():
+    if not reduced.is_available("int16"):
+        pytest.skip("int16 is not available on this CPU")
+    found = int16.measure("MiniLM-L6")
+    assert found.token_count > 3000 and found.is_close, found

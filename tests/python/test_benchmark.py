@@ -129,6 +129,14 @@ def test_rivals_that_are_not_capped_are_labelled_and_left_out():
     assert [row[header.index("Against the better rival")] for row in rows] == [""] * len(RESULTS)
 
 
+def test_the_chart_has_the_float32_rows():
+    results = [
+        replace(each, peak_rate=1.0) if each.variant == DEFAULT else each for each in RESULTS
+    ]
+    chart = SpeedTable("AVX2", "a CPU", 2, True).chart(results)
+    assert "on AVX2<" in chart and ">4.00<" in chart and ">9.00<" not in chart
+
+
 # ---- The page ----
 
 

@@ -220,7 +220,6 @@ def test_a_qdq_network_stays_in_bytes(dtype):
         "Dequantize": 1,
         "IntegerConv": 3,
         "IntegerMaxPool": 1,
-        "IntegerAdd": 1,
         "Concat": 1,
         "IntegerMean": 1,
         "IntegerDense": 1,

@@ -54,15 +54,15 @@ enum {
 
     /* The rows that a norm computes before it makes words of them. Lower, and each waits for its
      * scale; higher, and they leave the L1 cache. */
-    LEAT_NARROWED_ROWS = 8,
+    LEAT_NARROWED_ROWS = 16,
 
     /* The depth of block-quantised weights that is unpacked at once. Lower, and C is read more
      * often; higher, and the panel leaves the cache. */
     LEAT_UNPACKED_DEPTH = 256,
 
-    /* The height, in register tiles, of a band of attention's queries. Lower, and keys and values
-     * are read more often; higher, and the scores leave the L1 cache. */
-    LEAT_ATTENTION_ROW_TILES = 6,
+    /* The queries in a band of attention; a multiple of every vector's lanes. Lower, and keys and
+     * values are read more often; higher, and the scores leave the L1 cache. */
+    LEAT_ATTENTION_ROWS = 48,
 
     /* The output channels that Winograd's convolution makes at once; a multiple of every panel's
      * width. Lower, and its input is read more often; higher, and its sums leave the L2 cache. */

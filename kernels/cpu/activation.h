@@ -65,23 +65,29 @@ INLINE void activate_as(leat_activation_kind kind, leat_activation activation, p
 }
 
 /* One vector's columns of a bunch of rows. */
-INLINE void gelu_down(const float *x, float *y, size_t stride, size_t lanes) {
+INLINE void gelu_down(const float *x, float *y, size_t stride, size_t rows, size_t lanes) {
     vec values[BUNCH];
-    FOR_EACH_OF (i, BUNCH)
+    FOR_EACH_OF (i, rows)
         values[i] = vec_load(x + i * stride, lanes);
-    gelu_each(values, BUNCH);
-    FOR_EACH_OF (i, BUNCH)
+    gelu_each(values, rows);
+    FOR_EACH_OF (i, rows)
         vec_store(y + i * stride, values[i], lanes);
 }
 
-/* A product's tile is a whole number of bunches high. */
-INLINE void activate_gelu(patch area) {
-    for (; area.rows >= BUNCH; area.rows -= BUNCH) {
-        FOR_EACH_VECTOR(i, lanes, area.columns,
-                        gelu_down(area.x + i, area.y + i, area.stride, lanes));
-        area.x += BUNCH * area.stride;
-        area.y += BUNCH * area.stride;
+INLINE void gelu_bunches(patch *area, size_t rows) {
+    for (; area->rows >= rows; area->rows -= rows) {
+        FOR_EACH_VECTOR(i, lanes, area->columns,
+                        gelu_down(area->x + i, area->y + i, area->stride, rows, lanes));
+        area->x += rows * area->stride;
+        area->y += rows * area->stride;
     }
+}
+
+/* Nearly every tile of a product has one of these heights. */
+INLINE void activate_gelu(patch area) {
+    gelu_bunches(&area, BUNCH);
+    gelu_bunches(&area, BUNCH - 1);
+    gelu_bunches(&area, BUNCH - 2);
     activate_as(LEAT_GELU, (leat_activation){0}, area);
 }
 

@@ -109,6 +109,14 @@ typedef struct leat_patch {
     leat_activation activation;
 } leat_patch;
 
+/* Rows of attention's scores, and a float for each. */
+typedef struct leat_scores {
+    size_t rows, count;
+    float *x;
+    size_t stride;
+    float *per_row;
+} leat_scores;
+
 /* Wherever a kernel maps x to y, the two may be the same array. */
 typedef struct leat_cpu {
     const char *name;
@@ -143,13 +151,12 @@ typedef struct leat_cpu {
     float (*sum)(const float *x, size_t count);
     void (*softmax)(const float *x, float *y, size_t count); /* all -inf gives NaNs */
 
-    /* x = x * scale + bias, where `bias` may be NULL; it returns the largest. */
-    float (*scale_scores)(float *x, float scale, const float *bias, size_t count);
-    /* x = e^(x - shift), for a shift that no x is above; it returns their sum. */
-    float (*exp_scores)(float *x, float shift, size_t count);
-
-    /* Multiplies each row by a factor of its own. */
-    void (*scale_rows)(float *x, size_t stride, const float *factors, size_t rows, size_t count);
+    /* x = x * scale + bias, where `bias` may be NULL; `per_row` receives the largest. */
+    void (*scale_scores)(const leat_scores *scores, float scale, const float *bias,
+                         size_t bias_stride);
+    /* x = e^(x - per_row), which no x is above; `per_row` receives their sum. */
+    void (*exp_scores)(const leat_scores *scores);
+    void (*scale_rows)(const leat_scores *scores); /* x = x * per_row */
 
     /* As the `pack` of float32, for columns that are rows of x. */
     void (*pack_columns)(const float *x, size_t x_stride, size_t count, size_t depth,
@@ -164,9 +171,9 @@ typedef struct leat_cpu {
 /* The tables that this machine can run, from the best to the portable one; then NULL. */
 const leat_cpu *leat_cpu_available(size_t index);
 const struct leat_byte_kernels *leat_bytes_available(size_t index);
+const leat_product_kernels *leat_int16_available(size_t index);
 
 /* Those that go with a table, if this machine can run them. The portable ones only emulate. */
-const leat_product_kernels *leat_int16_available(const leat_cpu *cpu);
 const leat_product_kernels *leat_bf16_available(const leat_cpu *cpu);
 
 /* Copies the best table that LEAT_ISA allows. An `l2_bytes` of 0 means unknown. */

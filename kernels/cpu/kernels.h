@@ -12,6 +12,7 @@ INLINE vec vec_dot(vec a, vec b, vec sums) {
 #include "kernels/cpu/gemm/floats.h"
 #include "kernels/cpu/panels.h"
 #include "kernels/cpu/rows.h"
+#include "kernels/cpu/scores.h"
 #include "kernels/cpu/slide.h"
 #include "kernels/cpu/tables.h"
 #include "kernels/cpu/window.h"

@@ -63,7 +63,7 @@ struct leat_product_kernels {
 
     size_t tile_rows, panel_columns; /* the register tile */
     size_t word_elements;
-    bool has_scales;    /* a word with its scale follows each stretch, in A and in B */
+    size_t tail_words;  /* that follow each stretch, in A and in B: its scale, for one */
     bool needs_one_run; /* a convolution must copy its windows */
 
     /* A product that is shallower, or has fewer columns, is no faster than in float32. */
@@ -94,8 +94,8 @@ struct leat_product_kernels {
 
 /* The words that hold a depth of so many elements. */
 static inline size_t leat_depth_words(const leat_product_kernels *kernels, size_t depth) {
-    size_t scales = kernels->has_scales ? leat_divide_up(depth, LEAT_STRETCH_DEPTH) : 0;
-    return leat_divide_up(depth, kernels->word_elements) + scales;
+    return leat_divide_up(depth, kernels->word_elements) +
+           leat_divide_up(depth, LEAT_STRETCH_DEPTH) * kernels->tail_words;
 }
 
 static inline size_t leat_panel_words(const leat_product_kernels *kernels, size_t depth_words) {

@@ -66,35 +66,6 @@ static void softmax(const float *x, float *y, size_t count) {
     FOR_EACH_VECTOR(i, lanes, count, vec_store(y + i, vec_load(y + i, lanes) * inverse, lanes));
 }
 
-static float scale_scores(float *x, float scale, const float *bias, size_t count) {
-    relay most = relay_of(-INFINITY);
-    FOR_EACH_VECTOR(i, lanes, count, {
-        vec score = vec_load(x + i, lanes) * scale;
-        score = bias ? score + vec_load(bias + i, lanes) : score;
-        vec_store(x + i, score, lanes);
-        pass_on(&most, vec_max(most.ready, vec_first(score, lanes, most.ready)));
-    });
-    return vec_max_of_lanes(vec_max(most.ready, most.busy));
-}
-
-static float exp_scores(float *x, float shift, size_t count) {
-    vec sums = vec_splat(0);
-    FOR_EACH_VECTOR(i, lanes, count, {
-        vec power =
-            vec_exp2(vec_first(vec_load(x + i, lanes) - shift, lanes, vec_splat(0)) * LOG2_E);
-        vec_store(x + i, power, lanes);
-        sums += vec_first(power, lanes, vec_splat(0));
-    });
-    return count > SUM_BLOCK ? sum(x, count) : vec_sum_of_lanes(sums);
-}
-
-static void scale_rows(float *x, size_t stride, const float *factors, size_t rows, size_t count) {
-    for (size_t row = 0; row < rows; row++, x += stride) {
-        const float factor = factors[row];
-        FOR_EACH_VECTOR(i, lanes, count, vec_store(x + i, vec_load(x + i, lanes) * factor, lanes));
-    }
-}
-
 typedef struct spread {
     double sum, sum_of_squares;
 } spread;

@@ -51,11 +51,22 @@ static bool has_one_integer_multiplier(void) {
            __builtin_cpu_is("amdfam15h") || __builtin_cpu_is("amdfam17h");
 }
 
-/* Without VNNI, AVX-512's float32 is faster than AVX2's int16. */
+static const leat_product_kernels *const INT16_TABLES[] = {
+    &leat_int16_avx512_crossed, &leat_int16_avx512, &leat_int16_avx2, &leat_int16_portable};
+
+static size_t first_int16_table(void) {
+    size_t of_bytes = best_byte_table();
+    return of_bytes == 0 ? 0 : of_bytes + 1;
+}
+
+/* Without VNNI, AVX-512's float32 is faster than AVX2's int16. With it, AMD's cores have two vector
+ * adders beside their two multipliers, and Intel's have none. */
 static const leat_product_kernels *native_int16(const leat_cpu *cpu) {
-    if (strcmp(cpu->name, "avx512") == 0)
-        return has_vnni() ? &leat_int16_avx512 : NULL;
-    return has_one_integer_multiplier() ? NULL : &leat_int16_avx2;
+    if (strcmp(cpu->name, "avx512") != 0)
+        return has_one_integer_multiplier() ? NULL : &leat_int16_avx2;
+    if (!has_vnni())
+        return NULL;
+    return __builtin_cpu_is("amd") ? &leat_int16_avx512_crossed : &leat_int16_avx512;
 }
 
 static const leat_product_kernels *native_bf16(const leat_cpu *cpu) {
@@ -90,6 +101,12 @@ static size_t best_byte_table(void) {
 #endif
 }
 
+static const leat_product_kernels *const INT16_TABLES[] = {&leat_int16_portable};
+
+static size_t first_int16_table(void) {
+    return 0;
+}
+
 /* NEON multiplies no more pairs of int16 in an instruction than of floats. */
 static const leat_product_kernels *native_int16(const leat_cpu *cpu) {
     (void)cpu;
@@ -117,8 +134,9 @@ static bool is_portable(const leat_cpu *cpu) {
     return strcmp(cpu->name, leat_cpu_portable.name) == 0;
 }
 
-const leat_product_kernels *leat_int16_available(const leat_cpu *cpu) {
-    return is_portable(cpu) ? &leat_int16_portable : native_int16(cpu);
+const leat_product_kernels *leat_int16_available(size_t index) {
+    size_t first = first_int16_table();
+    return index < LEAT_COUNT_OF(INT16_TABLES) - first ? INT16_TABLES[first + index] : NULL;
 }
 
 const leat_product_kernels *leat_bf16_available(const leat_cpu *cpu) {
@@ -154,7 +172,7 @@ leat_status leat_cpu_select(size_t l2_bytes, leat_cpu *cpu, leat_error *error) {
 
     /* Emulation is slower than float32, so it is only for those who ask for it by name. */
     if (!is_portable(cpu) || cap == place_of(cpu->name)) {
-        cpu->int16 = leat_int16_available(cpu);
+        cpu->int16 = is_portable(cpu) ? &leat_int16_portable : native_int16(cpu);
         cpu->bf16 = leat_bf16_available(cpu);
     }
     cpu->l2_bytes = l2_bytes ? l2_bytes : ASSUMED_L2_BYTES;

@@ -14,6 +14,7 @@ extern const leat_byte_kernels leat_bytes_avx2;
 extern const leat_byte_kernels leat_bytes_neon;
 extern const leat_byte_kernels leat_bytes_portable;
 
+extern const leat_product_kernels leat_int16_avx512_crossed;
 extern const leat_product_kernels leat_int16_avx512;
 extern const leat_product_kernels leat_int16_avx2;
 extern const leat_product_kernels leat_int16_portable;

@@ -47,7 +47,10 @@ INLINE vec vec_if_nan(vec x, vec then, vec otherwise);
  */
 INLINE vec vec_scale(vec x, vec n);
 
-/* It adds the upper half to the lower, until one lane is left. */
+/* Those lanes of `a`, and then those of `b`. */
+INLINE vec vec_evens(vec a, vec b);
+INLINE vec vec_odds(vec a, vec b);
+
 INLINE float vec_sum_of_lanes(vec x);
 INLINE float vec_max_of_lanes(vec x);
 

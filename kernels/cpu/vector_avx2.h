@@ -80,6 +80,19 @@ INLINE vec vec_scale(vec x, vec n) {
     return x * power_of_two(half) * power_of_two(_mm256_sub_epi32(whole, half));
 }
 
+/* After an instruction that has worked on each half of two vectors by itself. */
+INLINE vec in_order(vec by_half) {
+    return (vec)_mm256_permute4x64_pd((__m256d)by_half, _MM_SHUFFLE(3, 1, 2, 0));
+}
+
+INLINE vec vec_evens(vec a, vec b) {
+    return in_order(_mm256_shuffle_ps(a, b, _MM_SHUFFLE(2, 0, 2, 0)));
+}
+
+INLINE vec vec_odds(vec a, vec b) {
+    return in_order(_mm256_shuffle_ps(a, b, _MM_SHUFFLE(3, 1, 3, 1)));
+}
+
 INLINE float vec_sum_of_lanes(vec x) {
     __m128 four = _mm256_castps256_ps128(x) + _mm256_extractf128_ps(x, 1);
     __m128 two = four + _mm_movehl_ps(four, four);

@@ -42,7 +42,7 @@ INLINE void vec_store(float *y, vec value, size_t count) {
 }
 
 INLINE vec vec_first(vec value, size_t count, vec rest) {
-    return _mm512_mask_blend_ps(first_lanes(count), rest, value);
+    return is_whole(count) ? value : (vec)_mm512_mask_blend_ps(first_lanes(count), rest, value);
 }
 
 INLINE vec vec_fma(vec a, vec b, vec c) {
@@ -81,11 +81,18 @@ INLINE vec vec_scale(vec x, vec n) {
     return _mm512_scalef_ps(x, n);
 }
 
+INLINE vec vec_evens(vec a, vec b) {
+    return _mm512_permutex2var_ps(
+        a, _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30), b);
+}
+
+INLINE vec vec_odds(vec a, vec b) {
+    return _mm512_permutex2var_ps(
+        a, _mm512_setr_epi32(1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31), b);
+}
+
 INLINE float vec_sum_of_lanes(vec x) {
-    __m256 eight = _mm512_castps512_ps256(x) + (__m256)_mm512_extractf64x4_pd((__m512d)x, 1);
-    __m128 four = _mm256_castps256_ps128(eight) + _mm256_extractf128_ps(eight, 1);
-    __m128 two = four + _mm_movehl_ps(four, four);
-    return two[0] + two[1];
+    return _mm512_reduce_add_ps(x);
 }
 
 INLINE float vec_max_of_lanes(vec x) {

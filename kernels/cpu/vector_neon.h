@@ -79,8 +79,16 @@ INLINE vec vec_scale(vec x, vec n) {
     return x * power_of_two(half) * power_of_two(vsubq_s32(whole, half));
 }
 
+INLINE vec vec_evens(vec a, vec b) {
+    return vuzp1q_f32(a, b);
+}
+
+INLINE vec vec_odds(vec a, vec b) {
+    return vuzp2q_f32(a, b);
+}
+
 INLINE float vec_sum_of_lanes(vec x) {
-    return vaddv_f32(vget_low_f32(x) + vget_high_f32(x));
+    return vaddvq_f32(x);
 }
 
 INLINE float vec_max_of_lanes(vec x) {

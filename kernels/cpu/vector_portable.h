@@ -94,6 +94,14 @@ INLINE vec vec_scale(vec x, vec n) {
     return x * (vec)(half << 23) * (vec)((both - half) << 23);
 }
 
+INLINE vec vec_evens(vec a, vec b) {
+    return (vec){a[0], a[2], b[0], b[2]};
+}
+
+INLINE vec vec_odds(vec a, vec b) {
+    return (vec){a[1], a[3], b[1], b[3]};
+}
+
 INLINE float vec_sum_of_lanes(vec x) {
     return (x[0] + x[2]) + (x[1] + x[3]);
 }

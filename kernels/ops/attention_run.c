@@ -103,9 +103,7 @@ static attention attention_of(const leat_call *call) {
     if (params->lowered && a.k.length > 0 && a.k.depth > 0)
         a.kernels = params->lowered;
 
-    size_t most_rows = LEAT_ATTENTION_ROW_TILES * a.kernels->tile_rows;
-    a.band_rows = leat_round_up(leat_divide_up(a.q.length, leat_divide_up(a.q.length, most_rows)),
-                                a.kernels->tile_rows);
+    a.band_rows = leat_min_size(a.q.length, LEAT_ATTENTION_ROWS);
     a.bands = leat_divide_up(a.q.length, a.band_rows);
 
     /* An odd number of cache lines, so that a tile's rows never share a set. */
@@ -145,7 +143,7 @@ size_t leat_attention_tiles(const leat_call *call, int phase) {
     return (size_t)call->outputs[0]->dims[BATCH] * a.q.heads * a.bands;
 }
 
-/* ---- One row of scores ---- */
+/* ---- Scores ---- */
 
 static void select_scores(const attention *a, const size_t at[RANK], float *scores) {
     const uint8_t *selection = (const uint8_t *)a->selection.data + offset_of(&a->selection, at);
@@ -162,28 +160,38 @@ static void select_scores(const attention *a, const size_t at[RANK], float *scor
         scores[key] = selection[key] == filled ? fill : scores[key];
 }
 
-/* Each step by itself, for all but a bias that has every key. */
-static float shape_scores(const attention *a, const size_t at[RANK], const float *bias,
-                          float *scores) {
-    const leat_attention_params *params = a->params;
-    const leat_cpu *cpu = a->cpu;
-    size_t count = a->k.length;
-    cpu->scale_scores(scores, params->softcap > 0 ? a->scale / params->softcap : a->scale, NULL,
-                      count);
-    if (params->softcap > 0) {
-        cpu->activate(&(leat_activation){.kind = LEAT_TANH}, scores, scores, count);
-        cpu->scale_scores(scores, params->softcap, NULL, count);
-    }
+static const float *bias_at(const attention *a, const size_t at[RANK]) {
+    return a->bias.data ? (const float *)a->bias.data + offset_of(&a->bias, at) : NULL;
+}
 
+static void mask_row(const attention *a, const size_t at[RANK], float *scores) {
+    const leat_attention_params *params = a->params;
+    size_t count = a->k.length;
     if (a->selection.data && params->fills_before_bias)
         select_scores(a, at, scores);
-    if (bias)
-        cpu->arithmetic(LEAT_ADD, scores, 1, bias, a->bias.strides[KEY], scores, count);
+    if (a->bias.data)
+        a->cpu->arithmetic(LEAT_ADD, scores, 1, bias_at(a, at), a->bias.strides[KEY], scores,
+                           count);
     if (a->selection.data && !params->fills_before_bias)
         select_scores(a, at, scores);
     for (size_t key = at[ROW] + 1; params->is_causal && key < count; key++)
         scores[key] = -INFINITY;
-    return cpu->scale_scores(scores, 1, NULL, count);
+}
+
+/* Each step by itself, for all but a bias that has every key. */
+static void shape_scores(const attention *a, const size_t first[RANK], const leat_scores *band) {
+    const float softcap = a->params->softcap;
+    a->cpu->scale_scores(band, softcap > 0 ? a->scale / softcap : a->scale, NULL, 0);
+    for (size_t r = 0; softcap > 0 && r < band->rows; r++) {
+        float *row = band->x + r * band->stride;
+        a->cpu->activate(&(leat_activation){.kind = LEAT_TANH}, row, row, band->count);
+        a->cpu->arithmetic(LEAT_MUL, row, 1, &softcap, 0, row, band->count);
+    }
+
+    for (size_t r = 0; r < band->rows; r++)
+        mask_row(a, (size_t[RANK]){first[BATCH], first[HEAD], first[ROW] + r},
+                 band->x + r * band->stride);
+    a->cpu->scale_scores(band, 1, NULL, 0);
 }
 
 static bool is_all_masked(const float *scores, size_t count) {
@@ -193,29 +201,33 @@ static bool is_all_masked(const float *scores, size_t count) {
     return key == count;
 }
 
-/* Gives the largest. */
-static float find_scores(const attention *a, const size_t at[RANK], float *scores) {
+/* Finds the largest of each row too. */
+static void find_scores(const attention *a, const size_t first[RANK], const leat_scores *band) {
     const leat_attention_params *params = a->params;
-    const float *bias = a->bias.data ? (const float *)a->bias.data + offset_of(&a->bias, at) : NULL;
-    bool is_plain = !a->selection.data && !params->is_causal && !(params->softcap > 0) &&
-                    (!bias || a->bias.strides[KEY] == 1);
-    return is_plain ? a->cpu->scale_scores(scores, a->scale, bias, a->k.length)
-                    : shape_scores(a, at, bias, scores);
+    if (a->selection.data || params->is_causal || params->softcap > 0 ||
+        (a->bias.data && a->bias.strides[KEY] != 1))
+        shape_scores(a, first, band);
+    else
+        a->cpu->scale_scores(band, a->scale, bias_at(a, first), a->bias.strides[ROW]);
 }
 
-/* Leaves the weights unscaled, and gives the inverse of their sum. A row that holds a NaN or +inf,
- * or nothing but -inf, has a NaN in that sum. */
-static float weigh_row(const attention *a, float largest, float *scores) {
+/* Leaves the weights unscaled, and finds the inverses of their sums. A row that holds a NaN or
+ * +inf, or nothing but -inf, has a NaN in that sum. The last kind has a sum of 0 once it is shifted
+ * by 0. */
+static void weigh_scores(const attention *a, const leat_scores *band) {
     const leat_row_guard guard = a->params->guard;
-    size_t count = a->k.length;
-    bool is_empty =
-        count == 0 || (guard == LEAT_ZERO_IF_ALL_MASKED && is_all_masked(scores, count));
-    float total = is_empty ? 0 : a->cpu->exp_scores(scores, largest, count);
-    if (!is_empty && !(guard == LEAT_ZERO_FOR_NAN && isnan(total)))
-        return 1 / total;
+    float *per_row = band->per_row;
+    for (size_t r = 0; guard == LEAT_ZERO_IF_ALL_MASKED && r < band->rows; r++)
+        if (per_row[r] == -INFINITY && is_all_masked(band->x + r * band->stride, band->count))
+            per_row[r] = 0;
 
-    memset(scores, 0, count * sizeof *scores);
-    return 1;
+    a->cpu->exp_scores(band);
+    for (size_t r = 0; r < band->rows; r++) {
+        bool is_empty = per_row[r] == 0 || (guard == LEAT_ZERO_FOR_NAN && isnan(per_row[r]));
+        per_row[r] = is_empty ? 1 : 1 / per_row[r];
+        if (is_empty)
+            memset(band->x + r * band->stride, 0, band->count * sizeof *band->x);
+    }
 }
 
 /* ---- Heads and bands ---- */
@@ -254,7 +266,6 @@ static void multiply(const attention *a, leat_gemm_block block) {
     a->kernels->multiply(&block);
 }
 
-/* Each step is taken for all the rows, so that none waits for the sums across the one before. */
 static void run_band(const attention *a, size_t batch, size_t head, size_t band) {
     size_t at[RANK] = {batch, head, band * a->band_rows};
     size_t rows = leat_min_size(a->band_rows, a->q.length - at[ROW]);
@@ -264,15 +275,14 @@ static void run_band(const attention *a, size_t batch, size_t head, size_t band)
     multiply(a,
              (leat_gemm_block){rows, a->k.length, 1, a->q.depth, q, .a_stride = a->q.strides[ROW],
                                .b = a->keys, .c = a->scores, .c_stride = a->row_floats});
-    for (size_t row = 0; row < rows; row++, at[ROW]++)
-        a->per_row[row] = find_scores(a, at, a->scores + row * a->row_floats);
-    for (size_t row = 0; row < rows; row++)
-        a->per_row[row] = weigh_row(a, a->per_row[row], a->scores + row * a->row_floats);
+    const leat_scores scores = {rows, a->k.length, a->scores, a->row_floats, a->per_row};
+    find_scores(a, at, &scores);
+    weigh_scores(a, &scores);
 
     multiply(a, (leat_gemm_block){rows, a->v.depth, 1, a->v.length, a->scores,
                                   .a_stride = a->row_floats, .b = a->values, .c = y,
                                   .c_stride = a->y.strides[ROW]});
-    a->cpu->scale_rows(y, a->y.strides[ROW], a->per_row, rows, a->v.depth);
+    a->cpu->scale_rows(&(leat_scores){rows, a->v.depth, y, a->y.strides[ROW], a->per_row});
 }
 
 /* A node of other types has been expanded, unless they were not known by then. */

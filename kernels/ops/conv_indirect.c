@@ -9,7 +9,7 @@ static leat_product_size size_of(const leat_call *call) {
 static leat_run_finder finder_of(const leat_call *call) {
     leat_product_size size = size_of(call);
     size_t pixel_bytes = size.groups * size.depth * LEAT_WORD_BYTES;
-    bool has_scales = leat_kernels_for(call->cpu, size)->has_scales;
+    bool has_scales = leat_kernels_for(call->cpu, size)->tail_words > 0;
     return leat_run_finder_of(call, pixel_bytes,
                               has_scales ? 1 : leat_run_pixels(call, pixel_bytes));
 }

@@ -35,7 +35,7 @@ static size_t depth_of(const leat_call *call) {
 }
 
 static size_t tile_rows(const leat_call *call) {
-    return leat_divide_up(LEAT_TILE_ELEMENTS, depth_of(call));
+    return leat_round_up(leat_divide_up(LEAT_TILE_ELEMENTS, depth_of(call)), LEAT_NARROWED_ROWS);
 }
 
 static size_t tiles(const leat_call *call, int phase) {

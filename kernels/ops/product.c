@@ -195,7 +195,7 @@ static block_steps steps_for(const leat_product *product, size_t panels) {
     block_steps steps = {.taps = 1, .depth = leat_max_size(leat_even_step(size.depth, deepest), 1)};
     if (size.depth <= deepest)
         steps.taps = leat_even_step(size.taps, deepest / steps.depth);
-    else if (kernels->has_scales)
+    else if (kernels->tail_words > 0)
         steps.depth = leat_round_up(steps.depth, leat_depth_words(kernels, LEAT_STRETCH_DEPTH));
 
     size_t widest = deepest_block(product) * narrowest_block(product) / (steps.taps * steps.depth);

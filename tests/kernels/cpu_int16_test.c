@@ -62,7 +62,7 @@ static const float *product_of(const leat_product_kernels *set, const problem *p
     return block.c;
 }
 
-/* An element is off by at most half a step, and a step is at most its stretch's norm over 32767.
+/* An element is off by at most half a step, and a step is at most its stretch's norm over 16383.
  * `bound` receives what that can add up to. */
 static double plain_element(const problem *p, size_t row, size_t column, double *bound) {
     double sum =
@@ -77,7 +77,7 @@ static double plain_element(const problem *p, size_t row, size_t column, double 
             a_squares += a * a;
             b_squares += b * b;
         }
-        *bound += sqrt(a_squares) * sqrt(b_squares * (double)(end - first)) / INT16_MAX;
+        *bound += sqrt(a_squares) * sqrt(b_squares * (double)(end - first)) / 16383;
     }
     return sum;
 }
@@ -112,14 +112,14 @@ typedef enum pattern {
     CONSTANT, /* against itself, it makes the largest sum that there can be */
     ALTERNATING,
     ONE_HUGE,
-    TWO_HUGE, /* where the bounds on the norm and on an element meet */
+    EIGHT_HUGE, /* where the bounds on the norm and on an element meet */
     ZEROS,
     PATTERN_COUNT
 } pattern;
 
 static float element_of(pattern kind, size_t k) {
-    if (kind == ONE_HUGE || kind == TWO_HUGE)
-        return k == 0 || (kind == TWO_HUGE && k == 1) ? -1 : 1e-7F;
+    if (kind == ONE_HUGE || kind == EIGHT_HUGE)
+        return k == 0 || (kind == EIGHT_HUGE && k < 8) ? -1 : 1e-7F;
     return kind == ZEROS ? 0 : kind == ALTERNATING && k % 2 ? -1 : 1;
 }
 
@@ -196,8 +196,10 @@ int main(void) {
     };
     int failures = 0;
     leat_flush_denormals(true); /* as products do */
-    while (next_tested_cpu())
-        if ((kernels = leat_int16_available(tested_cpu)))
-            failures += cmocka_run_group_tests(tests, NULL, NULL);
+    for (size_t i = 0; (kernels = leat_int16_available(i)); i++) {
+        print_message("%s\n", kernels->name);
+        cpu_test_seed = 1;
+        failures += cmocka_run_group_tests(tests, NULL, NULL);
+    }
     return failures;
 }

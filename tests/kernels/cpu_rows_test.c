@@ -134,25 +134,40 @@ static void layer_norm_spreads_a_nan(void **state) {
 }
 
 static void check_scores(size_t count) {
-    float *x = floats_around(0, 8, count), *scores = guarded_copy(x, count);
-    const float *bias = count % 2 ? floats_around(-1, 1, count) : NULL;
-    float largest = tested_cpu->scale_scores(scores, 0.25F, bias, count), most = -INFINITY;
-    for (size_t i = 0; i < count; i++) {
+    const size_t rows = count < 100 ? 1 + count % 19 : 2, all = rows * count;
+    float *x = floats_around(0, 8, all), *scores = guarded_copy(x, all),
+          *most = guarded_floats(rows);
+    const float *bias = count % 2 ? floats_around(-1, 1, all) : NULL;
+    const leat_scores band = {rows, count, scores, count, guarded_floats(rows)};
+
+    tested_cpu->scale_scores(&band, 0.25F, bias, count);
+    for (size_t i = 0; i < all; i++) {
         x[i] = x[i] * 0.25F + (bias ? bias[i] : 0);
-        most = fmaxf(most, x[i]);
+        most[i / count] = i % count ? fmaxf(most[i / count], x[i]) : x[i];
     }
-    assert_same_floats(scores, x, count);
-    assert_near(largest, most, 0);
+    assert_same_floats(scores, x, all);
+    assert_same_floats(band.per_row, most, rows);
 
     scores[0] = x[0] = count > 1 ? -INFINITY : x[0];
-    float total = tested_cpu->exp_scores(scores, most, count);
-    for (size_t i = 0; i < count; i++)
-        assert_near(scores[i], exp((double)(x[i] - most)),
-                    8 * FLT_EPSILON * exp((double)(x[i] - most)));
-    assert_near(total, plain_sum(scores, count), 8 * FLT_EPSILON * total);
+    tested_cpu->exp_scores(&band);
+    for (size_t i = 0; i < all; i++) {
+        double power = exp((double)(x[i] - most[i / count]));
+        assert_near(scores[i], power, 8 * FLT_EPSILON * power);
+    }
+    for (size_t r = 0; r < rows; r++)
+        assert_near(band.per_row[r], plain_sum(scores + r * count, count),
+                    8 * FLT_EPSILON * band.per_row[r]);
 
-    scores[count - 1] = NAN;
-    assert_true(isnan(tested_cpu->exp_scores(scores, 1, count)));
+    memcpy(x, scores, all * sizeof *x);
+    tested_cpu->scale_rows(&band);
+    for (size_t i = 0; i < all; i++)
+        assert_near(scores[i], x[i] * band.per_row[i / count], 0);
+
+    memset(scores, 0, all * sizeof *scores);
+    scores[all - 1] = NAN;
+    tested_cpu->exp_scores(&band);
+    for (size_t r = 0; r < rows; r++)
+        assert_int_equal(!isnan(band.per_row[r]), r + 1 < rows);
 }
 
 static void scores_become_weights(void **state) {

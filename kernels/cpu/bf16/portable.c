@@ -39,8 +39,7 @@ INLINE vec interleaved(vec low, vec high) {
 }
 
 INLINE vec side_by_side(vec first, vec second) {
-    return interleaved((vec){first[0], first[2], second[0], second[2]},
-                       (vec){first[1], first[3], second[1], second[3]});
+    return interleaved(vec_evens(first, second), vec_odds(first, second));
 }
 
 #include "kernels/cpu/bf16/kernels.h"

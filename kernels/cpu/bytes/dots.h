@@ -6,6 +6,7 @@
 #include "kernels/cpu/gemm/steps.h"
 
 enum {
+    TILE_HEIGHT = TILE_ROWS,
     MOST_WEIGHT = INT8_MAX
 };
 

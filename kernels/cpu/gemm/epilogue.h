@@ -27,24 +27,36 @@ INLINE vec load_addend(addend from, tile_shape shape, size_t r, size_t v) {
     return vec_load(from.first + r * from.stride + v * LANES, lanes_of(shape, v));
 }
 
-/* The first steps each fetch one vector of the tile's C and residual. Returns their count, which is
- * at most `depth`. */
+/* Fetches a tile's C and residual, one vector at a time. */
+typedef struct tile_fetch {
+    uintptr_t c, to_residual;
+    size_t to_next_row;
+} tile_fetch;
+
+INLINE tile_fetch fetch_of(const panel *p, tile_shape shape, size_t row) {
+    const leat_gemm_block *block = p->block;
+    return (tile_fetch){(uintptr_t)corner_of_c(p, row),
+                        block->residual ? (uintptr_t)block->residual - (uintptr_t)block->c : 0,
+                        block->c_stride * sizeof(float) - (shape.vectors - 1) * sizeof(vec)};
+}
+
+INLINE void fetch_vector(tile_fetch *fetch, tile_shape shape, size_t index) {
+    prefetch_to_l1(fetch->c);
+    prefetch_to_l1(fetch->c + fetch->to_residual);
+    fetch->c += (index + 1) % shape.vectors ? sizeof(vec) : fetch->to_next_row;
+}
+
+/* The first steps each fetch a vector. Returns their count, which is at most `depth`. */
 INLINE size_t add_first_steps(tile *t, tile_shape shape, const panel *p, size_t row,
                               const char *const *a, size_t depth) {
-    const leat_gemm_block *block = p->block;
     size_t count = shape.rows * shape.vectors;
     if (depth < count)
         return 0;
 
-    uintptr_t c = (uintptr_t)corner_of_c(p, row);
-    uintptr_t to_residual = block->residual ? (uintptr_t)block->residual - (uintptr_t)block->c : 0;
-    size_t to_next_row = block->c_stride * sizeof(float) - (shape.vectors - 1) * sizeof(vec);
-
+    tile_fetch fetch = fetch_of(p, shape, row);
     ROLLED
     for (size_t k = 0; k < count; k++) {
-        prefetch_to_l1(c);
-        prefetch_to_l1(c + to_residual);
-        c += (k + 1) % shape.vectors ? sizeof(vec) : to_next_row;
+        fetch_vector(&fetch, shape, k);
         add_step(t, shape, a, p->b, k);
     }
     return count;

@@ -5,6 +5,7 @@
 #include "kernels/cpu/gemm/epilogue.h"
 
 enum {
+    TILE_HEIGHT = TILE_ROWS,
     LONE_ROW_PANELS = 4,
     LONE_ROW_COLUMNS = LONE_ROW_PANELS * TILE_COLUMNS
 };

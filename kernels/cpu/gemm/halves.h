@@ -15,6 +15,7 @@ enum {
 
 /* These two fill up the last word of an odd depth with a zero. */
 INLINE void halve_row(const float *x, size_t depth, float factor, float *y) {
+    ROLLED
     for (; depth >= VECTOR_HALVES; depth -= VECTOR_HALVES, x += VECTOR_HALVES, y += LANES) {
         vec first = vec_load(x, LANES), second = vec_load(x + LANES, LANES);
         vec_store(y, side_by_side(first * factor, second * factor), LANES);

@@ -8,10 +8,6 @@
 
 #include "kernels/cpu/gemm/tile.h"
 
-enum {
-    TILE_HEIGHT = TILE_ROWS
-};
-
 /* `b` is the panel's row for the first word of the runs `a`. */
 INLINE void add_step(tile *t, tile_shape shape, const char *const *a, const float *b, size_t k) {
     vec weights[TILE_VECTORS];

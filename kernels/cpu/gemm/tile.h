@@ -44,11 +44,6 @@ INLINE size_t lanes_of(tile_shape shape, size_t vector) {
     return vector + 1 < shape.vectors ? LANES : shape.last_lanes;
 }
 
-INLINE void clear_tile(tile *t, tile_shape shape) {
-    FOR_EACH_SUM (r, v, shape)
-        t->sums[r][v] = vec_splat(0);
-}
-
 /* A run of bytes may start anywhere. */
 INLINE vec splat_word(const char *run, size_t index) {
     float word;

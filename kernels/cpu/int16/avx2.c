@@ -14,9 +14,10 @@ INLINE vec vec_dot(vec a, vec b, vec sums) {
 }
 
 INLINE vec side_by_side(vec first, vec second) {
-    __m256i by_half = _mm256_packs_epi32(_mm256_cvtps_epi32(first), _mm256_cvtps_epi32(second));
-    return (vec)_mm256_permute4x64_epi64(by_half, _MM_SHUFFLE(3, 1, 2, 0));
+    return in_order((vec)_mm256_packs_epi32(_mm256_cvtps_epi32(first), _mm256_cvtps_epi32(second)));
 }
+
+#include "kernels/cpu/int16/plain.h"
 
 #include "kernels/cpu/int16/kernels.h"
 

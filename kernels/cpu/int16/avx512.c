@@ -1,18 +1,9 @@
 /* The product of int16 on AVX-512 VNNI; cmake/Kernels.cmake gives this file its flags. */
 #ifdef __x86_64__
 
-#include "kernels/cpu/vector_avx512.h"
+#include "kernels/cpu/int16/vnni.h"
 
-/* Given the intrinsic, gcc 12 copies the sums between registers at every step. */
-INLINE vec vec_dot(vec a, vec b, vec sums) {
-    __asm__("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
-    return sums;
-}
-
-INLINE vec side_by_side(vec first, vec second) {
-    __m512i by_quarter = _mm512_packs_epi32(_mm512_cvtps_epi32(first), _mm512_cvtps_epi32(second));
-    return (vec)_mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7), by_quarter);
-}
+#include "kernels/cpu/int16/plain.h"
 
 #include "kernels/cpu/int16/kernels.h"
 

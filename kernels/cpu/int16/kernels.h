@@ -1,11 +1,11 @@
 /* The product of 16-bit integers. The sums of a stretch are exact. They are then scaled, and added
- * to the floats in C. A set defines `vec_dot`, on int32 sums, and `side_by_side` for halves.h. */
+ * to the floats in C. A set defines `vec_dot`, on int32 sums, and `side_by_side` for halves.h,
+ * and includes one of plain.h and crossed.h. */
 #ifndef LEAT_KERNELS_CPU_INT16_KERNELS_H
 #define LEAT_KERNELS_CPU_INT16_KERNELS_H
 
-#include "kernels/cpu/gemm/epilogue.h"
+#include "kernels/cpu/int16/stretch.h"
 #include "kernels/cpu/tables.h"
-#include "kernels/cpu/words.h"
 
 /* Adding ROUNDER leaves the nearest whole number in the low bits. */
 INLINE vec interleaved(vec low, vec high) {
@@ -22,37 +22,37 @@ enum {
     LEAST_COLUMNS = 48
 };
 
-/* The scales are the word `k`. Their own product could underflow where the result does not. */
-INLINE void scale_sums(tile *t, tile_shape shape, const char *const *a, const float *b, size_t k,
-                       addend so_far) {
+/* The product of the two scales could underflow where the result does not. */
+INLINE void scale_sums(tile *t, tile_shape shape, const stretch *part, addend so_far) {
     FOR_EACH_SUM (r, v, shape) {
-        vec of_column = vec_load(b + k * TILE_COLUMNS + v * LANES, LANES);
-        t->sums[r][v] = to_floats((words)t->sums[r][v]) * of_column * splat_word(a[r], k) +
-                        load_addend(so_far, shape, r, v);
+        vec of_column = vec_load(part->b + part->count * TILE_COLUMNS + v * LANES, LANES);
+        vec of_row = splat_word(part->a[r], part->count);
+        t->sums[r][v] =
+            to_floats((words)t->sums[r][v]) * of_column * of_row + load_addend(so_far, shape, r, v);
     }
 }
 
+/* `k` is the stretch's first word in its tap. */
 INLINE void multiply_tile(panel *p, tile_shape shape, size_t row) {
     const leat_gemm_block *block = p->block;
     float *c = corner_of_c(p, row);
     addend so_far = start_of(p, row);
-    const float *b = p->b;
-    const char *a[TILE_ROWS];
+    stretch part = {.b = p->b, .row = row, .is_first = true};
     tile t;
 
-    for (size_t tap = 0, k = 0;;) {
-        size_t end = leat_min_size(k + STRETCH_WORDS, block->depth - 1);
-        clear_tile(&t, shape);
-        find_runs(p, shape, row, tap, a);
-        if (tap == 0 && k == 0)
-            k = add_first_steps(&t, shape, p, row, a, end);
-        add_steps(&t, shape, p, a, b, k, end);
-        scale_sums(&t, shape, a, b, end, so_far);
+    for (size_t tap = 0, k = 0;; part.is_first = false) {
+        UNROLLED
+        for (size_t r = 0; r < shape.rows; r++)
+            part.a[r] = run_of_a(block, row + r, tap) + k * LEAT_WORD_BYTES;
+        part.count = leat_min_size(STRETCH_WORDS, block->depth - k - TAIL_WORDS);
+        sum_stretch(&t, shape, p, &part);
+        scale_sums(&t, shape, &part, so_far);
 
-        k = end + 1 < block->depth ? end + 1 : 0;
+        part.b += (part.count + TAIL_WORDS) * TILE_COLUMNS;
+        k += part.count + TAIL_WORDS;
+        k = k < block->depth ? k : 0;
         if (k == 0 && ++tap == block->taps)
             break;
-        b += k == 0 ? block->depth * TILE_COLUMNS : 0;
         store_tile(&t, shape, c, block->c_stride);
         so_far = (addend){c, block->c_stride};
     }
@@ -76,7 +76,7 @@ static double peak(size_t rounds) {
 #define INT16_KERNELS(set_name)                                                                    \
     {                                                                                              \
         .name = "int16-" set_name, .tile_rows = TILE_HEIGHT, .panel_columns = TILE_COLUMNS,        \
-        .word_elements = WORD_HALVES, .has_scales = true, .least_depth = LEAST_DEPTH,              \
+        .word_elements = WORD_HALVES, .tail_words = TAIL_WORDS, .least_depth = LEAST_DEPTH,        \
         .least_columns = LEAST_COLUMNS, .pack = pack, .prepare = prepare, .multiply = multiply,    \
         .peak = peak,                                                                              \
     }

@@ -18,11 +18,12 @@ INLINE vec vec_dot(vec a, vec b, vec sums) {
 
 INLINE vec side_by_side(vec first, vec second);
 
+#include "kernels/cpu/int16/plain.h"
+
 #include "kernels/cpu/int16/kernels.h"
 
 INLINE vec side_by_side(vec first, vec second) {
-    return interleaved((vec){first[0], first[2], second[0], second[2]},
-                       (vec){first[1], first[3], second[1], second[3]});
+    return interleaved(vec_evens(first, second), vec_odds(first, second));
 }
 
 const leat_product_kernels leat_int16_portable = INT16_KERNELS("portable");

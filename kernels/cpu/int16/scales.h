@@ -7,14 +7,19 @@
 #ifndef LEAT_KERNELS_CPU_INT16_SCALES_H
 #define LEAT_KERNELS_CPU_INT16_SCALES_H
 
+#include "kernels/cpu/across.h"
 #include "kernels/cpu/gemm/halves.h"
 
 #include <float.h>
 #include <math.h>
+#include <string.h>
 
 enum {
     /* Its square is below 2^31 by more than the rounding of two norms can add. */
     LARGEST_NORM = 46340,
+
+    /* So that crossed.h can add two. */
+    LARGEST_ELEMENT = INT16_MAX / 2,
 
     SUMMED_LANES = 16, /* a row's squares go to so many sums in turn */
     SUMMED_VECTORS = SUMMED_LANES / LANES,
@@ -23,29 +28,44 @@ enum {
     MEASURED_STRETCHES = 16
 };
 
-/* Past this size, or below its inverse, floats are multiplied by a *boost* before they are squared,
- * so that their sum neither overflows nor underflows. */
-static const float ORDINARY_SIZE = 0x1p40F;
+/* Where the largest square is past this, or below its inverse, floats are multiplied by a *boost*
+ * and squared again, so that their sum neither overflows nor underflows. */
+static const float ORDINARY_SQUARE = 0x1p80F;
 static const float BOOST = 0x1p80F;
 
+/* Of some stretches. The first two are of their floats' squares, once those are boosted. */
 typedef struct measures {
-    float largest[MEASURED_STRETCHES], boosts[MEASURED_STRETCHES], squares[MEASURED_STRETCHES];
+    float largest[MEASURED_STRETCHES], sums[MEASURED_STRETCHES], boosts[MEASURED_STRETCHES];
     float scales[MEASURED_STRETCHES], factors[MEASURED_STRETCHES]; /* each other's inverses */
 } measures;
 
-INLINE float boost_for(float largest) {
-    return largest > ORDINARY_SIZE ? 1 / BOOST : largest < 1 / ORDINARY_SIZE ? BOOST : 1;
+INLINE void add_squares(vec x, vec *largest, vec *sums) {
+    *largest = vec_max(x * x, *largest);
+    *sums += x * x;
+}
+
+/* Gives whether any stretch needs one. */
+INLINE bool find_boosts(measures *m, size_t count) {
+    int boosted_count = 0;
+#pragma omp simd reduction(+ : boosted_count)
+    for (size_t i = 0; i < count; i++) {
+        float of_small = m->largest[i] < 1 / ORDINARY_SQUARE ? BOOST : 1;
+        m->boosts[i] = m->largest[i] > ORDINARY_SQUARE ? 1 / BOOST : of_small;
+        boosted_count += m->boosts[i] != 1;
+    }
+    return boosted_count > 0;
 }
 
 /* Rounding adds up to a half to each element. A scale is never a denormal, which would be flushed;
  * and it is NaN if the stretch has a NaN or an infinity. */
 INLINE void find_scales(measures *m, size_t count, size_t depth) {
     const float norm = LARGEST_NORM - sqrtf((float)depth) / 2;
+    const float per_sum = 1 / (norm * norm),
+                per_largest = 1 / ((float)LARGEST_ELEMENT * LARGEST_ELEMENT);
 #pragma omp simd
     for (size_t i = 0; i < count; i++) {
-        float for_sums = sqrtf(m->squares[i]) / (m->boosts[i] * norm);
-        float for_elements = m->largest[i] * (1.0F / INT16_MAX);
-        float scale = for_sums > for_elements ? for_sums : for_elements;
+        float for_sums = m->sums[i] * per_sum, for_elements = m->largest[i] * per_largest;
+        float scale = sqrtf(for_sums > for_elements ? for_sums : for_elements) / m->boosts[i];
         m->scales[i] = (scale > FLT_MIN ? scale : FLT_MIN) + 0 * for_sums;
         m->factors[i] = 1 / m->scales[i];
     }
@@ -53,51 +73,66 @@ INLINE void find_scales(measures *m, size_t count, size_t depth) {
 
 /* ---- Rows ---- */
 
-INLINE void measure_vector(vec x, float boost, vec *largest, vec *squares) {
-    *largest = vec_max(vec_abs(x), *largest);
-    *squares += (x * boost) * (x * boost);
-}
-
-INLINE void measure_row(const float *x, size_t depth, float boost, measures *m, size_t place) {
-    vec largest[SUMMED_VECTORS] = {0}, squares[SUMMED_VECTORS] = {0};
+/* Each of `largest` and `sums` receives SUMMED_VECTORS vectors. */
+INLINE void measure_row(const float *x, size_t depth, float boost, vec *largest, vec *sums) {
+    vec most[SUMMED_VECTORS] = {0}, total[SUMMED_VECTORS] = {0};
+    UNROLLED_TWICE
     for (; depth >= SUMMED_LANES; depth -= SUMMED_LANES, x += SUMMED_LANES) {
         UNROLLED
         for (size_t v = 0; v < SUMMED_VECTORS; v++)
-            measure_vector(vec_load(x + v * LANES, LANES), boost, &largest[v], &squares[v]);
+            add_squares(vec_load(x + v * LANES, LANES) * boost, &most[v], &total[v]);
     }
-    UNROLLED
-    for (size_t v = 0; v < SUMMED_VECTORS; v++)
-        if (v * LANES < depth)
-            measure_vector(vec_load(x + v * LANES, leat_min_size(depth - v * LANES, LANES)), boost,
-                           &largest[v], &squares[v]);
 
     UNROLLED
-    for (size_t half = SUMMED_VECTORS / 2; half > 0; half /= 2) {
-        UNROLLED
-        for (size_t v = 0; v < half; v++) {
-            largest[v] = vec_max(largest[v], largest[v + half]);
-            squares[v] += squares[v + half];
-        }
+    for (size_t v = 0; v < SUMMED_VECTORS; v++) {
+        if (v * LANES < depth)
+            add_squares(vec_load(x + v * LANES, leat_min_size(depth - v * LANES, LANES)) * boost,
+                        &most[v], &total[v]);
+        largest[v] = most[v];
+        sums[v] = total[v];
     }
-    m->largest[place] = vec_max_of_lanes(largest[0]);
-    m->squares[place] = vec_sum_of_lanes(squares[0]);
-    m->boosts[place] = boost;
+}
+
+INLINE void measure_rows(const leat_plain_rows *rows, bool are_boosted, measures *m) {
+    enum {
+        VECTORS = MEASURED_STRETCHES * SUMMED_VECTORS
+    };
+    vec largest[VECTORS], sums[VECTORS];
+    size_t i = 0;
+    ROLLED
+    for (size_t r = 0; r < rows->count; r++, i += SUMMED_VECTORS)
+        measure_row(rows->x + r * rows->x_stride, rows->depth, are_boosted ? m->boosts[r] : 1,
+                    largest + i, sums + i);
+    for (; i < VECTORS; i++)
+        largest[i] = sums[i] = vec_splat(1);
+
+    fold_rows(FOLD_LARGEST, largest, VECTORS, SUMMED_LANES);
+    fold_rows(FOLD_SUM, sums, VECTORS, SUMMED_LANES);
+    memcpy(m->largest, largest, sizeof m->largest);
+    memcpy(m->sums, sums, sizeof m->sums);
+}
+
+NOT_INLINE void measure_boosted_rows(leat_plain_rows rows, measures *m) {
+    measure_rows(&rows, true, m);
 }
 
 /* A few rows of one stretch. */
 INLINE void prepare_stretches(leat_plain_rows rows) {
     measures m;
-    for (size_t r = 0; r < rows.count; r++)
-        measure_row(rows.x + r * rows.x_stride, rows.depth, 1, &m, r);
-    for (size_t r = 0; r < rows.count; r++)
-        if (boost_for(m.largest[r]) != 1)
-            measure_row(rows.x + r * rows.x_stride, rows.depth, boost_for(m.largest[r]), &m, r);
+    measure_rows(&rows, false, &m);
+    if (find_boosts(&m, MEASURED_STRETCHES))
+        measure_boosted_rows(rows, &m);
+    find_scales(&m, MEASURED_STRETCHES, rows.depth);
 
-    find_scales(&m, rows.count, rows.depth);
-    for (size_t r = 0; r < rows.count; r++, rows.y += rows.y_stride) {
-        halve_row(rows.x + r * rows.x_stride, rows.depth, m.factors[r], rows.y);
-        rows.y[leat_divide_up(rows.depth, WORD_HALVES)] = m.scales[r];
+    const size_t count = leat_divide_up(rows.depth, WORD_HALVES);
+    ROLLED
+    for (size_t r = 0; r < rows.count; r++) {
+        halve_row(rows.x + r * rows.x_stride, rows.depth, m.factors[r], rows.y + r * rows.y_stride);
+        rows.y[r * rows.y_stride + count] = m.scales[r];
     }
+    ROLLED
+    for (size_t r = 0; r < rows.count; r++)
+        end_row(rows.y + r * rows.y_stride, count);
 }
 
 static void prepare(const leat_plain_rows *rows) {
@@ -109,50 +144,45 @@ static void prepare(const leat_plain_rows *rows) {
             some.depth = leat_min_size(LEAT_STRETCH_DEPTH, rows->depth - k);
             some.x = rows->x + r * rows->x_stride + k;
             prepare_stretches(some);
-            some.y += leat_divide_up(some.depth, WORD_HALVES) + 1;
+            some.y += leat_divide_up(some.depth, WORD_HALVES) + TAIL_WORDS;
         }
     }
 }
 
 /* ---- Columns ---- */
 
+/* Even rows and odd ones are summed apart, so that neither waits for the other. */
 INLINE void measure_columns(const float *x, size_t x_stride, size_t lanes, size_t depth, vec boosts,
                             measures *m) {
-    vec largest = vec_splat(0), squares = vec_splat(0);
-    for (size_t k = 0; k < depth; k++) {
-        vec row = vec_load(x + k * x_stride, lanes);
-        largest = vec_max(vec_abs(row), largest);
-        squares += (row * boosts) * (row * boosts);
+    vec largest[2] = {0}, sums[2] = {0};
+    for (size_t k = 0; k < depth; k += 2) {
+        add_squares(vec_load(x + k * x_stride, lanes) * boosts, &largest[0], &sums[0]);
+        if (k + 1 < depth)
+            add_squares(vec_load(x + (k + 1) * x_stride, lanes) * boosts, &largest[1], &sums[1]);
     }
-    vec_store(m->largest, largest, LANES);
-    vec_store(m->squares, squares, LANES);
-    vec_store(m->boosts, boosts, LANES);
+    vec_store(m->largest, vec_first(vec_max(largest[0], largest[1]), lanes, vec_splat(1)), LANES);
+    vec_store(m->sums, sums[0] + sums[1], LANES);
 }
 
 /* One vector of columns of one stretch. */
 INLINE void pack_stretches(const float *x, size_t x_stride, size_t lanes, size_t depth, float *y) {
     measures m;
     measure_columns(x, x_stride, lanes, depth, vec_splat(1), &m);
-
-    int odd_count = 0;
-#pragma omp simd reduction(+ : odd_count)
-    for (size_t i = 0; i < LANES; i++) {
-        m.boosts[i] = boost_for(m.largest[i]);
-        odd_count += m.boosts[i] != 1;
-    }
-    if (odd_count > 0)
+    if (find_boosts(&m, LANES))
         measure_columns(x, x_stride, lanes, depth, vec_load(m.boosts, LANES), &m);
 
     find_scales(&m, LANES, depth);
     halve_columns(x, x_stride, lanes, depth, vec_load(m.factors, LANES), y);
-    vec_store(y + leat_divide_up(depth, WORD_HALVES) * TILE_COLUMNS, vec_load(m.scales, LANES),
-              LANES);
+
+    const size_t count = leat_divide_up(depth, WORD_HALVES);
+    vec_store(y + count * TILE_COLUMNS, vec_load(m.scales, LANES), LANES);
+    end_columns(y, count);
 }
 
 static void pack(const float *x, size_t x_stride, size_t count, size_t depth, float *y) {
     for (size_t k = 0; k < depth; k += LEAT_STRETCH_DEPTH) {
         size_t length = leat_min_size(LEAT_STRETCH_DEPTH, depth - k);
-        size_t stretch_words = leat_divide_up(length, WORD_HALVES) + 1;
+        size_t stretch_words = leat_divide_up(length, WORD_HALVES) + TAIL_WORDS;
         FOR_EACH_VECTOR(i, lanes, count,
                         pack_stretches(x + k * x_stride + i, x_stride, lanes, length, y + i));
         clear_columns(count, stretch_words, y);

@@ -30,9 +30,10 @@ enum {
     LEAT_FETCHED_ROWS = 16,
     LEAT_FETCHED_ROW_BYTES = 256,
 
-    /* As LEAT_TILE_ELEMENTS, for a tile of a pool or depthwise convolution, in elements read, and
-     * for one of a product, in multiply-adds. */
+    /* As LEAT_TILE_ELEMENTS, for a tile of a pool or depthwise convolution, in floats or bytes
+     * read, and for one of a product, in multiply-adds. */
     LEAT_TILE_WINDOW_READS = 65536,
+    LEAT_TILE_WINDOW_BYTES = 8 * LEAT_TILE_WINDOW_READS,
     LEAT_TILE_MULTIPLY_ADDS = 262144,
 
     /* The least height of a product's tile, in register tiles. Lower, and a lone tile spends its

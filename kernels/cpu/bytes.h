@@ -7,6 +7,8 @@
 
 #include <leat/tensor.h>
 
+#include <math.h>
+
 enum {
     LEAT_MOST_BYTE_ROWS = 192, /* in one block of a product */
 };
@@ -69,13 +71,23 @@ typedef struct leat_byte_filter {
 
 typedef struct leat_sliding_terms {
     leat_terms input, output;
-    const float *scales; /* per channel */
+    const float *scales;    /* per channel */
+    bool has_small_weights; /* each is within an int8 */
 } leat_sliding_terms;
 
-/* It takes in 0. Both ends are NaN if any element is. */
+/* It takes in 0. Both ends are NaN if any element is NaN or infinite. */
 typedef struct leat_range {
     float least, most;
 } leat_range;
+
+/* As DynamicQuantizeLinear chooses them. A NaN or an infinity in the range stays in the scale, and
+ * so reaches the product. */
+static inline leat_terms leat_terms_for(leat_range range) {
+    float scale = (range.most - range.least) / UINT8_MAX;
+    scale = scale == 0 ? 1 : scale;
+    float zero = rintf(-range.least / scale);
+    return (leat_terms){scale, zero > UINT8_MAX ? UINT8_MAX : zero > 0 ? zero : 0};
+}
 
 typedef struct leat_byte_kernels {
     const char *name;
@@ -97,6 +109,10 @@ typedef struct leat_byte_kernels {
     void (*quantize)(leat_terms terms, const float *x, uint8_t *y, size_t count);
     void (*dequantize)(leat_terms terms, const uint8_t *x, float *y, size_t count);
     leat_range (*find_range)(const float *x, size_t count);
+
+    /* Rows of `length` floats, end to end, each with the terms for its own range. */
+    void (*quantize_rows)(const float *x, size_t length, size_t count, uint8_t *y,
+                          leat_terms *terms);
 } leat_byte_kernels;
 
 #endif

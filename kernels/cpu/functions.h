@@ -96,7 +96,7 @@ INLINE void exp2_each(vec *x, size_t count) {
     vec n[BUNCH], r[BUNCH];
     FOR_EACH_OF (i, count) {
         vec bounded = vec_max(vec_splat(EXP2_LOWEST), x[i]);
-        n[i] = (bounded + ROUNDER) - ROUNDER;
+        n[i] = vec_round(bounded);
         r[i] = bounded - n[i];
     }
     horner_each(EXP2_TERMS, LEAT_COUNT_OF(EXP2_TERMS), r, x, count);

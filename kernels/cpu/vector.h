@@ -36,6 +36,9 @@ INLINE vec vec_fma(vec a, vec b, vec c);
 INLINE vec vec_min(vec bound, vec x);
 INLINE vec vec_max(vec bound, vec x);
 
+/* To the nearest whole number, with ties to even, for sizes up to 2^22. */
+INLINE vec vec_round(vec x);
+
 INLINE vec vec_abs(vec x);
 INLINE vec vec_copy_sign(vec magnitude, vec sign);
 

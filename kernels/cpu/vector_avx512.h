@@ -57,6 +57,10 @@ INLINE vec vec_max(vec bound, vec x) {
     return _mm512_max_ps(bound, x);
 }
 
+INLINE vec vec_round(vec x) {
+    return _mm512_roundscale_ps(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+}
+
 INLINE vec vec_abs(vec x) {
     return _mm512_abs_ps(x);
 }

@@ -52,6 +52,10 @@ INLINE vec vec_max(vec bound, vec x) {
     return vmaxq_f32(bound, x);
 }
 
+INLINE vec vec_round(vec x) {
+    return vrndnq_f32(x);
+}
+
 INLINE vec vec_abs(vec x) {
     return vabsq_f32(x);
 }

@@ -74,6 +74,10 @@ INLINE vec vec_copy_sign(vec magnitude, vec sign) {
     return blend((vec_bits)vec_splat(-0.0F), sign, magnitude);
 }
 
+INLINE vec vec_round(vec x) {
+    return x + 0x1.8p23F - 0x1.8p23F;
+}
+
 INLINE vec vec_abs(vec x) {
     return vec_copy_sign(x, vec_splat(0));
 }

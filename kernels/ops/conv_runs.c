@@ -99,10 +99,12 @@ static void find_tap(const leat_run_finder *finder, size_t output_line, leat_spa
         width->input - (int64_t)leat_divide_up(finder->run_bytes, finder->pixel_bytes);
     const char *line = finder->x + input_line * width->input * pixel_bytes;
     int64_t at = leat_window_reach(width, positions.begin, tap % finder->line_runs);
-    for (; entry < end; entry += step, at += stride) {
-        bool is_inside = at >= 0 && at <= last_inside;
-        runs[entry] = is_inside ? line + at * pixel_bytes : padded_run(finder, line, at, entry);
-    }
+    for (; entry < end && at < 0; entry += step, at += stride)
+        runs[entry] = padded_run(finder, line, at, entry);
+    for (; entry < end && at <= last_inside; entry += step, at += stride)
+        runs[entry] = line + at * pixel_bytes;
+    for (; entry < end; entry += step, at += stride)
+        runs[entry] = padded_run(finder, line, at, entry);
 }
 
 const void *const *leat_find_runs(const void *context, leat_span rows, leat_span taps) {

@@ -56,7 +56,9 @@ static leat_sliding_rows rows_of(const leat_call *call, const banding *bands, si
 
 static banding plain_bands(const leat_call *call) {
     size_t row_reads = leat_array_span(call->outputs[0], 2, 4) * leat_conv_size(call).taps;
-    return banding_of(call, LEAT_TILE_WINDOW_READS / row_reads);
+    bool is_bytes = call->outputs[0]->dtype == LEAT_UINT8;
+    return banding_of(call,
+                      (is_bytes ? LEAT_TILE_WINDOW_BYTES : LEAT_TILE_WINDOW_READS) / row_reads);
 }
 
 static size_t no_scratch(const leat_call *call) {

@@ -11,6 +11,8 @@ enum {
     WIDEST_ELEMENT_BYTES = 16,
     SHORT_ROW = 8, /* a block with fewer columns is walked down them, if that is longer */
     QUAD = 4,
+    COLOURS = 3,
+    ZIPPED_BYTES = 16,
 };
 
 typedef struct copy_block {
@@ -93,12 +95,13 @@ static inline quad zip_high(quad a, quad b) {
     return (quad){a[2], b[2], a[3], b[3]};
 }
 
+/* With fewer columns, it repeats the last. */
 static inline void transpose_square(char *to, ptrdiff_t to_bytes, const char *from,
-                                    ptrdiff_t from_bytes) {
+                                    ptrdiff_t from_bytes, ptrdiff_t columns) {
     quad a = *(const quad *)from;
     quad b = *(const quad *)(from + from_bytes);
     quad c = *(const quad *)(from + 2 * from_bytes);
-    quad d = *(const quad *)(from + 3 * from_bytes);
+    quad d = *(const quad *)(from + (columns - 1) * from_bytes);
 
     *(quad *)to = zip_low(zip_low(a, c), zip_low(b, d));
     *(quad *)(to + to_bytes) = zip_high(zip_low(a, c), zip_low(b, d));
@@ -116,13 +119,38 @@ static void transpose_words(copy_block block) {
     for (ptrdiff_t row = 0; row < (ptrdiff_t)rows; row += QUAD)
         for (ptrdiff_t column = 0; column < (ptrdiff_t)columns; column += QUAD)
             transpose_square(block.to + row * to_bytes + column * bytes, to_bytes,
-                             block.from + column * from_bytes + row * bytes, from_bytes);
+                             block.from + column * from_bytes + row * bytes, from_bytes, QUAD);
 
     leat_span last_rows = {rows, block.rows.size}, last_columns = {columns, block.columns.size};
     if (columns < block.columns.size)
         copy_elements(part_of(block, (leat_span){0, rows}, last_columns));
     if (rows < block.rows.size)
         copy_elements(part_of(block, last_rows, (leat_span){0, block.columns.size}));
+}
+
+static inline void zip_colour_bytes(char *to, const uint8_t *from, ptrdiff_t plane) {
+    uint8_t pixels[ZIPPED_BYTES][QUAD];
+    for (ptrdiff_t i = 0; i < ZIPPED_BYTES; i++) {
+        pixels[i][0] = from[i];
+        pixels[i][1] = from[plane + i];
+        pixels[i][2] = pixels[i][3] = from[2 * plane + i];
+    }
+    for (ptrdiff_t i = 0; i < ZIPPED_BYTES; i++)
+        memcpy(to + i * COLOURS, pixels[i], QUAD);
+}
+
+/* From an image's three planes, of bytes or words, to its pixels. Each is stored as four elements,
+ * of which the next pixel overwrites the last; so the last pixel is never stored that way. */
+static void zip_colours(copy_block block) {
+    const ptrdiff_t bytes = (ptrdiff_t)block.element_bytes, plane = block.columns.from_stride;
+    const size_t step = bytes == 1 ? ZIPPED_BYTES : QUAD,
+                 zipped = (block.rows.size - 1) / step * step;
+    for (ptrdiff_t row = 0; bytes == 1 && row < (ptrdiff_t)zipped; row += ZIPPED_BYTES)
+        zip_colour_bytes(block.to + row * COLOURS, (const uint8_t *)block.from + row, plane);
+    for (ptrdiff_t row = 0; bytes > 1 && row < (ptrdiff_t)zipped; row += QUAD)
+        transpose_square(block.to + row * COLOURS * bytes, COLOURS * bytes,
+                         block.from + row * bytes, plane * bytes, COLOURS);
+    copy_elements(part_of(block, (leat_span){zipped, block.rows.size}, (leat_span){0, COLOURS}));
 }
 
 static bool is_dense(leat_copy_axis axis) {
@@ -136,8 +164,13 @@ static bool is_transposed(const copy_block *block) {
 static void run_block(const copy_block *block) {
     leat_copy_axis columns = block->columns;
     bool repeats = columns.from_stride == 0 && columns.to_stride == 1;
+    bool turns = is_transposed(block) && columns.to_stride == 1;
+    bool has_words = block->element_bytes == sizeof(uint32_t);
 
-    if (is_transposed(block) && columns.to_stride == 1 && block->element_bytes == sizeof(uint32_t))
+    if (turns && columns.size == COLOURS && block->rows.to_stride == COLOURS &&
+        (has_words || block->element_bytes == 1))
+        zip_colours(*block);
+    else if (turns && has_words)
         transpose_words(*block);
     else if (columns.size >= SHORT_ROW && (is_dense(columns) || repeats))
         copy_rows(block);

@@ -245,9 +245,11 @@ static void check_sliding(size_t side, size_t stride) {
                               .weight_step = channels,
                               .bias = guarded_floats(channels),
                               .activation = test_activation(below(2))};
-    leat_sliding_terms terms = {random_terms(1e-5F), random_terms(0.01F), guarded_floats(channels)};
+    leat_sliding_terms terms = {random_terms(1e-5F), random_terms(0.01F), guarded_floats(channels),
+                                below(3) > 0};
 
-    int32_t *weights = (int32_t *)guarded_floats(weight_count), most = below(2) ? 255 : 127;
+    int32_t *weights = (int32_t *)guarded_floats(weight_count),
+            most = terms.has_small_weights ? 127 : 255;
     for (size_t i = 0; i < weight_count; i++)
         weights[i] = (int32_t)below(2 * (size_t)most + 1) - most;
     size_t count = rows.output_width * rows.output_height * channels;

@@ -62,7 +62,8 @@ static const float *product_of(const leat_product_kernels *set, const problem *p
     return block.c;
 }
 
-/* An element is off by at most half a step, and a step is at most its stretch's norm over 16383.
+/* An element is off by at most half a step, and a step is at most its stretch's norm over 20479 in
+ * A, and over 12288 in B.
  * `bound` receives what that can add up to. */
 static double plain_element(const problem *p, size_t row, size_t column, double *bound) {
     double sum =
@@ -77,7 +78,8 @@ static double plain_element(const problem *p, size_t row, size_t column, double 
             a_squares += a * a;
             b_squares += b * b;
         }
-        *bound += sqrt(a_squares) * sqrt(b_squares * (double)(end - first)) / 16383;
+        *bound +=
+            sqrt(a_squares) * sqrt(b_squares * (double)(end - first)) * (0.5 / 20479 + 0.5 / 12288);
     }
     return sum;
 }

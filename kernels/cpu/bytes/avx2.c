@@ -21,6 +21,6 @@ INLINE void narrow_words(uint8_t *y, words value) {
 
 #include "kernels/cpu/bytes/kernels.h"
 
-const leat_byte_kernels leat_bytes_avx2 = BYTE_KERNEL_TABLE("avx2");
+const leat_byte_kernels leat_bytes_avx2 = BYTE_KERNEL_TABLE("avx2", slide);
 
 #endif

@@ -15,33 +15,36 @@ INLINE words load_bytes(const uint8_t *x, size_t count) {
                                            : _mm_maskz_loadu_epi8(first_lanes(count), x));
 }
 
-INLINE void store_bytes(uint8_t *y, words value, size_t count) {
-    __m128i bytes = _mm512_cvtepi32_epi8((__m512i)value);
-    if (is_whole(count))
-        _mm_storeu_si128((void *)y, bytes);
-    else
-        _mm_mask_storeu_epi8(y, first_lanes(count), bytes);
+/* Of one vector or two. A float that is too low for an int32 becomes the lowest. */
+INLINE __m512i rounded_halves(const vec *x, size_t vectors, rounding how) {
+    __m512i first = _mm512_cvtps_epi32(vec_min(vec_splat(how.high), x[0]));
+    __m512i second = vectors > 1 ? _mm512_cvtps_epi32(vec_min(vec_splat(how.high), x[1])) : first;
+    return _mm512_adds_epi16(_mm512_packs_epi32(first, second), _mm512_set1_epi16(how.zero));
 }
 
-INLINE __m512i packed_halves(const words *values, size_t vectors) {
-    return _mm512_packus_epi32((__m512i)values[0], (__m512i)values[vectors > 1]);
+/* Between words in order and those that packing makes, which works within each quarter. */
+INLINE __m512i swap_quarters(__m512i x) {
+    return _mm512_permutexvar_epi32(
+        _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), x);
 }
 
-/* Packing works within each quarter of a vector, so the words are put in order afterwards. */
-INLINE void store_byte_row(uint8_t *y, const words *values, size_t vectors, size_t count) {
-    if (vectors == 1) {
-        store_bytes(y, values[0], count);
-        return;
-    }
+INLINE __mmask64 first_bytes(size_t count) {
+    return UINT64_MAX >> (TILE_COLUMNS - count);
+}
 
-    const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
-    __m512i low = packed_halves(values, vectors);
-    __m512i high = vectors > 2 ? packed_halves(values + 2, vectors - 2) : low;
-    __m512i bytes = _mm512_permutexvar_epi32(order, _mm512_packus_epi16(low, high));
-    if (__builtin_constant_p(count) && count == TILE_COLUMNS)
-        _mm512_storeu_si512(y, bytes);
+/* All that can wait is done once they are packed, for several vectors at once. */
+INLINE void store_rounded(uint8_t *y, const vec *x, size_t vectors, size_t count, rounding how) {
+    __m512i low = rounded_halves(x, vectors, how);
+    __m512i high = vectors > 2 ? rounded_halves(x + 2, vectors - 2, how) : low;
+    __m512i bytes = swap_quarters(
+        _mm512_max_epu8(_mm512_packus_epi16(low, high), _mm512_set1_epi8((char)how.least)));
+
+    if (vectors == 1)
+        _mm_mask_storeu_epi8(y, first_lanes(count), _mm512_castsi512_si128(bytes));
+    else if (vectors == 2)
+        _mm256_mask_storeu_epi8(y, (__mmask32)first_bytes(count), _mm512_castsi512_si256(bytes));
     else
-        _mm512_mask_storeu_epi8(y, UINT64_MAX >> (TILE_COLUMNS - count), bytes);
+        _mm512_mask_storeu_epi8(y, first_bytes(count), bytes);
 }
 
 /* Given the intrinsic, gcc 12 copies the sums between registers at every step. */
@@ -53,7 +56,8 @@ INLINE vec vec_dot(vec a, vec b, vec sums) {
 #include "kernels/cpu/bytes/dots.h"
 
 #include "kernels/cpu/bytes/kernels.h"
+#include "kernels/cpu/bytes/slide_vnni.h"
 
-const leat_byte_kernels leat_bytes_avx512 = BYTE_KERNEL_TABLE("avx512");
+const leat_byte_kernels leat_bytes_avx512 = BYTE_KERNEL_TABLE("avx512", slide_by_dots);
 
 #endif

@@ -7,44 +7,52 @@
 
 #include <math.h>
 
-/* The bounds of x / scale, and what takes the bits of that plus ROUNDER to a byte. */
-typedef struct rounding {
-    float low, high;
-    uint32_t offset;
-} rounding;
-
-INLINE rounding rounding_within(float low, float high, float zero) {
-    return (rounding){low, high, (uint32_t)zero - ((words)vec_splat(ROUNDER))[0]};
-}
-
 INLINE float clamped(float x, float low, float high) {
     return x > high ? high : x > low ? x : low;
 }
 
-/* For floats that are first clamped to `low` and `high`. */
+INLINE rounding full_rounding(leat_terms terms) {
+    return (rounding){-terms.zero, UINT8_MAX - terms.zero, (uint8_t)terms.zero, 0};
+}
+
+/* For floats that are first clamped to `low` and `high`, in that order. */
 INLINE rounding rounding_of(leat_terms terms, float low, float high) {
-    float least = -terms.zero, most = UINT8_MAX - terms.zero;
-    return rounding_within(clamped(low / terms.scale, least, most),
-                           clamped(high / terms.scale, least, most), terms.zero);
+    rounding how = full_rounding(terms);
+    how.high = clamped(high / terms.scale, how.low, how.high);
+    how.low = clamped(low / terms.scale, how.low, how.high);
+    how.least = (uint8_t)(how.low + ROUNDER - ROUNDER + terms.zero);
+    return how;
 }
 
-/* Adding ROUNDER leaves the nearest whole number in the low bits, with ties to even. */
-INLINE vec plus_rounder(rounding how, vec scaled) {
-    return vec_clamp(scaled, how.low, how.high) + ROUNDER;
+INLINE void store_bytes_of(uint8_t *y, vec x, size_t lanes, rounding how) {
+    store_rounded(y, &x, 1, lanes, how);
 }
 
-INLINE words rounded(rounding how, vec scaled) {
-    return (words)plus_rounder(how, scaled) + how.offset;
-}
+/* Stores the bytes of `count` floats, which the expression gives a vector at a time. */
+#define STORE_EACH_ROUNDED(y, count, how, index, lanes, ...)                                       \
+    do {                                                                                           \
+        size_t done = 0;                                                                           \
+        for (; done + TILE_COLUMNS <= (count); done += TILE_COLUMNS) {                             \
+            vec row[TILE_VECTORS];                                                                 \
+            FOR_EACH_OF (v, TILE_VECTORS) {                                                        \
+                const size_t index = done + v * LANES, lanes = LANES;                              \
+                row[v] = (__VA_ARGS__);                                                            \
+            }                                                                                      \
+            store_rounded((y) + done, row, TILE_VECTORS, TILE_COLUMNS, how);                       \
+        }                                                                                          \
+        for (size_t index = done; (index) < (count); (index) += LANES) {                           \
+            const size_t lanes = leat_min_size(LANES, (count) - (index));                          \
+            store_bytes_of((y) + (index), (__VA_ARGS__), lanes, how);                              \
+        }                                                                                          \
+    } while (0)
 
 INLINE vec load_dequantized(leat_terms terms, const uint8_t *x, size_t count) {
     return (to_floats(load_bytes(x, count)) - terms.zero) * terms.scale;
 }
 
 static void quantize(leat_terms terms, const float *x, uint8_t *y, size_t count) {
-    const rounding how = rounding_within(-terms.zero, UINT8_MAX - terms.zero, terms.zero);
-    FOR_EACH_VECTOR(i, lanes, count,
-                    store_bytes(y + i, rounded(how, vec_load(x + i, lanes) / terms.scale), lanes));
+    const rounding how = full_rounding(terms);
+    STORE_EACH_ROUNDED(y, count, how, i, lanes, vec_load(x + i, lanes) / terms.scale);
 }
 
 static void dequantize(leat_terms terms, const uint8_t *x, float *y, size_t count) {
@@ -52,45 +60,78 @@ static void dequantize(leat_terms terms, const uint8_t *x, float *y, size_t coun
                     vec_store(y + i, load_dequantized(terms, x + i, lanes), lanes));
 }
 
-static leat_range find_range(const float *x, size_t count) {
-    vec least = vec_splat(0), most = least;
-    words strange = {0};
+/* Lane by lane. The sum of zeros is NaN if an element is NaN or infinite. */
+typedef struct lane_ranges {
+    vec least, most, zeros;
+} lane_ranges;
+
+INLINE lane_ranges ranges_of(const float *x, size_t count) {
+    lane_ranges ready = {0}, busy = {0}; /* they take turns, so that neither waits */
     FOR_EACH_VECTOR(i, lanes, count, {
         vec value = vec_load(x + i, lanes);
-        least = vec_min(value, least);
-        most = vec_max(value, most);
-        strange |= (words)(value != value); /* NOLINT(misc-redundant-expression) */
+        lane_ranges wider = {vec_min(value, ready.least), vec_max(value, ready.most),
+                             vec_fma(value, vec_splat(0), ready.zeros)};
+        ready = busy;
+        busy = wider;
     });
-    if (vec_sum_of_lanes(to_floats(strange)) != 0)
-        return (leat_range){NAN, NAN};
-    return (leat_range){-vec_max_of_lanes(-least), vec_max_of_lanes(most)};
+    return (lane_ranges){vec_min(ready.least, busy.least), vec_max(ready.most, busy.most),
+                         ready.zeros + busy.zeros};
+}
+
+static leat_range find_range(const float *x, size_t count) {
+    lane_ranges all = ranges_of(x, count);
+    float zero = vec_sum_of_lanes(all.zeros);
+    return (leat_range){zero - vec_max_of_lanes(-all.least), zero + vec_max_of_lanes(all.most)};
+}
+
+/* Unlike `quantize` it multiplies, by the inverse of a scale that is a normal float. */
+static void quantize_row(leat_terms terms, const float *x, uint8_t *y, size_t count) {
+    const rounding how = full_rounding(terms);
+    const float inverse = 1 / terms.scale;
+    STORE_EACH_ROUNDED(y, count, how, i, lanes, vec_load(x + i, lanes) * inverse);
+}
+
+enum {
+    MEASURED_ROWS = 4 /* before any is rounded, so that none waits for its terms */
+};
+
+static void quantize_rows(const float *x, size_t length, size_t count, uint8_t *y,
+                          leat_terms *terms) {
+    for (size_t first = 0; first < count; first += MEASURED_ROWS) {
+        size_t end = leat_min_size(first + MEASURED_ROWS, count);
+        for (size_t r = first; r < end; r++)
+            terms[r] = leat_terms_for(find_range(x + r * length, length));
+        for (size_t r = first; r < end; r++)
+            (isnormal(terms[r].scale) ? quantize_row : quantize)(terms[r], x + r * length,
+                                                                 y + r * length, length);
+    }
 }
 
 /* A leat_byte_sum, in units of its result's scale. */
 typedef struct adder {
-    float a_ratio, b_ratio, b_zero;
+    float a_ratio, b_ratio, b_offset;
     rounding how;
 } adder;
 
 INLINE adder adder_of(const leat_byte_sum *sum) {
-    return (adder){sum->a.scale / sum->y.scale, sum->b.scale / sum->y.scale, sum->b.zero,
+    float b_ratio = sum->b.scale / sum->y.scale;
+    return (adder){sum->a.scale / sum->y.scale, b_ratio, -sum->b.zero * b_ratio,
                    rounding_of(sum->y, sum->low, sum->high)};
 }
 
 /* `a` is less its zero. */
-INLINE words added(const adder *by, vec a, const uint8_t *b, size_t lanes) {
-    vec right = to_floats(load_bytes(b, lanes)) - by->b_zero;
-    return rounded(by->how, vec_fma(right, vec_splat(by->b_ratio), a * by->a_ratio));
+INLINE vec added(const adder *by, vec a, const uint8_t *b, size_t lanes) {
+    vec right =
+        vec_fma(to_floats(load_bytes(b, lanes)), vec_splat(by->b_ratio), vec_splat(by->b_offset));
+    return vec_fma(a, vec_splat(by->a_ratio), right);
 }
 
 static void add(const leat_byte_sum *sum, const uint8_t *a, const uint8_t *b, uint8_t *y,
                 size_t count) {
     const adder by = adder_of(sum);
     const float a_zero = sum->a.zero;
-    FOR_EACH_VECTOR(i, lanes, count, {
-        vec left = to_floats(load_bytes(a + i, lanes)) - a_zero;
-        store_bytes(y + i, added(&by, left, b + i, lanes), lanes);
-    });
+    STORE_EACH_ROUNDED(y, count, by.how, i, lanes,
+                       added(&by, to_floats(load_bytes(a + i, lanes)) - a_zero, b + i, lanes));
 }
 
 #endif

@@ -18,9 +18,12 @@ static void pack(const float *x, size_t x_stride, size_t count, size_t depth, fl
 INLINE void add_products(tile *t, tile_shape shape, panel *p, size_t row) {
     const size_t depth = p->block->depth;
     for (size_t tap = 0; tap < p->block->taps; tap++) {
+        const float *b = p->b + tap * depth * TILE_COLUMNS;
         const char *a[TILE_ROWS];
         find_runs(p, shape, row, tap, a);
-        add_steps(t, shape, p, a, p->b + tap * depth * TILE_COLUMNS, 0, depth);
+
+        size_t k = tap == 0 && p->block->c ? add_first_steps(t, shape, p, row, a, depth) : 0;
+        add_steps(t, shape, p, a, b, k, depth);
     }
 }
 

@@ -7,7 +7,7 @@
 #include "kernels/cpu/bytes/window.h"
 #include "kernels/cpu/tables.h"
 
-#define BYTE_KERNEL_TABLE(set_name)                                                                \
+#define BYTE_KERNEL_TABLE(set_name, slide_function)                                                \
     {                                                                                              \
         .name = (set_name),                                                                        \
         .product = {.name = "int8-" set_name,                                                      \
@@ -16,8 +16,9 @@
                     .word_elements = LEAT_WORD_BYTES,                                              \
                     .multiply = multiply,                                                          \
                     PANEL_TRAITS},                                                                 \
-        .most_weight = MOST_WEIGHT, .depthwise = depthwise, .slide = slide, .max_pool = max_pool,  \
-        .add = add, .quantize = quantize, .dequantize = dequantize, .find_range = find_range,      \
+        .most_weight = MOST_WEIGHT, .depthwise = depthwise, .slide = (slide_function),             \
+        .max_pool = max_pool, .add = add, .quantize = quantize, .dequantize = dequantize,          \
+        .find_range = find_range, .quantize_rows = quantize_rows,                                  \
     }
 
 #endif

@@ -8,11 +8,18 @@
 
 #include <string.h>
 
-/* The first `count` lanes, 1 to LANES, as for floats. Words to be stored are from 0 to 255. */
-INLINE words load_bytes(const uint8_t *x, size_t count);
-INLINE void store_bytes(uint8_t *y, words value, size_t count);
+/* How floats, in units of a scale, become bytes: they are clamped to `low` and `high`, rounded with
+ * ties to even, and have the zero added. */
+typedef struct rounding {
+    float low, high;
+    uint8_t zero, least; /* the bytes for 0 and for `low` */
+} rounding;
 
-/* A row of a tile. `vectors` is a constant, and `count` ends within the last of them. */
-INLINE void store_byte_row(uint8_t *y, const words *values, size_t vectors, size_t count);
+/* The first `count` lanes, 1 to LANES, as for floats. */
+INLINE words load_bytes(const uint8_t *x, size_t count);
+
+/* Up to a row of a tile. `vectors` is a constant, and `count` ends within the last of them. A NaN
+ * may become any byte. */
+INLINE void store_rounded(uint8_t *y, const vec *x, size_t vectors, size_t count, rounding how);
 
 #endif

@@ -31,6 +31,6 @@ INLINE vec vec_dot(vec a, vec b, vec sums) {
 
 #include "kernels/cpu/bytes/kernels.h"
 
-const leat_byte_kernels leat_bytes_neon = BYTE_KERNEL_TABLE("neon");
+const leat_byte_kernels leat_bytes_neon = BYTE_KERNEL_TABLE("neon", slide);
 
 #endif

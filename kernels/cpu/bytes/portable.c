@@ -36,4 +36,4 @@ INLINE vec vec_dot(vec a, vec b, vec sums) {
 
 #include "kernels/cpu/bytes/kernels.h"
 
-const leat_byte_kernels leat_bytes_portable = BYTE_KERNEL_TABLE("portable");
+const leat_byte_kernels leat_bytes_portable = BYTE_KERNEL_TABLE("portable", slide);

@@ -3,67 +3,14 @@
 #define LEAT_KERNELS_CPU_BYTES_PRODUCT_H
 
 #include "kernels/cpu/bytes/finish.h"
-#include "kernels/cpu/gemm/tile.h"
+#include "kernels/cpu/gemm/epilogue.h"
 
-_Static_assert(STRIP_ROWS % TILE_HEIGHT == 0, "a strip is of whole tiles");
+/* ---- Sums start from what the zeros of A and B take from them ---- */
 
-/* ---- From bytes to bytes, with the same terms for all rows. That is most of a quantised
- * convolutional network, whose sums are too shallow to repay a strip. ---- */
-
-typedef struct requantizer {
-    vec starts[TILE_VECTORS];                       /* of the sums, for the zero of A */
-    vec scales[TILE_VECTORS], biases[TILE_VECTORS]; /* in units of the result's scale */
-    rounding how;
-    adder by;
-    uint8_t *y;
-    const uint8_t *addend; /* or NULL */
-    size_t stride;
-} requantizer;
-
-static bool requantizes(const leat_byte_product *product) {
-    const leat_byte_output *out = &product->output;
-    return out->dtype == LEAT_UINT8 && !out->residual && !product->b_zeros &&
-           product->a_terms_stride == 0 &&
-           (out->activation.kind == LEAT_IDENTITY || out->activation.kind == LEAT_CLAMP);
-}
-
-INLINE void aim_requantizer(requantizer *q, const leat_byte_product *product, size_t column) {
-    const leat_byte_output *out = &product->output;
-    const uint32_t zero = (uint32_t)product->a_terms->zero - A_OFFSET;
-    const float inverse = 1 / out->terms.scale;
-    for (size_t v = 0, at = column; v < TILE_VECTORS; v++, at += LANES) {
-        q->starts[v] = (vec)(load_words(product->b_totals + at, LANES) * -zero);
-        q->scales[v] = vec_load(out->scales + at, LANES) * product->a_terms->scale * inverse;
-        q->biases[v] = vec_load(out->biases + at, LANES) * inverse;
-    }
-    q->y = (uint8_t *)out->data + column;
-    q->addend = out->addend ? out->addend + column : NULL;
-}
-
-INLINE void requantize_tile(const tile *t, tile_shape shape, const requantizer *q, size_t row,
-                            bool adds) {
-    const rounding how = q->how;
-    const adder by = q->by;
-    const size_t stride = q->stride;
-    const uint8_t *addend = q->addend;
-    uint8_t *y = q->y;
-
-    UNROLLED
-    for (size_t r = 0, at = row * stride; r < shape.rows; r++, at += stride) {
-        words bytes[TILE_VECTORS];
-        UNROLLED
-        for (size_t v = 0; v < shape.vectors; v++) {
-            vec scaled = vec_fma(to_floats((words)t->sums[r][v]), q->scales[v], q->biases[v]);
-            bytes[v] = adds ? added(&by, plus_rounder(how, scaled) - ROUNDER,
-                                    addend + at + v * LANES, lanes_of(shape, v))
-                            : rounded(how, scaled);
-        }
-        store_byte_row(y + at, bytes, shape.vectors,
-                       (shape.vectors - 1) * LANES + shape.last_lanes);
-    }
-}
-
-/* ---- Any other goes through a strip ---- */
+/* Both are negated. A row's total is for the columns' zeros. */
+typedef struct row_terms {
+    uint32_t zero, total;
+} row_terms;
 
 static uint32_t total_of(const leat_gemm_block *block, size_t row) {
     const size_t run_bytes = block->bytes->run_bytes;
@@ -77,99 +24,189 @@ static uint32_t total_of(const leat_gemm_block *block, size_t row) {
     return total - (uint32_t)(block->taps * run_bytes) * A_OFFSET;
 }
 
-static void find_row_terms(const leat_gemm_block *block, row_terms *terms) {
-    const leat_byte_product *product = block->bytes;
-    for (size_t r = 0; r < block->rows; r++) {
-        leat_terms given = product->a_terms[r * product->a_terms_stride];
-        terms[r] = (row_terms){
-            .zero = (uint32_t)given.zero - A_OFFSET,
-            .total = product->b_zeros ? total_of(block, r) : 0,
-            .scale = given.scale,
-        };
+static leat_terms terms_of(const leat_byte_product *product, size_t row) {
+    return product->a_terms[row * product->a_terms_stride];
+}
+
+static row_terms row_terms_of(const leat_gemm_block *block, size_t row) {
+    return (row_terms){A_OFFSET - (uint32_t)terms_of(block->bytes, row).zero,
+                       block->bytes->b_zeros ? -total_of(block, row) : 0};
+}
+
+/* ---- Straight to bytes, where all rows have the same terms. That is most of a quantised
+ * convolutional network, whose sums are so shallow that this costs nearly as much as they do. ----
+ */
+
+typedef struct requantizer {
+    vec scales[TILE_VECTORS], biases[TILE_VECTORS]; /* in units of the result's scale */
+    rounding how;
+    adder by;
+    uint8_t *y;
+    const uint8_t *addend; /* or NULL */
+    size_t stride;
+} requantizer;
+
+INLINE void aim_requantizer(requantizer *q, const leat_byte_product *product, size_t column) {
+    const leat_byte_output *out = &product->output;
+    const float inverse = 1 / out->terms.scale;
+    for (size_t v = 0, at = column; v < TILE_VECTORS; v++, at += LANES) {
+        q->scales[v] = vec_load(out->scales + at, LANES) * product->a_terms->scale * inverse;
+        q->biases[v] = vec_load(out->biases + at, LANES) * inverse;
     }
+    q->y = (uint8_t *)out->data + column;
+    q->addend = out->addend ? out->addend + column : NULL;
 }
 
-INLINE void empty_strip(strip *s, const leat_byte_output *out) {
-    finish_strip(s, out);
-    s->row += s->rows;
-    s->terms += s->rows;
-    s->rows = 0;
-}
+INLINE void end_as_bytes(const tile *t, tile_shape shape, const requantizer *q, size_t row,
+                         bool adds) {
+    const rounding how = q->how;
+    const adder by = q->by;
+    const size_t stride = q->stride, count = (shape.vectors - 1) * LANES + shape.last_lanes;
+    const uint8_t *addend = q->addend;
+    uint8_t *y = q->y;
 
-INLINE void add_to_strip(const tile *t, tile_shape shape, strip *s, const leat_byte_output *out) {
-    words(*sums)[TILE_VECTORS] = s->sums + s->rows;
-    FOR_EACH_SUM (r, v, shape)
-        sums[r][v] = (words)t->sums[r][v];
-    s->rows += shape.rows;
-    if (s->rows + TILE_HEIGHT > STRIP_ROWS)
-        empty_strip(s, out);
+    UNROLLED
+    for (size_t r = 0, at = row * stride; r < shape.rows; r++, at += stride) {
+        vec scaled[TILE_VECTORS];
+        FOR_EACH_OF (v, shape.vectors) {
+            scaled[v] = vec_fma(to_floats((words)t->sums[r][v]), q->scales[v], q->biases[v]);
+            if (adds)
+                scaled[v] = added(&by, vec_round(vec_clamp(scaled[v], how.low, how.high)),
+                                  addend + at + v * LANES, lanes_of(shape, v));
+        }
+        store_rounded(y + at, scaled, shape.vectors, count, adds ? by.how : how);
+        if (adds)
+            prefetch_to_l1((uintptr_t)addend + at + shape.rows * stride);
+    }
 }
 
 /* ---- Tiles ---- */
 
+typedef enum destination {
+    TO_BYTES,  /* by the requantizer */
+    TO_FLOATS, /* in C */
+    TO_STRIP
+} destination;
+
 /* A panel's context. */
-typedef struct ending {
-    requantizer q; /* whose starts are zeros if there is a strip */
-    strip *s;      /* or NULL */
-} ending;
+typedef struct tile_ends {
+    words shared_starts[TILE_VECTORS];
+    const row_terms *terms; /* or NULL, if all rows start from those */
+
+    destination to;
+    requantizer q;
+    strip s;
+} tile_ends;
+
+INLINE void start_tile(tile *t, tile_shape shape, const panel *p, size_t row) {
+    const leat_byte_product *product = p->block->bytes;
+    const tile_ends *ends = p->context;
+    if (!ends->terms) {
+        FOR_EACH_SUM (r, v, shape)
+            t->sums[r][v] = (vec)ends->shared_starts[v];
+        return;
+    }
+
+    FOR_EACH_SUM (r, v, shape) {
+        words totals = load_words(product->b_totals + p->column + v * LANES, LANES);
+        t->sums[r][v] = (vec)(totals * ends->terms[row + r].zero);
+    }
+    if (product->b_zeros) {
+        FOR_EACH_SUM (r, v, shape) {
+            words zeros = load_words(product->b_zeros + p->column + v * LANES, LANES);
+            t->sums[r][v] = (vec)((words)t->sums[r][v] + zeros * ends->terms[row + r].total);
+        }
+    }
+}
+
+INLINE void end_as_floats(tile *t, tile_shape shape, const panel *p, size_t row) {
+    const leat_byte_product *product = p->block->bytes;
+    FOR_EACH_SUM (r, v, shape)
+        t->sums[r][v] = scaled_sums((words)t->sums[r][v], &product->output, p->column + v * LANES,
+                                    terms_of(product, row + r).scale);
+    finish_tile(t, shape, p, row);
+}
+
+INLINE void end_in_strip(const tile *t, tile_shape shape, const panel *p, size_t row, strip *s) {
+    FOR_EACH_SUM (r, v, shape)
+        s->sums[r][v] = (words)t->sums[r][v];
+    s->row = row;
+    s->rows = shape.rows;
+    finish_strip(s, &p->block->bytes->output);
+}
 
 INLINE void multiply_tile(panel *p, tile_shape shape, size_t row) {
-    const ending *end = p->context;
+    tile_ends *ends = p->context;
     tile t;
-    FOR_EACH_SUM (r, v, shape)
-        t.sums[r][v] = end->q.starts[v];
+    start_tile(&t, shape, p, row);
     add_products(&t, shape, p, row);
 
-    if (end->s)
-        add_to_strip(&t, shape, end->s, &p->block->bytes->output);
-    else if (end->q.addend)
-        requantize_tile(&t, shape, &end->q, row, true);
+    if (ends->to == TO_BYTES && ends->q.addend)
+        end_as_bytes(&t, shape, &ends->q, row, true);
+    else if (ends->to == TO_BYTES)
+        end_as_bytes(&t, shape, &ends->q, row, false);
+    else if (ends->to == TO_FLOATS)
+        end_as_floats(&t, shape, p, row);
     else
-        requantize_tile(&t, shape, &end->q, row, false);
+        end_in_strip(&t, shape, p, row, &ends->s);
 }
 
 #include "kernels/cpu/gemm/walk.h"
 
-static void multiply_to_bytes(const leat_gemm_block *block) {
-    const leat_byte_output *out = &block->bytes->output;
-    ending end = {.q = {.how = bounds_of(out).of_bytes, .stride = out->stride}};
-    if (out->addend)
-        end.q.by = adder_of(out->sum);
+/* ---- Blocks ---- */
 
-    for (size_t column = 0; column < block->columns; column += TILE_COLUMNS) {
-        panel p = panel_at(block, column, TILE_HEIGHT);
-        p.context = &end;
-        aim_requantizer(&end.q, block->bytes, column);
-        multiply_panel(&p);
-    }
+static destination destination_of(const leat_byte_product *product) {
+    const leat_byte_output *out = &product->output;
+    bool only_clamps = out->activation.kind == LEAT_IDENTITY || out->activation.kind == LEAT_CLAMP;
+    if (out->dtype == LEAT_UINT8 && only_clamps && !out->residual && product->a_terms_stride == 0)
+        return TO_BYTES;
+    return out->dtype == LEAT_FLOAT32 ? TO_FLOATS : TO_STRIP;
 }
 
-static void multiply_by_strips(const leat_gemm_block *block) {
+static void init_ends(tile_ends *ends, leat_gemm_block *block) {
     const leat_byte_product *product = block->bytes;
-    row_terms terms[LEAT_MOST_BYTE_ROWS];
-    find_row_terms(block, terms);
+    const leat_byte_output *out = &product->output;
+    ends->to = destination_of(product);
+    init_strip(&ends->s, out, product->a_terms, product->a_terms_stride);
 
-    strip s;
-    ending end = {.s = &s};
-    s.ends = bounds_of(&product->output);
-    for (s.column = 0; s.column < block->columns; s.column += TILE_COLUMNS) {
-        panel p = panel_at(block, s.column, TILE_HEIGHT);
-        p.context = &end;
-        s.row = s.rows = 0;
-        s.columns = p.columns;
-        s.terms = terms;
-        s.zeros = product->b_zeros ? product->b_zeros + s.column : NULL;
-        s.totals = product->b_totals + s.column;
+    ends->q.how = ends->s.of_bytes;
+    ends->q.stride = out->stride;
+    ends->q.by = out->addend ? adder_of(out->sum) : (adder){0};
 
-        multiply_panel(&p);
-        if (s.rows > 0)
-            empty_strip(&s, &product->output);
-    }
+    block->c = ends->to == TO_FLOATS ? out->data : NULL;
+    block->c_stride = out->stride;
+    block->residual = out->residual;
+    block->activation = out->activation;
 }
 
-static void multiply(const leat_gemm_block *block) {
-    if (block->rows > 0)
-        (requantizes(block->bytes) ? multiply_to_bytes : multiply_by_strips)(block);
+static void multiply_columns(const leat_gemm_block *block, size_t column, tile_ends *ends) {
+    const leat_byte_product *product = block->bytes;
+    panel p = panel_at(block, column, TILE_HEIGHT);
+    p.context = ends;
+    ends->s.column = column;
+    ends->s.columns = p.columns;
+
+    for (size_t v = 0; !ends->terms && v < TILE_VECTORS; v++)
+        ends->shared_starts[v] =
+            load_words(product->b_totals + column + v * LANES, LANES) * row_terms_of(block, 0).zero;
+    if (ends->to == TO_BYTES)
+        aim_requantizer(&ends->q, product, column);
+
+    multiply_panel(&p);
+}
+
+static void multiply(const leat_gemm_block *given) {
+    leat_gemm_block block = *given;
+    row_terms terms[LEAT_MOST_BYTE_ROWS];
+    tile_ends ends;
+    init_ends(&ends, &block);
+
+    ends.terms = block.bytes->a_terms_stride > 0 || block.bytes->b_zeros ? terms : NULL;
+    for (size_t r = 0; ends.terms && r < block.rows; r++)
+        terms[r] = row_terms_of(&block, r);
+
+    for (size_t column = 0; block.rows > 0 && column < block.columns; column += TILE_COLUMNS)
+        multiply_columns(&block, column, &ends);
 }
 
 #endif

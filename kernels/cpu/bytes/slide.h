@@ -31,7 +31,7 @@ INLINE vec load_pixel(const slide_ends *ends, const uint8_t *x, size_t lanes) {
 }
 
 INLINE void store_pixel(const slide_ends *ends, uint8_t *y, vec sums, size_t lanes) {
-    store_bytes(y, rounded(ends->how, vec_fma(sums, ends->scales, ends->biases)), lanes);
+    store_bytes_of(y, vec_fma(sums, ends->scales, ends->biases), lanes, ends->how);
 }
 
 INLINE void finish_row(const leat_sliding_rows *rows, const uint8_t *y) {
@@ -40,13 +40,19 @@ INLINE void finish_row(const leat_sliding_rows *rows, const uint8_t *y) {
 
 #include "kernels/cpu/slider.h"
 
+/* `padding` is room for a vector. */
+INLINE slide_ends ends_of(const leat_sliding_rows *rows, const leat_sliding_terms *terms,
+                          uint8_t *padding) {
+    leat_activation clamp = clamp_of(rows->activation);
+    return (slide_ends){memset(padding, (uint8_t)terms->input.zero, LANES), *terms,
+                        1 / terms->output.scale,
+                        .how = rounding_of(terms->output, clamp.alpha, clamp.beta)};
+}
+
 static void slide(const leat_sliding_rows *rows, const leat_sliding_terms *terms) {
     uint8_t padding[LANES];
-    memset(padding, (uint8_t)terms->input.zero, sizeof padding);
-
-    leat_activation clamp = clamp_of(rows->activation);
-    slide_window(rows, &(slide_ends){padding, *terms, 1 / terms->output.scale,
-                                     .how = rounding_of(terms->output, clamp.alpha, clamp.beta)});
+    const slide_ends ends = ends_of(rows, terms, padding);
+    slide_window(rows, &ends);
 }
 
 #endif

@@ -41,14 +41,8 @@ INLINE void sum_window_strip(const leat_byte_windows *windows, const leat_byte_f
 
 static void depthwise(const leat_byte_windows *windows, const leat_byte_filter *filter,
                       const leat_byte_output *output) {
-    row_terms terms[STRIP_ROWS];
-    for (size_t r = 0; r < STRIP_ROWS; r++)
-        terms[r] = (row_terms){.scale = filter->input_terms.scale};
-
     strip s;
-    s.ends = bounds_of(output);
-    s.terms = terms;
-    s.zeros = s.totals = NULL;
+    init_strip(&s, output, &filter->input_terms, 0);
     for (s.row = 0; s.row < windows->pixels; s.row += STRIP_ROWS) {
         s.rows = leat_min_size(STRIP_ROWS, windows->pixels - s.row);
         for (s.column = 0; s.column < windows->channels; s.column += TILE_COLUMNS) {

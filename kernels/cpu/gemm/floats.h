@@ -3,6 +3,7 @@
 #define LEAT_KERNELS_CPU_GEMM_FLOATS_H
 
 #include "kernels/cpu/gemm/epilogue.h"
+#include "kernels/cpu/gemm/steps.h"
 
 enum {
     TILE_HEIGHT = TILE_ROWS,
@@ -12,10 +13,10 @@ enum {
 
 INLINE void multiply_tile(panel *p, tile_shape shape, size_t row) {
     const size_t depth = p->block->depth;
-    const addend start = start_of(p, row);
+    const float_rows start = start_of(p, row);
     tile t;
     FOR_EACH_SUM (r, v, shape)
-        t.sums[r][v] = load_addend(start, shape, r, v);
+        t.sums[r][v] = load_from(start, shape, r, v);
 
     for (size_t tap = 0; tap < p->block->taps; tap++) {
         const char *a[TILE_ROWS];

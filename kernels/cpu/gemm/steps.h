@@ -36,6 +36,22 @@ INLINE void add_steps(tile *t, tile_shape shape, panel *p, const char *const *a,
     p->next_b = next_b;
 }
 
+/* The first steps each fetch a vector of C. Returns their count, which is at most `depth`. */
+INLINE size_t add_first_steps(tile *t, tile_shape shape, const panel *p, size_t row,
+                              const char *const *a, size_t depth) {
+    size_t count = shape.rows * shape.vectors;
+    if (depth < count)
+        return 0;
+
+    tile_fetch fetch = fetch_of(p, shape, row);
+    ROLLED
+    for (size_t k = 0; k < count; k++) {
+        fetch_vector(&fetch, shape, k);
+        add_step(t, shape, a, p->b, k);
+    }
+    return count;
+}
+
 /* Each sum starts from a volatile and ends in it, so that the compiler can drop none of them. */
 INLINE double peak_of(size_t rounds, size_t word_elements) {
     const tile_shape shape = {TILE_ROWS, TILE_VECTORS, LANES};

@@ -64,6 +64,29 @@ INLINE void find_runs(const panel *p, tile_shape shape, size_t row, size_t tap, 
         a[r] = run_of_a(p->block, row + r, tap);
 }
 
+INLINE float *corner_of_c(const panel *p, size_t row) {
+    return p->block->c + row * p->block->c_stride + p->column;
+}
+
+/* Fetches a tile's C and residual, one vector at a time. */
+typedef struct tile_fetch {
+    uintptr_t c, to_residual;
+    size_t to_next_row;
+} tile_fetch;
+
+INLINE tile_fetch fetch_of(const panel *p, tile_shape shape, size_t row) {
+    const leat_gemm_block *block = p->block;
+    return (tile_fetch){(uintptr_t)corner_of_c(p, row),
+                        block->residual ? (uintptr_t)block->residual - (uintptr_t)block->c : 0,
+                        block->c_stride * sizeof(float) - (shape.vectors - 1) * sizeof(vec)};
+}
+
+INLINE void fetch_vector(tile_fetch *fetch, tile_shape shape, size_t index) {
+    prefetch_to_l1(fetch->c);
+    prefetch_to_l1(fetch->c + fetch->to_residual);
+    fetch->c += (index + 1) % shape.vectors ? sizeof(vec) : fetch->to_next_row;
+}
+
 /* The fetch is paced so that the next panel has just arrived when this one's last tile ends. */
 INLINE panel panel_at(const leat_gemm_block *block, size_t column, size_t tile_rows) {
     panel p = {block, block->b + column / TILE_COLUMNS * block->panel_stride, column,

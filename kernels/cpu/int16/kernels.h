@@ -23,12 +23,12 @@ enum {
 };
 
 /* The product of the two scales could underflow where the result does not. */
-INLINE void scale_sums(tile *t, tile_shape shape, const stretch *part, addend so_far) {
+INLINE void scale_sums(tile *t, tile_shape shape, const stretch *part, float_rows so_far) {
     FOR_EACH_SUM (r, v, shape) {
         vec of_column = vec_load(part->b + part->count * TILE_COLUMNS + v * LANES, LANES);
         vec of_row = splat_word(part->a[r], part->count);
         t->sums[r][v] =
-            to_floats((words)t->sums[r][v]) * of_column * of_row + load_addend(so_far, shape, r, v);
+            to_floats((words)t->sums[r][v]) * of_column * of_row + load_from(so_far, shape, r, v);
     }
 }
 
@@ -36,7 +36,7 @@ INLINE void scale_sums(tile *t, tile_shape shape, const stretch *part, addend so
 INLINE void multiply_tile(panel *p, tile_shape shape, size_t row) {
     const leat_gemm_block *block = p->block;
     float *c = corner_of_c(p, row);
-    addend so_far = start_of(p, row);
+    float_rows so_far = start_of(p, row);
     stretch part = {.b = p->b, .row = row, .is_first = true};
     tile t;
 
@@ -54,7 +54,7 @@ INLINE void multiply_tile(panel *p, tile_shape shape, size_t row) {
         if (k == 0 && ++tap == block->taps)
             break;
         store_tile(&t, shape, c, block->c_stride);
-        so_far = (addend){c, block->c_stride};
+        so_far = (float_rows){c, block->c_stride};
     }
     finish_tile(&t, shape, p, row);
 }

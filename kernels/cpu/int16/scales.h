@@ -18,8 +18,10 @@ enum {
     /* Its square is below 2^31 by more than the rounding of two norms can add. */
     LARGEST_NORM = 46340,
 
-    /* So that crossed.h can add two. */
-    LARGEST_ELEMENT = INT16_MAX / 2,
+    /* Of an element, so that crossed.h can add one of each. Activations have more outliers than
+     * weights, and this share gives text encoders their least error. */
+    LARGEST_OF_A = INT16_MAX * 5 / 8,
+    LARGEST_OF_B = INT16_MAX - LARGEST_OF_A,
 
     SUMMED_LANES = 16, /* a row's squares go to so many sums in turn */
     SUMMED_VECTORS = SUMMED_LANES / LANES,
@@ -58,10 +60,9 @@ INLINE bool find_boosts(measures *m, size_t count) {
 
 /* Rounding adds up to a half to each element. A scale is never a denormal, which would be flushed;
  * and it is NaN if the stretch has a NaN or an infinity. */
-INLINE void find_scales(measures *m, size_t count, size_t depth) {
+INLINE void find_scales(measures *m, size_t count, size_t depth, float largest) {
     const float norm = LARGEST_NORM - sqrtf((float)depth) / 2;
-    const float per_sum = 1 / (norm * norm),
-                per_largest = 1 / ((float)LARGEST_ELEMENT * LARGEST_ELEMENT);
+    const float per_sum = 1 / (norm * norm), per_largest = 1 / (largest * largest);
 #pragma omp simd
     for (size_t i = 0; i < count; i++) {
         float for_sums = m->sums[i] * per_sum, for_elements = m->largest[i] * per_largest;
@@ -122,7 +123,7 @@ INLINE void prepare_stretches(leat_plain_rows rows) {
     measure_rows(&rows, false, &m);
     if (find_boosts(&m, MEASURED_STRETCHES))
         measure_boosted_rows(rows, &m);
-    find_scales(&m, MEASURED_STRETCHES, rows.depth);
+    find_scales(&m, MEASURED_STRETCHES, rows.depth, LARGEST_OF_A);
 
     const size_t count = leat_divide_up(rows.depth, WORD_HALVES);
     ROLLED
@@ -171,7 +172,7 @@ INLINE void pack_stretches(const float *x, size_t x_stride, size_t lanes, size_t
     if (find_boosts(&m, LANES))
         measure_columns(x, x_stride, lanes, depth, vec_load(m.boosts, LANES), &m);
 
-    find_scales(&m, LANES, depth);
+    find_scales(&m, LANES, depth, LARGEST_OF_B);
     halve_columns(x, x_stride, lanes, depth, vec_load(m.factors, LANES), y);
 
     const size_t count = leat_divide_up(depth, WORD_HALVES);

@@ -9,6 +9,7 @@
 #define LEAT_KERNELS_CPU_INT16_STRETCH_H
 
 #include "kernels/cpu/gemm/epilogue.h"
+#include "kernels/cpu/gemm/steps.h"
 #include "kernels/cpu/words.h"
 
 typedef struct stretch {

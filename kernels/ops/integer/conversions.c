@@ -83,13 +83,6 @@ static leat_status add(const leat_call *call, const leat_work *work) {
 
 /* ---- With terms that are found ---- */
 
-/* A NaN or an infinity in the range stays in the scale, and so reaches the product. */
-static leat_terms terms_for(leat_range range) {
-    float scale = (range.most - range.least) / UINT8_MAX;
-    scale = scale == 0 ? 1 : scale;
-    return (leat_terms){scale, fminf(fmaxf(rintf(-range.least / scale), 0), UINT8_MAX)};
-}
-
 static leat_range range_of(const leat_call *call, leat_span span) {
     return call->cpu->bytes->find_range(floats_at(call->inputs[0], span.begin),
                                         span.end - span.begin);
@@ -124,7 +117,7 @@ static leat_terms terms_for_all(const leat_range *ranges, size_t count) {
         all.least = ranges[i].least >= all.least ? all.least : ranges[i].least;
         all.most = ranges[i].most <= all.most ? all.most : ranges[i].most;
     }
-    return terms_for(all);
+    return leat_terms_for(all);
 }
 
 static leat_status whole_run(const leat_call *call, const leat_work *work) {
@@ -170,11 +163,10 @@ static size_t runs_tiles(const leat_call *call, int phase) {
 static leat_status runs_run(const leat_call *call, const leat_work *work) {
     leat_terms *terms = call->outputs[1]->data;
     leat_span runs = leat_work_span(work, tile_runs(call), call->outputs[1]->count / 2);
-    for (size_t i = runs.begin; i < runs.end; i++) {
-        leat_span span = {i * run_length(call), (i + 1) * run_length(call)};
-        terms[i] = terms_for(range_of(call, span));
-        quantize_span(call, terms[i], span);
-    }
+    size_t first = runs.begin * run_length(call);
+    call->cpu->bytes->quantize_rows(floats_at(call->inputs[0], first), run_length(call),
+                                    runs.end - runs.begin, bytes_at(call->outputs[0], first),
+                                    terms + runs.begin);
     return LEAT_OK;
 }
 

@@ -189,7 +189,8 @@ static bool slides(const leat_call *call) {
 
 static void slide(const leat_call *call, const leat_packed_bytes *packed, const leat_work *work) {
     const leat_epilogue *epilogue = call->params;
-    const leat_sliding_terms terms = {*terms_of(call), epilogue->result_terms, packed->scales};
+    const leat_sliding_terms terms = {*terms_of(call), epilogue->result_terms, packed->scales,
+                                      !*packed->has_zeros};
     for (size_t tile = work->begin; tile < work->end; tile++) {
         leat_sliding_rows rows = leat_sliding_tile(call, tile);
         rows.weights = packed->body;

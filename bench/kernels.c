@@ -116,7 +116,6 @@ static double thread_seconds(void) {
 static size_t run_vectors(const bench *b, const vector_case *vectors) {
     const leat_activation activation = {.kind = vectors->activation};
     size_t length = vectors->row_floats, done = 0;
-    float moments[2];
 
     for (; done + length <= VECTOR_FLOATS; done += length) {
         const float *x = b->x + done;
@@ -128,7 +127,7 @@ static size_t run_vectors(const bench *b, const vector_case *vectors) {
         else if (vectors->kernel == SOFTMAX)
             b->cpu.softmax(x, y, length);
         else
-            b->cpu.layer_norm(x, b->x, b->x, 1e-5F, y, length, moments);
+            b->cpu.layer_norm(&(leat_norm_rows){1, length, x, y, b->x, b->x, 1e-5F}, NULL);
     }
     return done;
 }

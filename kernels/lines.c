@@ -54,6 +54,10 @@ size_t leat_lines_tiles(const leat_call *call, int phase) {
     return leat_divide_up(lines.count, lines_per_tile(lines));
 }
 
+leat_span leat_lines_of_work(leat_lines lines, const leat_work *work) {
+    return leat_work_span(work, lines_per_tile(lines), lines.count);
+}
+
 static inline void copy_sized(char *to, size_t to_stride, const char *from, size_t from_stride,
                               size_t count, size_t size) {
     for (size_t i = 0; i < count; i++)
@@ -113,7 +117,7 @@ void leat_lines_run(const leat_call *call, const leat_work *work, const void *co
         scratch += way.line_bytes;
     }
 
-    const leat_span span = leat_work_span(work, lines_per_tile(way.lines), way.lines.count);
+    const leat_span span = leat_lines_of_work(way.lines, work);
     for (line.index = span.begin; line.index < span.end; line.index++)
         run_line(&way, &line, scratch);
 }

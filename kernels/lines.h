@@ -34,6 +34,7 @@ typedef struct leat_line_recipe {
 
 void leat_lines_choose(const leat_call *call, leat_choice *choice);
 size_t leat_lines_tiles(const leat_call *call, int phase);
+leat_span leat_lines_of_work(leat_lines lines, const leat_work *work);
 
 /* The input must not be empty. `context` is for the kernel. */
 void leat_lines_run(const leat_call *call, const leat_work *work, const void *context);

@@ -3,12 +3,19 @@
 #ifndef LEAT_KERNELS_CPU_ACROSS_H
 #define LEAT_KERNELS_CPU_ACROSS_H
 
-#include "kernels/cpu/vector.h"
+#include "kernels/cpu/words.h"
 
 typedef enum fold_kind {
     FOLD_SUM,
+    FOLD_WORD_SUM,
     FOLD_LARGEST
 } fold_kind;
+
+INLINE vec folded(fold_kind kind, vec a, vec b) {
+    if (kind == FOLD_WORD_SUM)
+        return (vec)((words)a + (words)b);
+    return kind == FOLD_SUM ? a + b : vec_max(a, b);
+}
 
 /* Takes `count` vectors as rows of `length` floats, and leaves a float for each row in the first of
  * them. Both are constant powers of 2. Neighbours are folded first, so a row's sum is the same
@@ -21,9 +28,17 @@ INLINE void fold_rows(fold_kind kind, vec *x, size_t count, size_t length) {
             if (i >= count >> (round + 1))
                 continue;
             vec evens = vec_evens(x[2 * i], x[2 * i + 1]), odds = vec_odds(x[2 * i], x[2 * i + 1]);
-            x[i] = kind == FOLD_SUM ? evens + odds : vec_max(evens, odds);
+            x[i] = folded(kind, evens, odds);
         }
     }
+}
+
+/* The first `count` of LANES vectors are each folded into a float. */
+INLINE void store_folded(fold_kind kind, vec *by_row, size_t count, float *per_row) {
+    for (size_t r = count; r < LANES; r++)
+        by_row[r] = vec_splat(0);
+    fold_rows(kind, by_row, LANES, LANES);
+    vec_store(per_row, by_row[0], count);
 }
 
 /* Of LANES vectors, whose lanes become the vectors. */

@@ -64,30 +64,42 @@ INLINE void activate_as(leat_activation_kind kind, leat_activation activation, p
     }
 }
 
-/* One vector's columns of a bunch of rows. */
-INLINE void gelu_down(const float *x, float *y, size_t stride, size_t rows, size_t lanes) {
+enum {
+    BUNCH_VECTORS = BUNCH / TILE_ROWS,
+    BUNCH_COLUMNS = BUNCH_VECTORS * LANES
+};
+
+/* `rows` and `vectors` are constants, and only a lone vector has fewer than all lanes. */
+INLINE void gelu_down(const float *x, float *y, size_t stride, size_t rows, size_t vectors,
+                      size_t lanes) {
     vec values[BUNCH];
-    FOR_EACH_OF (i, rows)
-        values[i] = vec_load(x + i * stride, lanes);
-    gelu_each(values, rows);
-    FOR_EACH_OF (i, rows)
-        vec_store(y + i * stride, values[i], lanes);
+    FOR_EACH_OF (i, rows * vectors)
+        values[i] = vec_load(x + i / vectors * stride + i % vectors * LANES, lanes);
+    gelu_each(values, rows * vectors);
+    FOR_EACH_OF (i, rows * vectors)
+        vec_store(y + i / vectors * stride + i % vectors * LANES, values[i], lanes);
 }
 
 INLINE void gelu_bunches(patch *area, size_t rows) {
     for (; area->rows >= rows; area->rows -= rows) {
-        FOR_EACH_VECTOR(i, lanes, area->columns,
-                        gelu_down(area->x + i, area->y + i, area->stride, rows, lanes));
+        size_t done = 0;
+        for (; done + BUNCH_COLUMNS <= area->columns; done += BUNCH_COLUMNS)
+            gelu_down(area->x + done, area->y + done, area->stride, rows, BUNCH_VECTORS, LANES);
+        for (; done < area->columns; done += LANES)
+            gelu_down(area->x + done, area->y + done, area->stride, rows, 1,
+                      leat_min_size(LANES, area->columns - done));
         area->x += rows * area->stride;
         area->y += rows * area->stride;
     }
 }
 
 /* Nearly every tile of a product has one of these heights. */
-INLINE void activate_gelu(patch area) {
-    gelu_bunches(&area, BUNCH);
-    gelu_bunches(&area, BUNCH - 1);
-    gelu_bunches(&area, BUNCH - 2);
+NOT_INLINE void activate_gelu(const float *x, float *y, size_t rows, size_t columns,
+                              size_t stride) {
+    patch area = {x, y, rows, columns, stride};
+    gelu_bunches(&area, TILE_ROWS);
+    gelu_bunches(&area, TILE_ROWS - 1);
+    gelu_bunches(&area, TILE_ROWS - 2);
     activate_as(LEAT_GELU, (leat_activation){0}, area);
 }
 
@@ -119,7 +131,7 @@ NOT_INLINE void activate_patch(leat_activation activation, const patch *area) {
         activate_as(LEAT_TANH, activation, *area);
         break;
     case LEAT_GELU:
-        activate_gelu(*area);
+        activate_gelu(area->x, area->y, area->rows, area->columns, area->stride);
         break;
     case LEAT_GELU_TANH:
         activate_as(LEAT_GELU_TANH, activation, *area);
@@ -149,7 +161,9 @@ INLINE void activate_stored(leat_activation activation, float *y, size_t rows, s
         return;
 
     const patch area = {y, y, rows, columns, stride};
-    if (activation.kind == LEAT_EXP || activation.kind == LEAT_SIGMOID)
+    if (activation.kind == LEAT_GELU)
+        activate_gelu(y, y, rows, columns, stride);
+    else if (activation.kind == LEAT_EXP || activation.kind == LEAT_SIGMOID)
         activate_unflushed(activation, &area);
     else
         activate_patch(activation, &area);

@@ -117,6 +117,15 @@ typedef struct leat_scores {
     float *per_row;
 } leat_scores;
 
+/* Rows that lie end to end, and have the same scale and bias. */
+typedef struct leat_norm_rows {
+    size_t count, length;
+    const float *x;
+    float *y;
+    const float *scale, *bias; /* the second may be NULL */
+    float epsilon;
+} leat_norm_rows;
+
 /* Wherever a kernel maps x to y, the two may be the same array. */
 typedef struct leat_cpu {
     const char *name;
@@ -162,10 +171,10 @@ typedef struct leat_cpu {
     void (*pack_columns)(const float *x, size_t x_stride, size_t count, size_t depth,
                          float *packed);
 
-    /* `bias` may be NULL. `moments` receives the mean, and the inverse of the deviation. */
-    void (*layer_norm)(const float *x, const float *scale, const float *bias, float epsilon,
-                       float *y, size_t count, float moments[2]);
-    void (*rms_norm)(const float *x, const float *scale, float epsilon, float *y, size_t count);
+    /* `moments` may be NULL; for each row it receives the mean, and the inverse of the deviation.
+     */
+    void (*layer_norm)(const leat_norm_rows *rows, float (*moments)[2]);
+    void (*rms_norm)(const leat_norm_rows *rows);
 } leat_cpu;
 
 /* The tables that this machine can run, from the best to the portable one; then NULL. */

@@ -26,7 +26,7 @@ INLINE void pass_on(relay *r, vec value) {
     *r = (relay){r->busy, value};
 }
 
-static float sum(const float *x, size_t count) {
+INLINE float sum_of(const float *x, size_t count) {
     double total = 0;
     for (size_t begin = 0; begin < count; begin += SUM_BLOCK) {
         size_t length = leat_min_size(SUM_BLOCK, count - begin);
@@ -36,6 +36,10 @@ static float sum(const float *x, size_t count) {
         total += vec_sum_of_lanes(sums.ready + sums.busy);
     }
     return (float)total;
+}
+
+static float sum(const float *x, size_t count) {
+    return sum_of(x, count);
 }
 
 INLINE float largest(const float *x, size_t count) {
@@ -88,33 +92,66 @@ INLINE spread spread_around(float centre, const float *x, size_t count) {
 
 /* The mean is kept in two parts, an estimate and what the distances from that average to, so a
  * mean far larger than the deviation costs no digits. */
-static void layer_norm(const float *x, const float *scale, const float *bias, float epsilon,
-                       float *y, size_t count, float moments[2]) {
-    double share = 1 / (double)count;
-    float estimate = sum(x, count) * (float)share;
+typedef struct moments {
+    float estimate, correction, inverse;
+} moments;
 
-    spread total = spread_around(estimate, x, count);
+INLINE void refine_moments(moments *m, const float *x, size_t length, double share, float epsilon) {
+    spread total = spread_around(m->estimate, x, length);
     double offset = total.sum * share;
     double variance = total.sum_of_squares * share - offset * offset;
-    float correction = (float)offset;
-    float inverse = 1 / sqrtf((variance < 0 ? 0 : (float)variance) + epsilon);
-
-    FOR_EACH_VECTOR(i, lanes, count, {
-        vec normal = (vec_load(x + i, lanes) - estimate - correction) * inverse;
-        vec shift = bias ? vec_load(bias + i, lanes) : vec_splat(0);
-        vec_store(y + i, vec_fma(normal, vec_load(scale + i, lanes), shift), lanes);
-    });
-
-    moments[0] = isfinite(correction) ? estimate + correction : estimate;
-    moments[1] = inverse;
+    m->correction = (float)offset;
+    m->inverse = 1 / sqrtf((variance < 0 ? 0 : (float)variance) + epsilon);
 }
 
-static void rms_norm(const float *x, const float *scale, float epsilon, float *y, size_t count) {
-    float mean_square = (float)spread_around(0, x, count).sum_of_squares / (float)count;
-    float inverse = 1 / sqrtf(mean_square + epsilon);
-    FOR_EACH_VECTOR(
-        i, lanes, count,
-        vec_store(y + i, vec_load(x + i, lanes) * inverse * vec_load(scale + i, lanes), lanes));
+INLINE void standardize(const leat_norm_rows *rows, size_t row, moments m) {
+    const float *x = rows->x + row * rows->length;
+    float *y = rows->y + row * rows->length;
+    FOR_EACH_VECTOR(i, lanes, rows->length, {
+        vec normal = (vec_load(x + i, lanes) - m.estimate - m.correction) * m.inverse;
+        vec shift = rows->bias ? vec_load(rows->bias + i, lanes) : vec_splat(0);
+        vec_store(y + i, vec_fma(normal, vec_load(rows->scale + i, lanes), shift), lanes);
+    });
+}
+
+enum {
+    NORMED_ROWS = 4 /* that take each step in turn, so that none waits for its own sums */
+};
+
+static void layer_norm(const leat_norm_rows *given, float (*found)[2]) {
+    const leat_norm_rows rows = *given;
+    const double share = 1 / (double)rows.length;
+    for (size_t first = 0; first < rows.count; first += NORMED_ROWS) {
+        const size_t count = leat_min_size(NORMED_ROWS, rows.count - first);
+        const float *x = rows.x + first * rows.length;
+        moments m[NORMED_ROWS];
+        ROLLED
+        for (size_t r = 0; r < count; r++)
+            m[r].estimate = sum_of(x + r * rows.length, rows.length) * (float)share;
+        ROLLED
+        for (size_t r = 0; r < count; r++)
+            refine_moments(&m[r], x + r * rows.length, rows.length, share, rows.epsilon);
+        ROLLED
+        for (size_t r = 0; r < count; r++)
+            standardize(&rows, first + r, m[r]);
+
+        for (size_t r = 0; found && r < count; r++) {
+            found[first + r][0] = m[r].estimate + (isfinite(m[r].correction) ? m[r].correction : 0);
+            found[first + r][1] = m[r].inverse;
+        }
+    }
+}
+
+static void rms_norm(const leat_norm_rows *given) {
+    const leat_norm_rows rows = *given;
+    for (size_t at = 0; at < rows.count * rows.length; at += rows.length) {
+        float squares = (float)spread_around(0, rows.x + at, rows.length).sum_of_squares;
+        float inverse = 1 / sqrtf(squares / (float)rows.length + rows.epsilon);
+        FOR_EACH_VECTOR(i, lanes, rows.length, {
+            vec normal = vec_load(rows.x + at + i, lanes) * inverse;
+            vec_store(rows.y + at + i, normal * vec_load(rows.scale + i, lanes), lanes);
+        });
+    }
 }
 
 #endif

@@ -5,14 +5,6 @@
 #include "kernels/cpu/across.h"
 #include "kernels/cpu/rows.h"
 
-/* The first `count` of LANES vectors are each folded into a float. */
-INLINE void store_folded(fold_kind kind, vec *by_row, size_t count, float *per_row) {
-    for (size_t r = count; r < LANES; r++)
-        by_row[r] = vec_splat(0);
-    fold_rows(kind, by_row, LANES, LANES);
-    vec_store(per_row, by_row[0], count);
-}
-
 INLINE vec scale_row(float *x, float scale, const float *bias, size_t count) {
     vec most = vec_splat(-INFINITY);
     FOR_EACH_VECTOR(i, lanes, count, {
@@ -39,7 +31,7 @@ static void scale_scores(const leat_scores *given, float scale, const float *bia
 }
 
 enum {
-    POWERS = 4 /* vectors of a row that go through the exponential together */
+    POWERS = 2 * TILE_VECTORS /* vectors of a row that go through the exponential together */
 };
 
 /* `vectors` is a constant, and only a lone one has fewer than all lanes. Gives their sum. */
@@ -59,6 +51,11 @@ INLINE vec exp_row(float *x, float shift, size_t count) {
     vec sums = vec_splat(0);
     for (; count >= POWERS * LANES; count -= POWERS * LANES, x += POWERS * LANES)
         sums += exp_vectors(x, shift, POWERS, LANES);
+    if (count >= POWERS / 2 * LANES) {
+        sums += exp_vectors(x, shift, POWERS / 2, LANES);
+        count -= POWERS / 2 * LANES;
+        x += POWERS / 2 * LANES;
+    }
     FOR_EACH_VECTOR(i, lanes, count, sums += exp_vectors(x + i, shift, 1, lanes));
     return sums;
 }

@@ -81,26 +81,28 @@ static int norm_records(const leat_inference *node, size_t input, int axis) {
     return input == NORM_X ? leat_records_before_last_axis(node, input, axis) : LEAT_MIXES;
 }
 
-static void normalize_row(const leat_call *call, size_t row) {
+static void normalize_rows(const leat_call *call, leat_span span) {
     const leat_narrowed_norm *params = call->params;
     const leat_array *bias = leat_input(call, NORM_BIAS);
-    const float *scale = call->inputs[NORM_SCALE]->data;
-    const float *x = (const float *)call->inputs[NORM_X]->data + row * depth_of(call);
-    float *y = (float *)call->outputs[0]->data + row * depth_of(call), moments[2];
-
+    const size_t first = span.begin * depth_of(call);
+    const leat_norm_rows rows = {leat_span_length(span),
+                                 depth_of(call),
+                                 (const float *)call->inputs[NORM_X]->data + first,
+                                 (float *)call->outputs[0]->data + first,
+                                 call->inputs[NORM_SCALE]->data,
+                                 bias ? bias->data : NULL,
+                                 params->epsilon};
     if (params->is_rms)
-        call->cpu->rms_norm(x, scale, params->epsilon, y, depth_of(call));
+        call->cpu->rms_norm(&rows);
     else
-        call->cpu->layer_norm(x, scale, bias ? bias->data : NULL, params->epsilon, y,
-                              depth_of(call), moments);
+        call->cpu->layer_norm(&rows, NULL);
 }
 
 static leat_status norm_run(const leat_call *call, const leat_work *work) {
     leat_span all = rows_of(call, work);
     for (size_t first = all.begin; first < all.end; first += LEAT_NARROWED_ROWS) {
         leat_span rows = leat_span_from(first, LEAT_NARROWED_ROWS, all.end);
-        for (size_t row = rows.begin; row < rows.end; row++)
-            normalize_row(call, row);
+        normalize_rows(call, rows);
         narrow_rows(call, call->outputs[0], call->outputs[1], rows);
     }
     return LEAT_OK;

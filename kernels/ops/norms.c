@@ -76,10 +76,15 @@ static void store_moments(const leat_call *call, size_t index, double mean, doub
     }
 }
 
+static leat_norm_rows row_of(const leat_line *line) {
+    return (leat_norm_rows){
+        1, line->length, line->x, line->y, read_scale(line), read_bias(line), epsilon_of(line)};
+}
+
 static void standardize_floats(const leat_line *line) {
+    leat_norm_rows row = row_of(line);
     float moments[2];
-    line->call->cpu->layer_norm(line->x, read_scale(line), read_bias(line), epsilon_of(line),
-                                line->y, line->length, moments);
+    line->call->cpu->layer_norm(&row, &moments);
     store_moments(line->call, line->index, moments[0], moments[1]);
 }
 
@@ -111,7 +116,8 @@ static void standardize_doubles(const leat_line *line) {
 }
 
 static void rms_floats(const leat_line *line) {
-    line->call->cpu->rms_norm(line->x, read_scale(line), epsilon_of(line), line->y, line->length);
+    leat_norm_rows row = row_of(line);
+    line->call->cpu->rms_norm(&row);
 }
 
 static void rms_doubles(const leat_line *line) {
@@ -219,6 +225,32 @@ static leat_status run_trailing(const leat_call *call, const leat_work *work) {
     return LEAT_OK;
 }
 
+/* Whether it is absent, or is the same float32 line for every line of x. */
+static bool is_shared_line(const leat_call *call, const leat_array *operand, size_t length) {
+    return !operand || (operand->dtype == LEAT_FLOAT32 && operand->count == length &&
+                        operand->rank > 0 && (size_t)operand->dims[operand->rank - 1] == length &&
+                        operand->data != call->outputs[NORM_Y]->data);
+}
+
+/* Most layer norms can give the kernel many lines at once. */
+static leat_status run_layer(const leat_call *call, const leat_work *work) {
+    const leat_array *x = call->inputs[NORM_X], *scale = call->inputs[NORM_SCALE];
+    const leat_array *bias = leat_input(call, NORM_BIAS);
+    const leat_lines lines = trailing_lines(call);
+    if (call->output_count > 1 || x->count == 0 || !is_shared_line(call, scale, lines.length) ||
+        !is_shared_line(call, bias, lines.length))
+        return run_trailing(call, work);
+
+    const leat_span span = leat_lines_of_work(lines, work);
+    const size_t first = span.begin * lines.length;
+    call->cpu->layer_norm(
+        &(leat_norm_rows){span.end - span.begin, lines.length, (const float *)x->data + first,
+                          (float *)call->outputs[NORM_Y]->data + first, scale->data,
+                          bias ? bias->data : NULL, ((const norm_params *)call->params)->epsilon},
+        NULL);
+    return LEAT_OK;
+}
+
 /* ---- InstanceNormalization and GroupNormalization: a line is a group of whole channels. ---- */
 
 static leat_status shape_groups(leat_inference *node) {
@@ -276,7 +308,7 @@ static const leat_line_recipe group_recipe = {group_lines, standardize_floats, s
 
 #define OVER_LAST_AXES                                                                             \
     NORM_STEPS, .min_inputs = 2, .facts = LEAT_OP_PURE | LEAT_OP_IN_PLACE | LEAT_OP_ROW_WISE,      \
-                .configure = configure_layer, .records = records_trailing, .run = run_trailing
+                .configure = configure_layer, .records = records_trailing
 
 #define OVER_GROUPS                                                                                \
     NORM_STEPS, .min_inputs = NORM_INPUT_COUNT, .max_inputs = NORM_INPUT_COUNT,                    \
@@ -286,9 +318,10 @@ static const leat_line_recipe group_recipe = {group_lines, standardize_floats, s
 /* ONNX has LayerNormalization from opset 17, but ONNX Runtime's tools write it into older files. */
 const leat_op leat_norms_ops[] = {
     {"LayerNormalization", OVER_LAST_AXES, .max_inputs = NORM_INPUT_COUNT,
-     .max_outputs = NORM_OUTPUT_COUNT, .variant = &layer_recipe, .shape = shape_layer},
+     .max_outputs = NORM_OUTPUT_COUNT, .variant = &layer_recipe, .shape = shape_layer,
+     .run = run_layer},
     {"RMSNormalization", .since = 23, OVER_LAST_AXES, .max_inputs = 2, .variant = &rms_recipe,
-     .shape = shape_rms},
+     .shape = shape_rms, .run = run_trailing},
     {"InstanceNormalization", OVER_GROUPS, .configure = configure_epsilon},
     {"GroupNormalization", .since = 18, OVER_GROUPS, .configure = configure_group},
     {0},

@@ -12,7 +12,7 @@ enum {
     SHORT_ROW = 8, /* a block with fewer columns is walked down them, if that is longer */
     QUAD = 4,
     COLOURS = 3,
-    ZIPPED_BYTES = 16,
+    ZIPPED_BYTES = 256,
 };
 
 typedef struct copy_block {
@@ -128,25 +128,27 @@ static void transpose_words(copy_block block) {
         copy_elements(part_of(block, last_rows, (leat_span){0, block.columns.size}));
 }
 
-static inline void zip_colour_bytes(char *to, const uint8_t *from, ptrdiff_t plane) {
-    uint8_t pixels[ZIPPED_BYTES][QUAD];
-    for (ptrdiff_t i = 0; i < ZIPPED_BYTES; i++) {
-        pixels[i][0] = from[i];
-        pixels[i][1] = from[plane + i];
-        pixels[i][2] = pixels[i][3] = from[2 * plane + i];
+static inline void zip_colour_bytes(char *to, const uint8_t *from, ptrdiff_t plane, size_t count) {
+    uint8_t pixels[ZIPPED_BYTES * QUAD];
+#pragma omp simd
+    for (size_t i = 0; i < count; i++) {
+        pixels[QUAD * i] = from[i];
+        pixels[QUAD * i + 1] = (from + plane)[i];
+        pixels[QUAD * i + 2] = pixels[QUAD * i + 3] = (from + 2 * plane)[i];
     }
-    for (ptrdiff_t i = 0; i < ZIPPED_BYTES; i++)
-        memcpy(to + i * COLOURS, pixels[i], QUAD);
+#pragma GCC unroll 8
+    for (size_t i = 0; i < count; i++)
+        memcpy(to + i * COLOURS, pixels + QUAD * i, QUAD);
 }
 
 /* From an image's three planes, of bytes or words, to its pixels. Each is stored as four elements,
  * of which the next pixel overwrites the last; so the last pixel is never stored that way. */
 static void zip_colours(copy_block block) {
     const ptrdiff_t bytes = (ptrdiff_t)block.element_bytes, plane = block.columns.from_stride;
-    const size_t step = bytes == 1 ? ZIPPED_BYTES : QUAD,
-                 zipped = (block.rows.size - 1) / step * step;
-    for (ptrdiff_t row = 0; bytes == 1 && row < (ptrdiff_t)zipped; row += ZIPPED_BYTES)
-        zip_colour_bytes(block.to + row * COLOURS, (const uint8_t *)block.from + row, plane);
+    const size_t zipped = (block.rows.size - 1) / QUAD * QUAD;
+    for (size_t row = 0; bytes == 1 && row < zipped; row += ZIPPED_BYTES)
+        zip_colour_bytes(block.to + row * COLOURS, (const uint8_t *)block.from + row, plane,
+                         leat_min_size(ZIPPED_BYTES, zipped - row));
     for (ptrdiff_t row = 0; bytes > 1 && row < (ptrdiff_t)zipped; row += QUAD)
         transpose_square(block.to + row * COLOURS * bytes, COLOURS * bytes,
                          block.from + row * bytes, plane * bytes, COLOURS);

@@ -97,15 +97,38 @@ static void check_layer_norm_of(float *x, const float *bias, size_t count) {
 
     float *scale = guarded_floats(count), *y = guarded_floats(count);
     float moments[2];
-    tested_cpu->layer_norm(x, scale, bias, EPSILON, y, count, moments);
+    tested_cpu->layer_norm(&(leat_norm_rows){1, count, x, y, scale, bias, EPSILON}, &moments);
     assert_near(moments[0], mean, FLT_EPSILON * (1 + fabs(mean)));
     assert_near(moments[1], inverse, 3 * FLT_EPSILON * inverse);
     for (size_t i = 0; i < count; i++)
         assert_near(y[i], (x[i] - mean) * inverse * scale[i] + (bias ? bias[i] : 0),
                     6 * FLT_EPSILON);
 
-    tested_cpu->layer_norm(x, scale, bias, EPSILON, x, count, moments);
-    assert_same_floats(x, y, count);
+    /* The same in place, and among other rows. */
+    const size_t rows = 1 + count % 9, own = count / 9 % rows * count;
+    float *all = guarded_floats(rows * count);
+    memcpy(all + own, x, count * sizeof *x);
+    tested_cpu->layer_norm(&(leat_norm_rows){rows, count, all, all, scale, bias, EPSILON}, NULL);
+    assert_same_floats(all + own, y, count);
+}
+
+static void check_rms_norm(size_t count) {
+    float *x = floats_around(1, 2, 2 * count), *scale = guarded_floats(count),
+          *y = guarded_floats(2 * count);
+    tested_cpu->rms_norm(&(leat_norm_rows){2, count, x, y, scale, .epsilon = EPSILON});
+    for (size_t row = 0; row < 2; row++, x += count, y += count) {
+        double squares = 0;
+        for (size_t i = 0; i < count; i++)
+            squares += (double)x[i] * x[i];
+        for (size_t i = 0; i < count; i++)
+            assert_near(y[i], x[i] / sqrt(squares / (double)count + EPSILON) * scale[i],
+                        6 * FLT_EPSILON);
+    }
+}
+
+static void rms_norm_is_accurate(void **state) {
+    (void)state;
+    for_each_length(check_rms_norm);
 }
 
 static void check_layer_norm(size_t count) {
@@ -183,6 +206,7 @@ int main(void) {
         cmocka_unit_test(scores_become_weights),
         cmocka_unit_test(layer_norm_is_accurate_whatever_the_mean),
         cmocka_unit_test(layer_norm_spreads_a_nan),
+        cmocka_unit_test(rms_norm_is_accurate),
     };
     int failures = 0;
     while (next_tested_cpu())

@@ -11,6 +11,7 @@
 #ifndef LEAT_KERNELS_CPU_INT16_CROSSED_H
 #define LEAT_KERNELS_CPU_INT16_CROSSED_H
 
+#include "kernels/cpu/across.h"
 #include "kernels/cpu/int16/stretch.h"
 
 enum {
@@ -18,16 +19,27 @@ enum {
     TAIL_WORDS = 2
 };
 
-INLINE void end_row(float *y, size_t count) {
-    const size_t half = count / 2;
+INLINE vec own_products(const float *y, size_t half) {
     vec sums = vec_splat(0);
     FOR_EACH_VECTOR(k, lanes, half,
                     sums = vec_dot(vec_load(y + k, lanes), vec_load(y + half + k, lanes), sums));
+    return sums;
+}
 
-    uint32_t total = 0;
-    for (size_t i = 0; i < LANES; i++)
-        total += ((words)sums)[i];
-    memcpy(y + count + 1, &total, sizeof total);
+INLINE void end_rows(const leat_plain_rows *rows, size_t count) {
+    for (size_t first = 0; first < rows->count; first += LANES) {
+        const size_t some = leat_min_size(LANES, rows->count - first);
+        float *y = rows->y + first * rows->y_stride, totals[LANES];
+        vec sums[LANES];
+        ROLLED
+        for (size_t r = 0; r < some; r++)
+            sums[r] = own_products(y + r * rows->y_stride, count / 2);
+
+        store_folded(FOLD_WORD_SUM, sums, some, totals);
+        ROLLED
+        for (size_t r = 0; r < some; r++)
+            memcpy(y + r * rows->y_stride + count + 1, &totals[r], sizeof *totals);
+    }
 }
 
 /* Negated, so that a sum starts with one subtraction. */

@@ -9,8 +9,8 @@ enum {
     TAIL_WORDS = 1
 };
 
-INLINE void end_row(const float *y, size_t count) {
-    (void)y, (void)count;
+INLINE void end_rows(const leat_plain_rows *rows, size_t count) {
+    (void)rows, (void)count;
 }
 
 INLINE void end_columns(const float *y, size_t count) {

@@ -26,8 +26,11 @@ enum {
     SUMMED_LANES = 16, /* a row's squares go to so many sums in turn */
     SUMMED_VECTORS = SUMMED_LANES / LANES,
 
-    /* Stretches that are measured before any is rounded, so that none waits for its square root. */
-    MEASURED_STRETCHES = 16
+    /* Rows that are measured before any is rounded, so that none waits for its square root: as
+     * many as stay in the L1 cache, in whole sets whose lanes are folded together. */
+    FOLDED_ROWS = 16,
+    MEASURED_STRETCHES = 3 * FOLDED_ROWS,
+    MEASURED_FLOATS = 6144
 };
 
 /* Where the largest square is past this, or below its inverse, floats are multiplied by a *boost*
@@ -94,14 +97,15 @@ INLINE void measure_row(const float *x, size_t depth, float boost, vec *largest,
     }
 }
 
-INLINE void measure_rows(const leat_plain_rows *rows, bool are_boosted, measures *m) {
+INLINE void measure_set(const leat_plain_rows *rows, size_t first, bool are_boosted, measures *m) {
     enum {
-        VECTORS = MEASURED_STRETCHES * SUMMED_VECTORS
+        VECTORS = FOLDED_ROWS * SUMMED_VECTORS
     };
     vec largest[VECTORS], sums[VECTORS];
+    const size_t end = leat_min_size(first + FOLDED_ROWS, rows->count);
     size_t i = 0;
     ROLLED
-    for (size_t r = 0; r < rows->count; r++, i += SUMMED_VECTORS)
+    for (size_t r = first; r < end; r++, i += SUMMED_VECTORS)
         measure_row(rows->x + r * rows->x_stride, rows->depth, are_boosted ? m->boosts[r] : 1,
                     largest + i, sums + i);
     for (; i < VECTORS; i++)
@@ -109,8 +113,14 @@ INLINE void measure_rows(const leat_plain_rows *rows, bool are_boosted, measures
 
     fold_rows(FOLD_LARGEST, largest, VECTORS, SUMMED_LANES);
     fold_rows(FOLD_SUM, sums, VECTORS, SUMMED_LANES);
-    memcpy(m->largest, largest, sizeof m->largest);
-    memcpy(m->sums, sums, sizeof m->sums);
+    memcpy(m->largest + first, largest, FOLDED_ROWS * sizeof(float));
+    memcpy(m->sums + first, sums, FOLDED_ROWS * sizeof(float));
+}
+
+INLINE void measure_rows(const leat_plain_rows *rows, bool are_boosted, measures *m) {
+    ROLLED
+    for (size_t first = 0; first < rows->count; first += FOLDED_ROWS)
+        measure_set(rows, first, are_boosted, m);
 }
 
 NOT_INLINE void measure_boosted_rows(leat_plain_rows rows, measures *m) {
@@ -119,11 +129,12 @@ NOT_INLINE void measure_boosted_rows(leat_plain_rows rows, measures *m) {
 
 /* A few rows of one stretch. */
 INLINE void prepare_stretches(leat_plain_rows rows) {
+    const size_t measured_count = leat_divide_up(rows.count, FOLDED_ROWS) * FOLDED_ROWS;
     measures m;
     measure_rows(&rows, false, &m);
-    if (find_boosts(&m, MEASURED_STRETCHES))
+    if (find_boosts(&m, measured_count))
         measure_boosted_rows(rows, &m);
-    find_scales(&m, MEASURED_STRETCHES, rows.depth, LARGEST_OF_A);
+    find_scales(&m, measured_count, rows.depth, LARGEST_OF_A);
 
     const size_t count = leat_divide_up(rows.depth, WORD_HALVES);
     ROLLED
@@ -131,15 +142,15 @@ INLINE void prepare_stretches(leat_plain_rows rows) {
         halve_row(rows.x + r * rows.x_stride, rows.depth, m.factors[r], rows.y + r * rows.y_stride);
         rows.y[r * rows.y_stride + count] = m.scales[r];
     }
-    ROLLED
-    for (size_t r = 0; r < rows.count; r++)
-        end_row(rows.y + r * rows.y_stride, count);
+    end_rows(&rows, count);
 }
 
 static void prepare(const leat_plain_rows *rows) {
-    for (size_t r = 0; r < rows->count; r += MEASURED_STRETCHES) {
+    const size_t step =
+        rows->depth <= MEASURED_FLOATS / MEASURED_STRETCHES ? MEASURED_STRETCHES : FOLDED_ROWS;
+    for (size_t r = 0; r < rows->count; r += step) {
         leat_plain_rows some = *rows;
-        some.count = leat_min_size(MEASURED_STRETCHES, rows->count - r);
+        some.count = leat_min_size(step, rows->count - r);
         some.y += r * rows->y_stride;
         for (size_t k = 0; k < rows->depth; k += LEAT_STRETCH_DEPTH) {
             some.depth = leat_min_size(LEAT_STRETCH_DEPTH, rows->depth - k);

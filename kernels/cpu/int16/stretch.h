@@ -2,7 +2,7 @@
  *
  *   TILE_HEIGHT
  *   TAIL_WORDS                      that follow a stretch, of which its scale is the first
- *   end_row(y, count)               these write the rest of them, after `count` words
+ *   end_rows(rows, count)           these write the rest of them, after `count` words
  *   end_columns(y, count)           for one vector of a panel's columns
  *   sum_stretch(t, shape, p, part) */
 #ifndef LEAT_KERNELS_CPU_INT16_STRETCH_H

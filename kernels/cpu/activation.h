@@ -64,11 +64,6 @@ INLINE void activate_as(leat_activation_kind kind, leat_activation activation, p
     }
 }
 
-enum {
-    BUNCH_VECTORS = BUNCH / TILE_ROWS,
-    BUNCH_COLUMNS = BUNCH_VECTORS * LANES
-};
-
 /* `rows` and `vectors` are constants, and only a lone vector has fewer than all lanes. */
 INLINE void gelu_down(const float *x, float *y, size_t stride, size_t rows, size_t vectors,
                       size_t lanes) {
@@ -81,10 +76,11 @@ INLINE void gelu_down(const float *x, float *y, size_t stride, size_t rows, size
 }
 
 INLINE void gelu_bunches(patch *area, size_t rows) {
+    const size_t vectors = rows * 2 <= BUNCH ? 2 : 1, width = vectors * LANES;
     for (; area->rows >= rows; area->rows -= rows) {
         size_t done = 0;
-        for (; done + BUNCH_COLUMNS <= area->columns; done += BUNCH_COLUMNS)
-            gelu_down(area->x + done, area->y + done, area->stride, rows, BUNCH_VECTORS, LANES);
+        for (; done + width <= area->columns; done += width)
+            gelu_down(area->x + done, area->y + done, area->stride, rows, vectors, LANES);
         for (; done < area->columns; done += LANES)
             gelu_down(area->x + done, area->y + done, area->stride, rows, 1,
                       leat_min_size(LANES, area->columns - done));

@@ -45,10 +45,10 @@ static const float SIGMOID_HIGHEST = 20;
 static const float ERF_HIGHEST = 4;
 
 /* A long function is one chain of dependent steps, and a core has room to wait on only a few such
- * chains. So some take a bunch of vectors, and go through each step for all of them. Half of a
- * register tile is the most whose two values at each step fit in the registers. */
+ * chains. So some take a bunch of vectors, and go through each step for all of them. Each has two
+ * values at a step, which must fit in the registers. */
 enum {
-    BUNCH = TILE_ROWS * TILE_VECTORS / 2
+    BUNCH = TILE_VECTORS > 2 ? 12 : 8
 };
 
 #define FOR_EACH_OF(i, count) UNROLLED for (size_t i = 0; (i) < (count); (i)++)

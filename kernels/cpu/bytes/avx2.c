@@ -9,11 +9,17 @@ INLINE words widen_bytes(const uint8_t *x) {
     return (words)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)x));
 }
 
-INLINE void narrow_words(uint8_t *y, words value) {
-    const __m256i low_bytes = _mm256_set1_epi32(0x0c080400);
-    __m256i both = _mm256_shuffle_epi8((__m256i)value, low_bytes);
-    _mm_storel_epi64((void *)y, _mm_unpacklo_epi32(_mm256_castsi256_si128(both),
-                                                   _mm256_extracti128_si256(both, 1)));
+/* A float that is too low for an int32 becomes the lowest. */
+INLINE void round_vectors(uint8_t *y, const vec *x, size_t vectors, rounding how) {
+    __m256i first = _mm256_cvtps_epi32(vec_min(vec_splat(how.high), x[0]));
+    __m256i last = _mm256_cvtps_epi32(vec_min(vec_splat(how.high), x[vectors - 1]));
+    __m256i both = _mm256_adds_epi16(_mm256_packs_epi32(first, last), _mm256_set1_epi16(how.zero));
+
+    __m128i bytes =
+        _mm_packus_epi16(_mm256_castsi256_si128(both), _mm256_extracti128_si256(both, 1));
+    bytes = _mm_max_epu8(_mm_shuffle_epi32(bytes, _MM_SHUFFLE(3, 1, 2, 0)),
+                         _mm_set1_epi8((char)how.least));
+    memcpy(y, &bytes, vectors * LANES);
 }
 
 #include "kernels/cpu/bytes/pairs.h"

@@ -17,9 +17,12 @@ INLINE words widen_bytes(const uint8_t *x) {
     return vmovl_u16(vget_low_u16(vmovl_u8((uint8x8_t)vdup_n_u32(word))));
 }
 
-INLINE void narrow_words(uint8_t *y, words value) {
-    uint8x8_t bytes = vqtbl1_u8((uint8x16_t)value, (uint8x8_t){0, 4, 8, 12});
-    memcpy(y, &bytes, LANES);
+INLINE void round_vectors(uint8_t *y, const vec *x, size_t vectors, rounding how) {
+    for (size_t v = 0; v < vectors; v++) {
+        int32x4_t whole = vcvtnq_s32_f32(vec_clamp(x[v], how.low, how.high)) + (int32_t)how.zero;
+        uint8x8_t bytes = vqtbl1_u8((uint8x16_t)whole, (uint8x8_t){0, 4, 8, 12});
+        memcpy(y + v * LANES, &bytes, LANES);
+    }
 }
 
 INLINE vec vec_dot(vec a, vec b, vec sums) {

@@ -1,11 +1,12 @@
 /* A tile's sums on AVX2, whose quick multiplier adds each pair of products in 16 bits, and
  * saturates. Weights are known ahead, so packing sees to it that no bytes of A can make it do so:
  *
- * - A step whose weights could is split into two, with half of each weight.
+ * - A step whose weights could is *wide*: it is multiplied as int16s, which take twice the room.
  * - Steps whose products fit 16 bits even together form a team. They are added so, and share the
  *   second multiplication, which widens them.
  *
- * A panel is therefore a list of steps, each with its place in A's row; larger teams come first. */
+ * A panel is therefore a list of steps, each with its place in A's row; the wide come first,
+ * and then the larger teams. */
 #ifndef LEAT_KERNELS_CPU_BYTES_PAIRS_H
 #define LEAT_KERNELS_CPU_BYTES_PAIRS_H
 
@@ -31,14 +32,15 @@ enum {
 
 typedef uint16_t halves __attribute__((vector_size(sizeof(vec))));
 
-/* After it come the weights, from the next cache line that follows room for all the offsets. */
+/* After it come the weights, from the next cache line that follows the offsets. */
 typedef struct step_list {
+    size_t wide_count;
     size_t ends[LARGEST_TEAM]; /* of the teams of 1, 2, ... */
     uint32_t offsets[];
 } step_list;
 
 static size_t list_bytes(size_t steps) {
-    return leat_round_up(sizeof(step_list) + 2 * steps * sizeof(uint32_t), LEAT_CACHE_LINE);
+    return leat_round_up(sizeof(step_list) + steps * sizeof(uint32_t), LEAT_CACHE_LINE);
 }
 
 static size_t panel_words(size_t steps) {
@@ -82,22 +84,16 @@ INLINE bool try_add_load(load *total, const step *s) {
     return true;
 }
 
-/* Gives the count of steps after splitting. No half is beyond 64, so any two fit a pair. */
-static size_t split_steps(const step *plain, size_t count, step *steps, uint32_t *offsets) {
-    size_t end = 0;
-    for (size_t i = 0; i < count; i++) {
-        steps[end] = plain[i];
-        offsets[end++] = (uint32_t)(i * LEAT_WORD_BYTES);
-        if (try_add_load(&(load){0}, &plain[i]))
-            continue;
+static bool is_wide(const step *s) {
+    return !try_add_load(&(load){0}, s);
+}
 
-        for (size_t k = 0; k < PANEL_STEP_BYTES; k++) {
-            steps[end].weights[k] = (int8_t)(plain[i].weights[k] / 2);
-            steps[end - 1].weights[k] = (int8_t)(plain[i].weights[k] - steps[end].weights[k]);
-        }
-        offsets[end++] = (uint32_t)(i * LEAT_WORD_BYTES);
-    }
-    return end;
+/* The first of the two has its even weights, and the second its odd. */
+static void widen_step(const step *s, step *two) {
+    int16_t weights[2][PANEL_STEP_BYTES / 2];
+    for (size_t k = 0; k < PANEL_STEP_BYTES; k++)
+        weights[k % 2][k / 2] = (int16_t)s->weights[k];
+    memcpy(two, weights, sizeof weights);
 }
 
 INLINE void swap_steps(step *steps, uint32_t *offsets, size_t a, size_t b) {
@@ -130,17 +126,35 @@ static void pack(const float *plain, size_t stride, size_t columns, size_t depth
     size_t count = leat_divide_up(depth, LEAT_WORD_BYTES);
     step_list *list = (step_list *)packed;
     step *steps = (step *)((char *)packed + list_bytes(count));
-    list->ends[0] = split_steps((const step *)plain, count, steps, list->offsets);
-    for (size_t size = LARGEST_TEAM, first = 0; size > 1; size--)
-        first = list->ends[size - 1] =
-            gather_teams(steps, list->offsets, first, list->ends[0], size);
+    const step *given = (const step *)plain;
+
+    size_t listed = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (is_wide(&given[i])) {
+            widen_step(&given[i], &steps[2 * listed]);
+            list->offsets[listed++] = (uint32_t)(i * LEAT_WORD_BYTES);
+        }
+    }
+
+    list->wide_count = listed;
+    steps += listed; /* so that each of the rest has the index of its offset */
+    for (size_t i = 0; i < count; i++) {
+        if (!is_wide(&given[i])) {
+            steps[listed] = given[i];
+            list->offsets[listed++] = (uint32_t)(i * LEAT_WORD_BYTES);
+        }
+    }
+
+    list->ends[0] = count;
+    for (size_t size = LARGEST_TEAM, first = list->wide_count; size > 1; size--)
+        first = list->ends[size - 1] = gather_teams(steps, list->offsets, first, count, size);
 }
 
 static bool is_sound(const void *packed, size_t count) {
     const step_list *list = packed;
-    for (size_t size = LARGEST_TEAM, first = 0; size > 0; size--) {
+    for (size_t size = LARGEST_TEAM, first = list->wide_count; size > 0; size--) {
         size_t end = list->ends[size - 1];
-        if (end < first || end > 2 * count || (end - first) % size != 0)
+        if (end < first || end > count || (end - first) % size != 0)
             return false;
         first = end;
     }
@@ -152,58 +166,98 @@ static bool is_sound(const void *packed, size_t count) {
 
 /* ---- Multiplying ---- */
 
-/* It keeps gcc from regrouping the additions, which takes more registers than there are. */
-#define SETTLE(x) __asm__ volatile("" : "+x"(x))
+/* These are in assembly, and in order, since the tile leaves few registers. Given intrinsics, gcc
+ * regroups the additions, and spills the sums rather than leave an operand in memory. */
+
+/* Adds the products of two pairs of int16 to each sum. */
+INLINE void add_pairs(vec *sums, halves a, const float *b) {
+    halves products;
+    __asm__ volatile("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
+                     : "+x"(*sums), "=&x"(products)
+                     : "x"(a), "xm"(vec_load(b, LANES)));
+}
+
+INLINE void start_team(halves *team, vec a, const float *b) {
+    __asm__ volatile("vpmaddubsw %2, %1, %0" : "=x"(*team) : "x"(a), "xm"(vec_load(b, LANES)));
+}
+
+INLINE void join_team(halves *team, vec a, const float *b) {
+    halves products;
+    __asm__ volatile("vpmaddubsw %3, %2, %1\n\tvpaddw %1, %0, %0"
+                     : "+x"(*team), "=&x"(products)
+                     : "x"(a), "m"(*(const float(*)[LANES])b));
+}
+
+INLINE void end_team(vec *sums, halves team) {
+    __asm__ volatile("vpmaddwd %2, %1, %1\n\tvpaddd %1, %0, %0"
+                     : "+x"(*sums), "+x"(team)
+                     : "x"(_mm256_set1_epi16(1)));
+}
+
+INLINE void add_wide_step(vec *sums, size_t vectors, const char *a, const float *b) {
+    halves bytes = (halves)splat_word(a, 0);
+    UNROLLED
+    for (size_t v = 0; v < vectors; v++) {
+        add_pairs(&sums[v], bytes & UINT8_MAX, b + v * LANES);
+        add_pairs(&sums[v], bytes >> 8, b + TILE_COLUMNS + v * LANES);
+    }
+}
 
 INLINE void add_team(vec *sums, size_t vectors, const char *a, const size_t *offsets,
                      const float *b, size_t size) {
     const tile_shape shape = {size, vectors, LANES};
-    halves team[TILE_VECTORS] = {0};
+    halves team[TILE_VECTORS];
     FOR_EACH_SUM (i, v, shape) {
-        team[v] += pair_sums((words)splat_word(a + offsets[i], 0),
-                             load_words(b + i * TILE_COLUMNS + v * LANES, LANES));
-        SETTLE(team[v]);
+        if (i == 0)
+            start_team(&team[v], splat_word(a + offsets[i], 0), b + v * LANES);
+        else
+            join_team(&team[v], splat_word(a + offsets[i], 0), b + i * TILE_COLUMNS + v * LANES);
     }
     UNROLLED
-    for (size_t v = 0; v < vectors; v++) {
-        __m256i widened = _mm256_madd_epi16((__m256i)team[v], _mm256_set1_epi16(1));
-        __asm__("vpaddd %1, %0, %0" : "+x"(sums[v]) : "x"(widened));
-    }
+    for (size_t v = 0; v < vectors; v++)
+        end_team(&sums[v], team[v]);
 }
 
-/* All the teams of one size, which start at `first`. Gives their end. */
-INLINE size_t add_teams(tile *t, tile_shape shape, panel *p, const char *const *a, size_t first,
-                        size_t size) {
-    const step_list *list = (const step_list *)p->b;
-    const float *b = p->b + list_bytes(p->block->depth) / LEAT_WORD_BYTES + first * TILE_COLUMNS;
-    const uint32_t *end = list->offsets + list->ends[size - 1];
-    const size_t fetched_bytes = size * p->next_b_step;
-    uintptr_t next_b = p->next_b;
+/* How far a tile has come through its panel. */
+typedef struct list_cursor {
+    const uint32_t *offset;
+    const float *b;
+    uintptr_t next_b;
+} list_cursor;
 
-    for (const uint32_t *at = list->offsets + first; at < end;
-         at += size, b += size * TILE_COLUMNS) {
+/* Up to `end`: teams of that size, or wide steps for a size of 0. */
+INLINE void add_listed(tile *t, tile_shape shape, const panel *p, const char *const *a,
+                       list_cursor *at, const uint32_t *end, size_t size) {
+    const size_t steps = size ? size : 1, fetched_bytes = steps * p->next_b_step;
+    for (; at->offset < end; at->offset += steps, at->b += (size ? size : 2) * TILE_COLUMNS) {
         size_t offsets[LARGEST_TEAM];
         UNROLLED
-        for (size_t i = 0; i < size; i++)
-            offsets[i] = at[i];
+        for (size_t i = 0; i < steps; i++)
+            offsets[i] = at->offset[i];
         UNROLLED
-        for (size_t r = 0; r < shape.rows; r++)
-            add_team(t->sums[r], shape.vectors, a[r], offsets, b, size);
-        prefetch_to_l2(next_b);
-        next_b += fetched_bytes;
+        for (size_t r = 0; r < shape.rows; r++) {
+            if (size == 0)
+                add_wide_step(t->sums[r], shape.vectors, a[r] + offsets[0], at->b);
+            else
+                add_team(t->sums[r], shape.vectors, a[r], offsets, at->b, size);
+        }
+        prefetch_to_l2(at->next_b);
+        at->next_b += fetched_bytes;
     }
-    p->next_b = next_b;
-    return list->ends[size - 1];
 }
 
 INLINE void add_products(tile *t, tile_shape shape, panel *p, size_t row) {
     const char *a[TILE_HEIGHT];
     find_runs(p, shape, row, 0, a);
 
-    size_t first = 0;
+    const step_list *list = (const step_list *)p->b;
+    list_cursor at = {list->offsets, p->b + list_bytes(p->block->depth) / LEAT_WORD_BYTES,
+                      p->next_b};
+    add_listed(t, shape, p, a, &at, list->offsets + list->wide_count, 0);
     UNROLLED
     for (size_t size = LARGEST_TEAM; size > 0; size--)
-        first = add_teams(t, shape, p, a, first, size);
+        add_listed(t, shape, p, a, &at, list->offsets + list->ends[size - 1], size);
+    p->next_b = at.next_b;
 }
 
 #define PANEL_TRAITS                                                                               \

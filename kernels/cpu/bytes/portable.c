@@ -2,6 +2,7 @@
 #include "kernels/cpu/vector_portable.h"
 
 #include "kernels/cpu/bytes/lanes.h"
+#include "kernels/cpu/functions.h"
 
 enum {
     A_OFFSET = 0
@@ -14,9 +15,13 @@ INLINE words widen_bytes(const uint8_t *x) {
     return (words){x[0], x[1], x[2], x[3]};
 }
 
-INLINE void narrow_words(uint8_t *y, words value) {
-    for (size_t i = 0; i < LANES; i++)
-        y[i] = (uint8_t)value[i];
+/* Adding ROUNDER leaves the nearest whole number in the low bits. */
+INLINE void round_vectors(uint8_t *y, const vec *x, size_t vectors, rounding how) {
+    for (size_t v = 0; v < vectors; v++) {
+        words whole = (words)(vec_clamp(x[v], how.low, how.high) + ROUNDER) + how.zero;
+        for (size_t i = 0; i < LANES; i++)
+            y[v * LANES + i] = (uint8_t)whole[i];
+    }
 }
 
 INLINE words sum_of_halves(signed_halves x) {

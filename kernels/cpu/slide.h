@@ -6,22 +6,31 @@
 
 typedef float element;
 
+enum {
+    PADDING_IS_ZERO = true
+};
+
 typedef struct slide_ends {
     const float *padding;
     leat_activation clamp;
+    vec biases;
 } slide_ends;
 
-INLINE vec aim_ends(slide_ends *ends, const leat_sliding_rows *rows, size_t channel, size_t lanes) {
-    (void)ends;
-    return vec_load(rows->bias + channel, lanes);
+INLINE void aim_ends(slide_ends *ends, const leat_sliding_rows *rows, size_t channel,
+                     size_t lanes) {
+    ends->biases = vec_load(rows->bias + channel, lanes);
+}
+
+INLINE vec start_sums(const slide_ends *ends, const vec *weights, size_t count) {
+    (void)weights, (void)count;
+    return ends->biases;
 }
 
 INLINE vec load_weights(const leat_sliding_rows *rows, size_t index, size_t lanes) {
     return vec_load((const float *)rows->weights + index, lanes);
 }
 
-INLINE vec load_pixel(const slide_ends *ends, const float *x, size_t lanes) {
-    (void)ends;
+INLINE vec load_pixel(const float *x, size_t lanes) {
     return vec_load(x, lanes);
 }
 
@@ -37,7 +46,7 @@ INLINE void finish_row(const leat_sliding_rows *rows, float *y) {
 
 static void slide(const leat_sliding_rows *rows) {
     static const float zeros[LANES];
-    slide_window(rows, &(slide_ends){zeros, clamp_of(rows->activation)});
+    slide_window(rows, &(slide_ends){zeros, .clamp = clamp_of(rows->activation)});
 }
 
 #endif

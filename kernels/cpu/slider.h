@@ -3,13 +3,15 @@
  *
  * The type `element`, and a `slide_ends` with these functions, are defined before this is included:
  *
- *   aim_ends(ends, rows, channel, lanes)  readies it for a vector, and gives where the sums start
+ *   aim_ends(ends, rows, channel, lanes)  readies it for a vector of channels
+ *   start_sums(ends, weights, count)
  *   load_weights(rows, index, lanes)
- *   load_pixel(ends, x, lanes)
+ *   load_pixel(x, lanes)
  *   store_pixel(ends, y, sums, lanes)
  *   finish_row(rows, y)
  *
- * Its member `padding` points to a vector of elements that load as zeros. */
+ * Its member `padding` points to a vector of the elements outside the image. PADDING_IS_ZERO says
+ * whether they may be skipped. */
 #ifndef LEAT_KERNELS_CPU_SLIDER_H
 #define LEAT_KERNELS_CPU_SLIDER_H
 
@@ -38,11 +40,11 @@ INLINE size_t open_windows(const slider *s) {
 }
 
 /* `tap` is the column's place in the newest window. */
-INLINE void take_column(slider *s, size_t tap) {
+INLINE void take_column(slider *s, size_t tap, bool is_padding) {
     UNROLLED
     for (size_t line = 0; line < s->side; line++) {
-        vec x = load_pixel(&s->ends, s->lines[line], s->lanes);
-        s->lines[line] += s->steps[line];
+        vec x = load_pixel(is_padding ? s->ends.padding : s->lines[line], s->lanes);
+        s->lines[line] += is_padding ? 0 : s->steps[line];
         UNROLLED
         for (size_t i = 0; i < open_windows(s); i++)
             if (tap + i * s->stride < s->side)
@@ -61,7 +63,9 @@ INLINE void slide_once(slider *s, bool is_inside, bool stores) {
     UNROLLED
     for (size_t tap = 0; tap < s->stride; tap++, s->column++)
         if (is_inside || s->column < s->width)
-            take_column(s, tap);
+            take_column(s, tap, false);
+        else if (!PADDING_IS_ZERO)
+            take_column(s, tap, true);
 
     if (stores) {
         store_pixel(&s->ends, s->output, s->sums[open_windows(s) - 1], s->lanes);
@@ -78,7 +82,8 @@ INLINE void slide_vector(slider s, const leat_sliding_rows *rows, size_t channel
         for (size_t tap = line * s.side; tap < (line + 1) * s.side; tap++)
             s.weights[tap] = load_weights(rows, tap * rows->weight_step + channel, s.lanes);
     }
-    s.start = aim_ends(&s.ends, rows, channel, s.lanes);
+    aim_ends(&s.ends, rows, channel, s.lanes);
+    s.start = start_sums(&s.ends, s.weights, s.side * s.side);
     s.output += channel;
 
     UNROLLED

@@ -7,6 +7,10 @@
 
 typedef uint8_t element;
 
+enum {
+    PADDING_IS_ZERO = false
+};
+
 typedef struct slide_ends {
     const uint8_t *padding;
     leat_sliding_terms terms;
@@ -15,19 +19,26 @@ typedef struct slide_ends {
     vec scales, biases; /* in units of the result's scale */
 } slide_ends;
 
-INLINE vec aim_ends(slide_ends *ends, const leat_sliding_rows *rows, size_t channel, size_t lanes) {
+INLINE void aim_ends(slide_ends *ends, const leat_sliding_rows *rows, size_t channel,
+                     size_t lanes) {
     const leat_sliding_terms *terms = &ends->terms;
     ends->scales = vec_load(terms->scales + channel, lanes) * terms->input.scale * ends->inverse;
     ends->biases = vec_load(rows->bias + channel, lanes) * ends->inverse;
-    return vec_splat(0);
+}
+
+INLINE vec start_sums(const slide_ends *ends, const vec *weights, size_t count) {
+    vec total = vec_splat(0);
+    FOR_EACH_OF (tap, count)
+        total += weights[tap];
+    return total * -ends->terms.input.zero;
 }
 
 INLINE vec load_weights(const leat_sliding_rows *rows, size_t index, size_t lanes) {
     return to_floats(load_words((const int32_t *)rows->weights + index, lanes));
 }
 
-INLINE vec load_pixel(const slide_ends *ends, const uint8_t *x, size_t lanes) {
-    return to_floats(load_bytes(x, lanes)) - ends->terms.input.zero;
+INLINE vec load_pixel(const uint8_t *x, size_t lanes) {
+    return to_floats(load_bytes(x, lanes));
 }
 
 INLINE void store_pixel(const slide_ends *ends, uint8_t *y, vec sums, size_t lanes) {

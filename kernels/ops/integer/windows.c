@@ -21,21 +21,43 @@ typedef struct byte_images {
     uint8_t padding;
 } byte_images;
 
-/* One line of one window. `line` is NULL if it lies in the padding. */
-static void unfold_line(const byte_images *images, const leat_window_axis *width,
-                        const uint8_t *line, int64_t at, uint8_t *to) {
-    size_t channels = images->channels;
-    if (line && channels == images->pixel_bytes && width->dilation == 1 && at >= 0 &&
-        at + width->kernel <= width->input) {
-        memcpy(to, line + (size_t)at * channels, (size_t)width->kernel * channels);
+/* A first layer's lines are so short that a call would cost more than the copy. */
+static inline void copy_line(uint8_t *to, const uint8_t *from, size_t count) {
+    enum {
+        SHORT_LINE = 32
+    };
+    if (count < sizeof(uint64_t) || count > SHORT_LINE) {
+        memcpy(to, from, count);
         return;
     }
+    for (size_t i = 0; i + sizeof(uint64_t) < count; i += sizeof(uint64_t))
+        memcpy(to + i, from + i, sizeof(uint64_t));
+    memcpy(to + count - sizeof(uint64_t), from + count - sizeof(uint64_t), sizeof(uint64_t));
+}
 
+/* One line of one window. `line` is NULL if it lies in the padding. */
+static void unfold_taps(const byte_images *images, const leat_window_axis *width,
+                        const uint8_t *line, int64_t at, uint8_t *to) {
+    size_t channels = images->channels;
     for (int64_t tap = 0; tap < width->kernel; tap++, at += width->dilation, to += channels) {
         if (line && at >= 0 && at < width->input)
             memcpy(to, line + (size_t)at * images->pixel_bytes, channels);
         else
             memset(to, images->padding, channels);
+    }
+}
+
+/* The same line of some windows in a row. Most lie in one piece. */
+static void unfold_lines(const byte_images *images, leat_window_axis width, const uint8_t *line,
+                         leat_span positions, uint8_t *to, size_t row_stride) {
+    const size_t channels = images->channels;
+    const bool is_dense = line && channels == images->pixel_bytes && width.dilation == 1;
+    int64_t at = leat_window_reach(&width, positions.begin, 0);
+    for (size_t p = positions.begin; p < positions.end; p++, at += width.stride, to += row_stride) {
+        if (is_dense && at >= 0 && at + width.kernel <= width.input)
+            copy_line(to, line + (size_t)at * channels, (size_t)width.kernel * channels);
+        else
+            unfold_taps(images, &width, line, at, to);
     }
 }
 
@@ -58,9 +80,8 @@ static void unfold(const byte_images *images, leat_span pixels, uint8_t *rows, s
                     ? NULL
                     : images->first_channel + (size_t)(source * width->input) * images->pixel_bytes;
             uint8_t *to = rows + i * (size_t)width->kernel * images->channels;
-            for (size_t p = 0; p < count; p++)
-                unfold_line(images, width, line, leat_window_reach(width, position + p, 0),
-                            to + p * row_stride);
+            unfold_lines(images, *width, line, (leat_span){position, position + count}, to,
+                         row_stride);
         }
         rows += count * row_stride;
     }

@@ -72,9 +72,9 @@ enum {
      * its weights more often; higher, and it is slow to stop. */
     LEAT_MOST_TILES_PER_CALL = 8192,
 
-    /* A slice's live values may grow to the packed weights' size divided by this, or to the L2
-     * cache's if that is more. Lower, and they fall out of the cache; higher, and the weights are
-     * read from memory too often. */
+    /* A slice's live values may grow to the packed weights' size in float32 divided by this, or to
+     * the L2 cache's if that is more. Lower, and they fall out of the cache; higher, and the
+     * weights are read from memory too often. */
     LEAT_WEIGHTS_PER_SLICE_BYTE = 8,
 
     /* Nor does a batch's slice grow once this many rows meet each weight, on average. The costs are

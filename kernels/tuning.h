@@ -51,7 +51,7 @@ enum {
 
     /* The height, in register tiles, of the rows that go to the microkernel at once. Lower, and
      * calls cost more; higher, and a convolution's table of rows outgrows the L1 cache. */
-    LEAT_BLOCK_ROW_TILES = 16,
+    LEAT_BLOCK_ROW_TILES = 32,
 
     /* The rows that a norm computes before it makes words of them. Lower, and each waits for its
      * scale; higher, and they leave the L1 cache. */

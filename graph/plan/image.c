@@ -54,7 +54,7 @@ static void mix_source(uint64_t *key, const leat_recipe *recipe) {
 static void mix_kernels(uint64_t *key, const leat_cpu *cpu) {
     const leat_product_kernels *all[] = {cpu->f32, cpu->int16, cpu->bf16, &cpu->bytes->product};
     for (size_t i = 0; i < LEAT_COUNT_OF(all); i++)
-        mix_string(key, all[i] ? all[i]->name : "");
+        mix_string(key, all[i] ? all[i]->set : "");
 }
 
 uint64_t leat_image_key(const leat_program *program) {

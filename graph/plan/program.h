@@ -90,6 +90,7 @@ typedef struct leat_program {
     bool is_mapped;      /* the slab lies in the source's pack, and needs no packing */
     size_t copy_count;   /* of packed weights */
     size_t packed_bytes; /* of one copy, at load */
+    size_t full_bytes;   /* the same, with no weight taken to be smaller than a float32 */
     size_t constant_bytes; /* that runs read as they are */
     size_t body_bytes;     /* the weights of the bodies that were compiled with it */
 

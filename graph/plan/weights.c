@@ -148,6 +148,13 @@ static bool is_used(const leat_program *program, const leat_slot *slot, bool by_
     return slot->is_output && !by_packing;
 }
 
+static size_t float_bytes(const originals *held) {
+    size_t count = 0;
+    for (size_t i = 0; i < MOST_PACKED_INPUTS; i++)
+        count = leat_saturating_add(count, held->arrays[i].count);
+    return leat_saturating_mul(count, sizeof(float));
+}
+
 static leat_status measure(leat_program *program, leat_error *error) {
     for (leat_step *step = program->steps; step < program->steps + program->step_count; step++) {
         if (!leat_step_packs(step))
@@ -157,8 +164,11 @@ static leat_status measure(leat_program *program, leat_error *error) {
         LEAT_TRY(
             leat_node_blame(step->node, fetch_originals(step->node, false, &held, error), error));
         step->slab_offset = leat_round_up(program->packed_bytes, LEAT_CACHE_LINE);
-        program->packed_bytes =
-            leat_saturating_add(step->slab_offset, call.op->packed_bytes(&call));
+
+        size_t size_bytes = call.op->packed_bytes(&call);
+        program->packed_bytes = leat_saturating_add(step->slab_offset, size_bytes);
+        program->full_bytes =
+            leat_saturating_add(program->full_bytes, leat_max_size(size_bytes, float_bytes(&held)));
     }
 
     for (const leat_slot *slot = program->slots; slot < program->slots + program->slot_count;

@@ -2,6 +2,7 @@
 
 #include "graph/ports.h"
 #include "graph/version.h"
+#include "kernels/ops/attention.h"
 #include "kernels/ops/conv.h"
 
 static const char *const activation_names[] = {
@@ -19,10 +20,22 @@ static const char *const activation_names[] = {
     [LEAT_ERF] = "erf",
 };
 
+/* Or NULL. */
+static const leat_product_kernels *lowered_kernels(const leat_node *node) {
+    if (leat_node_is(node, "FusedAttention") || leat_node_is(node, "Attention"))
+        return ((const leat_attention_params *)node->params)->lowered;
+    bool has_epilogue = leat_node_is(node, "Dense") || leat_node_is(node, "JoinedDense") ||
+                        leat_node_is(node, "ChannelsLastConv") ||
+                        leat_node_is(node, "ExpandedDepthwise");
+    return has_epilogue ? ((const leat_epilogue *)node->params)->lowered : NULL;
+}
+
 static leat_phrase work_phrase(const leat_step *step) {
     const leat_node *node = step->node;
     leat_phrase phrase = {0};
     leat_phrase_append(&phrase, "%s", node->op->name);
+    if (lowered_kernels(node))
+        leat_phrase_append(&phrase, " (%s)", lowered_kernels(node)->precision);
     if (leat_node_is(node, "Activation"))
         leat_phrase_append(&phrase, " %s",
                            activation_names[((const leat_activation *)node->params)->kind]);

@@ -82,13 +82,12 @@ static leat_status keep_whole_within_budget(const scheduler *state, leat_manner 
 
 size_t leat_slice_bytes(const leat_program *program) {
     return leat_max_size(program->cpu.l2_bytes / 2,
-                         program->packed_bytes / LEAT_WEIGHTS_PER_SLICE_BYTE);
+                         program->full_bytes / LEAT_WEIGHTS_PER_SLICE_BYTE);
 }
 
 /* The records that use each packed weight often enough to repay reading it. */
 static size_t records_that_repay(const leat_program *program, const leat_schedule *schedule) {
-    size_t wanted_work =
-        leat_saturating_mul(program->packed_bytes / sizeof(float), LEAT_SLICE_ROWS);
+    size_t wanted_work = leat_saturating_mul(program->full_bytes / sizeof(float), LEAT_SLICE_ROWS);
     size_t record_work = leat_divide_up(schedule->whole->work, schedule->record_count);
     return leat_divide_up(wanted_work, leat_max_size(record_work, 1));
 }

@@ -25,7 +25,8 @@ static double peak(size_t rounds) {
 #define KERNEL_TABLE(set_name)                                                                     \
     {                                                                                              \
         .name = (set_name),                                                                        \
-        .f32 = &(const leat_product_kernels){.name = "f32-" set_name,                              \
+        .f32 = &(const leat_product_kernels){.precision = "f32",                                   \
+                                             .set = (set_name),                                    \
                                              .tile_rows = TILE_HEIGHT,                             \
                                              .panel_columns = TILE_COLUMNS,                        \
                                              .word_elements = 1,                                   \

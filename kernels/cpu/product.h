@@ -59,15 +59,16 @@ typedef struct leat_plain_rows {
 } leat_plain_rows;
 
 struct leat_product_kernels {
-    const char *name; /* of the precision and the instruction set */
+    const char *precision, *set; /* names, which together tell it from every other */
 
     size_t tile_rows, panel_columns; /* the register tile */
     size_t word_elements;
     size_t tail_words;  /* that follow each stretch, in A and in B: its scale, for one */
     bool needs_one_run; /* a convolution must copy its windows */
 
-    /* A product that is shallower, or has fewer columns, is no faster than in float32. */
-    size_t least_depth, least_columns;
+    /* A product that is shallower, or has fewer columns, is no faster than in float32; nor is
+     * attention with fewer keys. */
+    size_t least_depth, least_columns, least_keys;
 
     /* A panel has a row of `panel_columns` words for each word of the depth, unless it has
      * `panel_words`. Such a one may hold offsets, which `is_sound` checks if it came from a file.

@@ -100,7 +100,8 @@ static attention attention_of(const leat_call *call) {
               : heads_first(y);
     a.scale = params->has_scale ? params->scale : 1 / sqrtf((float)a.q.depth);
 
-    if (params->lowered && a.k.length > 0 && a.k.depth > 0)
+    /* The count of queries has no say, so that a query's result is the same without the others. */
+    if (params->lowered && a.k.length >= params->lowered->least_keys && a.k.depth > 0)
         a.kernels = params->lowered;
 
     a.band_rows = leat_min_size(a.q.length, LEAT_ATTENTION_ROWS);

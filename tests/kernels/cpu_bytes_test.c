@@ -313,6 +313,27 @@ static void ranges_take_in_zero_and_show_a_nan(void **state) {
     }
 }
 
+static void each_row_gets_the_terms_of_its_range(void **state) {
+    (void)state;
+    for (size_t length = 1; length < 150; length += 1 + below(9)) {
+        size_t rows = 1 + below(9);
+        float *x = guarded_floats(rows * length), size = length % 2 ? 1e-37F : 5;
+        for (size_t i = 0; i < rows * length; i++)
+            x[i] *= size;
+        uint8_t *y = guarded_bytes(rows * length);
+        leat_terms *terms = (leat_terms *)guarded_floats(2 * rows);
+        kernels->quantize_rows(x, length, rows, y, terms);
+
+        for (size_t r = 0; r < rows; r++, x += length, y += length) {
+            leat_terms expected = leat_terms_for(kernels->find_range(x, length));
+            assert_true(terms[r].scale == expected.scale && terms[r].zero == expected.zero);
+            for (size_t i = 0; i < length; i++)
+                assert_rounds_to(y[i], x[i], expected);
+        }
+        release_guarded();
+    }
+}
+
 static void sums_are_clamped_and_rounded(void **state) {
     (void)state;
     for (size_t count = 1; count < 70; count++) {
@@ -337,6 +358,7 @@ int main(void) {
         cmocka_unit_test(sliding_windows_of_every_size),
         cmocka_unit_test(there_and_back),
         cmocka_unit_test(ranges_take_in_zero_and_show_a_nan),
+        cmocka_unit_test(each_row_gets_the_terms_of_its_range),
         cmocka_unit_test(sums_are_clamped_and_rounded),
     };
     int failures = 0;

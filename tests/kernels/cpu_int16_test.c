@@ -199,7 +199,7 @@ int main(void) {
     int failures = 0;
     leat_flush_denormals(true); /* as products do */
     for (size_t i = 0; (kernels = leat_int16_available(i)); i++) {
-        print_message("%s\n", kernels->name);
+        print_message("instruction set %s\n", kernels->set);
         cpu_test_seed = 1;
         failures += cmocka_run_group_tests(tests, NULL, NULL);
     }

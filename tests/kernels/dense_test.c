@@ -1,3 +1,4 @@
+#include "kernels/ops/product.h"
 #include "tests/kernels/node_support.h"
 
 static test_node dense_node(int64_t rows, int64_t depth, int64_t columns, bool transposed) {
@@ -58,6 +59,56 @@ static void any_size_may_be_zero(void **state) {
     }
 }
 
+/* A descriptor that only watches float32's. */
+static struct {
+    size_t entries, calls;
+    bool is_inside;
+} watched;
+
+static void enter(void) {
+    assert_false(watched.is_inside);
+    watched.is_inside = true;
+    watched.entries++;
+}
+
+static void leave(void) {
+    assert_true(watched.is_inside);
+    watched.is_inside = false;
+}
+
+static void multiply(const leat_gemm_block *block) {
+    assert_true(watched.is_inside);
+    watched.calls++;
+    tested_cpu->f32->multiply(block);
+}
+
+static void a_thread_is_set_up_once_for_all_its_blocks(void **state) {
+    enum {
+        ROWS = 500,
+        DEPTH = 30,
+        COLUMNS = 70
+    };
+    leat_product_kernels kernels = *tested_cpu->f32;
+    kernels.enter = enter;
+    kernels.leave = leave;
+    kernels.multiply = multiply;
+    (void)state;
+
+    leat_product product = {
+        tested_cpu, ROWS,
+        leat_lowered_size((leat_product_size){1, COLUMNS, 1, .depth = DEPTH}, &kernels),
+        .a = {guarded_floats((size_t)ROWS * DEPTH), DEPTH, 1},
+        .c = guarded_floats((size_t)ROWS * COLUMNS)};
+    product.packed =
+        guarded_floats(leat_product_packed_bytes(tested_cpu, product.size) / sizeof(float));
+    watched.entries = watched.calls = 0;
+    leat_product_run(&product, (leat_span){0, leat_product_tiles(&product)}, NULL);
+
+    assert_int_equal(watched.entries, 1);
+    assert_true(watched.calls > 1 && !watched.is_inside);
+    release_guarded();
+}
+
 static void wrong_shapes_are_refused(void **state) {
     (void)state;
     test_node node = dense_node(2, 3, 4, false);
@@ -77,6 +128,7 @@ int main(void) {
         cmocka_unit_test(random_shapes_match_a_plain_loop),
         cmocka_unit_test(so_do_shapes_of_many_tiles_and_blocks),
         cmocka_unit_test(any_size_may_be_zero),
+        cmocka_unit_test(a_thread_is_set_up_once_for_all_its_blocks),
         cmocka_unit_test(wrong_shapes_are_refused),
     };
     int failures = 0;

@@ -25,6 +25,17 @@ def operators(nodes, inputs, outputs, constants, **options):
     return load(model, **options).info()["operators"]["optimised"]
 
 
+def run_all_ways(graph, precision):
+    """The one output, which neither the worker count nor a record's neighbours may change."""
+    inputs, (name,) = graph[1:3]
+    model = graph_model(*graph, guise="batch")
+    results = [load(model, n, precision=precision).run(inputs)[name] for n in (1, 3)]
+    records = ({"x": x} for x in inputs["x"])
+    results.append(np.stack([y[name] for y in load(model, 2, precision=precision).map(records)]))
+    assert len({y.tobytes() for y in results}) == 1
+    return results[0]
+
+
 def assert_nearly_all_equal(actual, expected):
     """Bytes that were rounded from floats: a near tie may fall either way, but few are near."""
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)

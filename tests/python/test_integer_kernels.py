@@ -28,6 +28,12 @@ CONVOLUTIONS = [
     (8, (6, 4, 1, 1), {"group": 2}),
     (6, (9, 2, 2, 3), {"group": 3, "dilations": [2, 2], "auto_pad": "NOTSET", "pads": [4] * 4}),
     (21, (21, 1, 3, 3), {"group": 21, "pads": [1] * 4}),
+    (70, (70, 1, 3, 3), {"group": 70, "pads": [0, 1, 1, 2], "strides": [2, 2]}),
+    (9, (9, 1, 5, 5), {"group": 9, "pads": [2] * 4}),
+    (130, (9, 130, 3, 3), {"pads": [1] * 4}),
+    (5, (6, 5, 2, 2), {"dilations": [1, 2]}),
+    (7, (6, 7, 1, 1), {}),
+    (16, (6, 8, 3, 3), {"group": 2, "pads": [1] * 4}),
     (4, (8, 1, 3, 3), {"group": 4, "auto_pad": "SAME_UPPER"}),
     (5, (7, 5, 3), {"pads": [1, 1]}),
     (2, (3, 2, 2, 2, 2), {"pads": [1] * 6}),
@@ -224,6 +230,19 @@ def test_a_qdq_network_stays_in_bytes(dtype):
         "IntegerMean": 1,
         "IntegerDense": 1,
     }
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_sum_moves_into_the_convolution_that_only_it_reads(order, is_shared):
+    g = Qdq(np.uint8)
+    x = g.pair(g.add("Conv", [g.pair("x", 0.03), g.weights((70, 8, 1, 1))]), 0.04)
+    y = g.pair(g.add("Conv", [x, g.weights((70, 70, 1, 1)), g.bias(70)]), 0.05, 130)
+    total = g.pair(g.add("Relu", [g.add("Add", [x, y][::order])]), 0.03, 5)
+    last = g.add("Concat", [total, y], axis=2) if is_shared else total
+
+    found = g.check(random((2, 8, 5, 7)), g.quantize(last, 0.03, 5))
+    assert ("IntegerAdd" in found) == is_shared
 
 
 def test_weights_that_are_quantised_and_transposed_in_the_graph():

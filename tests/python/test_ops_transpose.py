@@ -69,3 +69,10 @@ def test_blocks_without_a_mode(op):
 def test_bad_blocks_are_refused(op, shape, side, message):
     with pytest.raises(ValueError, match=message):
         run(op, [random(shape)], blocksize=side, guise="symbolic")
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.uint8])
+@pytest.mark.parametrize("pixels", [2, 4, 5, 257, 7001])
+def test_three_planes_become_pixels(pixels, dtype):
+    x = random((2, 3, pixels), dtype)
+    check_exact("Transpose", [x], perm=[0, 2, 1], expected=x.transpose(0, 2, 1))

@@ -7,7 +7,7 @@ import pytest
 
 import leat
 from harness import graph_model, load, node, node_model, random, run_oracle
-from quantised import F, integers, operators, scales
+from quantised import F, integers, operators, run_all_ways, scales
 from suite import drift, reduced
 
 
@@ -21,17 +21,6 @@ def bf16(request, monkeypatch):
     monkeypatch.setenv("LEAT_ISA", request.param)
     if not reduced.has_bf16():
         monkeypatch.setenv("LEAT_ISA", "portable")
-
-
-def run_all_ways(graph, precision):
-    """The one output, which neither the worker count nor a record's neighbours may change."""
-    inputs, (name,) = graph[1:3]
-    model = graph_model(*graph, guise="batch")
-    results = [load(model, n, precision=precision).run(inputs)[name] for n in (1, 3)]
-    records = ({"x": x} for x in inputs["x"])
-    results.append(np.stack([y[name] for y in load(model, 2, precision=precision).map(records)]))
-    assert len({y.tobytes() for y in results}) == 1
-    return results[0]
 
 
 def layer(x, weights, transposed):
@@ -89,6 +78,7 @@ def test_bf16_products(shape, transposed):
         (70, (9, 70, 1, 1), {}),
         (70, (9, 70, 2, 3), {"dilations": [2, 1], "pads": [1] * 4}),
         (12, (9, 4, 3, 3), {"group": 3}),
+        (9, (6, 3, 3, 3), {"group": 3}),
         (64, (64, 64, 3, 3), {"pads": [1] * 4}),  # in float32, Winograd's smaller patches
     ],
 )
@@ -112,7 +102,7 @@ def test_bf16_expansions_before_a_float32_depthwise_convolution():
     rounded = graph(narrowed(x), narrowed(weights))
     (expected,) = run_oracle(graph_model(*rounded), rounded[1])
     np.testing.assert_allclose(run_all_ways(graph(x, weights), "bf16"), expected, atol=1e-4)
-    assert "ExpandedDepthwise" in operators(*graph(x, weights), precision="bf16")
+    assert "ExpandedDepthwise (bf16)" in operators(*graph(x, weights), precision="bf16")
 
 
 def test_without_bf16_it_says_so_and_uses_float32(monkeypatch, command):
@@ -174,16 +164,16 @@ def test_int8_makes_no_number_of_what_is_none(strange):
 @pytest.fixture
 def saved_layer(folder):
     x = random((40, 64))
-    onnx.save(graph_model(*layer(x, random((64, 32)), 0), guise="batch"), "model.onnx")
+    onnx.save(graph_model(*layer(x, random((64, 48)), 0), guise="batch"), "model.onnx")
     np.save("x.npy", x)
     return {"x": x}
 
 
 def test_a_pack_serves_every_precision(saved_layer, command, monkeypatch):
     monkeypatch.setenv("LEAT_ISA", "portable")
-    precisions = "f32", "bf16", "int8"
+    precisions = "f32", "int16", "bf16", "int8"
     expected = [leat.load("model.onnx", precision=p).run(saved_layer)["y"] for p in precisions]
-    assert len({y.tobytes() for y in expected}) == 3
+    assert len({y.tobytes() for y in expected}) == 4
     for packed_at in precisions:
         command("pack", "model.onnx", "-o", "model.leat", "--precision", packed_at)
         for precision, y in zip(precisions, expected, strict=True):

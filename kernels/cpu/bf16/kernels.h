@@ -7,6 +7,10 @@
 #include "kernels/cpu/gemm/halves.h"
 #include "kernels/cpu/tables.h"
 
+enum {
+    LEAST_KEYS = 16
+};
+
 static void pack(const float *x, size_t x_stride, size_t count, size_t depth, float *y) {
     FOR_EACH_VECTOR(i, lanes, count,
                     halve_columns(x + i, x_stride, lanes, depth, vec_splat(1), y + i));
@@ -25,9 +29,10 @@ static double peak(size_t rounds) {
 
 #define BF16_KERNELS(set_name)                                                                     \
     {                                                                                              \
-        .name = "bf16-" set_name, .tile_rows = TILE_HEIGHT, .panel_columns = TILE_COLUMNS,         \
-        .word_elements = WORD_HALVES, .least_depth = 1, .pack = pack, .prepare = prepare,          \
-        .multiply = multiply, .peak = peak,                                                        \
+        .precision = "bf16", .set = (set_name), .tile_rows = TILE_HEIGHT,                          \
+        .panel_columns = TILE_COLUMNS, .word_elements = WORD_HALVES, .least_depth = 1,             \
+        .least_keys = LEAST_KEYS, .pack = pack, .prepare = prepare, .multiply = multiply,          \
+        .peak = peak,                                                                              \
     }
 
 #endif

@@ -10,7 +10,8 @@
 #define BYTE_KERNEL_TABLE(set_name, slide_function)                                                \
     {                                                                                              \
         .name = (set_name),                                                                        \
-        .product = {.name = "int8-" set_name,                                                      \
+        .product = {.precision = "int8",                                                           \
+                    .set = (set_name),                                                             \
                     .tile_rows = TILE_HEIGHT,                                                      \
                     .panel_columns = TILE_COLUMNS,                                                 \
                     .word_elements = LEAT_WORD_BYTES,                                              \

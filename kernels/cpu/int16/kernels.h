@@ -18,8 +18,9 @@ enum {
     STRETCH_WORDS = LEAT_STRETCH_DEPTH / WORD_HALVES,
 
     /* Below these, scaling the sums or the rows costs as much as the integers save. */
-    LEAST_DEPTH = 48,
-    LEAST_COLUMNS = 48
+    LEAST_DEPTH = 64,
+    LEAST_COLUMNS = 48,
+    LEAST_KEYS = 80
 };
 
 /* The product of the two scales could underflow where the result does not. */
@@ -75,10 +76,10 @@ static double peak(size_t rounds) {
 
 #define INT16_KERNELS(set_name)                                                                    \
     {                                                                                              \
-        .name = "int16-" set_name, .tile_rows = TILE_HEIGHT, .panel_columns = TILE_COLUMNS,        \
-        .word_elements = WORD_HALVES, .tail_words = TAIL_WORDS, .least_depth = LEAST_DEPTH,        \
-        .least_columns = LEAST_COLUMNS, .pack = pack, .prepare = prepare, .multiply = multiply,    \
-        .peak = peak,                                                                              \
+        .precision = "int16", .set = (set_name), .tile_rows = TILE_HEIGHT,                         \
+        .panel_columns = TILE_COLUMNS, .word_elements = WORD_HALVES, .tail_words = TAIL_WORDS,     \
+        .least_depth = LEAST_DEPTH, .least_columns = LEAST_COLUMNS, .least_keys = LEAST_KEYS,      \
+        .pack = pack, .prepare = prepare, .multiply = multiply, .peak = peak,                      \
     }
 
 #endif

@@ -41,6 +41,7 @@ endif()
 if(LEAT_SANITIZE)
   add_compile_options(-fsanitize=${LEAT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${LEAT_SANITIZE})
+  add_compile_definitions(LEAT_SANITIZED)
   # Instrumented loops cannot be vectorised, and clang says so of each `omp simd`.
   add_compile_options($<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
 endif()

@@ -7,8 +7,11 @@
 #define NOT_INLINE static __attribute__((noinline))
 
 /* Before a loop whose count is a constant once it is inlined. Given a number, clang would unroll
- * before that, and keep the arrays in memory. */
-#ifdef __clang__
+ * before that, and keep the arrays in memory. Under a sanitizer, with checks on each of its
+ * accesses, an unrolled kernel would take minutes to compile. */
+#if defined(LEAT_SANITIZED)
+#define UNROLLED
+#elif defined(__clang__)
 #define UNROLLED _Pragma("clang loop unroll(full)")
 #else
 #define UNROLLED _Pragma("GCC unroll 32")

@@ -69,8 +69,9 @@ static double plain_element(const problem *p, size_t row, size_t column, double 
     double sum =
         p->bias[column] + (p->residual ? (double)p->residual[row * p->columns + column] : 0);
     *bound = 4 * FLT_EPSILON * (fabs(sum) + fabsf(p->bias[column]));
-    for (size_t first = 0, end; first < p->taps * p->depth; first = end) {
-        end = first + leat_min_size(LEAT_STRETCH_DEPTH, p->depth - first % p->depth);
+    for (size_t first = 0, end, tap_end = 0; first < p->taps * p->depth; first = end) {
+        tap_end += first == tap_end ? p->depth : 0;
+        end = leat_min_size(first + LEAT_STRETCH_DEPTH, tap_end);
         double a_squares = 0, b_squares = 0;
         for (size_t k = first; k < end; k++) {
             double a = p->a[row * p->taps * p->depth + k], b = p->b[k * p->columns + column];
@@ -122,7 +123,7 @@ typedef enum pattern {
 static float element_of(pattern kind, size_t k) {
     if (kind == ONE_HUGE || kind == EIGHT_HUGE)
         return k == 0 || (kind == EIGHT_HUGE && k < 8) ? -1 : 1e-7F;
-    return kind == ZEROS ? 0 : kind == ALTERNATING && k % 2 ? -1 : 1;
+    return kind == ZEROS ? 0 : kind == ALTERNATING && k % 2 ? -1.0F : 1.0F;
 }
 
 static void check_patterns(size_t depth, float a_size, float b_size) {

@@ -5,6 +5,11 @@
 
 #include "kernels/cpu/words.h"
 
+enum {
+    /* What is measured at once and then rounded, so that it is still in the L1 cache. */
+    MEASURED_FLOATS = 6144
+};
+
 typedef enum fold_kind {
     FOLD_SUM,
     FOLD_WORD_SUM,

@@ -2,6 +2,7 @@
 #ifndef LEAT_KERNELS_CPU_BYTES_CONVERT_H
 #define LEAT_KERNELS_CPU_BYTES_CONVERT_H
 
+#include "kernels/cpu/across.h"
 #include "kernels/cpu/bytes/lanes.h"
 #include "kernels/cpu/functions.h"
 
@@ -91,16 +92,31 @@ static void quantize_row(leat_terms terms, const float *x, uint8_t *y, size_t co
     STORE_EACH_ROUNDED(y, count, how, i, lanes, vec_load(x + i, lanes) * inverse);
 }
 
-enum {
-    MEASURED_ROWS = 4 /* before any is rounded, so that none waits for its terms */
-};
+/* Of up to LANES rows. */
+INLINE void find_terms(const float *x, size_t length, size_t count, leat_terms *terms) {
+    vec negated[LANES], most[LANES], zeros[LANES];
+    ROLLED
+    for (size_t r = 0; r < count; r++) {
+        lane_ranges own = ranges_of(x + r * length, length);
+        negated[r] = -own.least;
+        most[r] = own.most;
+        zeros[r] = own.zeros;
+    }
+
+    float below[LANES], above[LANES], zero[LANES];
+    store_folded(FOLD_LARGEST, negated, count, below);
+    store_folded(FOLD_LARGEST, most, count, above);
+    store_folded(FOLD_SUM, zeros, count, zero);
+    for (size_t r = 0; r < count; r++)
+        terms[r] = leat_terms_for((leat_range){zero[r] - below[r], zero[r] + above[r]});
+}
 
 static void quantize_rows(const float *x, size_t length, size_t count, uint8_t *y,
                           leat_terms *terms) {
-    for (size_t first = 0; first < count; first += MEASURED_ROWS) {
-        size_t end = leat_min_size(first + MEASURED_ROWS, count);
-        for (size_t r = first; r < end; r++)
-            terms[r] = leat_terms_for(find_range(x + r * length, length));
+    const size_t together = leat_min_size(leat_divide_up(MEASURED_FLOATS, length), LANES);
+    for (size_t first = 0; first < count; first += together) {
+        size_t end = leat_min_size(first + together, count);
+        find_terms(x + first * length, length, end - first, terms + first);
         for (size_t r = first; r < end; r++)
             (isnormal(terms[r].scale) ? quantize_row : quantize)(terms[r], x + r * length,
                                                                  y + r * length, length);

@@ -45,11 +45,13 @@ INLINE void end_rows(const leat_plain_rows *rows, size_t count) {
 /* Negated, so that a sum starts with one subtraction. */
 INLINE void end_columns(float *y, size_t count) {
     const size_t half = count / 2;
-    vec sums = vec_splat(0);
+    vec sums[TILE_VECTORS] = {0};
     for (size_t k = 0; k < half; k++)
-        sums = vec_dot(vec_load(y + k * TILE_COLUMNS, LANES),
-                       vec_load(y + (half + k) * TILE_COLUMNS, LANES), sums);
-    store_words(y + (count + 1) * TILE_COLUMNS, -(words)sums, LANES);
+        FOR_EACH_OF (v, TILE_VECTORS)
+            sums[v] = vec_dot(vec_load(y + k * TILE_COLUMNS + v * LANES, LANES),
+                              vec_load(y + (half + k) * TILE_COLUMNS + v * LANES, LANES), sums[v]);
+    FOR_EACH_OF (v, TILE_VECTORS)
+        store_words(y + (count + 1) * TILE_COLUMNS + v * LANES, -(words)sums[v], LANES);
 }
 
 /* A crossed row needs two additions for each multiplication. With two rows in five left plain, two

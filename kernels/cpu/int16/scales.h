@@ -30,7 +30,8 @@ enum {
      * many as stay in the L1 cache, in whole sets whose lanes are folded together. */
     FOLDED_ROWS = 16,
     MEASURED_STRETCHES = 3 * FOLDED_ROWS,
-    MEASURED_FLOATS = 6144
+
+    MOST_MEASURES = LEAT_WIDEST_PANEL /* of those rows, or of a panel's columns */
 };
 
 /* Where the largest square is past this, or below its inverse, floats are multiplied by a *boost*
@@ -40,8 +41,8 @@ static const float BOOST = 0x1p80F;
 
 /* Of some stretches. The first two are of their floats' squares, once those are boosted. */
 typedef struct measures {
-    float largest[MEASURED_STRETCHES], sums[MEASURED_STRETCHES], boosts[MEASURED_STRETCHES];
-    float scales[MEASURED_STRETCHES], factors[MEASURED_STRETCHES]; /* each other's inverses */
+    float largest[MOST_MEASURES], sums[MOST_MEASURES], boosts[MOST_MEASURES];
+    float scales[MOST_MEASURES], factors[MOST_MEASURES]; /* each other's inverses */
 } measures;
 
 INLINE void add_squares(vec x, vec *largest, vec *sums) {
@@ -163,42 +164,46 @@ static void prepare(const leat_plain_rows *rows) {
 
 /* ---- Columns ---- */
 
-/* Even rows and odd ones are summed apart, so that neither waits for the other. */
+/* One vector of columns. Even rows and odd ones are summed apart, so that neither waits. */
 INLINE void measure_columns(const float *x, size_t x_stride, size_t lanes, size_t depth, vec boosts,
-                            measures *m) {
+                            measures *m, size_t column) {
     vec largest[2] = {0}, sums[2] = {0};
+    x += column;
     for (size_t k = 0; k < depth; k += 2) {
         add_squares(vec_load(x + k * x_stride, lanes) * boosts, &largest[0], &sums[0]);
         if (k + 1 < depth)
             add_squares(vec_load(x + (k + 1) * x_stride, lanes) * boosts, &largest[1], &sums[1]);
     }
-    vec_store(m->largest, vec_first(vec_max(largest[0], largest[1]), lanes, vec_splat(1)), LANES);
-    vec_store(m->sums, sums[0] + sums[1], LANES);
+    vec most = vec_first(vec_max(largest[0], largest[1]), lanes, vec_splat(1));
+    vec_store(m->largest + column, most, LANES);
+    vec_store(m->sums + column, sums[0] + sums[1], LANES);
 }
 
-/* One vector of columns of one stretch. */
-INLINE void pack_stretches(const float *x, size_t x_stride, size_t lanes, size_t depth, float *y) {
+static void pack_stretch(const float *x, size_t x_stride, size_t count, size_t depth, float *y) {
+    const size_t padded = leat_round_up(count, LANES),
+                 word_count = leat_divide_up(depth, WORD_HALVES);
     measures m;
-    measure_columns(x, x_stride, lanes, depth, vec_splat(1), &m);
-    if (find_boosts(&m, LANES))
-        measure_columns(x, x_stride, lanes, depth, vec_load(m.boosts, LANES), &m);
+    FOR_EACH_VECTOR(i, lanes, count,
+                    measure_columns(x, x_stride, lanes, depth, vec_splat(1), &m, i));
+    if (find_boosts(&m, padded))
+        FOR_EACH_VECTOR(
+            i, lanes, count,
+            measure_columns(x, x_stride, lanes, depth, vec_load(m.boosts + i, LANES), &m, i));
+    find_scales(&m, padded, depth, LARGEST_OF_B);
 
-    find_scales(&m, LANES, depth, LARGEST_OF_B);
-    halve_columns(x, x_stride, lanes, depth, vec_load(m.factors, LANES), y);
-
-    const size_t count = leat_divide_up(depth, WORD_HALVES);
-    vec_store(y + count * TILE_COLUMNS, vec_load(m.scales, LANES), LANES);
-    end_columns(y, count);
+    FOR_EACH_VECTOR(
+        i, lanes, count,
+        halve_columns(x + i, x_stride, lanes, depth, vec_load(m.factors + i, LANES), y + i));
+    memcpy(y + word_count * TILE_COLUMNS, m.scales, padded * sizeof(float));
+    clear_columns(count, word_count + 1, y);
+    end_columns(y, word_count);
 }
 
 static void pack(const float *x, size_t x_stride, size_t count, size_t depth, float *y) {
     for (size_t k = 0; k < depth; k += LEAT_STRETCH_DEPTH) {
         size_t length = leat_min_size(LEAT_STRETCH_DEPTH, depth - k);
-        size_t stretch_words = leat_divide_up(length, WORD_HALVES) + TAIL_WORDS;
-        FOR_EACH_VECTOR(i, lanes, count,
-                        pack_stretches(x + k * x_stride + i, x_stride, lanes, length, y + i));
-        clear_columns(count, stretch_words, y);
-        y += stretch_words * TILE_COLUMNS;
+        pack_stretch(x + k * x_stride, x_stride, count, length, y);
+        y += (leat_divide_up(length, WORD_HALVES) + TAIL_WORDS) * TILE_COLUMNS;
     }
 }
 

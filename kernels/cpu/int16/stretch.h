@@ -3,7 +3,7 @@
  *   TILE_HEIGHT
  *   TAIL_WORDS                      that follow a stretch, of which its scale is the first
  *   end_rows(rows, count)           these write the rest of them, after `count` words
- *   end_columns(y, count)           for one vector of a panel's columns
+ *   end_columns(y, count)           likewise, for a panel
  *   sum_stretch(t, shape, p, part) */
 #ifndef LEAT_KERNELS_CPU_INT16_STRETCH_H
 #define LEAT_KERNELS_CPU_INT16_STRETCH_H

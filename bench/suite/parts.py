@@ -67,7 +67,7 @@ BATCH_PARTS = {
     "dinov2": Part("dinov2", (INT16,)),
 }
 PARTS = BATCH_PARTS | {
-    "ragged": Part("minilm", (BF16, INT8), contests.ragged),
+    "ragged": Part("minilm", (INT16, BF16, INT8), contests.ragged),
     "ragged-unsorted": Part("minilm", contest=contests.unsorted, most_rounds=1),
     **{
         f"{name}-one": Part(name, contest=contests.one_at_a_time)

@@ -27,7 +27,7 @@ typedef enum leat_precision {
     LEAT_PRECISION_F32 = 0,
     LEAT_PRECISION_BF16 = 1, /* a CPU that lacks it uses float32, and the model has a warning */
     LEAT_PRECISION_INT8 = 2,
-    LEAT_PRECISION_INT16 = 3, /* likewise, where it would be no faster than float32 */
+    LEAT_PRECISION_INT16 = 3, /* as for bfloat16, where it would be no faster */
 } leat_precision;
 
 /* "f32", "bf16", "int8" or "int16"; NULL for a number that is none of them. */

@@ -20,22 +20,26 @@ static const char *const activation_names[] = {
     [LEAT_ERF] = "erf",
 };
 
-/* Or NULL. */
-static const leat_product_kernels *lowered_kernels(const leat_node *node) {
-    if (leat_node_is(node, "FusedAttention") || leat_node_is(node, "Attention"))
-        return ((const leat_attention_params *)node->params)->lowered;
-    bool has_epilogue = leat_node_is(node, "Dense") || leat_node_is(node, "JoinedDense") ||
-                        leat_node_is(node, "ChannelsLastConv") ||
-                        leat_node_is(node, "ExpandedDepthwise");
-    return has_epilogue ? ((const leat_epilogue *)node->params)->lowered : NULL;
+static void append_precision(leat_phrase *phrase, const leat_node *node) {
+    if (leat_node_is(node, "FusedAttention") || leat_node_is(node, "Attention")) {
+        const leat_product_kernels *kernels =
+            ((const leat_attention_params *)node->params)->lowered;
+        if (kernels)
+            leat_phrase_append(phrase, " (%s from %zu keys)", kernels->precision,
+                               kernels->least_keys);
+    } else if (leat_node_is(node, "Dense") || leat_node_is(node, "JoinedDense") ||
+               leat_node_is(node, "ChannelsLastConv") || leat_node_is(node, "ExpandedDepthwise")) {
+        const leat_product_kernels *kernels = ((const leat_epilogue *)node->params)->lowered;
+        if (kernels)
+            leat_phrase_append(phrase, " (%s)", kernels->precision);
+    }
 }
 
 static leat_phrase work_phrase(const leat_step *step) {
     const leat_node *node = step->node;
     leat_phrase phrase = {0};
     leat_phrase_append(&phrase, "%s", node->op->name);
-    if (lowered_kernels(node))
-        leat_phrase_append(&phrase, " (%s)", lowered_kernels(node)->precision);
+    append_precision(&phrase, node);
     if (leat_node_is(node, "Activation"))
         leat_phrase_append(&phrase, " %s",
                            activation_names[((const leat_activation *)node->params)->kind]);

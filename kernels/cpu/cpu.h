@@ -109,7 +109,7 @@ typedef struct leat_patch {
     leat_activation activation;
 } leat_patch;
 
-/* Rows of attention's scores, and a float for each. */
+/* Rows of attention's scores or values, and a float for each. */
 typedef struct leat_scores {
     size_t rows, count;
     float *x;
@@ -163,9 +163,14 @@ typedef struct leat_cpu {
     /* x = x * scale + bias, where `bias` may be NULL; `per_row` receives the largest. */
     void (*scale_scores)(const leat_scores *scores, float scale, const float *bias,
                          size_t bias_stride);
-    /* x = e^(x - per_row), which no x is above; `per_row` receives their sum. */
-    void (*exp_scores)(const leat_scores *scores);
+    /* x = e^(x - per_row), which no x is above; `per_row` receives their sum. Each is then
+     * multiplied by its column's factor, unless there are none. */
+    void (*exp_scores)(const leat_scores *scores, const float *factors);
     void (*scale_rows)(const leat_scores *scores); /* x = x * per_row */
+
+    /* `per_row` receives a power of 2 near each row's largest size, and `y` the rows divided by
+     * that, end to end. */
+    void (*level_rows)(const leat_scores *rows, float *y);
 
     /* As the `pack` of float32, for columns that are rows of x. */
     void (*pack_columns)(const float *x, size_t x_stride, size_t count, size_t depth,

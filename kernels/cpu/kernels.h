@@ -37,7 +37,7 @@ static double peak(size_t rounds) {
         .arithmetic = arithmetic, .sum = sum, .softmax = softmax, .layer_norm = layer_norm,        \
         .rms_norm = rms_norm, .slide = slide, .to_planes = to_planes, .from_planes = from_planes,  \
         .scale_scores = scale_scores, .exp_scores = exp_scores, .scale_rows = scale_rows,          \
-        .pack_columns = pack_columns,                                                              \
+        .level_rows = level_rows, .pack_columns = pack_columns,                                    \
     }
 
 #endif

@@ -32,8 +32,9 @@ typedef struct attention {
     /* In scratch. */
     size_t row_floats; /* of the scores */
     float *keys, *values, *scores;
-    float *per_row; /* a band's largest scores, and then the inverses of their sums */
-    float *spare;   /* a float32 panel of keys, or a band's words, on the way to a product */
+    float *per_row;     /* a band's largest scores, and then the inverses of their sums */
+    float *spare;       /* keys, values or a band's words, on the way to a product */
+    float *value_sizes; /* by key; or NULL. See pack_values */
 } attention;
 
 /* ---- Operands ---- */
@@ -125,17 +126,23 @@ static size_t value_words(const attention *a) {
     return leat_divide_up(a->v.depth, a->kernels->panel_columns) * panel_words(a, a->v.length);
 }
 
+static size_t size_count(const attention *a) {
+    return a->kernels->tail_words > 0 ? a->v.length : 0;
+}
+
 static size_t spare_words(const attention *a) {
     if (!a->kernels->prepare)
         return 0;
     size_t row_words = leat_depth_words(a->kernels, leat_max_size(a->k.length, a->k.depth));
-    return leat_max_size(a->band_rows * row_words, a->k.depth * a->cpu->f32->panel_columns);
+    size_t floats =
+        leat_max_size(a->k.depth * a->cpu->f32->panel_columns, size_count(a) * a->v.depth);
+    return leat_max_size(a->band_rows * row_words, floats);
 }
 
 void leat_attention_choose(const leat_call *call, leat_choice *choice) {
     attention a = attention_of(call);
     choice->scratch_bytes = LEAT_WORD_BYTES * (key_words(&a) + value_words(&a) + spare_words(&a) +
-                                               a.band_rows * (a.row_floats + 1));
+                                               size_count(&a) + a.band_rows * (a.row_floats + 1));
 }
 
 size_t leat_attention_tiles(const leat_call *call, int phase) {
@@ -222,7 +229,7 @@ static void weigh_scores(const attention *a, const leat_scores *band) {
         if (per_row[r] == -INFINITY && is_all_masked(band->x + r * band->stride, band->count))
             per_row[r] = 0;
 
-    a->cpu->exp_scores(band);
+    a->cpu->exp_scores(band, a->value_sizes);
     for (size_t r = 0; r < band->rows; r++) {
         bool is_empty = per_row[r] == 0 || (guard == LEAT_ZERO_FOR_NAN && isnan(per_row[r]));
         per_row[r] = is_empty ? 1 : 1 / per_row[r];
@@ -240,18 +247,31 @@ static void pack_keys(const attention *a, const float *k, size_t count, float *p
         a->kernels->pack(floats, a->cpu->f32->panel_columns, count, a->k.depth, panel);
 }
 
+/* Where a column's values share a scale, a large one would cost the others their digits, even for
+ * the queries from which it is hidden. So each key's values are brought to one size first, and its
+ * weights make up for that. */
+static void pack_values(const attention *a, float *v) {
+    const size_t width = a->kernels->panel_columns;
+    size_t stride = a->v.strides[ROW];
+    if (a->value_sizes) {
+        a->cpu->level_rows(&(leat_scores){a->v.length, a->v.depth, v, stride, a->value_sizes},
+                           a->spare);
+        v = a->spare;
+        stride = a->v.depth;
+    }
+
+    for (size_t column = 0; column < a->v.depth; column += width)
+        a->kernels->pack(v + column, stride, leat_min_size(width, a->v.depth - column), a->v.length,
+                         a->values + column / width * panel_words(a, a->v.length));
+}
+
 static void pack_head(const attention *a, size_t batch, size_t head) {
     const size_t at[RANK] = {batch, head}, width = a->kernels->panel_columns;
     const float *k = (const float *)a->k.data + offset_of(&a->k, at);
-    const float *v = (const float *)a->v.data + offset_of(&a->v, at);
-
     for (size_t key = 0; key < a->k.length; key += width)
         pack_keys(a, k + key * a->k.strides[ROW], leat_min_size(width, a->k.length - key),
                   a->keys + key / width * panel_words(a, a->k.depth));
-
-    for (size_t column = 0; column < a->v.depth; column += width)
-        a->kernels->pack(v + column, a->v.strides[ROW], leat_min_size(width, a->v.depth - column),
-                         a->v.length, a->values + column / width * panel_words(a, a->v.length));
+    pack_values(a, (float *)a->v.data + offset_of(&a->v, at));
 }
 
 /* The block's A is floats, and its depth counts them. */
@@ -306,6 +326,7 @@ leat_status leat_attention_run(const leat_call *call, const leat_work *work) {
     a.scores = a.values + value_words(&a);
     a.spare = a.scores + a.band_rows * a.row_floats;
     a.per_row = a.spare + spare_words(&a);
+    a.value_sizes = size_count(&a) > 0 ? a.per_row + a.band_rows : NULL;
 
     size_t group = a.q.heads / a.k.heads; /* of query heads that share their keys */
     leat_enter_products(a.kernels);

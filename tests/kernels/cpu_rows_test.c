@@ -172,8 +172,14 @@ static void check_scores(size_t count) {
     assert_same_floats(band.per_row, most, rows);
 
     scores[0] = x[0] = count > 1 ? -INFINITY : x[0];
-    tested_cpu->exp_scores(&band);
+    const float *factors = guarded_floats(count);
+    const leat_scores twin = {rows, count, guarded_copy(scores, all), count,
+                              guarded_copy(most, rows)};
+    tested_cpu->exp_scores(&twin, factors);
+    tested_cpu->exp_scores(&band, NULL);
+    assert_same_floats(twin.per_row, band.per_row, rows);
     for (size_t i = 0; i < all; i++) {
+        assert_near(twin.x[i], scores[i] * factors[i % count], 0);
         double power = exp((double)(x[i] - most[i / count]));
         assert_near(scores[i], power, 8 * FLT_EPSILON * power);
     }
@@ -188,9 +194,32 @@ static void check_scores(size_t count) {
 
     memset(scores, 0, all * sizeof *scores);
     scores[all - 1] = NAN;
-    tested_cpu->exp_scores(&band);
+    tested_cpu->exp_scores(&band, NULL);
     for (size_t r = 0; r < rows; r++)
         assert_int_equal(!isnan(band.per_row[r]), r + 1 < rows);
+}
+
+static void check_levelling(size_t count) {
+    static const float sizes[] = {1, 1e30F, 1e-30F, 0, FLT_MAX};
+    const size_t rows = count < 100 ? 1 + count % 19 : 2, all = rows * count;
+    float *x = guarded_floats(all), *y = guarded_floats(all), *found = guarded_floats(rows);
+    for (size_t i = 0; i < all; i++)
+        x[i] *= sizes[i / count % LEAT_COUNT_OF(sizes)];
+
+    tested_cpu->level_rows(&(leat_scores){rows, count, x, count, found}, y);
+    for (size_t r = 0; r < rows; r++, x += count, y += count) {
+        float largest = 0;
+        for (size_t i = 0; i < count; i++) {
+            assert_near(y[i] * found[r], x[i], 0);
+            largest = fmaxf(largest, fabsf(y[i]));
+        }
+        assert_true(x[0] == 0 || (largest >= 1 && largest < 4));
+    }
+}
+
+static void rows_are_brought_to_one_size_exactly(void **state) {
+    (void)state;
+    for_each_length(check_levelling);
 }
 
 static void scores_become_weights(void **state) {
@@ -204,6 +233,7 @@ int main(void) {
         cmocka_unit_test(softmax_is_accurate),
         cmocka_unit_test(softmax_takes_masks_and_extreme_values),
         cmocka_unit_test(scores_become_weights),
+        cmocka_unit_test(rows_are_brought_to_one_size_exactly),
         cmocka_unit_test(layer_norm_is_accurate_whatever_the_mean),
         cmocka_unit_test(layer_norm_spreads_a_nan),
         cmocka_unit_test(rms_norm_is_accurate),

@@ -216,6 +216,17 @@ def test_attention_is_lowered_too(isa, precision, most, keys):
 
 
 @pytest.mark.usefixtures("isa")
+@pytest.mark.parametrize("size", [0, 1e3, 1e30])
+def test_hidden_keys_and_values_cost_the_rest_no_digits(size):
+    """As in a cache with stale entries; or for the first queries, where later ones see more."""
+    q, k, v, _ = attention(131)
+    k[:, :, 100:] *= F(min(size, 1e3))
+    v[:, :, 100:] *= F(size)
+    inputs = [q, k, v, np.arange(131) < np.arange(53)[:, None] + 90]
+    assert error_of(attend(inputs, "int16")[:, :, :11], attend(inputs, "f32")[:, :, :11]) < 4e-4
+
+
+@pytest.mark.usefixtures("isa")
 def test_attention_to_few_keys_stays_in_float32():
     assert attend(attention(79), "int16").tobytes() == attend(attention(79), "f32").tobytes()
 

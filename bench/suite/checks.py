@@ -50,7 +50,7 @@ def check_ragged(workload: Workload) -> bool:
 
 
 def check_quantised(workload: Workload) -> bool:
-    found = drift.of_file(workload.fetch(), workload.checked_inputs(MOST_RECORDS))
+    found = drift.of_file(workload)
     print(f"{workload.title}: {found}{'' if found.agrees else '; TOO FAR'}")
     return found.agrees
 

@@ -1,6 +1,7 @@
 """How far results at a reduced precision are from exact ones, by their cosines."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from pydoc_data.topics import topics
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 import leat
 import leat.text
 from suite import files
-from suite.workloads import Tensors, cut
+from suite.workloads import Tensors, Workload, cut
 
 LEAST_COSINE = 0.999
 LEAST_MEAN_AND_WORST = {"int16": (0.9999, 0.9999), "bf16": (0.999, 0.999), "int8": (0.99, 0.97)}
@@ -68,26 +69,37 @@ def is_small(found: NDArray[Any], precision: str) -> bool:
 
 @dataclass(frozen=True)
 class Agreement:
-    """The worst cosines of a quantised file's first output, record by record."""
+    """The cosines of a quantised file's first output, record by record."""
 
-    to_optimised: float
-    to_unoptimised: float
-    between_them: float
+    to_optimised: NDArray[Any]
+    to_unoptimised: NDArray[Any]
+    between_them: NDArray[Any]
+
+    def is_close_by(self, summary: Callable[[NDArray[Any]], Any]) -> bool:
+        gap = 1 - min(summary(self.to_optimised), summary(self.to_unoptimised))
+        return bool(gap <= max(1 - LEAST_COSINE, GAP_ALLOWANCE * (1 - summary(self.between_them))))
 
     @property
     def agrees(self) -> bool:
-        gap = 1 - min(self.to_optimised, self.to_unoptimised)
-        return gap <= max(1 - LEAST_COSINE, GAP_ALLOWANCE * (1 - self.between_them))
+        return self.is_close_by(np.mean) and self.is_close_by(np.min)
 
     def __str__(self) -> str:
+        ours, plain, theirs = (
+            f"{each.mean():.5f} and {each.min():.5f}"
+            for each in (self.to_optimised, self.to_unoptimised, self.between_them)
+        )
         return (
-            f"worst cosine {self.to_optimised:.5f} to ONNX Runtime, {self.to_unoptimised:.5f} to "
-            f"it unoptimised; {self.between_them:.5f} between those two"
+            f"mean and worst cosine {ours} to ONNX Runtime, {plain} to it unoptimised; "
+            f"{theirs} between those two"
         )
 
 
-def of_file(path: Path, inputs: Tensors) -> Agreement:
+def of_file(workload: Workload) -> Agreement:
+    """One byte that rounds the other way can move a record a long way, in any engine. That befalls
+    about one text in twenty, so it takes many records to compare two engines."""
     import onnxruntime
+
+    path, inputs = workload.fetch(), workload.checked_inputs(4 * workload.records_per_core)
 
     def oracle(level: Any) -> NDArray[Any]:
         options = onnxruntime.SessionOptions()
@@ -99,4 +111,4 @@ def of_file(path: Path, inputs: Tensors) -> Agreement:
     optimised, unoptimised = oracle(levels.ORT_ENABLE_ALL), oracle(levels.ORT_DISABLE_ALL)
     ours = np.concatenate([next(iter(y.values())) for y in leat.load(path).map(cut(inputs, 1))])
     pairs = (ours, optimised), (ours, unoptimised), (optimised, unoptimised)
-    return Agreement(*(float(cosines(*pair).min()) for pair in pairs))
+    return Agreement(*(cosines(*pair) for pair in pairs))

@@ -206,7 +206,7 @@ def test_minilm_in_bf16():
 )
 def test_quantised_files_agree_with_onnx_runtime(name):
     workload = reduced.QUANTISED[name]
-    found = drift.of_file(workload.fetch(), workload.checked_inputs(4))
+    found = drift.of_file(workload)
     assert found.agrees, found
 
     kinds = leat.load(workload.fetch()).info()["operators"]["optimised"]

@@ -126,6 +126,9 @@ enum {
     LEAT_WINOGRAD_LEAST_CHANNELS = 32,
     LEAT_WINOGRAD_LEAST_PATCHES = 9,
     LEAT_WINOGRAD_DEEP_CHANNELS = 512,
+
+    /* The patches for bytes, whose weights grow twice as much, to save half as much. */
+    LEAT_WINOGRAD_LEAST_BYTE_PATCHES = 16,
 };
 
 #endif

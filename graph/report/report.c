@@ -43,13 +43,13 @@ static leat_phrase work_phrase(const leat_step *step) {
     if (leat_node_is(node, "Activation"))
         leat_phrase_append(&phrase, " %s",
                            activation_names[((const leat_activation *)node->params)->kind]);
+    if ((leat_node_is(node, "ChannelsLastConv") || leat_node_is(node, "IntegerConv")) &&
+        ((const leat_conv_params *)node->params)->patch_side > 0)
+        leat_phrase_append(&phrase, " (Winograd)");
     if (!leat_node_is(node, "Dense") && !leat_node_is(node, "ChannelsLastConv") &&
         !leat_node_is(node, "ExpandedDepthwise"))
         return phrase;
 
-    if (leat_node_is(node, "ChannelsLastConv") &&
-        ((const leat_conv_params *)node->params)->patch_side > 0)
-        leat_phrase_append(&phrase, " (Winograd)");
     leat_activation_kind kind = ((const leat_epilogue *)node->params)->activation.kind;
     leat_phrase_append(&phrase, "%s%s%s",
                        leat_node_input(node, LEAT_PRODUCT_SCALE) ? " + scale" : "",

@@ -75,6 +75,33 @@ typedef struct leat_sliding_terms {
     bool has_small_weights; /* each is within an int8 */
 } leat_sliding_terms;
 
+/* Winograd's F(4x4, 3x3) in whole numbers, at the points 0, 1, -1, 2, -2 and infinity. The planes
+ * of the input and of the weights are int16s, and those of their sums int32s. */
+enum {
+    LEAT_BYTE_PATCH_SIDE = 4,
+    LEAT_BYTE_PATCH_SPAN = LEAT_BYTE_PATCH_SIDE + 2,
+    LEAT_BYTE_PLANES = LEAT_BYTE_PATCH_SPAN * LEAT_BYTE_PATCH_SPAN,
+    LEAT_BYTE_PATCH_CHANNELS = 32, /* the input has a multiple of these */
+
+    /* The transforms give 576 times each sum, modulo 2^32, which leaves 26 bits of it. These are
+     * enough if the sizes of a filter's weights add up to no more than this. */
+    LEAT_HEAVIEST_BYTE_FILTER = (1 << 26) / (UINT8_MAX + 1) - 1
+};
+
+/* What three taps of the weights, less their zero, are multiplied by for each point. */
+static const int8_t LEAT_BYTE_TAP_FACTORS[LEAT_BYTE_PATCH_SPAN][3] = {
+    {6, 0, 0}, {-2, -2, -2}, {-2, 2, -2}, {1, 2, 4}, {1, -2, 4}, {0, 0, 6}};
+
+typedef struct leat_byte_patches {
+    size_t count;
+    const leat_patch_place *places;
+    size_t line_pixels;
+    size_t channels; /* in the planes */
+
+    uint32_t *planes; /* each has a row for each patch */
+    size_t row_stride, plane_stride;
+} leat_byte_patches;
+
 /* It takes in 0. Both ends are NaN if any element is NaN or infinite. */
 typedef struct leat_range {
     float least, most;
@@ -100,6 +127,12 @@ typedef struct leat_byte_kernels {
     /* From bytes to bytes, with the weights of a leat_byte_filter, and no activation but a clamp.
      */
     void (*slide)(const leat_sliding_rows *rows, const leat_sliding_terms *terms);
+
+    /* The second makes the product's columns from `column` on, of which it needs the terms, the
+     * totals and the output. They have the bytes that `multiply` would give. */
+    void (*to_planes)(const leat_byte_patches *patches, const uint8_t *x, uint8_t padding);
+    void (*from_planes)(const leat_byte_patches *patches, const leat_byte_product *product,
+                        size_t column);
 
     void (*max_pool)(const leat_byte_windows *windows, uint8_t *y);
     void (*add)(const leat_byte_sum *sum, const uint8_t *a, const uint8_t *b, uint8_t *y,

@@ -92,16 +92,30 @@ enum {
 #define LEAT_WINOGRAD_NEAR 0.625F
 #define LEAT_WINOGRAD_FAR 1.5F
 
+/* Only a patch's pixels in lines [first_line, end_line) and in those columns are in the image. */
+typedef struct leat_patch_place {
+    size_t first_pixel; /* of them, counted across all images */
+    size_t first_line, end_line, first_column, end_column;
+} leat_patch_place;
+
+static inline bool leat_is_in_image(const leat_patch_place *place, size_t line, size_t column) {
+    return line >= place->first_line && line < place->end_line && column >= place->first_column &&
+           column < place->end_column;
+}
+
+static inline bool leat_is_whole_patch(const leat_patch_place *place, size_t span) {
+    return place->end_line - place->first_line == span &&
+           place->end_column - place->first_column == span;
+}
+
 typedef struct leat_patch {
     size_t side, channels;
     float *planes; /* this patch's row of the first */
     size_t plane_stride;
 
-    /* Only pixels in lines [first_line, end_line) and in those columns are in the image. The
-     * pointer is to the first of them; strides count floats. */
-    float *pixels;
-    size_t line_stride, pixel_stride;
-    size_t first_line, end_line, first_column, end_column;
+    leat_patch_place place;
+    float *pixels;                    /* the place's first */
+    size_t line_stride, pixel_stride; /* in floats */
 
     /* For the output. */
     const float *bias;

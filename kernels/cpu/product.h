@@ -58,6 +58,15 @@ typedef struct leat_plain_rows {
     size_t y_stride;
 } leat_plain_rows;
 
+/* The product of int16s that are whole numbers already. They need no scales, so any depth is one
+ * stretch, of which the first two write the tail. An element of A and one of B must add up to an
+ * int16. The third takes a matrix and one whole panel, and gives int32s, which may have wrapped. */
+typedef struct leat_whole_kernels {
+    void (*end_rows)(const leat_plain_rows *rows);
+    void (*end_panel)(float *panel, size_t depth);
+    void (*multiply)(const leat_gemm_block *block);
+} leat_whole_kernels;
+
 struct leat_product_kernels {
     const char *precision, *set; /* names, which together tell it from every other */
 
@@ -84,6 +93,7 @@ struct leat_product_kernels {
     void (*prepare)(const leat_plain_rows *rows);
 
     void (*multiply)(const leat_gemm_block *block);
+    leat_whole_kernels whole; /* of int16 alone */
 
     /* Optional: what a thread does before a series of calls of `multiply`, and after it. */
     void (*enter)(void);

@@ -56,13 +56,9 @@ INLINE patch_line gather_line(size_t side, patch_line m) {
     }};
 }
 
-INLINE bool is_in_image(const leat_patch *p, size_t line, size_t column) {
-    return line >= p->first_line && line < p->end_line && column >= p->first_column &&
-           column < p->end_column;
-}
-
 INLINE size_t pixel_offset(const leat_patch *p, size_t line, size_t column) {
-    return (line - p->first_line) * p->line_stride + (column - p->first_column) * p->pixel_stride;
+    return (line - p->place.first_line) * p->line_stride +
+           (column - p->place.first_column) * p->pixel_stride;
 }
 
 /* `side` and `is_whole` are constants. */
@@ -74,7 +70,7 @@ INLINE void vector_to_planes(const leat_patch *p, size_t side, bool is_whole, si
         patch_line d = {0};
         UNROLLED
         for (size_t line = 0; line < side + 2; line++)
-            if (is_whole || is_in_image(p, line, column))
+            if (is_whole || leat_is_in_image(&p->place, line, column))
                 d.at[line] = vec_load(p->pixels + pixel_offset(p, line, column) + channel, lanes);
 
         d = spread_line(side, d);
@@ -95,7 +91,7 @@ INLINE void vector_to_planes(const leat_patch *p, size_t side, bool is_whole, si
 
 INLINE void patch_to_planes(const leat_patch *given, size_t side) {
     const leat_patch p = *given; /* which no store can then be taken to change */
-    if (p.end_line - p.first_line == side + 2 && p.end_column - p.first_column == side + 2)
+    if (leat_is_whole_patch(&p.place, side + 2))
         FOR_EACH_VECTOR(channel, lanes, p.channels,
                         vector_to_planes(&p, side, true, channel, lanes));
     else
@@ -137,13 +133,13 @@ INLINE vec vector_from_planes(const leat_patch *p, size_t side, size_t channel, 
 
     const vec bias = vec_load(p->bias + channel, lanes);
     vec squares = vec_splat(0);
-    for (size_t line = 0; line < p->end_line; line++) {
+    for (size_t line = 0; line < p->place.end_line; line++) {
         patch_line y = gather_line(side, lines[line]);
         squares += sum_of_squares(side, y);
         UNROLLED
         for (size_t column = 0; column < side; column++) {
             size_t offset = line * p->line_stride + column * p->pixel_stride + channel;
-            if (column >= p->end_column)
+            if (column >= p->place.end_column)
                 continue;
             vec value = y.at[column] + bias;
             value = p->residual ? value + vec_load(p->residual + offset, lanes) : value;
@@ -166,8 +162,8 @@ static bool from_planes(const leat_patch *given) {
         FOR_EACH_VECTOR(channel, lanes, p.channels,
                         squares += vector_from_planes(&p, 4, channel, lanes));
 
-    for (size_t line = 0; line < p.end_line; line++)
-        activate_stored(given->activation, p.pixels + line * p.line_stride, p.end_column,
+    for (size_t line = 0; line < p.place.end_line; line++)
+        activate_stored(given->activation, p.pixels + line * p.line_stride, p.place.end_column,
                         p.channels, p.pixel_stride);
     return vec_sum_of_lanes(squares) < LARGEST_NORM * LARGEST_NORM;
 }

@@ -11,97 +11,50 @@ enum {
     WINDOW = LEAT_WINOGRAD_WINDOW,
     TAPS = LEAT_WINOGRAD_TAPS,
     STRIPE = LEAT_WINOGRAD_COLUMNS,
-    STRETCH = LEAT_WINOGRAD_PACKED_FLOATS,
-    LINE_FLOATS = LEAT_CACHE_LINE / sizeof(float)
+    STRETCH = LEAT_WINOGRAD_PACKED_FLOATS
 };
-
-/* ---- Blocks of patches, which are numbered on from one image to the next ---- */
 
 typedef struct tiling {
     leat_winograd_shape s;
-    leat_window window;
-    size_t across, per_image, patches; /* in a row of an image; in an image; in all */
-    size_t block_patches, blocks;
+    leat_patch_grid grid;
+    leat_plane_strides of_input, of_sums;
 } tiling;
 
-static size_t most_block_patches(const leat_call *call) {
-    return call->cpu->f32->tile_rows * (leat_winograd_packed_bytes(call) > LEAT_WINOGRAD_NEAR_BYTES
-                                            ? LEAT_WINOGRAD_DEEP_ROW_TILES
-                                            : LEAT_WINOGRAD_ROW_TILES);
-}
-
 static tiling tiling_of(const leat_call *call) {
-    tiling t = {leat_winograd_shape_of(call), .window = leat_conv_window(call)};
-    t.across = leat_divide_up((size_t)t.window.axes[1].output, t.s.side);
-    t.per_image = t.across * leat_divide_up((size_t)t.window.axes[0].output, t.s.side);
-    t.patches = t.per_image * (size_t)call->outputs[0]->dims[0];
-    t.blocks = leat_divide_up(t.patches, most_block_patches(call));
-    t.block_patches = leat_divide_up(t.patches, t.blocks);
+    tiling t = {leat_winograd_shape_of(call),
+                .grid = leat_patch_grid_of(call, call->cpu->f32, leat_winograd_packed_bytes(call))};
+    t.of_input = leat_plane_strides_of(&t.grid, t.s.depth);
+    t.of_sums = leat_plane_strides_of(&t.grid, STRIPE);
     return t;
-}
-
-static leat_span block_of(const tiling *t, size_t block) {
-    return (leat_span){block * t->patches / t->blocks, (block + 1) * t->patches / t->blocks};
-}
-
-/* An odd number of cache lines, so that planes and rows are spread over the cache's sets. */
-static size_t spread(size_t floats) {
-    return (leat_divide_up(floats, LINE_FLOATS) | 1) * LINE_FLOATS;
-}
-
-static size_t plane_stride(const tiling *t, size_t channels) {
-    return spread(t->block_patches * spread(channels));
 }
 
 /* The planes of the input, those of the sums, and a list of the patches that are spoilt. */
 static size_t scratch_bytes(const leat_call *call) {
     tiling t = tiling_of(call);
-    return t.s.planes * (plane_stride(&t, t.s.depth) + plane_stride(&t, STRIPE)) * sizeof(float) +
-           t.block_patches * sizeof(size_t);
+    return t.s.planes * (t.of_input.plane + t.of_sums.plane) * sizeof(float) +
+           t.grid.block_patches * sizeof(size_t);
 }
 
 static size_t tiles(const leat_call *call) {
     tiling t = tiling_of(call);
-    return t.blocks * t.s.stripes;
+    return t.grid.blocks * t.s.stripes;
 }
 
 /* ---- By the transforms ---- */
 
-/* Of `count` places from `start` on, those within [0, size), counted from the start. */
-static leat_span inside(int64_t start, size_t count, int64_t size) {
-    int64_t begin = start < 0 ? -start : 0,
-            end = size - start < (int64_t)count ? size - start : (int64_t)count;
-    return begin < end ? (leat_span){(size_t)begin, (size_t)end} : (leat_span){0, 0};
-}
-
 /* Sets where a patch lies in the input or the output, and gives its first pixel's offset. */
 static size_t locate(const tiling *t, size_t index, bool is_input, leat_patch *patch) {
-    const leat_window_axis *down = &t->window.axes[0], *across = &t->window.axes[1];
-    int64_t height = is_input ? down->input : down->output,
-            width = is_input ? across->input : across->output;
-    int64_t top =
-        (int64_t)(index % t->per_image / t->across * t->s.side) - (is_input ? down->pad_before : 0);
-    int64_t left = (int64_t)(index % t->across * t->s.side) - (is_input ? across->pad_before : 0);
-    leat_span lines = inside(top, is_input ? t->s.span : t->s.side, height);
-    leat_span columns = inside(left, is_input ? t->s.span : t->s.side, width);
-
+    const leat_window_axis *across = &t->grid.window.axes[1];
     patch->side = t->s.side;
+    patch->place = (is_input ? leat_input_place : leat_output_place)(&t->grid, index);
     patch->pixel_stride = is_input ? t->s.depth : t->s.columns;
-    patch->line_stride = (size_t)width * patch->pixel_stride;
-    patch->first_line = lines.begin;
-    patch->end_line = lines.end;
-    patch->first_column = columns.begin;
-    patch->end_column = columns.end;
-    if (lines.end == 0 || columns.end == 0)
-        return 0;
-    return (index / t->per_image * (size_t)height + (size_t)top + lines.begin) *
-               patch->line_stride +
-           ((size_t)left + columns.begin) * patch->pixel_stride;
+    patch->line_stride = (size_t)(is_input ? across->input : across->output) * patch->pixel_stride;
+    return patch->place.first_pixel * patch->pixel_stride;
 }
 
 static void spread_block(const leat_call *call, const tiling *t, leat_span block, float *planes) {
-    leat_patch patch = {.channels = t->s.depth, .plane_stride = plane_stride(t, t->s.depth)};
-    for (size_t index = block.begin; index < block.end; index++, planes += spread(t->s.depth)) {
+    leat_patch patch = {.channels = t->s.depth, .plane_stride = t->of_input.plane};
+    for (size_t index = block.begin; index < block.end; index++, planes += t->of_input.row) {
         patch.planes = planes;
         patch.pixels = (float *)call->inputs[LEAT_PRODUCT_X]->data + locate(t, index, true, &patch);
         call->cpu->to_planes(&patch);
@@ -116,18 +69,18 @@ static void multiply_planes(const leat_call *call, const tiling *t, size_t rows,
                             1,
                             t->s.depth,
                             .a = planes,
-                            .a_stride = spread(t->s.depth),
+                            .a_stride = t->of_input.row,
                             .b = (const float *)call->packed + leat_stripe_offset(&t->s, stripe) +
                                  STRIPE,
                             .panel_stride = t->s.depth * call->cpu->f32->panel_columns,
                             .c = sums,
-                            .c_stride = spread(STRIPE)};
+                            .c_stride = t->of_sums.row};
     for (size_t plane = 0; plane < t->s.planes; plane++) {
         gemm.next_b = gemm.b + b_stride;
         call->cpu->f32->multiply(&gemm);
-        gemm.a = (const float *)gemm.a + plane_stride(t, t->s.depth);
+        gemm.a = (const float *)gemm.a + t->of_input.plane;
         gemm.b += b_stride;
-        gemm.c += plane_stride(t, STRIPE);
+        gemm.c += t->of_sums.plane;
     }
 }
 
@@ -137,10 +90,10 @@ static size_t gather_block(const leat_call *call, const tiling *t, leat_span blo
     size_t spoilt_count = 0;
     const float *residual = leat_fused_input(call, LEAT_PRODUCT_RESIDUAL);
     leat_patch patch = {.channels = leat_stripe_columns(&t->s, stripe),
-                        .plane_stride = plane_stride(t, STRIPE),
+                        .plane_stride = t->of_sums.plane,
                         .bias = (const float *)call->packed + leat_stripe_offset(&t->s, stripe),
                         .activation = ((const leat_epilogue *)call->params)->activation};
-    for (size_t index = block.begin; index < block.end; index++, sums += spread(STRIPE)) {
+    for (size_t index = block.begin; index < block.end; index++, sums += t->of_sums.row) {
         size_t offset = locate(t, index, false, &patch) + stripe * STRIPE;
         patch.planes = sums;
         patch.pixels = (float *)call->outputs[0]->data + offset;
@@ -159,10 +112,9 @@ static void find_runs(const leat_patch *in, size_t line, size_t channel, const v
     for (size_t pixel = 0; pixel < in->side; pixel++) {
         for (size_t tap = 0; tap < TAPS; tap++) {
             size_t down = line + tap / WINDOW, across = pixel + tap % WINDOW;
-            bool is_inside = down >= in->first_line && down < in->end_line &&
-                             across >= in->first_column && across < in->end_column;
-            *runs++ = is_inside ? in->pixels + (down - in->first_line) * in->line_stride +
-                                      (across - in->first_column) * in->pixel_stride + channel
+            bool is_inside = leat_is_in_image(&in->place, down, across);
+            *runs++ = is_inside ? in->pixels + (down - in->place.first_line) * in->line_stride +
+                                      (across - in->place.first_column) * in->pixel_stride + channel
                                 : padding;
         }
     }
@@ -179,7 +131,7 @@ static void add_stretch(const leat_call *call, const tiling *t, size_t index, si
     const float *residual = is_last ? leat_fused_input(call, LEAT_PRODUCT_RESIDUAL) : NULL;
     const void *runs[LEAT_LARGEST_PATCH * TAPS];
     leat_gemm_block gemm = {
-        .rows = out.end_column,
+        .rows = out.place.end_column,
         .columns = leat_min_size(t->s.panel_columns, t->s.columns - column),
         .taps = TAPS,
         .depth = leat_span_length(depth),
@@ -194,7 +146,7 @@ static void add_stretch(const leat_call *call, const tiling *t, size_t index, si
     if (is_last)
         gemm.activation = ((const leat_epilogue *)call->params)->activation;
 
-    for (size_t line = 0; line < out.end_line; line++, offset += out.line_stride) {
+    for (size_t line = 0; line < out.place.end_line; line++, offset += out.line_stride) {
         find_runs(&in, line, depth.begin, runs);
         gemm.c = (float *)call->outputs[0]->data + offset;
         gemm.residual = residual ? residual + offset : NULL;
@@ -222,11 +174,11 @@ static void convolve_directly(const leat_call *call, const tiling *t, size_t str
 
 static void run(const leat_call *call, const leat_work *work) {
     tiling t = tiling_of(call);
-    float *planes = work->scratch, *sums = planes + t.s.planes * plane_stride(&t, t.s.depth);
-    size_t *spoilt = (size_t *)(sums + t.s.planes * plane_stride(&t, STRIPE));
+    float *planes = work->scratch, *sums = planes + t.s.planes * t.of_input.plane;
+    size_t *spoilt = (size_t *)(sums + t.s.planes * t.of_sums.plane);
 
     for (size_t tile = work->begin; tile < work->end; tile++) {
-        leat_span block = block_of(&t, tile / t.s.stripes);
+        leat_span block = leat_patch_block(&t.grid, tile / t.s.stripes);
         size_t stripe = tile % t.s.stripes;
         if (tile == work->begin || stripe == 0)
             spread_block(call, &t, block, planes);

@@ -6,13 +6,8 @@
 #ifndef LEAT_KERNELS_OPS_WINOGRAD_WEIGHTS_H
 #define LEAT_KERNELS_OPS_WINOGRAD_WEIGHTS_H
 
-#include "kernels/ops/conv.h"
+#include "kernels/ops/patches.h"
 #include "kernels/tuning.h"
-
-enum {
-    LEAT_WINOGRAD_WINDOW = 3, /* on a side */
-    LEAT_WINOGRAD_TAPS = LEAT_WINOGRAD_WINDOW * LEAT_WINOGRAD_WINDOW
-};
 
 typedef struct leat_winograd_shape {
     size_t side, span, planes; /* of an output patch; of an input patch; places in that */

@@ -189,6 +189,44 @@ static void a_resumed_depth_gives_the_bytes_of_one_block(void **state) {
     release_guarded();
 }
 
+/* Any two add up to an int16, and their sums of products wrap. */
+static float *whole_numbers(size_t word_count) {
+    float *words = guarded_floats(word_count);
+    for (size_t i = 0; i < 2 * word_count; i++)
+        memcpy((int16_t *)words + i, &(int16_t){(int16_t)((int)below(32767) - 16383)},
+               sizeof(int16_t));
+    return words;
+}
+
+static uint32_t half_at(const float *word, size_t half) {
+    int16_t both[2];
+    memcpy(both, word, sizeof both);
+    return (uint32_t)both[half];
+}
+
+static void whole_numbers_have_exact_sums(void **state) {
+    (void)state;
+    const size_t width = kernels->panel_columns;
+    for (size_t rows = 1; rows <= 3 * kernels->tile_rows; rows++) {
+        size_t count = 1 + below(300), words = count + kernels->tail_words;
+        float *a = whole_numbers(rows * words), *b = whole_numbers(words * width);
+        float *c = guarded_floats(rows * width);
+        kernels->whole.end_rows(&(leat_plain_rows){rows, 2 * count, .y = a, .y_stride = words});
+        kernels->whole.end_panel(b, 2 * count);
+        kernels->whole.multiply(&(leat_gemm_block){rows, width, 1, words, a, .a_stride = words,
+                                                   .b = b, .c = c, .c_stride = width});
+
+        for (size_t i = 0; i < rows * width; i++) {
+            uint32_t sum = 0;
+            for (size_t k = 0; k < 2 * count; k++)
+                sum += half_at(a + i / width * words + k / 2, k % 2) *
+                       half_at(b + k / 2 * width + i % width, k % 2);
+            assert_memory_equal(c + i, &sum, sizeof sum);
+        }
+        release_guarded();
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(products_around_the_tile_and_the_stretch),
@@ -196,6 +234,7 @@ int main(void) {
         cmocka_unit_test(no_norm_overflows_or_underflows),
         cmocka_unit_test(what_is_not_finite_makes_nans_of_its_row_or_column),
         cmocka_unit_test(a_resumed_depth_gives_the_bytes_of_one_block),
+        cmocka_unit_test(whole_numbers_have_exact_sums),
     };
     int failures = 0;
     leat_flush_denormals(true); /* as products do */

@@ -39,10 +39,11 @@ static double plain_pixel(const leat_patch *in, const float *filter, size_t line
     double sum = 0;
     for (size_t tap = 0; tap < TAPS * TAPS; tap++) {
         size_t y = line + tap / TAPS, x = column + tap % TAPS;
-        if (y >= in->first_line && y < in->end_line && x >= in->first_column && x < in->end_column)
+        if (y >= in->place.first_line && y < in->place.end_line && x >= in->place.first_column &&
+            x < in->place.end_column)
             sum += (double)filter[tap] *
-                   in->pixels[(y - in->first_line) * in->line_stride +
-                              (x - in->first_column) * in->pixel_stride + channel];
+                   in->pixels[(y - in->place.first_line) * in->line_stride +
+                              (x - in->place.first_column) * in->pixel_stride + channel];
     }
     return sum;
 }
@@ -50,8 +51,8 @@ static double plain_pixel(const leat_patch *in, const float *filter, size_t line
 /* Only the pixels that are in the image exist. */
 static size_t give_pixels(leat_patch *patch) {
     patch->pixel_stride = patch->channels;
-    patch->line_stride = (patch->end_column - patch->first_column) * patch->channels;
-    size_t count = (patch->end_line - patch->first_line) * patch->line_stride;
+    patch->line_stride = (patch->place.end_column - patch->place.first_column) * patch->channels;
+    size_t count = (patch->place.end_line - patch->place.first_line) * patch->line_stride;
     patch->pixels = guarded_floats(count);
     return count;
 }
@@ -62,16 +63,16 @@ static void check_random_patch(size_t side, bool is_whole) {
                      channels,
                      guarded_floats(span * span * channels),
                      channels,
-                     .first_line = below(cut),
-                     .end_line = span - below(cut),
-                     .first_column = below(cut),
-                     .end_column = span - below(cut)};
+                     .place.first_line = below(cut),
+                     .place.end_line = span - below(cut),
+                     .place.first_column = below(cut),
+                     .place.end_column = span - below(cut)};
     leat_patch out = {side,
                       channels,
                       in.planes,
                       channels,
-                      .end_line = side - below(cut),
-                      .end_column = side - below(cut),
+                      .place.end_line = side - below(cut),
+                      .place.end_column = side - below(cut),
                       .bias = guarded_floats(channels),
                       .activation = test_activation(below(TEST_ACTIVATION_COUNT))};
     give_pixels(&in);

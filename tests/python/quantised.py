@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from harness import graph_model, load, random
+from harness import check_graph, graph_model, load, node, random, run_oracle
 
 F = np.float32
 BYTES = [np.uint8, np.int8]
@@ -42,3 +42,46 @@ def assert_nearly_all_equal(actual, expected):
     gaps = abs(actual.astype(int) - expected)
     assert gaps.max() <= 1 and gaps.sum() <= 1 + gaps.size / 500
     assert len(np.unique(expected)) > min(20, expected.size / 4), "the case is saturated"
+
+
+class Qdq:
+    """Builds a graph whose values are each quantised and dequantised."""
+
+    def __init__(self, dtype):
+        self.dtype, self.nodes, self.constants = dtype, [], {}
+
+    def add(self, op, inputs, **attributes):
+        self.nodes.append(node(op, inputs, f"v{len(self.nodes)}", **attributes))
+        return self.nodes[-1].output[0]
+
+    def constant(self, array):
+        self.constants[name := f"c{len(self.constants)}"] = array
+        return name
+
+    def terms(self, scale, zero=120):
+        """The power keeps scales from simple ratios, whose results would be full of ties."""
+        zero = self.dtype(zero + np.iinfo(self.dtype).min)
+        return [self.constant(F(scale**1.01)), self.constant(zero)]
+
+    def quantize(self, x, *terms):
+        return self.add("QuantizeLinear", [x, *self.terms(*terms)])
+
+    def pair(self, x, *terms):
+        return self.add("DequantizeLinear", [self.quantize(x, *terms), *self.terms(*terms)])
+
+    def weights(self, shape, axis=0):
+        size = np.sqrt(np.prod(shape) / shape[axis])
+        parts = integers(shape, np.int8, len(self.nodes)), scales(shape[axis]) / F(2 * size)
+        return self.add("DequantizeLinear", list(map(self.constant, parts)), axis=axis)
+
+    def bias(self, count):
+        parts = integers(count, np.int16).astype(np.int32), F(1e-5)
+        return self.add("DequantizeLinear", list(map(self.constant, parts)))
+
+    def check(self, x, y):
+        """Gives the operators that are left."""
+        graph = self.nodes, {"x": x}, [y], self.constants
+        actual = load(graph_model(*graph)).run({"x": x})[y]
+        assert_nearly_all_equal(actual, run_oracle(graph_model(*graph), {"x": x})[0])
+        check_graph(*graph, expected=actual)
+        return operators(*graph)

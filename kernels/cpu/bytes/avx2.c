@@ -9,6 +9,10 @@ INLINE words widen_bytes(const uint8_t *x) {
     return (words)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)x));
 }
 
+INLINE halves load_halves(const uint8_t *x) {
+    return (halves)_mm256_cvtepu8_epi16(_mm_loadu_si128((const void *)x));
+}
+
 /* A float that is too low for an int32 becomes the lowest. */
 INLINE void round_vectors(uint8_t *y, const vec *x, size_t vectors, rounding how) {
     __m256i first = _mm256_cvtps_epi32(vec_min(vec_splat(how.high), x[0]));

@@ -15,6 +15,10 @@ INLINE words load_bytes(const uint8_t *x, size_t count) {
                                            : _mm_maskz_loadu_epi8(first_lanes(count), x));
 }
 
+INLINE halves load_halves(const uint8_t *x) {
+    return (halves)_mm512_cvtepu8_epi16(_mm256_loadu_si256((const void *)x));
+}
+
 /* Of one vector or two. A float that is too low for an int32 becomes the lowest. */
 INLINE __m512i rounded_halves(const vec *x, size_t vectors, rounding how) {
     __m512i first = _mm512_cvtps_epi32(vec_min(vec_splat(how.high), x[0]));

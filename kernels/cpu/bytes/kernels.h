@@ -5,6 +5,7 @@
 #include "kernels/cpu/bytes/product.h"
 #include "kernels/cpu/bytes/slide.h"
 #include "kernels/cpu/bytes/window.h"
+#include "kernels/cpu/bytes/winograd.h"
 #include "kernels/cpu/tables.h"
 
 #define BYTE_KERNEL_TABLE(set_name, slide_function)                                                \
@@ -18,8 +19,9 @@
                     .multiply = multiply,                                                          \
                     PANEL_TRAITS},                                                                 \
         .most_weight = MOST_WEIGHT, .depthwise = depthwise, .slide = (slide_function),             \
-        .max_pool = max_pool, .add = add, .quantize = quantize, .dequantize = dequantize,          \
-        .find_range = find_range, .quantize_rows = quantize_rows,                                  \
+        .to_planes = to_planes, .from_planes = from_planes, .max_pool = max_pool, .add = add,      \
+        .quantize = quantize, .dequantize = dequantize, .find_range = find_range,                  \
+        .quantize_rows = quantize_rows,                                                            \
     }
 
 #endif

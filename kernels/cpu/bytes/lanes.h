@@ -8,6 +8,8 @@
 
 #include <string.h>
 
+typedef uint16_t halves __attribute__((vector_size(sizeof(vec))));
+
 /* How floats, in units of a scale, become bytes: they are clamped to `low` and `high`, rounded with
  * ties to even, and have the zero added. */
 typedef struct rounding {
@@ -17,6 +19,8 @@ typedef struct rounding {
 
 /* The first `count` lanes, 1 to LANES, as for floats. */
 INLINE words load_bytes(const uint8_t *x, size_t count);
+
+INLINE halves load_halves(const uint8_t *x);
 
 /* Up to a row of a tile. `vectors` is a constant, and `count` ends within the last of them. A NaN
  * may become any byte. */

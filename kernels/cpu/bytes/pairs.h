@@ -30,8 +30,6 @@ enum {
     SOUGHT_STEPS = 12
 };
 
-typedef uint16_t halves __attribute__((vector_size(sizeof(vec))));
-
 /* After it come the weights, from the next cache line that follows the offsets. */
 typedef struct step_list {
     size_t wide_count;

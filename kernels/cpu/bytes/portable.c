@@ -8,11 +8,14 @@ enum {
     A_OFFSET = 0
 };
 
-typedef uint16_t halves __attribute__((vector_size(sizeof(vec))));
 typedef int16_t signed_halves __attribute__((vector_size(sizeof(vec))));
 
 INLINE words widen_bytes(const uint8_t *x) {
     return (words){x[0], x[1], x[2], x[3]};
+}
+
+INLINE halves load_halves(const uint8_t *x) {
+    return (halves){x[0], x[1], x[2], x[3], x[4], x[5], x[6], x[7]};
 }
 
 /* Adding ROUNDER leaves the nearest whole number in the low bits. */

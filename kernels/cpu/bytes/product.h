@@ -135,20 +135,23 @@ INLINE void end_in_strip(const tile *t, tile_shape shape, const panel *p, size_t
     finish_strip(s, &p->block->bytes->output);
 }
 
-INLINE void multiply_tile(panel *p, tile_shape shape, size_t row) {
+INLINE void end_tile(tile *t, tile_shape shape, const panel *p, size_t row) {
     tile_ends *ends = p->context;
+    if (ends->to == TO_BYTES && ends->q.addend)
+        end_as_bytes(t, shape, &ends->q, row, true);
+    else if (ends->to == TO_BYTES)
+        end_as_bytes(t, shape, &ends->q, row, false);
+    else if (ends->to == TO_FLOATS)
+        end_as_floats(t, shape, p, row);
+    else
+        end_in_strip(t, shape, p, row, &ends->s);
+}
+
+INLINE void multiply_tile(panel *p, tile_shape shape, size_t row) {
     tile t;
     start_tile(&t, shape, p, row);
     add_products(&t, shape, p, row);
-
-    if (ends->to == TO_BYTES && ends->q.addend)
-        end_as_bytes(&t, shape, &ends->q, row, true);
-    else if (ends->to == TO_BYTES)
-        end_as_bytes(&t, shape, &ends->q, row, false);
-    else if (ends->to == TO_FLOATS)
-        end_as_floats(&t, shape, p, row);
-    else
-        end_in_strip(&t, shape, p, row, &ends->s);
+    end_tile(&t, shape, p, row);
 }
 
 #include "kernels/cpu/gemm/walk.h"
@@ -179,19 +182,22 @@ static void init_ends(tile_ends *ends, leat_gemm_block *block) {
     block->activation = out->activation;
 }
 
-static void multiply_columns(const leat_gemm_block *block, size_t column, tile_ends *ends) {
-    const leat_byte_product *product = block->bytes;
-    panel p = panel_at(block, column, TILE_HEIGHT);
-    p.context = ends;
-    ends->s.column = column;
-    ends->s.columns = p.columns;
+INLINE void aim_at_panel(tile_ends *ends, panel *p) {
+    p->context = ends;
+    ends->s.column = p->column;
+    ends->s.columns = p->columns;
+    if (ends->to == TO_BYTES)
+        aim_requantizer(&ends->q, p->block->bytes, p->column);
+}
 
+static void multiply_columns(const leat_gemm_block *block, size_t column, tile_ends *ends) {
+    const int32_t *totals = block->bytes->b_totals + column;
     for (size_t v = 0; !ends->terms && v < TILE_VECTORS; v++)
         ends->shared_starts[v] =
-            load_words(product->b_totals + column + v * LANES, LANES) * row_terms_of(block, 0).zero;
-    if (ends->to == TO_BYTES)
-        aim_requantizer(&ends->q, product, column);
+            load_words(totals + v * LANES, LANES) * row_terms_of(block, 0).zero;
 
+    panel p = panel_at(block, column, TILE_HEIGHT);
+    aim_at_panel(ends, &p);
     multiply_panel(&p);
 }
 

@@ -13,6 +13,7 @@ INLINE vec interleaved(vec low, vec high) {
 }
 
 #include "kernels/cpu/int16/scales.h"
+#include "kernels/cpu/int16/whole.h"
 
 enum {
     STRETCH_WORDS = LEAT_STRETCH_DEPTH / WORD_HALVES,
@@ -80,6 +81,7 @@ static double peak(size_t rounds) {
         .panel_columns = TILE_COLUMNS, .word_elements = WORD_HALVES, .tail_words = TAIL_WORDS,     \
         .least_depth = LEAST_DEPTH, .least_columns = LEAST_COLUMNS, .least_keys = LEAST_KEYS,      \
         .pack = pack, .prepare = prepare, .multiply = multiply, .peak = peak,                      \
+        .whole = {end_whole_rows, end_whole_panel, multiply_whole},                                \
     }
 
 #endif

@@ -3,6 +3,7 @@
 #include "kernels/ops/dense.h"
 #include "kernels/ops/integer/weights.h"
 #include "kernels/ops/integer/windows.h"
+#include "kernels/ops/integer/winograd.h"
 #include "kernels/registry.h"
 #include "kernels/rules.h"
 #include "kernels/tuning.h"
@@ -53,6 +54,9 @@ static leat_byte_weights weights_of(const leat_call *call) {
         if (size.columns == 1 && size.depth == 1)
             return (leat_byte_weights){
                 {1, size.groups, size.taps, .depth = 1}, .run_taps = 1, .is_depthwise = true};
+        if (((const leat_conv_params *)call->params)->patch_side > 0)
+            return (leat_byte_weights){size, size.taps, size.depth * size.taps, .run_taps = 1,
+                                       .of_planes = call->cpu->int16};
         size_t run_taps = copies_windows(call) ? size.taps : leat_run_pixels(call, size.depth);
         return (leat_byte_weights){size, size.taps, size.depth * size.taps, .run_taps = run_taps};
     }
@@ -177,6 +181,15 @@ static void multiply(const leat_call *call, const leat_byte_weights *weights,
     leat_product_run(&p.product, (leat_span){work->begin, work->end}, NULL);
 }
 
+static void multiply_patches(const leat_call *call, const leat_byte_weights *weights,
+                             const leat_work *work) {
+    leat_packed_bytes packed = leat_byte_weights_in(call->cpu->bytes, weights, call->packed);
+    leat_byte_product product = {.a_terms = terms_of(call),
+                                 .b_totals = packed.totals,
+                                 .output = output_of(call, &packed, 0, 0)};
+    leat_byte_winograd_run(call, weights, &product, work);
+}
+
 /* ---- Depthwise convolutions ---- */
 
 static bool slides(const leat_call *call) {
@@ -224,6 +237,8 @@ static void choose(const leat_call *call, leat_choice *choice) {
     if (weights.is_depthwise) {
         leat_walk walk = walk_of(call);
         choice->scratch_bytes = leat_walk_scratch_bytes(&walk);
+    } else if (weights.of_planes) {
+        choice->scratch_bytes = leat_byte_winograd_scratch_bytes(call, &weights);
     } else {
         byte_product p;
         init_product(&p, call, &weights);
@@ -238,6 +253,8 @@ static size_t tiles(const leat_call *call, int phase) {
         leat_walk walk = walk_of(call);
         return slides(call) ? leat_sliding_tiles(call) : leat_walk_tiles(&walk);
     }
+    if (weights.of_planes)
+        return leat_byte_winograd_tiles(call, &weights);
 
     byte_product p;
     init_product(&p, call, &weights);
@@ -250,7 +267,7 @@ static leat_status run(const leat_call *call, const leat_work *work) {
         leat_packed_bytes packed = leat_byte_weights_in(call->cpu->bytes, &weights, call->packed);
         (slides(call) ? slide : walk_windows)(call, &packed, work);
     } else {
-        multiply(call, &weights, work);
+        (weights.of_planes ? multiply_patches : multiply)(call, &weights, work);
     }
     return LEAT_OK;
 }

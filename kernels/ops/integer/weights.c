@@ -3,6 +3,7 @@
 #include "kernels/ops/integer/weights.h"
 
 #include "kernels/ops/epilogue.h"
+#include "kernels/ops/integer/winograd.h"
 
 #include <math.h>
 #include <string.h>
@@ -26,6 +27,8 @@ static size_t step_count(const leat_byte_kernels *kernels, const leat_byte_weigh
 }
 
 static size_t panel_bytes(const leat_byte_kernels *kernels, const leat_byte_weights *weights) {
+    if (weights->of_planes)
+        return leat_byte_planes_bytes(weights);
     return leat_saturating_mul(leat_panel_words(&kernels->product, step_count(kernels, weights)),
                                LEAT_WORD_BYTES);
 }
@@ -190,8 +193,13 @@ static void pack_panels(const leat_call *call, const leat_byte_weights *weights,
         fill_plain(call, weights, some, to, plain);
         leat_total_bytes(kernels, plain, steps, size.taps * size.depth, to->zeros + some.place,
                          to->totals + some.place);
-        kernels->product.pack((const float *)plain, width, width, steps * LEAT_WORD_BYTES,
-                              (float *)(to->body + panel * to->panel_bytes));
+
+        float *packed = (float *)(to->body + panel * to->panel_bytes);
+        if (weights->of_planes)
+            leat_byte_planes_pack(weights, plain, to->zeros + some.place, packed);
+        else
+            kernels->product.pack((const float *)plain, width, width, steps * LEAT_WORD_BYTES,
+                                  packed);
     }
 }
 
@@ -217,7 +225,7 @@ void leat_byte_weights_pack(const leat_call *call, const leat_byte_weights *weig
 bool leat_byte_weights_are_sound(const leat_byte_kernels *kernels, const leat_byte_weights *weights,
                                  const void *packed) {
     leat_packed_bytes in = leat_byte_weights_in(kernels, weights, packed);
-    bool has_offsets = kernels->product.is_sound && !weights->is_depthwise;
+    bool has_offsets = kernels->product.is_sound && !weights->is_depthwise && !weights->of_planes;
     size_t panels = has_offsets ? panel_count(kernels, weights->size) : 0;
     for (size_t panel = 0; panel < panels; panel++)
         if (!kernels->product.is_sound(in.body + panel * in.panel_bytes,

@@ -15,6 +15,9 @@ typedef struct leat_byte_weights {
     /* Each channel has a filter of its own: they count as the columns of one group, and are packed
      * as int32s, tap by tap. Others are packed as panels. */
     bool is_depthwise;
+
+    /* Or NULL. A panel is then one for each plane of Winograd's method, for these to multiply. */
+    const leat_product_kernels *of_planes;
 } leat_byte_weights;
 
 /* The vectors have an element for each column of each panel. From the biases on, it is what a

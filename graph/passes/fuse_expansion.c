@@ -1,7 +1,7 @@
-/* Quicker ways to compute some channels-last convolutions, once their epilogues are settled. */
+/* Joins a pointwise convolution that adds channels to the depthwise one that follows it, once their
+ * epilogues are settled. */
 #include "graph/passes/match.h"
 #include "graph/passes/passes.h"
-#include "graph/tuning.h"
 #include "kernels/ops/conv.h"
 
 #include <string.h>
@@ -18,47 +18,6 @@ static bool match_convolution(const leat_node *node, int64_t sizes[IMAGE_RANK]) 
         sizes[axis] = node->inputs[LEAT_PRODUCT_WEIGHTS]->type.dims[axis].number;
     return true;
 }
-
-/* ---- Winograd ---- */
-
-static size_t count_patches(const leat_type *output, size_t side) {
-    return leat_divide_up((size_t)output->dims[1].number, side) *
-           leat_divide_up((size_t)output->dims[2].number, side);
-}
-
-/* Larger patches have larger weights, which a small image cannot repay reading. Where the size is
- * free, many channels are taken as the sign of a small one. */
-static size_t choose_side(const leat_type *output, int64_t channels) {
-    if (!leat_dim_is_number(output->dims[1]) || !leat_dim_is_number(output->dims[2]))
-        return channels < LEAT_WINOGRAD_DEEP_CHANNELS ? 4 : 2;
-    if (count_patches(output, 4) >= LEAT_WINOGRAD_LEAST_PATCHES)
-        return 4;
-    return count_patches(output, 2) >= LEAT_WINOGRAD_LEAST_PATCHES ? 2 : 0;
-}
-
-void leat_choose_winograd(leat_editor *editor, const leat_node *node) {
-    int64_t sizes[IMAGE_RANK];
-    const leat_conv_params *params = node->params;
-    if (!match_convolution(node, sizes) || params->groups != 1 ||
-        !leat_conv_suits_winograd(params, sizes + 2, 2) ||
-        sizes[0] < LEAT_WINOGRAD_LEAST_CHANNELS || sizes[1] < LEAT_WINOGRAD_LEAST_CHANNELS)
-        return;
-
-    size_t side = choose_side(&node->outputs[0]->type, sizes[1]), span = side + 2;
-    size_t filter_words = span * span + 1; /* its planes, and its taps' signs */
-    size_t growth_bytes = (filter_words - (size_t)(sizes[2] * sizes[3])) *
-                          (size_t)(sizes[0] * sizes[1]) * sizeof(float);
-    if (side == 0 || growth_bytes > editor->spare_bytes)
-        return;
-
-    leat_value *chosen = leat_emit_like(editor, node, node->inputs, node->input_count);
-    if (chosen)
-        ((leat_conv_params *)chosen->producer->params)->patch_side = side;
-    editor->spare_bytes -= growth_bytes;
-    leat_replace(editor, node->outputs[0], chosen);
-}
-
-/* ---- Expansions ---- */
 
 static bool has_only(leat_ints list, int64_t number) {
     size_t count = 0;

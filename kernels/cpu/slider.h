@@ -21,9 +21,14 @@ enum {
     WIDEST_SLIDE = 5
 };
 
-/* One vector of channels, on its way along one row. `side` and `stride` are constants. */
+/* Both are constants wherever it is used. */
+typedef struct window_shape {
+    size_t side, stride;
+} window_shape;
+
+/* One vector of channels, on its way along one row. */
 typedef struct slider {
-    size_t side, stride, lanes;
+    size_t lanes;
     const element *lines[WIDEST_SLIDE];
     size_t steps[WIDEST_SLIDE]; /* 0 for a line of padding */
     size_t column, width;       /* the first wraps round while it is in the left padding */
@@ -35,76 +40,74 @@ typedef struct slider {
     size_t output_step;
 } slider;
 
-INLINE size_t open_windows(const slider *s) {
-    return (s->side + s->stride - 1) / s->stride;
+INLINE size_t open_windows(window_shape w) {
+    return (w.side + w.stride - 1) / w.stride;
 }
 
 /* `tap` is the column's place in the newest window. */
-INLINE void take_column(slider *s, size_t tap, bool is_padding) {
+INLINE void take_column(slider *s, window_shape w, size_t tap, bool is_padding) {
     UNROLLED
-    for (size_t line = 0; line < s->side; line++) {
+    for (size_t line = 0; line < w.side; line++) {
         vec x = load_pixel(is_padding ? s->ends.padding : s->lines[line], s->lanes);
         s->lines[line] += is_padding ? 0 : s->steps[line];
         UNROLLED
-        for (size_t i = 0; i < open_windows(s); i++)
-            if (tap + i * s->stride < s->side)
-                s->sums[i] =
-                    vec_fma(x, s->weights[line * s->side + tap + i * s->stride], s->sums[i]);
+        for (size_t i = 0; i < open_windows(w); i++)
+            if (tap + i * w.stride < w.side)
+                s->sums[i] = vec_fma(x, s->weights[line * w.side + tap + i * w.stride], s->sums[i]);
     }
 }
 
 /* Opens a window, and takes the columns up to the next. That completes the oldest. */
-INLINE void slide_once(slider *s, bool is_inside, bool stores) {
+INLINE void slide_once(slider *s, window_shape w, bool is_inside, bool stores) {
     UNROLLED
-    for (size_t i = open_windows(s) - 1; i > 0; i--)
+    for (size_t i = open_windows(w) - 1; i > 0; i--)
         s->sums[i] = s->sums[i - 1];
     s->sums[0] = s->start;
 
     UNROLLED
-    for (size_t tap = 0; tap < s->stride; tap++, s->column++)
+    for (size_t tap = 0; tap < w.stride; tap++, s->column++)
         if (is_inside || s->column < s->width)
-            take_column(s, tap, false);
+            take_column(s, w, tap, false);
         else if (!PADDING_IS_ZERO)
-            take_column(s, tap, true);
+            take_column(s, w, tap, true);
 
     if (stores) {
-        store_pixel(&s->ends, s->output, s->sums[open_windows(s) - 1], s->lanes);
+        store_pixel(&s->ends, s->output, s->sums[open_windows(w) - 1], s->lanes);
         s->output += s->output_step;
     }
 }
 
-INLINE void slide_vector(slider s, const leat_sliding_rows *rows, size_t channel) {
+INLINE void slide_vector(slider s, window_shape w, const leat_sliding_rows *rows, size_t channel) {
     UNROLLED
-    for (size_t line = 0; line < s.side; line++) {
+    for (size_t line = 0; line < w.side; line++) {
         s.lines[line] += s.steps[line] ? channel : 0;
         s.sums[line] = vec_splat(0);
         UNROLLED
-        for (size_t tap = line * s.side; tap < (line + 1) * s.side; tap++)
+        for (size_t tap = line * w.side; tap < (line + 1) * w.side; tap++)
             s.weights[tap] = load_weights(rows, tap * rows->weight_step + channel, s.lanes);
     }
     aim_ends(&s.ends, rows, channel, s.lanes);
-    s.start = start_sums(&s.ends, s.weights, s.side * s.side);
+    s.start = start_sums(&s.ends, s.weights, w.side * w.side);
     s.output += channel;
 
     UNROLLED
-    for (size_t i = 1; i < open_windows(&s); i++)
-        slide_once(&s, false, false);
+    for (size_t i = 1; i < open_windows(w); i++)
+        slide_once(&s, w, false, false);
 
     size_t left = rows->output_width;
-    size_t inside = s.column < s.width ? leat_min_size((s.width - s.column) / s.stride, left) : 0;
+    size_t inside = s.column < s.width ? leat_min_size((s.width - s.column) / w.stride, left) : 0;
     for (left -= inside; inside > 0; inside--)
-        slide_once(&s, true, true);
+        slide_once(&s, w, true, true);
     for (; left > 0; left--)
-        slide_once(&s, false, true);
+        slide_once(&s, w, false, true);
 }
 
 INLINE void slide_rows(const leat_sliding_rows *given, const slide_ends *ends, size_t side,
                        size_t stride) {
     const leat_sliding_rows rows = *given; /* which no store can then be taken to change */
     const element *input = rows.input;
-    slider s = {side,
-                stride,
-                .column = -rows.left_pad,
+    const window_shape w = {side, stride};
+    slider s = {.column = -rows.left_pad,
                 .width = rows.input_width,
                 .ends = *ends,
                 .output_step = rows.output_step};
@@ -121,7 +124,7 @@ INLINE void slide_rows(const leat_sliding_rows *given, const slide_ends *ends, s
         s.output = (element *)rows.output + row * rows.output_width * rows.output_step;
         FOR_EACH_VECTOR(channel, lanes, rows.channels, {
             s.lanes = lanes;
-            slide_vector(s, &rows, channel);
+            slide_vector(s, w, &rows, channel);
         });
         finish_row(&rows, s.output);
     }

@@ -172,11 +172,11 @@ INLINE void add_pairs(vec *sums, halves a, const float *b) {
     halves products;
     __asm__ volatile("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
                      : "+x"(*sums), "=&x"(products)
-                     : "x"(a), "xm"(vec_load(b, LANES)));
+                     : "x"(a), "x"(vec_load(b, LANES)));
 }
 
 INLINE void start_team(halves *team, vec a, const float *b) {
-    __asm__ volatile("vpmaddubsw %2, %1, %0" : "=x"(*team) : "x"(a), "xm"(vec_load(b, LANES)));
+    __asm__ volatile("vpmaddubsw %2, %1, %0" : "=x"(*team) : "x"(a), "x"(vec_load(b, LANES)));
 }
 
 INLINE void join_team(halves *team, vec a, const float *b) {
@@ -203,13 +203,17 @@ INLINE void add_wide_step(vec *sums, size_t vectors, const char *a, const float 
 
 INLINE void add_team(vec *sums, size_t vectors, const char *a, const size_t *offsets,
                      const float *b, size_t size) {
-    const tile_shape shape = {size, vectors, LANES};
     halves team[TILE_VECTORS];
-    FOR_EACH_SUM (i, v, shape) {
-        if (i == 0)
-            start_team(&team[v], splat_word(a + offsets[i], 0), b + v * LANES);
-        else
-            join_team(&team[v], splat_word(a + offsets[i], 0), b + i * TILE_COLUMNS + v * LANES);
+    UNROLLED
+    for (size_t i = 0; i < size; i++, b += TILE_COLUMNS) {
+        const vec word = splat_word(a + offsets[i], 0);
+        UNROLLED
+        for (size_t v = 0; v < vectors; v++) {
+            if (i == 0)
+                start_team(&team[v], word, b + v * LANES);
+            else
+                join_team(&team[v], word, b + v * LANES);
+        }
     }
     UNROLLED
     for (size_t v = 0; v < vectors; v++)

@@ -89,7 +89,7 @@ enum {
 };
 
 /* What three taps of the weights, less their zero, are multiplied by for each point. */
-static const int8_t LEAT_BYTE_TAP_FACTORS[LEAT_BYTE_PATCH_SPAN][3] = {
+static const int16_t LEAT_BYTE_TAP_FACTORS[LEAT_BYTE_PATCH_SPAN][3] = {
     {6, 0, 0}, {-2, -2, -2}, {-2, 2, -2}, {1, 2, 4}, {1, -2, 4}, {0, 0, 6}};
 
 typedef struct leat_byte_patches {

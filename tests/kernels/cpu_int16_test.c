@@ -216,13 +216,14 @@ static void whole_numbers_have_exact_sums(void **state) {
         kernels->whole.multiply(&(leat_gemm_block){rows, width, 1, words, a, .a_stride = words,
                                                    .b = b, .c = c, .c_stride = width});
 
-        for (size_t i = 0; i < rows * width; i++) {
-            uint32_t sum = 0;
-            for (size_t k = 0; k < 2 * count; k++)
-                sum += half_at(a + i / width * words + k / 2, k % 2) *
-                       half_at(b + k / 2 * width + i % width, k % 2);
-            assert_memory_equal(c + i, &sum, sizeof sum);
-        }
+        for (size_t r = 0; r < rows; r++)
+            for (size_t column = 0; column < width; column++) {
+                uint32_t sum = 0;
+                for (size_t k = 0; k < 2 * count; k++)
+                    sum += half_at(a + r * words + k / 2, k % 2) *
+                           half_at(b + k / 2 * width + column, k % 2);
+                assert_memory_equal(c + r * width + column, &sum, sizeof sum);
+            }
         release_guarded();
     }
 }

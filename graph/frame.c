@@ -63,6 +63,7 @@ int64_t leat_frame_weight_version(const leat_frame *frame) {
 static leat_status copy_mapped(const leat_frame *frame, const leat_value *weight,
                                leat_tensor **copy, leat_error *error) {
     leat_array array;
+    LEAT_TRY(leat_pack_check(frame->graph, error));
     LEAT_TRY(leat_array_of_type(&weight->type, &array, error));
     LEAT_TRY(leat_tensor_create(array.dtype, array.rank, array.dims, copy, error));
     memcpy((*copy)->array.data, weight->stored->file->bytes + weight->stored->offset,

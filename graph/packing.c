@@ -9,6 +9,8 @@
 static leat_status write_source(leat_model *model, const leat_terminal *inputs,
                                 leat_pack_writer *writer, leat_error *error) {
     const leat_recipe *recipe = &model->recipe;
+    LEAT_TRY(leat_pack_check(recipe->source, error));
+
     leat_model_version *version = leat_version_current(model);
     bool has_device = recipe->device && leat_is_accelerator(recipe->device);
     leat_pack_contents contents = {

@@ -167,7 +167,7 @@ static bool try_install(leat_model *model, const leat_model_version *previous,
  * again from that, so neither is lost. */
 leat_status leat_model_set_weights(leat_model *model, const leat_named_tensor *weights,
                                    size_t weight_count, leat_error *error) {
-    leat_status status = LEAT_OK;
+    leat_status status = leat_pack_check(model->recipe.source, error);
     for (bool is_installed = false; status == LEAT_OK && !is_installed;) {
         leat_model_version *previous = leat_version_current(model);
         leat_model_version *next = create(model, previous->weights);

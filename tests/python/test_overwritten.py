@@ -32,6 +32,18 @@ def assert_right(model):
     assert_close(model.run(X)["y"], RESULT, 1e-4, 1e-4)
 
 
+def run_script(script, *flags):
+    """In a process of its own, since Ray leaves a handler for SIGBUS in one that it has run in."""
+    paths = os.pathsep.join([str(Path(leat.__file__).parents[1]), str(Path(__file__).parent)])
+    return subprocess.run(
+        [sys.executable, *flags, "-c", script],
+        env=os.environ | {"PYTHONPATH": paths},
+        capture_output=True,
+        text=True,
+        timeout=60,
+    )
+
+
 def write_over(path, contents, offset=0):
     with open(path, "r+b") as file:
         file.seek(offset)
@@ -102,6 +114,25 @@ def test_what_leaves_a_packs_bytes_alone_is_harmless(packed, change):
     assert_right(packed)
 
 
+WITHOUT_THE_HANDLER = """
+import leat, pytest, signal, time
+from test_overwritten import OVERWRITTEN, USES, WRITES
+models = {use: leat.load("m.leat") for use in USES.values()}
+signal.signal(signal.SIGBUS, signal.SIG_DFL)
+WRITES["emptied"]()
+time.sleep(1e-4)
+for use, model in models.items():
+    with pytest.raises(leat.FileError, match=OVERWRITTEN):
+        use(model)
+"""
+
+
+def test_a_pack_that_is_cut_between_uses_raises_no_signal(packed):
+    np.save("x.npy", X["x"])
+    process = run_script(WITHOUT_THE_HANDLER)
+    assert process.returncode == 0, process.stderr
+
+
 CUTTER = """#include <leat/op.h>
 #include <string.h>
 #include <unistd.h>
@@ -129,8 +160,11 @@ def test_a_pack_may_be_cut_in_the_middle_of_a_run(command):
     line = "run m.leat x.npy --plugin cut.so -o y.npy"
     assert OVERWRITTEN in command(*line.split(), status=1).stderr
     shutil.copyfile("first.leat", "m.leat")
-    with pytest.raises(leat.FileError, match=OVERWRITTEN):
-        leat.load("m.leat", plugins="cut.so").run(X)
+    process = run_script(
+        "import leat, test_overwritten\n"
+        "leat.load('m.leat', plugins='cut.so').run(test_overwritten.X)"
+    )
+    assert f'FileError: "m.leat" {OVERWRITTEN}' in process.stderr
 
 
 FOREIGN_FAULT = """
@@ -145,11 +179,9 @@ mapping[0]
 
 @pytest.mark.parametrize("flags", [[], ["-X", "faulthandler"]])
 def test_another_mappings_fault_goes_where_it_went_before(packed, flags):
-    path = {"PYTHONPATH": str(Path(leat.__file__).parents[1])}
-    line = [sys.executable, *flags, "-c", FOREIGN_FAULT]
-    process = subprocess.run(line, env=os.environ | path, capture_output=True, timeout=60)
+    process = run_script(FOREIGN_FAULT, *flags)
     assert process.returncode == -signal.SIGBUS
-    assert (b"Bus error" in process.stderr) == bool(flags)
+    assert ("Bus error" in process.stderr) == bool(flags)
 
 
 # ---- Files whose weights are read ----

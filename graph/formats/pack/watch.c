@@ -40,7 +40,7 @@ static leat_status look_at_file(struct leat_watch *watch, bool *is_same, leat_er
     size_t size_bytes;
     int64_t modified_ns;
     LEAT_TRY(leat_file_look(watch->file, &size_bytes, &modified_ns, error));
-    *is_same = size_bytes >= watch->header.size_bytes;
+    *is_same = size_bytes >= watch->header.size_bytes && has_its_header(watch);
     if (!*is_same || modified_ns == atomic_load_explicit(&watch->modified_ns, memory_order_relaxed))
         return LEAT_OK;
 
@@ -57,15 +57,16 @@ leat_status leat_pack_check(const leat_graph *graph, leat_error *error) {
     if (!watch)
         return LEAT_OK;
 
-    bool is_same =
-        !atomic_load_explicit(&watch->has_changed, memory_order_relaxed) && has_its_header(watch);
+    /* The size comes before the header, whose page may be gone: a handler that was installed after
+     * the guard's sees that fault first, and Ray's aborts on it. */
+    bool is_same = !atomic_load_explicit(&watch->has_changed, memory_order_relaxed);
     uint64_t now_ns = leat_now_ns();
     if (is_same && now_ns >= atomic_load_explicit(&watch->next_look_ns, memory_order_relaxed)) {
         LEAT_TRY(look_at_file(watch, &is_same, error));
         atomic_store_explicit(&watch->next_look_ns, now_ns + LEAT_PACK_LOOK_NS,
                               memory_order_relaxed);
     }
-    if (is_same)
+    if (is_same && has_its_header(watch))
         return LEAT_OK;
 
     atomic_store_explicit(&watch->has_changed, true, memory_order_relaxed);

@@ -20,7 +20,7 @@ enum {
     BATCH = RECORD_COUNT, /* the input after the records */
     SMALL_BATCH = 2,
     LARGE_BATCH = 96,      /* which is worth waking workers for */
-    LARGE_ROW_COUNT = 384, /* likewise, where a record is one row and may be multiplied as bytes */
+    LARGE_ROW_COUNT = 768, /* likewise, where a record is one row and may be multiplied as bytes */
 };
 
 typedef struct trial {

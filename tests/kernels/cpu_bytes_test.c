@@ -363,8 +363,7 @@ int main(void) {
     };
     int failures = 0;
     for (size_t i = 0; (kernels = leat_bytes_available(i)); i++) {
-        print_message("instruction set %s\n", kernels->name);
-        cpu_test_seed = 1;
+        start_instruction_set(kernels->name);
         failures += cmocka_run_group_tests(tests, NULL, NULL);
     }
     return failures;

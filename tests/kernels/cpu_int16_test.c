@@ -240,8 +240,7 @@ int main(void) {
     int failures = 0;
     leat_flush_denormals(true); /* as products do */
     for (size_t i = 0; (kernels = leat_int16_available(i)); i++) {
-        print_message("instruction set %s\n", kernels->set);
-        cpu_test_seed = 1;
+        start_instruction_set(kernels->set);
         failures += cmocka_run_group_tests(tests, NULL, NULL);
     }
     return failures;

@@ -20,12 +20,16 @@ static struct guarded {
 } arrays[MOST_ARRAYS];
 static size_t array_count;
 
+void start_instruction_set(const char *name) {
+    print_message("instruction set %s\n", name);
+    cpu_test_seed = 1;
+}
+
 bool next_tested_cpu(void) {
     static size_t index;
     tested_cpu = leat_cpu_available(index++);
-    cpu_test_seed = 1;
     if (tested_cpu)
-        print_message("instruction set %s\n", tested_cpu->name);
+        start_instruction_set(tested_cpu->name);
     return tested_cpu != NULL;
 }
 

@@ -14,6 +14,9 @@
 extern const leat_cpu *tested_cpu;
 extern uint64_t cpu_test_seed;
 
+/* Says which set the tests that follow are for, and gives them the data that every set gets. */
+void start_instruction_set(const char *name);
+
 /* Moves on to the next table that this machine can run; false after the last. */
 bool next_tested_cpu(void);
 

@@ -12,9 +12,9 @@ enum {
     HALF_LANES = 2 * LANES
 };
 
-/* ---- From bytes. The planes are within 68 * 255, and those of the weights within 49 * 255. ----
- */
+/* ---- From bytes ---- */
 
+/* The planes are within 68 * 255, and those of the weights within 49 * 255. */
 typedef struct input_line {
     halves at[PATCH_SPAN];
 } input_line;

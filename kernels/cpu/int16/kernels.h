@@ -42,8 +42,9 @@ INLINE void multiply_tile(panel *p, tile_shape shape, size_t row) {
     stretch part = {.b = p->b, .row = row, .is_first = true};
     tile t;
 
-    ROLLED /* which gcc takes only with a condition */
-        for (size_t tap = 0, k = 0; true; part.is_first = false) {
+    /* gcc takes the pragma only for a loop that has a condition. */
+    ROLLED
+    for (size_t tap = 0, k = 0; true; part.is_first = false) {
         UNROLLED
         for (size_t r = 0; r < shape.rows; r++)
             part.a[r] = run_of_a(block, row + r, tap) + k * LEAT_WORD_BYTES;

@@ -3,7 +3,7 @@
 #define LEAT_BENCH_PRODUCT_NODE_H
 
 #include "kernels/op.h"
-#include "kernels/ops/fused.h"
+#include "kernels/ops/common/fused.h"
 
 /* Every product has a bias. */
 typedef struct product_shape {

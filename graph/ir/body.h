@@ -4,7 +4,7 @@
 #define LEAT_GRAPH_IR_BODY_H
 
 #include "graph/ir/graph.h"
-#include "kernels/ops/control.h"
+#include "kernels/ops/control/control.h"
 
 enum {
     LEAT_MAX_NESTING = 16 /* bodies within bodies; each takes some of the stack */

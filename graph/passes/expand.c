@@ -3,8 +3,8 @@
 #include "graph/passes/expand.h"
 
 #include "graph/passes/passes.h"
-#include "kernels/ops/attention.h"
-#include "kernels/ops/microsoft.h"
+#include "kernels/ops/attention/attention.h"
+#include "kernels/ops/microsoft/microsoft.h"
 
 #include <string.h>
 

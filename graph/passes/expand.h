@@ -3,7 +3,7 @@
 #define LEAT_GRAPH_PASSES_EXPAND_H
 
 #include "graph/passes/emit.h"
-#include "kernels/ops/composite.h"
+#include "kernels/ops/composite/composite.h"
 
 typedef struct leat_expansion {
     const char *name;

@@ -3,7 +3,7 @@
 #define LEAT_GRAPH_PASSES_EXPAND_ATTENTION_H
 
 #include "graph/passes/expand.h"
-#include "kernels/ops/attention.h"
+#include "kernels/ops/attention/attention.h"
 
 typedef struct leat_attention_terms {
     leat_value *q, *k, *v;

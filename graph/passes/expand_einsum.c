@@ -2,7 +2,7 @@
  * as neither the output nor a later operand has it. */
 #include "graph/passes/expand.h"
 
-#include "kernels/ops/einsum.h"
+#include "kernels/ops/composite/einsum.h"
 
 typedef struct operand {
     leat_value *value;

@@ -2,7 +2,7 @@
  * which is the order in which a product's epilogue takes them in again. */
 #include "graph/passes/expand.h"
 
-#include "kernels/ops/microsoft.h"
+#include "kernels/ops/microsoft/microsoft.h"
 
 /* ---- Activations ---- */
 

@@ -1,7 +1,7 @@
 /* ONNX Runtime's Attention and MultiHeadAttention. */
 #include "graph/passes/expand_attention.h"
 
-#include "kernels/ops/microsoft.h"
+#include "kernels/ops/microsoft/microsoft.h"
 
 /* A vector has each record's count of keys, and may go on with each one's first key. */
 static leat_value *keys_seen(leat_editor *editor, leat_value *mask, leat_value *k) {

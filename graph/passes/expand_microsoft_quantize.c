@@ -2,8 +2,8 @@
 #include "graph/passes/bytes.h"
 #include "graph/passes/expand_attention.h"
 #include "graph/passes/layout.h"
-#include "kernels/ops/microsoft.h"
-#include "kernels/ops/quantize.h"
+#include "kernels/ops/composite/quantize.h"
+#include "kernels/ops/microsoft/microsoft.h"
 #include "kernels/registry.h"
 
 /* ---- Those that give floats ---- */

@@ -5,7 +5,7 @@
 
 #include "graph/passes/bytes.h"
 #include "graph/passes/layout.h"
-#include "kernels/ops/quantize.h"
+#include "kernels/ops/composite/quantize.h"
 
 #include <float.h>
 

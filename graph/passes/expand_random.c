@@ -1,7 +1,7 @@
 /* The random operators, in terms of Random. */
 #include "graph/passes/expand.h"
 
-#include "kernels/ops/random.h"
+#include "kernels/ops/composite/random.h"
 
 #include <string.h>
 

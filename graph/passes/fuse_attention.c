@@ -2,7 +2,7 @@
 #include "graph/passes/heads.h"
 #include "graph/passes/match.h"
 #include "graph/passes/passes.h"
-#include "kernels/ops/fused.h"
+#include "kernels/ops/common/fused.h"
 
 #include <string.h>
 

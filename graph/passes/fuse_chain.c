@@ -1,6 +1,6 @@
 /* Element-wise nodes of float32, each the only user of the last, become one Chain. */
 #include "graph/passes/passes.h"
-#include "kernels/ops/fused.h"
+#include "kernels/ops/common/fused.h"
 #include "kernels/tuning.h"
 
 #include <string.h>

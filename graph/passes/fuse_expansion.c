@@ -2,7 +2,7 @@
  * epilogues are settled. */
 #include "graph/passes/match.h"
 #include "graph/passes/passes.h"
-#include "kernels/ops/conv.h"
+#include "kernels/ops/conv/conv.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #define LEAT_GRAPH_PASSES_HEADS_H
 
 #include "graph/passes/editor.h"
-#include "kernels/ops/attention.h"
+#include "kernels/ops/attention/attention.h"
 
 /* The operand of a FusedAttention that stands for `value`, which is [batch, heads, length, depth]
  * or [batch, length, depth]; with `is_turned`, its last two axes are the other way round. Factors

@@ -5,9 +5,9 @@
 
 #include "graph/passes/match.h"
 #include "graph/passes/passes.h"
-#include "kernels/ops/conv.h"
-#include "kernels/ops/resize.h"
-#include "kernels/ops/strided.h"
+#include "kernels/ops/common/strided.h"
+#include "kernels/ops/conv/conv.h"
+#include "kernels/ops/image/resize.h"
 #include "kernels/rules.h"
 #include "kernels/tuning.h"
 

@@ -1,6 +1,6 @@
 #include "graph/passes/match.h"
 #include "graph/passes/passes.h"
-#include "kernels/ops/recurrent.h"
+#include "kernels/ops/recurrent/recurrent.h"
 #include "kernels/registry.h"
 
 #include <math.h>

@@ -8,7 +8,7 @@
 #include "graph/passes/layout.h"
 #include "graph/passes/match.h"
 #include "graph/passes/passes.h"
-#include "kernels/ops/quantize.h"
+#include "kernels/ops/composite/quantize.h"
 
 /* ---- QuantizeLinear and DequantizeLinear, with one scale ---- */
 

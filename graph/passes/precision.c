@@ -2,7 +2,7 @@
 #include "graph/passes/bytes.h"
 #include "graph/passes/passes.h"
 #include "graph/passes/products.h"
-#include "kernels/ops/attention.h"
+#include "kernels/ops/attention/attention.h"
 
 /* ---- int8 ---- */
 

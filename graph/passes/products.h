@@ -3,8 +3,8 @@
 #define LEAT_GRAPH_PASSES_PRODUCTS_H
 
 #include "graph/passes/editor.h"
-#include "kernels/ops/conv.h"
-#include "kernels/ops/dense.h"
+#include "kernels/ops/conv/conv.h"
+#include "kernels/ops/product/dense.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
  * LEAT_ALL_ROWS_SHARE; or LEAT_MIXES. */
 #include "graph/passes/match.h"
 #include "graph/passes/rows.h"
-#include "kernels/ops/attention.h"
+#include "kernels/ops/attention/attention.h"
 
 /* ---- Rules ---- */
 

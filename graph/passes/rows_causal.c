@@ -2,7 +2,7 @@
  * get a mask of the keys that each could see from where it was. */
 #include "graph/passes/emit.h"
 #include "graph/passes/rows.h"
-#include "kernels/ops/attention.h"
+#include "kernels/ops/attention/attention.h"
 
 enum {
     RANK = 4 /* of FusedAttention's output */

@@ -3,8 +3,8 @@
 #include "graph/passes/match.h"
 #include "graph/passes/passes.h"
 #include "graph/tuning.h"
+#include "kernels/ops/conv/patches.h"
 #include "kernels/ops/integer/integer.h"
-#include "kernels/ops/patches.h"
 
 #include <stdlib.h>
 

@@ -2,8 +2,8 @@
 
 #include "graph/ports.h"
 #include "graph/version.h"
-#include "kernels/ops/attention.h"
-#include "kernels/ops/conv.h"
+#include "kernels/ops/attention/attention.h"
+#include "kernels/ops/conv/conv.h"
 
 static const char *const activation_names[] = {
     [LEAT_IDENTITY] = "identity",

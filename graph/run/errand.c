@@ -1,7 +1,7 @@
 #include "graph/run/errand.h"
 
 #include "base/clock.h"
-#include "kernels/ops/moves.h"
+#include "kernels/ops/common/moves.h"
 
 /* ---- Addresses ---- */
 

@@ -3,7 +3,7 @@
 #include "jobs/numbers.h"
 #include "jobs/out/classes.h"
 #include "jobs/out/text_sink.h"
-#include "kernels/ops/letters.h"
+#include "kernels/ops/text/letters.h"
 
 #define RENAMED_NAME "renamed" /* of the rows under a new header */
 

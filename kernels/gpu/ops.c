@@ -1,9 +1,9 @@
 /* Which nodes Leat's own kernels take, and with what arguments. Each .cl file says what those mean.
  */
 #include "kernels/gpu/gpu.h"
-#include "kernels/ops/conv.h"
-#include "kernels/ops/moves.h"
-#include "kernels/ops/reduction.h"
+#include "kernels/ops/common/moves.h"
+#include "kernels/ops/conv/conv.h"
+#include "kernels/ops/reduce/reduction.h"
 
 enum {
     MOVABLE = LEAT_ONLY(LEAT_FLOAT32) | LEAT_ONLY(LEAT_BOOL) | LEAT_INTEGERS,

@@ -1,4 +1,4 @@
-#include "kernels/ops/product.h"
+#include "kernels/ops/product/product.h"
 #include "tests/kernels/node_support.h"
 
 static test_node dense_node(int64_t rows, int64_t depth, int64_t columns, bool transposed) {

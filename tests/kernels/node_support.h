@@ -4,7 +4,7 @@
 #define LEAT_TESTS_KERNELS_NODE_SUPPORT_H
 
 #include "kernels/op.h"
-#include "kernels/ops/fused.h"
+#include "kernels/ops/common/fused.h"
 #include "tests/kernels/cpu_support.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "kernels/ops/strided.h"
+#include "kernels/ops/common/strided.h"
 
 #include "tests/support/test.h"
 

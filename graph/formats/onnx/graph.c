@@ -1,7 +1,7 @@
 /* A GraphProto: its names are defined and resolved, then its nodes are added in running order. */
 #include "graph/formats/onnx/reader.h"
 
-#include "kernels/ops/control.h"
+#include "kernels/ops/control/control.h"
 
 #include <string.h>
 

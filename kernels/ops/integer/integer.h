@@ -3,7 +3,7 @@
 #ifndef LEAT_KERNELS_OPS_INTEGER_INTEGER_H
 #define LEAT_KERNELS_OPS_INTEGER_INTEGER_H
 
-#include "kernels/ops/fused.h"
+#include "kernels/ops/common/fused.h"
 
 #include <leat/op.h>
 

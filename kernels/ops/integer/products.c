@@ -1,9 +1,9 @@
 /* IntegerDense and IntegerConv. */
-#include "kernels/ops/conv_runs.h"
-#include "kernels/ops/dense.h"
+#include "kernels/ops/conv/runs.h"
 #include "kernels/ops/integer/weights.h"
 #include "kernels/ops/integer/windows.h"
 #include "kernels/ops/integer/winograd.h"
+#include "kernels/ops/product/dense.h"
 #include "kernels/registry.h"
 #include "kernels/rules.h"
 #include "kernels/tuning.h"

@@ -2,8 +2,8 @@
  * for one in its plain form, which only packing uses. */
 #include "kernels/ops/integer/weights.h"
 
-#include "kernels/ops/epilogue.h"
 #include "kernels/ops/integer/winograd.h"
+#include "kernels/ops/product/epilogue.h"
 
 #include <math.h>
 #include <string.h>

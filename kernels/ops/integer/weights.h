@@ -2,8 +2,8 @@
 #ifndef LEAT_KERNELS_OPS_INTEGER_WEIGHTS_H
 #define LEAT_KERNELS_OPS_INTEGER_WEIGHTS_H
 
+#include "kernels/ops/common/tiling.h"
 #include "kernels/ops/integer/integer.h"
-#include "kernels/ops/tiling.h"
 
 typedef struct leat_byte_weights {
     leat_product_size size;

@@ -2,9 +2,9 @@
 #ifndef LEAT_KERNELS_OPS_INTEGER_WINDOWS_H
 #define LEAT_KERNELS_OPS_INTEGER_WINDOWS_H
 
+#include "kernels/ops/common/walk.h"
 #include "kernels/ops/integer/integer.h"
-#include "kernels/ops/product.h"
-#include "kernels/ops/walk.h"
+#include "kernels/ops/product/product.h"
 
 /* The walk's current run of input 0, as the microkernels take it. */
 leat_byte_windows leat_walk_bytes(const leat_walk *walk, const leat_call *call);

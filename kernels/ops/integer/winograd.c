@@ -3,7 +3,7 @@
  * better; and there are 4 times fewer multiplications. */
 #include "kernels/ops/integer/winograd.h"
 
-#include "kernels/ops/patches.h"
+#include "kernels/ops/conv/patches.h"
 #include "kernels/tuning.h"
 
 enum {

@@ -2,8 +2,8 @@
 #ifndef LEAT_KERNELS_OPS_ML_COLUMNS_H
 #define LEAT_KERNELS_OPS_ML_COLUMNS_H
 
+#include "kernels/ops/common/moves.h"
 #include "kernels/ops/ml/attributes.h"
-#include "kernels/ops/moves.h"
 
 /* ArrayFeatureExtractor. */
 leat_status leat_extractor_shape(leat_inference *node);

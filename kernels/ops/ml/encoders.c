@@ -1,7 +1,7 @@
 /* LabelEncoder, CategoryMapper and OneHotEncoder. */
 #include "kernels/ops/ml/encoders.h"
 
-#include "kernels/ops/lanes.h"
+#include "kernels/ops/common/lanes.h"
 #include "kernels/rules.h"
 #include "kernels/tuning.h"
 

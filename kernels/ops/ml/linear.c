@@ -2,7 +2,7 @@
 #include "kernels/ops/ml/linear.h"
 
 #include "kernels/ops/ml/svm.h"
-#include "kernels/ops/product.h"
+#include "kernels/ops/product/product.h"
 
 #include <inttypes.h>
 

@@ -1,0 +1,198 @@
+/* The quantised operators that ONNX Runtime's tools write into files. All are composite. */
+#include "kernels/ops/composite/quantize.h"
+#include "kernels/ops/common/window.h"
+#include "kernels/ops/integer/integer.h"
+#include "kernels/ops/microsoft/microsoft.h"
+
+#include <inttypes.h>
+
+/* For one that comes after an optional input. */
+static leat_status expect_scale(leat_inference *node, size_t input) {
+    if (!leat_input_type(node, input))
+        return LEAT_REFUSE(node, "input %zu is left out, but is required", input);
+    return leat_expect_dtype(node, input, LEAT_ONLY(LEAT_FLOAT32));
+}
+
+/* An operand's three inputs. */
+static leat_status expect_operand(leat_inference *node, size_t first) {
+    if (!leat_input_type(node, first))
+        return LEAT_REFUSE(node, "input %zu is left out, but is required", first);
+    LEAT_TRY(leat_expect_dtype(node, first, LEAT_BYTES));
+    LEAT_TRY(expect_scale(node, first + LEAT_QUANTIZED_SCALE));
+    return leat_expect_same_dtype(node, first + LEAT_QUANTIZED_ZERO, first);
+}
+
+/* ---- Those that give floats ---- */
+
+/* Of the type of the third input, which is a scale. */
+static leat_status shape_matmul(leat_inference *node) {
+    LEAT_TRY(leat_expect_dtype(node, 2, LEAT_FLOATS & ~LEAT_ONLY(LEAT_FLOAT64)));
+    LEAT_TRY(leat_shape_as_product(node, "MatMul", &(leat_settings){0}, *node->inputs[0],
+                                   *node->inputs[1]));
+    node->outputs[0].dtype = node->inputs[2]->dtype;
+    return LEAT_OK;
+}
+
+/* As the Attention whose input and weights have the type of its bias. */
+static leat_status shape_attention(leat_inference *node) {
+    leat_type x = *node->inputs[LEAT_PROJECTING_X],
+              weights = *node->inputs[LEAT_PROJECTING_WEIGHTS];
+    const leat_type *bias = node->inputs[LEAT_PROJECTING_BIAS];
+    x.dtype = weights.dtype = bias->dtype;
+
+    leat_inference plain = *node;
+    plain.inputs =
+        (const leat_type *[]){&x, &weights, bias, leat_input_type(node, LEAT_QATTENTION_MASK),
+                              leat_input_type(node, LEAT_QATTENTION_PAST)};
+    plain.input_count = LEAT_PROJECTING_PAST + 1;
+    LEAT_TRY(leat_expect_scalar(node, LEAT_QATTENTION_X_SCALE));
+    LEAT_TRY(leat_expect_scalar(node, LEAT_QATTENTION_X_ZERO));
+    return leat_shape_projecting(&plain);
+}
+
+/* As the EmbedLayerNormalization whose tables are of floats. */
+static leat_status shape_embed(leat_inference *node) {
+    const leat_type *inputs[LEAT_EMBED_MASK + 1];
+    leat_type tables[LEAT_QEMBED_TABLE_COUNT];
+    for (size_t i = 0; i < LEAT_COUNT_OF(inputs); i++)
+        inputs[i] = leat_input_type(node, i);
+
+    for (size_t i = 0; i < LEAT_QEMBED_TABLE_COUNT; i++) {
+        if (!inputs[LEAT_EMBED_WORD_TABLE + i])
+            continue;
+        LEAT_TRY(expect_scale(node, LEAT_QEMBED_SCALES + i));
+        LEAT_TRY(leat_expect_scalar(node, LEAT_QEMBED_SCALES + i));
+        tables[i] = *inputs[LEAT_EMBED_WORD_TABLE + i];
+        tables[i].dtype = LEAT_FLOAT32;
+        inputs[LEAT_EMBED_WORD_TABLE + i] = &tables[i];
+    }
+
+    leat_inference plain = *node;
+    plain.inputs = inputs;
+    plain.input_count = LEAT_COUNT_OF(inputs);
+    return leat_shape_embed(&plain);
+}
+
+/* ---- From bytes to bytes ---- */
+
+static leat_status shape_arithmetic(leat_inference *node) {
+    LEAT_TRY(expect_operand(node, LEAT_LINEAR_A));
+    LEAT_TRY(expect_operand(node, LEAT_LINEAR_B));
+    LEAT_TRY(expect_scale(node, LEAT_LINEAR_Y_SCALE));
+    for (size_t input = LEAT_LINEAR_A_SCALE; input < node->input_count; input++)
+        if (input != LEAT_LINEAR_B)
+            LEAT_TRY(leat_expect_scalar(node, input));
+
+    const leat_type *b = node->inputs[LEAT_LINEAR_B];
+    leat_output_like(node, LEAT_LINEAR_A);
+    return leat_broadcast(node, &node->outputs[0], b->dims, b->rank);
+}
+
+static leat_status shape_mean(leat_inference *node) {
+    const leat_window_params whole = {.channels_last = leat_rule_setting(node, "channels_last"),
+                                      .global = true};
+    LEAT_TRY(expect_operand(node, LEAT_QUANTIZED_X));
+    for (size_t input = LEAT_QUANTIZED_SCALE; input < node->input_count; input++)
+        LEAT_TRY(leat_expect_scalar(node, input));
+    LEAT_TRY(leat_expect_images(node, &whole));
+    return leat_window_shape(node, &whole, NULL);
+}
+
+static leat_status shape_gemm(leat_inference *node) {
+    LEAT_TRY(expect_operand(node, LEAT_LINEAR_A));
+    LEAT_TRY(expect_operand(node, LEAT_LINEAR_B));
+    LEAT_TRY(leat_expect_scalar(node, LEAT_LINEAR_A_SCALE));
+    LEAT_TRY(leat_expect_dtype(node, LEAT_QGEMM_C, LEAT_ONLY(LEAT_INT32)));
+    LEAT_TRY(leat_expect_scalar(node, LEAT_QGEMM_Y_SCALE));
+
+    leat_settings settings = leat_product_settings(node->params);
+    LEAT_TRY(leat_shape_as_product(node, "Gemm", &settings, *node->inputs[LEAT_LINEAR_A],
+                                   *node->inputs[LEAT_LINEAR_B]));
+    const leat_type *zero = leat_input_type(node, LEAT_QGEMM_Y_ZERO);
+    if (!leat_input_type(node, LEAT_QGEMM_Y_SCALE) != !zero)
+        return LEAT_REFUSE(node, "it has one of y_scale and y_zero_point; expected both or none");
+    if (zero)
+        node->outputs[0].dtype = zero->dtype;
+    return LEAT_OK;
+}
+
+/* ---- Weights of a few bits ---- */
+
+static leat_status expect_few_bits_settings(leat_inference *node) {
+    int64_t bits = leat_rule_setting(node, "bits"), block = leat_rule_setting(node, "block_size");
+    LEAT_TRY(leat_expect_at_least(node, "K", 1));
+    LEAT_TRY(leat_expect_at_least(node, "N", 1));
+    if (bits != 2 && bits != 4 && bits != CHAR_BIT)
+        return LEAT_FAIL(node->error, LEAT_UNSUPPORTED, "bits is %" PRId64 "; expected 2, 4 or 8",
+                         bits);
+    if (block < 16 || (block & (block - 1)) != 0)
+        return LEAT_FAIL(node->error, LEAT_MALFORMED,
+                         "block_size is %" PRId64 "; expected a power of 2, from 16 on", block);
+    if (leat_input_type(node, LEAT_FEW_BITS_ORDER) || leat_rule_setting(node, "weight_prepacked"))
+        return LEAT_FAIL(node->error, LEAT_UNSUPPORTED,
+                         "weights that are reordered (g_idx) or prepacked are not supported");
+    return LEAT_OK;
+}
+
+/* Files give these in several shapes. A count that is not yet known is refused, since nothing
+ * checks it later. */
+static leat_status expect_count(leat_inference *node, size_t input, leat_dim per_column) {
+    const leat_type *type = leat_input_type(node, input);
+    leat_dim count = leat_dim_mul(per_column, leat_dim_of(leat_rule_setting(node, "N")));
+    if (type && !leat_dim_equal(leat_type_count(type), count))
+        return LEAT_REFUSE(node, "input %zu has shape %s; expected %s elements", input,
+                           leat_shape_phrase(type).chars, leat_dim_phrase(count).chars);
+    return LEAT_OK;
+}
+
+static leat_status shape_few_bits(leat_inference *node) {
+    const leat_dtypes floats = LEAT_FLOATS & ~LEAT_ONLY(LEAT_FLOAT64);
+    LEAT_TRY(expect_few_bits_settings(node));
+    LEAT_TRY(leat_expect_dtype(node, LEAT_BLOCK_X, floats));
+    LEAT_TRY(leat_expect_rank(node, LEAT_BLOCK_X, 1, LEAT_MAX_RANK));
+    LEAT_TRY(leat_expect_dtype(node, LEAT_BLOCK_WEIGHTS, LEAT_ONLY(LEAT_UINT8)));
+    LEAT_TRY(leat_expect_dtype(node, LEAT_BLOCK_SCALES, floats));
+    LEAT_TRY(leat_expect_dtype(node, LEAT_BLOCK_ZEROS, floats | LEAT_ONLY(LEAT_UINT8)));
+
+    leat_dim block = leat_dim_of(leat_rule_setting(node, "block_size"));
+    leat_dim per_byte = leat_dim_of(CHAR_BIT / leat_rule_setting(node, "bits"));
+    leat_dim blocks = leat_dim_div_up(leat_dim_of(leat_rule_setting(node, "K")), block);
+    const leat_type *zeros = leat_input_type(node, LEAT_BLOCK_ZEROS);
+    LEAT_TRY(expect_count(node, LEAT_BLOCK_WEIGHTS,
+                          leat_dim_div(leat_dim_mul(blocks, block), per_byte)));
+    LEAT_TRY(expect_count(node, LEAT_BLOCK_SCALES, blocks));
+    LEAT_TRY(expect_count(node, LEAT_BLOCK_ZEROS,
+                          zeros && zeros->dtype == LEAT_UINT8 ? leat_dim_div_up(blocks, per_byte)
+                                                              : blocks));
+
+    leat_output_like(node, LEAT_BLOCK_X);
+    node->outputs[0].dims[node->outputs[0].rank - 1] = leat_dim_of(leat_rule_setting(node, "N"));
+    return LEAT_OK;
+}
+
+const leat_op leat_microsoft_quantize_ops[] = {
+    {"DynamicQuantizeMatMul",
+     LEAT_MICROSOFT(shape_matmul, LEAT_DYNAMIC_B_ZERO, LEAT_DYNAMIC_BIAS + 1, LEAT_NO_SETTINGS)},
+    {"MatMulIntegerToFloat",
+     LEAT_MICROSOFT(shape_matmul, LEAT_TO_FLOAT_A_ZERO, LEAT_TO_FLOAT_BIAS + 1, LEAT_NO_SETTINGS)},
+    {"QAttention", .max_outputs = 2,
+     LEAT_MICROSOFT(shape_attention, LEAT_QATTENTION_MASK, LEAT_QATTENTION_PAST + 1,
+                    LEAT_PROJECTING_SETTINGS)},
+    {"QEmbedLayerNormalization", .max_outputs = 2,
+     LEAT_MICROSOFT(shape_embed, 1, LEAT_QEMBED_INPUT_COUNT,
+                    LEAT_FLOAT_SETTING("epsilon", 1e-12f))},
+    {"QLinearAdd", LEAT_MICROSOFT(shape_arithmetic, LEAT_LINEAR_A_ZERO, LEAT_LINEAR_Y_ZERO + 1,
+                                  LEAT_NO_SETTINGS)},
+    {"QLinearMul", LEAT_MICROSOFT(shape_arithmetic, LEAT_LINEAR_A_ZERO, LEAT_LINEAR_Y_ZERO + 1,
+                                  LEAT_NO_SETTINGS)},
+    {"QLinearGlobalAveragePool",
+     LEAT_MICROSOFT(shape_mean, 5, 5, LEAT_INT_SETTING("channels_last", 0))},
+    {"QGemm", LEAT_MICROSOFT(shape_gemm, LEAT_QGEMM_C, LEAT_QGEMM_Y_ZERO + 1, LEAT_TRANSPOSES,
+                             LEAT_FLOAT_SETTING("alpha", 1))},
+    {"MatMulNBits",
+     LEAT_MICROSOFT(shape_few_bits, LEAT_BLOCK_ZEROS, LEAT_FEW_BITS_BIAS + 1,
+                    LEAT_INT_SETTING("K", 0), LEAT_INT_SETTING("N", 0), LEAT_INT_SETTING("bits", 4),
+                    LEAT_INT_SETTING("block_size", 0), LEAT_INT_SETTING("accuracy_level", 0),
+                    LEAT_INT_SETTING("weight_prepacked", 0))},
+    {0},
+};

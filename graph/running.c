@@ -1,9 +1,9 @@
 /* The public ways to run a model: on named tensors, or on a frame. */
 #include "base/options.h"
-#include "graph/formats/pack.h"
-#include "graph/frame.h"
-#include "graph/ports.h"
-#include "graph/profile.h"
+#include "graph/formats/pack/pack.h"
+#include "graph/model/frame.h"
+#include "graph/model/ports.h"
+#include "graph/model/profile.h"
 #include "graph/run/blame.h"
 #include "graph/run/masked.h"
 #include "graph/run/slicer.h"

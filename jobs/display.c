@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "graph/formats/json.h"
+#include "graph/formats/common/json.h"
 #include "jobs/kinds.h"
 
 #include <limits.h>

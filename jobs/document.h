@@ -3,7 +3,7 @@
 #ifndef LEAT_JOBS_DOCUMENT_H
 #define LEAT_JOBS_DOCUMENT_H
 
-#include "graph/formats/json.h"
+#include "graph/formats/common/json.h"
 
 #include <stdint.h>
 

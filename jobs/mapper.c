@@ -1,8 +1,8 @@
 #include "jobs/mapper.h"
 
-#include "graph/formats/pack.h"
+#include "graph/formats/pack/pack.h"
+#include "graph/model/ports.h"
 #include "graph/plan/plan.h"
-#include "graph/ports.h"
 #include "graph/run/blame.h"
 #include "graph/run/part.h"
 #include "graph/run/slicer.h"

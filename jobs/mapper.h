@@ -3,8 +3,8 @@
 #ifndef LEAT_JOBS_MAPPER_H
 #define LEAT_JOBS_MAPPER_H
 
+#include "graph/model/version.h"
 #include "graph/run/mask.h"
-#include "graph/version.h"
 #include "jobs/parcel.h"
 
 typedef struct leat_mapper {

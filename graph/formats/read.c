@@ -1,10 +1,10 @@
 #include "graph/formats/read.h"
 
-#include "graph/formats/onnx.h"
-#include "graph/formats/pack.h"
-#include "graph/formats/safetensors.h"
-#include "graph/formats/text.h"
-#include "graph/formats/tvm.h"
+#include "graph/formats/onnx/onnx.h"
+#include "graph/formats/pack/pack.h"
+#include "graph/formats/safetensors/safetensors.h"
+#include "graph/formats/text/text.h"
+#include "graph/formats/tvm/tvm.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "graph/report/report.h"
 
-#include "graph/ports.h"
-#include "graph/version.h"
+#include "graph/model/ports.h"
+#include "graph/model/version.h"
 #include "kernels/ops/attention/attention.h"
 #include "kernels/ops/conv/conv.h"
 

@@ -2,7 +2,7 @@
 #ifndef LEAT_GRAPH_REPORT_REPORT_H
 #define LEAT_GRAPH_REPORT_REPORT_H
 
-#include "graph/model.h"
+#include "graph/model/model.h"
 
 #include <cJSON.h>
 

@@ -1,7 +1,7 @@
 #include "graph/report/report.h"
 
-#include "graph/formats/json.h"
-#include "graph/ports.h"
+#include "graph/formats/common/json.h"
+#include "graph/model/ports.h"
 
 static size_t count_at(const cJSON *object, const char *key) {
     return (size_t)leat_json_member(object, key)->valuedouble;

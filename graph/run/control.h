@@ -4,7 +4,7 @@
 #ifndef LEAT_GRAPH_RUN_CONTROL_H
 #define LEAT_GRAPH_RUN_CONTROL_H
 
-#include "graph/run/frame.h"
+#include "graph/run/worker_frame.h"
 
 /* `results` has a NULL for each of the node's outputs, and receives tensors for the caller to
  * release whatever the result. Their elements may point into the frame's store. */

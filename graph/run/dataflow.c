@@ -1,6 +1,6 @@
 #include "graph/run/dataflow.h"
 
-#include "graph/run/errand.h"
+#include "graph/run/device_call.h"
 #include "graph/run/step.h"
 #include "graph/tuning.h"
 #include "sched/pool.h"

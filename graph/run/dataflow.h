@@ -4,7 +4,7 @@
 #ifndef LEAT_GRAPH_RUN_DATAFLOW_H
 #define LEAT_GRAPH_RUN_DATAFLOW_H
 
-#include "graph/run/frame.h"
+#include "graph/run/worker_frame.h"
 
 #include <leat/sched.h>
 

@@ -3,7 +3,7 @@
 #ifndef LEAT_GRAPH_RUN_OUTPUTS_H
 #define LEAT_GRAPH_RUN_OUTPUTS_H
 
-#include "graph/run/frame.h"
+#include "graph/run/worker_frame.h"
 
 /* Makes those that are NULL, and checks the others. `arrays` has a shape for each slot. */
 leat_status leat_outputs_prepare(const leat_program *program, const leat_array *arrays,

@@ -3,7 +3,7 @@
 #define LEAT_GRAPH_RUN_RUNNER_H
 
 #include "graph/run/dataflow.h"
-#include "graph/run/frames.h"
+#include "graph/run/frame_pool.h"
 
 typedef struct leat_runner {
     leat_shared shared; /* release it with leat_shared_release */

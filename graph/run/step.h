@@ -3,7 +3,7 @@
 #ifndef LEAT_GRAPH_RUN_STEP_H
 #define LEAT_GRAPH_RUN_STEP_H
 
-#include "graph/run/frame.h"
+#include "graph/run/worker_frame.h"
 
 /* A dynamic step gets its memory here, and a late one first learns its shapes. Control flow runs
  * here, whole. */

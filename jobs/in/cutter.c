@@ -1,7 +1,7 @@
 #include "jobs/in/cutter.h"
 
 #include "base/sizes.h"
-#include "graph/formats/sniff.h"
+#include "graph/formats/common/sniff.h"
 #include "jobs/in/quotes.h"
 #include "jobs/tuning.h"
 

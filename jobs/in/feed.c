@@ -1,6 +1,6 @@
 #include "jobs/in/feed.h"
 
-#include "graph/columns.h"
+#include "graph/model/columns.h"
 #include "jobs/in/digest.h"
 
 static leat_status describe_ports(leat_feed *feed, leat_error *error) {

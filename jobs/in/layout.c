@@ -1,6 +1,6 @@
 #include "jobs/in/layout.h"
 
-#include "graph/columns.h"
+#include "graph/model/columns.h"
 
 #include <string.h>
 

@@ -6,7 +6,7 @@
 #include "base/sizes.h"
 #include "base/spelling.h"
 #include "base/table.h"
-#include "graph/formats/sniff.h"
+#include "graph/formats/common/sniff.h"
 #include "jobs/npy_header.h"
 
 #include <errno.h>

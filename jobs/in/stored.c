@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "graph/formats/safetensors_header.h"
+#include "graph/formats/safetensors/header.h"
 #include "jobs/in/npz.h"
 
 #include <string.h>

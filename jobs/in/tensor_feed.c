@@ -1,5 +1,5 @@
 /* Records from the arrays of tensor files. */
-#include "graph/ports.h"
+#include "graph/model/ports.h"
 #include "jobs/in/feed.h"
 #include "jobs/in/narrow.h"
 

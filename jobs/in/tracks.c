@@ -1,6 +1,6 @@
 #include "jobs/in/tracks.h"
 
-#include "graph/ports.h"
+#include "graph/model/ports.h"
 #include "graph/run/part.h"
 #include "jobs/in/narrow.h"
 #include "jobs/parcel.h"

@@ -2,7 +2,7 @@
 #ifndef LEAT_JOBS_OUT_CLASSES_H
 #define LEAT_JOBS_OUT_CLASSES_H
 
-#include "graph/model.h"
+#include "graph/model/model.h"
 
 /* Gives a vector of them, for the caller to release; or NULL, if the graph does not show that the
  * output has such scores. */

@@ -1,6 +1,6 @@
 /* Each output is spooled as the .npy file that it would be alone. The other formats are made from
  * those at the end. */
-#include "graph/formats/safetensors_header.h"
+#include "graph/formats/safetensors/header.h"
 #include "jobs/archive.h"
 #include "jobs/npy_header.h"
 #include "jobs/out/sink.h"

@@ -1,6 +1,6 @@
 #include "jobs/resume/format1.h"
 
-#include "graph/fingerprint.h"
+#include "graph/model/fingerprint.h"
 #include "jobs/in/layout.h"
 #include "jobs/in/quotes.h"
 

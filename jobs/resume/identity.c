@@ -1,6 +1,6 @@
 #include "jobs/resume/identity.h"
 
-#include "graph/fingerprint.h"
+#include "graph/model/fingerprint.h"
 #include "kernels/cpu/bytes.h"
 
 #include <link.h>

@@ -3,7 +3,7 @@
 #ifndef LEAT_TESTS_FUZZ_MUTATOR_H
 #define LEAT_TESTS_FUZZ_MUTATOR_H
 
-#include "graph/formats/wire.h"
+#include "graph/formats/common/wire.h"
 
 /* Appends the changed message to `out`. `random` is a state for rand_r. Bytes that are no message
  * are changed as a string or as raw numbers. */

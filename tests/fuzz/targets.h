@@ -3,7 +3,7 @@
 #ifndef LEAT_TESTS_FUZZ_TARGETS_H
 #define LEAT_TESTS_FUZZ_TARGETS_H
 
-#include "graph/formats/wire.h"
+#include "graph/formats/common/wire.h"
 
 #include <leat/model.h>
 

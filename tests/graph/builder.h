@@ -2,8 +2,8 @@
 #ifndef LEAT_TESTS_GRAPH_BUILDER_H
 #define LEAT_TESTS_GRAPH_BUILDER_H
 
+#include "graph/model/version.h"
 #include "graph/passes/editor.h"
-#include "graph/version.h"
 #include "tests/support/test.h"
 
 #define DIMS(...) LEAT_LIST(int64_t, __VA_ARGS__)

@@ -1,6 +1,6 @@
 /* The ONNX reader on a model whose bytes are written here, so that sanitizers see it meet every
  * prefix, many mutations and each allocation failing. tests/python has what the fields mean. */
-#include "graph/formats/onnx.h"
+#include "graph/formats/onnx/onnx.h"
 
 #include "graph/ir/constant.h"
 #include "graph/ir/node.h"

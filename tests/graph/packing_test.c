@@ -1,4 +1,4 @@
-#include "graph/formats/pack.h"
+#include "graph/formats/pack/pack.h"
 #include "tests/graph/builder.h"
 #include "tests/support/faults.h"
 #include "tests/support/folder.h"

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "graph/formats/sniff.h"
+#include "graph/formats/common/sniff.h"
 #include "graph/ir/body.h"
 
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef LEAT_GRAPH_FORMATS_ONNX_SCHEMA_H
 #define LEAT_GRAPH_FORMATS_ONNX_SCHEMA_H
 
-#include "graph/formats/wire.h"
+#include "graph/formats/common/wire.h"
 
 enum {
     ONNX_MODEL_IR_VERSION = 1,

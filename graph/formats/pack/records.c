@@ -2,7 +2,7 @@
  * the same: nothing is trusted. */
 #include "graph/formats/pack/records.h"
 
-#include "graph/formats/cursor.h"
+#include "graph/formats/common/cursor.h"
 #include "graph/ir/body.h"
 #include "graph/ir/constant.h"
 #include "graph/ir/target.h"

@@ -7,7 +7,7 @@
 #include "graph/formats/pack/watch.h"
 
 #include "base/clock.h"
-#include "graph/formats/pack.h"
+#include "graph/formats/pack/pack.h"
 #include "graph/tuning.h"
 
 #include <string.h>

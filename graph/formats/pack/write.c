@@ -1,5 +1,5 @@
 /* The weights go to the file as they are met, and the graph's records follow them. */
-#include "graph/formats/pack.h"
+#include "graph/formats/pack/pack.h"
 #include "graph/ir/constant.h"
 #include "graph/ir/node.h"
 #include "graph/ir/target.h"

@@ -1,4 +1,4 @@
-#include "graph/formats/text.h"
+#include "graph/formats/text/text.h"
 
 #include "base/unicode.h"
 #include "graph/formats/text/input_names.h"

@@ -1,7 +1,7 @@
 /* "storage_id" is not read: it shares buffers as if nodes ran one by one. */
 #include "graph/formats/tvm/entries.h"
 
-#include "graph/formats/json.h"
+#include "graph/formats/common/json.h"
 #include "kernels/tvm/abi.h"
 
 #include <string.h>

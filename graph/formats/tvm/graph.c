@@ -1,8 +1,8 @@
 /* TVM's graph JSON: its nodes, their references to each other, and its outputs. */
 #include "base/unicode.h"
-#include "graph/formats/json.h"
-#include "graph/formats/tvm.h"
+#include "graph/formats/common/json.h"
 #include "graph/formats/tvm/calls.h"
+#include "graph/formats/tvm/tvm.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* TVM's tensors: in a .params file, or inside a library along with their graph. */
-#include "graph/formats/cursor.h"
-#include "graph/formats/matching.h"
-#include "graph/formats/tvm.h"
+#include "graph/formats/common/cursor.h"
+#include "graph/formats/common/matching.h"
+#include "graph/formats/tvm/tvm.h"
 #include "graph/ir/constant.h"
 #include "kernels/tvm/tvm.h"
 

@@ -1,6 +1,6 @@
-/* Composite operators have attributes and a shape rule, but no `run`: graph/passes/expand.c writes
- * each in terms of simpler ones. A rule checks what that expansion relies on, and may leave the
- * rest to the rules of the simpler operators. */
+/* Composite operators have attributes and a shape rule, but no `run`: graph/passes/expand/expand.c
+ * writes each in terms of simpler ones. A rule checks what that expansion relies on, and may leave
+ * the rest to the rules of the simpler operators. */
 #ifndef LEAT_KERNELS_OPS_COMPOSITE_COMPOSITE_H
 #define LEAT_KERNELS_OPS_COMPOSITE_COMPOSITE_H
 

@@ -1,0 +1,132 @@
+/* ONNX Runtime's Attention and MultiHeadAttention. */
+#include "graph/passes/expand/attention.h"
+
+#include "kernels/ops/microsoft/microsoft.h"
+
+/* A vector has each record's count of keys, and may go on with each one's first key. */
+static leat_value *keys_seen(leat_editor *editor, leat_value *mask, leat_value *k) {
+    if (mask->type.rank > 1) {
+        leat_value *seen = LEAT_APPLY(editor, "Greater", mask, leat_emit_number(editor, mask, 0));
+        size_t added = mask->type.rank == 2 ? 2 : 1;
+        return LEAT_APPLY(editor, "Unsqueeze", seen,
+                          leat_emit_ints(editor, (int64_t[]){1, 2}, added));
+    }
+    if (!leat_dim_equal(mask->type.dims[0], leat_dim_mul(leat_type_of(k)->dims[0], leat_dim_of(2))))
+        return leat_emit_keys_before(editor, k, mask);
+
+    leat_value *batch = leat_emit_size(editor, k, 0);
+    leat_value *ends = leat_emit_slice(editor, mask, 0, leat_emit_int(editor, 0), batch);
+    leat_value *starts = leat_emit_slice(editor, mask, 0, batch, NULL);
+    leat_value *begun = LEAT_APPLY(editor, "Not", leat_emit_keys_before(editor, k, starts));
+    return LEAT_APPLY(editor, "And", begun, leat_emit_keys_before(editor, k, ends));
+}
+
+/* A hidden key's score is lowered by a finite number, so a record with no key still has weights. */
+static leat_value *attend(leat_editor *editor, const leat_node *node, leat_attention_terms *terms,
+                          leat_value *mask, leat_value *score_bias) {
+    terms->mask = score_bias;
+    if (mask) {
+        leat_value *none = leat_emit_number(editor, terms->q, 0);
+        leat_value *drop =
+            leat_emit_number(editor, terms->q, leat_float_setting(node, "mask_filter_value"));
+        mask = LEAT_APPLY(editor, "Where", keys_seen(editor, mask, terms->k), none, drop);
+        terms->mask = leat_emit_add(editor, mask, score_bias);
+    }
+
+    terms->left_window = terms->right_window = -1;
+    terms->params.is_causal = leat_int_setting(node, "unidirectional") == 1;
+    terms->params.scale = leat_float_setting(node, "scale");
+    terms->params.has_scale = terms->params.scale != 0;
+    return leat_emit_joined_heads(editor, leat_emit_attention(editor, terms));
+}
+
+/* The next `width` columns, from `*start`, which moves past them. */
+static leat_value *take_columns(leat_editor *editor, leat_value *x, leat_value **start,
+                                leat_value *width) {
+    leat_value *first = *start;
+    *start = LEAT_APPLY(editor, "Add", first, width);
+    return leat_emit_slice(editor, x, -1, first, *start);
+}
+
+static void split_projection(leat_editor *editor, const leat_node *node, leat_value *all,
+                             leat_attention_terms *terms) {
+    all = leat_emit_add(editor, all, leat_node_input(node, LEAT_PROJECTING_BIAS));
+
+    leat_ints widths = leat_setting(node->params, "qkv_hidden_sizes")->ints;
+    leat_value **operands[] = {&terms->q, &terms->k, &terms->v}, *start = leat_emit_int(editor, 0);
+    leat_value *columns = leat_emit_size(editor, all, -1);
+    leat_value *third = LEAT_APPLY(editor, "Div", columns, leat_emit_int(editor, 3));
+    for (size_t i = 0; i < LEAT_COUNT_OF(operands); i++) {
+        leat_value *width = widths.count ? leat_emit_int(editor, widths.items[i]) : third;
+        *operands[i] = leat_emit_split_heads(editor, take_columns(editor, all, &start, width),
+                                             leat_int_setting(node, "num_heads"));
+    }
+}
+
+leat_value *leat_attend_to_projection(leat_editor *editor, const leat_node *node, leat_value *all,
+                                      leat_value *mask, leat_value *past, leat_value *score_bias) {
+    leat_attention_terms terms = {0};
+    split_projection(editor, node, all, &terms);
+
+    leat_value *first = leat_emit_int(editor, 0);
+    if (past) {
+        leat_value *keys = LEAT_APPLY(editor, "Gather", past, leat_emit_number(editor, first, 0));
+        leat_value *values = LEAT_APPLY(editor, "Gather", past, leat_emit_number(editor, first, 1));
+        leat_attend_to_past(editor, &terms, keys, values);
+    }
+    if (leat_is_wanted(editor, 1)) {
+        leat_value *keys = LEAT_APPLY(editor, "Unsqueeze", terms.k, first);
+        leat_value *values = LEAT_APPLY(editor, "Unsqueeze", terms.v, first);
+        leat_give(editor, 1, LEAT_ALONG(editor, "Concat", 0, keys, values));
+    }
+    return attend(editor, node, &terms, mask, score_bias);
+}
+
+static leat_value *expand_projecting(leat_editor *editor, const leat_node *node) {
+    return leat_attend_to_projection(
+        editor, node, leat_emit(editor, "MatMul", node->inputs, 2, LEAT_NO_ATTRIBUTES),
+        leat_node_input(node, LEAT_PROJECTING_MASK), leat_node_input(node, LEAT_PROJECTING_PAST),
+        leat_node_input(node, LEAT_PROJECTING_SCORE_BIAS));
+}
+
+/* To add to each query's position. The last query sees all keys, also where they outnumber the
+ * queries: a decoder's single query comes after them. */
+static leat_value *last_query_lead(leat_editor *editor, const leat_attention_terms *terms) {
+    leat_value *length = leat_emit_size(editor, terms->q, -2);
+    leat_value *last = LEAT_APPLY(editor, "Sub", length, leat_emit_int(editor, 1));
+    leat_value *is_last = LEAT_APPLY(editor, "Equal", leat_emit_positions(editor, length), last);
+    return LEAT_APPLY(editor, "Where", leat_emit_column(editor, is_last, 1),
+                      leat_emit_size(editor, terms->k, -2), leat_emit_int(editor, 0));
+}
+
+/* Keys and values that come as heads are a cache, and have had their bias. */
+static leat_value *expand_multi_head(leat_editor *editor, const leat_node *node) {
+    leat_attention_terms terms = {0};
+    leat_value **operands[] = {&terms.q, &terms.k, &terms.v}, *start = leat_emit_int(editor, 0);
+    leat_value *bias = leat_node_input(node, LEAT_MULTI_HEAD_BIAS);
+    for (size_t i = 0; i < LEAT_COUNT_OF(operands); i++) {
+        leat_value *x = node->inputs[i];
+        if (bias && x->type.rank == 3)
+            x = LEAT_APPLY(editor, "Add", x,
+                           take_columns(editor, bias, &start, leat_emit_size(editor, x, -1)));
+        *operands[i] = leat_emit_split_heads(editor, x, leat_int_setting(node, "num_heads"));
+    }
+
+    bool has_key_per_query =
+        leat_dim_equal(leat_type_of(terms.q)->dims[2], leat_type_of(terms.k)->dims[2]);
+    leat_attend_to_past(editor, &terms, leat_node_input(node, LEAT_MULTI_HEAD_PAST_KEYS),
+                        leat_node_input(node, LEAT_MULTI_HEAD_PAST_VALUES));
+    if (leat_int_setting(node, "unidirectional") == 1 && !has_key_per_query)
+        terms.offset = leat_emit_add(editor, last_query_lead(editor, &terms), terms.offset);
+
+    leat_give(editor, LEAT_PRESENT_KEYS, terms.k);
+    leat_give(editor, LEAT_PRESENT_VALUES, terms.v);
+    return attend(editor, node, &terms, leat_node_input(node, LEAT_MULTI_HEAD_MASK),
+                  leat_node_input(node, LEAT_MULTI_HEAD_SCORE_BIAS));
+}
+
+const leat_expansion leat_microsoft_attention_expansions[] = {
+    {"Attention", .expand = expand_projecting},
+    {"MultiHeadAttention", .expand = expand_multi_head},
+    {0},
+};

@@ -1,8 +1,8 @@
 #include "jobs/flow.h"
 
 #include "base/clock.h"
+#include "batch/batch_sizer.h"
 #include "jobs/gaps.h"
-#include "jobs/pace.h"
 #include "jobs/tuning.h"
 
 typedef struct flow_run flow_run;

@@ -3,7 +3,7 @@
 #ifndef LEAT_JOBS_GAPS_H
 #define LEAT_JOBS_GAPS_H
 
-#include "jobs/chunk.h"
+#include "jobs/feed/chunk.h"
 
 #include <leat/model.h>
 

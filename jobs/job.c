@@ -1,14 +1,14 @@
 /* A job from its options to its summary: opening, resuming, keeping its place, and finishing. */
 #include "base/clock.h"
 #include "base/options.h"
-#include "jobs/display.h"
-#include "jobs/findings.h"
+#include "jobs/feed/digest.h"
+#include "jobs/files/hooks.h"
 #include "jobs/flow.h"
-#include "jobs/in/digest.h"
-#include "jobs/in/hooks.h"
 #include "jobs/overwrite.h"
+#include "jobs/report/display.h"
+#include "jobs/report/findings.h"
+#include "jobs/report/trace_file.h"
 #include "jobs/resume/checkpoint.h"
-#include "jobs/trace_file.h"
 #include "jobs/tuning.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
 #ifndef LEAT_JOBS_OVERWRITE_H
 #define LEAT_JOBS_OVERWRITE_H
 
-#include "jobs/in/feed.h"
+#include "jobs/feed/feed.h"
 
 /* Once the feed is open, and before anything is written. */
 leat_status leat_check_overwriting(const leat_feed *feed, leat_error *error);

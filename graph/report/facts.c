@@ -1,8 +1,8 @@
 #include "graph/report/report.h"
 
+#include "batch/schedule.h"
 #include "graph/plan/plan.h"
 #include "graph/run/bodies.h"
-#include "graph/run/schedule.h"
 
 #include <inttypes.h>
 

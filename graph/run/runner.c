@@ -1,8 +1,8 @@
 #include "graph/run/runner.h"
 
+#include "batch/outputs.h"
+#include "batch/schedule.h"
 #include "graph/run/bodies.h"
-#include "graph/run/outputs.h"
-#include "graph/run/schedule.h"
 #include "graph/run/step.h"
 
 typedef struct batch {

@@ -3,7 +3,7 @@
 #ifndef LEAT_JOBS_OUT_COMPRESS_H
 #define LEAT_JOBS_OUT_COMPRESS_H
 
-#include "jobs/kinds.h"
+#include "jobs/files/kinds.h"
 #include "jobs/out/staging.h"
 
 leat_status leat_compress(leat_spool *to, const leat_spool *from, leat_compression compression,

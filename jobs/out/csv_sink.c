@@ -1,8 +1,8 @@
 /* CSV and TSV: a header, and a row for each record. */
-#include "jobs/in/json_scan.h"
-#include "jobs/numbers.h"
+#include "jobs/files/numbers.h"
 #include "jobs/out/classes.h"
 #include "jobs/out/text_sink.h"
+#include "jobs/text/json_scan.h"
 #include "kernels/ops/text/letters.h"
 
 #define RENAMED_NAME "renamed" /* of the rows under a new header */

@@ -1,6 +1,6 @@
 #include "jobs/out/sink.h"
 
-#include "jobs/npy_header.h"
+#include "jobs/files/npy_header.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -5,8 +5,8 @@
 #ifndef LEAT_JOBS_OUT_SINK_H
 #define LEAT_JOBS_OUT_SINK_H
 
-#include "jobs/chunk.h"
-#include "jobs/in/feed.h"
+#include "jobs/feed/chunk.h"
+#include "jobs/feed/feed.h"
 #include "jobs/out/staging.h"
 
 enum {

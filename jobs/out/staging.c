@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "base/error.h"
 #include "base/sizes.h"
-#include "jobs/kinds.h"
+#include "jobs/files/kinds.h"
 #include "jobs/tuning.h"
 
 #include <dirent.h>

@@ -5,7 +5,7 @@
 
 #include "base/draft.h"
 #include "base/file.h"
-#include "jobs/watch.h"
+#include "jobs/files/watch.h"
 
 #define LEAT_CHECKPOINT_NAME "checkpoint.json"
 #define LEAT_FINAL_NAME "final" /* of an output that is made from its spools */

@@ -1,8 +1,8 @@
 /* Each output is spooled as the .npy file that it would be alone. The other formats are made from
  * those at the end. */
 #include "graph/formats/safetensors/header.h"
-#include "jobs/archive.h"
-#include "jobs/npy_header.h"
+#include "jobs/files/archive.h"
+#include "jobs/files/npy_header.h"
 #include "jobs/out/sink.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "jobs/out/text_sink.h"
 
-#include "jobs/numbers.h"
+#include "jobs/files/numbers.h"
 #include "jobs/out/compress.h"
 #include "jobs/tuning.h"
 

@@ -1,7 +1,7 @@
 #include "jobs/resume/checkpoint.h"
 
-#include "jobs/findings.h"
-#include "jobs/in/digest.h"
+#include "jobs/feed/digest.h"
+#include "jobs/report/findings.h"
 #include "jobs/resume/format1.h"
 #include "jobs/tuning.h"
 

@@ -3,8 +3,8 @@
 #ifndef LEAT_JOBS_RESUME_CHECKPOINT_H
 #define LEAT_JOBS_RESUME_CHECKPOINT_H
 
-#include "jobs/document.h"
 #include "jobs/out/sink.h"
+#include "jobs/report/document.h"
 
 /* All that is saved of a job. Set the first two fields, and zero the rest. */
 typedef struct leat_ledger {
@@ -12,7 +12,7 @@ typedef struct leat_ledger {
     leat_sink *sink;
 
     cJSON *identity;     /* made when it is first needed */
-    uint64_t input_hash; /* of the records that have been written; see jobs/in/digest.h */
+    uint64_t input_hash; /* of the records that have been written; see jobs/feed/digest.h */
 
     /* An array of the other builds or kernels that made the first of those records; or NULL. */
     cJSON *earlier_parts;

@@ -1,8 +1,8 @@
 #include "jobs/resume/format1.h"
 
 #include "graph/model/fingerprint.h"
-#include "jobs/in/layout.h"
-#include "jobs/in/quotes.h"
+#include "jobs/text/layout.h"
+#include "jobs/text/quotes.h"
 
 #include <xxhash.h>
 

@@ -1,4 +1,4 @@
-#include "jobs/npy_header.h"
+#include "jobs/files/npy_header.h"
 
 #include "base/sizes.h"
 #include "tests/support/test.h"

@@ -1,0 +1,47 @@
+#include "jobs/feed/chunk.h"
+
+#include "base/error.h"
+#include "graph/plan/cache.h"
+
+leat_status leat_chunk_init(leat_chunk *chunk, size_t stored_count, size_t input_count,
+                            size_t output_count, leat_error *error) {
+    *chunk = (leat_chunk){0};
+    LEAT_TRY(leat_parcel_init(&chunk->stored, stored_count, error));
+    LEAT_TRY(leat_parcel_init(&chunk->inputs, input_count, error));
+    return leat_parcel_init(&chunk->outputs, output_count, error);
+}
+
+void leat_chunk_deinit(leat_chunk *chunk) {
+    leat_shared_release(chunk->layout);
+    leat_free(chunk->text.chars);
+    leat_free(chunk->spans.items);
+    leat_parcel_deinit(&chunk->stored);
+    leat_parcel_deinit(&chunk->inputs);
+    leat_free(chunk->gaps.items);
+    leat_free(chunk->kept_text.chars);
+    leat_free(chunk->kept.items);
+    leat_parcel_deinit(&chunk->outputs);
+    leat_free(chunk->lines.chars);
+    leat_free(chunk->group_ends.items);
+}
+
+void leat_chunk_clear(leat_chunk *chunk) {
+    leat_shared_release(chunk->layout);
+    chunk->layout = NULL;
+    chunk->count = chunk->input_bytes = chunk->incomplete_count = chunk->guarded_count = 0;
+    chunk->spans.count = chunk->gaps.count = chunk->kept.count = chunk->group_ends.count = 0;
+    leat_text_reset(&chunk->text);
+    leat_text_reset(&chunk->kept_text);
+    leat_text_reset(&chunk->lines);
+    leat_parcel_clear(&chunk->stored);
+    leat_parcel_clear(&chunk->inputs);
+}
+
+leat_phrase leat_chunk_place(const leat_chunk *chunk, size_t record) {
+    leat_phrase place = {0};
+    leat_phrase_append(&place, "record %zu", chunk->first + record);
+    if (chunk->path)
+        leat_phrase_append(&place, " (line %zu of \"%s\")", chunk->spans.items[record].line,
+                           chunk->path);
+    return place;
+}

@@ -1,0 +1,59 @@
+/* Consecutive records of one file, on their way through a job. Each stage fills its own part. */
+#ifndef LEAT_JOBS_FEED_CHUNK_H
+#define LEAT_JOBS_FEED_CHUNK_H
+
+#include "batch/record_batch.h"
+
+/* A text record. */
+typedef struct leat_text_span {
+    size_t offset, length;
+    size_t line;      /* from 1 */
+    bool is_doubtful; /* it may be no record: an empty row, or else one of totals */
+} leat_text_span;
+
+/* A value that a text record lacks, and that NaN stands for. */
+typedef struct leat_gap {
+    size_t record;    /* within the chunk */
+    const char *name; /* of its column, or NULL */
+    size_t column;
+} leat_gap;
+
+typedef struct leat_chunk {
+    /* Read. */
+    size_t first, count;
+    size_t input_bytes;
+    double share_done; /* with it; or -1 */
+    const char *path;  /* of a text file; else NULL */
+    void *layout;      /* a reference to how that file's records are to be parsed */
+    leat_text text;
+    LEAT_LIST_OF(leat_text_span) spans;
+    leat_parcel stored; /* of tensor files, in their element types; or an encoder's texts */
+
+    /* Parsed. */
+    uint64_t hash; /* see jobs/feed/digest.h */
+    leat_parcel inputs;
+    LEAT_LIST_OF(leat_gap) gaps; /* in the order of their records */
+    size_t incomplete_count;     /* of records with a gap, or with a blank text to encode */
+    leat_text kept_text;         /* each value is terminated */
+    LEAT_LIST_OF(size_t) kept;   /* offsets, by record and kept column; SIZE_MAX for no value */
+    bool kept_is_json;
+
+    /* Computed. */
+    leat_parcel outputs;
+
+    /* Formatted. */
+    leat_text lines;
+    LEAT_LIST_OF(size_t) group_ends; /* in `lines` */
+    size_t guarded_count;            /* of its cells */
+} leat_chunk;
+
+/* Deinit it whether or not this succeeds; that accepts a zeroed one. Clearing keeps its memory. */
+leat_status leat_chunk_init(leat_chunk *chunk, size_t stored_count, size_t input_count,
+                            size_t output_count, leat_error *error);
+void leat_chunk_deinit(leat_chunk *chunk);
+void leat_chunk_clear(leat_chunk *chunk);
+
+/* Such as `record 7 (line 9 of "a.csv")`, for an index within the chunk. */
+leat_phrase leat_chunk_place(const leat_chunk *chunk, size_t record);
+
+#endif

@@ -1,0 +1,17 @@
+/* Knowing an input by the records that have been consumed. Its hash is a sum, with a term for each
+ * record that covers its bytes, its number and how it is read. So workers can share the work, and
+ * where chunks end makes no difference. Checkpoints store it, so it must never change. */
+#ifndef LEAT_JOBS_FEED_DIGEST_H
+#define LEAT_JOBS_FEED_DIGEST_H
+
+#include "jobs/text/layout.h"
+
+/* The terms of a chunk that has been read, and not yet parsed. */
+uint64_t leat_hash_chunk(const leat_chunk *chunk);
+
+/* Those of the inputs that all records share. */
+uint64_t leat_hash_shared(const leat_mapper *mapper);
+
+uint64_t leat_hash_layout(const leat_layout *layout);
+
+#endif

@@ -1,0 +1,48 @@
+/* Kinds of record file, and how they are told by name. */
+#ifndef LEAT_JOBS_FILES_KINDS_H
+#define LEAT_JOBS_FILES_KINDS_H
+
+#include <stdbool.h>
+
+#define LEAT_STANDARD_STREAM "-"
+#define LEAT_EXTENSIONS ".npy, .npz, .safetensors, .jsonl, .csv or .tsv"
+#define LEAT_LINES_EXTENSION ".txt"
+
+/* What a job makes beside its output. */
+#define LEAT_FAILURES_SUFFIX ".errors.jsonl"
+#define LEAT_STAGING_SUFFIX ".leat-partial"
+
+typedef enum leat_file_kind {
+    LEAT_FILE_UNKNOWN,
+    LEAT_FILE_NPY,
+    LEAT_FILE_NPZ,
+    LEAT_FILE_SAFETENSORS,
+    LEAT_FILE_JSON_LINES, /* this and the rest are text */
+    LEAT_FILE_JSON,       /* read as JSON Lines are, but never written */
+    LEAT_FILE_CSV,
+    LEAT_FILE_TSV,
+    LEAT_FILE_LINES, /* only for an encoder, so no name alone gives it */
+} leat_file_kind;
+
+typedef enum leat_compression {
+    LEAT_UNCOMPRESSED,
+    LEAT_GZIP,
+    LEAT_ZSTD
+} leat_compression;
+
+/* By the extensions of `path`, in any case. `compression` may be NULL. */
+leat_file_kind leat_kind_by_name(const char *path, leat_compression *compression);
+
+/* In any case. The second looks past the extension of a compressed file. */
+bool leat_has_extension(const char *path, const char *extension);
+bool leat_is_named_as_lines(const char *path);
+
+static inline bool leat_kind_is_text(leat_file_kind kind) {
+    return kind >= LEAT_FILE_JSON_LINES;
+}
+
+static inline bool leat_kind_is_tensors(leat_file_kind kind) {
+    return kind != LEAT_FILE_UNKNOWN && !leat_kind_is_text(kind);
+}
+
+#endif

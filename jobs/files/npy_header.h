@@ -1,0 +1,32 @@
+/* The header of a .npy file: magic bytes, a version, a length, then a Python dict as text. */
+#ifndef LEAT_JOBS_FILES_NPY_HEADER_H
+#define LEAT_JOBS_FILES_NPY_HEADER_H
+
+#include "devices/tensor.h"
+
+#include <stdbool.h>
+
+#define LEAT_NPY_MAGIC "\x93NUMPY"
+
+/* How the elements after a header are stored. */
+typedef struct leat_npy_layout {
+    leat_array array; /* without data */
+    bool swapped;     /* in the byte order that this machine does not use */
+    bool column_major;
+} leat_npy_layout;
+
+/* Reads the dict, given as a terminated string. */
+leat_status leat_npy_parse_dict(const char *dict, leat_npy_layout *layout, leat_error *error);
+
+leat_status leat_npy_check_dtype(leat_dtype dtype, leat_error *error);
+
+typedef struct leat_npy_header {
+    char bytes[320]; /* the longest: LEAT_MAX_RANK dimensions of 19 digits, padded */
+    size_t size_bytes;
+} leat_npy_header;
+
+/* All that comes before the elements of `array`, whose type leat_npy_check_dtype accepts. Its
+ * length does not depend on the first size. */
+leat_npy_header leat_npy_make_header(const leat_array *array);
+
+#endif

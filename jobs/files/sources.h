@@ -1,0 +1,34 @@
+/* The files that a job's arguments name, in the order in which they are read. */
+#ifndef LEAT_JOBS_FILES_SOURCES_H
+#define LEAT_JOBS_FILES_SOURCES_H
+
+#include "base/file.h"
+#include "jobs/files/kinds.h"
+#include "jobs/files/shards.h"
+
+#include <leat/job.h>
+
+typedef struct leat_source {
+    const char *path;
+    const char *input;   /* the NAME of NAME=FILE, or NULL */
+    leat_file_kind kind; /* of tensors by its content; of text by its name, or else unknown */
+    bool is_pipe;        /* it can be read only once */
+    size_t size_bytes;
+    int64_t modified_ns;
+    leat_file_id id;                     /* of a regular file, on standard input too */
+    const leat_job_converter *converter; /* that gives its text, or NULL */
+} leat_source;
+
+typedef struct leat_sources {
+    LEAT_LIST_OF(leat_source) files;
+    leat_paths passed; /* what else their folders hold */
+    leat_region region;
+} leat_sources;
+
+/* Of the job's inputs. Deinit the sources
+ * whether or not this succeeds; that accepts zeroed ones. */
+leat_status leat_sources_init(leat_sources *sources, const leat_model *model,
+                              const leat_job_options *job, leat_error *error);
+void leat_sources_deinit(leat_sources *sources);
+
+#endif

@@ -1,0 +1,35 @@
+/* Which array of which file goes to which input of a model. */
+#ifndef LEAT_JOBS_TENSORS_INPUT_ARRAYS_H
+#define LEAT_JOBS_TENSORS_INPUT_ARRAYS_H
+
+#include "base/spelling.h"
+#include "jobs/tensors/array_reader.h"
+
+typedef struct leat_tracks {
+    const leat_model *model;
+    leat_track *items; /* by input */
+    size_t count;
+    leat_phrase passed; /* the arrays that no input took */
+    leat_phrase hint;   /* one of them that is nearly an input's name */
+} leat_tracks;
+
+/* From the tensor files among the sources, which are borrowed. Deinit the tracks whether or not
+ * this succeeds; that accepts zeroed ones. */
+leat_status leat_tracks_init(leat_tracks *tracks, const leat_model *model,
+                             const leat_sources *sources, leat_error *error);
+void leat_tracks_deinit(leat_tracks *tracks);
+
+/* Refuses an input that has no array. */
+leat_status leat_tracks_check_all(const leat_tracks *tracks, leat_error *error);
+
+/* The input's element type; or, if it declares none, its first array's. */
+leat_dtype leat_tracks_dtype(const leat_tracks *tracks, size_t input);
+
+/* For the whole of an input, in that type. Shards are joined along `axis`; with LEAT_NO_AXIS they
+ * must all be equal. The second fills `whole->data`. */
+leat_status leat_tracks_shape(const leat_tracks *tracks, size_t input, int axis, leat_array *whole,
+                              leat_error *error);
+leat_status leat_tracks_read(const leat_tracks *tracks, size_t input, int axis,
+                             const leat_array *whole, leat_error *error);
+
+#endif

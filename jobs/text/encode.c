@@ -1,0 +1,104 @@
+#include "jobs/text/encode.h"
+
+#include "jobs/files/hooks.h"
+
+#include <string.h>
+
+struct leat_job_records {
+    const leat_mapper *mapper;
+    const leat_parcel *texts;
+    leat_parcel *inputs;
+    leat_array *arrays; /* the record that is being added */
+
+    size_t group, group_start; /* of the texts: the one that has the next record, and its first */
+    size_t wanted_count, given_count;
+};
+
+/* ---- For the encoder ---- */
+
+/* Copies the failures that come before the next good record. */
+static leat_status pass_failures(leat_job_records *records, leat_error *error) {
+    for (; records->group < records->texts->groups.count; records->group++) {
+        const leat_group *group = &records->texts->groups.items[records->group];
+        if (group->status != LEAT_OK) {
+            leat_error cause;
+            leat_error_set(&cause, group->status, "%s", leat_parcel_message(records->texts, group));
+            LEAT_TRY(leat_parcel_fail(records->inputs, group->count, &cause, error));
+        }
+        if (records->inputs->record_count < records->group_start + group->count)
+            break;
+        records->group_start += group->count;
+    }
+    return LEAT_OK;
+}
+
+static leat_status refuse_count(const leat_job_records *records, leat_error *error) {
+    return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "the encoder has made %zu records of %zu",
+                     records->given_count, records->wanted_count);
+}
+
+static leat_status begin_record(leat_job_records *records, leat_error *error) {
+    return ++records->given_count > records->wanted_count ? refuse_count(records, error)
+                                                          : pass_failures(records, error);
+}
+
+leat_status leat_job_records_add(leat_job_records *records, const leat_named_tensor *inputs,
+                                 size_t input_count, leat_error *error) {
+    LEAT_TRY(begin_record(records, error));
+    return leat_mapper_put(records->mapper, inputs, input_count, records->arrays, records->inputs,
+                           error);
+}
+
+leat_status leat_job_records_fail(leat_job_records *records, const char *message,
+                                  leat_error *error) {
+    leat_error cause;
+    leat_error_set(&cause, LEAT_INVALID_ARGUMENT, "%s", message);
+    LEAT_TRY(begin_record(records, error));
+    return leat_parcel_fail(records->inputs, 1, &cause, error);
+}
+
+/* ---- For the feed ---- */
+
+/* Of the good records, by record and column. Gives their count. */
+static size_t list_texts(const leat_parcel *parcel, const char **texts) {
+    size_t count = 0;
+    for (size_t index = 0; index < parcel->groups.count; index++) {
+        const leat_group *group = &parcel->groups.items[index];
+        for (size_t i = 0; group->status == LEAT_OK && i < group->count; i++, count++)
+            for (size_t column = 0; column < parcel->port_count; column++)
+                memcpy(texts++, leat_parcel_array(parcel, index, i, column).data, sizeof *texts);
+    }
+    return count;
+}
+
+static leat_status encode(const leat_job_encoder *encoder, const char **texts,
+                          leat_job_records *records, leat_error *error) {
+    records->wanted_count = list_texts(records->texts, texts);
+    if (records->wanted_count > 0) {
+        leat_error cause = {.message = "the encoder has failed"};
+        leat_status status =
+            encoder->encode(encoder->context, texts, records->wanted_count, records, &cause);
+        LEAT_TRY(leat_hook_result(status, &cause, error));
+    }
+
+    if (records->given_count != records->wanted_count)
+        return refuse_count(records, error);
+    LEAT_TRY(pass_failures(records, error));
+
+    /* An encoder that passed over a failure to add one would move all later rows. */
+    bool is_whole = records->inputs->record_count == records->texts->record_count;
+    return is_whole ? LEAT_OK : leat_out_of_memory(error);
+}
+
+leat_status leat_encode_chunk(const leat_feed *feed, leat_chunk *chunk, leat_error *error) {
+    leat_job_records records = {feed->mapper, &chunk->stored, &chunk->inputs,
+                                .arrays =
+                                    leat_alloc(feed->mapper->input_count, sizeof(leat_array))};
+    const char **texts = leat_alloc(chunk->count * feed->port_count, sizeof *texts);
+    leat_status status = records.arrays && texts
+                             ? encode(feed->options->encoder, texts, &records, error)
+                             : leat_out_of_memory(error);
+    leat_free(records.arrays);
+    leat_free(texts);
+    return status;
+}

@@ -1,0 +1,84 @@
+/* Which column of a text file goes where. Once it is made, any thread may read it. */
+#ifndef LEAT_JOBS_TEXT_LAYOUT_H
+#define LEAT_JOBS_TEXT_LAYOUT_H
+
+#include "jobs/feed/feed.h"
+#include "jobs/text/names.h"
+
+typedef enum leat_content {
+    LEAT_HOLDS_NOTHING, /* only missing values */
+    LEAT_HOLDS_TEXT,
+    LEAT_HOLDS_NUMBERS,
+    LEAT_HOLDS_LISTS
+} leat_content;
+
+/* A column of CSV, or a key of JSON. */
+typedef struct leat_field {
+    const char *name;     /* NULL in a file without a header */
+    leat_content content; /* going by the first records */
+    bool is_margin;       /* it has no name and no values */
+    bool is_row_number;   /* as pandas and R write them, first and without a name */
+
+    size_t input;    /* or LEAT_NONE */
+    size_t position; /* among the input's elements; LEAT_NONE if the field holds them all */
+    size_t kept;     /* an index into the kept columns, or LEAT_NONE */
+} leat_field;
+
+typedef enum leat_text_format {
+    LEAT_FORMAT_JSON,
+    LEAT_FORMAT_CSV,
+    LEAT_FORMAT_PROSE, /* CSV, for an encoder */
+    LEAT_FORMAT_LINES
+} leat_text_format;
+
+typedef struct leat_layout {
+    leat_shared shared; /* release it with leat_shared_release */
+    leat_text_format format;
+    LEAT_LIST_OF(leat_field) fields;
+    leat_names names;  /* of the fields */
+    size_t *widths;    /* by input: the fields that hold one element each, or 0 */
+    size_t only_input; /* if the text has just one to give; else LEAT_NONE */
+    bool is_inferred;  /* its features are all of its numeric columns, or are known by number */
+
+    const char *path; /* of its file; borrowed */
+    uint64_t hash;    /* of all that decides how a record is read; see jobs/feed/digest.h */
+
+    char delimiter;                /* of CSV; else 0 */
+    bool takes_point, takes_comma; /* as decimal marks */
+    bool doubts_point;             /* it may be a thousands separator */
+} leat_layout;
+
+/* NULL when memory runs out. */
+leat_layout *leat_layout_create(const leat_feed *feed);
+
+/* The name, which may be NULL, is copied. */
+leat_status leat_layout_add(leat_layout *layout, const char *name, size_t length,
+                            leat_content content, leat_error *error);
+
+/* The field that has exactly that name, or else one that matches it; or NULL. It looks at the field
+ * `likely` first. */
+const leat_field *leat_layout_find(const leat_layout *layout, const char *name, size_t length,
+                                   size_t likely);
+
+static inline bool leat_layout_has_names(const leat_layout *layout) {
+    return layout && layout->fields.count > 0 && layout->fields.items[0].name;
+}
+
+/* Whether a column of that name would be taken by name, for an input or to be kept. */
+bool leat_layout_wants(const leat_feed *feed, const char *name);
+
+/* Whether the fields so far name every input and kept column. */
+bool leat_layout_is_complete(const leat_layout *layout, const leat_feed *feed);
+
+/* Decides where each field goes. `earlier`, which may be NULL, is of the first shard. */
+leat_status leat_layout_assign(leat_layout *layout, const leat_feed *feed,
+                               const leat_layout *earlier, leat_error *error);
+
+static inline bool leat_feed_takes_strings(const leat_feed *feed, size_t input) {
+    return feed->ports[input].dtype == LEAT_STRING;
+}
+
+/* The elements in a record of the input, or 0 if that is not fixed. */
+size_t leat_record_width(const leat_feed *feed, size_t input);
+
+#endif

@@ -1,0 +1,46 @@
+/* The text of a file or a pipe as UTF-8, whatever its compression and encoding; or what a converter
+ * makes of the file. */
+#ifndef LEAT_JOBS_TEXT_TEXT_READER_H
+#define LEAT_JOBS_TEXT_TEXT_READER_H
+
+#include "base/text.h"
+#include "base/unicode.h"
+#include "jobs/files/sources.h"
+#include "jobs/files/watch.h"
+
+/* A zeroed one is closed. */
+typedef struct leat_inflow {
+    const leat_source *source;
+    const leat_job_watch *watch;
+    int descriptor;     /* or -1 */
+    bool is_converting; /* the source's converter has it open */
+
+    leat_text raw; /* as the file has it; what comes before `raw_start` is used up */
+    size_t raw_start;
+    size_t read_bytes; /* of the file, so far */
+    bool raw_has_ended;
+
+    leat_compression compression;
+    void *decompressor;
+    bool is_in_frame;   /* so that the file must not end yet */
+    bool may_have_more; /* the decompressor, without further input */
+
+    bool knows_encoding;
+    leat_encoding encoding;
+    leat_text coded; /* decompressed, and not yet UTF-8 */
+
+    bool has_ended;
+} leat_inflow;
+
+/* Close it whether or not this succeeds. The source and the watch are borrowed. */
+leat_status leat_inflow_open(leat_inflow *inflow, const leat_source *source,
+                             const leat_job_watch *watch, leat_error *error);
+void leat_inflow_close(leat_inflow *inflow);
+
+/* Adds something to `text`, or sets `has_ended`, or both. */
+leat_status leat_inflow_read(leat_inflow *inflow, leat_text *text, leat_error *error);
+
+/* Whether a read would have to wait for the writer of a pipe. */
+bool leat_inflow_would_wait(const leat_inflow *inflow);
+
+#endif

@@ -48,17 +48,18 @@ leat_add_layer(sched LINK Threads::Threads PkgConfig::LEAT_HWLOC)
 leat_add_layer(devices LINK Threads::Threads m ${CMAKE_DL_LIBS})
 leat_add_layer(kernels LINK m ${CMAKE_DL_LIBS})
 leat_add_layer(graph LINK PkgConfig::LEAT_CJSON PkgConfig::LEAT_XXHASH)
+leat_add_layer(batch)
 leat_add_layer(jobs LINK PkgConfig::LEAT_CJSON PkgConfig::LEAT_XXHASH PkgConfig::LEAT_LIBZIP
                          PkgConfig::LEAT_ZLIB PkgConfig::LEAT_ZSTD ${LEAT_CSV_LIBRARY})
 leat_embed_device_kernels(leat_layer_kernels)
 leat_add_source_digest(leat_layer_graph)
 set(all_layers leat_layer_base leat_layer_sched leat_layer_devices leat_layer_kernels
-               leat_layer_graph leat_layer_jobs)
+               leat_layer_graph leat_layer_batch leat_layer_jobs)
 
 leat_add_library(leat SHARED ${all_layers})
 target_link_options(leat PRIVATE LINKER:-z,nodelete) # the handler of base/guard.c stays installed
 leat_add_library(leat_static STATIC ${all_layers})
-leat_publish_library(leat AS leat HEADERS tensor.h device.h op.h graph.h model.h job.h leat.h
+leat_publish_library(leat AS leat HEADERS tensor.h device.h op.h graph.h model.h map.h job.h leat.h
                      DESCRIPTION "Batch inference of ONNX models, with Leat's scheduler inside")
 
 add_subdirectory(cli)

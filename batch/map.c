@@ -5,7 +5,7 @@
 #include "batch/mapper.h"
 #include "jobs/tuning.h"
 
-#include <leat/job.h>
+#include <leat/map.h>
 
 #include <string.h>
 

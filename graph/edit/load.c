@@ -8,7 +8,7 @@
 #include "graph/ir/graph.h"
 #include "kernels/users.h"
 
-#include <leat/job.h>
+#include <leat/model.h>
 
 static leat_status add_kernel_file(leat_registry *registry, leat_setting kernel,
                                    leat_error *error) {

@@ -4,7 +4,7 @@
 #ifndef LEAT_GRAPH_EDIT_STEPS_H
 #define LEAT_GRAPH_EDIT_STEPS_H
 
-#include <leat/job.h>
+#include <leat/model.h>
 
 /* Makes the image input take uint8, and scales it. */
 leat_status leat_add_image_steps(leat_graph *graph, const leat_job_model_options *options);

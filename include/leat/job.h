@@ -1,9 +1,10 @@
-/* Jobs: running a model over any number of records, from memory or from files, in bounded memory.
+/* Jobs: running a model over any number of records from files, in bounded memory.
  * docs/batch.md describes the files. */
 #ifndef LEAT_JOB_H
 #define LEAT_JOB_H
 
 #include <leat/device.h>
+#include <leat/map.h>
 #include <leat/model.h>
 #include <leat/status.h>
 #include <leat/tensor.h>
@@ -45,119 +46,12 @@ LEAT_API leat_status leat_bundle_pin(leat_bundle *bundle, leat_error *error);
 LEAT_API void leat_bundle_unpin(leat_bundle *bundle);
 LEAT_API bool leat_bundle_is_pinned(const leat_bundle *bundle);
 
-/* ---- Models, from what a user types. Any thread may call these. ---- */
+/* ---- Sizes, as a user types them. Any thread may call this. ---- */
 
 /* Reads a positive size: whole bytes, or a number and K, M, G or T, which are powers of 1024, as in
  * "1.5G", "512MiB" or "64kb". `name` is what a message calls the text. */
 LEAT_API leat_status leat_job_parse_size(const char *name, const char *text, size_t *bytes,
                                          leat_error *error);
-
-typedef enum leat_pooling {
-    LEAT_POOLING_NONE = 0,
-    LEAT_POOLING_MEAN = 1, /* over axis 1 of [batch, length, width], weighted by the mask */
-    LEAT_POOLING_FIRST = 2,
-} leat_pooling;
-
-typedef struct leat_setting {
-    const char *name, *value;
-} leat_setting;
-
-/* The lists are borrowed for the call. */
-typedef struct leat_job_model_options {
-    size_t size;         /* sizeof(leat_job_model_options) */
-    size_t threads;      /* as in leat_model_options */
-    size_t memory_bytes; /* likewise */
-
-    const char *const *plugins; /* paths, for leat_registry_load */
-    size_t plugin_count;
-    const char *const *weight_files; /* paths, for leat_graph_bind_weights_from, in order */
-    size_t weight_file_count;
-    const char *const *outputs; /* names of values, to have in place of the graph's outputs */
-    size_t output_count;
-    bool keep_denormals; /* these two as in leat_model_options */
-    const char *disabled_passes;
-
-    /* Steps after the first output, in this order. Normalising, softmax, top-k and squeezing work
-     * along its last axis. Top-k leaves the values under the output's name, and adds an output
-     * "NAME_indices". */
-    leat_pooling pooling;
-    const char *pooling_mask; /* an input; by default "attention_mask", if there is one */
-    bool normalize;           /* to an L2 norm of 1 */
-    bool softmax;
-    bool sigmoid;
-    bool squeeze; /* drops the axis, whose length must be 1 */
-    size_t top_k;
-    bool float16; /* for every output that holds floats */
-
-    /* With these, the input of shape [batch, channels, height, width] takes uint8, and the model
-     * gets (x / 255 - mean) / deviation. Each list has a number for each channel, or one for all;
-     * if only one list is given, the other is 0 or 1. */
-    const float *image_mean;
-    size_t image_mean_count;
-    const float *image_deviation;
-    size_t image_deviation_count;
-    bool channels_last; /* the uint8 images come as [batch, height, width, channels] */
-
-    leat_precision precision;
-    const char *device;             /* as in leat_model_options */
-    const leat_setting *placements; /* nodes and a device, for leat_graph_place, in order */
-    size_t placement_count;
-    const leat_setting *kernels; /* an operator and source, for leat_registry_add_kernel */
-    size_t kernel_count;
-    const leat_setting *kernel_files; /* likewise, with the path of the source */
-    size_t kernel_file_count;
-
-    const char *const *tvm_libraries; /* paths, for leat_registry_load_tvm */
-    size_t tvm_library_count;
-    const leat_setting *tvm_functions; /* for leat_registry_map_function */
-    size_t tvm_function_count;
-} leat_job_model_options;
-
-/* leat_model_load, with plugins, files of weights, outputs chosen by name, and small steps added.
- */
-LEAT_API leat_status leat_job_load_model(const char *path, const leat_job_model_options *options,
-                                         leat_model **model, leat_error *error);
-
-/* ---- Maps: records go in, and results come out in order. For one thread at a time. ----
- *
- * Each record gets what the model gives for it alone, whatever its shapes. If an input has one axis
- * fewer than the model declares, it gets its batch axis, and that record's outputs lose theirs. */
-
-typedef struct leat_map leat_map;
-
-typedef struct leat_map_options {
-    size_t size;      /* sizeof(leat_map_options) */
-    const char *mask; /* as in leat_model_run_options */
-
-    /* As in leat_run_options, for the map's whole life; the pointers are borrowed for as long. */
-    double timeout_seconds;
-    const leat_cancel_token *cancel_token;
-    leat_trace *trace;
-} leat_map_options;
-
-/* The model is borrowed. The map sees one version of its weights, the present one. */
-LEAT_API leat_status leat_map_create(leat_model *model, const leat_map_options *options,
-                                     leat_map **map, leat_error *error);
-
-/* Stops the work on records that have not been received, and waits for that. Accepts NULL. */
-LEAT_API void leat_map_destroy(leat_map *map);
-
-/* Copies one record, and never waits. LEAT_FULL means that it was not taken: receive, and push it
- * again. A record that does not suit the model is taken, and fails when it is received. */
-LEAT_API leat_status leat_map_push(leat_map *map, const leat_named_tensor *inputs,
-                                   size_t input_count, leat_error *error);
-
-/* Starts on the records that wait for others to fill their slice. Receiving does that when it has
- * to; calling this after the last push does it sooner. */
-LEAT_API void leat_map_flush(leat_map *map);
-
-/* Waits for the oldest record, and gives its outputs as leat_model_run does; LEAT_END if every
- * record has been received. A record's failure names it by its number, counted from 0, and the next
- * call gives the next record. LEAT_CANCELLED and LEAT_TIMED_OUT are for good. */
-LEAT_API leat_status leat_map_receive(leat_map *map, leat_tensor **outputs, leat_error *error);
-
-/* Whether leat_map_receive would return at once, after waiting up to `seconds` for that. */
-LEAT_API bool leat_map_wait_for(leat_map *map, double seconds);
 
 /* ---- Jobs: from files to a file. Any thread may call these. ----
  *

@@ -5,6 +5,7 @@
 #include <leat/device.h>
 #include <leat/graph.h>
 #include <leat/job.h>
+#include <leat/map.h>
 #include <leat/model.h>
 #include <leat/op.h>
 #include <leat/sched.h>

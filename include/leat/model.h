@@ -188,6 +188,74 @@ LEAT_API leat_status leat_model_pack_with_columns(leat_model *model, const char 
 /* Those that the model's pack has for an input, borrowed from the model; mostly there are none. */
 LEAT_API leat_columns leat_model_input_columns(const leat_model *model, size_t index);
 
+/* ---- Loading with plugins, other weights and added steps. Any thread may call this. ---- */
+
+typedef enum leat_pooling {
+    LEAT_POOLING_NONE = 0,
+    LEAT_POOLING_MEAN = 1, /* over axis 1 of [batch, length, width], weighted by the mask */
+    LEAT_POOLING_FIRST = 2,
+} leat_pooling;
+
+typedef struct leat_setting {
+    const char *name, *value;
+} leat_setting;
+
+/* The lists are borrowed for the call. */
+typedef struct leat_job_model_options {
+    size_t size;         /* sizeof(leat_job_model_options) */
+    size_t threads;      /* as in leat_model_options */
+    size_t memory_bytes; /* likewise */
+
+    const char *const *plugins; /* paths, for leat_registry_load */
+    size_t plugin_count;
+    const char *const *weight_files; /* paths, for leat_graph_bind_weights_from, in order */
+    size_t weight_file_count;
+    const char *const *outputs; /* names of values, to have in place of the graph's outputs */
+    size_t output_count;
+    bool keep_denormals; /* these two as in leat_model_options */
+    const char *disabled_passes;
+
+    /* Steps after the first output, in this order. Normalising, softmax, top-k and squeezing work
+     * along its last axis. Top-k leaves the values under the output's name, and adds an output
+     * "NAME_indices". */
+    leat_pooling pooling;
+    const char *pooling_mask; /* an input; by default "attention_mask", if there is one */
+    bool normalize;           /* to an L2 norm of 1 */
+    bool softmax;
+    bool sigmoid;
+    bool squeeze; /* drops the axis, whose length must be 1 */
+    size_t top_k;
+    bool float16; /* for every output that holds floats */
+
+    /* With these, the input of shape [batch, channels, height, width] takes uint8, and the model
+     * gets (x / 255 - mean) / deviation. Each list has a number for each channel, or one for all;
+     * if only one list is given, the other is 0 or 1. */
+    const float *image_mean;
+    size_t image_mean_count;
+    const float *image_deviation;
+    size_t image_deviation_count;
+    bool channels_last; /* the uint8 images come as [batch, height, width, channels] */
+
+    leat_precision precision;
+    const char *device;             /* as in leat_model_options */
+    const leat_setting *placements; /* nodes and a device, for leat_graph_place, in order */
+    size_t placement_count;
+    const leat_setting *kernels; /* an operator and source, for leat_registry_add_kernel */
+    size_t kernel_count;
+    const leat_setting *kernel_files; /* likewise, with the path of the source */
+    size_t kernel_file_count;
+
+    const char *const *tvm_libraries; /* paths, for leat_registry_load_tvm */
+    size_t tvm_library_count;
+    const leat_setting *tvm_functions; /* for leat_registry_map_function */
+    size_t tvm_function_count;
+} leat_job_model_options;
+
+/* leat_model_load, with plugins, files of weights, outputs chosen by name, and small steps added.
+ */
+LEAT_API leat_status leat_job_load_model(const char *path, const leat_job_model_options *options,
+                                         leat_model **model, leat_error *error);
+
 /* ---- Reports ---- */
 
 typedef enum leat_report_format {

@@ -1,5 +1,5 @@
-/* How much input to put in the next parcel, so that it makes about one slice. It learns what a byte
- * of input costs from the parcels before. That changes no result. */
+/* How much input to put in the next batch, so that it makes about one slice. It learns what a byte
+ * of input costs from the batches before. That changes no result. */
 #ifndef LEAT_BATCH_BATCH_SIZER_H
 #define LEAT_BATCH_BATCH_SIZER_H
 
@@ -7,16 +7,16 @@
 #include <stddef.h>
 
 /* Set the worker count, and zero the rest. */
-typedef struct leat_parcel_pace {
+typedef struct leat_batch_sizer {
     size_t worker_count;
-    size_t parcel_count;
+    size_t batch_count;
     atomic_size_t slice_bytes; /* of input; 0 until it is known. Relaxed: only a hint. */
-} leat_parcel_pace;
+} leat_batch_sizer;
 
 /* For one thread at a time; `left_bytes` is SIZE_MAX if it is unknown. It is never 0. */
-size_t leat_pace_next(leat_parcel_pace *pace, size_t left_bytes);
+size_t leat_batch_sizer_next(leat_batch_sizer *sizer, size_t left_bytes);
 
 /* Any thread. That much input made `slice_count` slices; with 0 this does nothing. */
-void leat_pace_learn(leat_parcel_pace *pace, size_t input_bytes, double slice_count);
+void leat_batch_sizer_learn(leat_batch_sizer *sizer, size_t input_bytes, double slice_count);
 
 #endif

@@ -35,7 +35,7 @@ static leat_status try_suspects(leat_task *task, void *context, size_t begin, si
 }
 
 void leat_blame_record(leat_runner *runner, const leat_array *inputs, leat_record_span suspects,
-                       const leat_run_terms *terms, leat_error *error) {
+                       const leat_run_limits *terms, leat_error *error) {
     size_t batch_size = leat_count_records(runner->program, inputs);
     if (!error || batch_size < 2 || suspects.begin == suspects.end ||
         error->status == LEAT_OUT_OF_MEMORY || error->status == LEAT_OVER_BUDGET ||
@@ -45,6 +45,6 @@ void leat_blame_record(leat_runner *runner, const leat_array *inputs, leat_recor
     search state = {runner,
                     {inputs, batch_size, suspects.begin, .count = suspects.end - suspects.begin},
                     error};
-    leat_run_options options = leat_terms_options(terms, NULL);
+    leat_run_options options = leat_limits_options(terms, NULL);
     leat_parallel_for(runner->pool, "find the bad record", 1, try_suspects, &state, &options, NULL);
 }

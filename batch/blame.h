@@ -6,6 +6,6 @@
 
 /* Runs the suspects apart. If one fails by itself, its number and cause replace `error`. */
 void leat_blame_record(leat_runner *runner, const leat_array *inputs, leat_record_span suspects,
-                       const leat_run_terms *terms, leat_error *error);
+                       const leat_run_limits *terms, leat_error *error);
 
 #endif

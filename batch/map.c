@@ -1,4 +1,4 @@
-/* A map is a ring of parcels. The caller fills one, starts it as a run of its own, and takes
+/* A map is a ring of batches. The caller fills one, starts it as a run of its own, and takes
  * results from the oldest. */
 #include "base/options.h"
 #include "batch/batch_sizer.h"
@@ -11,20 +11,20 @@
 
 typedef struct map_slot {
     leat_map *map;
-    leat_parcel inputs, outputs;
+    leat_record_batch inputs, outputs;
     leat_mapping mapping;
     size_t input_bytes;
     size_t charged_bytes; /* of the budget */
 
     leat_run *run; /* NULL if it has ended, or could not be started */
     bool has_ended;
-    leat_error fault; /* of the whole parcel; its status is LEAT_OK if there is none */
+    leat_error fault; /* of the whole batch; its status is LEAT_OK if there is none */
 } map_slot;
 
 struct leat_map {
     leat_mapper mapper;
-    leat_run_terms terms;
-    leat_parcel_pace pace;
+    leat_run_limits terms;
+    leat_batch_sizer sizer;
     leat_array *arrays; /* the record that is being pushed */
 
     map_slot *slots;
@@ -47,13 +47,13 @@ static leat_status build(leat_map *map, leat_model *model, const leat_map_option
                          leat_error *error) {
     leat_map_options options;
     LEAT_TRY(leat_options_read(&options, sizeof options, given, error));
-    map->terms = (leat_run_terms){options.cancel_token, .trace = options.trace};
-    LEAT_TRY(leat_terms_set_timeout(&map->terms, options.timeout_seconds, error));
+    map->terms = (leat_run_limits){options.cancel_token, .trace = options.trace};
+    LEAT_TRY(leat_limits_set_timeout(&map->terms, options.timeout_seconds, error));
     LEAT_TRY(leat_mapper_init(&map->mapper, model, options.mask, error));
 
     map->most_bytes = leat_mapper_waiting_room(&map->mapper);
-    map->pace.worker_count = leat_pool_worker_count(model->pool);
-    size_t slot_count = LEAT_PARCELS_PER_WORKER * map->pace.worker_count + 1;
+    map->sizer.worker_count = leat_pool_worker_count(model->pool);
+    size_t slot_count = LEAT_BATCHES_PER_WORKER * map->sizer.worker_count + 1;
     map->arrays = leat_alloc(map->mapper.input_count, sizeof *map->arrays);
     map->slots = leat_alloc(slot_count, sizeof *map->slots);
     if (!map->arrays || !map->slots)
@@ -63,8 +63,8 @@ static leat_status build(leat_map *map, leat_model *model, const leat_map_option
     for (map_slot *slot = map->slots; slot < map->slots + slot_count; slot++) {
         slot->map = map;
         slot->mapping = (leat_mapping){&slot->inputs, .outputs = &slot->outputs};
-        LEAT_TRY(leat_parcel_init(&slot->inputs, map->mapper.input_count, error));
-        LEAT_TRY(leat_parcel_init(&slot->outputs, map->mapper.output_count, error));
+        LEAT_TRY(leat_record_batch_init(&slot->inputs, map->mapper.input_count, error));
+        LEAT_TRY(leat_record_batch_init(&slot->outputs, map->mapper.output_count, error));
     }
     return LEAT_OK;
 }
@@ -89,8 +89,8 @@ void leat_map_destroy(leat_map *map) {
 
     for (size_t i = 0; i < map->slot_count; i++) {
         leat_run_destroy(map->slots[i].run);
-        leat_parcel_deinit(&map->slots[i].inputs);
-        leat_parcel_deinit(&map->slots[i].outputs);
+        leat_record_batch_deinit(&map->slots[i].inputs);
+        leat_record_batch_deinit(&map->slots[i].outputs);
     }
     leat_free(map->slots);
     leat_free(map->arrays);
@@ -105,7 +105,7 @@ static leat_status compute(leat_task *task, void *context) {
     leat_error error;
     if (leat_mapper_run(&slot->map->mapper, &slot->mapping, task, &error) != LEAT_OK)
         return leat_task_fail(task, error.status, "%s", error.message);
-    leat_pace_learn(&slot->map->pace, slot->input_bytes, slot->mapping.slice_count);
+    leat_batch_sizer_learn(&slot->map->sizer, slot->input_bytes, slot->mapping.slice_count);
     return LEAT_OK;
 }
 
@@ -120,7 +120,7 @@ static void close_slot(leat_map *map, bool starts) {
     slot->mapping.first_number = map->closed_count;
     map->closed_count += slot->inputs.record_count;
 
-    leat_run_options options = leat_terms_options(&map->terms, NULL);
+    leat_run_options options = leat_limits_options(&map->terms, NULL);
     if (starts)
         leat_pool_submit(map->mapper.model->pool, "map", compute, slot, &options, &slot->run, NULL);
 }
@@ -136,7 +136,7 @@ void leat_map_flush(leat_map *map) {
 }
 
 static void finish(leat_map *map, map_slot *slot) {
-    leat_run_options options = leat_terms_options(&map->terms, NULL);
+    leat_run_options options = leat_limits_options(&map->terms, NULL);
     slot->fault.status = slot->run ? leat_run_wait(slot->run, &slot->fault)
                                    : leat_parallel_for(map->mapper.model->pool, "map", 1,
                                                        compute_here, slot, &options, &slot->fault);
@@ -147,7 +147,7 @@ static void finish(leat_map *map, map_slot *slot) {
 
 /* Nothing may be at work once the caller has been told. */
 static leat_status check_terms(leat_map *map, leat_error *error) {
-    leat_status status = leat_terms_check(&map->terms, error);
+    leat_status status = leat_limits_check(&map->terms, error);
     for (size_t i = map->oldest; status != LEAT_OK && i < map->open; i++)
         if (slot_at(map, i)->run)
             finish(map, slot_at(map, i));
@@ -156,17 +156,17 @@ static leat_status check_terms(leat_map *map, leat_error *error) {
 
 /* ---- Pushing ---- */
 
-/* A parcel's first record stands for the rest: in what they cost, until some have been computed,
+/* A batch's first record stands for the rest: in what they cost, until some have been computed,
  * and in how much larger their outputs are. */
 static void size_up(leat_map *map, map_slot *slot, size_t record_bytes) {
     leat_forecast forecast = {0};
-    bool is_paced = atomic_load_explicit(&map->pace.slice_bytes, memory_order_relaxed) > 0;
+    bool is_paced = atomic_load_explicit(&map->sizer.slice_bytes, memory_order_relaxed) > 0;
     if (!is_paced || map->mapper.model->recipe.budget.is_given)
         leat_mapper_forecast(&map->mapper, map->arrays, &forecast, NULL);
     if (!is_paced)
-        leat_pace_learn(&map->pace, record_bytes, forecast.slice_count);
+        leat_batch_sizer_learn(&map->sizer, record_bytes, forecast.slice_count);
 
-    map->wanted_bytes = leat_pace_next(&map->pace, SIZE_MAX);
+    map->wanted_bytes = leat_batch_sizer_next(&map->sizer, SIZE_MAX);
     slot->charged_bytes =
         leat_divide_up(map->wanted_bytes, record_bytes) * (record_bytes + forecast.output_bytes);
     map->charged_bytes += slot->charged_bytes;
@@ -183,8 +183,8 @@ leat_status leat_map_push(leat_map *map, const leat_named_tensor *inputs, size_t
     LEAT_TRY(leat_mapper_put(&map->mapper, inputs, input_count, map->arrays, &slot->inputs, error));
 
     /* Even a record without elements takes room. */
-    slot->input_bytes =
-        leat_parcel_bytes(&slot->inputs) + slot->inputs.messages.length + slot->inputs.record_count;
+    slot->input_bytes = leat_record_batch_bytes(&slot->inputs) + slot->inputs.messages.length +
+                        slot->inputs.record_count;
     if (slot->inputs.record_count == 1)
         size_up(map, slot, slot->input_bytes);
     if (slot->input_bytes >= map->wanted_bytes)
@@ -194,14 +194,14 @@ leat_status leat_map_push(leat_map *map, const leat_named_tensor *inputs, size_t
 
 /* ---- Receiving ---- */
 
-static leat_status copy_outputs(const leat_map *map, const leat_parcel *parcel,
+static leat_status copy_outputs(const leat_map *map, const leat_record_batch *batch,
                                 leat_tensor **outputs, leat_error *error) {
-    const leat_group *group = &parcel->groups.items[map->group];
+    const leat_record_group *group = &batch->groups.items[map->group];
     if (group->status != LEAT_OK)
-        return LEAT_FAIL(error, group->status, "%s", leat_parcel_message(parcel, group));
+        return LEAT_FAIL(error, group->status, "%s", leat_record_batch_message(batch, group));
 
-    for (size_t i = 0; i < parcel->port_count; i++) {
-        leat_array array = leat_parcel_array(parcel, map->group, map->taken_of_group, i);
+    for (size_t i = 0; i < batch->port_count; i++) {
+        leat_array array = leat_record_batch_array(batch, map->group, map->taken_of_group, i);
         LEAT_TRY(leat_tensor_of_array(&array, &outputs[i], error));
     }
     return LEAT_OK;
@@ -221,10 +221,10 @@ static void move_on(leat_map *map, map_slot *slot) {
     map->taken = map->group = 0;
     map->charged_bytes -= slot->charged_bytes;
     slot->has_ended = slot->mapping.is_alone = false;
-    leat_parcel_clear(&slot->inputs);
+    leat_record_batch_clear(&slot->inputs);
 }
 
-/* With nothing else in flight, the open parcel is all that there is to wait for. */
+/* With nothing else in flight, the open batch is all that there is to wait for. */
 static void close_if_last(leat_map *map, bool starts) {
     if (map->oldest < map->open || !has_open_records(map))
         return;

@@ -79,13 +79,13 @@ static leat_status arrange(const leat_mapper *mapper, const leat_named_tensor *i
 }
 
 leat_status leat_mapper_put(const leat_mapper *mapper, const leat_named_tensor *inputs,
-                            size_t input_count, leat_array *arrays, leat_parcel *parcel,
+                            size_t input_count, leat_array *arrays, leat_record_batch *batch,
                             leat_error *error) {
     bool is_bare = false;
     leat_error cause;
     return arrange(mapper, inputs, input_count, arrays, &is_bare, &cause) == LEAT_OK
-               ? leat_parcel_put(parcel, arrays, is_bare, error)
-               : leat_parcel_fail(parcel, 1, &cause, error);
+               ? leat_record_batch_put(batch, arrays, is_bare, error)
+               : leat_record_batch_fail(batch, 1, &cause, error);
 }
 
 bool leat_mapper_forecast(const leat_mapper *mapper, const leat_array *inputs,
@@ -145,12 +145,12 @@ size_t leat_mapper_waiting_room(const leat_mapper *mapper) {
     return room_bytes / LEAT_ROOM_PER_SLICE_BYTE;
 }
 
-void leat_mapper_inputs(const leat_mapper *mapper, const leat_parcel *parcel, size_t group,
+void leat_mapper_inputs(const leat_mapper *mapper, const leat_record_batch *batch, size_t group,
                         size_t record, leat_array *inputs) {
     for (size_t i = 0; i < mapper->input_count; i++)
         inputs[i] = mapper->shared[i].dtype != LEAT_DTYPE_UNKNOWN
                         ? mapper->shared[i]
-                        : leat_parcel_array(parcel, group, record, i);
+                        : leat_record_batch_array(batch, group, record, i);
 }
 
 /* ---- Results ---- */
@@ -180,21 +180,22 @@ static leat_status put_outputs(mapping_state *state, size_t group, size_t count,
             leat_remove_axis(output, program->output_record_axes[i]);
     }
     return count > 1
-               ? leat_parcel_claim(state->mapping->outputs, state->outputs, count, is_bare, error)
-               : leat_parcel_put(state->mapping->outputs, state->outputs, is_bare, error);
+               ? leat_record_batch_claim(state->mapping->outputs, state->outputs, count, is_bare,
+                                         error)
+               : leat_record_batch_put(state->mapping->outputs, state->outputs, is_bare, error);
 }
 
 /* `state->outputs` have the padded shapes. */
 static leat_status pad_outputs(mapping_state *state, const leat_array *trimmed, bool is_bare,
                                leat_error *error) {
     const leat_program *program = state->slicer.runner->program;
-    leat_parcel *parcel = state->mapping->outputs;
+    leat_record_batch *batch = state->mapping->outputs;
     for (size_t i = 0; i < program->output_count; i++) {
         const leat_array *part = &trimmed[program->outputs[i]];
         leat_array *output = &state->outputs[i];
         LEAT_TRY(leat_mask_check_output(&state->mapper->mask, i, part, output, error));
 
-        output->data = leat_text_extend(&parcel->columns[i].bytes, leat_array_bytes(output));
+        output->data = leat_text_extend(&batch->columns[i].bytes, leat_array_bytes(output));
         if (!output->data)
             return leat_out_of_memory(error);
         if (part->count < output->count)
@@ -203,12 +204,12 @@ static leat_status pad_outputs(mapping_state *state, const leat_array *trimmed, 
         if (is_bare)
             leat_remove_axis(output, program->output_record_axes[i]);
     }
-    return leat_parcel_claim(parcel, state->outputs, 1, is_bare, error);
+    return leat_record_batch_claim(batch, state->outputs, 1, is_bare, error);
 }
 
 static leat_status deliver_padded(mapping_state *state, size_t group, const leat_array *arrays,
                                   leat_error *error) {
-    const leat_parcel *inputs = state->mapping->inputs;
+    const leat_record_batch *inputs = state->mapping->inputs;
     leat_error cause;
     leat_mapper_inputs(state->mapper, inputs, group, 0, state->padded_inputs);
 
@@ -219,8 +220,8 @@ static leat_status deliver_padded(mapping_state *state, size_t group, const leat
     if (status == LEAT_OK)
         return LEAT_OK;
 
-    leat_parcel_rewind(state->mapping->outputs);
-    return leat_parcel_fail(state->mapping->outputs, 1, &cause, error);
+    leat_record_batch_rewind(state->mapping->outputs);
+    return leat_record_batch_fail(state->mapping->outputs, 1, &cause, error);
 }
 
 static leat_status deliver(void *context, const leat_piece *piece, const leat_array *arrays,
@@ -237,8 +238,8 @@ static leat_status deliver(void *context, const leat_piece *piece, const leat_ar
 
 static leat_status refuse(void *context, const leat_piece *piece, const leat_error *cause,
                           leat_error *error) {
-    return leat_parcel_fail(((mapping_state *)context)->mapping->outputs, piece->count, cause,
-                            error);
+    return leat_record_batch_fail(((mapping_state *)context)->mapping->outputs, piece->count, cause,
+                                  error);
 }
 
 /* ---- Running ---- */
@@ -266,7 +267,7 @@ static leat_status run_alone(mapping_state *state, leat_error *error) {
     leat_error cause;
     leat_origin origin = {state->number, .record_count = 1};
     /* It is a part of the task's run, and has that run's terms. */
-    leat_run_terms terms = {.origin = &origin};
+    leat_run_limits terms = {.origin = &origin};
     leat_record_span suspects;
     leat_status status = leat_runner_run(runner, state->inputs, tensors, &terms, &suspects, &cause);
     for (size_t i = 0; status == LEAT_OK && i < count; i++)
@@ -278,7 +279,7 @@ static leat_status run_alone(mapping_state *state, leat_error *error) {
         leat_error_set(error, status, "%s", cause.message);
     } else {
         leat_blame_record(runner, state->inputs, suspects, &terms, &cause);
-        status = leat_parcel_fail(state->mapping->outputs, 1, &cause, error);
+        status = leat_record_batch_fail(state->mapping->outputs, 1, &cause, error);
     }
 
     for (size_t i = 0; i < count; i++)
@@ -288,9 +289,9 @@ static leat_status run_alone(mapping_state *state, leat_error *error) {
 }
 
 static leat_status add_records(mapping_state *state, size_t group, leat_error *error) {
-    const leat_parcel *parcel = state->mapping->inputs;
-    size_t count = parcel->groups.items[group].count;
-    if (state->mapping->is_alone && parcel->record_count == 1 && !state->mapper->has_mask)
+    const leat_record_batch *batch = state->mapping->inputs;
+    size_t count = batch->groups.items[group].count;
+    if (state->mapping->is_alone && batch->record_count == 1 && !state->mapper->has_mask)
         return run_alone(state, error);
 
     if (count > 1 && can_stack(state)) {
@@ -299,7 +300,7 @@ static leat_status add_records(mapping_state *state, size_t group, leat_error *e
         return leat_slicer_add(&state->slicer, all, error);
     }
     for (size_t record = 0; record < count; record++) {
-        leat_mapper_inputs(state->mapper, parcel, group, record, state->inputs);
+        leat_mapper_inputs(state->mapper, batch, group, record, state->inputs);
         leat_piece one = {state->inputs, 1, 0, 1, group, state->number + record};
         LEAT_TRY(leat_slicer_add(&state->slicer, one, error));
     }
@@ -307,22 +308,22 @@ static leat_status add_records(mapping_state *state, size_t group, leat_error *e
 }
 
 static leat_status add_group(mapping_state *state, size_t index, leat_error *error) {
-    const leat_parcel *parcel = state->mapping->inputs;
-    const leat_group *group = &parcel->groups.items[index];
+    const leat_record_batch *batch = state->mapping->inputs;
+    const leat_record_group *group = &batch->groups.items[index];
     leat_runner *runner = NULL;
     leat_error cause;
     if (group->status == LEAT_OK) {
-        leat_mapper_inputs(state->mapper, parcel, index, 0, state->inputs);
+        leat_mapper_inputs(state->mapper, batch, index, 0, state->inputs);
         find_runner(state->mapper, state->inputs, &runner, &cause);
     } else {
-        leat_error_set(&cause, group->status, "%s", leat_parcel_message(parcel, group));
+        leat_error_set(&cause, group->status, "%s", leat_record_batch_message(batch, group));
     }
 
     leat_status status =
         runner != state->slicer.runner ? leat_slicer_flush(&state->slicer, error) : LEAT_OK;
     if (!runner)
         return status == LEAT_OK
-                   ? leat_parcel_fail(state->mapping->outputs, group->count, &cause, error)
+                   ? leat_record_batch_fail(state->mapping->outputs, group->count, &cause, error)
                    : status;
 
     leat_shared_release(state->slicer.runner);
@@ -331,9 +332,10 @@ static leat_status add_group(mapping_state *state, size_t index, leat_error *err
 }
 
 /* In slices. Padded outputs may outweigh the values that made them, and a worker has several
- * parcels of them waiting to be written. */
+ * batches of them waiting to be written. */
 static double worth(const mapping_state *state, const leat_program *program) {
-    size_t waiting_bytes = LEAT_PARCELS_PER_WORKER * leat_parcel_bytes(state->mapping->outputs);
+    size_t waiting_bytes =
+        LEAT_BATCHES_PER_WORKER * leat_record_batch_bytes(state->mapping->outputs);
     return (double)leat_max_size(state->slicer.total_cost, waiting_bytes) /
            (double)leat_slice_cost(program);
 }
@@ -350,7 +352,7 @@ leat_status leat_mapper_run(const leat_mapper *mapper, leat_mapping *mapping, le
     state.padded_inputs = state.inputs + mapper->input_count;
     state.outputs = state.padded_inputs + mapper->input_count;
 
-    leat_parcel_clear(mapping->outputs);
+    leat_record_batch_clear(mapping->outputs);
     leat_status status = LEAT_OK;
     for (size_t i = 0; status == LEAT_OK && i < mapping->inputs->groups.count; i++) {
         status = add_group(&state, i, error);

@@ -1,4 +1,4 @@
-/* Turns parcels of inputs into parcels of outputs, with one version of a model's weights. Once it
+/* Turns batches of inputs into batches of outputs, with one version of a model's weights. Once it
  * is set up, any thread may use it. */
 #ifndef LEAT_BATCH_MAPPER_H
 #define LEAT_BATCH_MAPPER_H
@@ -36,10 +36,10 @@ int leat_mapper_record_axis(const leat_mapper *mapper, size_t input);
 /* Gives the array its batch axis, if it has one axis fewer than the input. True if it did. */
 bool leat_mapper_fit(const leat_mapper *mapper, size_t input, leat_array *array);
 
-/* Copies a caller's record into the parcel, as a failed one if it does not suit the model. `arrays`
+/* Copies a caller's record into the batch, as a failed one if it does not suit the model. `arrays`
  * has room for the inputs, and is left with them. */
 leat_status leat_mapper_put(const leat_mapper *mapper, const leat_named_tensor *inputs,
-                            size_t input_count, leat_array *arrays, leat_parcel *parcel,
+                            size_t input_count, leat_array *arrays, leat_record_batch *batch,
                             leat_error *error);
 
 typedef struct leat_forecast {
@@ -64,15 +64,15 @@ leat_status leat_mapper_check_whole(const leat_mapper *mapper, const leat_array 
 size_t leat_mapper_waiting_room(const leat_mapper *mapper);
 
 /* The arrays of one record of a group, with those that are shared. */
-void leat_mapper_inputs(const leat_mapper *mapper, const leat_parcel *parcel, size_t group,
+void leat_mapper_inputs(const leat_mapper *mapper, const leat_record_batch *batch, size_t group,
                         size_t record, leat_array *inputs);
 
 typedef struct leat_mapping {
-    const leat_parcel *inputs;
-    leat_parcel *outputs; /* it gets a result or a failure for each record */
-    size_t first_number;  /* of its first record, among all of the map's or the job's */
-    bool is_alone;        /* other workers are idle, so a lone record may be shared among them */
-    double slice_count;   /* is set to what the records were worth */
+    const leat_record_batch *inputs;
+    leat_record_batch *outputs; /* it gets a result or a failure for each record */
+    size_t first_number;        /* of its first record, among all of the map's or the job's */
+    bool is_alone;      /* other workers are idle, so a lone record may be shared among them */
+    double slice_count; /* is set to what the records were worth */
 } leat_mapping;
 
 /* Runs on the calling task. It fails only if that should stop, memory runs out, or the model's pack

@@ -17,7 +17,7 @@ typedef struct masked_run {
     const leat_array *inputs;
     size_t record_count;
     leat_tensor **outputs;
-    const leat_run_terms *terms;
+    const leat_run_limits *terms;
     leat_store store;
     leat_array *padded; /* the shapes of one record's outputs */
     size_t unit_cost;   /* of one position of a record */
@@ -207,7 +207,7 @@ static leat_status run_all(masked_run *run, const leat_array *one, leat_error *e
         return leat_out_of_memory(error);
     cut_slices(run);
 
-    leat_run_options options = leat_terms_options(run->terms, NULL);
+    leat_run_options options = leat_limits_options(run->terms, NULL);
     options.always_shared = run->slice_count > 1;
     options.max_tiles_per_call = 1;
     LEAT_TRY(leat_parallel_for(program->pool, "masked slices", run->slice_count, run_slices, run,
@@ -220,7 +220,7 @@ static leat_status run_all(masked_run *run, const leat_array *one, leat_error *e
 
 leat_status leat_run_masked(leat_runner *runner, const leat_mask *mask, const leat_array *inputs,
                             const leat_array *one, size_t record_count, leat_tensor **outputs,
-                            const leat_run_terms *terms, leat_error *error) {
+                            const leat_run_limits *terms, leat_error *error) {
     LEAT_TRY(leat_outputs_check_apart(runner->program, inputs, outputs, error));
     masked_run run = {
         runner, mask, inputs, record_count, outputs, terms, .failed_record = LEAT_NONE};

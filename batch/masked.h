@@ -9,6 +9,6 @@
  * program's inputs; `inputs` have `record_count` of them along their record axes, or 1 to share. */
 leat_status leat_run_masked(leat_runner *runner, const leat_mask *mask, const leat_array *inputs,
                             const leat_array *one, size_t record_count, leat_tensor **outputs,
-                            const leat_run_terms *terms, leat_error *error);
+                            const leat_run_limits *terms, leat_error *error);
 
 #endif

@@ -56,7 +56,7 @@ leat_status leat_outputs_check_apart(const leat_program *program, const leat_arr
     return LEAT_OK;
 }
 
-void leat_outputs_deliver(const leat_worker_frame *frame, const leat_record *record,
+void leat_outputs_deliver(const leat_worker_frame *frame, const leat_piece_of_slice *record,
                           leat_tensor *const *outputs) {
     const leat_program *program = frame->program;
     for (size_t i = 0; i < program->output_count; i++) {

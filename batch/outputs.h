@@ -14,7 +14,7 @@ leat_status leat_outputs_check_apart(const leat_program *program, const leat_arr
                                      leat_tensor *const *outputs, leat_error *error);
 
 /* After a run of `record` alone. */
-void leat_outputs_deliver(const leat_worker_frame *frame, const leat_record *record,
+void leat_outputs_deliver(const leat_worker_frame *frame, const leat_piece_of_slice *record,
                           leat_tensor *const *outputs);
 
 /* Once a run has ended with `status`, which it passes on, this leaves no output pointing into it.

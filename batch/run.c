@@ -42,7 +42,7 @@ static leat_status take_one_record(const leat_model *model, const leat_mask *mas
 
 static leat_status run_with_mask(const leat_model *model, leat_runner *runner, const char *name,
                                  const leat_array *inputs, leat_tensor **outputs,
-                                 const leat_run_terms *terms, leat_error *error) {
+                                 const leat_run_limits *terms, leat_error *error) {
     leat_mask mask;
     LEAT_TRY(leat_mask_init(&mask, runner->program, name, error));
 
@@ -61,8 +61,8 @@ static leat_status run_with_mask(const leat_model *model, leat_runner *runner, c
 static leat_status run_on(const leat_model *model, leat_runner *runner, leat_array *inputs,
                           leat_tensor **outputs, const leat_model_run_options *options,
                           leat_error *error) {
-    leat_run_terms terms = {options->cancel_token, .trace = options->trace};
-    LEAT_TRY(leat_terms_set_timeout(&terms, options->timeout_seconds, error));
+    leat_run_limits terms = {options->cancel_token, .trace = options->trace};
+    LEAT_TRY(leat_limits_set_timeout(&terms, options->timeout_seconds, error));
     if (options->profile)
         LEAT_TRY(leat_profile_times(options->profile, model, runner, &terms.times, error));
     if (options->mask)

@@ -94,10 +94,10 @@ typedef struct attempt {
 
 static leat_status run_on_frame(attempt *slice, leat_worker_frame *frame, leat_error *error) {
     const leat_slicer *slicer = slice->slicer;
-    leat_record records[LEAT_MOST_PIECES];
+    leat_piece_of_slice records[LEAT_MOST_PIECES];
     for (size_t i = 0; i < slice->count; i++) {
         const leat_piece *piece = &slice->pieces[i].piece;
-        records[i] = (leat_record){
+        records[i] = (leat_piece_of_slice){
             slice->pieces[i].binding, piece->inputs, piece->first,
             .origin = {piece->first_number + piece->first, .record_count = piece->count}};
     }
@@ -106,7 +106,7 @@ static leat_status run_on_frame(attempt *slice, leat_worker_frame *frame, leat_e
     frame->store = slicer->store ? slicer->store : &slice->store;
     slice->store.most_bytes = leat_program_store_bytes(frame->program);
     LEAT_TRY(leat_worker_frame_load(frame, records, slice->count,
-                                    (leat_slice_terms){.most_bytes = slice->value_bytes}, error));
+                                    (leat_slice_options){.most_bytes = slice->value_bytes}, error));
     LEAT_TRY(leat_runner_run_in_order(slicer->runner, frame, slicer->task, error));
 
     slice->has_run = true;

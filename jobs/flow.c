@@ -10,7 +10,7 @@ typedef leat_status stage_fn(flow_run *run, leat_chunk *chunk, leat_task *task, 
 
 struct flow_run {
     leat_flow *flow;
-    leat_parcel_pace pace;
+    leat_batch_sizer sizer;
     leat_chunk *chunks; /* by slot */
     size_t capacity;
     leat_first_error failure;
@@ -29,7 +29,7 @@ static leat_status read_chunk(flow_run *run, leat_chunk *chunk, leat_task *task,
                               leat_error *error) {
     leat_feed *feed = run->flow->feed;
     feed->watch.task = task;
-    size_t wanted_bytes = leat_pace_next(&run->pace, leat_feed_left_bytes(feed));
+    size_t wanted_bytes = leat_batch_sizer_next(&run->sizer, leat_feed_left_bytes(feed));
     leat_status status = leat_feed_read(feed, chunk, wanted_bytes, error);
     feed->watch.task = NULL;
     if (!task || status == LEAT_OK || status == LEAT_END || leat_is_interruption(status))
@@ -51,7 +51,7 @@ static int output_axis(const leat_feed *feed, size_t output) {
 }
 
 /* A line is a record, even where the batch had to run as one. */
-static void divide_whole(const leat_feed *feed, leat_parcel *outputs) {
+static void divide_whole(const leat_feed *feed, leat_record_batch *outputs) {
     bool divides = outputs->groups.items[0].status == LEAT_OK;
     for (size_t i = 0; divides && i < outputs->port_count; i++) {
         const leat_array *shape = &outputs->arrays.items[i].shape;
@@ -75,10 +75,10 @@ static leat_status compute_chunk(flow_run *run, leat_chunk *chunk, leat_task *ta
                                  leat_error *error) {
     const leat_feed *feed = run->flow->feed;
     leat_mapping mapping = {&chunk->inputs, &chunk->outputs, chunk->first,
-                            .is_alone = feed->end - feed->first < run->pace.worker_count ||
+                            .is_alone = feed->end - feed->first < run->sizer.worker_count ||
                                         feed->mode == LEAT_FEED_WHOLE};
     LEAT_TRY(leat_mapper_run(feed->mapper, &mapping, task, error));
-    leat_pace_learn(&run->pace, chunk->input_bytes, mapping.slice_count);
+    leat_batch_sizer_learn(&run->sizer, chunk->input_bytes, mapping.slice_count);
     if (feed->mode == LEAT_FEED_WHOLE && run->flow->sink->kind->format)
         divide_whole(feed, &chunk->outputs);
     return leat_judge_gaps(feed->mapper->model, chunk, error);
@@ -102,9 +102,9 @@ static leat_status check_failures(const leat_flow *flow, const leat_chunk *chunk
     const leat_job_options *options = flow->feed->options;
     size_t failed_count = flow->sink->failed_count, done_count = chunk->first - flow->feed->first;
     for (size_t index = 0, record = 0; index < chunk->outputs.groups.count; index++) {
-        const leat_group *group = &chunk->outputs.groups.items[index];
+        const leat_record_group *group = &chunk->outputs.groups.items[index];
         for (size_t i = record; group->status != LEAT_OK && i < record + group->count; i++) {
-            const char *message = leat_parcel_message(&chunk->outputs, group);
+            const char *message = leat_record_batch_message(&chunk->outputs, group);
             if (flow->feed->mode == LEAT_FEED_WHOLE)
                 return LEAT_FAIL(error, group->status, "%s", message);
             if (!options->keep_going || group->status == LEAT_OUT_OF_MEMORY)
@@ -189,13 +189,14 @@ static leat_status size_up(flow_run *run, leat_error *error) {
     leat_mapper_inputs(mapper, &chunk->inputs, 0, 0, inputs);
     leat_mapper_forecast(mapper, inputs, &forecast, NULL);
     leat_free(inputs);
-    leat_pace_learn(&run->pace, chunk->input_bytes, forecast.slice_count);
+    leat_batch_sizer_learn(&run->sizer, chunk->input_bytes, forecast.slice_count);
 
-    size_t record_count = atomic_load(&run->pace.slice_bytes) / chunk->input_bytes + 1;
+    size_t record_count = atomic_load(&run->sizer.slice_bytes) / chunk->input_bytes + 1;
     size_t text_bytes =
         run->flow->sink->kind->format ? LEAT_TEXT_PER_BYTE * forecast.output_bytes : 0;
-    size_t chunk_bytes = record_count * (chunk->input_bytes + leat_parcel_bytes(&chunk->inputs) +
-                                         forecast.output_bytes + text_bytes);
+    size_t chunk_bytes =
+        record_count * (chunk->input_bytes + leat_record_batch_bytes(&chunk->inputs) +
+                        forecast.output_bytes + text_bytes);
     run->capacity =
         leat_min_size(run->capacity, leat_mapper_waiting_room(mapper) / chunk_bytes + 1);
     return LEAT_OK;
@@ -210,7 +211,7 @@ static leat_status run_stream(flow_run *run, leat_taskgraph *stream, leat_error 
     LEAT_TRY(leat_taskgraph_seal(stream, error));
 
     const leat_feed *feed = run->flow->feed;
-    leat_run_options options = leat_terms_options(&feed->watch.terms, NULL);
+    leat_run_options options = leat_limits_options(&feed->watch.limits, NULL);
     leat_status status = leat_taskgraph_run(stream, feed->mapper->model->pool, &options, error);
     if (leat_first_error_taken(&run->failure))
         return leat_first_error_result(&run->failure, error);
@@ -238,7 +239,7 @@ static leat_status run_all(flow_run *run, leat_error *error) {
 
 leat_status leat_flow_run(leat_flow *flow, leat_error *error) {
     size_t worker_count = leat_pool_worker_count(flow->feed->mapper->model->pool);
-    size_t slot_count = LEAT_PARCELS_PER_WORKER * worker_count;
+    size_t slot_count = LEAT_BATCHES_PER_WORKER * worker_count;
     flow_run run = {flow,
                     {.worker_count = worker_count},
                     leat_alloc(slot_count, sizeof(leat_chunk)),

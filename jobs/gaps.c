@@ -43,9 +43,9 @@ static leat_status judge(void *context, size_t group, size_t index, size_t recor
     if (state->gap == state->end || state->gap->record != record)
         return LEAT_OK;
 
-    const leat_parcel *outputs = &state->chunk->outputs;
+    const leat_record_batch *outputs = &state->chunk->outputs;
     for (size_t i = 0; i < outputs->port_count; i++)
-        if (has_nan(leat_parcel_array(outputs, group, index, i)))
+        if (has_nan(leat_record_batch_array(outputs, group, index, i)))
             return blame(state, i, cause);
     return LEAT_OK;
 }
@@ -54,5 +54,5 @@ leat_status leat_judge_gaps(const leat_model *model, leat_chunk *chunk, leat_err
     if (chunk->gaps.count == 0)
         return LEAT_OK;
     inquiry state = {model, chunk, chunk->gaps.items, chunk->gaps.items + chunk->gaps.count};
-    return leat_parcel_sift(&chunk->outputs, judge, &state, error);
+    return leat_record_batch_sift(&chunk->outputs, judge, &state, error);
 }

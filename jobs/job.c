@@ -204,8 +204,8 @@ static leat_status open_job(job_state *job, leat_model *model, leat_error *error
         options->trace = job->own_trace;
     }
 
-    leat_job_watch watch = {.terms = {options->cancel_token, .trace = options->trace}};
-    LEAT_TRY(leat_terms_set_timeout(&watch.terms, options->timeout_seconds, error));
+    leat_job_watch watch = {.limits = {options->cancel_token, .trace = options->trace}};
+    LEAT_TRY(leat_limits_set_timeout(&watch.limits, options->timeout_seconds, error));
     LEAT_TRY(leat_mapper_init(&job->mapper, model, options->mask, error));
 
     job->sink = (leat_sink){options, &job->mapper, .watch = watch};

@@ -3,15 +3,15 @@
 #define LEAT_JOBS_TUNING_H
 
 enum {
-    /* Parcels in flight for each worker. Lower, and one slow slice stalls the rest; higher holds
-     * more records in memory. */
-    LEAT_PARCELS_PER_WORKER = 3,
+    /* Record batches in flight for each worker. Lower, and one slow slice stalls the rest; higher
+     * holds more records in memory. */
+    LEAT_BATCHES_PER_WORKER = 3,
 
-    /* The most input that one parcel takes, unless one record is larger. Lower makes small slices
+    /* The most input that one batch takes, unless one record is larger. Lower makes small slices
      * of wide lines; higher holds more text in memory. */
-    LEAT_MOST_PARCEL_BYTES = 8 << 20,
+    LEAT_MOST_BATCH_BYTES = 8 << 20,
 
-    /* The most records in a parcel for an encoder. It may cut texts short, so their bytes can say
+    /* The most records in a batch for an encoder. It may cut texts short, so their bytes can say
      * little of their cost. Lower makes small slices of short texts; higher lets the texts after a
      * very long one all go to one worker. */
     LEAT_MOST_ENCODED_RECORDS = 256,

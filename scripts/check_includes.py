@@ -1,19 +1,21 @@
-"""Checks that includes point one way: check_includes.py ROOT."""
+"""Checks that includes point one way, between sub-folders too: check_includes.py ROOT."""
 
+import graphlib
 import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 # Lowest first. A folder may include itself and earlier rows, but not the rest of its own row.
-LAYERS = [["base"], ["sched"], ["devices"], ["kernels"], ["graph"], ["jobs"]]
+LAYERS = [["base"], ["sched"], ["devices"], ["kernels"], ["graph"], ["batch"], ["jobs"]]
 GRAPH_LAYERS = [
-    ["graph/tuning.h"],
     ["graph/ir"],
     ["graph/formats", "graph/passes"],
     ["graph/plan"],
     ["graph/run"],
-    ["graph"],
+    ["graph/model"],
+    ["graph/edit", "graph/report"],
 ]
 KERNEL_LAYERS = [["kernels/cpu"], ["kernels/ops"], ["kernels/gpu", "kernels/tvm"]]
 
@@ -27,6 +29,7 @@ PUBLIC_HEADERS = {
     "op.h": "kernels",
     "graph.h": "graph",
     "model.h": "graph",
+    "map.h": "batch",
     "job.h": "jobs",
     "leat.h": "jobs",
 }
@@ -37,6 +40,15 @@ CLIENTS = ["cli", "python", "examples"]
 
 LIBRARY = [folder for row in LAYERS for folder in row]
 INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)')
+
+
+class Include(NamedTuple):
+    source: Path
+    line: int
+    target: Path
+
+    def says(self, reason: str) -> str:
+        return f"{self.source}:{self.line}: {self.target}: {reason}"
 
 
 def resolve(root: Path, source: Path, delimiter: str, name: str) -> Path | None:
@@ -91,15 +103,45 @@ def fault(source: Path, target: Path) -> str | None:
     )
 
 
-def violations(root: Path) -> Iterator[str]:
+def includes(root: Path) -> Iterator[Include]:
     folders = [root / folder for folder in [str(PUBLIC_FOLDER), *LIBRARY, *CLIENTS]]
     for path in sorted(path for folder in folders for path in folder.rglob("*.[ch]")):
         source = path.relative_to(root)
         for number, line in enumerate(path.read_text().splitlines(), start=1):
             include = INCLUDE.match(line)
-            target = resolve(root, source, include[1], include[2]) if include else None
-            if target and (reason := fault(source, target)):
-                yield f"{source}:{number}: {target}: {reason}"
+            if include and (target := resolve(root, source, include[1], include[2])):
+                yield Include(source, number, target)
+
+
+def part_of(path: Path, folder: Path) -> Path:
+    """The sub-folder of `folder` that holds `path`; for its own files, `folder` itself."""
+    return folder if path.parent == folder else folder / path.relative_to(folder).parts[0]
+
+
+def cycles(found: list[Include]) -> Iterator[str]:
+    """Among each folder's parts. A layer's tuning.h is below all of them."""
+    uses: dict[Path, dict[Path, dict[Path, Include]]] = {}
+    for include in found:
+        folder = next(each for each in include.source.parents if each in include.target.parents)
+        user, used = part_of(include.source, folder), part_of(include.target, folder)
+        if folder != Path() and user != used and include.target.name != "tuning.h":
+            uses.setdefault(folder, {}).setdefault(user, {}).setdefault(used, include)
+
+    for parts in uses.values():
+        try:
+            graphlib.TopologicalSorter(parts).prepare()
+        except graphlib.CycleError as error:
+            ring = error.args[1]
+            for used, user in zip(ring, ring[1:], strict=False):
+                yield parts[user][used].says(f"{user} and {used} are in a cycle")
+
+
+def violations(root: Path) -> Iterator[str]:
+    found = list(includes(root))
+    for include in found:
+        if reason := fault(include.source, include.target):
+            yield include.says(reason)
+    yield from cycles(found)
 
 
 if __name__ == "__main__":

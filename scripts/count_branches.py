@@ -19,6 +19,7 @@ LAYERS = [
     "graph/passes",
     "graph/plan",
     "graph/run",
+    "batch",
     "jobs",
 ]
 

@@ -57,12 +57,12 @@ static leat_status find_pool(const leat_model_options *options, leat_pool **pool
     return leat_pool_create(&wanted, pool, error);
 }
 
-static leat_budget_terms find_budget(size_t given_bytes) {
+static leat_memory_budget find_budget(size_t given_bytes) {
     if (given_bytes > 0)
-        return (leat_budget_terms){given_bytes, true};
+        return (leat_memory_budget){given_bytes, true};
     size_t machine_bytes =
         leat_saturating_mul((size_t)sysconf(_SC_PHYS_PAGES), (size_t)sysconf(_SC_PAGESIZE));
-    return (leat_budget_terms){leat_min_size(machine_bytes, leat_cgroup_memory_limit("")), false};
+    return (leat_memory_budget){leat_min_size(machine_bytes, leat_cgroup_memory_limit("")), false};
 }
 
 static leat_status find_frame_limits(const leat_model_options *options, leat_frame_limits *limits,

@@ -62,7 +62,7 @@ typedef struct leat_program {
     const leat_recipe *recipe;
     leat_pool *pool; /* borrowed */
     leat_cpu cpu;
-    leat_budget_terms budget;
+    leat_memory_budget budget;
     leat_passes disabled_passes;
     bool uses_workspace_limit; /* some operator does */
     bool draws;                /* likewise, random numbers */

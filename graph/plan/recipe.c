@@ -9,7 +9,7 @@ enum {
     MOST_LISTED_OPERATORS = 32
 };
 
-leat_phrase leat_budget_phrase(leat_budget_terms budget) {
+leat_phrase leat_budget_phrase(leat_memory_budget budget) {
     leat_phrase phrase = {0};
     leat_phrase_append(&phrase, "%s %zu bytes",
                        budget.is_given ? "the memory budget is" : "the process may use",

@@ -9,10 +9,10 @@
 
 #include <leat/sched.h>
 
-typedef struct leat_budget_terms {
+typedef struct leat_memory_budget {
     size_t bytes;
     bool is_given; /* by the user; otherwise it is what the machine has */
-} leat_budget_terms;
+} leat_memory_budget;
 
 typedef struct leat_recipe {
     leat_graph *source;
@@ -27,7 +27,7 @@ typedef struct leat_recipe {
     leat_device *device;      /* for the nodes that have no wish; or NULL */
     leat_passes disabled_passes;
     leat_memory_mode memory_mode;
-    leat_budget_terms budget;
+    leat_memory_budget budget;
 } leat_recipe;
 
 /* A recipe for a body of `outer`'s, with the same choices. It takes its own reference. */
@@ -46,6 +46,6 @@ leat_status leat_recipe_apply(const leat_recipe *recipe, leat_tensor *const *wei
                               const leat_array *samples, leat_graph **graph, leat_error *error);
 
 /* Such as "the memory budget is 1024 bytes". */
-leat_phrase leat_budget_phrase(leat_budget_terms budget);
+leat_phrase leat_budget_phrase(leat_memory_budget budget);
 
 #endif

@@ -50,7 +50,7 @@ static leat_status run_body(execution *run) {
         origin.turn = leat_subkey(origin.turn, (uint64_t)run->turn);
 
     leat_record_span suspects;
-    leat_run_terms terms = {.store = run->frame->store, .origin = &origin};
+    leat_run_limits terms = {.store = run->frame->store, .origin = &origin};
     return leat_runner_run(runner, run->inputs, run->outputs, &terms, &suspects, run->error);
 }
 

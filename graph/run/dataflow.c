@@ -58,10 +58,10 @@ static leat_status run_tiles(leat_task *task, void *context, size_t begin, size_
     return LEAT_OK;
 }
 
-static leat_status start_errand(leat_task *task, void *context, leat_completion *completion) {
+static leat_status start_device_call(leat_task *task, void *context, leat_completion *completion) {
     const stage *at = context;
     flow_run *run = leat_task_argument(task);
-    return leat_errand_start(run->frame, at->step, completion, &run->failure);
+    return leat_device_call_start(run->frame, at->step, completion, &run->failure);
 }
 
 /* `last_tasks` has the last phase of each step so far. */
@@ -77,7 +77,7 @@ static void add_steps(leat_dataflow *flow, const leat_program *program, bool in_
             const char *name = step->node->name;
             leat_task_id task =
                 leat_step_is_queued(step)
-                    ? leat_taskgraph_add_async(flow->tasks, name, start_errand, at)
+                    ? leat_taskgraph_add_async(flow->tasks, name, start_device_call, at)
                     : leat_taskgraph_add_range(flow->tasks, name, count_tiles, run_tiles, at);
             if (phase == 0 && in_order && index > 0)
                 leat_taskgraph_precede(flow->tasks, last_tasks[index - 1], task);
@@ -114,9 +114,9 @@ void leat_dataflow_deinit(leat_dataflow *flow) {
 }
 
 leat_status leat_dataflow_run(const leat_dataflow *flow, leat_worker_frame *frame,
-                              const leat_run_terms *terms, leat_error *error) {
+                              const leat_run_limits *limits, leat_error *error) {
     flow_run run = {.frame = frame};
-    leat_run_options options = leat_terms_options(terms, &run);
+    leat_run_options options = leat_limits_options(limits, &run);
     options.max_tiles_per_call = LEAT_MOST_TILES_PER_CALL;
     leat_status status = leat_taskgraph_run(flow->tasks, frame->program->pool, &options, error);
     return leat_first_error_taken(&run.failure) ? leat_first_error_result(&run.failure, error)

@@ -22,6 +22,6 @@ void leat_dataflow_deinit(leat_dataflow *flow);
 
 /* The frame was loaded to suit. Any number of threads may call it, each with a frame. */
 leat_status leat_dataflow_run(const leat_dataflow *flow, leat_worker_frame *frame,
-                              const leat_run_terms *terms, leat_error *error);
+                              const leat_run_limits *limits, leat_error *error);
 
 #endif

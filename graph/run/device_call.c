@@ -82,18 +82,18 @@ static leat_status enqueue(leat_worker_frame *frame, size_t index, leat_error *e
                                     : copy(frame, step, call, r, error));
     }
 
-    leat_errand *errand = &frame->errands[index];
+    leat_device_call *queued = &frame->device_calls[index];
     if (can_fault)
-        LEAT_TRY(leat_queue_download(queue, &errand->fault, fault, sizeof errand->fault, error));
-    return leat_queue_notify(queue, &errand->notice, error);
+        LEAT_TRY(leat_queue_download(queue, &queued->fault, fault, sizeof queued->fault, error));
+    return leat_queue_notify(queue, &queued->notice, error);
 }
 
 /* ---- Ending, on a thread of the driver's ---- */
 
 static void end(leat_notice *notice, const char *failure) {
-    leat_errand *errand = (leat_errand *)notice;
-    leat_worker_frame *frame = errand->frame;
-    size_t index = (size_t)(errand - frame->errands);
+    leat_device_call *queued = (leat_device_call *)notice;
+    leat_worker_frame *frame = queued->frame;
+    size_t index = (size_t)(queued - frame->device_calls);
     const leat_node *node = frame->program->steps[index].node;
 
     leat_error error;
@@ -101,25 +101,25 @@ static void end(leat_notice *notice, const char *failure) {
     if (failure) {
         status = LEAT_FAIL(&error, LEAT_FAILED, "%s: %s",
                            frame->devices[node->place].queue.device->name, failure);
-    } else if (errand->fault.has_happened) {
-        leat_set_index_error(&(leat_work){.error = &error}, errand->fault.index,
-                             errand->fault.size);
+    } else if (queued->fault.has_happened) {
+        leat_set_index_error(&(leat_work){.error = &error}, queued->fault.index,
+                             queued->fault.size);
         status = LEAT_INVALID_ARGUMENT;
     }
     if (leat_node_blame(node, status, &error) != LEAT_OK)
-        leat_first_error_offer(errand->failure, &error);
+        leat_first_error_offer(queued->failure, &error);
 
     if (frame->times)
-        atomic_fetch_add_explicit(&frame->times[index], leat_now_ns() - errand->start_ns,
+        atomic_fetch_add_explicit(&frame->times[index], leat_now_ns() - queued->start_ns,
                                   memory_order_relaxed);
-    leat_completion_finish(errand->completion, errand->refusal ? errand->refusal : status, NULL);
+    leat_completion_finish(queued->completion, queued->refusal ? queued->refusal : status, NULL);
 }
 
-leat_status leat_errand_start(leat_worker_frame *frame, size_t step, leat_completion *completion,
-                              leat_first_error *failure) {
+leat_status leat_device_call_start(leat_worker_frame *frame, size_t step,
+                                   leat_completion *completion, leat_first_error *failure) {
     const leat_node *node = frame->program->steps[step].node;
-    leat_errand *errand = &frame->errands[step];
-    *errand = (leat_errand){{end}, frame, completion, failure, .start_ns = leat_now_ns()};
+    leat_device_call *queued = &frame->device_calls[step];
+    *queued = (leat_device_call){{end}, frame, completion, failure, .start_ns = leat_now_ns()};
 
     leat_error error;
     leat_status status = enqueue(frame, step, &error);
@@ -127,11 +127,11 @@ leat_status leat_errand_start(leat_worker_frame *frame, size_t step, leat_comple
         return LEAT_OK;
 
     leat_node_blame(node, status, &error);
-    errand->refusal = leat_first_error_offer(failure, &error);
+    queued->refusal = leat_first_error_offer(failure, &error);
 
     /* What was queued may still use the frame. A worker waits only if no notice can be had. */
     const leat_queue *queue = &frame->devices[node->place].queue;
-    if (leat_queue_notify(queue, &errand->notice, NULL) == LEAT_OK)
+    if (leat_queue_notify(queue, &queued->notice, NULL) == LEAT_OK)
         return LEAT_OK;
-    return leat_queue_finish(queue, errand->refusal, NULL);
+    return leat_queue_finish(queue, queued->refusal, NULL);
 }

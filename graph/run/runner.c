@@ -12,7 +12,7 @@ typedef struct batch {
     const leat_array *inputs;
     leat_tensor **outputs;
     bool knows_outputs, outputs_are_ready;
-    const leat_run_terms *terms;
+    const leat_run_limits *terms;
     leat_store store; /* unless the terms have one */
 
     /* Relaxed. Slices are claimed in order, and one that fails lets those in progress finish, so
@@ -24,7 +24,7 @@ typedef struct batch {
 leat_status leat_runner_run_in_order(const leat_runner *runner, leat_worker_frame *frame,
                                      const leat_task *task, leat_error *error) {
     return runner->program->place_count > 1
-               ? leat_dataflow_run(&runner->ordered, frame, &(leat_run_terms){0}, error)
+               ? leat_dataflow_run(&runner->ordered, frame, &(leat_run_limits){0}, error)
                : leat_worker_frame_run_serial(frame, task, error);
 }
 
@@ -39,7 +39,7 @@ static leat_status run_steps(const batch *run, leat_worker_frame *frame, const l
                              frame, run->terms, error);
 }
 
-static leat_origin origin_of(const batch *run, const leat_record *record) {
+static leat_origin origin_of(const batch *run, const leat_piece_of_slice *record) {
     if (run->terms->origin)
         return *run->terms->origin;
     size_t count = leat_count_records(run->runner->program, record->binding->arrays);
@@ -49,10 +49,10 @@ static leat_origin origin_of(const batch *run, const leat_record *record) {
 static leat_status run_on_frame(batch *run, leat_worker_frame *frame, size_t slice,
                                 const leat_task *task, leat_error *error) {
     const leat_schedule *schedule = &run->schedule;
-    leat_slice_terms terms = {schedule->manner == LEAT_AS_TASK_GRAPH, schedule->value_bytes};
-    leat_record record = {.inputs = run->inputs,
-                          .outputs = run->knows_outputs ? run->outputs : NULL,
-                          .batch_size = schedule->record_count};
+    leat_slice_options terms = {schedule->manner == LEAT_AS_TASK_GRAPH, schedule->value_bytes};
+    leat_piece_of_slice record = {.inputs = run->inputs,
+                                  .outputs = run->knows_outputs ? run->outputs : NULL,
+                                  .batch_size = schedule->record_count};
     record.binding = leat_schedule_slice(schedule, slice, &record.first);
     record.origin = origin_of(run, &record);
     frame->times = run->terms->times;
@@ -119,7 +119,7 @@ static leat_status run_admitted(batch *run, leat_error *error) {
     if (run->schedule.manner != LEAT_AS_LOOP)
         return run_slice(run, 0, NULL, error);
 
-    leat_run_options options = leat_terms_options(run->terms, run);
+    leat_run_options options = leat_limits_options(run->terms, run);
     options.always_shared = run->schedule.slice_count > 1;
     options.max_tiles_per_call = 1;
     leat_status status =
@@ -153,7 +153,7 @@ static leat_record_span find_suspects(const batch *run) {
 }
 
 leat_status leat_runner_run(leat_runner *runner, leat_array *inputs, leat_tensor **outputs,
-                            const leat_run_terms *terms, leat_record_span *suspects,
+                            const leat_run_limits *terms, leat_record_span *suspects,
                             leat_error *error) {
     *suspects = (leat_record_span){0};
     LEAT_TRY(leat_outputs_check_apart(runner->program, inputs, outputs, error));

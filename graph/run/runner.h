@@ -34,7 +34,7 @@ typedef struct leat_record_span {
  * batches split, the first record that fails is then among `suspects`, which is otherwise empty.
  * Any thread may call it. */
 leat_status leat_runner_run(leat_runner *runner, leat_array *inputs, leat_tensor **outputs,
-                            const leat_run_terms *terms, leat_record_span *suspects,
+                            const leat_run_limits *terms, leat_record_span *suspects,
                             leat_error *error);
 
 #endif

@@ -71,9 +71,9 @@ leat_status leat_worker_frame_create(leat_program *program, leat_worker_frame **
     made->steps = leat_region_alloc(&made->region, program->step_count, sizeof *made->steps);
     made->slots = leat_region_alloc(&made->region, program->slot_count, sizeof *made->slots);
     made->needs = leat_region_alloc(&made->region, leat_need_count(program), sizeof *made->needs);
-    size_t errand_count = program->place_count > 1 ? program->step_count : 0;
-    made->errands = leat_region_alloc(&made->region, errand_count, sizeof *made->errands);
-    if (made->steps && made->slots && made->needs && made->errands)
+    size_t call_count = program->place_count > 1 ? program->step_count : 0;
+    made->device_calls = leat_region_alloc(&made->region, call_count, sizeof *made->device_calls);
+    if (made->steps && made->slots && made->needs && made->device_calls)
         return LEAT_OK;
 
     leat_worker_frame_destroy(made);
@@ -108,8 +108,8 @@ void leat_worker_frame_destroy(leat_worker_frame *frame) {
 
 /* ---- Loading a slice ---- */
 
-static leat_status plan_slice(leat_worker_frame *frame, const leat_record *records,
-                              leat_slice_terms terms, leat_error *error) {
+static leat_status plan_slice(leat_worker_frame *frame, const leat_piece_of_slice *records,
+                              leat_slice_options terms, leat_error *error) {
     leat_demand demand = {frame->needs, leat_need_count(frame->program), terms.parallel,
                           terms.most_bytes};
     const leat_binding *first = records[0].binding;
@@ -139,7 +139,7 @@ static leat_status claim_devices(leat_worker_frame *frame, leat_error *error) {
 }
 
 /* A lone record's inputs are read where they are, if they lie in one piece. */
-static leat_status place_inputs(leat_worker_frame *frame, const leat_record *records,
+static leat_status place_inputs(leat_worker_frame *frame, const leat_piece_of_slice *records,
                                 leat_error *error) {
     const leat_program *program = frame->program;
     leat_lane *lanes = frame->lanes.items;
@@ -171,7 +171,7 @@ static leat_status place_inputs(leat_worker_frame *frame, const leat_record *rec
 }
 
 /* The entropy comes from the system each time, so that a forked child inherits none. */
-static leat_status set_origins(leat_worker_frame *frame, const leat_record *records,
+static leat_status set_origins(leat_worker_frame *frame, const leat_piece_of_slice *records,
                                leat_error *error) {
     uint64_t entropy = 0;
     if (frame->program->draws && getentropy(&entropy, sizeof entropy) != 0)
@@ -185,7 +185,8 @@ static leat_status set_origins(leat_worker_frame *frame, const leat_record *reco
     return LEAT_OK;
 }
 
-static char *find_home(const leat_worker_frame *frame, const leat_record *record, size_t slot) {
+static char *find_home(const leat_worker_frame *frame, const leat_piece_of_slice *record,
+                       size_t slot) {
     size_t output = frame->program->slots[slot].direct_output;
     if (output == LEAT_NONE || !frame->writes_outputs)
         return frame->arena.bytes + frame->plan->offsets[slot];
@@ -195,7 +196,7 @@ static char *find_home(const leat_worker_frame *frame, const leat_record *record
     return (char *)whole->data + record->first * record_bytes;
 }
 
-static void place_results(leat_worker_frame *frame, const leat_record *records) {
+static void place_results(leat_worker_frame *frame, const leat_piece_of_slice *records) {
     const leat_program *program = frame->program;
     for (size_t i = program->input_count; i < program->slot_count; i++) {
         const leat_slot *slot = &program->slots[i];
@@ -247,7 +248,7 @@ static void join_step(leat_worker_frame *frame, size_t index, const leat_decisio
     leat_lane_follow(&frame->joined, index, decision, &workspace);
 }
 
-static void load_step(leat_worker_frame *frame, const leat_record *records, size_t index) {
+static void load_step(leat_worker_frame *frame, const leat_piece_of_slice *records, size_t index) {
     const leat_program *program = frame->program;
     leat_step_state *state = &frame->steps[index];
     size_t offset = frame->plan->offsets[leat_workspace_need(program, index)];
@@ -274,15 +275,16 @@ static void load_step(leat_worker_frame *frame, const leat_record *records, size
         join_step(frame, index, busy, start);
 }
 
-static bool is_settled_for(const leat_worker_frame *frame, const leat_record *records,
-                           size_t record_count, leat_slice_terms terms) {
+static bool is_settled_for(const leat_worker_frame *frame, const leat_piece_of_slice *records,
+                           size_t record_count, leat_slice_options terms) {
     return record_count == 1 && records[0].binding == frame->settled &&
            frame->writes_outputs == (records[0].outputs != NULL) &&
            frame->plan->parallel == terms.parallel && frame->most_bytes == terms.most_bytes;
 }
 
-leat_status leat_worker_frame_load(leat_worker_frame *frame, const leat_record *records,
-                                   size_t record_count, leat_slice_terms terms, leat_error *error) {
+leat_status leat_worker_frame_load(leat_worker_frame *frame, const leat_piece_of_slice *records,
+                                   size_t record_count, leat_slice_options terms,
+                                   leat_error *error) {
     const leat_program *program = frame->program;
     if (is_settled_for(frame, records, record_count, terms)) {
         LEAT_TRY(set_origins(frame, records, error));

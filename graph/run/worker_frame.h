@@ -13,7 +13,7 @@
 #include <sys/queue.h>
 
 /* One record, or several consecutive ones of a batch that go through as one. */
-typedef struct leat_record {
+typedef struct leat_piece_of_slice {
     const leat_binding *binding;
     const leat_array *inputs; /* of the whole batch, of which the binding's are parts */
     size_t first;             /* its place along their record axes */
@@ -24,13 +24,13 @@ typedef struct leat_record {
     size_t batch_size;
 
     leat_origin origin; /* but for its entropy, which the frame adds */
-} leat_record;
+} leat_piece_of_slice;
 
 /* How a slice is to run. */
-typedef struct leat_slice_terms {
+typedef struct leat_slice_options {
     bool parallel;     /* steps that do not depend on each other may run at once */
     size_t most_bytes; /* of its arena and dynamic values; 0 for no limit */
-} leat_slice_terms;
+} leat_slice_options;
 
 /* Memory that grows, and keeps nothing when it does. */
 typedef struct leat_room {
@@ -69,7 +69,7 @@ typedef struct leat_slot_state {
 } leat_slot_state;
 
 /* A step while it is in a device's queue. */
-typedef struct leat_errand {
+typedef struct leat_device_call {
     leat_notice notice;
     struct leat_worker_frame *frame;
     leat_completion *completion;
@@ -77,7 +77,7 @@ typedef struct leat_errand {
     uint64_t start_ns;
     leat_fault fault;
     leat_status refusal; /* of a call that would have queued it */
-} leat_errand;
+} leat_device_call;
 
 typedef struct leat_frame_device {
     leat_queue queue;  /* its own, so that one slice's copies overlap another's kernels */
@@ -115,7 +115,7 @@ typedef struct leat_worker_frame {
     leat_room scratch; /* for a serial run */
 
     leat_frame_device devices[LEAT_MOST_PLACES]; /* by place */
-    leat_errand *errands;                        /* per step, if there is a device */
+    leat_device_call *device_calls;              /* per step, if there is a device */
 
     leat_step_time *times; /* the caller's, or NULL */
     leat_store *store;     /* the caller's, for the strings and sequences that steps make */
@@ -129,8 +129,9 @@ void leat_worker_frame_destroy(leat_worker_frame *frame);
 
 /* Lays out a slice of one record or more. Its bindings and inputs are borrowed until the frame is
  * unloaded, which it must be whether or not this and the run succeed. */
-leat_status leat_worker_frame_load(leat_worker_frame *frame, const leat_record *records,
-                                   size_t record_count, leat_slice_terms terms, leat_error *error);
+leat_status leat_worker_frame_load(leat_worker_frame *frame, const leat_piece_of_slice *records,
+                                   size_t record_count, leat_slice_options terms,
+                                   leat_error *error);
 void leat_worker_frame_unload(leat_worker_frame *frame);
 
 /* Of an idle frame: what it keeps for its next run, and letting go of that. */

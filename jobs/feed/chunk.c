@@ -6,21 +6,21 @@
 leat_status leat_chunk_init(leat_chunk *chunk, size_t stored_count, size_t input_count,
                             size_t output_count, leat_error *error) {
     *chunk = (leat_chunk){0};
-    LEAT_TRY(leat_parcel_init(&chunk->stored, stored_count, error));
-    LEAT_TRY(leat_parcel_init(&chunk->inputs, input_count, error));
-    return leat_parcel_init(&chunk->outputs, output_count, error);
+    LEAT_TRY(leat_record_batch_init(&chunk->stored, stored_count, error));
+    LEAT_TRY(leat_record_batch_init(&chunk->inputs, input_count, error));
+    return leat_record_batch_init(&chunk->outputs, output_count, error);
 }
 
 void leat_chunk_deinit(leat_chunk *chunk) {
     leat_shared_release(chunk->layout);
     leat_free(chunk->text.chars);
     leat_free(chunk->spans.items);
-    leat_parcel_deinit(&chunk->stored);
-    leat_parcel_deinit(&chunk->inputs);
+    leat_record_batch_deinit(&chunk->stored);
+    leat_record_batch_deinit(&chunk->inputs);
     leat_free(chunk->gaps.items);
     leat_free(chunk->kept_text.chars);
     leat_free(chunk->kept.items);
-    leat_parcel_deinit(&chunk->outputs);
+    leat_record_batch_deinit(&chunk->outputs);
     leat_free(chunk->lines.chars);
     leat_free(chunk->group_ends.items);
 }
@@ -33,8 +33,8 @@ void leat_chunk_clear(leat_chunk *chunk) {
     leat_text_reset(&chunk->text);
     leat_text_reset(&chunk->kept_text);
     leat_text_reset(&chunk->lines);
-    leat_parcel_clear(&chunk->stored);
-    leat_parcel_clear(&chunk->inputs);
+    leat_record_batch_clear(&chunk->stored);
+    leat_record_batch_clear(&chunk->inputs);
 }
 
 leat_phrase leat_chunk_place(const leat_chunk *chunk, size_t record) {

@@ -25,13 +25,14 @@ typedef struct leat_chunk {
     double share_done; /* with it; or -1 */
     const char *path;  /* of a text file; else NULL */
     void *layout;      /* a reference to how that file's records are to be parsed */
+    uint64_t layout_hash;
     leat_text text;
     LEAT_LIST_OF(leat_text_span) spans;
-    leat_parcel stored; /* of tensor files, in their element types; or an encoder's texts */
+    leat_record_batch stored; /* of tensor files, in their element types; or an encoder's texts */
 
     /* Parsed. */
     uint64_t hash; /* see jobs/feed/digest.h */
-    leat_parcel inputs;
+    leat_record_batch inputs;
     LEAT_LIST_OF(leat_gap) gaps; /* in the order of their records */
     size_t incomplete_count;     /* of records with a gap, or with a blank text to encode */
     leat_text kept_text;         /* each value is terminated */
@@ -39,7 +40,7 @@ typedef struct leat_chunk {
     bool kept_is_json;
 
     /* Computed. */
-    leat_parcel outputs;
+    leat_record_batch outputs;
 
     /* Formatted. */
     leat_text lines;

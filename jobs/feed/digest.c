@@ -1,33 +1,20 @@
 #include "jobs/feed/digest.h"
 
-#include <string.h>
 #include <xxhash.h>
 
-static uint64_t hash_three(uint64_t a, uint64_t b, uint64_t c) {
+uint64_t leat_hash_three(uint64_t a, uint64_t b, uint64_t c) {
     const uint64_t numbers[] = {a, b, c};
     return XXH3_64bits(numbers, sizeof numbers);
 }
 
 static uint64_t term(const void *bytes, size_t size_bytes, size_t record, uint64_t reading) {
-    return hash_three(XXH3_64bits(bytes, size_bytes), record, reading);
-}
-
-uint64_t leat_hash_layout(const leat_layout *layout) {
-    uint64_t hash =
-        hash_three((uint8_t)layout->delimiter, layout->takes_point, layout->takes_comma);
-    for (size_t i = 0; i < layout->fields.count; i++) {
-        const leat_field *field = &layout->fields.items[i];
-        uint64_t name = field->name ? XXH3_64bits(field->name, strlen(field->name)) : 0;
-        size_t position = field->position == LEAT_NONE ? 0 : field->position;
-        hash = hash_three(hash, name, hash_three(field->input, position, field->kept));
-    }
-    return hash;
+    return leat_hash_three(XXH3_64bits(bytes, size_bytes), record, reading);
 }
 
 /* Of `count` records, which lie end to end from `array` on. */
 static uint64_t hash_arrays(const leat_array *array, size_t input, size_t first, size_t count) {
     uint64_t dims = XXH3_64bits(array->dims, (size_t)array->rank * sizeof *array->dims);
-    uint64_t reading = hash_three(input, array->dtype, dims), sum = 0;
+    uint64_t reading = leat_hash_three(input, array->dtype, dims), sum = 0;
     size_t size_bytes = leat_array_bytes(array);
     for (size_t i = 0; array->dtype != LEAT_DTYPE_UNKNOWN && i < count; i++)
         sum += term((const char *)array->data + i * size_bytes, size_bytes, first + i, reading);
@@ -35,14 +22,14 @@ static uint64_t hash_arrays(const leat_array *array, size_t input, size_t first,
 }
 
 uint64_t leat_hash_chunk(const leat_chunk *chunk) {
-    const leat_layout *layout = chunk->layout;
     uint64_t sum = 0;
-    for (size_t i = 0; layout && i < chunk->count; i++) {
+    for (size_t i = 0; chunk->layout && i < chunk->count; i++) {
         const leat_text_span *span = &chunk->spans.items[i];
-        sum += term(chunk->text.chars + span->offset, span->length, chunk->first + i, layout->hash);
+        sum += term(chunk->text.chars + span->offset, span->length, chunk->first + i,
+                    chunk->layout_hash);
     }
-    for (size_t i = 0; !layout && i < chunk->stored.port_count; i++) {
-        leat_array array = leat_parcel_array(&chunk->stored, 0, 0, i);
+    for (size_t i = 0; !chunk->layout && i < chunk->stored.port_count; i++) {
+        leat_array array = leat_record_batch_array(&chunk->stored, 0, 0, i);
         sum += hash_arrays(&array, i, chunk->first, chunk->count);
     }
     return sum;

@@ -41,7 +41,7 @@ leat_status leat_feed_open(leat_feed *feed, leat_error *error) {
     if (options->encoder)
         return leat_text_feed_open(feed, error);
 
-    LEAT_TRY(leat_tracks_init(&feed->tracks, model, &feed->sources, error));
+    LEAT_TRY(leat_input_arrays_init(&feed->input_arrays, model, &feed->sources, error));
     return leat_feed_has_text(feed) ? leat_text_feed_open(feed, error)
                                     : leat_tensor_feed_open(feed, error);
 }
@@ -53,18 +53,19 @@ void leat_feed_close(leat_feed *feed) {
         leat_shared_release(feed->layouts.items[i]);
     leat_free(feed->layouts.items);
     leat_free(feed->terminals);
-    leat_tracks_deinit(&feed->tracks);
+    leat_input_arrays_deinit(&feed->input_arrays);
     leat_sources_deinit(&feed->sources);
     leat_region_deinit(&feed->region);
 }
 
 leat_status leat_feed_share(leat_feed *feed, size_t input, leat_error *error) {
     leat_array *array = &feed->mapper->shared[input];
-    LEAT_TRY(leat_tracks_shape(&feed->tracks, input, LEAT_NO_AXIS, array, error));
+    LEAT_TRY(leat_input_arrays_shape(&feed->input_arrays, input, LEAT_NO_AXIS, array, error));
     LEAT_TRY(leat_mapper_check_bytes(feed->mapper, leat_array_bytes(array), error));
     array->data = leat_region_alloc(&feed->region, array->count, leat_dtype_size(array->dtype));
-    return array->data ? leat_tracks_read(&feed->tracks, input, LEAT_NO_AXIS, array, error)
-                       : leat_out_of_memory(error);
+    return array->data
+               ? leat_input_arrays_read(&feed->input_arrays, input, LEAT_NO_AXIS, array, error)
+               : leat_out_of_memory(error);
 }
 
 bool leat_feed_fit(const leat_feed *feed, size_t input, leat_array *array) {

@@ -43,7 +43,7 @@ struct leat_feed {
     leat_terminal *terminals; /* the model's inputs, with the columns that are chosen for them */
 
     leat_sources sources;
-    leat_tracks tracks;
+    leat_input_arrays input_arrays;
     leat_region region; /* for what records share */
     const leat_feed_kind *kind;
     void *state; /* the kind's */

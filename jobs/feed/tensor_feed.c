@@ -17,11 +17,12 @@ static size_t peek(leat_feed *feed, leat_array *shapes, bool *is_bare) {
     size_t count = SIZE_MAX;
     *is_bare = feed->mode == LEAT_FEED_BATCH &&
                leat_kind_is_text(leat_kind_by_name(feed->options->output, NULL));
-    for (size_t i = 0; i < feed->tracks.count; i++) {
+    for (size_t i = 0; i < feed->input_arrays.count; i++) {
         shapes[i] = (leat_array){0};
         if (leat_feed_is_shared(feed, i))
             continue;
-        count = leat_min_size(count, leat_track_peek(&feed->tracks.items[i], &shapes[i]));
+        count =
+            leat_min_size(count, leat_array_reader_peek(&feed->input_arrays.items[i], &shapes[i]));
         if (feed->mode == LEAT_FEED_RECORDS) {
             leat_remove_axis(&shapes[i], 0);
             *is_bare |= leat_feed_fit(feed, i, &shapes[i]);
@@ -40,23 +41,24 @@ static leat_status count_records(leat_feed *feed, size_t *count, leat_error *err
 
 static leat_status skip(leat_feed *feed, size_t count, leat_error *error) {
     (void)error;
-    for (size_t i = 0; i < feed->tracks.count && feed->mode != LEAT_FEED_WHOLE; i++)
+    for (size_t i = 0; i < feed->input_arrays.count && feed->mode != LEAT_FEED_WHOLE; i++)
         if (!leat_feed_is_shared(feed, i))
-            leat_track_skip(&feed->tracks.items[i], count);
+            leat_array_reader_skip(&feed->input_arrays.items[i], count);
     return LEAT_OK;
 }
 
 static leat_status read_whole(leat_feed *feed, leat_chunk *chunk, leat_error *error) {
     leat_array *shapes = feed->state;
-    for (size_t i = 0; i < feed->tracks.count; i++) {
+    for (size_t i = 0; i < feed->input_arrays.count; i++) {
         int axis = program_of(feed)->batch_axes[i];
         shapes[i].data =
             leat_text_extend(&chunk->stored.columns[i].bytes, leat_array_bytes(&shapes[i]));
-        LEAT_TRY(shapes[i].data ? leat_tracks_read(&feed->tracks, i, axis, &shapes[i], error)
-                                : leat_out_of_memory(error));
+        LEAT_TRY(shapes[i].data
+                     ? leat_input_arrays_read(&feed->input_arrays, i, axis, &shapes[i], error)
+                     : leat_out_of_memory(error));
     }
     chunk->count = 1;
-    return leat_parcel_claim(&chunk->stored, shapes, 1, false, error);
+    return leat_record_batch_claim(&chunk->stored, shapes, 1, false, error);
 }
 
 static leat_status read_chunk(leat_feed *feed, leat_chunk *chunk, size_t most_count,
@@ -67,22 +69,22 @@ static leat_status read_chunk(leat_feed *feed, leat_chunk *chunk, size_t most_co
     bool is_bare;
     leat_array *shapes = feed->state;
     size_t count = leat_min_size(peek(feed, shapes, &is_bare), most_count), record_bytes = 1;
-    for (size_t i = 0; i < feed->tracks.count; i++)
+    for (size_t i = 0; i < feed->input_arrays.count; i++)
         record_bytes += leat_array_bytes(&shapes[i]);
     chunk->count = count = leat_min_size(count, leat_max_size(wanted_bytes / record_bytes, 1));
     chunk->input_bytes = count * record_bytes;
 
-    for (size_t i = 0; i < feed->tracks.count; i++) {
+    for (size_t i = 0; i < feed->input_arrays.count; i++) {
         if (leat_feed_is_shared(feed, i))
             continue;
         char *into =
             leat_text_extend(&chunk->stored.columns[i].bytes, count * leat_array_bytes(&shapes[i]));
-        LEAT_TRY(into ? leat_track_read(&feed->tracks.items[i], count, into, error)
+        LEAT_TRY(into ? leat_array_reader_read(&feed->input_arrays.items[i], count, into, error)
                       : leat_out_of_memory(error));
         if (feed->next + count == feed->end)
-            LEAT_TRY(leat_track_check_rest(&feed->tracks.items[i], error));
+            LEAT_TRY(leat_array_reader_check_rest(&feed->input_arrays.items[i], error));
     }
-    return leat_parcel_claim(&chunk->stored, shapes, count, is_bare, error);
+    return leat_record_batch_claim(&chunk->stored, shapes, count, is_bare, error);
 }
 
 /* ---- Converting ---- */
@@ -90,8 +92,8 @@ static leat_status read_chunk(leat_feed *feed, leat_chunk *chunk, size_t most_co
 /* Converts the records from `first` on, up to one that cannot be, whose index it gives. */
 static size_t convert_run(const leat_feed *feed, leat_chunk *chunk, const leat_array *shapes,
                           size_t first, size_t end, leat_error *cause) {
-    for (size_t i = 0; i < feed->tracks.count; i++) {
-        leat_array stored = leat_parcel_array(&chunk->stored, 0, first, i);
+    for (size_t i = 0; i < feed->input_arrays.count; i++) {
+        leat_array stored = leat_record_batch_array(&chunk->stored, 0, first, i);
         if (stored.dtype == shapes[i].dtype || stored.count == 0)
             continue;
 
@@ -116,10 +118,11 @@ static leat_status claim_records(const leat_feed *feed, leat_chunk *chunk, const
         size_t end = first == 0 ? chunk->count : first + 1;
         size_t good_end = convert_run(feed, chunk, shapes, first, end, &cause);
         if (good_end > first)
-            LEAT_TRY(leat_parcel_claim(&chunk->inputs, shapes, good_end - first, is_bare, error));
+            LEAT_TRY(
+                leat_record_batch_claim(&chunk->inputs, shapes, good_end - first, is_bare, error));
         if (good_end < end) {
-            leat_parcel_pass(&chunk->inputs, shapes);
-            LEAT_TRY(leat_parcel_fail(&chunk->inputs, 1, &cause, error));
+            leat_record_batch_pass(&chunk->inputs, shapes);
+            LEAT_TRY(leat_record_batch_fail(&chunk->inputs, 1, &cause, error));
         }
         first = good_end + (good_end < end);
     }
@@ -129,17 +132,17 @@ static leat_status claim_records(const leat_feed *feed, leat_chunk *chunk, const
 /* A column that has the right type already changes hands, and is not copied. */
 static bool make_columns(const leat_feed *feed, leat_chunk *chunk, leat_array *shapes) {
     bool is_whole = true;
-    for (size_t i = 0; i < feed->tracks.count; i++) {
+    for (size_t i = 0; i < feed->input_arrays.count; i++) {
         leat_text *stored = &chunk->stored.columns[i].bytes,
                   *input = &chunk->inputs.columns[i].bytes;
-        shapes[i] = leat_parcel_array(&chunk->stored, 0, 0, i);
+        shapes[i] = leat_record_batch_array(&chunk->stored, 0, 0, i);
         if (leat_feed_is_shared(feed, i) ||
-            shapes[i].dtype == leat_tracks_dtype(&feed->tracks, i)) {
+            shapes[i].dtype == leat_input_arrays_dtype(&feed->input_arrays, i)) {
             leat_text spare = *input;
             *input = *stored;
             *stored = spare;
         } else {
-            shapes[i].dtype = leat_tracks_dtype(&feed->tracks, i);
+            shapes[i].dtype = leat_input_arrays_dtype(&feed->input_arrays, i);
             leat_text_extend(input, chunk->count * leat_array_bytes(&shapes[i]));
         }
         is_whole &= !input->failed && leat_text_extend(stored, 0);
@@ -148,7 +151,7 @@ static bool make_columns(const leat_feed *feed, leat_chunk *chunk, leat_array *s
 }
 
 static leat_status parse_chunk(const leat_feed *feed, leat_chunk *chunk, leat_error *error) {
-    leat_array *shapes = leat_alloc(feed->tracks.count, sizeof *shapes);
+    leat_array *shapes = leat_alloc(feed->input_arrays.count, sizeof *shapes);
     leat_status status = shapes && make_columns(feed, chunk, shapes)
                              ? claim_records(feed, chunk, shapes, error)
                              : leat_out_of_memory(error);
@@ -161,8 +164,8 @@ static const leat_feed_kind tensors = {count_records, skip, read_chunk, parse_ch
 /* ---- Choosing the mode ---- */
 
 static leat_array first_array(const leat_feed *feed, size_t input) {
-    leat_array array = feed->tracks.items[input].arrays.items[0].layout.array;
-    array.dtype = leat_tracks_dtype(&feed->tracks, input);
+    leat_array array = feed->input_arrays.items[input].arrays.items[0].layout.array;
+    array.dtype = leat_input_arrays_dtype(&feed->input_arrays, input);
     return array;
 }
 
@@ -175,19 +178,19 @@ static int find_axis(const leat_feed *feed, size_t input) {
     return rank > 0 && (axis != LEAT_NO_AXIS || has_extra_axis) ? 0 : LEAT_NO_AXIS;
 }
 
-/* Sets the tracks' axes, and gives the first input that has one, or LEAT_NONE. `*other` is one that
+/* Sets the arrays' axes, and gives the first input that has one, or LEAT_NONE. `*other` is one that
  * has another number of records, or LEAT_NONE. */
-static size_t lay_tracks(leat_feed *feed, size_t *other) {
+static size_t set_record_axes(leat_feed *feed, size_t *other) {
     size_t first = *other = LEAT_NONE;
-    for (size_t i = 0; i < feed->tracks.count; i++) {
-        leat_track *track = &feed->tracks.items[i];
-        track->axis = find_axis(feed, i);
-        if (track->axis == LEAT_NO_AXIS)
+    for (size_t i = 0; i < feed->input_arrays.count; i++) {
+        leat_array_reader *reader = &feed->input_arrays.items[i];
+        reader->axis = find_axis(feed, i);
+        if (reader->axis == LEAT_NO_AXIS)
             continue;
         if (first == LEAT_NONE) {
             first = i;
-            feed->end = leat_track_count(track);
-        } else if (leat_track_count(track) != feed->end) {
+            feed->end = leat_array_reader_count(reader);
+        } else if (leat_array_reader_count(reader) != feed->end) {
             *other = i;
         }
     }
@@ -195,7 +198,7 @@ static size_t lay_tracks(leat_feed *feed, size_t *other) {
 }
 
 static leat_status open_streamed(leat_feed *feed, leat_error *error) {
-    size_t other, first = lay_tracks(feed, &other);
+    size_t other, first = set_record_axes(feed, &other);
     if (first == LEAT_NONE)
         return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
                          "no array has an axis of records; expected one before the axes that the "
@@ -204,21 +207,21 @@ static leat_status open_streamed(leat_feed *feed, leat_error *error) {
         return LEAT_FAIL(
             error, LEAT_INVALID_ARGUMENT,
             "input \"%s\" has a batch of %zu records; expected %zu, as input \"%s\" has",
-            name_of(feed, other), leat_track_count(&feed->tracks.items[other]), feed->end,
-            name_of(feed, first));
+            name_of(feed, other), leat_array_reader_count(&feed->input_arrays.items[other]),
+            feed->end, name_of(feed, first));
 
-    for (size_t i = 0; i < feed->tracks.count; i++)
-        if (feed->tracks.items[i].axis == LEAT_NO_AXIS)
+    for (size_t i = 0; i < feed->input_arrays.count; i++)
+        if (feed->input_arrays.items[i].axis == LEAT_NO_AXIS)
             LEAT_TRY(leat_feed_share(feed, i, error));
 
     bool is_bare;
-    leat_array *sample = leat_region_alloc(&feed->region, feed->tracks.count, sizeof *sample);
+    leat_array *sample = leat_region_alloc(&feed->region, feed->input_arrays.count, sizeof *sample);
     if (!sample)
         return leat_out_of_memory(error);
     peek(feed, sample, &is_bare);
-    for (size_t i = 0; i < feed->tracks.count; i++) {
+    for (size_t i = 0; i < feed->input_arrays.count; i++) {
         sample[i] = leat_feed_is_shared(feed, i) ? feed->mapper->shared[i] : sample[i];
-        sample[i].dtype = leat_tracks_dtype(&feed->tracks, i);
+        sample[i].dtype = leat_input_arrays_dtype(&feed->input_arrays, i);
     }
     feed->sample = sample;
     return leat_ports_check_inputs(feed->mapper->model, sample, error);
@@ -228,25 +231,26 @@ static leat_status open_streamed(leat_feed *feed, leat_error *error) {
 static leat_status open_whole(leat_feed *feed, leat_array *shapes, leat_error *error) {
     feed->mode = LEAT_FEED_WHOLE;
     feed->end = 1;
-    for (size_t i = 0; i < feed->tracks.count; i++)
-        LEAT_TRY(leat_tracks_shape(&feed->tracks, i, program_of(feed)->batch_axes[i], &shapes[i],
-                                   error));
+    for (size_t i = 0; i < feed->input_arrays.count; i++)
+        LEAT_TRY(leat_input_arrays_shape(&feed->input_arrays, i, program_of(feed)->batch_axes[i],
+                                         &shapes[i], error));
     return leat_mapper_check_whole(feed->mapper, shapes, error);
 }
 
 /* Leaves the first shards' shapes in `shapes`, with the batch as long as all shards together. */
 static leat_status check_batch(leat_feed *feed, leat_array *shapes, leat_error *error) {
-    for (size_t i = 0; i < feed->tracks.count; i++)
+    for (size_t i = 0; i < feed->input_arrays.count; i++)
         shapes[i] = first_array(feed, i);
     LEAT_TRY(leat_mapper_settle(feed->mapper, shapes, error));
 
-    for (size_t i = 0; i < feed->tracks.count; i++) {
-        leat_track *track = &feed->tracks.items[i];
-        track->axis = program_of(feed)->batch_axes[i];
-        if (track->axis == LEAT_NO_AXIS || track->axis >= shapes[i].rank)
+    for (size_t i = 0; i < feed->input_arrays.count; i++) {
+        leat_array_reader *reader = &feed->input_arrays.items[i];
+        reader->axis = program_of(feed)->batch_axes[i];
+        if (reader->axis == LEAT_NO_AXIS || reader->axis >= shapes[i].rank)
             continue;
         leat_array joined = shapes[i];
-        joined.dims[track->axis] = (int64_t)leat_min_size(leat_track_count(track), INT64_MAX);
+        joined.dims[reader->axis] =
+            (int64_t)leat_min_size(leat_array_reader_count(reader), INT64_MAX);
         LEAT_TRY(leat_array_init(&shapes[i], joined.dtype, joined.rank, joined.dims, error));
     }
     return leat_ports_check_inputs(feed->mapper->model, shapes, error);
@@ -263,18 +267,18 @@ static bool works_only_whole(const leat_feed *feed, leat_array *shapes, size_t c
 }
 
 static size_t batch_length(const leat_feed *feed, const leat_array *shapes) {
-    for (size_t i = 0; i < feed->tracks.count; i++)
+    for (size_t i = 0; i < feed->input_arrays.count; i++)
         if (program_of(feed)->batch_axes[i] != LEAT_NO_AXIS)
             return (size_t)shapes[i].dims[program_of(feed)->batch_axes[i]];
-    return feed->tracks.count > 0 && shapes[0].rank > 0 ? (size_t)shapes[0].dims[0] : 1;
+    return feed->input_arrays.count > 0 && shapes[0].rank > 0 ? (size_t)shapes[0].dims[0] : 1;
 }
 
 leat_status leat_tensor_feed_open(leat_feed *feed, leat_error *error) {
     feed->kind = &tensors;
-    leat_array *shapes = feed->state = leat_alloc(feed->tracks.count, sizeof *shapes);
+    leat_array *shapes = feed->state = leat_alloc(feed->input_arrays.count, sizeof *shapes);
     if (!shapes)
         return leat_out_of_memory(error);
-    LEAT_TRY(leat_tracks_check_all(&feed->tracks, error));
+    LEAT_TRY(leat_input_arrays_check_all(&feed->input_arrays, error));
     if (feed->options->kept_column_count > 0 || feed->options->column_list_count > 0)
         return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
                          "tensor files have no columns to %s; expected JSON Lines or CSV",

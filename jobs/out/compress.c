@@ -86,20 +86,20 @@ static leat_status write_block(leat_task *task, void *context, size_t index, siz
 }
 
 static leat_status run_stream(compressor *state, leat_taskgraph *stream, leat_pool *pool,
-                              const leat_run_terms *terms, leat_error *error) {
+                              const leat_run_limits *limits, leat_error *error) {
     leat_taskgraph_add_stage(stream, "count", LEAT_STAGE_SERIAL, count_block, state);
     leat_taskgraph_add_stage(stream, "compress", LEAT_STAGE_PARALLEL, compress_block, state);
     leat_taskgraph_add_stage(stream, "write", LEAT_STAGE_SERIAL, write_block, state);
     LEAT_TRY(leat_taskgraph_seal(stream, error));
 
-    leat_run_options options = leat_terms_options(terms, NULL);
+    leat_run_options options = leat_limits_options(limits, NULL);
     leat_status status = leat_taskgraph_run(stream, pool, &options, error);
     return leat_first_error_taken(&state->failure) ? leat_first_error_result(&state->failure, error)
                                                    : status;
 }
 
 leat_status leat_compress(leat_spool *to, const leat_spool *from, leat_compression compression,
-                          leat_pool *pool, const leat_run_terms *terms, leat_error *error) {
+                          leat_pool *pool, const leat_run_limits *limits, leat_error *error) {
     size_t capacity = BLOCKS_PER_WORKER * leat_pool_worker_count(pool);
     compressor state = {to, from, compression, .blocks = leat_alloc(capacity, sizeof(leat_text))};
     if (!state.blocks)
@@ -108,7 +108,7 @@ leat_status leat_compress(leat_spool *to, const leat_spool *from, leat_compressi
     leat_taskgraph *stream;
     leat_status status = leat_taskgraph_create_stream(capacity, &stream, error);
     if (status == LEAT_OK)
-        status = run_stream(&state, stream, pool, terms, error);
+        status = run_stream(&state, stream, pool, limits, error);
     leat_taskgraph_destroy(stream);
 
     for (size_t i = 0; i < capacity; i++)

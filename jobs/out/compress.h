@@ -7,6 +7,6 @@
 #include "jobs/out/staging.h"
 
 leat_status leat_compress(leat_spool *to, const leat_spool *from, leat_compression compression,
-                          leat_pool *pool, const leat_run_terms *terms, leat_error *error);
+                          leat_pool *pool, const leat_run_limits *limits, leat_error *error);
 
 #endif

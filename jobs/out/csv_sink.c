@@ -108,7 +108,7 @@ static void put_record(const leat_sink *sink, leat_chunk *chunk, size_t group, s
     put_kept(sink, chunk, record, &row);
     for (size_t i = 0; i < sink->outlets.count; i++) {
         leat_array array =
-            leat_parcel_array(&chunk->outputs, group, index, sink->outlets.items[i].port);
+            leat_record_batch_array(&chunk->outputs, group, index, sink->outlets.items[i].port);
         for (size_t k = 0; array.dtype == LEAT_STRING && k < array.count; k++)
             put_cell(&row, ((const char **)array.data)[k]);
         if (!leat_dtype_is_indirect(array.dtype))

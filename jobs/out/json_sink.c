@@ -61,17 +61,18 @@ static void put_lists(leat_text *text, const leat_array *array, int axis, size_t
 
 static void put_json_record(const leat_sink *sink, leat_chunk *chunk, size_t group, size_t index,
                             size_t record) {
-    const leat_group *own = &chunk->outputs.groups.items[group];
+    const leat_record_group *own = &chunk->outputs.groups.items[group];
     leat_text *text = &chunk->lines;
     if (own->status != LEAT_OK) {
-        leat_put_failure_line(sink, chunk, record, leat_parcel_message(&chunk->outputs, own), text);
+        leat_put_failure_line(sink, chunk, record, leat_record_batch_message(&chunk->outputs, own),
+                              text);
         return;
     }
 
     put_kept_members(sink, chunk, record, text);
     for (size_t i = 0; i < sink->outlets.count; i++) {
         leat_array array =
-            leat_parcel_array(&chunk->outputs, group, index, sink->outlets.items[i].port);
+            leat_record_batch_array(&chunk->outputs, group, index, sink->outlets.items[i].port);
         put_json_string(text, sink->outlets.items[i].name, ":");
         if (array.rank == 0)
             put_json_elements(text, &array, 0, 1);

@@ -155,7 +155,7 @@ static leat_status check_shapes(leat_sink *sink, const leat_chunk *chunk, size_t
                                 size_t record, leat_error *error) {
     for (leat_outlet *outlet = sink->outlets.items;
          outlet < sink->outlets.items + sink->outlets.count; outlet++) {
-        leat_array shape = leat_parcel_array(&chunk->outputs, group, 0, outlet->port);
+        leat_array shape = leat_record_batch_array(&chunk->outputs, group, 0, outlet->port);
         if (leat_dtype_is_indirect(shape.dtype)) /* the model may not have said so */
             LEAT_TRY(check_dtype(sink, outlet->name, shape.dtype, error));
         if (!sink->is_shaped)
@@ -193,16 +193,16 @@ static leat_status note_failure(leat_sink *sink, const leat_chunk *chunk, size_t
 }
 
 leat_status leat_sink_write(leat_sink *sink, const leat_chunk *chunk, leat_error *error) {
-    const leat_parcel *outputs = &chunk->outputs;
+    const leat_record_batch *outputs = &chunk->outputs;
     sink->guarded_count += chunk->guarded_count;
     sink->incomplete_count += chunk->incomplete_count;
     for (size_t index = 0, record = 0; index < outputs->groups.count; index++) {
-        const leat_group *group = &outputs->groups.items[index];
+        const leat_record_group *group = &outputs->groups.items[index];
         if (group->status == LEAT_OK)
             LEAT_TRY(check_shapes(sink, chunk, index, record, error));
         for (size_t i = 0; group->status != LEAT_OK && i < group->count; i++)
-            LEAT_TRY(
-                note_failure(sink, chunk, record + i, leat_parcel_message(outputs, group), error));
+            LEAT_TRY(note_failure(sink, chunk, record + i,
+                                  leat_record_batch_message(outputs, group), error));
 
         if (group->status == LEAT_OK || !sink->kind->fill) {
             LEAT_TRY(sink->kind->write(sink, chunk, index, error));

@@ -93,7 +93,8 @@ static leat_status write_group(leat_sink *sink, const leat_chunk *chunk, size_t 
                                leat_error *error) {
     for (size_t i = 0; i < sink->outlets.count; i++)
         LEAT_TRY(place(
-            sink, i, leat_parcel_array(&chunk->outputs, group, 0, sink->outlets.items[i].port).data,
+            sink, i,
+            leat_record_batch_array(&chunk->outputs, group, 0, sink->outlets.items[i].port).data,
             chunk->outputs.groups.items[group].count, error));
     return LEAT_OK;
 }

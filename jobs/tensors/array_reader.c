@@ -96,8 +96,8 @@ leat_status leat_read_array(const leat_stored_array *array, void *into, leat_err
 
 /* ---- Moving along ---- */
 
-static size_t length_of(const leat_track *track, size_t shard) {
-    return (size_t)track->arrays.items[shard].layout.array.dims[track->axis];
+static size_t length_of(const leat_array_reader *reader, size_t shard) {
+    return (size_t)reader->arrays.items[shard].layout.array.dims[reader->axis];
 }
 
 static leat_array with_length(leat_array shape, int axis, size_t length) {
@@ -106,109 +106,111 @@ static leat_array with_length(leat_array shape, int axis, size_t length) {
     return shape;
 }
 
-void leat_track_deinit(leat_track *track) {
-    leat_tape_close(&track->tape);
-    leat_free(track->window.chars);
-    leat_free(track->arrays.items);
+void leat_array_reader_deinit(leat_array_reader *reader) {
+    leat_tape_close(&reader->tape);
+    leat_free(reader->window.chars);
+    leat_free(reader->arrays.items);
 }
 
-size_t leat_track_count(const leat_track *track) {
+size_t leat_array_reader_count(const leat_array_reader *reader) {
     size_t total = 0;
-    for (size_t i = 0; i < track->arrays.count; i++)
-        total = leat_saturating_add(total, length_of(track, i));
+    for (size_t i = 0; i < reader->arrays.count; i++)
+        total = leat_saturating_add(total, length_of(reader, i));
     return total;
 }
 
-void leat_track_skip(leat_track *track, size_t count) {
-    track->next += count;
-    while (track->shard + 1 < track->arrays.count &&
-           track->next >= length_of(track, track->shard)) {
-        track->next -= length_of(track, track->shard++);
-        track->window_first = track->window_count = 0;
-        leat_tape_close(&track->tape);
+void leat_array_reader_skip(leat_array_reader *reader, size_t count) {
+    reader->next += count;
+    while (reader->shard + 1 < reader->arrays.count &&
+           reader->next >= length_of(reader, reader->shard)) {
+        reader->next -= length_of(reader, reader->shard++);
+        reader->window_first = reader->window_count = 0;
+        leat_tape_close(&reader->tape);
     }
 }
 
-size_t leat_track_peek(leat_track *track, leat_array *shape) {
-    leat_track_skip(track, 0);
-    *shape = with_length(track->arrays.items[track->shard].layout.array, track->axis, 1);
-    return length_of(track, track->shard) - track->next;
+size_t leat_array_reader_peek(leat_array_reader *reader, leat_array *shape) {
+    leat_array_reader_skip(reader, 0);
+    *shape = with_length(reader->arrays.items[reader->shard].layout.array, reader->axis, 1);
+    return length_of(reader, reader->shard) - reader->next;
 }
 
 /* ---- Reading records ---- */
 
 /* The file has the array as [outer, records, inner]. */
-static leat_status fill_window(leat_track *track, const leat_array *record, size_t inner_bytes,
-                               leat_error *error) {
-    const leat_stored_array *array = &track->arrays.items[track->shard];
-    size_t length = length_of(track, track->shard), record_bytes = leat_array_bytes(record);
+static leat_status fill_window(leat_array_reader *reader, const leat_array *record,
+                               size_t inner_bytes, leat_error *error) {
+    const leat_stored_array *array = &reader->arrays.items[reader->shard];
+    size_t length = length_of(reader, reader->shard), record_bytes = leat_array_bytes(record);
     size_t most = leat_max_size(LEAT_STRIDED_WINDOW_BYTES / record_bytes, 1);
-    if (!track->tape.source)
-        LEAT_TRY(leat_tape_open(&track->tape, array, length > most, error));
+    if (!reader->tape.source)
+        LEAT_TRY(leat_tape_open(&reader->tape, array, length > most, error));
 
-    track->window_first = track->next;
-    track->window_count = leat_min_size(length - track->next, most);
-    leat_text_reset(&track->window);
-    char *window = leat_text_extend(&track->window, track->window_count * record_bytes);
+    reader->window_first = reader->next;
+    reader->window_count = leat_min_size(length - reader->next, most);
+    leat_text_reset(&reader->window);
+    char *window = leat_text_extend(&reader->window, reader->window_count * record_bytes);
     if (!window)
         return leat_out_of_memory(error);
-    if (track->window_count == length)
-        return leat_tape_read(&track->tape, array->offset, window, track->window.length, error);
+    if (reader->window_count == length)
+        return leat_tape_read(&reader->tape, array->offset, window, reader->window.length, error);
 
-    size_t stretch_bytes = track->window_count * inner_bytes;
+    size_t stretch_bytes = reader->window_count * inner_bytes;
     for (size_t outer = 0; outer < record_bytes / inner_bytes; outer++)
-        LEAT_TRY(leat_tape_read(&track->tape,
-                                array->offset + (outer * length + track->next) * inner_bytes,
+        LEAT_TRY(leat_tape_read(&reader->tape,
+                                array->offset + (outer * length + reader->next) * inner_bytes,
                                 window + outer * stretch_bytes, stretch_bytes, error));
     return LEAT_OK;
 }
 
-static leat_status read_strided(leat_track *track, leat_array record, size_t count,
+static leat_status read_strided(leat_array_reader *reader, leat_array record, size_t count,
                                 leat_error *error) {
-    bool is_column_major = track->arrays.items[track->shard].layout.column_major;
+    bool is_column_major = reader->arrays.items[reader->shard].layout.column_major;
     size_t inner_bytes =
-        stride_of(&record, is_column_major, track->axis) * leat_dtype_size(record.dtype);
+        stride_of(&record, is_column_major, reader->axis) * leat_dtype_size(record.dtype);
 
-    for (size_t end = track->next + count; track->next < end; track->next++) {
-        if (track->next >= track->window_first + track->window_count)
-            LEAT_TRY(fill_window(track, &record, inner_bytes, error));
-        leat_array window = with_length(record, track->axis, track->window_count);
-        window.data = track->window.chars + (track->next - track->window_first) * inner_bytes;
+    for (size_t end = reader->next + count; reader->next < end; reader->next++) {
+        if (reader->next >= reader->window_first + reader->window_count)
+            LEAT_TRY(fill_window(reader, &record, inner_bytes, error));
+        leat_array window = with_length(record, reader->axis, reader->window_count);
+        window.data = reader->window.chars + (reader->next - reader->window_first) * inner_bytes;
         copy_strided(&record, &window, is_column_major);
         record.data = (char *)record.data + leat_array_bytes(&record);
     }
     return LEAT_OK;
 }
 
-static leat_status read_records(leat_track *track, const leat_array *record, size_t count,
+static leat_status read_records(leat_array_reader *reader, const leat_array *record, size_t count,
                                 leat_error *error) {
-    const leat_stored_array *array = &track->arrays.items[track->shard];
-    bool lie_end_to_end = array->layout.column_major ? record->count == 1
-                                                     : leat_array_span(record, 0, track->axis) == 1;
+    const leat_stored_array *array = &reader->arrays.items[reader->shard];
+    bool lie_end_to_end = array->layout.column_major
+                              ? record->count == 1
+                              : leat_array_span(record, 0, reader->axis) == 1;
     if (!lie_end_to_end && record->count > 0)
-        return read_strided(track, *record, count, error);
+        return read_strided(reader, *record, count, error);
 
-    if (!track->tape.source)
-        LEAT_TRY(leat_tape_open(&track->tape, array, false, error));
-    size_t record_bytes = leat_array_bytes(record), first = track->next;
-    track->next += count;
-    return leat_tape_read(&track->tape, array->offset + first * record_bytes, record->data,
+    if (!reader->tape.source)
+        LEAT_TRY(leat_tape_open(&reader->tape, array, false, error));
+    size_t record_bytes = leat_array_bytes(record), first = reader->next;
+    reader->next += count;
+    return leat_tape_read(&reader->tape, array->offset + first * record_bytes, record->data,
                           count * record_bytes, error);
 }
 
-leat_status leat_track_read(leat_track *track, size_t count, void *into, leat_error *error) {
+leat_status leat_array_reader_read(leat_array_reader *reader, size_t count, void *into,
+                                   leat_error *error) {
     leat_array record;
-    leat_track_peek(track, &record);
+    leat_array_reader_peek(reader, &record);
     record.data = into;
 
-    const leat_stored_array *array = &track->arrays.items[track->shard];
-    LEAT_TRY(leat_blame_source(array->source, read_records(track, &record, count, error), error));
+    const leat_stored_array *array = &reader->arrays.items[reader->shard];
+    LEAT_TRY(leat_blame_source(array->source, read_records(reader, &record, count, error), error));
     make_native(&array->layout, into, count * record.count);
     return LEAT_OK;
 }
 
-leat_status leat_track_check_rest(leat_track *track, leat_error *error) {
-    leat_tape *tape = &track->tape;
+leat_status leat_array_reader_check_rest(leat_array_reader *reader, leat_error *error) {
+    leat_tape *tape = &reader->tape;
     if (!tape->member)
         return LEAT_OK;
     return leat_blame_source(tape->source, leat_tape_read(tape, tape->size_bytes, NULL, 0, error),

@@ -5,7 +5,7 @@
 #include "jobs/tensors/stored.h"
 
 /* A zeroed one has no arrays. */
-typedef struct leat_track {
+typedef struct leat_array_reader {
     LEAT_LIST_OF(leat_stored_array) arrays;
     int axis; /* along which records lie */
 
@@ -13,23 +13,24 @@ typedef struct leat_track {
     leat_tape tape;
     leat_text window; /* records read ahead, in the file's order of elements */
     size_t window_first, window_count;
-} leat_track;
+} leat_array_reader;
 
-void leat_track_deinit(leat_track *track);
+void leat_array_reader_deinit(leat_array_reader *reader);
 
-size_t leat_track_count(const leat_track *track);
-void leat_track_skip(leat_track *track, size_t count);
+size_t leat_array_reader_count(const leat_array_reader *reader);
+void leat_array_reader_skip(leat_array_reader *reader, size_t count);
 
 /* The next record's shape, with a size of 1 on the axis, and how many in a row come from its array.
  * At the end that is 0, and the shape is the last array's. */
-size_t leat_track_peek(leat_track *track, leat_array *shape);
+size_t leat_array_reader_peek(leat_array_reader *reader, leat_array *shape);
 
 /* Elements come row-major and in this machine's byte order. The first reads no more records than
- * leat_track_peek allows; the second reads a whole array. */
-leat_status leat_track_read(leat_track *track, size_t count, void *into, leat_error *error);
+ * leat_array_reader_peek allows; the second reads a whole array. */
+leat_status leat_array_reader_read(leat_array_reader *reader, size_t count, void *into,
+                                   leat_error *error);
 leat_status leat_read_array(const leat_stored_array *array, void *into, leat_error *error);
 
 /* After the last read. An array in a .npz file has one checksum, so its rest must be read too. */
-leat_status leat_track_check_rest(leat_track *track, leat_error *error);
+leat_status leat_array_reader_check_rest(leat_array_reader *reader, leat_error *error);
 
 #endif

@@ -6,16 +6,16 @@
 
 #include <leat/job.h>
 
-static leat_status add_input(const leat_tracks *tracks, size_t input, leat_bundle *bundle,
-                             leat_error *error) {
-    const leat_port *port = leat_model_input(tracks->model, input);
+static leat_status add_input(const leat_input_arrays *input_arrays, size_t input,
+                             leat_bundle *bundle, leat_error *error) {
+    const leat_port *port = leat_model_input(input_arrays->model, input);
     int axis = port->rank == LEAT_UNKNOWN_RANK ? 0 : port->batch_axis;
     leat_array shape;
     leat_tensor *tensor;
-    LEAT_TRY(leat_tracks_shape(tracks, input, axis, &shape, error));
+    LEAT_TRY(leat_input_arrays_shape(input_arrays, input, axis, &shape, error));
     LEAT_TRY(leat_tensor_create(shape.dtype, shape.rank, shape.dims, &tensor, error));
 
-    leat_status status = leat_tracks_read(tracks, input, axis, &tensor->array, error);
+    leat_status status = leat_input_arrays_read(input_arrays, input, axis, &tensor->array, error);
     if (status == LEAT_OK)
         status = leat_bundle_add(bundle, port->name, tensor, error);
     leat_tensor_release(tensor);
@@ -23,7 +23,8 @@ static leat_status add_input(const leat_tracks *tracks, size_t input, leat_bundl
 }
 
 static leat_status read_all(const leat_model *model, const leat_sources *sources,
-                            leat_tracks *tracks, leat_bundle **bundle, leat_error *error) {
+                            leat_input_arrays *input_arrays, leat_bundle **bundle,
+                            leat_error *error) {
     for (size_t i = 0; i < sources->files.count; i++)
         if (!leat_kind_is_tensors(sources->files.items[i].kind))
             return LEAT_FAIL(error, LEAT_UNSUPPORTED,
@@ -31,24 +32,24 @@ static leat_status read_all(const leat_model *model, const leat_sources *sources
                              ".safetensors file",
                              sources->files.items[i].path);
 
-    LEAT_TRY(leat_tracks_init(tracks, model, sources, error));
-    LEAT_TRY(leat_tracks_check_all(tracks, error));
+    LEAT_TRY(leat_input_arrays_init(input_arrays, model, sources, error));
+    LEAT_TRY(leat_input_arrays_check_all(input_arrays, error));
     LEAT_TRY(leat_bundle_create(bundle, error));
-    for (size_t i = 0; i < tracks->count; i++)
-        LEAT_TRY(add_input(tracks, i, *bundle, error));
+    for (size_t i = 0; i < input_arrays->count; i++)
+        LEAT_TRY(add_input(input_arrays, i, *bundle, error));
     return LEAT_OK;
 }
 
 leat_status leat_job_read_inputs(const leat_model *model, const char *const *inputs,
                                  size_t input_count, leat_bundle **bundle, leat_error *error) {
     leat_sources sources;
-    leat_tracks tracks = {0};
+    leat_input_arrays input_arrays = {0};
     *bundle = NULL;
     leat_status status = leat_sources_init(
         &sources, model, &(leat_job_options){.inputs = inputs, .input_count = input_count}, error);
     if (status == LEAT_OK)
-        status = read_all(model, &sources, &tracks, bundle, error);
-    leat_tracks_deinit(&tracks);
+        status = read_all(model, &sources, &input_arrays, bundle, error);
+    leat_input_arrays_deinit(&input_arrays);
     leat_sources_deinit(&sources);
 
     if (status != LEAT_OK) {

@@ -16,7 +16,7 @@ leat_status leat_assembly_init(leat_assembly *assembly, const leat_feed *feed, l
                                leat_error *error) {
     size_t input_count = feed->port_count;
     *assembly = (leat_assembly){feed, chunk->layout, chunk,
-                                .parcel = feed->options->encoder ? &chunk->stored : &chunk->inputs};
+                                .batch = feed->options->encoder ? &chunk->stored : &chunk->inputs};
     assembly->inputs = leat_alloc(input_count, sizeof *assembly->inputs);
     assembly->shapes = leat_alloc(input_count, sizeof *assembly->shapes);
     assembly->is_given = leat_alloc(assembly->layout->fields.count, sizeof(bool));
@@ -103,7 +103,7 @@ bool leat_could_be_grouped(const char *cell, size_t length, char mark) {
 /* Of the field's next element; NULL when memory runs out. */
 static char *find_place(leat_assembly *assembly, const leat_field *field) {
     size_t item_bytes = assembly->inputs[field->input].item_bytes;
-    leat_column *column = &assembly->parcel->columns[field->input];
+    leat_column *column = &assembly->batch->columns[field->input];
     char *place = field->position == LEAT_NONE
                       ? leat_text_extend(&column->bytes, item_bytes)
                       : column->bytes.chars + column->claimed_bytes + field->position * item_bytes;
@@ -140,7 +140,7 @@ static void note_gap(leat_assembly *assembly, const leat_field *field) {
     if (count == MOST_GAPS || (last && last->name == field->name && last->column == column))
         return;
 
-    leat_gap gap = {assembly->parcel->record_count, field->name, column};
+    leat_gap gap = {assembly->batch->record_count, field->name, column};
     if (!LEAT_APPEND(chunk->gaps, gap))
         leat_out_of_memory(&assembly->fault);
 }
@@ -186,7 +186,7 @@ static bool check_text(leat_assembly *assembly, const leat_field *field, const c
 
 static bool store_string(leat_assembly *assembly, const leat_field *field, const char *text,
                          size_t length) {
-    const char *string = leat_store_text(&assembly->parcel->store, text, length);
+    const char *string = leat_store_text(&assembly->batch->store, text, length);
     char *place = string ? find_place(assembly, field) : NULL;
     if (!place) {
         leat_out_of_memory(leat_assembly_fault(assembly));
@@ -357,14 +357,14 @@ leat_status leat_assembly_begin(leat_assembly *assembly, leat_error *error) {
         if (!LEAT_APPEND(chunk->kept, LEAT_NONE))
             return leat_out_of_memory(error);
 
-    for (size_t i = 0; i < assembly->parcel->port_count; i++) {
+    for (size_t i = 0; i < assembly->batch->port_count; i++) {
         size_t width = assembly->layout->widths[i];
         assembly->shapes[i] = (leat_array){0};
         if (width == 0)
             continue;
         assembly->shapes[i] =
             (leat_array){NULL, width, assembly->inputs[i].dtype, 1, {(int64_t)width}};
-        if (!leat_text_extend(&assembly->parcel->columns[i].bytes,
+        if (!leat_text_extend(&assembly->batch->columns[i].bytes,
                               width * assembly->inputs[i].item_bytes))
             return leat_out_of_memory(error);
     }
@@ -390,21 +390,21 @@ static bool fit(const leat_assembly *assembly, size_t input, leat_array *shape) 
 }
 
 leat_status leat_assembly_end(leat_assembly *assembly, leat_error *error) {
-    leat_parcel *parcel = assembly->parcel;
+    leat_record_batch *batch = assembly->batch;
     if (assembly->fault.status == LEAT_OUT_OF_MEMORY || assembly->chunk->kept_text.failed ||
         assembly->scratch.failed)
         return leat_out_of_memory(error);
     if (assembly->fault.status != LEAT_OK) {
-        leat_parcel_rewind(parcel);
-        return leat_parcel_fail(parcel, 1, &assembly->fault, error);
+        leat_record_batch_rewind(batch);
+        return leat_record_batch_fail(batch, 1, &assembly->fault, error);
     }
 
     leat_chunk *chunk = assembly->chunk;
     chunk->incomplete_count += assembly->has_blank || chunk->gaps.count > assembly->first_gap;
 
     bool is_bare = false;
-    for (size_t i = 0; i < parcel->port_count; i++)
+    for (size_t i = 0; i < batch->port_count; i++)
         if (assembly->shapes[i].dtype != LEAT_DTYPE_UNKNOWN)
             is_bare |= fit(assembly, i, &assembly->shapes[i]);
-    return leat_parcel_claim(parcel, assembly->shapes, 1, is_bare, error);
+    return leat_record_batch_claim(batch, assembly->shapes, 1, is_bare, error);
 }

@@ -1,4 +1,4 @@
-/* Puts a text record's values together, straight into the columns of one of its chunk's parcels.
+/* Puts a text record's values together, straight into the columns of one of its chunk's batches.
  *
  * It keeps a record's first fault, and takes the rest of its values all the same, so that a bad
  * record still has its kept columns. */
@@ -13,7 +13,7 @@ typedef struct leat_assembly {
     const leat_feed *feed;
     const leat_layout *layout;
     leat_chunk *chunk;
-    leat_parcel *parcel; /* its inputs; or, for an encoder, what it has stored */
+    leat_record_batch *batch; /* its inputs; or, for an encoder, what it has stored */
 
     struct leat_assembled {
         leat_dtype dtype;

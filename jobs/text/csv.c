@@ -94,9 +94,9 @@ static leat_empty_rows judge_empty_rows(const leat_layout *layout) {
                                                        : LEAT_EMPTY_ROWS_DOUBTFUL;
 }
 
-void leat_csv_expect_records(leat_cutter *cutter, const leat_layout *layout) {
-    cutter->empty_rows = judge_empty_rows(layout);
-    cutter->doubts_totals = layout->fields.items[0].input == LEAT_NONE;
+void leat_csv_expect_records(leat_record_splitter *splitter, const leat_layout *layout) {
+    splitter->empty_rows = judge_empty_rows(layout);
+    splitter->doubts_totals = layout->fields.items[0].input == LEAT_NONE;
 }
 
 typedef struct row_state {

@@ -63,11 +63,11 @@ static bool has_wanted_name(const table *state, size_t row) {
 static bool may_head_split_numbers(const table *state, size_t index) {
     const leat_sample *sample = state->sample;
     const leat_sampled_row *row = &sample->rows[index];
-    if (sample->cutter->delimiters[0] != ',' || index + 1 != state->body ||
+    if (sample->splitter->delimiters[0] != ',' || index + 1 != state->body ||
         state->body == sample->row_count || row->value_count > 0)
         return false;
     return 2 * row->filled_count >= sample->width && row->filled_count == row->cell_count &&
-           !memchr(sample->cutter->buffer.chars + row[1].offset, '.', row[1].length);
+           !memchr(sample->splitter->buffer.chars + row[1].offset, '.', row[1].length);
 }
 
 /* pandas gives its row numbers no names, so even a lone name after them is no title. */

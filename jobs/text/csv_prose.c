@@ -6,7 +6,7 @@
 #include <csv.h>
 #include <string.h>
 
-/* Each is a string, for the cutter. */
+/* Each is a string, for the splitter. */
 static const char *const delimiters[] = {",", "\t", ";", "|"};
 
 /* For a file of one column, in which any of those is a part of the text. */
@@ -76,14 +76,14 @@ static bool states_delimiter(const leat_cut *cut) {
 
 /* What stands above the header is a title only if it is narrower, and else may be records. Failing
  * all that, the header is the first of the widest rows, and will be refused with its names. */
-static leat_status find_header(const leat_feed *feed, leat_cutter *cutter, row *header,
+static leat_status find_header(const leat_feed *feed, leat_record_splitter *splitter, row *header,
                                leat_error *error) {
     leat_cut cut;
-    leat_text_place widest = cutter->next;
+    leat_text_place widest = splitter->next;
     size_t title_width = 0;
     for (size_t i = 0; i < LEAT_SAMPLED_ROWS; i++) {
-        leat_text_place place = cutter->next;
-        leat_status status = leat_cutter_next(cutter, true, &cut, error);
+        leat_text_place place = splitter->next;
+        leat_status status = leat_record_splitter_next(splitter, true, &cut, error);
         if (status == LEAT_END)
             break;
         LEAT_TRY(status);
@@ -96,18 +96,18 @@ static leat_status find_header(const leat_feed *feed, leat_cutter *cutter, row *
         title_width = header->filled_count;
     }
 
-    leat_cutter_move(cutter, widest);
-    LEAT_TRY(leat_cutter_next(cutter, true, &cut, error));
+    leat_record_splitter_move(splitter, widest);
+    LEAT_TRY(leat_record_splitter_next(splitter, true, &cut, error));
     return split(header, &cut, error);
 }
 
-static leat_status take_header(leat_layout *layout, const row *header, leat_cutter *cutter,
-                               leat_error *error) {
+static leat_status take_header(leat_layout *layout, const row *header,
+                               leat_record_splitter *splitter, leat_error *error) {
     layout->delimiter = header->delimiter[0];
-    cutter->delimiters = header->delimiter;
+    splitter->delimiters = header->delimiter;
 
     /* A spreadsheet writes an empty cell of a lone column as a blank line. */
-    cutter->keeps_blanks = header->cells.count == 1;
+    splitter->keeps_blanks = header->cells.count == 1;
     for (size_t i = 0; i < header->used_count; i++)
         LEAT_TRY(leat_layout_add(layout, header->cells.items[i], strlen(header->cells.items[i]),
                                  LEAT_HOLDS_TEXT, error));
@@ -115,19 +115,20 @@ static leat_status take_header(leat_layout *layout, const row *header, leat_cutt
 }
 
 leat_status leat_prose_survey(leat_layout *layout, const leat_feed *feed,
-                              const leat_layout *earlier, leat_cutter *cutter, leat_error *error) {
+                              const leat_layout *earlier, leat_record_splitter *splitter,
+                              leat_error *error) {
     row header = {0};
-    cutter->syntax = LEAT_SYNTAX_ROWS;
-    cutter->delimiters = LEAT_ANY_DELIMITER;
-    leat_status status = find_header(feed, cutter, &header, error);
+    splitter->syntax = LEAT_SYNTAX_ROWS;
+    splitter->delimiters = LEAT_ANY_DELIMITER;
+    leat_status status = find_header(feed, splitter, &header, error);
     if (status == LEAT_OK)
-        status = take_header(layout, &header, cutter, error);
+        status = take_header(layout, &header, splitter, error);
     row_clear(&header);
 
     if (status != LEAT_OK)
         return status == LEAT_END ? LEAT_OK : status;
 
     LEAT_TRY(leat_layout_assign(layout, feed, earlier, error));
-    leat_csv_expect_records(cutter, layout);
+    leat_csv_expect_records(splitter, layout);
     return LEAT_OK;
 }

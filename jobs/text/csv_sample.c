@@ -4,8 +4,8 @@
 #include <string.h>
 #include <strings.h>
 
-/* Each is a string, for the cutter. Of two that fit as well, the earlier wins: a file of semicolons
- * has commas in its numbers, but hardly the reverse. */
+/* Each is a string, for the splitter. Of two that fit as well, the earlier wins: a file of
+ * semicolons has commas in its numbers, but hardly the reverse. */
 static const char *const delimiters[] = {"\t", ";", "|", ",", " "};
 #define COMMENT_START "# "
 
@@ -44,7 +44,7 @@ leat_content leat_cell_content(const char *cell) {
 /* ---- Rows ---- */
 
 static const char *text_of(const leat_sample *sample, const leat_sampled_row *row) {
-    return sample->cutter->buffer.chars + row->offset;
+    return sample->splitter->buffer.chars + row->offset;
 }
 
 static bool starts_with(const leat_sample *sample, const leat_sampled_row *row, const char *start) {
@@ -65,20 +65,20 @@ static void mark_comments(leat_sample *sample) {
 }
 
 static leat_status cut_rows(leat_sample *sample, leat_error *error) {
-    leat_cutter *cutter = sample->cutter;
+    leat_record_splitter *splitter = sample->splitter;
     for (sample->row_count = 0;; sample->row_count++) {
         leat_sampled_row *row = &sample->rows[sample->row_count];
-        *row = (leat_sampled_row){.place = cutter->next};
+        *row = (leat_sampled_row){.place = splitter->next};
         if (sample->row_count == LEAT_SAMPLED_ROWS ||
-            (row->place.offset > LEAT_MOST_PARCEL_BYTES && sample->row_count > 2))
+            (row->place.offset > LEAT_MOST_BATCH_BYTES && sample->row_count > 2))
             break;
 
         leat_cut cut;
-        leat_status status = leat_cutter_next(cutter, true, &cut, error);
+        leat_status status = leat_record_splitter_next(splitter, true, &cut, error);
         if (status == LEAT_END)
             break;
         LEAT_TRY(status);
-        row->offset = (size_t)(cut.chars - cutter->buffer.chars);
+        row->offset = (size_t)(cut.chars - splitter->buffer.chars);
         row->length = cut.length;
         row->line = cut.line;
     }
@@ -184,11 +184,12 @@ static const char *find_delimiter(leat_sample *sample) {
 }
 
 /* Where quotes open depends on the delimiter, so the rows are cut again once that is known. */
-leat_status leat_sample_init(leat_sample *sample, leat_cutter *cutter, leat_error *error) {
-    leat_text_place start = cutter->next;
-    *sample = (leat_sample){.cutter = cutter};
-    cutter->syntax = LEAT_SYNTAX_ROWS;
-    cutter->delimiters = LEAT_ANY_DELIMITER;
+leat_status leat_sample_init(leat_sample *sample, leat_record_splitter *splitter,
+                             leat_error *error) {
+    leat_text_place start = splitter->next;
+    *sample = (leat_sample){.splitter = splitter};
+    splitter->syntax = LEAT_SYNTAX_ROWS;
+    splitter->delimiters = LEAT_ANY_DELIMITER;
     LEAT_TRY(cut_rows(sample, error));
     if (sample->row_count == 0)
         return LEAT_OK;
@@ -196,10 +197,10 @@ leat_status leat_sample_init(leat_sample *sample, leat_cutter *cutter, leat_erro
     const char *stated = stated_delimiter(sample);
     if (stated)
         start = sample->rows[1].place;
-    cutter->delimiters = stated ? stated : find_delimiter(sample);
-    leat_cutter_move(cutter, start);
+    splitter->delimiters = stated ? stated : find_delimiter(sample);
+    leat_record_splitter_move(splitter, start);
     LEAT_TRY(cut_rows(sample, error));
-    split_rows(sample, cutter->delimiters[0]);
+    split_rows(sample, splitter->delimiters[0]);
     return sample->is_out_of_memory ? leat_out_of_memory(error) : LEAT_OK;
 }
 

@@ -9,7 +9,7 @@
 
 typedef struct leat_sampled_row {
     leat_text_place place; /* before any blank rows above it */
-    size_t offset, length; /* in the cutter's buffer */
+    size_t offset, length; /* in the splitter's buffer */
     size_t line;
     bool is_comment; /* it follows "# ", as numpy.savetxt's header does */
 
@@ -20,7 +20,7 @@ typedef struct leat_sampled_row {
 } leat_sampled_row;
 
 typedef struct leat_sample {
-    leat_cutter *cutter;
+    leat_record_splitter *splitter;
     leat_sampled_row rows[LEAT_SAMPLED_ROWS + 1]; /* and after them, only a place */
     size_t row_count;
     size_t width; /* the usual number of cells */
@@ -30,8 +30,9 @@ typedef struct leat_sample {
     bool is_out_of_memory;
 } leat_sample;
 
-/* Sets the cutter's delimiter. Deinit the sample whether or not this succeeds. */
-leat_status leat_sample_init(leat_sample *sample, leat_cutter *cutter, leat_error *error);
+/* Sets the splitter's delimiter. Deinit the sample whether or not this succeeds. */
+leat_status leat_sample_init(leat_sample *sample, leat_record_splitter *splitter,
+                             leat_error *error);
 void leat_sample_deinit(leat_sample *sample);
 
 /* Empty past the row's end. */

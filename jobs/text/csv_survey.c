@@ -34,12 +34,13 @@ static bool has_row_names(const leat_sample *sample, leat_csv_start start) {
         return false;
 
     const leat_sampled_row *row = &sample->rows[start.first_record];
-    const char *text = sample->cutter->buffer.chars + row->offset;
+    const char *text = sample->splitter->buffer.chars + row->offset;
     size_t quote_count = 0;
     for (size_t i = 0; i < row->length; i++)
         quote_count += text[i] == '"';
 
-    bool has_quoted_header = sample->cutter->buffer.chars[sample->rows[start.header].offset] == '"';
+    bool has_quoted_header =
+        sample->splitter->buffer.chars[sample->rows[start.header].offset] == '"';
     bool is_like_r = has_quoted_header && quote_count < 2 * row->filled_count;
     return text[0] == '"' && (is_like_r || !is_unused(sample, start, sample->width - 1));
 }
@@ -134,17 +135,17 @@ static bool has_records(const leat_sample *sample, leat_csv_start start) {
     if (start.first_record < sample->row_count || start.header == LEAT_NONE)
         return start.first_record < sample->row_count;
 
-    const leat_cutter *cutter = sample->cutter;
+    const leat_record_splitter *splitter = sample->splitter;
     size_t offset = sample->rows[sample->row_count].place.offset;
-    const char *rest = cutter->buffer.chars + offset;
-    size_t length = cutter->buffer.length - offset;
-    return memchr(rest, cutter->delimiters[0], length) || memchr(rest, '"', length);
+    const char *rest = splitter->buffer.chars + offset;
+    size_t length = splitter->buffer.length - offset;
+    return memchr(rest, splitter->delimiters[0], length) || memchr(rest, '"', length);
 }
 
 static leat_status survey(leat_layout *layout, const leat_feed *feed, const leat_layout *earlier,
                           const leat_sample *sample, leat_error *error) {
     leat_csv_start start;
-    layout->delimiter = sample->cutter->delimiters[0];
+    layout->delimiter = sample->splitter->delimiters[0];
     LEAT_TRY(leat_csv_find_start(sample, feed, &start, error));
     if (!has_records(sample, start))
         return LEAT_OK;
@@ -156,15 +157,15 @@ static leat_status survey(leat_layout *layout, const leat_feed *feed, const leat
         LEAT_TRY(check_header(layout, error));
 
     choose_decimal_mark(layout, feed, sample, start);
-    leat_cutter_move(sample->cutter, place_of_records(sample, start));
-    leat_csv_expect_records(sample->cutter, layout);
+    leat_record_splitter_move(sample->splitter, place_of_records(sample, start));
+    leat_csv_expect_records(sample->splitter, layout);
     return LEAT_OK;
 }
 
 leat_status leat_csv_survey(leat_layout *layout, const leat_feed *feed, const leat_layout *earlier,
-                            leat_cutter *cutter, leat_error *error) {
+                            leat_record_splitter *splitter, leat_error *error) {
     leat_sample sample;
-    leat_status status = leat_sample_init(&sample, cutter, error);
+    leat_status status = leat_sample_init(&sample, splitter, error);
     if (status == LEAT_OK)
         status = survey(layout, feed, earlier, &sample, error);
     leat_sample_deinit(&sample);

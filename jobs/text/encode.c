@@ -6,8 +6,8 @@
 
 struct leat_job_records {
     const leat_mapper *mapper;
-    const leat_parcel *texts;
-    leat_parcel *inputs;
+    const leat_record_batch *texts;
+    leat_record_batch *inputs;
     leat_array *arrays; /* the record that is being added */
 
     size_t group, group_start; /* of the texts: the one that has the next record, and its first */
@@ -19,11 +19,12 @@ struct leat_job_records {
 /* Copies the failures that come before the next good record. */
 static leat_status pass_failures(leat_job_records *records, leat_error *error) {
     for (; records->group < records->texts->groups.count; records->group++) {
-        const leat_group *group = &records->texts->groups.items[records->group];
+        const leat_record_group *group = &records->texts->groups.items[records->group];
         if (group->status != LEAT_OK) {
             leat_error cause;
-            leat_error_set(&cause, group->status, "%s", leat_parcel_message(records->texts, group));
-            LEAT_TRY(leat_parcel_fail(records->inputs, group->count, &cause, error));
+            leat_error_set(&cause, group->status, "%s",
+                           leat_record_batch_message(records->texts, group));
+            LEAT_TRY(leat_record_batch_fail(records->inputs, group->count, &cause, error));
         }
         if (records->inputs->record_count < records->group_start + group->count)
             break;
@@ -54,19 +55,20 @@ leat_status leat_job_records_fail(leat_job_records *records, const char *message
     leat_error cause;
     leat_error_set(&cause, LEAT_INVALID_ARGUMENT, "%s", message);
     LEAT_TRY(begin_record(records, error));
-    return leat_parcel_fail(records->inputs, 1, &cause, error);
+    return leat_record_batch_fail(records->inputs, 1, &cause, error);
 }
 
 /* ---- For the feed ---- */
 
 /* Of the good records, by record and column. Gives their count. */
-static size_t list_texts(const leat_parcel *parcel, const char **texts) {
+static size_t list_texts(const leat_record_batch *batch, const char **texts) {
     size_t count = 0;
-    for (size_t index = 0; index < parcel->groups.count; index++) {
-        const leat_group *group = &parcel->groups.items[index];
+    for (size_t index = 0; index < batch->groups.count; index++) {
+        const leat_record_group *group = &batch->groups.items[index];
         for (size_t i = 0; group->status == LEAT_OK && i < group->count; i++, count++)
-            for (size_t column = 0; column < parcel->port_count; column++)
-                memcpy(texts++, leat_parcel_array(parcel, index, i, column).data, sizeof *texts);
+            for (size_t column = 0; column < batch->port_count; column++)
+                memcpy(texts++, leat_record_batch_array(batch, index, i, column).data,
+                       sizeof *texts);
     }
     return count;
 }

@@ -54,14 +54,14 @@ static leat_status note_member(void *context, leat_json key, leat_json *json, le
 }
 
 /* It goes on until every name has been met, since the first records may be bad ones. */
-static leat_status note_records(survey *state, const leat_feed *feed, leat_cutter *cutter,
-                                leat_error *error) {
+static leat_status note_records(survey *state, const leat_feed *feed,
+                                leat_record_splitter *splitter, leat_error *error) {
     for (size_t i = 0; i < LEAT_SAMPLED_ROWS && !leat_layout_is_complete(state->layout, feed);
          i++) {
-        if (cutter->next.offset > LEAT_MOST_PARCEL_BYTES && state->object_count > 0)
+        if (splitter->next.offset > LEAT_MOST_BATCH_BYTES && state->object_count > 0)
             break;
         leat_cut cut;
-        leat_status status = leat_cutter_next(cutter, i == 0, &cut, error);
+        leat_status status = leat_record_splitter_next(splitter, i == 0, &cut, error);
         if (status != LEAT_OK)
             return status == LEAT_END || status == LEAT_PENDING ? LEAT_OK : status;
 
@@ -98,17 +98,18 @@ static leat_status expect_names(leat_layout *layout, const leat_feed *feed, leat
 }
 
 leat_status leat_json_survey(leat_layout *layout, const leat_feed *feed, const leat_layout *earlier,
-                             leat_cutter *cutter, leat_error *error) {
+                             leat_record_splitter *splitter, leat_error *error) {
     int rank =
         layout->only_input == LEAT_NONE ? LEAT_UNKNOWN_RANK : feed->ports[layout->only_input].rank;
     bool has_batch_axis = rank > 0 && leat_feed_record_axis(feed, layout->only_input) >= 0;
-    leat_cutter_choose_json(cutter, rank == LEAT_UNKNOWN_RANK ? 1 : rank - has_batch_axis);
+    leat_record_splitter_choose_json(splitter,
+                                     rank == LEAT_UNKNOWN_RANK ? 1 : rank - has_batch_axis);
 
     survey state = {.layout = layout};
-    leat_text_place start = cutter->next;
-    leat_status status = note_records(&state, feed, cutter, error);
+    leat_text_place start = splitter->next;
+    leat_status status = note_records(&state, feed, splitter, error);
     leat_free(state.scratch.chars);
-    leat_cutter_move(cutter, start);
+    leat_record_splitter_move(splitter, start);
     LEAT_TRY(status);
 
     if (state.record_count == 0)

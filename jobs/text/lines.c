@@ -11,23 +11,24 @@ static size_t count_of(const leat_text *text, char wanted) {
 }
 
 /* Only a name such as "a.txt" says that such lines are meant as they are. */
-static bool may_be_json(const leat_cutter *cutter) {
-    const leat_text *start = &cutter->buffer;
-    return !leat_is_named_as_lines(cutter->inflow.source->path) && start->length >= 2 &&
+static bool may_be_json(const leat_record_splitter *splitter) {
+    const leat_text *start = &splitter->buffer;
+    return !leat_is_named_as_lines(splitter->reader.source->path) && start->length >= 2 &&
            memcmp(start->chars, "{\"", 2) == 0;
 }
 
 leat_status leat_lines_survey(leat_layout *layout, const leat_feed *feed,
-                              const leat_layout *earlier, leat_cutter *cutter, leat_error *error) {
-    if (may_be_json(cutter))
+                              const leat_layout *earlier, leat_record_splitter *splitter,
+                              leat_error *error) {
+    if (may_be_json(splitter))
         return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
                          "it could be JSON Lines or lines of text; give --column, or name the file "
                          ".jsonl or " LEAT_LINES_EXTENSION);
 
     /* Scraped text has stray carriage returns, in its first line too. */
-    if (count_of(&cutter->buffer, '\n') >= count_of(&cutter->buffer, '\r'))
-        cutter->line_end = '\n';
-    cutter->keeps_blanks = true;
+    if (count_of(&splitter->buffer, '\n') >= count_of(&splitter->buffer, '\r'))
+        splitter->line_end = '\n';
+    splitter->keeps_blanks = true;
 
     const char *name = feed->ports[0].name;
     LEAT_TRY(leat_layout_add(layout, name, strlen(name), LEAT_HOLDS_TEXT, error));

@@ -26,8 +26,8 @@ typedef struct leat_text_place {
 } leat_text_place;
 
 /* A zeroed one is closed. */
-typedef struct leat_cutter {
-    leat_inflow inflow;
+typedef struct leat_record_splitter {
+    leat_text_reader reader;
     leat_syntax syntax;
     const char *delimiters; /* of rows */
     char line_end;
@@ -51,7 +51,7 @@ typedef struct leat_cutter {
         size_t line_count, depth;
         bool is_quoted, is_escaped;
     } state;
-} leat_cutter;
+} leat_record_splitter;
 
 typedef struct leat_cut {
     const char *chars; /* until the next call */
@@ -62,20 +62,21 @@ typedef struct leat_cut {
 
 /* Reads the start of the text, up to its first line's end. Close it whether or not this succeeds.
  */
-leat_status leat_cutter_open(leat_cutter *cutter, const leat_source *source,
-                             const leat_job_watch *watch, leat_error *error);
-void leat_cutter_close(leat_cutter *cutter);
+leat_status leat_record_splitter_open(leat_record_splitter *splitter, const leat_source *source,
+                                      const leat_job_watch *watch, leat_error *error);
+void leat_record_splitter_close(leat_record_splitter *splitter);
 
 /* LEAT_END if there is no more; LEAT_PENDING if it would have to wait, and may not. */
-leat_status leat_cutter_next(leat_cutter *cutter, bool may_wait, leat_cut *cut, leat_error *error);
+leat_status leat_record_splitter_next(leat_record_splitter *splitter, bool may_wait, leat_cut *cut,
+                                      leat_error *error);
 
-void leat_cutter_move(leat_cutter *cutter, leat_text_place place);
+void leat_record_splitter_move(leat_record_splitter *splitter, leat_text_place place);
 
 /* Tells JSON Lines from one array of records, each of which has `record_rank` axes. */
-void leat_cutter_choose_json(leat_cutter *cutter, int record_rank);
+void leat_record_splitter_choose_json(leat_record_splitter *splitter, int record_rank);
 
 /* The first character that is not white space, or 0. */
-char leat_cutter_first_character(const leat_cutter *cutter);
+char leat_record_splitter_first_character(const leat_record_splitter *splitter);
 
 static inline bool leat_is_space(char c) {
     return c == ' ' || c == '\t' || c == '\r' || c == '\n';

@@ -4,9 +4,12 @@
 #include "jobs/text/text_formats.h"
 #include "jobs/tuning.h"
 
+#include <string.h>
+#include <xxhash.h>
+
 static const struct {
     leat_status (*survey)(leat_layout *layout, const leat_feed *feed, const leat_layout *earlier,
-                          leat_cutter *cutter, leat_error *error);
+                          leat_record_splitter *splitter, leat_error *error);
     leat_status (*parse)(leat_assembly *assembly, leat_error *error);
 } formats[] = {
     [LEAT_FORMAT_JSON] = {leat_json_survey, leat_json_parse},
@@ -17,7 +20,7 @@ static const struct {
 
 typedef struct text_feed {
     size_t file; /* among the sources: the one that is open, or the next */
-    leat_cutter cutter;
+    leat_record_splitter splitter;
     leat_layout *layout;        /* of the open file; else NULL */
     leat_table known;           /* the feed's layouts, by their hashes */
     const leat_layout *leading; /* which later shards follow: the first with names, or the first */
@@ -33,9 +36,9 @@ static const leat_source *source_of(const leat_feed *feed) {
 
 /* ---- Files ---- */
 
-static leat_text_format find_format(const leat_feed *feed, const leat_cutter *cutter) {
+static leat_text_format find_format(const leat_feed *feed, const leat_record_splitter *splitter) {
     leat_file_kind kind = source_of(feed)->kind;
-    char first = leat_cutter_first_character(cutter);
+    char first = leat_record_splitter_first_character(splitter);
     if (kind == LEAT_FILE_LINES)
         return LEAT_FORMAT_LINES;
     if (kind == LEAT_FILE_JSON_LINES || kind == LEAT_FILE_JSON || first == '{' ||
@@ -44,10 +47,22 @@ static leat_text_format find_format(const leat_feed *feed, const leat_cutter *cu
     return feed->options->encoder ? LEAT_FORMAT_PROSE : LEAT_FORMAT_CSV;
 }
 
+static uint64_t hash_layout(const leat_layout *layout) {
+    uint64_t hash =
+        leat_hash_three((uint8_t)layout->delimiter, layout->takes_point, layout->takes_comma);
+    for (size_t i = 0; i < layout->fields.count; i++) {
+        const leat_field *field = &layout->fields.items[i];
+        uint64_t name = field->name ? XXH3_64bits(field->name, strlen(field->name)) : 0;
+        size_t position = field->position == LEAT_NONE ? 0 : field->position;
+        hash = leat_hash_three(hash, name, leat_hash_three(field->input, position, field->kept));
+    }
+    return hash;
+}
+
 static leat_status note_layout(leat_feed *feed, leat_layout *layout, leat_error *error) {
     text_feed *state = feed->state;
     leat_table *known = &state->known;
-    layout->hash = leat_hash_layout(layout);
+    layout->hash = hash_layout(layout);
     if (layout->fields.count == 0 || leat_table_find(known, &layout->hash, sizeof layout->hash))
         return LEAT_OK;
 
@@ -68,18 +83,18 @@ static leat_status open_file(leat_feed *feed, leat_error *error) {
     state->layout = leat_layout_create(feed);
     if (!state->layout)
         return leat_out_of_memory(error);
-    LEAT_TRY(leat_cutter_open(&state->cutter, source, &feed->watch, error));
+    LEAT_TRY(leat_record_splitter_open(&state->splitter, source, &feed->watch, error));
 
     leat_layout *layout = state->layout;
     layout->path = source->path;
-    layout->format = find_format(feed, &state->cutter);
-    LEAT_TRY(formats[layout->format].survey(layout, feed, state->leading, &state->cutter, error));
-    state->cutter.keeps_all = false;
+    layout->format = find_format(feed, &state->splitter);
+    LEAT_TRY(formats[layout->format].survey(layout, feed, state->leading, &state->splitter, error));
+    state->splitter.keeps_all = false;
     return note_layout(feed, layout, error);
 }
 
 static void close_file(text_feed *state) {
-    leat_cutter_close(&state->cutter);
+    leat_record_splitter_close(&state->splitter);
     leat_shared_release(state->layout);
     state->layout = NULL;
     state->cut_bytes = 0;
@@ -95,7 +110,7 @@ static leat_status next_record(leat_feed *feed, bool stays, leat_cut *cut, leat_
 
         leat_status status = state->layout ? LEAT_OK : open_file(feed, error);
         if (status == LEAT_OK)
-            status = leat_cutter_next(&state->cutter, !stays, cut, error);
+            status = leat_record_splitter_next(&state->splitter, !stays, cut, error);
         if (status == LEAT_PENDING || (status == LEAT_END && stays))
             return LEAT_PENDING;
         if (status != LEAT_END)
@@ -150,12 +165,12 @@ static leat_status skip(leat_feed *feed, size_t count, leat_error *error) {
 
 /* What has been read of a file is ahead of what has been cut, by the text in the buffer. */
 static double share_done(const text_feed *state) {
-    const leat_cutter *cutter = &state->cutter;
+    const leat_record_splitter *splitter = &state->splitter;
     double cut_bytes = (double)state->cut_bytes;
     double cut_share =
-        cut_bytes / (cut_bytes + (double)(cutter->buffer.length - cutter->next.offset));
-    double used_bytes = (double)(cutter->inflow.read_bytes -
-                                 (cutter->inflow.raw.length - cutter->inflow.raw_start));
+        cut_bytes / (cut_bytes + (double)(splitter->buffer.length - splitter->next.offset));
+    double used_bytes = (double)(splitter->reader.read_bytes -
+                                 (splitter->reader.raw.length - splitter->reader.raw_start));
     return state->total_bytes == 0 ? -1
                                    : ((double)state->closed_bytes + used_bytes * cut_share) /
                                          (double)state->total_bytes;
@@ -186,6 +201,7 @@ static leat_status read_chunk(leat_feed *feed, leat_chunk *chunk, size_t most_co
     state->cut_bytes += chunk->input_bytes;
     chunk->path = source_of(feed)->path;
     chunk->layout = leat_shared_retain(state->layout);
+    chunk->layout_hash = state->layout->hash;
     chunk->kept_is_json = state->layout->format == LEAT_FORMAT_JSON;
     chunk->share_done = share_done(state);
     return LEAT_OK;
@@ -216,23 +232,23 @@ static const leat_feed_kind text = {count_records, skip, read_chunk, parse_chunk
 static leat_status share_tensors(leat_feed *feed, const leat_source *text_source,
                                  leat_error *error) {
     size_t shared_count = 0;
-    for (size_t i = 0; i < feed->tracks.count; i++) {
-        const leat_track *track = &feed->tracks.items[i];
+    for (size_t i = 0; i < feed->input_arrays.count; i++) {
+        const leat_array_reader *reader = &feed->input_arrays.items[i];
         const leat_port *port = &feed->mapper->model->inputs[i];
-        if (track->arrays.count == 0)
+        if (reader->arrays.count == 0)
             continue;
-        if (port->batch_axis != LEAT_NO_AXIS || ++shared_count == feed->tracks.count)
+        if (port->batch_axis != LEAT_NO_AXIS || ++shared_count == feed->input_arrays.count)
             return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
                              "records come from both \"%s\" and \"%s\"; expected text files or "
                              "tensor files, not both",
-                             text_source->path, track->arrays.items[0].source->path);
+                             text_source->path, reader->arrays.items[0].source->path);
         LEAT_TRY(leat_feed_share(feed, i, error));
     }
 
-    if (feed->tracks.count == 0)
+    if (feed->input_arrays.count == 0)
         return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
                          "\"%s\" is given, but the model has no inputs", text_source->path);
-    if (text_source->input && feed->tracks.count - shared_count > 1)
+    if (text_source->input && feed->input_arrays.count - shared_count > 1)
         return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
                          "\"%s\" is given for input \"%s\" alone; expected a text file to have all "
                          "of a record's inputs, in columns of their names",

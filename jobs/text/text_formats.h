@@ -1,5 +1,5 @@
 /* JSON Lines, CSV and plain lines. Each has a survey of a file's first records, which fills a
- * layout and leaves the cutter at the first record; and a parser for the records of a chunk. */
+ * layout and leaves the splitter at the first record; and a parser for the records of a chunk. */
 #ifndef LEAT_JOBS_TEXT_TEXT_FORMATS_H
 #define LEAT_JOBS_TEXT_TEXT_FORMATS_H
 
@@ -13,20 +13,22 @@
 
 /* `earlier`, which may be NULL, is of the first shard. A file without records gives no fields. */
 leat_status leat_json_survey(leat_layout *layout, const leat_feed *feed, const leat_layout *earlier,
-                             leat_cutter *cutter, leat_error *error);
+                             leat_record_splitter *splitter, leat_error *error);
 leat_status leat_csv_survey(leat_layout *layout, const leat_feed *feed, const leat_layout *earlier,
-                            leat_cutter *cutter, leat_error *error);
+                            leat_record_splitter *splitter, leat_error *error);
 leat_status leat_prose_survey(leat_layout *layout, const leat_feed *feed,
-                              const leat_layout *earlier, leat_cutter *cutter, leat_error *error);
+                              const leat_layout *earlier, leat_record_splitter *splitter,
+                              leat_error *error);
 leat_status leat_lines_survey(leat_layout *layout, const leat_feed *feed,
-                              const leat_layout *earlier, leat_cutter *cutter, leat_error *error);
+                              const leat_layout *earlier, leat_record_splitter *splitter,
+                              leat_error *error);
 
 leat_status leat_json_parse(leat_assembly *assembly, leat_error *error);
 leat_status leat_csv_parse(leat_assembly *assembly, leat_error *error);
 leat_status leat_lines_parse(leat_assembly *assembly, leat_error *error);
 
-/* Tells the cutter which rows might be no records, among columns that have been assigned. */
-void leat_csv_expect_records(leat_cutter *cutter, const leat_layout *layout);
+/* Tells the splitter which rows might be no records, among columns that have been assigned. */
+void leat_csv_expect_records(leat_record_splitter *splitter, const leat_layout *layout);
 
 /* Calls `visit` for each cell of a row. The parser is libcsv's, and any will do that was set up by
  * leat_csv_begin; free it with csv_free. False when memory runs out. */

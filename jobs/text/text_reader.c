@@ -26,14 +26,14 @@ enum {
 
 /* ---- The file ---- */
 
-static bool is_ready(const leat_inflow *inflow, int wait_ms) {
-    struct pollfd wanted = {inflow->descriptor, .events = POLLIN};
-    return !inflow->source->is_pipe || poll(&wanted, 1, wait_ms) > 0;
+static bool is_ready(const leat_text_reader *reader, int wait_ms) {
+    struct pollfd wanted = {reader->descriptor, .events = POLLIN};
+    return !reader->source->is_pipe || poll(&wanted, 1, wait_ms) > 0;
 }
 
-bool leat_inflow_would_wait(const leat_inflow *inflow) {
-    return inflow->raw_start == inflow->raw.length && !inflow->may_have_more &&
-           !is_ready(inflow, 0);
+bool leat_text_reader_would_wait(const leat_text_reader *reader) {
+    return reader->raw_start == reader->raw.length && !reader->may_have_more &&
+           !is_ready(reader, 0);
 }
 
 /* Whether there is enough to tell its kind by. A pipe's writer may stop after a short line. */
@@ -43,7 +43,7 @@ static bool has_start(const leat_text *text, size_t wanted_bytes) {
 }
 
 /* Adds something to `text`, unless the file has ended. */
-static leat_status read_raw(leat_inflow *inflow, leat_text *text, leat_error *error) {
+static leat_status read_raw(leat_text_reader *reader, leat_text *text, leat_error *error) {
     char *into = leat_text_extend(text, LEAT_READ_BYTES);
     if (!into)
         return leat_out_of_memory(error);
@@ -51,33 +51,33 @@ static leat_status read_raw(leat_inflow *inflow, leat_text *text, leat_error *er
 
     ssize_t count = -1;
     while (count < 0) {
-        LEAT_TRY(leat_watch_check(inflow->watch, error));
-        if (!is_ready(inflow, LEAT_POLL_MS))
+        LEAT_TRY(leat_watch_check(reader->watch, error));
+        if (!is_ready(reader, LEAT_POLL_MS))
             continue;
-        count = read(inflow->descriptor, into, LEAT_READ_BYTES);
+        count = read(reader->descriptor, into, LEAT_READ_BYTES);
         if (count < 0 && errno != EINTR && errno != EAGAIN)
             return LEAT_FAIL(error, LEAT_IO_ERROR, "%s", strerror(errno));
     }
 
     text->length += (size_t)count;
-    inflow->read_bytes += (size_t)count;
-    inflow->raw_has_ended = count == 0;
-    if (count == 0 && !inflow->source->is_pipe && inflow->read_bytes != inflow->source->size_bytes)
+    reader->read_bytes += (size_t)count;
+    reader->raw_has_ended = count == 0;
+    if (count == 0 && !reader->source->is_pipe && reader->read_bytes != reader->source->size_bytes)
         return LEAT_FAIL(error, LEAT_IO_ERROR, "it has changed since the job began");
     return LEAT_OK;
 }
 
 /* ---- Decompressing. Each step moves both positions on. ---- */
 
-static leat_status step_gzip(leat_inflow *inflow, ZSTD_inBuffer *in, ZSTD_outBuffer *out,
+static leat_status step_gzip(leat_text_reader *reader, ZSTD_inBuffer *in, ZSTD_outBuffer *out,
                              leat_error *error) {
     /* Writers of whole blocks put zeros after a member. */
-    while (!inflow->is_in_frame && in->pos < in->size && ((const char *)in->src)[in->pos] == 0)
+    while (!reader->is_in_frame && in->pos < in->size && ((const char *)in->src)[in->pos] == 0)
         in->pos++;
-    if (!inflow->is_in_frame && in->pos == in->size)
+    if (!reader->is_in_frame && in->pos == in->size)
         return LEAT_OK;
 
-    z_stream *stream = inflow->decompressor;
+    z_stream *stream = reader->decompressor;
     stream->next_in = (Bytef *)in->src + in->pos;
     stream->avail_in = (uInt)(in->size - in->pos);
     stream->next_out = out->dst;
@@ -86,7 +86,7 @@ static leat_status step_gzip(leat_inflow *inflow, ZSTD_inBuffer *in, ZSTD_outBuf
     int result = inflate(stream, Z_NO_FLUSH);
     in->pos = in->size - stream->avail_in;
     out->pos = out->size - stream->avail_out;
-    inflow->is_in_frame = result != Z_STREAM_END;
+    reader->is_in_frame = result != Z_STREAM_END;
     if (result == Z_STREAM_END) /* another member may follow */
         result = inflateReset(stream);
 
@@ -98,10 +98,10 @@ static leat_status step_gzip(leat_inflow *inflow, ZSTD_inBuffer *in, ZSTD_outBuf
     return LEAT_OK;
 }
 
-static leat_status step_zstd(leat_inflow *inflow, ZSTD_inBuffer *in, ZSTD_outBuffer *out,
+static leat_status step_zstd(leat_text_reader *reader, ZSTD_inBuffer *in, ZSTD_outBuffer *out,
                              leat_error *error) {
-    size_t result = ZSTD_decompressStream(inflow->decompressor, out, in);
-    inflow->is_in_frame = result != 0;
+    size_t result = ZSTD_decompressStream(reader->decompressor, out, in);
+    reader->is_in_frame = result != 0;
     if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
         return leat_out_of_memory(error);
     if (ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge)
@@ -115,135 +115,135 @@ static leat_status step_zstd(leat_inflow *inflow, ZSTD_inBuffer *in, ZSTD_outBuf
     return LEAT_OK;
 }
 
-static leat_status decompress(leat_inflow *inflow, leat_text *text, leat_error *error) {
-    LEAT_TRY(leat_watch_check(inflow->watch, error)); /* one read may unpack to gigabytes */
-    ZSTD_inBuffer in = {inflow->raw.chars, inflow->raw.length, inflow->raw_start};
+static leat_status decompress(leat_text_reader *reader, leat_text *text, leat_error *error) {
+    LEAT_TRY(leat_watch_check(reader->watch, error)); /* one read may unpack to gigabytes */
+    ZSTD_inBuffer in = {reader->raw.chars, reader->raw.length, reader->raw_start};
     ZSTD_outBuffer out = {leat_text_extend(text, LEAT_READ_BYTES), LEAT_READ_BYTES, 0};
     if (!out.dst)
         return leat_out_of_memory(error);
 
-    leat_status status = inflow->compression == LEAT_GZIP ? step_gzip(inflow, &in, &out, error)
-                                                          : step_zstd(inflow, &in, &out, error);
-    inflow->raw_start = in.pos;
-    inflow->may_have_more = out.pos == out.size && inflow->is_in_frame;
+    leat_status status = reader->compression == LEAT_GZIP ? step_gzip(reader, &in, &out, error)
+                                                          : step_zstd(reader, &in, &out, error);
+    reader->raw_start = in.pos;
+    reader->may_have_more = out.pos == out.size && reader->is_in_frame;
     text->length -= out.size - out.pos;
     return status;
 }
 
 /* Adds what there is to `text`, which may be nothing. */
-static leat_status read_plain(leat_inflow *inflow, leat_text *text, leat_error *error) {
-    bool has_raw = inflow->raw_start < inflow->raw.length;
-    if (inflow->compression != LEAT_UNCOMPRESSED && (has_raw || inflow->may_have_more))
-        return decompress(inflow, text, error);
+static leat_status read_plain(leat_text_reader *reader, leat_text *text, leat_error *error) {
+    bool has_raw = reader->raw_start < reader->raw.length;
+    if (reader->compression != LEAT_UNCOMPRESSED && (has_raw || reader->may_have_more))
+        return decompress(reader, text, error);
     if (has_raw) {
-        leat_text_add(text, inflow->raw.chars, inflow->raw.length);
-        inflow->raw_start = inflow->raw.length;
+        leat_text_add(text, reader->raw.chars, reader->raw.length);
+        reader->raw_start = reader->raw.length;
         return text->failed ? leat_out_of_memory(error) : LEAT_OK;
     }
 
-    inflow->has_ended = inflow->raw_has_ended;
-    if (inflow->has_ended && inflow->is_in_frame)
+    reader->has_ended = reader->raw_has_ended;
+    if (reader->has_ended && reader->is_in_frame)
         return LEAT_FAIL(error, LEAT_MALFORMED, "it is truncated: its compressed data has no end");
-    if (inflow->has_ended)
+    if (reader->has_ended)
         return LEAT_OK;
 
-    inflow->raw.length = inflow->raw_start = 0;
-    return read_raw(inflow, inflow->compression == LEAT_UNCOMPRESSED ? text : &inflow->raw, error);
+    reader->raw.length = reader->raw_start = 0;
+    return read_raw(reader, reader->compression == LEAT_UNCOMPRESSED ? text : &reader->raw, error);
 }
 
 /* ---- Decoding ---- */
 
-static void drop_coded(leat_inflow *inflow, size_t size_bytes) {
-    inflow->coded.length -= size_bytes;
-    memmove(inflow->coded.chars, inflow->coded.chars + size_bytes, inflow->coded.length);
+static void drop_coded(leat_text_reader *reader, size_t size_bytes) {
+    reader->coded.length -= size_bytes;
+    memmove(reader->coded.chars, reader->coded.chars + size_bytes, reader->coded.length);
 }
 
-static leat_status decode(leat_inflow *inflow, leat_text *text, leat_error *error) {
-    const uint8_t *bytes = (const uint8_t *)inflow->coded.chars;
-    size_t length = inflow->coded.length, taken_bytes = length;
+static leat_status decode(leat_text_reader *reader, leat_text *text, leat_error *error) {
+    const uint8_t *bytes = (const uint8_t *)reader->coded.chars;
+    size_t length = reader->coded.length, taken_bytes = length;
     char *end = leat_text_extend(text, length / 2 * 3 + 3);
     if (!end)
         return leat_out_of_memory(error);
 
-    if (inflow->encoding == LEAT_UTF8)
+    if (reader->encoding == LEAT_UTF8)
         end = mempcpy(end, bytes, length);
     else
-        taken_bytes = leat_from_utf16(bytes, length, inflow->encoding, inflow->has_ended, &end);
+        taken_bytes = leat_from_utf16(bytes, length, reader->encoding, reader->has_ended, &end);
     text->length = (size_t)(end - text->chars);
-    drop_coded(inflow, taken_bytes);
+    drop_coded(reader, taken_bytes);
     return LEAT_OK;
 }
 
-static leat_status read_coded(leat_inflow *inflow, leat_text *text, leat_error *error) {
-    LEAT_TRY(read_plain(inflow, &inflow->coded, error));
-    if (inflow->coded.length == 0 ||
-        (!inflow->knows_encoding && !has_start(&inflow->coded, ENCODING_BYTES) &&
-         !inflow->has_ended))
+static leat_status read_coded(leat_text_reader *reader, leat_text *text, leat_error *error) {
+    LEAT_TRY(read_plain(reader, &reader->coded, error));
+    if (reader->coded.length == 0 ||
+        (!reader->knows_encoding && !has_start(&reader->coded, ENCODING_BYTES) &&
+         !reader->has_ended))
         return LEAT_OK;
 
-    if (!inflow->knows_encoding) {
+    if (!reader->knows_encoding) {
         size_t mark_bytes;
-        inflow->encoding = leat_find_encoding((const uint8_t *)inflow->coded.chars,
-                                              inflow->coded.length, &mark_bytes);
-        inflow->knows_encoding = true;
-        drop_coded(inflow, mark_bytes);
+        reader->encoding = leat_find_encoding((const uint8_t *)reader->coded.chars,
+                                              reader->coded.length, &mark_bytes);
+        reader->knows_encoding = true;
+        drop_coded(reader, mark_bytes);
     }
-    return decode(inflow, text, error);
+    return decode(reader, text, error);
 }
 
 /* ---- Converting ---- */
 
-static leat_status open_converted(leat_inflow *inflow, leat_error *error) {
-    const leat_job_converter *converter = inflow->source->converter;
+static leat_status open_converted(leat_text_reader *reader, leat_error *error) {
+    const leat_job_converter *converter = reader->source->converter;
     leat_error cause = {.message = CONVERTER_FAILURE};
-    leat_status status = converter->open(converter->context, inflow->source->path, &cause);
-    inflow->is_converting = status == LEAT_OK;
+    leat_status status = converter->open(converter->context, reader->source->path, &cause);
+    reader->is_converting = status == LEAT_OK;
     return leat_hook_result(status, &cause, error);
 }
 
-static leat_status read_converted(leat_inflow *inflow, leat_text *text, leat_error *error) {
-    const leat_job_converter *converter = inflow->source->converter;
+static leat_status read_converted(leat_text_reader *reader, leat_text *text, leat_error *error) {
+    const leat_job_converter *converter = reader->source->converter;
     const char *piece = NULL;
     size_t size_bytes = 0;
     double share = 0;
     leat_error cause = {.message = CONVERTER_FAILURE};
-    LEAT_TRY(leat_watch_check(inflow->watch, error));
+    LEAT_TRY(leat_watch_check(reader->watch, error));
     leat_status status = converter->read(converter->context, &piece, &size_bytes, &share, &cause);
     LEAT_TRY(leat_hook_result(status, &cause, error));
 
     leat_text_add(text, piece, size_bytes);
-    inflow->read_bytes = (size_t)(fmin(fmax(share, 0), 1) * (double)inflow->source->size_bytes);
-    inflow->has_ended = size_bytes == 0;
+    reader->read_bytes = (size_t)(fmin(fmax(share, 0), 1) * (double)reader->source->size_bytes);
+    reader->has_ended = size_bytes == 0;
     return text->failed ? leat_out_of_memory(error) : LEAT_OK;
 }
 
 /* ---- Either ---- */
 
-leat_status leat_inflow_read(leat_inflow *inflow, leat_text *text, leat_error *error) {
-    if (inflow->is_converting)
-        return read_converted(inflow, text, error);
-    for (size_t length = text->length; text->length == length && !inflow->has_ended;)
-        LEAT_TRY(inflow->knows_encoding && inflow->encoding == LEAT_UTF8
-                     ? read_plain(inflow, text, error)
-                     : read_coded(inflow, text, error));
+leat_status leat_text_reader_read(leat_text_reader *reader, leat_text *text, leat_error *error) {
+    if (reader->is_converting)
+        return read_converted(reader, text, error);
+    for (size_t length = text->length; text->length == length && !reader->has_ended;)
+        LEAT_TRY(reader->knows_encoding && reader->encoding == LEAT_UTF8
+                     ? read_plain(reader, text, error)
+                     : read_coded(reader, text, error));
     return LEAT_OK;
 }
 
 /* ---- Beginning and end ---- */
 
-static bool starts_with(const leat_inflow *inflow, const char *magic) {
-    return inflow->raw.length >= strlen(magic) &&
-           memcmp(inflow->raw.chars, magic, strlen(magic)) == 0;
+static bool starts_with(const leat_text_reader *reader, const char *magic) {
+    return reader->raw.length >= strlen(magic) &&
+           memcmp(reader->raw.chars, magic, strlen(magic)) == 0;
 }
 
 /* Browsers unpack a file and keep its name, so the name alone is no reason to refuse it. */
-static leat_status check_is_plain(const leat_inflow *inflow, leat_error *error) {
+static leat_status check_is_plain(const leat_text_reader *reader, leat_error *error) {
     leat_compression named;
-    leat_kind_by_name(inflow->source->path, &named);
-    size_t control_count = 0, length = leat_min_size(inflow->raw.length, SNIFFED_BYTES);
+    leat_kind_by_name(reader->source->path, &named);
+    size_t control_count = 0, length = leat_min_size(reader->raw.length, SNIFFED_BYTES);
     for (size_t i = 0; i < length; i++)
-        control_count += (uint8_t)inflow->raw.chars[i] < '\t';
-    bool is_utf16 = starts_with(inflow, "\xff\xfe") || starts_with(inflow, "\xfe\xff");
+        control_count += (uint8_t)reader->raw.chars[i] < '\t';
+    bool is_utf16 = starts_with(reader, "\xff\xfe") || starts_with(reader, "\xfe\xff");
     if (named == LEAT_UNCOMPRESSED || is_utf16 || (length >= MAGIC_BYTES && control_count == 0))
         return LEAT_OK;
     return LEAT_FAIL(error, LEAT_MALFORMED, "it is %s; expected %s data",
@@ -252,62 +252,62 @@ static leat_status check_is_plain(const leat_inflow *inflow, leat_error *error) 
 }
 
 /* With a frame of data, or any of the 16 kinds that are to be skipped. */
-static bool starts_as_zstd(const leat_inflow *inflow) {
+static bool starts_as_zstd(const leat_text_reader *reader) {
     uint32_t magic = 0;
-    if (inflow->raw.length >= sizeof magic)
-        memcpy(&magic, inflow->raw.chars, sizeof magic);
+    if (reader->raw.length >= sizeof magic)
+        memcpy(&magic, reader->raw.chars, sizeof magic);
     return le32toh(magic) == ZSTD_MAGICNUMBER ||
            (le32toh(magic) & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START;
 }
 
-static leat_status choose_decompressor(leat_inflow *inflow, leat_error *error) {
-    if (starts_with(inflow, "\x1f\x8b")) {
-        inflow->compression = LEAT_GZIP;
-        z_stream *stream = inflow->decompressor = leat_alloc(1, sizeof *stream);
+static leat_status choose_decompressor(leat_text_reader *reader, leat_error *error) {
+    if (starts_with(reader, "\x1f\x8b")) {
+        reader->compression = LEAT_GZIP;
+        z_stream *stream = reader->decompressor = leat_alloc(1, sizeof *stream);
         return stream && inflateInit2(stream, GZIP_WINDOW_BITS) == Z_OK ? LEAT_OK
                                                                         : leat_out_of_memory(error);
     }
-    if (starts_as_zstd(inflow)) {
-        inflow->compression = LEAT_ZSTD;
-        inflow->decompressor = ZSTD_createDStream();
-        if (!inflow->decompressor)
+    if (starts_as_zstd(reader)) {
+        reader->compression = LEAT_ZSTD;
+        reader->decompressor = ZSTD_createDStream();
+        if (!reader->decompressor)
             return leat_out_of_memory(error);
-        ZSTD_DCtx_setParameter(inflow->decompressor, ZSTD_d_windowLogMax,
+        ZSTD_DCtx_setParameter(reader->decompressor, ZSTD_d_windowLogMax,
                                LEAT_MOST_ZSTD_WINDOW_BITS);
         return LEAT_OK;
     }
-    return check_is_plain(inflow, error);
+    return check_is_plain(reader, error);
 }
 
-leat_status leat_inflow_open(leat_inflow *inflow, const leat_source *source,
-                             const leat_job_watch *watch, leat_error *error) {
-    *inflow = (leat_inflow){source, watch, .descriptor = -1};
+leat_status leat_text_reader_open(leat_text_reader *reader, const leat_source *source,
+                                  const leat_job_watch *watch, leat_error *error) {
+    *reader = (leat_text_reader){source, watch, .descriptor = -1};
     if (source->converter)
-        return open_converted(inflow, error);
+        return open_converted(reader, error);
 
-    inflow->descriptor = strcmp(source->path, LEAT_STANDARD_STREAM) == 0
+    reader->descriptor = strcmp(source->path, LEAT_STANDARD_STREAM) == 0
                              ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                              : open(source->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (inflow->descriptor < 0)
+    if (reader->descriptor < 0)
         return LEAT_FAIL(error, LEAT_IO_ERROR, "%s", strerror(errno));
 
-    while (!has_start(&inflow->raw, MAGIC_BYTES) && !inflow->raw_has_ended)
-        LEAT_TRY(read_raw(inflow, &inflow->raw, error));
-    return choose_decompressor(inflow, error);
+    while (!has_start(&reader->raw, MAGIC_BYTES) && !reader->raw_has_ended)
+        LEAT_TRY(read_raw(reader, &reader->raw, error));
+    return choose_decompressor(reader, error);
 }
 
-void leat_inflow_close(leat_inflow *inflow) {
-    if (inflow->is_converting)
-        inflow->source->converter->close(inflow->source->converter->context);
-    if (inflow->source && inflow->descriptor >= 0)
-        close(inflow->descriptor);
-    if (inflow->compression == LEAT_ZSTD) {
-        ZSTD_freeDStream(inflow->decompressor);
-    } else if (inflow->decompressor) {
-        inflateEnd(inflow->decompressor);
-        leat_free(inflow->decompressor);
+void leat_text_reader_close(leat_text_reader *reader) {
+    if (reader->is_converting)
+        reader->source->converter->close(reader->source->converter->context);
+    if (reader->source && reader->descriptor >= 0)
+        close(reader->descriptor);
+    if (reader->compression == LEAT_ZSTD) {
+        ZSTD_freeDStream(reader->decompressor);
+    } else if (reader->decompressor) {
+        inflateEnd(reader->decompressor);
+        leat_free(reader->decompressor);
     }
-    leat_free(inflow->raw.chars);
-    leat_free(inflow->coded.chars);
-    *inflow = (leat_inflow){0};
+    leat_free(reader->raw.chars);
+    leat_free(reader->coded.chars);
+    *reader = (leat_text_reader){0};
 }

@@ -9,7 +9,7 @@
 #include "jobs/files/watch.h"
 
 /* A zeroed one is closed. */
-typedef struct leat_inflow {
+typedef struct leat_text_reader {
     const leat_source *source;
     const leat_job_watch *watch;
     int descriptor;     /* or -1 */
@@ -30,17 +30,17 @@ typedef struct leat_inflow {
     leat_text coded; /* decompressed, and not yet UTF-8 */
 
     bool has_ended;
-} leat_inflow;
+} leat_text_reader;
 
 /* Close it whether or not this succeeds. The source and the watch are borrowed. */
-leat_status leat_inflow_open(leat_inflow *inflow, const leat_source *source,
-                             const leat_job_watch *watch, leat_error *error);
-void leat_inflow_close(leat_inflow *inflow);
+leat_status leat_text_reader_open(leat_text_reader *reader, const leat_source *source,
+                                  const leat_job_watch *watch, leat_error *error);
+void leat_text_reader_close(leat_text_reader *reader);
 
 /* Adds something to `text`, or sets `has_ended`, or both. */
-leat_status leat_inflow_read(leat_inflow *inflow, leat_text *text, leat_error *error);
+leat_status leat_text_reader_read(leat_text_reader *reader, leat_text *text, leat_error *error);
 
 /* Whether a read would have to wait for the writer of a pipe. */
-bool leat_inflow_would_wait(const leat_inflow *inflow);
+bool leat_text_reader_would_wait(const leat_text_reader *reader);
 
 #endif

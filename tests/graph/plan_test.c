@@ -83,12 +83,12 @@ static void check_against(leat_graph *graph, leat_memory_mode mode, const leat_t
     leat_model *model =
         build_model_with(leat_graph_retain(graph), (leat_model_options){.memory_mode = mode});
     leat_binding *binding = bind_rows(model, x->array.dims[0]);
-    leat_record record = {.binding = binding, .inputs = &x->array};
+    leat_piece_of_slice record = {.binding = binding, .inputs = &x->array};
     leat_worker_frame *frame;
     assert_ok(leat_worker_frame_create(program_of(model), &frame, &test_error));
 
     for (int parallel = 0; parallel < 2; parallel++) {
-        leat_slice_terms terms = {.parallel = parallel};
+        leat_slice_options terms = {.parallel = parallel};
         assert_ok(leat_worker_frame_load(frame, &record, 1, terms, &test_error));
         assert_true(plan_is_sound(frame->program, frame->plan, binding->needs));
         run_poisoned(frame, seed);

@@ -29,7 +29,7 @@ def spelling(target):
         ("kernels/ops/a.c", "kernels/cpu/b.h"),
         ("kernels/cpu/a.c", "kernels/b.h"),
         ("graph/passes/a.c", "graph/ir/b.h"),
-        ("graph/a.c", "graph/run/b.h"),
+        ("graph/model/a.c", "graph/run/b.h"),
         ("graph/ir/a.c", "graph/tuning.h"),
         ("cli/a.c", "cli/b.h"),
         ("examples/a.c", "include/leat/leat.h"),
@@ -48,7 +48,8 @@ def test_downward_includes_pass(tmp_path, source, target):
         ("kernels/cpu/a.c", "kernels/ops/b.h", "kernels/cpu must not include kernels/ops"),
         ("graph/ir/a.c", "graph/plan/b.h", "graph/ir must not include graph/plan"),
         ("graph/formats/a.c", "graph/passes/b.h", "graph/formats must not include graph/passes"),
-        ("graph/run/a.c", "graph/b.h", "graph/run must not include graph"),
+        ("graph/run/a.c", "graph/model/b.h", "graph/run must not include graph/model"),
+        ("graph/run/a.c", "batch/b.h", "graph must not include batch"),
         ("jobs/a.c", "cli/b.h", "the library must not include cli"),
         ("python/native/a.c", "base/b.h", "python must include only public headers"),
         ("include/leat/job.h", "base/b.h", "a public header must include only public headers"),
@@ -64,3 +65,21 @@ def test_other_includes_fail(tmp_path, source, target, reason):
 def test_a_relative_path_is_followed(tmp_path):
     process = check(tmp_path, "base/a.c", '"../jobs/b.h"', "jobs/b.h")
     assert process.stderr == "base/a.c:2: jobs/b.h: base must not include jobs\n"
+
+
+@pytest.mark.parametrize(
+    "ring",
+    [
+        ["jobs", "jobs/out"],
+        ["jobs/text", "jobs/out", "jobs/files"],
+        ["kernels/ops/conv", "kernels/ops/product"],
+    ],
+)
+def test_a_cycle_of_folders_fails_and_names_each_include(tmp_path, ring):
+    links = [(f"{ring[i]}/a.c", f"{ring[i - 1]}/b.h") for i in range(len(ring))]
+    *open_ring, closed = [check(tmp_path, a, spelling(b), b) for a, b in links]
+    assert [process.returncode for process in open_ring] == [0] * len(open_ring)
+    assert closed.returncode == 1
+    assert sorted(line.split(": ")[:2] for line in closed.stderr.splitlines()) == sorted(
+        [f"{a}:2", b] for a, b in links
+    )

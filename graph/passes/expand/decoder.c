@@ -99,7 +99,7 @@ static leat_value *expand_causal_conv(leat_editor *editor, const leat_node *node
     /* One more position, which is then dropped, lets the window fit where there is no input. */
     bool may_be_empty = !leat_dim_differs(x->type.dims[2], leat_dim_of(0));
     static const int64_t pads[2][2] = {{0, 0}, {0, 1}};
-    leat_ints dilations = {&leat_setting(node->params, "dilation")->integer, 1};
+    leat_ints dilations = {&leat_composite_setting(node->params, "dilation")->integer, 1};
     leat_value *y =
         leat_emit(editor, "Conv", LEAT_VALUES(whole, weights, leat_node_input(node, 2)),
                   LEAT_ATTRIBUTES(leat_int_attribute("group", weights->type.dims[0].number),

@@ -202,7 +202,7 @@ static leat_value *expand_einsum(leat_editor *editor, const leat_node *node) {
     leat_equation equation = {0};
     for (size_t i = 0; i < node->input_count; i++)
         equation.inputs[i].rank = node->inputs[i]->type.rank;
-    const char *text = leat_setting(node->params, "equation")->string;
+    const char *text = leat_composite_setting(node->params, "equation")->string;
     leat_edit_ok(editor, leat_equation_parse(&equation, text, node->input_count, editor->error));
 
     operand result = {0};

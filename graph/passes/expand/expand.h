@@ -46,11 +46,11 @@ void leat_give(leat_editor *editor, size_t output, leat_value *value);
 leat_value *leat_decline(leat_editor *editor, const char *format, ...) LEAT_PRINTF(2, 3);
 
 static inline int64_t leat_int_setting(const leat_node *node, const char *name) {
-    return leat_setting(node->params, name)->integer;
+    return leat_composite_setting(node->params, name)->integer;
 }
 
 static inline float leat_float_setting(const leat_node *node, const char *name) {
-    return leat_setting(node->params, name)->real;
+    return leat_composite_setting(node->params, name)->real;
 }
 
 /* ONNX Runtime's EmbedLayerNormalization. */

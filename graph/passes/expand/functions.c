@@ -39,7 +39,7 @@ static leat_value *expand_simplified_norm(leat_editor *editor, const leat_node *
 }
 
 static leat_value *expand_mean_variance(leat_editor *editor, const leat_node *node) {
-    leat_ints given = leat_setting(node->params, "axes")->ints;
+    leat_ints given = leat_composite_setting(node->params, "axes")->ints;
     leat_value *axes = leat_setting_is_given(node->params, "axes")
                            ? leat_emit_ints(editor, given.items, given.count)
                            : leat_emit_ints(editor, LEAT_INTS(0, 2, 3));

@@ -14,7 +14,8 @@ static leat_value *expand_gelu(leat_editor *editor, const leat_node *node) {
 }
 
 static leat_value *expand_quick_gelu(leat_editor *editor, const leat_node *node) {
-    return leat_emit(editor, "Swish", node->inputs, 1, leat_setting(node->params, "alpha"), 1);
+    return leat_emit(editor, "Swish", node->inputs, 1,
+                     leat_composite_setting(node->params, "alpha"), 1);
 }
 
 /* ---- Norms ---- */
@@ -22,7 +23,7 @@ static leat_value *expand_quick_gelu(leat_editor *editor, const leat_node *node)
 static leat_value *normalised(leat_editor *editor, const leat_node *node, const char *op_name,
                               leat_value *x, leat_value *scale, leat_value *bias) {
     return leat_emit(editor, op_name, LEAT_VALUES(x, scale, bias),
-                     leat_setting(node->params, "epsilon"), 1);
+                     leat_composite_setting(node->params, "epsilon"), 1);
 }
 
 static void give_moments(leat_editor *editor, const leat_node *node, leat_value *x, bool centres) {
@@ -124,7 +125,7 @@ static const activation activations[] = {
 
 static leat_value *apply_activation(leat_editor *editor, const leat_node *node,
                                     const activation *kind, leat_value *x) {
-    leat_floats listed = leat_setting(node->params, "activation_params")->floats;
+    leat_floats listed = leat_composite_setting(node->params, "activation_params")->floats;
     leat_attribute given[LEAT_COUNT_OF(kind->parameters)];
     size_t count = 0;
     for (size_t i = 0; i < LEAT_COUNT_OF(given) && kind->parameters[i]; i++) {
@@ -153,7 +154,7 @@ static leat_value *expand_fused_product(leat_editor *editor, const leat_node *no
                   leat_min_size(node->input_count, RESIDUAL), settings.items, settings.count);
     y = leat_emit_add(editor, y, leat_node_input(node, RESIDUAL));
 
-    const char *name = leat_setting(node->params, "activation")->string;
+    const char *name = leat_composite_setting(node->params, "activation")->string;
     for (size_t i = 0; i < LEAT_COUNT_OF(activations); i++)
         if (leat_setting_is(node->params, "activation", activations[i].op_name))
             return apply_activation(editor, node, &activations[i], y);

@@ -52,7 +52,7 @@ static void split_projection(leat_editor *editor, const leat_node *node, leat_va
                              leat_attention_terms *terms) {
     all = leat_emit_add(editor, all, leat_node_input(node, LEAT_PROJECTING_BIAS));
 
-    leat_ints widths = leat_setting(node->params, "qkv_hidden_sizes")->ints;
+    leat_ints widths = leat_composite_setting(node->params, "qkv_hidden_sizes")->ints;
     leat_value **operands[] = {&terms->q, &terms->k, &terms->v}, *start = leat_emit_int(editor, 0);
     leat_value *columns = leat_emit_size(editor, all, -1);
     leat_value *third = LEAT_APPLY(editor, "Div", columns, leat_emit_int(editor, 3));

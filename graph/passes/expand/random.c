@@ -23,7 +23,7 @@ static leat_value *emit_fractions(leat_editor *editor, const leat_node *node, le
 
 /* That of input 0, or else of an attribute. */
 static leat_value *emit_shape(leat_editor *editor, const leat_node *node) {
-    leat_ints sizes = leat_setting(node->params, "shape")->ints;
+    leat_ints sizes = leat_composite_setting(node->params, "shape")->ints;
     return node->input_count > 0 ? LEAT_APPLY(editor, "Shape", node->inputs[0])
                                  : leat_emit_ints(editor, sizes.items, sizes.count);
 }

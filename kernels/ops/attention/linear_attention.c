@@ -31,9 +31,9 @@ typedef struct head_counts {
 } head_counts;
 
 static head_counts heads_of(const void *params) {
-    int64_t queries = leat_setting(params, "q_num_heads")->integer;
-    int64_t keys = leat_setting(params, "kv_num_heads")->integer;
-    int64_t values = leat_setting(params, "v_num_heads")->integer;
+    int64_t queries = leat_composite_setting(params, "q_num_heads")->integer;
+    int64_t keys = leat_composite_setting(params, "kv_num_heads")->integer;
+    int64_t values = leat_composite_setting(params, "v_num_heads")->integer;
     return (head_counts){queries, keys, values ? values : keys, values ? values : queries};
 }
 
@@ -51,7 +51,7 @@ static leat_status check_attributes(leat_inference *node) {
         heads.outputs % heads.states)
         return LEAT_REFUSE(node, "its counts of heads do not divide each other");
 
-    const char *rule = leat_setting(node->params, "update_rule")->string;
+    const char *rule = leat_composite_setting(node->params, "update_rule")->string;
     bool decays = strstr(rule, "gated"), corrects = strstr(rule, "delta");
     if (decays != !!leat_input_type(node, DECAYS) || corrects != !!leat_input_type(node, RATES))
         return LEAT_REFUSE(node, "its inputs do not suit the rule \"%s\", which takes %s and %s",
@@ -125,7 +125,7 @@ static recurrence recurrence_of(const leat_call *call) {
     r.value_depth = (size_t)(call->inputs[VALUES]->dims[2] / r.heads.states);
     r.state_floats = leat_saturating_mul(r.key_depth, r.value_depth);
 
-    float scale = leat_setting(call->params, "scale")->real;
+    float scale = leat_composite_setting(call->params, "scale")->real;
     r.scale = scale != 0 ? scale : 1 / sqrtf((float)r.key_depth);
     return r;
 }

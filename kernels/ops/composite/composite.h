@@ -18,11 +18,11 @@ typedef struct leat_settings {
 } leat_settings;
 
 /* The attribute of that name; a zeroed one if the operator has none such. */
-const leat_attribute *leat_setting(const void *params, const char *name);
+const leat_attribute *leat_composite_setting(const void *params, const char *name);
 
 /* An integer among them, for a shape rule. */
 static inline int64_t leat_rule_setting(const leat_inference *node, const char *name) {
-    return leat_setting(node->params, name)->integer;
+    return leat_composite_setting(node->params, name)->integer;
 }
 bool leat_setting_is_given(const void *params, const char *name);
 bool leat_setting_is(const void *params, const char *name, const char *word);

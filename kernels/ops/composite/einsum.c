@@ -151,7 +151,8 @@ leat_status leat_einsum_shape(leat_inference *node) {
         LEAT_TRY(leat_expect_same_dtype(node, i, 0));
         equation.inputs[i].rank = node->inputs[i]->rank;
     }
-    LEAT_TRY(leat_equation_parse(&equation, leat_setting(node->params, "equation")->string,
+    LEAT_TRY(leat_equation_parse(&equation,
+                                 leat_composite_setting(node->params, "equation")->string,
                                  node->input_count, node->error));
 
     leat_dim sizes[LABEL_COUNT];

@@ -17,12 +17,13 @@ static bool may_be_lone(const leat_type *type) {
 /* A scale and a zero are for the whole tensor, for each position on an axis, or for each block. */
 static leat_status expect_spread(leat_inference *node, size_t input) {
     const leat_type *x = node->inputs[LEAT_QUANTIZED_X], *type = leat_input_type(node, input);
-    int64_t block = leat_setting(node->params, "block_size")->integer;
+    int64_t block = leat_composite_setting(node->params, "block_size")->integer;
     if (!type || type->rank == 0 || (block == 0 && may_be_lone(type)))
         return LEAT_OK;
 
     int axis;
-    LEAT_TRY(leat_expect_axis(node, leat_setting(node->params, "axis")->integer, x->rank, &axis));
+    LEAT_TRY(leat_expect_axis(node, leat_composite_setting(node->params, "axis")->integer, x->rank,
+                              &axis));
     if (block == 0)
         return leat_expect_shape(node, input, &(leat_type){x->dtype, 1, .dims = {x->dims[axis]}});
 

@@ -22,7 +22,7 @@ static leat_status shape_like(leat_inference *node) {
 }
 
 static leat_status shape_stated(leat_inference *node) {
-    leat_ints shape = leat_setting(node->params, "shape")->ints;
+    leat_ints shape = leat_composite_setting(node->params, "shape")->ints;
     LEAT_TRY(leat_expect_output_rank(node, (int64_t)shape.count));
 
     leat_type *y = &node->outputs[0];

@@ -34,7 +34,7 @@ leat_status leat_configure_settings(leat_config *config) {
     return LEAT_OK;
 }
 
-const leat_attribute *leat_setting(const void *params, const char *name) {
+const leat_attribute *leat_composite_setting(const void *params, const char *name) {
     static const leat_attribute none;
     const leat_settings *settings = params;
     for (size_t i = 0; i < settings->count; i++)
@@ -45,12 +45,12 @@ const leat_attribute *leat_setting(const void *params, const char *name) {
 
 bool leat_setting_is_given(const void *params, const char *name) {
     const leat_settings *settings = params;
-    const leat_attribute *setting = leat_setting(params, name);
+    const leat_attribute *setting = leat_composite_setting(params, name);
     return setting->name && settings->is_given[setting - settings->items];
 }
 
 bool leat_setting_is(const void *params, const char *name, const char *word) {
-    const leat_attribute *setting = leat_setting(params, name);
+    const leat_attribute *setting = leat_composite_setting(params, name);
     return setting->name && strcmp(setting->string, word) == 0;
 }
 
@@ -67,14 +67,15 @@ leat_settings leat_product_settings(const void *params) {
 /* ---- Checks ---- */
 
 leat_status leat_expect_word(leat_inference *node, const char *name, const char *const *words) {
-    leat_config config = {
-        .error = node->error, .attributes = leat_setting(node->params, name), .attribute_count = 1};
+    leat_config config = {.error = node->error,
+                          .attributes = leat_composite_setting(node->params, name),
+                          .attribute_count = 1};
     leat_config_word(&config, name, words);
     return config.status;
 }
 
 leat_status leat_expect_at_least(leat_inference *node, const char *name, int64_t least) {
-    int64_t value = leat_setting(node->params, name)->integer;
+    int64_t value = leat_composite_setting(node->params, name)->integer;
     if (value >= least)
         return LEAT_OK;
     return LEAT_FAIL(node->error, LEAT_MALFORMED,
@@ -84,7 +85,7 @@ leat_status leat_expect_at_least(leat_inference *node, const char *name, int64_t
 
 leat_status leat_expect_dtype_setting(leat_inference *node, const char *name, leat_dtypes allowed,
                                       leat_dtype *dtype) {
-    int64_t code = leat_setting(node->params, name)->integer;
+    int64_t code = leat_composite_setting(node->params, name)->integer;
     code = code ? code : *dtype;
     if (code < 0 || code > LEAT_BFLOAT16 || !leat_dtype_in((leat_dtype)code, allowed))
         return LEAT_FAIL(node->error, LEAT_UNSUPPORTED,

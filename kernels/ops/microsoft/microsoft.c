@@ -98,7 +98,7 @@ static leat_status expect_masks(leat_inference *node, size_t mask, size_t score_
 
 /* The width of the values, among the columns of the weights. */
 static leat_status find_value_width(leat_inference *node, leat_dim *width) {
-    leat_ints widths = leat_setting(node->params, "qkv_hidden_sizes")->ints;
+    leat_ints widths = leat_composite_setting(node->params, "qkv_hidden_sizes")->ints;
     leat_dim columns = node->inputs[LEAT_PROJECTING_WEIGHTS]->dims[1], sum = leat_dim_of(0);
     if (widths.count != 0 && widths.count != LEAT_FIRST_MASK)
         return LEAT_REFUSE(node, "qkv_hidden_sizes has %zu items; expected 3", widths.count);
@@ -197,8 +197,9 @@ static leat_status shape_multi_head(leat_inference *node) {
 
 void leat_fused_matmul_perm(const void *params, size_t input, int rank,
                             int64_t perm[LEAT_MAX_RANK]) {
-    bool swaps = leat_setting(params, input ? "transB" : "transA")->integer;
-    bool rows_come_first = leat_setting(params, input ? "transBatchB" : "transBatchA")->integer;
+    bool swaps = leat_composite_setting(params, input ? "transB" : "transA")->integer;
+    bool rows_come_first =
+        leat_composite_setting(params, input ? "transBatchB" : "transBatchA")->integer;
     perm[0] = 0;
     if (rank < 2)
         return;

@@ -7,7 +7,6 @@ import multiprocessing
 import os
 import signal
 import uuid
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -117,7 +116,7 @@ class TestRay:
     @pytest.fixture(scope="class")
     @staticmethod
     def ray():
-        paths = os.pathsep.join([str(Path(leat.__file__).parents[1]), str(Path(__file__).parent)])
+        paths = os.pathsep.join(sys.path)
         with ray_cluster(cpus_per_node=3, PYTHONPATH=paths) as ray:
             yield ray
 

@@ -1,6 +1,6 @@
 """Packs of each format version open for good. The files in packs/ are never written again.
 
-For a new version, `python tests/python/test_stored_packs.py FOLDER` writes these models' packs.
+For a new version, `python tests/python/graph/test_stored_packs.py FOLDER` writes these models' packs.
 """
 
 import sys
@@ -14,7 +14,7 @@ import leat
 from bodies import branch, text
 from harness import assert_close, graph_model, ints, load, node, run_oracle
 
-VERSIONS = sorted((Path(__file__).parent / "packs").iterdir())
+VERSIONS = sorted((Path(__file__).parents[1] / "packs").iterdir())
 
 X = np.float32([[1, -2, 3], [0.5, 0, -1]])
 FEED = {"x": X, "flag": np.array(True), "words": text("the", "café")}

@@ -157,7 +157,7 @@ def test_each_cpu_has_one_table(tmp_path):
 
 
 def test_the_real_page_has_a_place_for_each_table():
-    text = (Path(__file__).parents[2] / "docs" / "performance.md").read_text()
+    text = (Path(__file__).parents[3] / "docs" / "performance.md").read_text()
     table = SpeedTable("AVX2", "a CPU", 2, True).render(RESULTS)
     assert table in report.with_speed_table(text, table)
     assert len(markdown.find_tables(text, report.LOADING_START)) == 1

@@ -236,7 +236,7 @@ def test_onnx_and_aten_together():
 
 
 def test_inputs_that_onnx_names_for_another_place_are_refused():
-    source = Path(__file__).parents[2] / "graph" / "formats" / "text" / "input_names.c"
+    source = Path(__file__).parents[3] / "graph" / "formats" / "text" / "input_names.c"
     operators = re.findall(r'^ +\{"(\w+)", \{', source.read_text(), re.MULTILINE)
     assert "Sub" in operators
     for op in operators:

@@ -34,7 +34,7 @@ def assert_right(model):
 
 def run_script(script, *flags):
     """In a process of its own, since Ray leaves a handler for SIGBUS in one that it has run in."""
-    paths = os.pathsep.join([str(Path(leat.__file__).parents[1]), str(Path(__file__).parent)])
+    paths = os.pathsep.join(sys.path)
     return subprocess.run(
         [sys.executable, *flags, "-c", script],
         env=os.environ | {"PYTHONPATH": paths},

@@ -8,7 +8,7 @@ import pytest
 
 
 @pytest.mark.parametrize(
-    "path", sorted((Path(__file__).parent / "pickles").iterdir()), ids=lambda path: path.stem
+    "path", sorted((Path(__file__).parents[1] / "pickles").iterdir()), ids=lambda path: path.stem
 )
 def test_a_model_from_bytes(path):
     """It is Mul(x, w), loaded with `normalize`, and with w replaced by [3, 4]."""

@@ -1,6 +1,6 @@
 """Checkpoints of each format resume for good. The files in checkpoints/ are never written again.
 
-For a new format, `python tests/python/test_stored_checkpoints.py COMMAND FOLDER` makes these jobs'.
+For a new format, `python tests/python/jobs/test_stored_checkpoints.py COMMAND FOLDER` makes these jobs'.
 """
 
 import json
@@ -18,7 +18,7 @@ import pytest
 from harness import graph_model, node
 from record_files import save_copier
 
-STORED = Path(__file__).parent / "checkpoints"
+STORED = Path(__file__).parents[1] / "checkpoints"
 MODIFIED_NS = 1_700_000_000 * 10**9  # which format 1 needs, and git does not keep
 
 X = np.arange(36).reshape(12, 3) % 7 / 4 - 0.5

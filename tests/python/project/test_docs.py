@@ -14,7 +14,7 @@ from test_install import call
 
 BLOCK = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
 DATA_LANGUAGES = {"text", "json", "csv"}
-C_FRAMES = Path(__file__).with_name("doc_frames")
+C_FRAMES = Path(__file__).parents[1] / "doc_frames"
 
 
 @dataclass

@@ -190,6 +190,15 @@ size_t leat_pool_worker_numa_node(const leat_pool *pool, size_t worker) {
     return worker < pool->seat_count ? pool->groups[pool->places[worker].group].os_node : SIZE_MAX;
 }
 
+size_t leat_pool_idle_count(const leat_pool *pool) {
+    return atomic_load_explicit(&pool->seating.vacant_count, memory_order_relaxed) +
+           atomic_load_explicit(&pool->seating.searching_count, memory_order_relaxed);
+}
+
+bool leat_pool_has_vacancy(const leat_pool *pool) {
+    return atomic_load_explicit(&pool->seating.vacant_count, memory_order_relaxed) > 0;
+}
+
 size_t leat_pool_package_count(const leat_pool *pool) {
     return pool->places[pool->seat_count - 1].package + 1;
 }

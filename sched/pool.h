@@ -7,6 +7,15 @@
 /* Adds a reference, for leat_pool_destroy to drop. Any thread; returns its argument. */
 leat_pool *leat_pool_retain(leat_pool *pool);
 
+/* Seats that are vacant, or whose thread is looking for work. Only a hint. */
+size_t leat_pool_idle_count(const leat_pool *pool);
+
+/* Whether a thread that came now would get a seat without waiting. Only a hint. */
+bool leat_pool_has_vacancy(const leat_pool *pool);
+
+/* Whether the calling thread works for any pool. If so, it may wait only by way of a run. */
+bool leat_thread_is_worker(void);
+
 /* Packages are counted from 0, over those that have workers. */
 size_t leat_pool_package_count(const leat_pool *pool);
 size_t leat_pool_worker_package(const leat_pool *pool, size_t worker);

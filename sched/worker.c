@@ -3,9 +3,14 @@
 #include "base/clock.h"
 #include "base/stack.h"
 #include "sched/execute.h"
+#include "sched/pool.h"
 #include "sched/staff.h"
 
 _Thread_local leat_worker *leat_innermost_worker;
+
+bool leat_thread_is_worker(void) {
+    return leat_current_worker() != NULL;
+}
 
 /* Once the item is out its run may end, and the pool's owner may then destroy the pool. */
 void leat_submit(leat_item item) {

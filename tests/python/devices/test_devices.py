@@ -223,7 +223,10 @@ def test_the_command_lists_devices(device, command):
 
 
 def test_all_on_a_double_of_cuda(command_path):
-    tests = [ROOT / "tests/python" / name for name in ("test_device_kernels.py", "test_tvm.py")]
+    tests = [
+        ROOT / "tests/python" / name
+        for name in ("devices/test_device_kernels.py", "graph/test_tvm.py")
+    ]
     process = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", "cuda", *tests],
         env=os.environ | double_environment(command_path),

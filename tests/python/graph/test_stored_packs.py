@@ -1,6 +1,7 @@
 """Packs of each format version open for good. The files in packs/ are never written again.
 
-For a new version, `python tests/python/graph/test_stored_packs.py FOLDER` writes these models' packs.
+For a new version, run this file with a folder as its argument and tests/python/support on the path.
+It writes these models' packs there.
 """
 
 import sys

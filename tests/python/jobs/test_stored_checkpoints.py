@@ -1,6 +1,7 @@
 """Checkpoints of each format resume for good. The files in checkpoints/ are never written again.
 
-For a new format, `python tests/python/jobs/test_stored_checkpoints.py COMMAND FOLDER` makes these jobs'.
+For a new format, run this file with the `leat` command and a folder as its arguments, and with
+tests/python/support on the path. It makes these jobs' checkpoints there.
 """
 
 import json

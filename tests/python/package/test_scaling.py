@@ -6,6 +6,7 @@ Functions for Ray's and Spark's workers are nested, so that they travel by value
 import multiprocessing
 import os
 import signal
+import sys
 import uuid
 
 import numpy as np

@@ -48,7 +48,7 @@ leat_add_layer(sched LINK Threads::Threads PkgConfig::LEAT_HWLOC)
 leat_add_layer(devices LINK Threads::Threads m ${CMAKE_DL_LIBS})
 leat_add_layer(kernels LINK m ${CMAKE_DL_LIBS})
 leat_add_layer(graph LINK PkgConfig::LEAT_CJSON PkgConfig::LEAT_XXHASH)
-leat_add_layer(batch)
+leat_add_layer(batch LINK PkgConfig::LEAT_CJSON)
 leat_add_layer(jobs LINK PkgConfig::LEAT_CJSON PkgConfig::LEAT_XXHASH PkgConfig::LEAT_LIBZIP
                          PkgConfig::LEAT_ZLIB PkgConfig::LEAT_ZSTD ${LEAT_CSV_LIBRARY})
 leat_embed_device_kernels(leat_layer_kernels)

@@ -1,35 +1,40 @@
-/* A map is a ring of batches. The caller fills one, starts it as a run of its own, and takes
- * results from the oldest. */
+/* The door for a stream of records. A map is a ring of record batches: the caller fills one, starts
+ * it as a request, and takes results from the oldest. */
 #include "base/options.h"
 #include "batch/batch_sizer.h"
-#include "batch/mapper.h"
-#include "jobs/tuning.h"
+#include "batch/forecast.h"
+#include "batch/policy.h"
+#include "batch/queue.h"
+#include "batch/tuning.h"
 
 #include <leat/map.h>
 
 #include <string.h>
 
 typedef struct map_slot {
-    leat_map *map;
     leat_record_batch inputs, outputs;
-    leat_mapping mapping;
     size_t input_bytes;
     size_t charged_bytes; /* of the budget */
 
-    leat_run *run; /* NULL if it has ended, or could not be started */
-    bool has_ended;
-    leat_error fault; /* of the whole batch; its status is LEAT_OK if there is none */
+    leat_request request;
+    leat_ticket ticket; /* once it has ended, a failure here is the whole batch's */
+    enum {
+        UNSTARTED,
+        STARTED,
+        ENDED
+    } state;
 } map_slot;
 
 struct leat_map {
-    leat_mapper mapper;
-    leat_run_limits terms;
+    leat_engine engine;
+    leat_request_queue *queue;
+    leat_run_limits limits;
     leat_batch_sizer sizer;
     leat_array *arrays; /* the record that is being pushed */
 
     map_slot *slots;
     size_t slot_count;
-    size_t oldest, open; /* count up; those from `oldest` until `open` have been started */
+    size_t oldest, open; /* count up; those from `oldest` until `open` have been closed */
     size_t wanted_bytes; /* for the open one */
 
     size_t charged_bytes, most_bytes;
@@ -41,30 +46,86 @@ static map_slot *slot_at(const leat_map *map, size_t index) {
     return &map->slots[index % map->slot_count];
 }
 
+/* ---- Computing ---- */
+
+/* One that is not started is computed by the thread that comes to receive it. */
+static void close_slot(leat_map *map, bool starts) {
+    bool is_alone = map->oldest == map->open;
+    map_slot *slot = slot_at(map, map->open++);
+    slot->request = (leat_request){&map->engine,   &slot->inputs,         map->closed_count,
+                                   &slot->outputs, .limits = map->limits, .is_alone = is_alone};
+    map->closed_count += slot->inputs.record_count;
+
+    size_t full_bytes = atomic_load_explicit(&map->sizer.full_bytes, memory_order_relaxed);
+    bool is_short = slot->input_bytes < leat_min_size(map->wanted_bytes, full_bytes);
+    slot->request.is_alone &= is_short || slot->inputs.record_count == 1;
+    slot->ticket = (leat_ticket){&slot->request, .cost = LEAT_SLICE_COST};
+    if (is_short)
+        slot->ticket.cost = LEAT_SLICE_COST / full_bytes * slot->input_bytes;
+    if (starts && leat_queue_start(map->queue, &slot->ticket, NULL) == LEAT_OK)
+        slot->state = STARTED;
+}
+
+static bool has_open_records(const leat_map *map) {
+    return map->open - map->oldest < map->slot_count &&
+           slot_at(map, map->open)->inputs.record_count > 0;
+}
+
+void leat_map_flush(leat_map *map) {
+    if (has_open_records(map))
+        close_slot(map, true);
+}
+
+static void end_slot(leat_map *map, map_slot *slot, void (*leave)(leat_ticket *)) {
+    leat_ticket *ticket = &slot->ticket;
+    if (slot->state == STARTED) {
+        leave(ticket);
+        ticket->status = leat_request_finish(&slot->request, ticket->status, &ticket->error);
+    } else {
+        ticket->status = leat_request_perform(&slot->request, &ticket->error);
+    }
+    leat_batch_sizer_learn(&map->sizer, slot->input_bytes, slot->request.batch_share);
+    slot->state = ENDED;
+}
+
+/* The newest first, so that none of them starts in the place of one that has stopped. */
+static void stop_all(leat_map *map) {
+    for (size_t i = map->open; i > map->oldest; i--)
+        if (slot_at(map, i - 1)->state == STARTED)
+            end_slot(map, slot_at(map, i - 1), leat_queue_abandon);
+}
+
+/* Nothing may be at work once the caller has been told. */
+static leat_status check_limits(leat_map *map, leat_error *error) {
+    leat_status status = leat_limits_check(&map->limits, error);
+    if (status != LEAT_OK)
+        stop_all(map);
+    return status;
+}
+
 /* ---- Beginning and end ---- */
 
 static leat_status build(leat_map *map, leat_model *model, const leat_map_options *given,
                          leat_error *error) {
     leat_map_options options;
     LEAT_TRY(leat_options_read(&options, sizeof options, given, error));
-    map->terms = (leat_run_limits){options.cancel_token, .trace = options.trace};
-    LEAT_TRY(leat_limits_set_timeout(&map->terms, options.timeout_seconds, error));
-    LEAT_TRY(leat_mapper_init(&map->mapper, model, options.mask, error));
+    map->limits = (leat_run_limits){options.cancel_token, .trace = options.trace};
+    LEAT_TRY(leat_limits_set_timeout(&map->limits, options.timeout_seconds, error));
+    LEAT_TRY(leat_engine_init(&map->engine, model, options.mask, error));
+    LEAT_TRY(leat_queue_of(model, &map->queue, error));
 
-    map->most_bytes = leat_mapper_waiting_room(&map->mapper);
+    map->most_bytes = leat_waiting_room(&map->engine);
     map->sizer.worker_count = leat_pool_worker_count(model->pool);
     size_t slot_count = LEAT_BATCHES_PER_WORKER * map->sizer.worker_count + 1;
-    map->arrays = leat_alloc(map->mapper.input_count, sizeof *map->arrays);
+    map->arrays = leat_alloc(map->engine.input_count, sizeof *map->arrays);
     map->slots = leat_alloc(slot_count, sizeof *map->slots);
     if (!map->arrays || !map->slots)
         return leat_out_of_memory(error);
 
     map->slot_count = slot_count;
     for (map_slot *slot = map->slots; slot < map->slots + slot_count; slot++) {
-        slot->map = map;
-        slot->mapping = (leat_mapping){&slot->inputs, .outputs = &slot->outputs};
-        LEAT_TRY(leat_record_batch_init(&slot->inputs, map->mapper.input_count, error));
-        LEAT_TRY(leat_record_batch_init(&slot->outputs, map->mapper.output_count, error));
+        LEAT_TRY(leat_record_batch_init(&slot->inputs, map->engine.input_count, error));
+        LEAT_TRY(leat_record_batch_init(&slot->outputs, map->engine.output_count, error));
     }
     return LEAT_OK;
 }
@@ -83,75 +144,15 @@ leat_status leat_map_create(leat_model *model, const leat_map_options *options, 
 void leat_map_destroy(leat_map *map) {
     if (!map)
         return;
-    for (size_t i = 0; i < map->slot_count; i++)
-        if (map->slots[i].run)
-            leat_run_cancel(map->slots[i].run);
-
+    stop_all(map);
     for (size_t i = 0; i < map->slot_count; i++) {
-        leat_run_destroy(map->slots[i].run);
         leat_record_batch_deinit(&map->slots[i].inputs);
         leat_record_batch_deinit(&map->slots[i].outputs);
     }
     leat_free(map->slots);
     leat_free(map->arrays);
-    leat_mapper_deinit(&map->mapper);
+    leat_engine_deinit(&map->engine);
     leat_free(map);
-}
-
-/* ---- Computing ---- */
-
-static leat_status compute(leat_task *task, void *context) {
-    map_slot *slot = context;
-    leat_error error;
-    if (leat_mapper_run(&slot->map->mapper, &slot->mapping, task, &error) != LEAT_OK)
-        return leat_task_fail(task, error.status, "%s", error.message);
-    leat_batch_sizer_learn(&slot->map->sizer, slot->input_bytes, slot->mapping.slice_count);
-    return LEAT_OK;
-}
-
-static leat_status compute_here(leat_task *task, void *context, size_t begin, size_t end) {
-    (void)begin, (void)end;
-    return compute(task, context);
-}
-
-/* One that is not started is computed by the thread that comes to receive it. */
-static void close_slot(leat_map *map, bool starts) {
-    map_slot *slot = slot_at(map, map->open++);
-    slot->mapping.first_number = map->closed_count;
-    map->closed_count += slot->inputs.record_count;
-
-    leat_run_options options = leat_limits_options(&map->terms, NULL);
-    if (starts)
-        leat_pool_submit(map->mapper.model->pool, "map", compute, slot, &options, &slot->run, NULL);
-}
-
-static bool has_open_records(const leat_map *map) {
-    return map->open - map->oldest < map->slot_count &&
-           slot_at(map, map->open)->inputs.record_count > 0;
-}
-
-void leat_map_flush(leat_map *map) {
-    if (has_open_records(map))
-        close_slot(map, true);
-}
-
-static void finish(leat_map *map, map_slot *slot) {
-    leat_run_options options = leat_limits_options(&map->terms, NULL);
-    slot->fault.status = slot->run ? leat_run_wait(slot->run, &slot->fault)
-                                   : leat_parallel_for(map->mapper.model->pool, "map", 1,
-                                                       compute_here, slot, &options, &slot->fault);
-    leat_run_destroy(slot->run);
-    slot->run = NULL;
-    slot->has_ended = true;
-}
-
-/* Nothing may be at work once the caller has been told. */
-static leat_status check_terms(leat_map *map, leat_error *error) {
-    leat_status status = leat_limits_check(&map->terms, error);
-    for (size_t i = map->oldest; status != LEAT_OK && i < map->open; i++)
-        if (slot_at(map, i)->run)
-            finish(map, slot_at(map, i));
-    return status;
 }
 
 /* ---- Pushing ---- */
@@ -160,11 +161,11 @@ static leat_status check_terms(leat_map *map, leat_error *error) {
  * and in how much larger their outputs are. */
 static void size_up(leat_map *map, map_slot *slot, size_t record_bytes) {
     leat_forecast forecast = {0};
-    bool is_paced = atomic_load_explicit(&map->sizer.slice_bytes, memory_order_relaxed) > 0;
-    if (!is_paced || map->mapper.model->recipe.budget.is_given)
-        leat_mapper_forecast(&map->mapper, map->arrays, &forecast, NULL);
-    if (!is_paced)
-        leat_batch_sizer_learn(&map->sizer, record_bytes, forecast.slice_count);
+    bool is_sized = atomic_load_explicit(&map->sizer.full_bytes, memory_order_relaxed) > 0;
+    if (!is_sized || map->engine.model->recipe.budget.is_given)
+        leat_forecast_record(&map->engine, map->arrays, &forecast, NULL);
+    if (!is_sized)
+        leat_batch_sizer_learn(&map->sizer, record_bytes, forecast.batch_share);
 
     map->wanted_bytes = leat_batch_sizer_next(&map->sizer, SIZE_MAX);
     slot->charged_bytes =
@@ -174,13 +175,13 @@ static void size_up(leat_map *map, map_slot *slot, size_t record_bytes) {
 
 leat_status leat_map_push(leat_map *map, const leat_named_tensor *inputs, size_t input_count,
                           leat_error *error) {
-    LEAT_TRY(check_terms(map, error));
+    LEAT_TRY(check_limits(map, error));
     bool is_over_budget = map->charged_bytes > map->most_bytes && !has_open_records(map);
     if (map->open - map->oldest == map->slot_count || is_over_budget)
         return LEAT_FAIL(error, LEAT_FULL, "the map is full; receive a result first");
 
     map_slot *slot = slot_at(map, map->open);
-    LEAT_TRY(leat_mapper_put(&map->mapper, inputs, input_count, map->arrays, &slot->inputs, error));
+    LEAT_TRY(leat_engine_put(&map->engine, inputs, input_count, map->arrays, &slot->inputs, error));
 
     /* Even a record without elements takes room. */
     slot->input_bytes = leat_record_batch_bytes(&slot->inputs) + slot->inputs.messages.length +
@@ -209,7 +210,7 @@ static leat_status copy_outputs(const leat_map *map, const leat_record_batch *ba
 
 static void move_on(leat_map *map, map_slot *slot) {
     map->received_count++;
-    if (slot->fault.status == LEAT_OK &&
+    if (slot->ticket.status == LEAT_OK &&
         ++map->taken_of_group == slot->outputs.groups.items[map->group].count) {
         map->group++;
         map->taken_of_group = 0;
@@ -220,35 +221,35 @@ static void move_on(leat_map *map, map_slot *slot) {
     map->oldest++;
     map->taken = map->group = 0;
     map->charged_bytes -= slot->charged_bytes;
-    slot->has_ended = slot->mapping.is_alone = false;
+    slot->state = UNSTARTED;
     leat_record_batch_clear(&slot->inputs);
 }
 
 /* With nothing else in flight, the open batch is all that there is to wait for. */
 static void close_if_last(leat_map *map, bool starts) {
-    if (map->oldest < map->open || !has_open_records(map))
-        return;
-    slot_at(map, map->open)->mapping.is_alone = true;
-    close_slot(map, starts);
+    if (map->oldest == map->open && has_open_records(map))
+        close_slot(map, starts);
 }
 
 leat_status leat_map_receive(leat_map *map, leat_tensor **outputs, leat_error *error) {
-    memset(outputs, 0, map->mapper.output_count * sizeof *outputs);
+    memset(outputs, 0, map->engine.output_count * sizeof *outputs);
+    LEAT_TRY(check_limits(map, error));
     close_if_last(map, false);
     map_slot *slot = slot_at(map, map->oldest);
-    if (map->oldest < map->open && !slot->has_ended)
-        finish(map, slot);
+    if (map->oldest < map->open && slot->state != ENDED)
+        end_slot(map, slot, leat_queue_leave);
 
-    LEAT_TRY(check_terms(map, error));
+    LEAT_TRY(check_limits(map, error));
     if (map->oldest == map->open)
         return LEAT_FAIL(error, LEAT_END, "every record has been received");
 
-    leat_status status = slot->fault.status == LEAT_OK
-                             ? copy_outputs(map, &slot->outputs, outputs, error)
-                             : LEAT_FAIL(error, slot->fault.status, "%s", slot->fault.message);
+    leat_status status =
+        slot->ticket.status == LEAT_OK
+            ? copy_outputs(map, &slot->outputs, outputs, error)
+            : LEAT_FAIL(error, slot->ticket.status, "%s", slot->ticket.error.message);
     if (status != LEAT_OK)
         leat_error_prefix(error, "record %zu", map->received_count);
-    for (size_t i = 0; status != LEAT_OK && i < map->mapper.output_count; i++) {
+    for (size_t i = 0; status != LEAT_OK && i < map->engine.output_count; i++) {
         leat_tensor_release(outputs[i]);
         outputs[i] = NULL;
     }
@@ -258,6 +259,7 @@ leat_status leat_map_receive(leat_map *map, leat_tensor **outputs, leat_error *e
 
 bool leat_map_wait_for(leat_map *map, double seconds) {
     close_if_last(map, true);
-    leat_run *run = slot_at(map, map->oldest)->run;
-    return !run || leat_run_wait_for(run, seconds, NULL) != LEAT_PENDING;
+    map_slot *slot = slot_at(map, map->oldest);
+    return slot->state != STARTED || leat_limits_check(&map->limits, NULL) != LEAT_OK ||
+           leat_queue_wait_for(&slot->ticket, seconds);
 }

@@ -1,8 +1,10 @@
 #include "batch/mask.h"
 
 #include "base/spelling.h"
-#include "graph/plan/binding.h"
+#include "graph/model/ports.h"
+#include "graph/run/part.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 static leat_status find_input(leat_mask *mask, const char *name, leat_error *error) {
@@ -39,7 +41,7 @@ static leat_status check_shared(const leat_mask *mask, const char *name, leat_er
                      stranger, name);
 }
 
-leat_status leat_mask_init(leat_mask *mask, const leat_program *program, const char *name,
+leat_status leat_mask_init(leat_mask *mask, leat_program *program, const char *name,
                            leat_error *error) {
     *mask = (leat_mask){.program = program};
     LEAT_TRY(find_input(mask, name, error));
@@ -64,8 +66,34 @@ leat_status leat_mask_init(leat_mask *mask, const leat_program *program, const c
     return check_shared(mask, name, error);
 }
 
-size_t leat_mask_length(const leat_mask *mask, const leat_array *inputs, size_t first_row,
-                        size_t row_count) {
+/* ---- Inputs ---- */
+
+leat_status leat_mask_check_batch(const leat_mask *mask, const leat_model *model,
+                                  const leat_array *inputs, leat_array *one, size_t *record_count,
+                                  leat_error *error) {
+    const leat_program *program = mask->program;
+    memcpy(one, inputs, program->input_count * sizeof *one);
+    *record_count = (size_t)inputs[mask->input].dims[1 - mask->length_axis];
+
+    bool is_fixed = program->batch_axes[mask->input] == LEAT_NO_AXIS;
+    for (size_t i = 0; i < program->input_count; i++)
+        is_fixed &= inputs[i].rank == model->inputs[i].rank;
+    if (!is_fixed)
+        LEAT_TRY(leat_ports_check_inputs(model, inputs, error));
+
+    leat_take_records(program, one, *record_count, 1);
+    for (size_t i = 0; i < program->input_count; i++) {
+        int axis = program->input_record_axes[i];
+        if (axis != LEAT_NO_AXIS && one[i].dims[axis] != 1)
+            return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
+                             "input \"%s\" has %" PRId64 " records; expected %zu, as the mask has",
+                             model->inputs[i].name, one[i].dims[axis], *record_count);
+    }
+    return leat_ports_check_inputs(model, one, error);
+}
+
+static size_t find_length(const leat_mask *mask, const leat_array *inputs, size_t first_row,
+                          size_t row_count) {
     const leat_array *array = &inputs[mask->input];
     size_t width = (size_t)array->dims[1];
     size_t row_step = mask->length_axis == 1 ? width : 1, step = mask->length_axis == 1 ? 1 : width;
@@ -78,15 +106,19 @@ size_t leat_mask_length(const leat_mask *mask, const leat_array *inputs, size_t 
     return padded_length;
 }
 
-void leat_mask_trim(const leat_mask *mask, leat_array *inputs, size_t length) {
+void leat_mask_trim(const leat_mask *mask, const leat_piece *piece, leat_array *shapes) {
+    size_t row_count = (size_t)shapes[mask->input].dims[1 - mask->length_axis];
+    size_t length = find_length(mask, piece->inputs, piece->first, row_count);
     for (size_t i = 0; i < mask->program->input_count; i++) {
         const leat_type *type = &mask->program->slots[i].value->type;
         for (int axis = 0; axis < type->rank; axis++)
             if (leat_dim_equal(type->dims[axis], mask->length))
-                inputs[i].dims[axis] = (int64_t)length;
-        inputs[i].count = leat_array_span(&inputs[i], 0, inputs[i].rank);
+                shapes[i].dims[axis] = (int64_t)length;
+        shapes[i].count = leat_array_span(&shapes[i], 0, shapes[i].rank);
     }
 }
+
+/* ---- Outputs ---- */
 
 /* False unless each axis either is the mask's length or has nothing to do with it. */
 static bool stretch(const leat_mask *mask, const leat_type *type, int64_t length,
@@ -101,13 +133,17 @@ static bool stretch(const leat_mask *mask, const leat_type *type, int64_t length
     return is_known && leat_array_init(array, array->dtype, array->rank, dims, NULL) == LEAT_OK;
 }
 
-leat_status leat_mask_pad_shapes(const leat_mask *mask, leat_program *program,
-                                 const leat_array *inputs, const leat_array *trimmed,
-                                 leat_array *padded, leat_error *error) {
+static const char *name_of(const leat_mask *mask, size_t output) {
+    return mask->program->graph->outputs.items[output].name;
+}
+
+leat_status leat_mask_pad_shapes(const leat_mask *mask, const leat_array *inputs,
+                                 const leat_array *trimmed, leat_array *padded, leat_error *error) {
+    leat_program *program = mask->program;
     leat_binding *binding;
     leat_error cause;
     leat_status status = leat_bind(program, inputs, &binding, &cause);
-    bool is_known = status == LEAT_OK || status == LEAT_INVALID_ARGUMENT;
+    bool is_known = status == LEAT_OK || (status == LEAT_INVALID_ARGUMENT && trimmed);
     int64_t length = inputs[mask->input].dims[mask->length_axis];
 
     for (size_t i = 0; is_known && i < program->output_count; i++) {
@@ -117,26 +153,34 @@ leat_status leat_mask_pad_shapes(const leat_mask *mask, leat_program *program,
                    stretch(mask, &program->slots[slot].value->type, length, &padded[i]);
     }
     leat_shared_release(binding);
-    return is_known ? LEAT_OK : LEAT_FAIL(error, status, "%s", cause.message);
+    if (!is_known)
+        return LEAT_FAIL(error, status, "%s", cause.message);
+
+    for (size_t i = 0; i < program->output_count; i++)
+        if (padded[i].dtype == LEAT_DTYPE_UNKNOWN)
+            return LEAT_FAIL(error, LEAT_UNSUPPORTED,
+                             "the shape of output \"%s\" depends on data, so it cannot be padded; "
+                             "give the records without padding",
+                             name_of(mask, i));
+    return LEAT_OK;
 }
 
-leat_status leat_mask_check_output(const leat_mask *mask, size_t output, const leat_array *trimmed,
-                                   const leat_array *padded, leat_error *error) {
-    const char *name = mask->program->graph->outputs.items[output].name;
-    if (padded->dtype == LEAT_DTYPE_UNKNOWN)
-        return LEAT_FAIL(error, LEAT_UNSUPPORTED,
-                         "the shape of output \"%s\" depends on data, so it cannot be padded; "
-                         "give the records without padding",
-                         name);
-
+leat_status leat_mask_pad(const leat_mask *mask, size_t output, const leat_array *trimmed,
+                          const leat_array *padded, const leat_array *whole, int axis, size_t first,
+                          leat_error *error) {
     bool fits = trimmed->rank == padded->rank;
-    for (int axis = 0; fits && axis < padded->rank; axis++)
-        fits = trimmed->dims[axis] <= padded->dims[axis];
-    if (fits)
-        return LEAT_OK;
-    return LEAT_FAIL(error, LEAT_UNSUPPORTED,
-                     "without its padding a record gives output \"%s\" the shape %s, which does "
-                     "not fit in %s",
-                     name, leat_dims_phrase(trimmed->rank, trimmed->dims).chars,
-                     leat_dims_phrase(padded->rank, padded->dims).chars);
+    for (int i = 0; fits && i < padded->rank; i++)
+        fits = trimmed->dims[i] <= padded->dims[i];
+    if (!fits)
+        return LEAT_FAIL(
+            error, LEAT_UNSUPPORTED,
+            "without its padding a record gives output \"%s\" the shape %s, which does "
+            "not fit in %s",
+            name_of(mask, output), leat_dims_phrase(trimmed->rank, trimmed->dims).chars,
+            leat_dims_phrase(padded->rank, padded->dims).chars);
+
+    if (trimmed->count < padded->count)
+        leat_part_clear(padded, whole, axis, first);
+    leat_part_scatter(trimmed, whole, axis, first);
+    return LEAT_OK;
 }

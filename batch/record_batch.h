@@ -1,5 +1,6 @@
-/* Records on their way to or from a model. Each input or output has a column, in which its records
- * lie end to end. Neighbours of equal shapes form a group. For one thread at a time. */
+/* The one form of records in memory, on their way to or from a model. Each input or output has a
+ * column, in which its records lie end to end. Neighbours of equal shapes form a group. A batch
+ * either owns its columns, or borrows a caller's arrays as they lie. For one thread at a time. */
 #ifndef LEAT_BATCH_RECORD_BATCH_H
 #define LEAT_BATCH_RECORD_BATCH_H
 
@@ -21,7 +22,8 @@ typedef struct leat_column {
 
 typedef struct leat_record_batch {
     size_t port_count;
-    leat_column *columns;
+    leat_column *columns;       /* if it owns them; or else: */
+    const leat_array *borrowed; /* by port: its only group lies along their record axes */
     size_t record_count;
     LEAT_LIST_OF(leat_record_group) groups;
     LEAT_LIST_OF(struct leat_placed {
@@ -37,6 +39,13 @@ typedef struct leat_record_batch {
 leat_status leat_record_batch_init(leat_record_batch *batch, size_t port_count, leat_error *error);
 void leat_record_batch_deinit(leat_record_batch *batch);
 void leat_record_batch_clear(leat_record_batch *batch);
+
+/* The result is only to be read, and needs no deinit. */
+static inline leat_record_batch
+leat_record_batch_borrow(const leat_array *arrays, size_t port_count, leat_record_group *group) {
+    return (leat_record_batch){port_count, .borrowed = arrays, .record_count = group->count,
+                               .groups = {group, 1}};
+}
 
 /* Claims the next bytes of each column for `count` records with these shapes. A zeroed shape claims
  * none, and what elements point to is copied. It fails if a column ran out of memory. */
@@ -63,7 +72,8 @@ leat_status leat_record_batch_sift(leat_record_batch *batch, leat_judge_fn *judg
 void leat_record_batch_rewind(leat_record_batch *batch);
 void leat_record_batch_pass(leat_record_batch *batch, const leat_array *shapes);
 
-/* Of one of a group's records; the others follow it. Its data lasts until the batch changes. */
+/* Of one of an owned group's records; the others follow it. Its data lasts until the batch changes.
+ */
 leat_array leat_record_batch_array(const leat_record_batch *batch, size_t group, size_t record,
                                    size_t port);
 

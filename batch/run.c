@@ -1,99 +1,26 @@
-/* The public ways to run a model: on named tensors, or on a frame. */
+/* The blocking door: running a model on named tensors, or on a frame. */
 #include "base/options.h"
-#include "batch/blame.h"
-#include "batch/masked.h"
-#include "batch/slicer.h"
-#include "graph/formats/pack/pack.h"
+#include "batch/call.h"
 #include "graph/model/frame.h"
 #include "graph/model/ports.h"
-#include "graph/model/profile.h"
-
-#include <inttypes.h>
-#include <string.h>
 
 enum {
     INLINE_OUTPUTS = 32
 };
 
-/* With a mask, a model whose batch is fixed at 1 takes any number of records. */
-static leat_status take_one_record(const leat_model *model, const leat_mask *mask,
-                                   const leat_array *inputs, leat_array *one, size_t *record_count,
-                                   leat_error *error) {
-    const leat_program *program = mask->program;
-    memcpy(one, inputs, program->input_count * sizeof *one);
-    *record_count = (size_t)inputs[mask->input].dims[1 - mask->length_axis];
-
-    bool is_fixed = program->batch_axes[mask->input] == LEAT_NO_AXIS;
-    for (size_t i = 0; i < program->input_count; i++)
-        is_fixed &= inputs[i].rank == model->inputs[i].rank;
-    if (!is_fixed)
-        LEAT_TRY(leat_ports_check_inputs(model, inputs, error));
-
-    leat_take_records(program, one, *record_count, 1);
-    for (size_t i = 0; i < program->input_count; i++) {
-        int axis = program->input_record_axes[i];
-        if (axis != LEAT_NO_AXIS && one[i].dims[axis] != 1)
-            return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
-                             "input \"%s\" has %" PRId64 " records; expected %zu, as the mask has",
-                             model->inputs[i].name, one[i].dims[axis], *record_count);
-    }
-    return leat_ports_check_inputs(model, one, error);
-}
-
-static leat_status run_with_mask(const leat_model *model, leat_runner *runner, const char *name,
-                                 const leat_array *inputs, leat_tensor **outputs,
-                                 const leat_run_limits *terms, leat_error *error) {
-    leat_mask mask;
-    LEAT_TRY(leat_mask_init(&mask, runner->program, name, error));
-
-    size_t record_count;
-    leat_arguments one;
-    leat_status status = leat_arguments_reserve(&one, model, error);
+/* `frame` is NULL, or is to hold the weights that the run sees. */
+static leat_status run(leat_model *model, leat_frame *frame, const leat_array *inputs,
+                       leat_tensor **outputs, const leat_model_run_options *options,
+                       leat_error *error) {
+    leat_model_call call;
+    leat_status status = leat_model_call_open(&call, model, options, error);
+    if (frame)
+        leat_frame_bind_weights(frame, call.engine.version->weights);
     if (status == LEAT_OK)
-        status = take_one_record(model, &mask, inputs, one.arrays, &record_count, error);
+        status = leat_model_call_prepare(&call, inputs, outputs, options, error);
     if (status == LEAT_OK)
-        status =
-            leat_run_masked(runner, &mask, inputs, one.arrays, record_count, outputs, terms, error);
-    leat_arguments_deinit(&one);
-    return status;
-}
-
-static leat_status run_on(const leat_model *model, leat_runner *runner, leat_array *inputs,
-                          leat_tensor **outputs, const leat_model_run_options *options,
-                          leat_error *error) {
-    leat_run_limits terms = {options->cancel_token, .trace = options->trace};
-    LEAT_TRY(leat_limits_set_timeout(&terms, options->timeout_seconds, error));
-    if (options->profile)
-        LEAT_TRY(leat_profile_times(options->profile, model, runner, &terms.times, error));
-    if (options->mask)
-        return run_with_mask(model, runner, options->mask, inputs, outputs, &terms, error);
-
-    leat_record_span suspects;
-    leat_status status = leat_runner_run(runner, inputs, outputs, &terms, &suspects, error);
-    if (status != LEAT_OK)
-        leat_blame_record(runner, inputs, suspects, &terms, error);
-    return status;
-}
-
-/* The whole run sees `version`. Of `outputs`, those that are NULL are made. */
-static leat_status run_version(leat_model *model, leat_model_version *version, leat_array *inputs,
-                               leat_tensor **outputs, const leat_model_run_options *options,
-                               leat_error *error) {
-    leat_runner *runner;
-    for (size_t i = 0; options->into && i < model->recipe.outputs.count; i++)
-        LEAT_TRY(
-            leat_expect_host(outputs[i], "the tensor for output", model->outputs[i].name, error));
-    LEAT_TRY(options->mask ? leat_ports_allow_mask(model, error)
-                           : leat_ports_check_inputs(model, inputs, error));
-    LEAT_TRY(leat_pack_check(model->recipe.source, error));
-    LEAT_TRY(leat_version_runner(model, version, options->mask ? NULL : inputs, &runner, error));
-
-    leat_status status = run_on(model, runner, inputs, outputs, options, error);
-    if (options->weight_version)
-        *options->weight_version = version->weights->number;
-    leat_shared_release(runner);
-    LEAT_TRY(leat_pack_check(model->recipe.source, error));
-    return status;
+        status = leat_queue_run(call.queue, &call.request, error);
+    return leat_model_call_close(&call, status, error);
 }
 
 static void release_outputs(leat_tensor **outputs, size_t count) {
@@ -114,14 +41,12 @@ leat_status leat_model_run(leat_model *model, const leat_named_tensor *inputs, s
     LEAT_TRY(status);
 
     leat_arguments arguments;
-    leat_model_version *version = leat_version_current(model);
-    status = leat_arguments_reserve(&arguments, model, error);
+    status = leat_arguments_reserve(&arguments, model->recipe.inputs.count, error);
     if (status == LEAT_OK)
         status = leat_ports_arrange(arguments.arrays, model, inputs, input_count, error);
     if (status == LEAT_OK)
-        status = run_version(model, version, arguments.arrays, outputs, &chosen, error);
+        status = run(model, NULL, arguments.arrays, outputs, &chosen, error);
     leat_arguments_deinit(&arguments);
-    leat_shared_release(version);
 
     if (status != LEAT_OK)
         release_outputs(outputs, count);
@@ -132,7 +57,7 @@ leat_status leat_model_run(leat_model *model, const leat_named_tensor *inputs, s
 
 static leat_status read_slots(const leat_model *model, const leat_frame *frame,
                               leat_arguments *arguments, leat_error *error) {
-    LEAT_TRY(leat_arguments_reserve(arguments, model, error));
+    LEAT_TRY(leat_arguments_reserve(arguments, model->recipe.inputs.count, error));
     for (size_t i = 0; i < model->recipe.inputs.count; i++) {
         const leat_tensor *tensor = frame->slots[model->recipe.inputs.items[i].value->id].tensor;
         if (tensor)
@@ -141,32 +66,35 @@ static leat_status read_slots(const leat_model *model, const leat_frame *frame,
     return LEAT_OK;
 }
 
-/* NULL where the output's slot is not the run's to fill: it is an input, a weight, or an earlier
- * one. */
+/* NULL where the output's slot is not the run's to fill: it is an input or a weight. */
 static leat_frame_slot *slot_to_fill(const leat_model *model, leat_frame *frame, size_t output) {
     const leat_value *value = model->recipe.outputs.items[output].value;
-    for (size_t i = 0; i < output; i++)
-        if (model->recipe.outputs.items[i].value == value)
-            return NULL;
     return value->kind == LEAT_VALUE_RESULT ? &frame->slots[value->id] : NULL;
 }
 
-/* What an earlier run left is dropped first, so that a failure leaves no stale result. */
-static leat_status run_slots(leat_model *model, leat_frame *frame, leat_array *inputs,
-                             leat_tensor **outputs, const leat_model_run_options *options,
-                             leat_error *error) {
+/* What an earlier run left is dropped first, so that a failure leaves no stale result. Of outputs
+ * that have one slot, only the first is written into its tensor. */
+static void take_outputs(const leat_model *model, leat_frame *frame, leat_tensor **outputs) {
     size_t count = model->recipe.outputs.count;
     for (size_t i = 0; i < count; i++) {
         leat_frame_slot *slot = slot_to_fill(model, frame, i);
         if (slot && slot->mode == LEAT_SLOT_OWNED)
             leat_frame_release(frame, (leat_value_id)(slot - frame->slots));
         outputs[i] = slot ? leat_tensor_retain(slot->tensor) : NULL;
+        if (outputs[i])
+            slot->tensor = NULL;
     }
+    for (size_t i = 0; i < count; i++)
+        if (outputs[i])
+            slot_to_fill(model, frame, i)->tensor = outputs[i];
+}
 
-    leat_model_version *version = leat_version_current(model);
-    leat_frame_bind_weights(frame, version->weights);
-    leat_status status = run_version(model, version, inputs, outputs, options, error);
-    leat_shared_release(version);
+static leat_status run_slots(leat_model *model, leat_frame *frame, leat_array *inputs,
+                             leat_tensor **outputs, const leat_model_run_options *options,
+                             leat_error *error) {
+    size_t count = model->recipe.outputs.count;
+    take_outputs(model, frame, outputs);
+    leat_status status = run(model, frame, inputs, outputs, options, error);
 
     for (size_t i = 0; status == LEAT_OK && i < count; i++) {
         leat_frame_slot *slot = slot_to_fill(model, frame, i);

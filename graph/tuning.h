@@ -38,10 +38,14 @@ enum {
     LEAT_LEAST_ROWS_PER_SELECTED = 2,
     LEAT_TYPICAL_FREE_SIZE = 128,
 
-    /* Sets of input shapes, and memory plans, that a program remembers. Lower, and varied lengths
-     * are bound again and again; higher costs memory and a longer search. */
-    LEAT_CACHED_BINDINGS = 64,
-    LEAT_CACHED_PLANS = 8,
+    /* Sets of input shapes that a program remembers, and the bytes that they may take. Lower, and
+     * varied lengths are bound again and again; higher costs memory. */
+    LEAT_MOST_BINDINGS = 4096,
+    LEAT_CACHED_BINDING_BYTES = 64 << 20,
+
+    /* The entries of a cache in which an object may lie, and so the plans that a program remembers.
+     * Lower drops objects while there is room; higher makes a vain search longer. */
+    LEAT_CACHE_PLACES = 32,
 
     /* A cached plan serves a run that needs this many times less. Lower plans more often; higher
      * keeps small runs on large arenas. */
@@ -62,44 +66,21 @@ enum {
      * higher, and small values hold the large blocks, so that others have to grow. */
     LEAT_BLOCK_SLACK = 3,
 
-    /* A run with less work, as a binding counts it, stays on one worker; so does one that cannot be
-     * cut and has less for each step. Lower, and waking another worker or handing it steps costs
-     * more than it saves; higher leaves workers idle. */
-    LEAT_SHARED_RUN_WORK = 256 << 10,
-    LEAT_SHARED_STEP_WORK = 16 << 10,
+    /* A step of a loop with less work, as a binding counts it, stays on its worker. Lower, and
+     * waking another costs more than it saves; higher leaves workers idle. */
+    LEAT_WIDENED_STEP_WORK = 256 << 10,
+
+    /* A claim on such a step takes the tiles that are left, divided by this many per worker. Lower,
+     * and one slow claim holds up the step; higher, and kernels get short ranges. */
+    LEAT_STEP_CLAIMS_PER_WORKER = 2,
 
     /* The most tiles of a step between two looks at the deadline. Lower, and a large product reads
      * its weights more often; higher, and it is slow to stop. */
     LEAT_MOST_TILES_PER_CALL = 8192,
 
-    /* A slice's live values may grow to the packed weights' size in float32 divided by this, or to
-     * the L2 cache's if that is more. Lower, and they fall out of the cache; higher, and the
-     * weights are read from memory too often. */
-    LEAT_WEIGHTS_PER_SLICE_BYTE = 8,
-
-    /* Nor does a batch's slice grow once this many rows meet each weight, on average. The costs are
-     * the same. */
-    LEAT_SLICE_ROWS = 256,
-
-    /* Yet it may have this many records where an operator goes through time. Lower, and each step
-     * reads the weights for too few; higher, and long records take more memory for no gain. */
-    LEAT_STEPWISE_SLICE_RECORDS = 12,
-
     /* The packed weights that repay another worker at load. Lower wakes threads for nothing, and
      * holds more originals at once; higher loads more slowly. */
     LEAT_PACKED_BYTES_PER_WORKER = 4 << 20,
-
-    /* Records of different shapes in one slice. Lower, and short ones share the weights too little;
-     * higher, and a frame keeps more tables. */
-    LEAT_MOST_PIECES = 64,
-
-    /* At the start and the end of a stream of records, slices are up to this many times smaller.
-     * Lower leaves workers idle there; higher reads the weights for fewer rows. */
-    LEAT_SLICE_TAPER = 8,
-
-    /* Under a budget, each worker's slice gets its share of the room divided by this; the rest is
-     * for records that wait. Lower, and fewer workers have a frame; higher makes slices small. */
-    LEAT_ROOM_PER_SLICE_BYTE = 4,
 
     /* Compiled forms that a model keeps, if its inputs' types are not declared. Lower, and callers
      * who vary them compile again and again; higher, and each holds its own packed weights. */

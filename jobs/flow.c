@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "batch/batch_sizer.h"
+#include "batch/request.h"
+#include "batch/tuning.h"
 #include "jobs/gaps.h"
 #include "jobs/tuning.h"
 
@@ -46,7 +48,7 @@ static leat_status parse_chunk(flow_run *run, leat_chunk *chunk, leat_task *task
 }
 
 static int output_axis(const leat_feed *feed, size_t output) {
-    int axis = feed->mapper->runner->program->output_record_axes[output];
+    int axis = feed->engine->runner->program->output_record_axes[output];
     return axis > 0 ? axis : 0;
 }
 
@@ -74,14 +76,14 @@ static void divide_whole(const leat_feed *feed, leat_record_batch *outputs) {
 static leat_status compute_chunk(flow_run *run, leat_chunk *chunk, leat_task *task,
                                  leat_error *error) {
     const leat_feed *feed = run->flow->feed;
-    leat_mapping mapping = {&chunk->inputs, &chunk->outputs, chunk->first,
-                            .is_alone = feed->end - feed->first < run->sizer.worker_count ||
-                                        feed->mode == LEAT_FEED_WHOLE};
-    LEAT_TRY(leat_mapper_run(feed->mapper, &mapping, task, error));
-    leat_batch_sizer_learn(&run->sizer, chunk->input_bytes, mapping.slice_count);
+    leat_request request = {feed->engine, &chunk->inputs, chunk->first, &chunk->outputs,
+                            .is_alone = feed->end - feed->first == 1};
+    (void)task;
+    LEAT_TRY(leat_request_perform(&request, error));
+    leat_batch_sizer_learn(&run->sizer, chunk->input_bytes, request.batch_share);
     if (feed->mode == LEAT_FEED_WHOLE && run->flow->sink->kind->format)
         divide_whole(feed, &chunk->outputs);
-    return leat_judge_gaps(feed->mapper->model, chunk, error);
+    return leat_judge_gaps(feed->engine->model, chunk, error);
 }
 
 static leat_status format_chunk(flow_run *run, leat_chunk *chunk, leat_task *task,
@@ -175,7 +177,7 @@ static leat_status run_stage(leat_task *task, void *context, size_t index, size_
 
 /* The first record says how many make a slice, and how many chunks the budget has room for. */
 static leat_status size_up(flow_run *run, leat_error *error) {
-    const leat_mapper *mapper = run->flow->feed->mapper;
+    const leat_engine *engine = run->flow->feed->engine;
     leat_chunk *chunk = run->chunks;
     LEAT_TRY(time_stage(run, LEAT_READING, chunk, NULL, error));
     LEAT_TRY(time_stage(run, LEAT_PARSING, chunk, NULL, error));
@@ -183,22 +185,21 @@ static leat_status size_up(flow_run *run, leat_error *error) {
         return LEAT_OK;
 
     leat_forecast forecast;
-    leat_array *inputs = leat_alloc(mapper->input_count, sizeof *inputs);
+    leat_array *inputs = leat_alloc(engine->input_count, sizeof *inputs);
     if (!inputs)
         return leat_out_of_memory(error);
-    leat_mapper_inputs(mapper, &chunk->inputs, 0, 0, inputs);
-    leat_mapper_forecast(mapper, inputs, &forecast, NULL);
+    leat_engine_inputs(engine, &chunk->inputs, 0, 0, inputs);
+    leat_forecast_record(engine, inputs, &forecast, NULL);
     leat_free(inputs);
-    leat_batch_sizer_learn(&run->sizer, chunk->input_bytes, forecast.slice_count);
+    leat_batch_sizer_learn(&run->sizer, chunk->input_bytes, forecast.batch_share);
 
-    size_t record_count = atomic_load(&run->sizer.slice_bytes) / chunk->input_bytes + 1;
+    size_t record_count = atomic_load(&run->sizer.full_bytes) / chunk->input_bytes + 1;
     size_t text_bytes =
         run->flow->sink->kind->format ? LEAT_TEXT_PER_BYTE * forecast.output_bytes : 0;
     size_t chunk_bytes =
         record_count * (chunk->input_bytes + leat_record_batch_bytes(&chunk->inputs) +
                         forecast.output_bytes + text_bytes);
-    run->capacity =
-        leat_min_size(run->capacity, leat_mapper_waiting_room(mapper) / chunk_bytes + 1);
+    run->capacity = leat_min_size(run->capacity, leat_waiting_room(engine) / chunk_bytes + 1);
     return LEAT_OK;
 }
 
@@ -211,8 +212,8 @@ static leat_status run_stream(flow_run *run, leat_taskgraph *stream, leat_error 
     LEAT_TRY(leat_taskgraph_seal(stream, error));
 
     const leat_feed *feed = run->flow->feed;
-    leat_run_options options = leat_limits_options(&feed->watch.limits, NULL);
-    leat_status status = leat_taskgraph_run(stream, feed->mapper->model->pool, &options, error);
+    leat_run_options options = leat_limits_options(&feed->watch.limits);
+    leat_status status = leat_taskgraph_run(stream, feed->engine->model->pool, &options, error);
     if (leat_first_error_taken(&run->failure))
         return leat_first_error_result(&run->failure, error);
     if (status == LEAT_OK && run->late_failure.status != LEAT_OK)
@@ -221,10 +222,10 @@ static leat_status run_stream(flow_run *run, leat_taskgraph *stream, leat_error 
 }
 
 static leat_status run_all(flow_run *run, leat_error *error) {
-    const leat_mapper *mapper = run->flow->feed->mapper;
+    const leat_engine *engine = run->flow->feed->engine;
     for (size_t i = 0; i < run->capacity; i++)
-        LEAT_TRY(leat_chunk_init(&run->chunks[i], run->flow->feed->port_count, mapper->input_count,
-                                 mapper->output_count, error));
+        LEAT_TRY(leat_chunk_init(&run->chunks[i], run->flow->feed->port_count, engine->input_count,
+                                 engine->output_count, error));
 
     leat_status status = size_up(run, error);
     if (status != LEAT_OK)
@@ -238,7 +239,7 @@ static leat_status run_all(flow_run *run, leat_error *error) {
 }
 
 leat_status leat_flow_run(leat_flow *flow, leat_error *error) {
-    size_t worker_count = leat_pool_worker_count(flow->feed->mapper->model->pool);
+    size_t worker_count = leat_pool_worker_count(flow->feed->engine->model->pool);
     size_t slot_count = LEAT_BATCHES_PER_WORKER * worker_count;
     flow_run run = {flow,
                     {.worker_count = worker_count},

@@ -18,7 +18,7 @@ typedef struct job_state {
     leat_job_options options;
     leat_job_hooks hooks;
     leat_job_summary summary;
-    leat_mapper mapper;
+    leat_engine engine;
     leat_feed feed;
     leat_sink sink;
     leat_flow flow;
@@ -46,7 +46,7 @@ static double stage_seconds(const job_state *job, leat_flow_stage stage) {
 /* A serial stage holds the job up by all its time, and a parallel one by each worker's share. */
 static leat_job_limit find_limit(const job_state *job) {
     const leat_job_summary *summary = &job->summary;
-    double worker_count = (double)leat_pool_worker_count(job->mapper.model->pool);
+    double worker_count = (double)leat_pool_worker_count(job->engine.model->pool);
     double input = fmax(stage_seconds(job, LEAT_READING), summary->read_seconds / worker_count);
     double output = fmax(stage_seconds(job, LEAT_WRITING) + to_seconds(job->finishing_ns),
                          summary->write_seconds / worker_count);
@@ -206,10 +206,10 @@ static leat_status open_job(job_state *job, leat_model *model, leat_error *error
 
     leat_job_watch watch = {.limits = {options->cancel_token, .trace = options->trace}};
     LEAT_TRY(leat_limits_set_timeout(&watch.limits, options->timeout_seconds, error));
-    LEAT_TRY(leat_mapper_init(&job->mapper, model, options->mask, error));
+    LEAT_TRY(leat_engine_init(&job->engine, model, options->mask, error));
 
-    job->sink = (leat_sink){options, &job->mapper, .watch = watch};
-    job->feed = (leat_feed){&job->mapper, options, .watch = watch};
+    job->sink = (leat_sink){options, &job->engine, .watch = watch};
+    job->feed = (leat_feed){&job->engine, options, .watch = watch};
     job->flow = (leat_flow){&job->feed, &job->sink, after_chunk, .context = job};
     job->ledger = (leat_ledger){&job->feed, .sink = &job->sink};
     LEAT_TRY(leat_sink_open(&job->sink, error));
@@ -222,7 +222,7 @@ static leat_status begin(job_state *job, leat_error *error) {
     const leat_job_options *options = &job->options;
     LEAT_TRY(leat_sink_hold(&job->sink, error));
     LEAT_TRY(check_pipes(job, error));
-    job->ledger.input_hash = leat_hash_shared(&job->mapper);
+    job->ledger.input_hash = leat_hash_shared(&job->engine);
     LEAT_TRY(goes_on(job) ? resume(job, error) : leat_feed_start(&job->feed, error));
 
     /* Saving it empty finds a bad path before the job has run. */
@@ -311,7 +311,7 @@ leat_status leat_job_run(leat_model *model, const leat_job_options *options,
     leat_ledger_deinit(&job.ledger);
     leat_feed_close(&job.feed);
     leat_sink_close(&job.sink);
-    leat_mapper_deinit(&job.mapper);
+    leat_engine_deinit(&job.engine);
 
     if (summary) {
         job.summary.size = summary->size;

@@ -152,7 +152,7 @@ static leat_status check_all(inquiry *state, const leat_feed *feed) {
             LEAT_TRY(check(state, leat_file_id_of(&facts), "the model's file",
                            options->encoder->files[i]));
 
-    const leat_graph *graph = feed->mapper->model->recipe.source;
+    const leat_graph *graph = feed->engine->model->recipe.source;
     for (const leat_registry *registry = graph->registry; registry; registry = registry->first)
         LEAT_TRY(check_open(state, registry->files.items, registry->files.count, "the plugin"));
     return check_graph(state, graph);

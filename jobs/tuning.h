@@ -3,14 +3,6 @@
 #define LEAT_JOBS_TUNING_H
 
 enum {
-    /* Record batches in flight for each worker. Lower, and one slow slice stalls the rest; higher
-     * holds more records in memory. */
-    LEAT_BATCHES_PER_WORKER = 3,
-
-    /* The most input that one batch takes, unless one record is larger. Lower makes small slices
-     * of wide lines; higher holds more text in memory. */
-    LEAT_MOST_BATCH_BYTES = 8 << 20,
-
     /* The most records in a batch for an encoder. It may cut texts short, so their bytes can say
      * little of their cost. Lower makes small slices of short texts; higher lets the texts after a
      * very long one all go to one worker. */
@@ -29,6 +21,10 @@ enum {
     /* Records read ahead from an array in which they do not lie end to end. Lower makes many short
      * reads; higher takes memory. */
     LEAT_STRIDED_WINDOW_BYTES = 16 << 20,
+
+    /* The most text that is read ahead to learn how a file is laid out. Lower decides from fewer
+     * rows; higher holds more text in memory. */
+    LEAT_LOOK_AHEAD_BYTES = 8 << 20,
 
     /* Rows from which a CSV file's delimiter, header and decimal mark are told. */
     LEAT_SAMPLED_ROWS = 200,

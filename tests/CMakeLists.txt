@@ -3,7 +3,7 @@
 
 pkg_check_modules(LEAT_CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
-set(patterns support base sched devices kernels graph jobs)
+set(patterns support base sched devices kernels graph batch jobs)
 list(TRANSFORM patterns APPEND "/*.c")
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" ${patterns})
 

@@ -137,6 +137,7 @@ leat_status leat_model_load(const char *path, const leat_model_options *options,
 void leat_model_destroy(leat_model *model) {
     if (!model)
         return;
+    leat_shared_release(model->queue);
     leat_shared_release(model->version);
     leat_lock_deinit(&model->lock);
     leat_recipe_deinit(&model->recipe);

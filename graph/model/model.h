@@ -17,6 +17,9 @@ struct leat_model {
 
     leat_lock lock; /* for taking a reference to the version, and for replacing it */
     struct leat_model_version *version;
+
+    /* Where its calls meet: see batch/queue.h. The first call sets it, with release order. */
+    _Atomic(leat_shared *) queue;
 };
 
 #endif

@@ -193,9 +193,7 @@ leat_status leat_ports_arrange(leat_array *arrays, const leat_model *model,
     return LEAT_OK;
 }
 
-leat_status leat_arguments_reserve(leat_arguments *arguments, const leat_model *model,
-                                   leat_error *error) {
-    size_t count = model->recipe.inputs.count;
+leat_status leat_arguments_reserve(leat_arguments *arguments, size_t count, leat_error *error) {
     leat_array *arrays = arguments->arrays =
         count <= LEAT_INLINE_INPUTS ? arguments->inline_arrays : leat_alloc(count, sizeof *arrays);
     if (!arrays)
@@ -218,7 +216,7 @@ leat_status leat_ports_check_inputs(const leat_model *model, const leat_array *a
 leat_status leat_arguments_init(leat_arguments *arguments, const leat_model *model,
                                 const leat_named_tensor *inputs, size_t input_count,
                                 leat_error *error) {
-    LEAT_TRY(leat_arguments_reserve(arguments, model, error));
+    LEAT_TRY(leat_arguments_reserve(arguments, model->recipe.inputs.count, error));
     LEAT_TRY(leat_ports_arrange(arguments->arrays, model, inputs, input_count, error));
     return leat_ports_check_inputs(model, arguments->arrays, error);
 }

@@ -33,10 +33,9 @@ leat_status leat_arguments_init(leat_arguments *arguments, const leat_model *mod
                                 leat_error *error);
 void leat_arguments_deinit(leat_arguments *arguments);
 
-/* The same in three steps. The first zeroes the arrays, and the second fills those that are named;
- * one that is left zeroed is missing. */
-leat_status leat_arguments_reserve(leat_arguments *arguments, const leat_model *model,
-                                   leat_error *error);
+/* The same in three steps. The first gives that many zeroed arrays, and the second fills those that
+ * are named; one that is left zeroed is missing. */
+leat_status leat_arguments_reserve(leat_arguments *arguments, size_t count, leat_error *error);
 leat_status leat_ports_arrange(leat_array *arrays, const leat_model *model,
                                const leat_named_tensor *inputs, size_t input_count,
                                leat_error *error);

@@ -55,7 +55,7 @@ static leat_status compile(const leat_model *model, leat_model_version *version,
     LEAT_TRY(
         leat_program_create(&model->recipe, version->weights->tensors, samples, &program, error));
     LEAT_TRY(leat_runner_create(program, model->pool, model->frame_limits, runner, error));
-    leat_cache_add(&version->runners, *runner);
+    leat_cache_add(&version->runners, 0, *runner);
     return LEAT_OK;
 }
 
@@ -88,7 +88,7 @@ static bool takes_inputs(const void *runner, const void *inputs) {
 /* Two threads may compile for the same types at once; the cache ages one result out. */
 leat_status leat_version_runner(const leat_model *model, leat_model_version *version,
                                 const leat_array *inputs, leat_runner **runner, leat_error *error) {
-    *runner = leat_cache_find(&version->runners, takes_inputs, inputs);
+    *runner = leat_cache_find(&version->runners, 0, takes_inputs, inputs);
     return *runner || !inputs ? LEAT_OK : compile(model, version, inputs, runner, error);
 }
 
@@ -143,7 +143,7 @@ static leat_status compile_like_all(const leat_model *model, leat_model_version 
                                     leat_model_version *previous, leat_error *error) {
     leat_status status = LEAT_OK;
     leat_runner *old;
-    for (size_t i = 0; status == LEAT_OK && (old = leat_cache_at(&previous->runners, i)); i++) {
+    for (size_t i = 0; status == LEAT_OK && (old = leat_cache_next(&previous->runners, &i));) {
         status = compile_like(model, version, old->program, error);
         leat_shared_release(old);
     }
@@ -190,7 +190,7 @@ leat_status leat_model_set_weights(leat_model *model, const leat_named_tensor *w
 
 static void count_memory(leat_runner *runner, void *context) {
     size_t *totals = context, frame_count, idle_bytes;
-    leat_frames_count(&runner->frames, &frame_count, &idle_bytes);
+    leat_frame_pool_count(&runner->frames, &frame_count, &idle_bytes);
     totals[LEAT_MODEL_WEIGHT_BYTES] +=
         leat_program_weight_bytes(runner->program) - runner->program->body_bytes;
     totals[LEAT_MODEL_FRAME_COUNT] += frame_count;
@@ -199,7 +199,7 @@ static void count_memory(leat_runner *runner, void *context) {
 
 static void trim(leat_runner *runner, void *context) {
     (void)context;
-    leat_frames_trim(&runner->frames);
+    leat_frame_pool_trim(&runner->frames);
     leat_cache_clear(&runner->program->bindings);
     leat_cache_clear(&runner->program->plans);
 }
@@ -208,7 +208,7 @@ size_t leat_model_memory(leat_model *model, leat_memory_figure figure) {
     size_t totals[LEAT_MODEL_IDLE_FRAME_BYTES + 1] = {0};
     leat_model_version *version = leat_version_current(model);
     leat_runner *runner;
-    for (size_t i = 0; (runner = leat_cache_at(&version->runners, i)); i++) {
+    for (size_t i = 0; (runner = leat_cache_next(&version->runners, &i));) {
         count_memory(runner, totals);
         leat_visit_bodies(runner->program, count_memory, totals);
         leat_shared_release(runner);
@@ -220,7 +220,7 @@ size_t leat_model_memory(leat_model *model, leat_memory_figure figure) {
 void leat_model_trim(leat_model *model) {
     leat_model_version *version = leat_version_current(model);
     leat_runner *runner;
-    for (size_t i = 0; (runner = leat_cache_at(&version->runners, i)); i++) {
+    for (size_t i = 0; (runner = leat_cache_next(&version->runners, &i));) {
         trim(runner, NULL);
         leat_visit_bodies(runner->program, trim, NULL);
         leat_shared_release(runner);

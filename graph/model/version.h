@@ -24,8 +24,8 @@ leat_status leat_version_begin(leat_model *model, leat_error *error);
 
 leat_model_version *leat_version_current(leat_model *model);
 
-/* The runner for inputs like these, compiled now if need be. Without inputs it is the one that was
- * last used, or NULL. */
+/* The runner for inputs like these, compiled now if need be. Without inputs it is any that has
+ * been compiled, or NULL. */
 leat_status leat_version_runner(const leat_model *model, leat_model_version *version,
                                 const leat_array *inputs, leat_runner **runner, leat_error *error);
 

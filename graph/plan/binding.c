@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <xxhash.h>
 
 /* What making a binding needs for a while. */
 typedef struct binder {
@@ -20,11 +21,21 @@ typedef struct binder {
     leat_array **operands; /* as the program's */
 } binder;
 
+/* Unless the operator says, a row of the result is taken to meet each packed weight once. */
+static size_t count_multiply_adds(const leat_decision *decision, const leat_array *result) {
+    if (decision->choice.work > 0 || !decision->packed)
+        return decision->choice.work;
+    return leat_saturating_mul(decision->packed->size_bytes / sizeof(float),
+                               leat_array_span(result, 0, result->rank - 1));
+}
+
 leat_status leat_decide(const leat_program *program, leat_step *step, const leat_call *call,
                         leat_decision *decision, leat_error *error) {
     *decision = (leat_decision){.empty = true};
-    for (size_t i = 0; i < call->output_count && !leat_step_is_view(step); i++)
+    for (size_t i = 0; i < call->output_count && !leat_step_is_view(step); i++) {
         decision->empty &= call->outputs[i]->count == 0;
+        decision->work = leat_saturating_add(decision->work, leat_array_bytes(call->outputs[i]));
+    }
     if (decision->empty || leat_step_is_queued(step))
         return LEAT_OK;
 
@@ -38,7 +49,11 @@ leat_status leat_decide(const leat_program *program, leat_step *step, const leat
                                error);
     decision->choice.workspace_bytes =
         leat_round_up(decision->choice.workspace_bytes, LEAT_CACHE_LINE);
-    return leat_weights_packed(program, step, decision->choice.algorithm, &decision->packed, error);
+    LEAT_TRY(
+        leat_weights_packed(program, step, decision->choice.algorithm, &decision->packed, error));
+    decision->work =
+        leat_saturating_add(decision->work, count_multiply_adds(decision, call->outputs[0]));
+    return LEAT_OK;
 }
 
 /* ---- Values that no step writes ---- */
@@ -153,19 +168,6 @@ static leat_status bind_step(binder *state, size_t index, leat_error *error) {
     return LEAT_OK;
 }
 
-/* Unless the operator says, a row of the result is taken to meet each packed weight once. */
-static size_t count_multiply_adds(const leat_binding *binding, const leat_step *step,
-                                  size_t index) {
-    if (binding->decisions[index].choice.work > 0)
-        return binding->decisions[index].choice.work;
-
-    const leat_packed *packed = binding->decisions[index].packed;
-    const leat_array *result = &binding->arrays[step->outputs[0]];
-    return packed ? leat_saturating_mul(packed->size_bytes / sizeof(float),
-                                        leat_array_span(result, 0, result->rank - 1))
-                  : 0;
-}
-
 static leat_status measure(binder *state, leat_error *error) {
     const leat_program *program = state->program;
     leat_binding *binding = state->binding;
@@ -174,14 +176,13 @@ static leat_status measure(binder *state, leat_error *error) {
         return leat_out_of_memory(error);
 
     size_t live_bytes = 0;
-    binding->touched_bytes = program->packed_bytes;
     for (size_t index = 0; index < program->step_count; index++) {
         const leat_step *step = &program->steps[index];
         for (size_t i = 0; i < step->node->output_count; i++) {
             const leat_slot *slot = &program->slots[step->outputs[i]];
             size_t size_bytes = binding->needs[step->outputs[i]];
             live_bytes += size_bytes;
-            binding->touched_bytes = leat_saturating_add(binding->touched_bytes, size_bytes);
+            binding->result_bytes = leat_saturating_add(binding->result_bytes, size_bytes);
             if (!slot->is_output)
                 freed[slot->reader_count ? slot->readers[slot->reader_count - 1] : index] +=
                     size_bytes;
@@ -190,15 +191,15 @@ static leat_status measure(binder *state, leat_error *error) {
         binding->live_bytes =
             leat_max_size(binding->live_bytes, leat_saturating_add(live_bytes, workspace_bytes));
         live_bytes -= freed[index];
-        binding->work =
-            leat_saturating_add(binding->work, count_multiply_adds(binding, step, index));
+        binding->work = leat_saturating_add(binding->work, binding->decisions[index].work);
     }
 
     for (size_t i = 0; i < program->input_count; i++)
-        binding->touched_bytes =
-            leat_saturating_add(binding->touched_bytes, leat_array_bytes(&binding->arrays[i]));
-    binding->work =
-        leat_saturating_add(binding->work, binding->touched_bytes - program->packed_bytes);
+        binding->input_bytes += leat_array_bytes(&binding->arrays[i]);
+    for (size_t i = 0; i < program->output_count; i++)
+        binding->output_bytes = leat_saturating_add(
+            binding->output_bytes, leat_array_bytes(&binding->arrays[program->outputs[i]]));
+    binding->work = leat_saturating_add(binding->work, binding->input_bytes);
     return LEAT_OK;
 }
 
@@ -284,6 +285,17 @@ void leat_resize_batch(const leat_program *program, leat_array *inputs, size_t r
     }
 }
 
+void leat_take_records(const leat_program *program, leat_array *inputs, size_t batch_size,
+                       size_t count) {
+    for (size_t i = 0; i < program->input_count && batch_size != 1; i++) {
+        int axis = program->input_record_axes[i];
+        if (axis == LEAT_NO_AXIS || (size_t)inputs[i].dims[axis] != batch_size)
+            continue;
+        inputs[i].dims[axis] = (int64_t)count;
+        inputs[i].count = leat_array_span(&inputs[i], 0, inputs[i].rank);
+    }
+}
+
 /* ---- The workspace limit ---- */
 
 static leat_status size_values(leat_program *program, const leat_array *inputs, size_t *size_bytes,
@@ -352,16 +364,32 @@ static bool has_shapes(const void *object, const void *wanted) {
     return true;
 }
 
+static uint64_t hash_shapes(wanted_shapes shapes) {
+    uint64_t hash = 0;
+    for (const leat_array *input = shapes.inputs; input < shapes.inputs + shapes.count; input++)
+        hash = XXH3_64bits_withSeed(input->dims, (size_t)input->rank * sizeof *input->dims, hash);
+    return hash;
+}
+
+bool leat_bindings_init(leat_program *program) {
+    size_t binding_bytes = program->slot_count * sizeof(leat_array) +
+                           program->step_count * sizeof(leat_decision) +
+                           2 * leat_need_count(program) * sizeof(size_t) + sizeof(leat_binding);
+    size_t count = leat_min_size(LEAT_CACHED_BINDING_BYTES / binding_bytes, LEAT_MOST_BINDINGS);
+    return leat_cache_init(&program->bindings, leat_max_size(count, LEAT_CACHE_PLACES));
+}
+
 leat_status leat_bind(leat_program *program, const leat_array *inputs, leat_binding **binding,
                       leat_error *error) {
     wanted_shapes wanted = {inputs, program->input_count};
-    *binding = leat_cache_find(&program->bindings, has_shapes, &wanted);
+    uint64_t hash = hash_shapes(wanted);
+    *binding = leat_cache_find(&program->bindings, hash, has_shapes, &wanted);
     if (*binding)
         return LEAT_OK;
 
     leat_workspace_terms terms = {0};
     LEAT_TRY(find_limit(program, inputs, &terms.limit, error));
     LEAT_TRY(create(program, inputs, terms, binding, error));
-    leat_cache_add(&program->bindings, *binding);
+    leat_cache_add(&program->bindings, hash, *binding);
     return LEAT_OK;
 }

@@ -9,6 +9,7 @@ typedef struct leat_decision {
     bool empty; /* there is nothing to compute */
     leat_choice choice;
     const leat_packed *packed; /* or NULL */
+    size_t work;               /* bytes of results, and multiply-adds; each takes about as long */
 } leat_decision;
 
 typedef struct leat_binding {
@@ -26,10 +27,9 @@ typedef struct leat_binding {
     /* Of exact plans, serial and parallel, plus 1; 0 until they are first asked for. Relaxed. */
     atomic_size_t arena_bytes[2];
 
-    size_t live_bytes;    /* the most that values take at one time, in the serial order */
-    size_t touched_bytes; /* of values and packed weights */
-    size_t
-        work; /* bytes of values, and multiply-adds by packed weights; each takes about as long */
+    size_t live_bytes; /* the most that values take at one time, in the serial order */
+    size_t input_bytes, result_bytes, output_bytes; /* the second is of all steps together */
+    size_t work;                                    /* that of its steps, and the inputs' bytes */
 } leat_binding;
 
 /* Otherwise outputs are made when the run ends, and the batch is never cut. */
@@ -47,6 +47,9 @@ static inline size_t leat_workspace_need(const leat_program *program, size_t ste
     return program->slot_count + step;
 }
 
+/* Sizes the program's cache. False when memory runs out. */
+bool leat_bindings_init(leat_program *program);
+
 /* `inputs` have been checked against the program's; their data is not read. Any thread may call
  * these two. */
 leat_status leat_bind(leat_program *program, const leat_array *inputs, leat_binding **binding,
@@ -54,6 +57,10 @@ leat_status leat_bind(leat_program *program, const leat_array *inputs, leat_bind
 
 /* Gives the inputs' batch axes that size. */
 void leat_resize_batch(const leat_program *program, leat_array *inputs, size_t record_count);
+
+/* Makes the shapes of a batch of that size those of `count` of its records. */
+void leat_take_records(const leat_program *program, leat_array *inputs, size_t batch_size,
+                       size_t count);
 
 /* 0 unless batches split and all batch axes have one size; they may differ, where one is broadcast.
  */

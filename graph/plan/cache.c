@@ -1,8 +1,8 @@
 #include "graph/plan/cache.h"
 
 #include "base/alloc.h"
-
-#include <string.h>
+#include "base/sizes.h"
+#include "graph/tuning.h"
 
 void *leat_shared_create(size_t size_bytes) {
     leat_shared *shared = leat_alloc(1, size_bytes);
@@ -27,8 +27,59 @@ void leat_shared_release(void *object) {
     leat_free(shared);
 }
 
+/* ---- Entries ---- */
+
+enum {
+    WRITER = 1 << 30
+};
+
+typedef struct leat_cache_entry {
+    /* Readers who are taking a reference, plus WRITER. Acquire and release: it guards `object`. */
+    atomic_uint visitors;
+    leat_shared *object;
+
+    /* Relaxed: they only say where to look, and what to drop. */
+    _Atomic uint64_t tag; /* 0 while it is empty */
+    atomic_size_t last_use;
+} entry;
+
+static uint64_t tag_of(uint64_t hash) {
+    return hash << 1 | 1;
+}
+
+static uint64_t tag_at(entry *place) {
+    return atomic_load_explicit(&place->tag, memory_order_relaxed);
+}
+
+static size_t last_use_of(entry *place) {
+    return atomic_load_explicit(&place->last_use, memory_order_relaxed);
+}
+
+static leat_shared *try_read(entry *place) {
+    bool is_free = atomic_fetch_add_explicit(&place->visitors, 1, memory_order_acquire) < WRITER;
+    leat_shared *object = is_free ? leat_shared_retain(place->object) : NULL;
+    atomic_fetch_sub_explicit(&place->visitors, 1, memory_order_release);
+    return object;
+}
+
+static bool try_write(entry *place, uint64_t tag, leat_shared *object, size_t now) {
+    unsigned nobody = 0;
+    if (!atomic_compare_exchange_strong_explicit(&place->visitors, &nobody, WRITER,
+                                                 memory_order_acquire, memory_order_relaxed))
+        return false;
+
+    leat_shared *dropped = place->object;
+    place->object = leat_shared_retain(object);
+    atomic_store_explicit(&place->tag, tag, memory_order_relaxed);
+    atomic_store_explicit(&place->last_use, now, memory_order_relaxed);
+    atomic_fetch_sub_explicit(&place->visitors, WRITER, memory_order_release);
+    leat_shared_release(dropped);
+    return true;
+}
+
+/* ---- The table ---- */
+
 bool leat_cache_init(leat_cache *cache, size_t capacity) {
-    leat_lock_init(&cache->lock);
     cache->entries = leat_alloc(capacity, sizeof *cache->entries);
     cache->capacity = cache->entries ? capacity : 0;
     return cache->entries != NULL;
@@ -36,56 +87,61 @@ bool leat_cache_init(leat_cache *cache, size_t capacity) {
 
 void leat_cache_deinit(leat_cache *cache) {
     for (size_t i = 0; i < cache->capacity; i++)
-        leat_shared_release(cache->entries[i]);
+        leat_shared_release(cache->entries[i].object);
     leat_free(cache->entries);
-    leat_lock_deinit(&cache->lock);
 }
 
-/* Overwrites the entry at `index`, and takes one more reference to `first`. */
-static void put_first(leat_cache *cache, leat_shared *first, size_t index) {
-    memmove(cache->entries + 1, cache->entries, index * sizeof *cache->entries);
-    cache->entries[0] = first;
-    leat_refcount_retain(&first->references);
+static size_t place_count(const leat_cache *cache) {
+    return leat_min_size(cache->capacity, LEAT_CACHE_PLACES);
 }
 
-void *leat_cache_find(leat_cache *cache, leat_cache_test *test, const void *wanted) {
-    leat_shared *found = NULL;
-    leat_lock_acquire(&cache->lock);
-    for (size_t i = 0; !found && i < cache->capacity && cache->entries[i]; i++) {
-        if (test(cache->entries[i], wanted)) {
-            found = cache->entries[i];
-            put_first(cache, found, i);
+static entry *place_at(const leat_cache *cache, uint64_t hash, size_t index) {
+    return &cache->entries[(hash + index) % cache->capacity];
+}
+
+void *leat_cache_find(leat_cache *cache, uint64_t hash, leat_cache_test *test, const void *wanted) {
+    for (size_t i = 0; i < place_count(cache); i++) {
+        entry *place = place_at(cache, hash, i);
+        leat_shared *object = tag_at(place) == tag_of(hash) ? try_read(place) : NULL;
+        if (object && test(object, wanted)) {
+            size_t now = atomic_load_explicit(&cache->added_count, memory_order_relaxed);
+            atomic_store_explicit(&place->last_use, now, memory_order_relaxed);
+            return object;
         }
+        leat_shared_release(object);
     }
-    leat_lock_release(&cache->lock);
-    return found;
+    return NULL;
 }
 
-void leat_cache_add(leat_cache *cache, void *object) {
-    leat_lock_acquire(&cache->lock);
-    leat_shared *oldest = cache->entries[cache->capacity - 1];
-    put_first(cache, object, cache->capacity - 1);
-    leat_lock_release(&cache->lock);
-    leat_shared_release(oldest);
+/* An empty entry was last used at time 0. */
+static entry *find_stalest(const leat_cache *cache, uint64_t hash) {
+    entry *stalest = place_at(cache, hash, 0);
+    for (size_t i = 1; i < place_count(cache); i++)
+        if (last_use_of(place_at(cache, hash, i)) < last_use_of(stalest))
+            stalest = place_at(cache, hash, i);
+    return stalest;
 }
 
-void *leat_cache_at(leat_cache *cache, size_t index) {
-    leat_lock_acquire(&cache->lock);
-    void *found = index < cache->capacity ? leat_shared_retain(cache->entries[index]) : NULL;
-    leat_lock_release(&cache->lock);
-    return found;
+/* An entry that is in use is not stale, so after one is found to be, another has its turn. */
+void leat_cache_add(leat_cache *cache, uint64_t hash, void *object) {
+    size_t now = atomic_fetch_add_explicit(&cache->added_count, 1, memory_order_relaxed) + 1;
+    for (size_t i = 0; i < place_count(cache); i++) {
+        entry *stalest = find_stalest(cache, hash);
+        if (try_write(stalest, tag_of(hash), object, now))
+            return;
+        atomic_store_explicit(&stalest->last_use, now, memory_order_relaxed);
+    }
 }
 
-/* From the end, so that the entries never have a gap. */
+void *leat_cache_next(leat_cache *cache, size_t *index) {
+    leat_shared *object = NULL;
+    for (; !object && *index < cache->capacity; ++*index)
+        object = tag_at(&cache->entries[*index]) ? try_read(&cache->entries[*index]) : NULL;
+    return object;
+}
+
 void leat_cache_clear(leat_cache *cache) {
-    for (size_t left = cache->capacity; left > 0; left--) {
-        leat_lock_acquire(&cache->lock);
-        size_t last = cache->capacity - 1;
-        while (last > 0 && !cache->entries[last])
-            last--;
-        leat_shared *dropped = cache->entries[last];
-        cache->entries[last] = NULL;
-        leat_lock_release(&cache->lock);
-        leat_shared_release(dropped);
-    }
+    for (size_t i = 0; i < cache->capacity; i++)
+        if (tag_at(&cache->entries[i]))
+            try_write(&cache->entries[i], 0, NULL, 0);
 }

@@ -1,10 +1,12 @@
-/* A bounded cache of immutable objects that threads share. The least recently used goes first. */
+/* A bounded hash table of immutable objects that threads share. Nobody takes a lock or waits: a
+ * reader passes over an entry that is being replaced, and a writer over one that is being read. */
 #ifndef LEAT_GRAPH_PLAN_CACHE_H
 #define LEAT_GRAPH_PLAN_CACHE_H
 
-#include "base/lock.h"
 #include "base/refcount.h"
 #include "base/region.h"
+
+#include <stdint.h>
 
 /* The first member of such an object. All that it points to lives in its region, or is freed by
  * `deinit`. */
@@ -22,23 +24,26 @@ void *leat_shared_retain(void *object);
 void leat_shared_release(void *object);
 
 typedef struct leat_cache {
-    leat_lock lock;
-    leat_shared **entries; /* most recent first, then NULLs */
+    struct leat_cache_entry *entries;
     size_t capacity;
+    atomic_size_t added_count; /* the clock by which entries age; relaxed */
 } leat_cache;
 
-/* False when memory runs out. Deinit accepts a zeroed cache. */
+/* False when memory runs out. Deinit accepts a zeroed cache. Any thread may call the rest. */
 bool leat_cache_init(leat_cache *cache, size_t capacity);
 void leat_cache_deinit(leat_cache *cache);
 
 typedef bool leat_cache_test(const void *object, const void *wanted);
 
-/* A new reference to an object that passes the test, or NULL. Any thread may call these two. */
-void *leat_cache_find(leat_cache *cache, leat_cache_test *test, const void *wanted);
-void leat_cache_add(leat_cache *cache, void *object);
+/* A new reference to an object of that hash that passes the test, or NULL. */
+void *leat_cache_find(leat_cache *cache, uint64_t hash, leat_cache_test *test, const void *wanted);
 
-/* A new reference to the entry at `index`, counted from the most recent; or NULL. */
-void *leat_cache_at(leat_cache *cache, size_t index);
+/* A hash has LEAT_CACHE_PLACES entries to choose from. If all are taken, the one that has gone
+ * unused for longest is dropped. */
+void leat_cache_add(leat_cache *cache, uint64_t hash, void *object);
+
+/* A new reference to the first object from entry `*index` on, which it moves past; or NULL. */
+void *leat_cache_next(leat_cache *cache, size_t *index);
 
 void leat_cache_clear(leat_cache *cache);
 

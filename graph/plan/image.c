@@ -116,7 +116,7 @@ leat_status leat_image_try_map(leat_program *program, const leat_image *image, l
     return LEAT_OK;
 }
 
-leat_status leat_image_save(const leat_program *program, leat_piece_fn *write, void *context,
+leat_status leat_image_save(const leat_program *program, leat_write_fn *write, void *context,
                             leat_error *error) {
     LEAT_TRY(write(context, program->slab, program->packed_bytes, error));
     for (const leat_slot *slot = program->slots; slot < program->slots + program->slot_count;

@@ -17,9 +17,9 @@ leat_status leat_image_try_map(leat_program *program, const leat_image *image, l
 
 /* Gives the pieces in order; each starts at a multiple of LEAT_PACK_ALIGNMENT. The program has one
  * copy of its weights, and was compiled from a pack. */
-typedef leat_status leat_piece_fn(void *context, const void *bytes, size_t size_bytes,
+typedef leat_status leat_write_fn(void *context, const void *bytes, size_t size_bytes,
                                   leat_error *error);
-leat_status leat_image_save(const leat_program *program, leat_piece_fn *write, void *context,
+leat_status leat_image_save(const leat_program *program, leat_write_fn *write, void *context,
                             leat_error *error);
 
 #endif

@@ -222,16 +222,16 @@ static bool same_kind(const void *plan, const void *demand) {
 
 leat_status leat_plan_find(leat_program *program, const leat_demand *demand, leat_plan **plan,
                            leat_error *error) {
-    *plan = leat_cache_find(&program->plans, serves, demand);
+    *plan = leat_cache_find(&program->plans, demand->parallel, serves, demand);
     if (*plan)
         return LEAT_OK;
 
     /* The first plan is exact: many programs only ever see one shape. */
-    leat_plan *earlier = leat_cache_find(&program->plans, same_kind, demand);
+    leat_plan *earlier = leat_cache_find(&program->plans, demand->parallel, same_kind, demand);
     bool shapes_vary = earlier != NULL;
     leat_shared_release(earlier);
 
     LEAT_TRY(create(program, demand, shapes_vary && demand->most_bytes == 0, plan, error));
-    leat_cache_add(&program->plans, *plan);
+    leat_cache_add(&program->plans, demand->parallel, *plan);
     return LEAT_OK;
 }

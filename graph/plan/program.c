@@ -1,6 +1,7 @@
 #include "graph/plan/program.h"
 
 #include "graph/passes/passes.h"
+#include "graph/plan/binding.h"
 #include "graph/plan/offload.h"
 #include "graph/plan/records.h"
 #include "graph/plan/weights.h"
@@ -32,6 +33,7 @@ static void number_operands(leat_program *program, size_t *slot_of) {
     LEAT_FOR_EACH_NODE (node, graph) {
         program->uses_workspace_limit |= (node->op->facts & LEAT_OP_USES_WORKSPACE_LIMIT) != 0;
         program->draws |= (node->op->facts & LEAT_OP_DRAWS) != 0;
+        program->is_stepwise |= (node->op->facts & LEAT_OP_STEPWISE) != 0;
         step->node = node;
         step->inputs = operand;
         for (size_t i = 0; i < node->input_count; i++)
@@ -156,9 +158,8 @@ static leat_status compile(leat_program *program, const leat_recipe *recipe, boo
                       recipe->precision};
     LEAT_TRY(leat_optimise(program->graph, &aims, error));
 
-    if (!number(program) || !link_slots(program) ||
-        !leat_cache_init(&program->bindings, LEAT_CACHED_BINDINGS) ||
-        !leat_cache_init(&program->plans, LEAT_CACHED_PLANS))
+    if (!number(program) || !link_slots(program) || !leat_bindings_init(program) ||
+        !leat_cache_init(&program->plans, LEAT_CACHE_PLACES))
         return leat_out_of_memory(error);
 
     LEAT_TRY(leat_trace_records(program, error));

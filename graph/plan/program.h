@@ -66,6 +66,7 @@ typedef struct leat_program {
     leat_passes disabled_passes;
     bool uses_workspace_limit; /* some operator does */
     bool draws;                /* likewise, random numbers */
+    bool is_stepwise;          /* likewise, going through time */
 
     leat_slot *slots;
     size_t slot_count;

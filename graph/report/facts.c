@@ -1,6 +1,5 @@
 #include "graph/report/report.h"
 
-#include "batch/schedule.h"
 #include "graph/plan/plan.h"
 #include "graph/run/bodies.h"
 
@@ -162,22 +161,23 @@ static void put_values(writer *out, cJSON *list, const leat_program *program,
     }
 }
 
-/* The plan of the first slice, which is as large as any. */
 static leat_status put_plan(writer *out, cJSON *item, const leat_program *program,
-                            const leat_schedule *schedule, leat_error *error) {
-    size_t first, late_count = 0;
-    const leat_binding *binding = leat_schedule_slice(schedule, 0, &first);
+                            const leat_slice_report *slices, leat_error *error) {
+    size_t late_count = 0;
+    const leat_binding *binding = slices->first->pieces->binding;
     for (size_t i = 0; i < program->step_count; i++)
         late_count += binding->decisions[i].late;
 
     leat_plan *plan;
     leat_demand demand = {binding->own_needs, leat_need_count(program),
-                          .parallel = schedule->manner == LEAT_AS_TASK_GRAPH};
+                          .parallel = slices->first->width == LEAT_WIDE};
     LEAT_TRY(leat_plan_create(program, &demand, &plan, error));
 
-    put_count(out, item, "slices", schedule->slice_count);
-    put_count(out, item, "frames", schedule->frame_count);
-    put(out, item, "parallel", cJSON_CreateBool(schedule->manner != LEAT_AS_LOOP));
+    put_count(out, item, "workers", leat_pool_worker_count(program->pool));
+    put_count(out, item, "slices", slices->slice_count);
+    put_count(out, item, "frames", slices->frame_count);
+    put(out, item, "parallel",
+        cJSON_CreateBool(slices->slice_count == 1 && slices->first->width != LEAT_NARROW));
     put_count(out, item, "arena_bytes", plan->arena_bytes);
     put_count(out, item, "lower_bound_bytes", plan->least_bytes);
     put_count(out, item, "unshared_bytes", plan->unshared_bytes);
@@ -190,8 +190,8 @@ static leat_status put_plan(writer *out, cJSON *item, const leat_program *progra
     return LEAT_OK;
 }
 
-leat_status leat_report_facts(const leat_model *model, leat_program *program, leat_array *inputs,
-                              cJSON **facts, leat_error *error) {
+leat_status leat_report_facts(const leat_model *model, leat_program *program,
+                              const leat_slice_report *slices, cJSON **facts, leat_error *error) {
     writer out = {0};
     *facts = cJSON_CreateObject();
     put_model(&out, *facts, model);
@@ -199,16 +199,8 @@ leat_status leat_report_facts(const leat_model *model, leat_program *program, le
         put_program(&out, *facts, program);
 
     leat_status status = LEAT_OK;
-    if (program && inputs) {
-        leat_schedule schedule;
-        size_t worker_count = leat_pool_worker_count(model->pool);
-        cJSON *plan = put(&out, *facts, "plan", cJSON_CreateObject());
-        put_count(&out, plan, "workers", worker_count);
-
-        status = leat_schedule_init(&schedule, program, inputs, true, worker_count, error);
-        if (status == LEAT_OK)
-            status = put_plan(&out, plan, program, &schedule, error);
-        leat_schedule_deinit(&schedule);
-    }
+    if (program && slices)
+        status =
+            put_plan(&out, put(&out, *facts, "plan", cJSON_CreateObject()), program, slices, error);
     return out.failed ? leat_out_of_memory(error) : status;
 }

@@ -1,7 +1,5 @@
 #include "graph/report/report.h"
 
-#include "graph/model/ports.h"
-#include "graph/model/version.h"
 #include "kernels/ops/attention/attention.h"
 #include "kernels/ops/conv/conv.h"
 
@@ -74,15 +72,16 @@ static void write_json(const cJSON *facts, leat_text *text) {
     cJSON_free(json);
 }
 
-static leat_status write_program(const leat_model *model, leat_program *program, leat_array *inputs,
-                                 leat_report_format format, char **string, leat_error *error) {
+leat_status leat_report_write(const leat_model *model, leat_program *program,
+                              const leat_slice_report *slices, leat_report_format format,
+                              char **string, leat_error *error) {
     if (!program && format == LEAT_REPORT_DOT)
         return LEAT_FAIL(
             error, LEAT_INVALID_ARGUMENT,
             "the model declares no rank for an input, so it cannot be drawn without inputs");
 
     cJSON *facts;
-    leat_status status = leat_report_facts(model, program, inputs, &facts, error);
+    leat_status status = leat_report_facts(model, program, slices, &facts, error);
     if (status == LEAT_OK) {
         leat_text text = {0};
         if (format == LEAT_REPORT_JSON)
@@ -94,35 +93,5 @@ static leat_status write_program(const leat_model *model, leat_program *program,
         status = leat_text_finish(&text, string, error);
     }
     cJSON_Delete(facts);
-    return status;
-}
-
-static leat_status write_report(leat_model *model, leat_array *inputs, leat_report_format format,
-                                char **string, leat_error *error) {
-    leat_runner *runner = NULL;
-    leat_model_version *version = leat_version_current(model);
-    leat_status status = leat_version_runner(model, version, inputs, &runner, error);
-    if (status == LEAT_OK)
-        status =
-            write_program(model, runner ? runner->program : NULL, inputs, format, string, error);
-    leat_shared_release(runner);
-    leat_shared_release(version);
-    return status;
-}
-
-leat_status leat_model_report(leat_model *model, const leat_named_tensor *inputs,
-                              size_t input_count, leat_report_format format, char **text,
-                              leat_error *error) {
-    *text = NULL;
-    if ((unsigned)format > LEAT_REPORT_DOT)
-        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "there is no report format %d", (int)format);
-    if (input_count == 0 && model->recipe.inputs.count > 0)
-        return write_report(model, NULL, format, text, error);
-
-    leat_arguments arguments;
-    leat_status status = leat_arguments_init(&arguments, model, inputs, input_count, error);
-    if (status == LEAT_OK)
-        status = write_report(model, arguments.arrays, format, text, error);
-    leat_arguments_deinit(&arguments);
     return status;
 }

@@ -49,9 +49,8 @@ static leat_status run_body(execution *run) {
     if (run->signature.kind != LEAT_IF) /* which a pass may put its branch in the place of */
         origin.turn = leat_subkey(origin.turn, (uint64_t)run->turn);
 
-    leat_record_span suspects;
-    leat_run_limits terms = {.store = run->frame->store, .origin = &origin};
-    return leat_runner_run(runner, run->inputs, run->outputs, &terms, &suspects, run->error);
+    const leat_slice *slice = run->frame->slice;
+    return slice->run_body(runner, run->inputs, origin, slice->store, run->outputs, run->error);
 }
 
 /* ---- What is sliced ---- */
@@ -136,7 +135,7 @@ static leat_status gather_outputs(execution *run) {
         const leat_array *output = &run->outputs[signature->first_output + i]->array;
         leat_status status =
             signature->kind == LEAT_SEQUENCE_MAP
-                ? leat_pile_add_item(&run->piles[i], output, run->frame->store, run->error)
+                ? leat_pile_add_item(&run->piles[i], output, run->frame->slice->store, run->error)
                 : leat_pile_add_slice(&run->piles[i], output, run->error);
         if (status != LEAT_OK)
             leat_error_prefix(run->error, "output %zu", i);
@@ -212,7 +211,7 @@ static leat_status make_result(execution *run, size_t output, leat_tensor **resu
 
     const leat_pile *pile = &run->piles[output];
     if (signature->kind == LEAT_SEQUENCE_MAP)
-        return leat_pile_to_sequence(pile, run->frame->store, result, run->error);
+        return leat_pile_to_sequence(pile, run->frame->slice->store, result, run->error);
     if (run->turn == 0) {
         leat_query query = {0};
         leat_status status = make_empty(run, output, &query, result);

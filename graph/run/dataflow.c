@@ -114,10 +114,10 @@ void leat_dataflow_deinit(leat_dataflow *flow) {
 }
 
 leat_status leat_dataflow_run(const leat_dataflow *flow, leat_worker_frame *frame,
-                              const leat_run_limits *limits, leat_error *error) {
+                              leat_error *error) {
     flow_run run = {.frame = frame};
-    leat_run_options options = leat_limits_options(limits, &run);
-    options.max_tiles_per_call = LEAT_MOST_TILES_PER_CALL;
+    leat_run_options options = {
+        .size = sizeof options, .argument = &run, .max_tiles_per_call = LEAT_MOST_TILES_PER_CALL};
     leat_status status = leat_taskgraph_run(flow->tasks, frame->program->pool, &options, error);
     return leat_first_error_taken(&run.failure) ? leat_first_error_result(&run.failure, error)
                                                 : status;

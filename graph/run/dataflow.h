@@ -20,8 +20,9 @@ leat_status leat_dataflow_init(leat_dataflow *flow, const leat_program *program,
                                leat_error *error);
 void leat_dataflow_deinit(leat_dataflow *flow);
 
-/* The frame was loaded to suit. Any number of threads may call it, each with a frame. */
+/* The frame was loaded to suit. Any number of threads may call it, each with a frame. Called by a
+ * task, it stops with that task's run. */
 leat_status leat_dataflow_run(const leat_dataflow *flow, leat_worker_frame *frame,
-                              const leat_run_limits *limits, leat_error *error);
+                              leat_error *error);
 
 #endif

@@ -109,8 +109,8 @@ static void end(leat_notice *notice, const char *failure) {
     if (leat_node_blame(node, status, &error) != LEAT_OK)
         leat_first_error_offer(queued->failure, &error);
 
-    if (frame->times)
-        atomic_fetch_add_explicit(&frame->times[index], leat_now_ns() - queued->start_ns,
+    if (frame->slice->times)
+        atomic_fetch_add_explicit(&frame->slice->times[index], leat_now_ns() - queued->start_ns,
                                   memory_order_relaxed);
     leat_completion_finish(queued->completion, queued->refusal ? queued->refusal : status, NULL);
 }

@@ -2,219 +2,278 @@
 
 #include "base/clock.h"
 
-/* In the child of a fork, the runs of other threads have gone, and their frames with them. */
-static void lock(leat_frames *frames) {
-    leat_lock_acquire(&frames->lock);
-    if (frames->fork_generation == leat_fork_generation())
-        return;
+#include <stdalign.h>
 
-    frames->fork_generation = leat_fork_generation();
-    frames->busy_count = frames->busy_bytes = 0;
-    frames->granted_count = frames->granted_bytes = 0;
-    STAILQ_INIT(&frames->waiting);
-}
+typedef struct leat_seat_frame {
+    alignas(LEAT_CACHE_LINE) _Atomic(leat_worker_frame *) frame;
+} seat_frame;
+
+/* A slice's wish for a frame. */
+typedef struct leat_frame_claim {
+    size_t worker, size_bytes;
+    bool takes_any; /* all workers will touch it, so no seat needs another of its own */
+
+    bool is_granted;
+    leat_worker_frame *frame; /* once it is granted; NULL if one is to be made */
+    leat_completion *completion;
+    STAILQ_ENTRY(leat_frame_claim) link;
+} claim;
 
 /* ---- Idle frames. Under the lock. ---- */
 
-static void remove_idle(leat_frames *frames, leat_worker_frame *frame) {
-    TAILQ_REMOVE(&frames->idle, frame, link);
-    frames->idle_count--;
-    frames->idle_bytes -= leat_worker_frame_bytes(frame);
+static void empty_slots(leat_frame_pool *pool) {
+    for (size_t i = 0; i < leat_pool_worker_count(pool->program->pool); i++) {
+        leat_worker_frame *frame = atomic_exchange(&pool->seats[i].frame, NULL);
+        if (frame)
+            TAILQ_INSERT_HEAD(&pool->idle, frame, link);
+    }
+}
+
+/* In the child of a fork, the runs of other threads have gone, and their frames with them. */
+static void lock(leat_frame_pool *pool) {
+    leat_lock_acquire(&pool->lock);
+    if (pool->fork_generation == leat_fork_generation())
+        return;
+
+    empty_slots(pool);
+    STAILQ_INIT(&pool->waiting);
+    pool->waiting_count = pool->count = pool->charged_bytes = 0;
+    leat_worker_frame *frame;
+    TAILQ_FOREACH(frame, &pool->idle, link) {
+        pool->count++;
+        pool->charged_bytes += frame->charged_bytes;
+    }
+    pool->fork_generation = leat_fork_generation();
 }
 
 /* Under a budget, bytes must be back before another thread can find that it has room for them. */
-static void shrink_to(const leat_frames *frames, leat_worker_frame *frame, size_t most_bytes) {
-    if (frames->most_bytes < SIZE_MAX && leat_worker_frame_bytes(frame) > most_bytes)
+static void charge(leat_frame_pool *pool, leat_worker_frame *frame, size_t size_bytes) {
+    if (pool->most_bytes < SIZE_MAX && leat_worker_frame_bytes(frame) > size_bytes)
         leat_worker_frame_empty(frame);
+    pool->charged_bytes += size_bytes - frame->charged_bytes;
+    frame->charged_bytes = size_bytes;
 }
 
-/* Frees, outside the lock, those that have been idle since before `expiry_ns`, and as many more of
- * the oldest as the budget needs. */
-static void unlock_and_evict(leat_frames *frames, uint64_t expiry_ns) {
-    leat_frame_list evicted = TAILQ_HEAD_INITIALIZER(evicted);
-    leat_worker_frame *oldest;
-    while ((oldest = TAILQ_LAST(&frames->idle, leat_frame_list)) &&
-           (oldest->idle_since_ns < expiry_ns ||
-            frames->idle_bytes + frames->busy_bytes > frames->most_bytes)) {
-        remove_idle(frames, oldest);
-        shrink_to(frames, oldest, 0);
-        TAILQ_INSERT_TAIL(&evicted, oldest, link);
-    }
-    leat_lock_release(&frames->lock);
+static uint64_t expiry_of(const leat_frame_pool *pool, uint64_t idle_since_ns) {
+    return pool->idle_ns < LEAT_NEVER - idle_since_ns ? idle_since_ns + pool->idle_ns : LEAT_NEVER;
+}
 
-    for (leat_worker_frame *frame = TAILQ_FIRST(&evicted), *next; frame; frame = next) {
+/* Takes the lock. Those that have expired by that time are freed outside it. */
+static void sweep(leat_frame_pool *pool, uint64_t time_ns) {
+    leat_frame_list expired = TAILQ_HEAD_INITIALIZER(expired);
+    uint64_t next_ns = expiry_of(pool, leat_coarse_ns());
+    lock(pool);
+    empty_slots(pool);
+    for (leat_worker_frame *frame = TAILQ_FIRST(&pool->idle), *next; frame; frame = next) {
+        uint64_t expiry_ns = expiry_of(pool, frame->idle_since_ns);
+        next = TAILQ_NEXT(frame, link);
+        if (expiry_ns > time_ns) {
+            next_ns = expiry_ns < next_ns ? expiry_ns : next_ns;
+            continue;
+        }
+        charge(pool, frame, 0);
+        pool->count--;
+        TAILQ_REMOVE(&pool->idle, frame, link);
+        TAILQ_INSERT_TAIL(&expired, frame, link);
+    }
+    pool->next_sweep_ns = next_ns;
+    leat_lock_release(&pool->lock);
+
+    for (leat_worker_frame *frame = TAILQ_FIRST(&expired), *next; frame; frame = next) {
         next = TAILQ_NEXT(frame, link);
         leat_worker_frame_destroy(frame);
     }
 }
 
-/* The worker's own, whose memory is in its cache; else one that was first touched on its NUMA node;
- * else one from further away, but only if no more may be made. */
-static leat_worker_frame *choose_idle(leat_frames *frames, size_t worker) {
-    size_t node = leat_pool_worker_numa_node(frames->pool, worker);
+/* ---- Granting claims. Under the lock. ---- */
+
+/* The worker's own, whose memory is in its cache; else one that was first touched on its node. */
+static leat_worker_frame *find_near(leat_frame_pool *pool, size_t worker) {
+    const leat_pool *workers = pool->program->pool;
     leat_worker_frame *frame, *near = NULL;
-    TAILQ_FOREACH(frame, &frames->idle, link) {
-        if (worker == LEAT_NONE || frame->worker == worker)
+    TAILQ_FOREACH(frame, &pool->idle, link) {
+        if (frame->worker == worker)
             return frame;
-        if (frame->worker == LEAT_NONE ||
-            leat_pool_worker_numa_node(frames->pool, frame->worker) == node)
+        if (leat_pool_worker_numa_node(workers, frame->worker) ==
+            leat_pool_worker_numa_node(workers, worker))
             near = frame;
     }
-    bool may_make = frames->idle_count + frames->busy_count < frames->most_count;
-    return near || may_make ? near : TAILQ_FIRST(&frames->idle);
+    return near;
 }
 
-/* ---- Taking and giving ---- */
-
-static size_t charge(const leat_frames *frames, const leat_grant *grant) {
-    return frames->most_bytes < SIZE_MAX ? grant->frame_bytes : 0;
+/* For `frame` to have that many bytes; or, if it is NULL, for a new one. */
+static bool has_room(const leat_frame_pool *pool, const leat_worker_frame *frame,
+                     size_t size_bytes) {
+    size_t others_bytes = pool->charged_bytes - (frame ? frame->charged_bytes : 0);
+    return (frame || pool->count < pool->most_count) &&
+           size_bytes <= pool->most_bytes - others_bytes;
 }
 
-leat_status leat_frames_take(leat_frames *frames, const leat_grant *grant, size_t worker,
-                             leat_worker_frame **frame, leat_error *error) {
-    lock(frames);
-    *frame = choose_idle(frames, worker);
-    if (*frame) {
-        remove_idle(frames, *frame);
-        shrink_to(frames, *frame, grant->frame_bytes);
+/* Other seats lose their frames only if there is no room beside those. */
+static bool try_grant(leat_frame_pool *pool, claim *wish) {
+    leat_worker_frame *frame = find_near(pool, wish->worker), *other;
+    if (!has_room(pool, frame, wish->size_bytes) || (!frame && wish->takes_any)) {
+        empty_slots(pool);
+        frame = find_near(pool, wish->worker);
+        frame = frame ? frame : TAILQ_FIRST(&pool->idle);
     }
-    frames->busy_count++;
-    frames->busy_bytes += charge(frames, grant);
-    unlock_and_evict(frames, 0);
-
-    if (!*frame && leat_worker_frame_create(frames->program, frame, error) != LEAT_OK) {
-        leat_frames_give(frames, grant, NULL);
-        return LEAT_OUT_OF_MEMORY;
+    TAILQ_FOREACH(other, &pool->idle, link) {
+        if (other != frame && !has_room(pool, frame, wish->size_bytes))
+            charge(pool, other, 0);
     }
-    (*frame)->worker = worker;
-    return LEAT_OK;
-}
-
-/* Accepts NULL, for one that could not be made. */
-void leat_frames_give(leat_frames *frames, const leat_grant *grant, leat_worker_frame *frame) {
-    uint64_t now_ns = leat_coarse_ns();
-    lock(frames);
-    frames->busy_count--;
-    frames->busy_bytes -= charge(frames, grant);
-    if (frame) {
-        frame->idle_since_ns = now_ns;
-        TAILQ_INSERT_HEAD(&frames->idle, frame, link);
-        frames->idle_count++;
-        frames->idle_bytes += leat_worker_frame_bytes(frame);
-    }
-    unlock_and_evict(frames, now_ns > frames->idle_ns ? now_ns - frames->idle_ns : 0);
-}
-
-void leat_frames_trim(leat_frames *frames) {
-    lock(frames);
-    unlock_and_evict(frames, LEAT_NEVER);
-}
-
-void leat_frames_count(leat_frames *frames, size_t *count, size_t *idle_bytes) {
-    lock(frames);
-    *count = frames->idle_count + frames->busy_count;
-    *idle_bytes = frames->idle_bytes;
-    leat_lock_release(&frames->lock);
-}
-
-/* ---- Admission, first come first served ---- */
-
-/* Under the lock. */
-static bool try_grant(leat_frames *frames, leat_grant *grant) {
-    size_t frame_bytes = charge(frames, grant);
-    size_t count = leat_min_size(grant->frame_count, frames->most_count - frames->granted_count);
-    if (frame_bytes > 0)
-        count = leat_min_size(count, (frames->most_bytes - frames->granted_bytes) / frame_bytes);
-    if (count == 0)
+    if (!has_room(pool, frame, wish->size_bytes))
         return false;
 
-    grant->frame_count = count;
-    frames->granted_count += count;
-    frames->granted_bytes += count * frame_bytes;
+    if (frame) {
+        TAILQ_REMOVE(&pool->idle, frame, link);
+        charge(pool, frame, wish->size_bytes);
+    } else {
+        pool->count++;
+        pool->charged_bytes += wish->size_bytes;
+    }
+    wish->frame = frame;
+    wish->is_granted = true;
     return true;
 }
 
 /* Releases the lock. */
-static void admit_those_that_fit(leat_frames *frames) {
-    leat_grant *first;
-    while ((first = STAILQ_FIRST(&frames->waiting)) && try_grant(frames, first)) {
-        leat_completion *completion = first->completion;
-        STAILQ_REMOVE_HEAD(&frames->waiting, link);
-        first->completion = NULL;
+static void grant_those_that_fit(leat_frame_pool *pool) {
+    claim *first;
+    while ((first = STAILQ_FIRST(&pool->waiting)) && try_grant(pool, first)) {
+        STAILQ_REMOVE_HEAD(&pool->waiting, link);
+        pool->waiting_count--;
 
-        leat_lock_release(&frames->lock);
-        leat_completion_finish(completion, LEAT_OK, NULL);
-        lock(frames);
+        leat_lock_release(&pool->lock);
+        leat_completion_finish(first->completion, LEAT_OK, NULL);
+        lock(pool);
     }
-    leat_lock_release(&frames->lock);
+    leat_lock_release(&pool->lock);
 }
 
-/* The run's argument is the grant's address, which this replaces with NULL once it is in the queue.
- */
-static leat_status join_queue(leat_task *task, void *context, leat_completion *completion) {
-    leat_frames *frames = context;
-    leat_grant **grant = leat_task_argument(task);
-    (*grant)->completion = completion;
+/* ---- Taking and giving ---- */
 
-    lock(frames);
-    STAILQ_INSERT_TAIL(&frames->waiting, *grant, link);
-    *grant = NULL;
-    admit_those_that_fit(frames);
+static leat_status join_queue(leat_task *task, void *context, leat_completion *completion) {
+    leat_frame_pool *pool = context;
+    claim *wish = leat_task_argument(task);
+    wish->completion = completion;
+
+    lock(pool);
+    STAILQ_INSERT_TAIL(&pool->waiting, wish, link);
+    pool->waiting_count++;
+    grant_those_that_fit(pool);
     return LEAT_OK;
 }
 
-/* The wait is a run, so that a caller that is itself a task lends its seat. */
-leat_status leat_frames_admit(leat_frames *frames, leat_grant *grant, leat_error *error) {
-    if (!frames->admission)
-        return LEAT_OK;
-
-    lock(frames);
-    bool is_granted = STAILQ_EMPTY(&frames->waiting) && try_grant(frames, grant);
-    leat_lock_release(&frames->lock);
+/* The wait is a run, so that the task lends its seat. If that is cancelled, the claim may have been
+ * granted all the same. */
+static leat_status wait_for_grant(leat_frame_pool *pool, claim *wish, leat_worker_frame *unfit,
+                                  leat_error *error) {
+    lock(pool);
+    if (unfit)
+        TAILQ_INSERT_HEAD(&pool->idle, unfit, link);
+    bool is_granted = STAILQ_EMPTY(&pool->waiting) && try_grant(pool, wish);
+    grant_those_that_fit(pool);
     if (is_granted)
         return LEAT_OK;
 
-    leat_grant *unqueued = grant;
-    leat_run_options options = {.size = sizeof options, .argument = &unqueued};
-    leat_status status = leat_taskgraph_run(frames->admission, frames->pool, &options, error);
-    if (status != LEAT_OK && !unqueued) /* granted, but cancelled meanwhile */
-        leat_frames_dismiss(frames, grant);
-    return status;
+    leat_run_options options = {.size = sizeof options, .argument = wish};
+    return leat_taskgraph_run(pool->admission, pool->program->pool, &options, error);
 }
 
-void leat_frames_dismiss(leat_frames *frames, const leat_grant *grant) {
-    if (!frames->admission)
-        return;
-    lock(frames);
-    frames->granted_count -= grant->frame_count;
-    frames->granted_bytes -= grant->frame_count * charge(frames, grant);
-    admit_those_that_fit(frames);
+static void withdraw(leat_frame_pool *pool, const claim *wish) {
+    lock(pool);
+    if (wish->frame) {
+        TAILQ_INSERT_HEAD(&pool->idle, wish->frame, link);
+    } else if (wish->is_granted) {
+        pool->count--;
+        pool->charged_bytes -= wish->size_bytes;
+    }
+    grant_those_that_fit(pool);
+}
+
+leat_status leat_frame_pool_take(leat_frame_pool *pool, const leat_slice *slice, size_t worker,
+                                 leat_worker_frame **frame, leat_error *error) {
+    size_t size_bytes = pool->most_bytes < SIZE_MAX ? slice->frame_bytes : 0;
+    bool is_forked = pool->fork_generation != leat_fork_generation();
+    leat_worker_frame *own = *frame =
+        is_forked ? NULL : atomic_exchange(&pool->seats[worker].frame, NULL);
+    if (own && own->charged_bytes >= size_bytes && pool->waiting_count == 0)
+        return LEAT_OK;
+
+    *frame = NULL;
+    claim wish = {worker, size_bytes, .takes_any = slice->width == LEAT_WIDE};
+    leat_status status = wait_for_grant(pool, &wish, own, error);
+    if (status == LEAT_OK && !wish.frame)
+        status = leat_worker_frame_create(pool->program, &wish.frame, error);
+    if (status != LEAT_OK) {
+        withdraw(pool, &wish);
+        return status;
+    }
+
+    *frame = wish.frame;
+    wish.frame->worker = worker;
+    wish.frame->charged_bytes = size_bytes;
+    return LEAT_OK;
+}
+
+/* The slot is full if another task had the seat while this one waited. */
+void leat_frame_pool_give(leat_frame_pool *pool, leat_worker_frame *frame) {
+    uint64_t now_ns = frame->idle_since_ns = leat_coarse_ns();
+    leat_worker_frame *other = atomic_exchange(&pool->seats[frame->worker].frame, frame);
+    if (other || pool->waiting_count > 0) {
+        lock(pool);
+        if (other)
+            TAILQ_INSERT_HEAD(&pool->idle, other, link);
+        grant_those_that_fit(pool);
+    }
+    if (now_ns >= pool->next_sweep_ns)
+        sweep(pool, now_ns);
+}
+
+void leat_frame_pool_trim(leat_frame_pool *pool) {
+    sweep(pool, LEAT_NEVER);
+}
+
+void leat_frame_pool_count(leat_frame_pool *pool, size_t *count, size_t *idle_bytes) {
+    lock(pool);
+    empty_slots(pool);
+    *count = pool->count;
+    *idle_bytes = 0;
+    const leat_worker_frame *frame;
+    TAILQ_FOREACH(frame, &pool->idle, link) {
+        *idle_bytes += leat_worker_frame_bytes(frame);
+    }
+    leat_lock_release(&pool->lock);
 }
 
 /* ---- Beginning and end ---- */
 
-leat_status leat_frames_init(leat_frames *frames, leat_program *program, leat_pool *pool,
-                             leat_frame_limits limits, leat_error *error) {
-    leat_lock_init(&frames->lock);
-    TAILQ_INIT(&frames->idle);
-    STAILQ_INIT(&frames->waiting);
-    frames->program = program;
-    frames->pool = pool;
-    frames->most_count = limits.count ? limits.count : SIZE_MAX;
-    frames->most_bytes = program->budget.is_given ? leat_program_room(program) : SIZE_MAX;
-    frames->idle_ns = limits.idle_ns;
-    frames->fork_generation = leat_fork_generation();
+leat_status leat_frame_pool_init(leat_frame_pool *pool, leat_program *program,
+                                 leat_frame_limits limits, leat_error *error) {
+    leat_lock_init(&pool->lock);
+    TAILQ_INIT(&pool->idle);
+    STAILQ_INIT(&pool->waiting);
+    pool->program = program;
+    pool->most_count = limits.count ? limits.count : SIZE_MAX;
+    pool->most_bytes = program->budget.is_given ? leat_program_room(program) : SIZE_MAX;
+    pool->idle_ns = limits.idle_ns;
+    pool->next_sweep_ns = expiry_of(pool, leat_coarse_ns());
+    pool->fork_generation = leat_fork_generation();
+    pool->seats = leat_alloc_lines(leat_pool_worker_count(program->pool), sizeof *pool->seats);
+    if (!pool->seats)
+        return leat_out_of_memory(error);
     if (!limits.count && !program->budget.is_given)
         return LEAT_OK;
 
-    LEAT_TRY(leat_taskgraph_create(&frames->admission, error));
-    leat_taskgraph_add_async(frames->admission, "wait for a frame", join_queue, frames);
-    return leat_taskgraph_seal(frames->admission, error);
+    LEAT_TRY(leat_taskgraph_create(&pool->admission, error));
+    leat_taskgraph_add_async(pool->admission, "wait for a frame", join_queue, pool);
+    return leat_taskgraph_seal(pool->admission, error);
 }
 
-void leat_frames_deinit(leat_frames *frames) {
-    if (frames->program)
-        leat_frames_trim(frames);
-    leat_taskgraph_destroy(frames->admission);
-    leat_lock_deinit(&frames->lock);
+void leat_frame_pool_deinit(leat_frame_pool *pool) {
+    if (pool->seats)
+        leat_frame_pool_trim(pool);
+    leat_free(pool->seats);
+    leat_taskgraph_destroy(pool->admission);
+    leat_lock_deinit(&pool->lock);
 }

@@ -2,14 +2,12 @@
 
 #include "base/clock.h"
 #include "graph/run/control.h"
-#include "graph/tuning.h"
-#include "sched/pool.h"
 
 #include <string.h>
 
 static void add_time(leat_worker_frame *frame, size_t step, uint64_t start_ns) {
-    if (frame->times)
-        atomic_fetch_add_explicit(&frame->times[step], leat_now_ns() - start_ns,
+    if (frame->slice->times)
+        atomic_fetch_add_explicit(&frame->slice->times[step], leat_now_ns() - start_ns,
                                   memory_order_relaxed);
 }
 
@@ -23,7 +21,7 @@ static leat_status check_budget(const leat_worker_frame *frame, size_t held_byte
                : LEAT_OK;
 }
 
-/* The schedule has left room for the scratch of all but late steps. */
+/* The slice's size leaves room for the scratch of all but late steps. */
 static leat_status check_scratch(leat_worker_frame *frame, size_t index, leat_error *error) {
     const leat_step_state *state = &frame->steps[index];
     size_t held_bytes = atomic_load_explicit(&frame->dynamic_bytes, memory_order_relaxed);
@@ -45,7 +43,7 @@ static void deallocate(leat_worker_frame *frame, leat_room *room) {
 
 static leat_status settle_shapes(leat_worker_frame *frame, size_t index, leat_error *error) {
     const leat_step *step = &frame->program->steps[index];
-    for (size_t r = 0; r < frame->record_count; r++) {
+    for (size_t r = 0; r < frame->piece_count; r++) {
         leat_array **inputs =
             frame->lanes.items[r].operands + (step->inputs - frame->program->operands);
         leat_array **outputs = inputs + step->node->input_count;
@@ -60,13 +58,13 @@ static leat_status settle_shapes(leat_worker_frame *frame, size_t index, leat_er
 
 static leat_status allocate_result(leat_worker_frame *frame, size_t slot, leat_error *error) {
     size_t total_bytes = 0;
-    for (size_t r = 0; r < frame->record_count; r++)
+    for (size_t r = 0; r < frame->piece_count; r++)
         total_bytes =
             leat_saturating_add(total_bytes, leat_array_bytes(&frame->lanes.items[r].arrays[slot]));
     LEAT_TRY(allocate(frame, &frame->slots[slot].owned, total_bytes, error));
 
     char *next = frame->slots[slot].owned.bytes;
-    for (size_t r = 0; r < frame->record_count; r++) {
+    for (size_t r = 0; r < frame->piece_count; r++) {
         leat_array *array = &frame->lanes.items[r].arrays[slot];
         array->data = next;
         next += leat_array_bytes(array);
@@ -78,8 +76,8 @@ static leat_status allocate_result(leat_worker_frame *frame, size_t slot, leat_e
 static leat_status decide_lanes(leat_worker_frame *frame, size_t index, char *workspace,
                                 size_t *workspace_bytes, leat_error *error) {
     leat_step_state *state = &frame->steps[index];
-    *workspace_bytes = 0;
-    for (leat_lane *lane = frame->lanes.items; lane < frame->lanes.items + frame->record_count;
+    size_t work = *workspace_bytes = 0;
+    for (leat_lane *lane = frame->lanes.items; lane < frame->lanes.items + frame->piece_count;
          lane++) {
         leat_decision decision;
         lane->steps[index].call.workspace_limit = frame->workspace_limit;
@@ -87,9 +85,11 @@ static leat_status decide_lanes(leat_worker_frame *frame, size_t index, char *wo
                              &lane->steps[index].call, &decision, error));
         *workspace_bytes = leat_saturating_add(*workspace_bytes, decision.choice.workspace_bytes);
         state->scratch_bytes = leat_max_size(state->scratch_bytes, decision.choice.scratch_bytes);
+        work = leat_saturating_add(work, decision.work);
         if (workspace)
             leat_lane_follow(lane, index, &decision, &workspace);
     }
+    state->work = work;
     return LEAT_OK;
 }
 
@@ -100,7 +100,7 @@ static leat_status place_result(leat_worker_frame *frame, size_t index, size_t o
                                 leat_tensor *const *results, leat_error *error) {
     const leat_step *step = &frame->program->steps[index];
     size_t slot = step->outputs[output], stride = step->node->output_count;
-    for (size_t r = 0; r < frame->record_count; r++) {
+    for (size_t r = 0; r < frame->piece_count; r++) {
         const leat_array *result = &results[r * stride + output]->array;
         leat_array *place = &frame->lanes.items[r].arrays[slot];
         if (place->dtype == LEAT_DTYPE_UNKNOWN)
@@ -113,7 +113,7 @@ static leat_status place_result(leat_worker_frame *frame, size_t index, size_t o
 
     if (frame->steps[index].dynamic)
         LEAT_TRY(allocate_result(frame, slot, error));
-    for (size_t r = 0; r < frame->record_count; r++) {
+    for (size_t r = 0; r < frame->piece_count; r++) {
         const leat_array *result = &results[r * stride + output]->array;
         memcpy(frame->lanes.items[r].arrays[slot].data, result->data, leat_array_bytes(result));
     }
@@ -123,13 +123,13 @@ static leat_status place_result(leat_worker_frame *frame, size_t index, size_t o
 static leat_status run_control(leat_worker_frame *frame, size_t index, leat_error *error) {
     const leat_step *step = &frame->program->steps[index];
     size_t count = step->node->output_count;
-    uint64_t start_ns = frame->times ? leat_now_ns() : 0;
-    leat_tensor **results = leat_alloc(frame->record_count * count, sizeof *results);
+    uint64_t start_ns = frame->slice->times ? leat_now_ns() : 0;
+    leat_tensor **results = leat_alloc(frame->piece_count * count, sizeof *results);
     if (!results)
         return leat_out_of_memory(error);
 
     leat_status status = LEAT_OK;
-    for (size_t r = 0; status == LEAT_OK && r < frame->record_count; r++) {
+    for (size_t r = 0; status == LEAT_OK && r < frame->piece_count; r++) {
         struct leat_lane_step *share = &frame->lanes.items[r].steps[index];
         share->empty = true; /* it has no tiles */
         status = leat_control_run(frame, step, &share->call, results + r * count, error);
@@ -137,7 +137,7 @@ static leat_status run_control(leat_worker_frame *frame, size_t index, leat_erro
     for (size_t i = 0; status == LEAT_OK && i < count; i++)
         status = place_result(frame, index, i, results, error);
 
-    for (size_t i = 0; i < frame->record_count * count; i++)
+    for (size_t i = 0; i < frame->piece_count * count; i++)
         leat_tensor_release(results[i]);
     leat_free(results);
     add_time(frame, index, start_ns);
@@ -252,11 +252,11 @@ static bool flushes_denormals(const leat_program *program, size_t step) {
 
 leat_status leat_step_run_tiles(leat_worker_frame *frame, size_t step, size_t package,
                                 const leat_work *work) {
-    uint64_t start_ns = frame->times ? leat_now_ns() : 0;
+    uint64_t start_ns = frame->slice->times ? leat_now_ns() : 0;
     leat_error own;
     leat_work share = *work;
     share.error = leat_error_clear(&own);
-    share.store = frame->store;
+    share.store = frame->slice->store;
     leat_flush_denormals(flushes_denormals(frame->program, step));
     leat_status status = run_lanes(frame, step, package, &share);
 
@@ -264,51 +264,4 @@ leat_status leat_step_run_tiles(leat_worker_frame *frame, size_t step, size_t pa
     return status == LEAT_OK
                ? LEAT_OK
                : leat_node_report(frame->program->steps[step].node, status, &own, work->error);
-}
-
-static leat_status check_running(const leat_task *task, leat_error *error) {
-    return task && leat_task_should_stop(task)
-               ? LEAT_FAIL(error, LEAT_CANCELLED, "the run was stopped")
-               : LEAT_OK;
-}
-
-static leat_status run_phase(leat_worker_frame *frame, size_t step, int phase,
-                             const leat_task *task, leat_error *error) {
-    size_t package =
-        task ? leat_pool_worker_package(frame->program->pool, leat_task_worker(task)) : 0;
-    size_t tile_count = leat_step_count_tiles(frame, step, phase);
-
-    leat_work work = {phase, .scratch = frame->scratch.bytes, .error = error};
-    for (; work.begin < tile_count; work.begin = work.end) {
-        if (work.begin > 0)
-            LEAT_TRY(check_running(task, error));
-        work.end = work.begin + leat_min_size(tile_count - work.begin, LEAT_MOST_TILES_PER_CALL);
-        LEAT_TRY(leat_step_run_tiles(frame, step, package, &work));
-    }
-    return LEAT_OK;
-}
-
-leat_status leat_step_run(leat_worker_frame *frame, size_t step, const leat_task *task,
-                          leat_error *error) {
-    LEAT_TRY(check_running(task, error));
-    LEAT_TRY(leat_step_begin(frame, step, error));
-    if (!frame->scratch.bytes || frame->steps[step].scratch_bytes > frame->scratch.size_bytes)
-        LEAT_TRY(leat_room_reserve(&frame->scratch, frame->steps[step].scratch_bytes, error));
-
-    for (int phase = 0; phase < leat_phase_count(frame->program->steps[step].node->op); phase++)
-        LEAT_TRY(run_phase(frame, step, phase, task, error));
-    leat_step_end(frame, step);
-    return LEAT_OK;
-}
-
-leat_status leat_worker_frame_run_serial(leat_worker_frame *frame, const leat_task *task,
-                                         leat_error *error) {
-    const leat_program *program = frame->program;
-    leat_status status = LEAT_OK;
-
-    leat_float_state callers = leat_enter_float_state();
-    for (size_t step = 0; status == LEAT_OK && step < program->step_count; step++)
-        status = leat_step_run(frame, step, task, error);
-    leat_restore_float_state(callers);
-    return status;
 }

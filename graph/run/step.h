@@ -9,7 +9,7 @@
  * here, whole. */
 leat_status leat_step_begin(leat_worker_frame *frame, size_t index, leat_error *error);
 
-/* The tiles of all records, end to end. */
+/* The tiles of all pieces, end to end. */
 size_t leat_step_count_tiles(leat_worker_frame *frame, size_t step, int phase);
 
 /* `package` is the calling worker's. The caller has entered the floating-point state, which is left
@@ -19,14 +19,5 @@ leat_status leat_step_run_tiles(leat_worker_frame *frame, size_t step, size_t pa
 
 /* Frees the dynamic results of which this was the last reader. Only a dynamic step needs it. */
 void leat_step_end(leat_worker_frame *frame, size_t index);
-
-/* All of the above, on this thread. It gives LEAT_CANCELLED once `task`, which may be NULL, should
- * stop; the task's run knows why. */
-leat_status leat_step_run(leat_worker_frame *frame, size_t step, const leat_task *task,
-                          leat_error *error);
-
-/* Likewise for all the steps, in order. */
-leat_status leat_worker_frame_run_serial(leat_worker_frame *frame, const leat_task *task,
-                                         leat_error *error);
 
 #endif

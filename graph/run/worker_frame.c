@@ -108,16 +108,16 @@ void leat_worker_frame_destroy(leat_worker_frame *frame) {
 
 /* ---- Loading a slice ---- */
 
-static leat_status plan_slice(leat_worker_frame *frame, const leat_piece_of_slice *records,
-                              leat_slice_options terms, leat_error *error) {
-    leat_demand demand = {frame->needs, leat_need_count(frame->program), terms.parallel,
-                          terms.most_bytes};
-    const leat_binding *first = records[0].binding;
+static leat_status plan_slice(leat_worker_frame *frame, const leat_piece *pieces,
+                              leat_error *error) {
+    leat_demand demand = {frame->needs, leat_need_count(frame->program),
+                          frame->slice->width == LEAT_WIDE, frame->slice->value_bytes};
+    const leat_binding *first = pieces[0].binding;
     memcpy(frame->needs, frame->writes_outputs ? first->own_needs : first->needs,
            demand.count * sizeof *frame->needs);
-    for (size_t r = 1; r < frame->record_count; r++)
+    for (size_t r = 1; r < frame->piece_count; r++)
         for (size_t i = 0; i < demand.count; i++)
-            frame->needs[i] = leat_saturating_add(frame->needs[i], records[r].binding->needs[i]);
+            frame->needs[i] = leat_saturating_add(frame->needs[i], pieces[r].binding->needs[i]);
 
     if (!frame->plan || !leat_plan_serves(frame->plan, &demand)) {
         leat_shared_release(frame->plan);
@@ -138,8 +138,8 @@ static leat_status claim_devices(leat_worker_frame *frame, leat_error *error) {
     return LEAT_OK;
 }
 
-/* A lone record's inputs are read where they are, if they lie in one piece. */
-static leat_status place_inputs(leat_worker_frame *frame, const leat_piece_of_slice *records,
+/* A lone piece's inputs are read where they are, if they lie in one stretch. */
+static leat_status place_inputs(leat_worker_frame *frame, const leat_piece *pieces,
                                 leat_error *error) {
     const leat_program *program = frame->program;
     leat_lane *lanes = frame->lanes.items;
@@ -147,10 +147,10 @@ static leat_status place_inputs(leat_worker_frame *frame, const leat_piece_of_sl
     size_t total_bytes = 0;
     for (size_t i = 0; i < program->input_count; i++) {
         leat_array *part = &lanes[0].arrays[i];
-        if (frame->record_count == 1)
-            part->data = leat_part_in_place(part, &records[0].inputs[i],
-                                            program->input_record_axes[i], records[0].first);
-        for (size_t r = 0; r < frame->record_count && !part->data; r++)
+        if (frame->piece_count == 1)
+            part->data = leat_part_in_place(part, &pieces[0].inputs[i],
+                                            program->input_record_axes[i], pieces[0].first);
+        for (size_t r = 0; r < frame->piece_count && !part->data; r++)
             total_bytes += leat_array_bytes(&lanes[r].arrays[i]);
         total_bytes = leat_round_up(total_bytes, LEAT_CACHE_LINE);
     }
@@ -158,11 +158,11 @@ static leat_status place_inputs(leat_worker_frame *frame, const leat_piece_of_sl
 
     size_t offset = 0;
     for (size_t i = 0; i < program->input_count; i++) {
-        for (size_t r = 0; r < frame->record_count && !lanes[r].arrays[i].data; r++) {
+        for (size_t r = 0; r < frame->piece_count && !lanes[r].arrays[i].data; r++) {
             leat_array *part = &lanes[r].arrays[i];
             part->data = frame->inbox.bytes + offset;
-            leat_part_gather(part, &records[r].inputs[i], program->input_record_axes[i],
-                             records[r].first);
+            leat_part_gather(part, &pieces[r].inputs[i], program->input_record_axes[i],
+                             pieces[r].first);
             offset += leat_array_bytes(part);
         }
         offset = leat_round_up(offset, LEAT_CACHE_LINE);
@@ -170,45 +170,45 @@ static leat_status place_inputs(leat_worker_frame *frame, const leat_piece_of_sl
     return LEAT_OK;
 }
 
-/* The entropy comes from the system each time, so that a forked child inherits none. */
-static leat_status set_origins(leat_worker_frame *frame, const leat_piece_of_slice *records,
+/* The entropy comes from the system each time, so that a forked child inherits none. Pieces of
+ * different callers may have one number, so each gets its own. */
+static leat_status set_origins(leat_worker_frame *frame, const leat_piece *pieces,
                                leat_error *error) {
     uint64_t entropy = 0;
     if (frame->program->draws && getentropy(&entropy, sizeof entropy) != 0)
         return LEAT_FAIL(error, LEAT_FAILED, "the system gives no random bytes: %s",
                          strerror(errno));
 
-    for (size_t r = 0; r < frame->record_count; r++) {
-        *frame->lanes.items[r].origin = records[r].origin;
-        frame->lanes.items[r].origin->entropy = entropy;
+    for (size_t r = 0; r < frame->piece_count; r++) {
+        *frame->lanes.items[r].origin = pieces[r].origin;
+        frame->lanes.items[r].origin->entropy = leat_subkey(entropy, r);
     }
     return LEAT_OK;
 }
 
-static char *find_home(const leat_worker_frame *frame, const leat_piece_of_slice *record,
-                       size_t slot) {
+static char *find_home(const leat_worker_frame *frame, const leat_piece *piece, size_t slot) {
     size_t output = frame->program->slots[slot].direct_output;
     if (output == LEAT_NONE || !frame->writes_outputs)
         return frame->arena.bytes + frame->plan->offsets[slot];
 
-    const leat_array *whole = &record->outputs[output]->array;
-    size_t record_bytes = record->first > 0 ? leat_array_bytes(whole) / record->batch_size : 0;
-    return (char *)whole->data + record->first * record_bytes;
+    const leat_array *whole = &piece->outputs[output]->array;
+    size_t record_bytes = piece->first > 0 ? leat_array_bytes(whole) / piece->batch_size : 0;
+    return (char *)whole->data + piece->first * record_bytes;
 }
 
-static void place_results(leat_worker_frame *frame, const leat_piece_of_slice *records) {
+static void place_results(leat_worker_frame *frame, const leat_piece *pieces) {
     const leat_program *program = frame->program;
     for (size_t i = program->input_count; i < program->slot_count; i++) {
         const leat_slot *slot = &program->slots[i];
         if (leat_program_is_dynamic(program) || slot->place != LEAT_HOST)
             continue;
 
-        char *next = find_home(frame, records, i);
-        for (size_t r = 0; r < frame->record_count && slot->writer != LEAT_NONE; r++) {
+        char *next = find_home(frame, pieces, i);
+        for (size_t r = 0; r < frame->piece_count && slot->writer != LEAT_NONE; r++) {
             leat_array *arrays = frame->lanes.items[r].arrays;
             arrays[i].data = slot->root == i ? next : arrays[slot->root].data;
             next +=
-                slot->root == i && r + 1 < frame->record_count ? leat_array_bytes(&arrays[i]) : 0;
+                slot->root == i && r + 1 < frame->piece_count ? leat_array_bytes(&arrays[i]) : 0;
         }
     }
 }
@@ -223,7 +223,7 @@ void leat_lane_follow(leat_lane *lane, size_t step, const leat_decision *decisio
     *workspace += decision->choice.workspace_bytes;
 }
 
-/* The rows of all records, as [1, ..., rows, columns]. */
+/* The rows of all pieces, as [1, ..., rows, columns]. */
 static void join_rows(leat_worker_frame *frame, size_t slot) {
     leat_array *joined = &frame->joined.arrays[slot];
     *joined = frame->lanes.items[0].arrays[slot];
@@ -231,7 +231,7 @@ static void join_rows(leat_worker_frame *frame, size_t slot) {
         return;
 
     size_t row_count = 0;
-    for (size_t r = 0; r < frame->record_count; r++)
+    for (size_t r = 0; r < frame->piece_count; r++)
         row_count += leat_array_span(&frame->lanes.items[r].arrays[slot], 0, joined->rank - 1);
     for (int axis = 0; axis < joined->rank - 2; axis++)
         joined->dims[axis] = 1;
@@ -248,7 +248,7 @@ static void join_step(leat_worker_frame *frame, size_t index, const leat_decisio
     leat_lane_follow(&frame->joined, index, decision, &workspace);
 }
 
-static void load_step(leat_worker_frame *frame, const leat_piece_of_slice *records, size_t index) {
+static void load_step(leat_worker_frame *frame, const leat_piece *pieces, size_t index) {
     const leat_program *program = frame->program;
     leat_step_state *state = &frame->steps[index];
     size_t offset = frame->plan->offsets[leat_workspace_need(program, index)];
@@ -257,68 +257,72 @@ static void load_step(leat_worker_frame *frame, const leat_piece_of_slice *recor
     const leat_decision *busy = NULL;
 
     state->late = false;
-    state->scratch_bytes = 0;
-    for (size_t r = 0; r < frame->record_count; r++) {
-        const leat_decision *decision = &records[r].binding->decisions[index];
+    state->scratch_bytes = state->work = 0;
+    for (size_t r = 0; r < frame->piece_count; r++) {
+        const leat_decision *decision = &pieces[r].binding->decisions[index];
         if (!leat_program_is_dynamic(program))
             leat_lane_follow(&frame->lanes.items[r], index, decision, &workspace);
         state->late |= decision->late;
         state->scratch_bytes = leat_max_size(state->scratch_bytes, decision->choice.scratch_bytes);
+        state->work = leat_saturating_add(state->work, decision->work);
         busy = decision->empty ? busy : decision;
     }
 
     state->dynamic = state->late || leat_program_is_dynamic(program);
     frame->has_dynamic_steps |= state->dynamic;
     state->joined =
-        frame->record_count > 1 && program->steps[index].joins_rows && !state->dynamic && busy;
+        frame->piece_count > 1 && program->steps[index].joins_rows && !state->dynamic && busy;
     if (state->joined)
         join_step(frame, index, busy, start);
 }
 
-static bool is_settled_for(const leat_worker_frame *frame, const leat_piece_of_slice *records,
-                           size_t record_count, leat_slice_options terms) {
-    return record_count == 1 && records[0].binding == frame->settled &&
-           frame->writes_outputs == (records[0].outputs != NULL) &&
-           frame->plan->parallel == terms.parallel && frame->most_bytes == terms.most_bytes;
+static bool is_settled_for(const leat_worker_frame *frame, const leat_slice *slice) {
+    return slice->piece_count == 1 && slice->pieces->binding == frame->settled &&
+           frame->writes_outputs == (slice->pieces->outputs != NULL) &&
+           frame->plan->parallel == (slice->width == LEAT_WIDE) &&
+           frame->most_bytes == slice->value_bytes;
 }
 
-leat_status leat_worker_frame_load(leat_worker_frame *frame, const leat_piece_of_slice *records,
-                                   size_t record_count, leat_slice_options terms,
+leat_status leat_worker_frame_load(leat_worker_frame *frame, const leat_slice *slice,
                                    leat_error *error) {
     const leat_program *program = frame->program;
-    if (is_settled_for(frame, records, record_count, terms)) {
-        LEAT_TRY(set_origins(frame, records, error));
-        LEAT_TRY(place_inputs(frame, records, error));
-        place_results(frame, records);
+    const leat_piece *pieces = slice->pieces;
+    size_t piece_count = slice->piece_count;
+    frame->slice = slice;
+    frame->helper_count = 0;
+    if (is_settled_for(frame, slice)) {
+        LEAT_TRY(set_origins(frame, pieces, error));
+        LEAT_TRY(place_inputs(frame, pieces, error));
+        place_results(frame, pieces);
         return claim_devices(frame, error);
     }
 
     leat_shared_release(frame->settled);
     frame->settled = NULL;
-    if (!reserve_lanes(frame, record_count))
+    if (!reserve_lanes(frame, piece_count))
         return leat_out_of_memory(error);
 
-    frame->record_count = record_count;
-    frame->writes_outputs = record_count == 1 && records[0].outputs;
-    frame->workspace_limit = records[0].binding->workspace_limit;
-    frame->most_bytes = terms.most_bytes;
-    for (size_t r = 0; r < record_count; r++)
-        memcpy(frame->lanes.items[r].arrays, records[r].binding->arrays,
+    frame->piece_count = piece_count;
+    frame->writes_outputs = piece_count == 1 && pieces[0].outputs;
+    frame->workspace_limit = pieces[0].binding->workspace_limit;
+    frame->most_bytes = slice->value_bytes;
+    for (size_t r = 0; r < piece_count; r++)
+        memcpy(frame->lanes.items[r].arrays, pieces[r].binding->arrays,
                program->slot_count * sizeof(leat_array));
 
-    LEAT_TRY(plan_slice(frame, records, terms, error));
-    LEAT_TRY(set_origins(frame, records, error));
-    LEAT_TRY(place_inputs(frame, records, error));
-    place_results(frame, records);
+    LEAT_TRY(plan_slice(frame, pieces, error));
+    LEAT_TRY(set_origins(frame, pieces, error));
+    LEAT_TRY(place_inputs(frame, pieces, error));
+    place_results(frame, pieces);
     for (size_t i = 0; i < program->step_count; i++)
-        load_step(frame, records, i);
+        load_step(frame, pieces, i);
 
     for (size_t i = 0; frame->has_dynamic_steps && i < program->slot_count; i++)
         atomic_store_explicit(&frame->slots[i].readers_left,
                               program->slots[i].reader_count + program->slots[i].is_output,
                               memory_order_relaxed);
-    if (record_count == 1 && !frame->has_dynamic_steps)
-        frame->settled = leat_shared_retain((leat_binding *)records[0].binding);
+    if (piece_count == 1 && !frame->has_dynamic_steps)
+        frame->settled = leat_shared_retain(pieces[0].binding);
     return claim_devices(frame, error);
 }
 

@@ -1,36 +1,13 @@
-/* A frame holds all the mutable state of one run of a slice. It belongs to one run at a time.
- *
- * A slice is a list of records, each with shapes of its own, and each value holds its records end
- * to end. An ordinary run is a slice of one. */
+/* A frame holds all the mutable state of one run of a slice. It belongs to one run at a time, and
+ * each value in it holds the slice's pieces end to end. */
 #ifndef LEAT_GRAPH_RUN_WORKER_FRAME_H
 #define LEAT_GRAPH_RUN_WORKER_FRAME_H
 
 #include "devices/queue.h"
 #include "graph/plan/plan.h"
-#include "graph/run/limits.h"
-#include "kernels/origin.h"
+#include "graph/run/slice.h"
 
 #include <sys/queue.h>
-
-/* One record, or several consecutive ones of a batch that go through as one. */
-typedef struct leat_piece_of_slice {
-    const leat_binding *binding;
-    const leat_array *inputs; /* of the whole batch, of which the binding's are parts */
-    size_t first;             /* its place along their record axes */
-
-    /* Of the whole batch, which has that many records, for a slice of one to write into; or NULL.
-     */
-    leat_tensor *const *outputs;
-    size_t batch_size;
-
-    leat_origin origin; /* but for its entropy, which the frame adds */
-} leat_piece_of_slice;
-
-/* How a slice is to run. */
-typedef struct leat_slice_options {
-    bool parallel;     /* steps that do not depend on each other may run at once */
-    size_t most_bytes; /* of its arena and dynamic values; 0 for no limit */
-} leat_slice_options;
 
 /* Memory that grows, and keeps nothing when it does. */
 typedef struct leat_room {
@@ -41,7 +18,7 @@ typedef struct leat_room {
 leat_status leat_room_reserve(leat_room *room, size_t size_bytes, leat_error *error);
 void leat_room_empty(leat_room *room);
 
-/* What the frame has for one record. */
+/* What the frame has for one piece. */
 typedef struct leat_lane {
     leat_array *arrays;    /* per slot */
     leat_array **operands; /* as the program's, pointing into `arrays` */
@@ -55,10 +32,10 @@ typedef struct leat_lane {
 } leat_lane;
 
 typedef struct leat_step_state {
-    bool late;    /* in any record */
+    bool late;    /* in any piece */
     bool dynamic; /* its results and workspace come from the heap, as a late step's do */
-    bool joined;  /* one call, in the frame's `joined` lane, serves all records */
-    size_t scratch_bytes;
+    bool joined;  /* one call, in the frame's `joined` lane, serves all pieces */
+    size_t scratch_bytes, work;
     leat_room workspace;      /* a dynamic step's */
     atomic_size_t tiles_left; /* acquire-release: who takes it to 0 ends the step */
 } leat_step_state;
@@ -88,13 +65,14 @@ typedef struct leat_worker_frame {
     leat_program *program;
     leat_region region;
 
-    /* While it is idle. */
+    /* Its pool's. */
     TAILQ_ENTRY(leat_worker_frame) link;
-    size_t worker; /* that last used it, or LEAT_NONE */
+    size_t worker;        /* that last took it */
+    size_t charged_bytes; /* of a budget; it keeps them while it is idle */
     uint64_t idle_since_ns;
 
     LEAT_LIST_OF(leat_lane) lanes;
-    size_t record_count;
+    size_t piece_count;
     leat_lane joined;
     leat_step_state *steps;
     leat_slot_state *slots;
@@ -104,7 +82,7 @@ typedef struct leat_worker_frame {
     size_t most_bytes;
     atomic_size_t dynamic_bytes; /* relaxed */
 
-    /* A reference to the binding of the last slice, if that was a lone record with no dynamic step:
+    /* A reference to the binding of the last slice, if that was a lone piece with no dynamic step:
      * the next one like it then has only to find its inputs and outputs. */
     leat_binding *settled;
 
@@ -117,8 +95,8 @@ typedef struct leat_worker_frame {
     leat_frame_device devices[LEAT_MOST_PLACES]; /* by place */
     leat_device_call *device_calls;              /* per step, if there is a device */
 
-    leat_step_time *times; /* the caller's, or NULL */
-    leat_store *store;     /* the caller's, for the strings and sequences that steps make */
+    const leat_slice *slice; /* while it is loaded */
+    size_t helper_count;     /* the other workers who took part in the last step that was shared */
 } leat_worker_frame;
 
 leat_status leat_worker_frame_create(leat_program *program, leat_worker_frame **frame,
@@ -127,10 +105,9 @@ leat_status leat_worker_frame_create(leat_program *program, leat_worker_frame **
 /* Accepts NULL. */
 void leat_worker_frame_destroy(leat_worker_frame *frame);
 
-/* Lays out a slice of one record or more. Its bindings and inputs are borrowed until the frame is
- * unloaded, which it must be whether or not this and the run succeed. */
-leat_status leat_worker_frame_load(leat_worker_frame *frame, const leat_piece_of_slice *records,
-                                   size_t record_count, leat_slice_options terms,
+/* Lays out a slice, which is borrowed until the frame is unloaded. That must be done whether or not
+ * this and the run succeed. */
+leat_status leat_worker_frame_load(leat_worker_frame *frame, const leat_slice *slice,
                                    leat_error *error);
 void leat_worker_frame_unload(leat_worker_frame *frame);
 
@@ -140,13 +117,13 @@ void leat_worker_frame_empty(leat_worker_frame *frame);
 
 /* After a run. */
 static inline const leat_array *leat_worker_frame_output(const leat_worker_frame *frame,
-                                                         size_t record, size_t output) {
-    return &frame->lanes.items[record].arrays[frame->program->outputs[output]];
+                                                         size_t piece, size_t output) {
+    return &frame->lanes.items[piece].arrays[frame->program->outputs[output]];
 }
 
 /* Those whose calls make up a step. */
 static inline leat_lane *leat_lanes_of(leat_worker_frame *frame, size_t step, size_t *count) {
-    *count = frame->steps[step].joined ? 1 : frame->record_count;
+    *count = frame->steps[step].joined ? 1 : frame->piece_count;
     return frame->steps[step].joined ? &frame->joined : frame->lanes.items;
 }
 

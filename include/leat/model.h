@@ -129,7 +129,10 @@ typedef struct leat_model_run_options {
 /* Computes what the model defines for `inputs`, which are borrowed, never written, and may come in
  * any order. `outputs` has room for leat_model_output_count tensors; it receives them in the
  * model's order, for the caller to release, or NULLs on failure. Where batches split, the
- * message names the first record that fails. Any thread may call it. */
+ * message names the first record that fails.
+ *
+ * Any thread may call it. Small calls that wait for a worker share slices, and each gets the result
+ * that it would alone. One that stops while it is in a shared slice returns when that ends. */
 LEAT_API leat_status leat_model_run(leat_model *model, const leat_named_tensor *inputs,
                                     size_t input_count, leat_tensor **outputs,
                                     const leat_model_run_options *options, leat_error *error);
@@ -139,6 +142,23 @@ LEAT_API leat_status leat_model_run(leat_model *model, const leat_named_tensor *
  * NULL. */
 LEAT_API leat_status leat_model_run_frame(leat_model *model, leat_frame *frame,
                                           const leat_model_run_options *options, leat_error *error);
+
+/* Receives what a submitted call has come to: its outputs, in the model's order, or else a message.
+ * Both are borrowed, so retain the tensors that you keep. It is called on a worker, which it holds
+ * up. It may run or submit more, but must not wait for another callback, nor destroy the model. */
+typedef void leat_result_fn(void *context, leat_status status, const char *message,
+                            leat_tensor *const *outputs);
+
+/* Starts leat_model_run, and returns. If it gives LEAT_OK, `on_result` is called once, perhaps
+ * before that; otherwise it is not. LEAT_FULL means that too many calls have yet to end: submit
+ * this one again after one has.
+ *
+ * It takes its own references to the tensors. Until the callback begins, the call is in progress:
+ * their elements must not change, and the options' profile, version, token and trace are borrowed.
+ * The timeout counts from now. Any thread may call it. */
+LEAT_API leat_status leat_model_submit(leat_model *model, const leat_named_tensor *inputs,
+                                       size_t input_count, const leat_model_run_options *options,
+                                       leat_result_fn *on_result, void *context, leat_error *error);
 
 /* ---- Weights and memory. Any thread may call these, while runs go on. ---- */
 

@@ -35,9 +35,9 @@ uint64_t leat_hash_chunk(const leat_chunk *chunk) {
     return sum;
 }
 
-uint64_t leat_hash_shared(const leat_mapper *mapper) {
+uint64_t leat_hash_shared(const leat_engine *engine) {
     uint64_t sum = 0;
-    for (size_t i = 0; i < mapper->input_count; i++)
-        sum += hash_arrays(&mapper->shared[i], i, 0, 1);
+    for (size_t i = 0; i < engine->input_count; i++)
+        sum += hash_arrays(&engine->shared[i], i, 0, 1);
     return sum;
 }

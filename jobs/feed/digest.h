@@ -4,14 +4,14 @@
 #ifndef LEAT_JOBS_FEED_DIGEST_H
 #define LEAT_JOBS_FEED_DIGEST_H
 
-#include "batch/mapper.h"
+#include "batch/engine.h"
 #include "jobs/feed/chunk.h"
 
 /* The terms of a chunk that has been read, and not yet parsed. */
 uint64_t leat_hash_chunk(const leat_chunk *chunk);
 
 /* Those of the inputs that all records share. */
-uint64_t leat_hash_shared(const leat_mapper *mapper);
+uint64_t leat_hash_shared(const leat_engine *engine);
 
 uint64_t leat_hash_three(uint64_t a, uint64_t b, uint64_t c);
 

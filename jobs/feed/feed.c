@@ -5,10 +5,10 @@
 
 static leat_status describe_ports(leat_feed *feed, leat_error *error) {
     const leat_job_encoder *encoder = feed->options->encoder;
-    feed->ports = feed->mapper->model->inputs;
-    feed->port_count = feed->mapper->input_count;
+    feed->ports = feed->engine->model->inputs;
+    feed->port_count = feed->engine->input_count;
     if (!encoder)
-        return leat_choose_columns(feed->mapper->model, feed->options->column_lists,
+        return leat_choose_columns(feed->engine->model, feed->options->column_lists,
                                    feed->options->column_list_count, &feed->terminals, error);
     if (feed->options->column_list_count > 0 || feed->options->header == LEAT_HEADER_ABSENT)
         return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
@@ -34,8 +34,12 @@ bool leat_feed_has_text(const leat_feed *feed) {
 
 leat_status leat_feed_open(leat_feed *feed, leat_error *error) {
     const leat_job_options *options = feed->options;
-    const leat_model *model = feed->mapper->model;
+    const leat_model *model = feed->engine->model;
     feed->end = SIZE_MAX;
+    feed->engine->shared =
+        leat_region_alloc(&feed->region, feed->engine->input_count, sizeof *feed->engine->shared);
+    if (!feed->engine->shared)
+        return leat_out_of_memory(error);
     LEAT_TRY(describe_ports(feed, error));
     LEAT_TRY(leat_sources_init(&feed->sources, model, options, error));
     if (options->encoder)
@@ -59,9 +63,9 @@ void leat_feed_close(leat_feed *feed) {
 }
 
 leat_status leat_feed_share(leat_feed *feed, size_t input, leat_error *error) {
-    leat_array *array = &feed->mapper->shared[input];
+    leat_array *array = &feed->engine->shared[input];
     LEAT_TRY(leat_input_arrays_shape(&feed->input_arrays, input, LEAT_NO_AXIS, array, error));
-    LEAT_TRY(leat_mapper_check_bytes(feed->mapper, leat_array_bytes(array), error));
+    LEAT_TRY(leat_check_room_for_bytes(feed->engine, leat_array_bytes(array), error));
     array->data = leat_region_alloc(&feed->region, array->count, leat_dtype_size(array->dtype));
     return array->data
                ? leat_input_arrays_read(&feed->input_arrays, input, LEAT_NO_AXIS, array, error)
@@ -69,9 +73,9 @@ leat_status leat_feed_share(leat_feed *feed, size_t input, leat_error *error) {
 }
 
 bool leat_feed_fit(const leat_feed *feed, size_t input, leat_array *array) {
-    if (feed->mapper->model->inputs[input].rank != LEAT_UNKNOWN_RANK ||
+    if (feed->engine->model->inputs[input].rank != LEAT_UNKNOWN_RANK ||
         array->rank == LEAT_MAX_RANK)
-        return leat_mapper_fit(feed->mapper, input, array);
+        return leat_engine_fit(feed->engine, input, array);
     leat_insert_axis(array, 0);
     return true;
 }
@@ -86,7 +90,7 @@ static size_t shard_start(size_t count, size_t index, size_t shard_count) {
 static leat_status find_shard(leat_feed *feed, leat_error *error) {
     size_t index = feed->options->shard_index, shard_count = feed->options->shard_count, count;
     if (feed->mode == LEAT_FEED_WHOLE && feed->whole_count > 0) {
-        const leat_program *program = feed->mapper->runner->program;
+        const leat_program *program = feed->engine->runner->program;
         return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
                          "the batch cannot be cut into shards: %s; if each record is to be run "
                          "alone, give --records",

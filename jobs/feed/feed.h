@@ -2,7 +2,7 @@
 #ifndef LEAT_JOBS_FEED_FEED_H
 #define LEAT_JOBS_FEED_FEED_H
 
-#include "batch/mapper.h"
+#include "batch/forecast.h"
 #include "jobs/feed/chunk.h"
 #include "jobs/files/watch.h"
 #include "jobs/tensors/input_arrays.h"
@@ -33,7 +33,7 @@ typedef struct leat_feed_kind {
 } leat_feed_kind;
 
 struct leat_feed {
-    leat_mapper *mapper;
+    leat_engine *engine;
     const leat_job_options *options;
     leat_job_watch watch;
 
@@ -58,7 +58,7 @@ struct leat_feed {
     LEAT_LIST_OF(struct leat_layout *) layouts;
 };
 
-/* Set the first group of fields, and zero the rest. It sets the mapper's shared inputs. Close it
+/* Set the first group of fields, and zero the rest. It sets the engine's shared inputs. Close it
  * whether or not this succeeds. */
 leat_status leat_feed_open(leat_feed *feed, leat_error *error);
 void leat_feed_close(leat_feed *feed);
@@ -92,7 +92,7 @@ leat_status leat_text_feed_open(leat_feed *feed, leat_error *error);
 leat_status leat_feed_share(leat_feed *feed, size_t input, leat_error *error);
 
 static inline bool leat_feed_is_shared(const leat_feed *feed, size_t input) {
-    return !feed->options->encoder && feed->mapper->shared[input].dtype != LEAT_DTYPE_UNKNOWN;
+    return !feed->options->encoder && leat_engine_shares(feed->engine, input);
 }
 
 /* Those that the user or a pack has named for it; mostly there are none. */
@@ -101,10 +101,10 @@ static inline leat_strings leat_feed_columns(const leat_feed *feed, size_t input
 }
 
 static inline int leat_feed_record_axis(const leat_feed *feed, size_t input) {
-    return feed->options->encoder ? LEAT_NO_AXIS : leat_mapper_record_axis(feed->mapper, input);
+    return feed->options->encoder ? LEAT_NO_AXIS : leat_engine_record_axis(feed->engine, input);
 }
 
-/* leat_mapper_fit; but an input that declares no rank gets a batch axis too. */
+/* leat_engine_fit; but an input that declares no rank gets a batch axis too. */
 bool leat_feed_fit(const leat_feed *feed, size_t input, leat_array *array);
 
 #endif

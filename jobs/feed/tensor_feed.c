@@ -4,11 +4,11 @@
 #include "jobs/files/narrow.h"
 
 static const leat_program *program_of(const leat_feed *feed) {
-    return feed->mapper->runner->program;
+    return feed->engine->runner->program;
 }
 
 static const char *name_of(const leat_feed *feed, size_t input) {
-    return feed->mapper->model->inputs[input].name;
+    return feed->engine->model->inputs[input].name;
 }
 
 /* The shapes of the next record as they are stored, but with the axes that the model expects;
@@ -171,10 +171,10 @@ static leat_array first_array(const leat_feed *feed, size_t input) {
 
 /* The axis along which an input's arrays hold records, or LEAT_NO_AXIS if all share it. */
 static int find_axis(const leat_feed *feed, size_t input) {
-    int axis = leat_mapper_record_axis(feed->mapper, input), rank = first_array(feed, input).rank;
+    int axis = leat_engine_record_axis(feed->engine, input), rank = first_array(feed, input).rank;
     if (feed->mode != LEAT_FEED_RECORDS)
         return axis;
-    bool has_extra_axis = rank == feed->mapper->model->inputs[input].rank + 1;
+    bool has_extra_axis = rank == feed->engine->model->inputs[input].rank + 1;
     return rank > 0 && (axis != LEAT_NO_AXIS || has_extra_axis) ? 0 : LEAT_NO_AXIS;
 }
 
@@ -220,11 +220,11 @@ static leat_status open_streamed(leat_feed *feed, leat_error *error) {
         return leat_out_of_memory(error);
     peek(feed, sample, &is_bare);
     for (size_t i = 0; i < feed->input_arrays.count; i++) {
-        sample[i] = leat_feed_is_shared(feed, i) ? feed->mapper->shared[i] : sample[i];
+        sample[i] = leat_feed_is_shared(feed, i) ? feed->engine->shared[i] : sample[i];
         sample[i].dtype = leat_input_arrays_dtype(&feed->input_arrays, i);
     }
     feed->sample = sample;
-    return leat_ports_check_inputs(feed->mapper->model, sample, error);
+    return leat_ports_check_inputs(feed->engine->model, sample, error);
 }
 
 /* Leaves the batch's shapes in `shapes`, for read_whole. */
@@ -234,14 +234,14 @@ static leat_status open_whole(leat_feed *feed, leat_array *shapes, leat_error *e
     for (size_t i = 0; i < feed->input_arrays.count; i++)
         LEAT_TRY(leat_input_arrays_shape(&feed->input_arrays, i, program_of(feed)->batch_axes[i],
                                          &shapes[i], error));
-    return leat_mapper_check_whole(feed->mapper, shapes, error);
+    return leat_check_room_for_whole(feed->engine, shapes, error);
 }
 
 /* Leaves the first shards' shapes in `shapes`, with the batch as long as all shards together. */
 static leat_status check_batch(leat_feed *feed, leat_array *shapes, leat_error *error) {
     for (size_t i = 0; i < feed->input_arrays.count; i++)
         shapes[i] = first_array(feed, i);
-    LEAT_TRY(leat_mapper_settle(feed->mapper, shapes, error));
+    LEAT_TRY(leat_engine_settle(feed->engine, shapes, error));
 
     for (size_t i = 0; i < feed->input_arrays.count; i++) {
         leat_array_reader *reader = &feed->input_arrays.items[i];
@@ -253,17 +253,17 @@ static leat_status check_batch(leat_feed *feed, leat_array *shapes, leat_error *
             (int64_t)leat_min_size(leat_array_reader_count(reader), INT64_MAX);
         LEAT_TRY(leat_array_init(&shapes[i], joined.dtype, joined.rank, joined.dims, error));
     }
-    return leat_ports_check_inputs(feed->mapper->model, shapes, error);
+    return leat_ports_check_inputs(feed->engine->model, shapes, error);
 }
 
 /* A model may work for this batch size alone, though its shapes did not say so. */
 static bool works_only_whole(const leat_feed *feed, leat_array *shapes, size_t count) {
     leat_forecast forecast;
     leat_resize_batch(program_of(feed), shapes, 1);
-    if (leat_mapper_forecast(feed->mapper, shapes, &forecast, NULL))
+    if (leat_forecast_record(feed->engine, shapes, &forecast, NULL))
         return false;
     leat_resize_batch(program_of(feed), shapes, count);
-    return leat_mapper_forecast(feed->mapper, shapes, &forecast, NULL);
+    return leat_forecast_record(feed->engine, shapes, &forecast, NULL);
 }
 
 static size_t batch_length(const leat_feed *feed, const leat_array *shapes) {
@@ -285,14 +285,14 @@ leat_status leat_tensor_feed_open(leat_feed *feed, leat_error *error) {
                          feed->options->column_list_count > 0 ? "choose" : "keep");
 
     feed->mode = LEAT_FEED_RECORDS;
-    if (feed->options->records || (feed->mapper->runner && program_of(feed)->has_batch_of_one))
+    if (feed->options->records || (feed->engine->runner && program_of(feed)->has_batch_of_one))
         return open_streamed(feed, error);
 
     feed->mode = LEAT_FEED_BATCH;
     LEAT_TRY(check_batch(feed, shapes, error));
     feed->whole_count = batch_length(feed, shapes);
     size_t count = leat_count_records(program_of(feed), shapes);
-    if (feed->mapper->has_mask || (count > 0 && !works_only_whole(feed, shapes, count)))
+    if (feed->engine->has_mask || (count > 0 && !works_only_whole(feed, shapes, count)))
         return open_streamed(feed, error);
     return open_whole(feed, shapes, error);
 }

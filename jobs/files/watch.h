@@ -3,7 +3,7 @@
 #define LEAT_JOBS_FILES_WATCH_H
 
 #include "base/error.h"
-#include "graph/run/limits.h"
+#include "batch/limits.h"
 
 /* A zeroed one never stops. */
 typedef struct leat_job_watch {

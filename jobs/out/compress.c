@@ -92,7 +92,7 @@ static leat_status run_stream(compressor *state, leat_taskgraph *stream, leat_po
     leat_taskgraph_add_stage(stream, "write", LEAT_STAGE_SERIAL, write_block, state);
     LEAT_TRY(leat_taskgraph_seal(stream, error));
 
-    leat_run_options options = leat_limits_options(limits, NULL);
+    leat_run_options options = leat_limits_options(limits);
     leat_status status = leat_taskgraph_run(stream, pool, &options, error);
     return leat_first_error_taken(&state->failure) ? leat_first_error_result(&state->failure, error)
                                                    : status;

@@ -174,7 +174,7 @@ static leat_status make_header(leat_sink *sink, bool names_classes, size_t *guar
         const leat_outlet *outlet = &sink->outlets.items[i];
         leat_tensor *classes = NULL;
         if (names_classes)
-            LEAT_TRY(leat_find_classes(sink->mapper->model, outlet->port, &classes, error));
+            LEAT_TRY(leat_find_classes(sink->engine->model, outlet->port, &classes, error));
         put_names(&row, outlet, classes ? &classes->array : NULL);
         leat_tensor_release(classes);
     }

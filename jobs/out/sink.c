@@ -49,7 +49,7 @@ static leat_status check_dtype(const leat_sink *sink, const char *name, leat_dty
 }
 
 static leat_status add_outlet(leat_sink *sink, size_t index, leat_error *error) {
-    const leat_port *port = &sink->mapper->model->outputs[index];
+    const leat_port *port = &sink->engine->model->outputs[index];
     const char *name =
         sink->options->output_name_count > 0 ? sink->options->output_names[index] : port->name;
     for (size_t i = 0; i < sink->outlets.count; i++) /* a model may list one value twice */
@@ -66,7 +66,7 @@ static leat_status add_outlet(leat_sink *sink, size_t index, leat_error *error) 
 }
 
 leat_status leat_sink_open(leat_sink *sink, leat_error *error) {
-    size_t named_count = sink->options->output_name_count, count = sink->mapper->output_count;
+    size_t named_count = sink->options->output_name_count, count = sink->engine->output_count;
     if (named_count > count)
         return REFUSE(sink, error, "%zu outputs are named, and the model has %zu", named_count,
                       count);
@@ -103,11 +103,11 @@ static leat_status choose_join(const leat_sink *sink, const leat_feed *feed, lea
     if (feed->mode == LEAT_FEED_RECORDS || sink->kind->format)
         return LEAT_OK;
 
-    const leat_program *program = sink->mapper->runner->program;
+    const leat_program *program = sink->engine->runner->program;
     outlet->join = feed->mode == LEAT_FEED_WHOLE ? LEAT_JOIN_AS_ONE
                    : program->splits ? program->slots[program->outputs[outlet->port]].record_axis
                                      : program->output_record_axes[outlet->port];
-    if (outlet->join == LEAT_JOIN_AS_ONE && feed->mode == LEAT_FEED_BATCH && sink->mapper->has_mask)
+    if (outlet->join == LEAT_JOIN_AS_ONE && feed->mode == LEAT_FEED_BATCH && sink->engine->has_mask)
         return REFUSE(sink, error,
                       "output \"%s\" has no batch axis on which to join masked records",
                       outlet->name);
@@ -217,8 +217,8 @@ leat_status leat_sink_write(leat_sink *sink, const leat_chunk *chunk, leat_error
 
 /* As the model declares it, with 0 for a free size. */
 static leat_array declared_shape(const leat_sink *sink, size_t output) {
-    const leat_port *port = &sink->mapper->model->outputs[output];
-    const leat_runner *runner = sink->mapper->runner;
+    const leat_port *port = &sink->engine->model->outputs[output];
+    const leat_runner *runner = sink->engine->runner;
     int record_axis = runner ? runner->program->output_record_axes[output] : LEAT_NO_AXIS;
     leat_array shape = {.dtype = port->dtype == LEAT_DTYPE_UNKNOWN ? LEAT_FLOAT32 : port->dtype};
     for (; shape.rank < port->rank; shape.rank++) {
@@ -231,22 +231,22 @@ static leat_array declared_shape(const leat_sink *sink, size_t output) {
 
 /* No record has succeeded, so the model has to say. */
 static leat_status guess_shapes(leat_sink *sink, const leat_feed *feed, leat_error *error) {
-    const leat_mapper *mapper = sink->mapper;
-    leat_array *shapes = leat_alloc(mapper->output_count, sizeof *shapes);
+    const leat_engine *engine = sink->engine;
+    leat_array *shapes = leat_alloc(engine->output_count, sizeof *shapes);
     leat_forecast forecast;
     if (!shapes)
         return leat_out_of_memory(error);
     if (feed->sample)
-        leat_mapper_forecast(mapper, feed->sample, &forecast, shapes);
+        leat_forecast_record(engine, feed->sample, &forecast, shapes);
 
     for (leat_outlet *outlet = sink->outlets.items;
          outlet < sink->outlets.items + sink->outlets.count; outlet++) {
         outlet->shape = shapes[outlet->port].dtype != LEAT_DTYPE_UNKNOWN
                             ? shapes[outlet->port]
                             : declared_shape(sink, outlet->port);
-        if (outlet->join == LEAT_JOIN_ON_NEW_AXIS && mapper->runner)
+        if (outlet->join == LEAT_JOIN_ON_NEW_AXIS && engine->runner)
             leat_remove_axis(&outlet->shape,
-                             mapper->runner->program->output_record_axes[outlet->port]);
+                             engine->runner->program->output_record_axes[outlet->port]);
         if (outlet->join == LEAT_JOIN_AS_ONE) /* nothing has given it a value */
             outlet->join = outlet->shape.rank > 0 ? 0 : LEAT_JOIN_ON_NEW_AXIS;
     }

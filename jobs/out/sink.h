@@ -45,7 +45,7 @@ typedef struct leat_sink_kind {
 
 struct leat_sink {
     const leat_job_options *options;
-    const leat_mapper *mapper;
+    const leat_engine *engine;
     leat_job_watch watch;
 
     const leat_sink_kind *kind;

@@ -112,7 +112,7 @@ leat_status leat_finish_lines(leat_sink *sink, const leat_spool *lines, leat_pat
     *path = leat_staging_path(&sink->staging, LEAT_FINAL_NAME);
     leat_status status = leat_staging_create(&sink->staging, LEAT_FINAL_NAME, &file, error);
     if (status == LEAT_OK)
-        status = leat_compress(&file, lines, sink->compression, sink->mapper->model->pool,
+        status = leat_compress(&file, lines, sink->compression, sink->engine->model->pool,
                                &sink->watch.limits, error);
     leat_file_close(file.file);
     return status;

@@ -130,10 +130,10 @@ leat_status leat_check_format1_chunk(const leat_feed *feed, const leat_chunk *ch
 /* ---- The model ---- */
 
 /* The hash covers the precision in use, and the range of int8 weights, which depend on the CPU. */
-static leat_status has_same_model(const cJSON *checkpoint, const leat_mapper *mapper, bool *is_same,
+static leat_status has_same_model(const cJSON *checkpoint, const leat_engine *engine, bool *is_same,
                                   leat_error *error) {
     static const int most_weights[] = {127, 64};
-    const leat_model *model = mapper->model;
+    const leat_model *model = engine->model;
     const leat_precision precisions[] = {model->asked_precision, LEAT_PRECISION_F32};
     size_t try_count = model->asked_precision == LEAT_PRECISION_F32 ? 1 : 2;
     bool is_bf16 = model->asked_precision == LEAT_PRECISION_BF16;
@@ -141,7 +141,7 @@ static leat_status has_same_model(const cJSON *checkpoint, const leat_mapper *ma
     *is_same = false;
     for (size_t i = 0; !*is_same && i < try_count; i++) {
         uint64_t fingerprint;
-        LEAT_TRY(leat_compiled_fingerprint(model, mapper->version, precisions[is_bf16 ? i : 0],
+        LEAT_TRY(leat_compiled_fingerprint(model, engine->version, precisions[is_bf16 ? i : 0],
                                            most_weights[i], &fingerprint, error));
         *is_same = leat_is_hash(leat_json_member(checkpoint, "model"), fingerprint);
     }
@@ -160,7 +160,7 @@ leat_status leat_upgrade_format1(cJSON *checkpoint, const cJSON *identity, const
     if (!cJSON_IsObject(options))
         return LEAT_FAIL(error, LEAT_MALFORMED, "its checkpoint is damaged");
     LEAT_TRY(check_inputs(checkpoint, identity, &feed->sources, error));
-    LEAT_TRY(has_same_model(checkpoint, feed->mapper, &is_same_model, error));
+    LEAT_TRY(has_same_model(checkpoint, feed->engine, &is_same_model, error));
 
     leat_document document = {.root = checkpoint};
     leat_add_item(&document, options, "columns", cJSON_CreateNull());

@@ -173,14 +173,14 @@ static void add_fingerprint(leat_document *identity, const char *key, leat_statu
 }
 
 leat_status leat_job_identity(const leat_feed *feed, cJSON **identity, leat_error *error) {
-    const leat_model *model = feed->mapper->model;
+    const leat_model *model = feed->engine->model;
     leat_document made = {.root = cJSON_CreateObject()};
     leat_add_text(&made, made.root, "build", build_phrase().chars);
     leat_add_text(&made, made.root, "instruction_set", model->recipe.cpu.name);
     leat_add_text(&made, made.root, "products", product_kernels(&model->recipe));
 
     uint64_t fingerprint;
-    leat_status status = leat_model_fingerprint(model, feed->mapper->version, &fingerprint, NULL);
+    leat_status status = leat_model_fingerprint(model, feed->engine->version, &fingerprint, NULL);
     add_fingerprint(&made, "model", status, fingerprint);
     status = leat_plugin_fingerprint(model, &fingerprint, NULL);
     add_fingerprint(&made, "plugins", status, fingerprint);

@@ -70,7 +70,7 @@ static leat_status cut_rows(leat_sample *sample, leat_error *error) {
         leat_sampled_row *row = &sample->rows[sample->row_count];
         *row = (leat_sampled_row){.place = splitter->next};
         if (sample->row_count == LEAT_SAMPLED_ROWS ||
-            (row->place.offset > LEAT_MOST_BATCH_BYTES && sample->row_count > 2))
+            (row->place.offset > LEAT_LOOK_AHEAD_BYTES && sample->row_count > 2))
             break;
 
         leat_cut cut;

@@ -5,7 +5,7 @@
 #include <string.h>
 
 struct leat_job_records {
-    const leat_mapper *mapper;
+    const leat_engine *engine;
     const leat_record_batch *texts;
     leat_record_batch *inputs;
     leat_array *arrays; /* the record that is being added */
@@ -46,7 +46,7 @@ static leat_status begin_record(leat_job_records *records, leat_error *error) {
 leat_status leat_job_records_add(leat_job_records *records, const leat_named_tensor *inputs,
                                  size_t input_count, leat_error *error) {
     LEAT_TRY(begin_record(records, error));
-    return leat_mapper_put(records->mapper, inputs, input_count, records->arrays, records->inputs,
+    return leat_engine_put(records->engine, inputs, input_count, records->arrays, records->inputs,
                            error);
 }
 
@@ -93,9 +93,9 @@ static leat_status encode(const leat_job_encoder *encoder, const char **texts,
 }
 
 leat_status leat_encode_chunk(const leat_feed *feed, leat_chunk *chunk, leat_error *error) {
-    leat_job_records records = {feed->mapper, &chunk->stored, &chunk->inputs,
+    leat_job_records records = {feed->engine, &chunk->stored, &chunk->inputs,
                                 .arrays =
-                                    leat_alloc(feed->mapper->input_count, sizeof(leat_array))};
+                                    leat_alloc(feed->engine->input_count, sizeof(leat_array))};
     const char **texts = leat_alloc(chunk->count * feed->port_count, sizeof *texts);
     leat_status status = records.arrays && texts
                              ? encode(feed->options->encoder, texts, &records, error)

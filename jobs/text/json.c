@@ -58,7 +58,7 @@ static leat_status note_records(survey *state, const leat_feed *feed,
                                 leat_record_splitter *splitter, leat_error *error) {
     for (size_t i = 0; i < LEAT_SAMPLED_ROWS && !leat_layout_is_complete(state->layout, feed);
          i++) {
-        if (splitter->next.offset > LEAT_MOST_BATCH_BYTES && state->object_count > 0)
+        if (splitter->next.offset > LEAT_LOOK_AHEAD_BYTES && state->object_count > 0)
             break;
         leat_cut cut;
         leat_status status = leat_record_splitter_next(splitter, i == 0, &cut, error);

@@ -370,7 +370,7 @@ static bool has_enough(const leat_record_splitter *splitter) {
     const char *end = splitter->buffer.chars + splitter->buffer.length;
     const char *first = past_spaces(splitter->buffer.chars, end);
     const char *line_end = memchr(first, '\n', (size_t)(end - first));
-    if (splitter->reader.has_ended || splitter->buffer.length > LEAT_MOST_BATCH_BYTES)
+    if (splitter->reader.has_ended || splitter->buffer.length > LEAT_LOOK_AHEAD_BYTES)
         return true;
     return line_end &&
            (past_spaces(line_end, end) < end || leat_text_reader_would_wait(&splitter->reader));

@@ -234,7 +234,7 @@ static leat_status share_tensors(leat_feed *feed, const leat_source *text_source
     size_t shared_count = 0;
     for (size_t i = 0; i < feed->input_arrays.count; i++) {
         const leat_array_reader *reader = &feed->input_arrays.items[i];
-        const leat_port *port = &feed->mapper->model->inputs[i];
+        const leat_port *port = &feed->engine->model->inputs[i];
         if (reader->arrays.count == 0)
             continue;
         if (port->batch_axis != LEAT_NO_AXIS || ++shared_count == feed->input_arrays.count)

@@ -1,7 +1,7 @@
 #include "graph/plan/plan.h"
 
 #include "graph/plan/arena.h"
-#include "graph/run/step.h"
+#include "graph/run/loop.h"
 #include "graph/tuning.h"
 #include "tests/graph/checker.h"
 #include "tests/graph/random_graph.h"
@@ -72,7 +72,7 @@ static void run_poisoned(leat_worker_frame *frame, uint64_t seed) {
         size_t step = frame->plan->parallel ? pick_step(program, done, &seed) : i;
         if (!leat_program_is_dynamic(program))
             poison_the_dead(frame, done);
-        assert_ok(leat_step_run(frame, step, NULL, &test_error));
+        assert_ok(leat_loop_step(frame, step, NULL, &test_error));
         done[step] = true;
     }
     free(done);
@@ -83,13 +83,14 @@ static void check_against(leat_graph *graph, leat_memory_mode mode, const leat_t
     leat_model *model =
         build_model_with(leat_graph_retain(graph), (leat_model_options){.memory_mode = mode});
     leat_binding *binding = bind_rows(model, x->array.dims[0]);
-    leat_piece_of_slice record = {.binding = binding, .inputs = &x->array};
+    leat_piece piece = {binding, .inputs = &x->array};
     leat_worker_frame *frame;
     assert_ok(leat_worker_frame_create(program_of(model), &frame, &test_error));
 
     for (int parallel = 0; parallel < 2; parallel++) {
-        leat_slice_options terms = {.parallel = parallel};
-        assert_ok(leat_worker_frame_load(frame, &record, 1, terms, &test_error));
+        leat_slice slice = {&piece, 1, .width = parallel ? LEAT_WIDE : LEAT_NARROW};
+        assert_ok(leat_worker_frame_load(frame, &slice, &test_error));
+        slice.width = LEAT_NARROW; /* whatever it is planned for, this thread does it all */
         assert_true(plan_is_sound(frame->program, frame->plan, binding->needs));
         run_poisoned(frame, seed);
         for (size_t i = 0; i < leat_model_output_count(model); i++)

@@ -1,5 +1,5 @@
 /* Slices of several records, each of its own length. */
-#include "graph/run/step.h"
+#include "graph/run/loop.h"
 
 #include "tests/graph/builder.h"
 
@@ -34,23 +34,22 @@ static void run_slices(bool late, bool parallel) {
     leat_model *model = build_model(build_encoder(late), 3);
     leat_tensor *inputs[RECORD_COUNT];
     leat_binding *bindings[RECORD_COUNT];
-    leat_piece_of_slice records[RECORD_COUNT];
+    leat_piece records[RECORD_COUNT];
     for (size_t r = 0; r < RECORD_COUNT; r++) {
         inputs[r] = random_tensor(r, DIMS(r == 4 ? 2 : 1, lengths[r], ENCODER_WIDTH));
         assert_ok(leat_bind(program_of(model), &inputs[r]->array, &bindings[r], &test_error));
-        records[r] = (leat_piece_of_slice){bindings[r], &inputs[r]->array, .first = 0};
+        records[r] = (leat_piece){bindings[r], &inputs[r]->array, .first = 0};
     }
 
     leat_worker_frame *frame;
     assert_ok(leat_worker_frame_create(program_of(model), &frame, &test_error));
     for (size_t first = 0; first < RECORD_COUNT; first++) {
         size_t count = RECORD_COUNT - first;
-        assert_ok(leat_worker_frame_load(frame, records + first, count,
-                                         (leat_slice_options){.parallel = parallel}, &test_error));
+        leat_slice slice = {records + first, count, .width = parallel ? LEAT_WIDE : LEAT_NARROW};
+        assert_ok(leat_worker_frame_load(frame, &slice, &test_error));
         assert_products_are_joined(frame, count);
-        assert_ok(parallel ? leat_dataflow_run(&runner_of(model)->dataflow, frame,
-                                               &(leat_run_limits){0}, &test_error)
-                           : leat_worker_frame_run_serial(frame, NULL, &test_error));
+        assert_ok(parallel ? leat_dataflow_run(&runner_of(model)->dataflow, frame, &test_error)
+                           : leat_loop_run(frame, NULL, &test_error));
 
         for (size_t r = 0; r < count; r++)
             assert_as_alone(model, frame, r, inputs[first + r]);

@@ -1,4 +1,4 @@
-#include "graph/run/limits.h"
+#include "batch/limits.h"
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -12,11 +12,9 @@ leat_status leat_limits_set_timeout(leat_run_limits *limits, double seconds, lea
     return LEAT_OK;
 }
 
-leat_run_options leat_limits_options(const leat_run_limits *limits, void *argument) {
-    leat_run_options options = {.size = sizeof options,
-                                .argument = argument,
-                                .cancel_token = limits->cancel_token,
-                                .trace = limits->trace};
+leat_run_options leat_limits_options(const leat_run_limits *limits) {
+    leat_run_options options = {
+        .size = sizeof options, .cancel_token = limits->cancel_token, .trace = limits->trace};
     if (limits->deadline_ns > 0) {
         uint64_t now_ns = leat_now_ns();
         uint64_t left_ns = limits->deadline_ns > now_ns ? limits->deadline_ns - now_ns : 1;

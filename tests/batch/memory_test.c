@@ -198,17 +198,17 @@ static void trimming_frees_idle_frames(void **state) {
 static void a_frame_that_lies_idle_is_freed_by_a_later_run(void **state) {
     (void)state;
     leat_model *model = build_chain(1, (leat_model_options){.threads = 1, .idle_seconds = 1e-3});
-    leat_frames *frames = &runner_of(model)->frames;
-    leat_grant grant = {.frame_count = 2};
+    leat_frame_pool *frames = &runner_of(model)->frames;
+    leat_slice slice = {.width = LEAT_NARROW};
     leat_worker_frame *first, *second;
-    assert_ok(leat_frames_take(frames, &grant, 0, &first, &test_error));
-    assert_ok(leat_frames_take(frames, &grant, 0, &second, &test_error));
+    assert_ok(leat_frame_pool_take(frames, &slice, 0, &first, &test_error));
+    assert_ok(leat_frame_pool_take(frames, &slice, 0, &second, &test_error));
 
-    leat_frames_give(frames, &grant, first);
+    leat_frame_pool_give(frames, first);
     assert_int_equal(leat_model_memory(model, LEAT_MODEL_FRAME_COUNT), 2);
     nanosleep(&(struct timespec){.tv_nsec = 50000000},
               NULL); /* several ticks of the coarse clock */
-    leat_frames_give(frames, &grant, second);
+    leat_frame_pool_give(frames, second);
     assert_int_equal(leat_model_memory(model, LEAT_MODEL_FRAME_COUNT), 1);
     leat_model_destroy(model);
 }

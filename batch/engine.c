@@ -67,23 +67,25 @@ bool leat_engine_fit(const leat_engine *engine, size_t input, leat_array *array)
     return true;
 }
 
-static leat_status arrange(const leat_engine *engine, const leat_named_tensor *inputs,
-                           size_t input_count, leat_array *arrays, bool *is_bare,
-                           leat_error *error) {
-    memset(arrays, 0, engine->input_count * sizeof *arrays);
-    LEAT_TRY(leat_ports_arrange(arrays, engine->model, inputs, input_count, error));
+leat_status leat_engine_put_arrays(const leat_engine *engine, leat_array *arrays,
+                                   leat_record_batch *batch, leat_error *error) {
+    bool is_bare = false;
     for (size_t i = 0; i < engine->input_count; i++)
-        *is_bare |= leat_engine_fit(engine, i, &arrays[i]);
-    return leat_ports_check_inputs(engine->model, arrays, error);
+        is_bare |= leat_engine_fit(engine, i, &arrays[i]);
+
+    leat_error cause;
+    return leat_ports_check_inputs(engine->model, arrays, &cause) == LEAT_OK
+               ? leat_record_batch_put(batch, arrays, is_bare, error)
+               : leat_record_batch_fail(batch, 1, &cause, error);
 }
 
 leat_status leat_engine_put(const leat_engine *engine, const leat_named_tensor *inputs,
                             size_t input_count, leat_array *arrays, leat_record_batch *batch,
                             leat_error *error) {
-    bool is_bare = false;
     leat_error cause;
-    return arrange(engine, inputs, input_count, arrays, &is_bare, &cause) == LEAT_OK
-               ? leat_record_batch_put(batch, arrays, is_bare, error)
+    memset(arrays, 0, engine->input_count * sizeof *arrays);
+    return leat_ports_arrange(arrays, engine->model, inputs, input_count, &cause) == LEAT_OK
+               ? leat_engine_put_arrays(engine, arrays, batch, error)
                : leat_record_batch_fail(batch, 1, &cause, error);
 }
 

@@ -55,6 +55,10 @@ leat_status leat_engine_put(const leat_engine *engine, const leat_named_tensor *
                             size_t input_count, leat_array *arrays, leat_record_batch *batch,
                             leat_error *error);
 
+/* The same for arrays that are in the model's order. */
+leat_status leat_engine_put_arrays(const leat_engine *engine, leat_array *arrays,
+                                   leat_record_batch *batch, leat_error *error);
+
 static inline bool leat_engine_shares(const leat_engine *engine, size_t input) {
     return engine->shared && engine->shared[input].dtype != LEAT_DTYPE_UNKNOWN;
 }

@@ -4,17 +4,18 @@
 #include "batch/batch_sizer.h"
 #include "batch/request.h"
 #include "batch/tuning.h"
+#include "jobs/chunk_pool.h"
 #include "jobs/gaps.h"
 #include "jobs/tuning.h"
 
 typedef struct flow_run flow_run;
-typedef leat_status stage_fn(flow_run *run, leat_chunk *chunk, leat_task *task, leat_error *error);
+typedef leat_chunk_in_flight item;
+typedef leat_status stage_fn(flow_run *run, item *own, leat_task *task, leat_error *error);
 
 struct flow_run {
     leat_flow *flow;
     leat_batch_sizer sizer;
-    leat_chunk *chunks; /* by slot */
-    size_t capacity;
+    leat_chunk_pool chunks;
     leat_first_error failure;
     leat_error
         late_failure; /* of reading: it counts once the records before it have been written */
@@ -27,12 +28,11 @@ struct flow_run {
 
 /* ---- The stages. `task` is NULL for the first chunk's first two. ---- */
 
-static leat_status read_chunk(flow_run *run, leat_chunk *chunk, leat_task *task,
-                              leat_error *error) {
+static leat_status read_chunk(flow_run *run, item *own, leat_task *task, leat_error *error) {
     leat_feed *feed = run->flow->feed;
     feed->watch.task = task;
     size_t wanted_bytes = leat_batch_sizer_next(&run->sizer, leat_feed_left_bytes(feed));
-    leat_status status = leat_feed_read(feed, chunk, wanted_bytes, error);
+    leat_status status = leat_feed_read(feed, &own->chunk, wanted_bytes, error);
     feed->watch.task = NULL;
     if (!task || status == LEAT_OK || status == LEAT_END || leat_is_interruption(status))
         return status;
@@ -41,10 +41,12 @@ static leat_status read_chunk(flow_run *run, leat_chunk *chunk, leat_task *task,
     return LEAT_END;
 }
 
-static leat_status parse_chunk(flow_run *run, leat_chunk *chunk, leat_task *task,
-                               leat_error *error) {
+static leat_status parse_chunk(flow_run *run, item *own, leat_task *task, leat_error *error) {
     (void)task;
-    return leat_feed_parse(run->flow->feed, chunk, error);
+    own->read_failure.status = leat_chunk_fetch(&own->chunk, &own->read_failure);
+    return own->read_failure.status == LEAT_OK
+               ? leat_feed_parse(run->flow->feed, &own->chunk, error)
+               : LEAT_OK;
 }
 
 static int output_axis(const leat_feed *feed, size_t output) {
@@ -73,9 +75,9 @@ static void divide_whole(const leat_feed *feed, leat_record_batch *outputs) {
     }
 }
 
-static leat_status compute_chunk(flow_run *run, leat_chunk *chunk, leat_task *task,
-                                 leat_error *error) {
+static leat_status compute_chunk(flow_run *run, item *own, leat_task *task, leat_error *error) {
     const leat_feed *feed = run->flow->feed;
+    leat_chunk *chunk = &own->chunk;
     leat_request request = {feed->engine, &chunk->inputs, chunk->first, &chunk->outputs,
                             .is_alone = feed->end - feed->first == 1};
     (void)task;
@@ -86,10 +88,9 @@ static leat_status compute_chunk(flow_run *run, leat_chunk *chunk, leat_task *ta
     return leat_judge_gaps(feed->engine->model, chunk, error);
 }
 
-static leat_status format_chunk(flow_run *run, leat_chunk *chunk, leat_task *task,
-                                leat_error *error) {
+static leat_status format_chunk(flow_run *run, item *own, leat_task *task, leat_error *error) {
     (void)task;
-    return leat_sink_format(run->flow->sink, chunk, error);
+    return leat_sink_format(run->flow->sink, &own->chunk, error);
 }
 
 static bool is_too_many(const leat_job_options *options, size_t failed_count, size_t record_count) {
@@ -98,7 +99,7 @@ static bool is_too_many(const leat_job_options *options, size_t failed_count, si
     return failed_count >= LEAT_DEFAULT_MAX_FAILURES && failed_count > record_count / 2;
 }
 
-/* Before any of the chunk is written, so that a checkpoint can still be made. */
+/* Before any of the chunk is placed, so that a checkpoint can still be made. */
 static leat_status check_failures(const leat_flow *flow, const leat_chunk *chunk,
                                   leat_error *error) {
     const leat_job_options *options = flow->feed->options;
@@ -124,18 +125,44 @@ static leat_status check_failures(const leat_flow *flow, const leat_chunk *chunk
     return LEAT_OK;
 }
 
-static leat_status write_chunk(flow_run *run, leat_chunk *chunk, leat_task *task,
-                               leat_error *error) {
+static leat_status check_read(const item *own, leat_error *error) {
+    const leat_error *failure = &own->read_failure;
+    return failure->status == LEAT_OK ? LEAT_OK
+                                      : LEAT_FAIL(error, failure->status, "%s", failure->message);
+}
+
+static leat_status place_chunk(flow_run *run, item *own, leat_task *task, leat_error *error) {
     leat_flow *flow = run->flow;
-    leat_status status = check_failures(flow, chunk, error);
+    LEAT_TRY(check_read(own, error));
+    leat_status status = check_failures(flow, &own->chunk, error);
     flow->has_bad_records = status != LEAT_OK && status != LEAT_OUT_OF_MEMORY;
     LEAT_TRY(status);
 
     flow->sink->watch.task = task;
-    status = leat_sink_write(flow->sink, chunk, error);
+    status = leat_sink_place(flow->sink, &own->chunk, &own->parts, error);
     flow->sink->watch.task = NULL;
-    flow->is_torn = status != LEAT_OK;
-    return status == LEAT_OK ? flow->on_written(flow->context, chunk, error) : status;
+    if (status != LEAT_OK)
+        flow->is_torn = true;
+    LEAT_TRY(status);
+
+    own->is_noted = false;
+    return flow->on_placed(flow->context, &own->chunk, &own->is_noted, error);
+}
+
+static leat_status write_chunk(flow_run *run, item *own, leat_task *task, leat_error *error) {
+    leat_status status = leat_spool_parts_write(&own->parts, error);
+    if (status != LEAT_OK)
+        run->flow->is_torn = true;
+    (void)task;
+    return status;
+}
+
+/* All the chunks before it have been written too. */
+static leat_status start_checkpoint(flow_run *run, item *own, leat_task *task, leat_error *error) {
+    if (own->is_noted && !run->flow->is_torn)
+        leat_saver_start(run->flow->saver);
+    (void)task, (void)error;
+    return LEAT_OK;
 }
 
 static const struct {
@@ -147,13 +174,27 @@ static const struct {
     [LEAT_PARSING] = {"parse", LEAT_STAGE_PARALLEL, parse_chunk},
     [LEAT_COMPUTING] = {"compute", LEAT_STAGE_PARALLEL, compute_chunk},
     [LEAT_FORMATTING] = {"format", LEAT_STAGE_PARALLEL, format_chunk},
-    [LEAT_WRITING] = {"write", LEAT_STAGE_SERIAL, write_chunk},
+    [LEAT_PLACING] = {"place", LEAT_STAGE_SERIAL, place_chunk},
+    [LEAT_WRITING] = {"write", LEAT_STAGE_PARALLEL, write_chunk},
+    [LEAT_CHECKPOINTING] = {"checkpoint", LEAT_STAGE_SERIAL, start_checkpoint},
 };
 
-static leat_status time_stage(flow_run *run, leat_flow_stage kind, leat_chunk *chunk,
-                              leat_task *task, leat_error *error) {
+/* Without a task it is the caller who reads, who will mostly be the first worker. */
+static leat_status do_stage(flow_run *run, leat_flow_stage kind, size_t slot, leat_task *task,
+                            leat_error *error) {
+    if (kind == LEAT_READING) {
+        size_t node = leat_pool_worker_numa_node(run->flow->feed->engine->model->pool,
+                                                 task ? leat_task_worker(task) : 0);
+        LEAT_TRY(leat_chunk_pool_fill(&run->chunks, slot, node, error));
+    }
+
+    item *own = run->chunks.slots.items[slot];
+    bool needs_records = kind == LEAT_COMPUTING || kind == LEAT_FORMATTING;
+    if (needs_records && own->read_failure.status != LEAT_OK)
+        return LEAT_OK;
+
     uint64_t start_ns = leat_now_ns();
-    leat_status status = stage_table[kind].function(run, chunk, task, error);
+    leat_status status = stage_table[kind].function(run, own, task, error);
     atomic_fetch_add_explicit(&run->flow->stage_ns[kind], leat_now_ns() - start_ns,
                               memory_order_relaxed);
     return status;
@@ -166,8 +207,7 @@ static leat_status run_stage(leat_task *task, void *context, size_t index, size_
         return LEAT_OK;
 
     leat_error error;
-    leat_status status =
-        time_stage(stage->run, stage->kind, &stage->run->chunks[slot], task, &error);
+    leat_status status = do_stage(stage->run, stage->kind, slot, task, &error);
     if (status == LEAT_OK || status == LEAT_END || leat_task_should_stop(task))
         return status;
     return leat_first_error_offer(&stage->run->failure, &error);
@@ -178,9 +218,10 @@ static leat_status run_stage(leat_task *task, void *context, size_t index, size_
 /* The first record says how many make a slice, and how many chunks the budget has room for. */
 static leat_status size_up(flow_run *run, leat_error *error) {
     const leat_engine *engine = run->flow->feed->engine;
-    leat_chunk *chunk = run->chunks;
-    LEAT_TRY(time_stage(run, LEAT_READING, chunk, NULL, error));
-    LEAT_TRY(time_stage(run, LEAT_PARSING, chunk, NULL, error));
+    LEAT_TRY(do_stage(run, LEAT_READING, 0, NULL, error));
+    LEAT_TRY(do_stage(run, LEAT_PARSING, 0, NULL, error));
+    LEAT_TRY(check_read(run->chunks.slots.items[0], error));
+    const leat_chunk *chunk = &run->chunks.slots.items[0]->chunk;
     if (chunk->inputs.groups.items[0].status != LEAT_OK || run->flow->feed->mode == LEAT_FEED_WHOLE)
         return LEAT_OK;
 
@@ -199,7 +240,8 @@ static leat_status size_up(flow_run *run, leat_error *error) {
     size_t chunk_bytes =
         record_count * (chunk->input_bytes + leat_record_batch_bytes(&chunk->inputs) +
                         forecast.output_bytes + text_bytes);
-    run->capacity = leat_min_size(run->capacity, leat_waiting_room(engine) / chunk_bytes + 1);
+    size_t *slot_count = &run->chunks.slots.count;
+    *slot_count = leat_min_size(*slot_count, leat_waiting_room(engine) / chunk_bytes + 1);
     return LEAT_OK;
 }
 
@@ -222,35 +264,30 @@ static leat_status run_stream(flow_run *run, leat_taskgraph *stream, leat_error 
 }
 
 static leat_status run_all(flow_run *run, leat_error *error) {
-    const leat_engine *engine = run->flow->feed->engine;
-    for (size_t i = 0; i < run->capacity; i++)
-        LEAT_TRY(leat_chunk_init(&run->chunks[i], run->flow->feed->port_count, engine->input_count,
-                                 engine->output_count, error));
-
+    LEAT_TRY(leat_chunk_pool_reserve(&run->chunks,
+                                     LEAT_BATCHES_PER_WORKER * run->sizer.worker_count, error));
     leat_status status = size_up(run, error);
     if (status != LEAT_OK)
         return status == LEAT_END ? LEAT_OK : status;
 
     leat_taskgraph *stream;
-    LEAT_TRY(leat_taskgraph_create_stream(run->capacity, &stream, error));
+    LEAT_TRY(leat_taskgraph_create_stream(run->chunks.slots.count, &stream, error));
     status = run_stream(run, stream, error);
     leat_taskgraph_destroy(stream);
     return status;
 }
 
+/* A stream that stops may leave chunks placed and not written. */
 leat_status leat_flow_run(leat_flow *flow, leat_error *error) {
     size_t worker_count = leat_pool_worker_count(flow->feed->engine->model->pool);
-    size_t slot_count = LEAT_BATCHES_PER_WORKER * worker_count;
-    flow_run run = {flow,
-                    {.worker_count = worker_count},
-                    leat_alloc(slot_count, sizeof(leat_chunk)),
-                    .capacity = slot_count};
-    if (!run.chunks)
-        return leat_out_of_memory(error);
-
+    flow_run run = {flow, {.worker_count = worker_count}, .chunks.feed = flow->feed};
     leat_status status = run_all(&run, error);
-    for (size_t i = 0; i < slot_count; i++)
-        leat_chunk_deinit(&run.chunks[i]);
-    leat_free(run.chunks);
-    return status;
+
+    for (size_t i = 0; i < run.chunks.slots.count; i++)
+        if (run.chunks.slots.items[i] && !flow->is_torn)
+            write_chunk(&run, run.chunks.slots.items[i], NULL, NULL);
+    leat_chunk_pool_deinit(&run.chunks);
+
+    leat_status saved = leat_saver_stop(flow->saver, status == LEAT_OK ? error : NULL);
+    return status == LEAT_OK ? saved : status;
 }

@@ -8,7 +8,7 @@
 #include "jobs/report/display.h"
 #include "jobs/report/findings.h"
 #include "jobs/report/trace_file.h"
-#include "jobs/resume/checkpoint.h"
+#include "jobs/resume/saver.h"
 #include "jobs/tuning.h"
 
 #include <math.h>
@@ -24,6 +24,7 @@ typedef struct job_state {
     leat_flow flow;
     leat_display display;
     leat_ledger ledger;
+    leat_saver saver;
     leat_trace *own_trace;
     leat_document findings;
     char *findings_text;
@@ -48,7 +49,7 @@ static leat_job_limit find_limit(const job_state *job) {
     const leat_job_summary *summary = &job->summary;
     double worker_count = (double)leat_pool_worker_count(job->engine.model->pool);
     double input = fmax(stage_seconds(job, LEAT_READING), summary->read_seconds / worker_count);
-    double output = fmax(stage_seconds(job, LEAT_WRITING) + to_seconds(job->finishing_ns),
+    double output = fmax(stage_seconds(job, LEAT_PLACING) + to_seconds(job->finishing_ns),
                          summary->write_seconds / worker_count);
     if (summary->compute_seconds / worker_count >= fmax(input, output))
         return LEAT_LIMITED_BY_COMPUTING;
@@ -64,7 +65,8 @@ static void sum_up(job_state *job) {
     summary->read_seconds = stage_seconds(job, LEAT_READING) + stage_seconds(job, LEAT_PARSING);
     summary->compute_seconds = stage_seconds(job, LEAT_COMPUTING);
     summary->write_seconds = stage_seconds(job, LEAT_FORMATTING) +
-                             stage_seconds(job, LEAT_WRITING) + to_seconds(job->finishing_ns);
+                             stage_seconds(job, LEAT_PLACING) + stage_seconds(job, LEAT_WRITING) +
+                             to_seconds(job->finishing_ns);
     summary->limit = find_limit(job);
 }
 
@@ -78,17 +80,8 @@ static const char *find_pipe(const job_state *job) {
     return job->sink.is_standard_output ? job->options.output : NULL;
 }
 
-static leat_status make_checkpoint(job_state *job, leat_error *error) {
-    if (!leat_sink_is_settled(&job->sink) || job->flow.is_torn || find_pipe(job) ||
-        job->feed.mode == LEAT_FEED_WHOLE)
-        return LEAT_OK;
-
-    /* After a flush has failed, a second may succeed though the bytes are lost. */
-    LEAT_TRY(leat_ledger_prepare(&job->ledger, error));
-    job->flow.is_torn = true;
-    LEAT_TRY(leat_checkpoint_save(&job->ledger, error));
-    job->flow.is_torn = false;
-    return LEAT_OK;
+static bool can_make_checkpoint(const job_state *job) {
+    return leat_sink_is_settled(&job->sink) && !find_pipe(job) && job->feed.mode != LEAT_FEED_WHOLE;
 }
 
 static void schedule_checkpoint(job_state *job) {
@@ -99,7 +92,8 @@ static void schedule_checkpoint(job_state *job) {
     job->next_checkpoint_ns = leat_ns_from_now(job->checkpoint_seconds);
 }
 
-static leat_status after_chunk(void *context, const leat_chunk *chunk, leat_error *error) {
+static leat_status after_chunk(void *context, const leat_chunk *chunk, bool *is_noted,
+                               leat_error *error) {
     job_state *job = context;
     leat_job_summary *summary = &job->summary;
     if (summary->record_count == summary->resumed_count && summary->resumed_count > 0)
@@ -110,7 +104,8 @@ static leat_status after_chunk(void *context, const leat_chunk *chunk, leat_erro
     job->ledger.input_hash += chunk->hash;
 
     if (leat_now_ns() >= job->next_checkpoint_ns) {
-        LEAT_TRY(make_checkpoint(job, error));
+        if (can_make_checkpoint(job))
+            LEAT_TRY(leat_saver_try_note(&job->saver, is_noted, error));
         schedule_checkpoint(job);
     }
 
@@ -124,8 +119,10 @@ static leat_status after_chunk(void *context, const leat_chunk *chunk, leat_erro
 /* A job that fails before its first checkpoint has lost little, and leaves nothing behind. One that
  * is stopped has its trace too, which is how to trace the start of a long one. */
 static void save_what_is_done(job_state *job, leat_status status) {
-    if (leat_is_interruption(status) || leat_staging_has_checkpoint(&job->sink.staging))
-        make_checkpoint(job, NULL);
+    bool is_wanted =
+        leat_is_interruption(status) || leat_staging_has_checkpoint(&job->sink.staging);
+    if (is_wanted && can_make_checkpoint(job) && !job->flow.is_torn)
+        leat_saver_save_now(&job->saver);
     if (leat_is_interruption(status) && job->options.trace_file)
         leat_trace_save(job->options.trace, job->options.trace_file, NULL);
 }
@@ -210,8 +207,9 @@ static leat_status open_job(job_state *job, leat_model *model, leat_error *error
 
     job->sink = (leat_sink){options, &job->engine, .watch = watch};
     job->feed = (leat_feed){&job->engine, options, .watch = watch};
-    job->flow = (leat_flow){&job->feed, &job->sink, after_chunk, .context = job};
+    job->flow = (leat_flow){&job->feed, &job->sink, &job->saver, after_chunk, .context = job};
     job->ledger = (leat_ledger){&job->feed, .sink = &job->sink};
+    job->saver.ledger = &job->ledger;
     LEAT_TRY(leat_sink_open(&job->sink, error));
     LEAT_TRY(leat_feed_open(&job->feed, error));
     return leat_check_overwriting(&job->feed, error);

@@ -14,6 +14,10 @@ enum {
     /* One read of a text file. Lower makes more system calls; higher falls out of the cache. */
     LEAT_READ_BYTES = 128 << 10,
 
+    /* One worker's share of a file that is copied. Lower makes more system calls; higher falls out
+     * of the cache. */
+    LEAT_COPIED_BLOCK_BYTES = 512 << 10,
+
     /* What is written before the disk is asked to start on it. Lower makes small requests; higher
      * leaves more to wait for at a checkpoint. */
     LEAT_WRITE_BEHIND_BYTES = 4 << 20,
@@ -21,6 +25,10 @@ enum {
     /* Records read ahead from an array in which they do not lie end to end. Lower makes many short
      * reads; higher takes memory. */
     LEAT_STRIDED_WINDOW_BYTES = 16 << 20,
+
+    /* Unless a chunk's own share of each stretch is this long: its worker then reads it. Lower
+     * makes many short reads; higher leaves more to the serial stage. */
+    LEAT_LEAST_STRIDED_READ_BYTES = 1 << 10,
 
     /* The most text that is read ahead to learn how a file is laid out. Lower decides from fewer
      * rows; higher holds more text in memory. */

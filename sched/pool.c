@@ -199,6 +199,10 @@ bool leat_pool_has_vacancy(const leat_pool *pool) {
     return atomic_load_explicit(&pool->seating.vacant_count, memory_order_relaxed) > 0;
 }
 
+bool leat_pool_has_every_cpu(const leat_pool *pool) {
+    return !pool->is_hosted && pool->seat_count == pool->topology.machine.cpu_count;
+}
+
 size_t leat_pool_package_count(const leat_pool *pool) {
     return pool->places[pool->seat_count - 1].package + 1;
 }

@@ -16,6 +16,9 @@ bool leat_pool_has_vacancy(const leat_pool *pool);
 /* Whether the calling thread works for any pool. If so, it may wait only by way of a run. */
 bool leat_thread_is_worker(void);
 
+/* Whether it has a thread of its own for each CPU that the process may use, and so pins them. */
+bool leat_pool_has_every_cpu(const leat_pool *pool);
+
 /* Packages are counted from 0, over those that have workers. */
 size_t leat_pool_package_count(const leat_pool *pool);
 size_t leat_pool_worker_package(const leat_pool *pool, size_t worker);

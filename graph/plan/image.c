@@ -4,6 +4,7 @@
 #include "graph/ir/constant.h"
 #include "graph/tuning.h"
 #include "kernels/cpu/bytes.h"
+#include "sched/pool.h"
 
 #include <string.h>
 #include <xxhash.h>
@@ -104,7 +105,8 @@ leat_status leat_image_try_map(leat_program *program, const leat_image *image, l
 
     program->slab = (char *)image->file->bytes + image->offset;
     program->is_mapped = true;
-    program->copy_count = 1;
+    if (!leat_pool_has_every_cpu(program->pool)) /* the process shares the machine with others */
+        program->copy_count = 1;
     for (size_t i = 0, offset = first; i < program->slot_count; i++) {
         size_t size_bytes = size_of(&program->slots[i]);
         leat_value *value = program->graph->values.items[program->slots[i].value->id];

@@ -74,13 +74,22 @@ static leat_status allocate_copies(const leat_program *program, size_t turn, lea
     return LEAT_OK;
 }
 
-static void fill_copies(const leat_call *call, leat_packed *packed) {
-    leat_float_state callers = leat_enter_float_state();
-    call->op->pack(call, packed->copies[0]);
-    leat_restore_float_state(callers);
+/* `image` is NULL, or has the weights as they are packed in the source's pack. */
+static leat_status fill_copies(const leat_call *call, const char *image, leat_packed *packed,
+                               leat_error *error) {
+    if (image && !packed->is_in_slab)
+        memcpy(packed->copies[0], image, packed->size_bytes);
+    if (image && call->op->accepts_packed && !call->op->accepts_packed(call, packed->copies[0]))
+        return LEAT_FAIL(error, LEAT_MALFORMED, "its packed weights in the pack are not valid");
+    if (!image) {
+        leat_float_state callers = leat_enter_float_state();
+        call->op->pack(call, packed->copies[0]);
+        leat_restore_float_state(callers);
+    }
 
     for (size_t i = 1; i < packed->copy_count; i++)
         memcpy(packed->copies[i], packed->copies[0], packed->size_bytes);
+    return LEAT_OK;
 }
 
 /* Two threads may pack the same weights at once; the second to finish drops its copy. */
@@ -92,18 +101,17 @@ static leat_status publish(const leat_program *program, leat_step *step, const l
         return leat_out_of_memory(error);
     packed->size_bytes = call->op->packed_bytes(call);
     packed->copy_count = program->copy_count;
-    packed->is_in_slab = program->slab && call->algorithm == 0;
+    char *in_slab =
+        program->slab && call->algorithm == 0 ? program->slab + step->slab_offset : NULL;
+    packed->is_in_slab = in_slab && packed->copy_count == 1;
 
     leat_status status = LEAT_OK;
     if (packed->is_in_slab)
-        packed->copies[0] = program->slab + step->slab_offset;
+        packed->copies[0] = in_slab;
     else
         status = allocate_copies(program, (size_t)(step - program->steps), packed, error);
-    if (status == LEAT_OK && !(packed->is_in_slab && program->is_mapped))
-        fill_copies(call, packed);
-    else if (status == LEAT_OK && call->op->accepts_packed &&
-             !call->op->accepts_packed(call, packed->copies[0]))
-        status = LEAT_FAIL(error, LEAT_MALFORMED, "its packed weights in the pack are not valid");
+    if (status == LEAT_OK)
+        status = fill_copies(call, program->is_mapped ? in_slab : NULL, packed, error);
     if (status != LEAT_OK ||
         !atomic_compare_exchange_strong_explicit(&step->packed[call->algorithm], &none, packed,
                                                  memory_order_release, memory_order_relaxed))
@@ -228,7 +236,8 @@ static leat_status load_all(leat_program *program, leat_error *error) {
     size_t worker_count = leat_min_size(leat_pool_worker_count(program->pool),
                                         program->packed_bytes / LEAT_PACKED_BYTES_PER_WORKER);
     LEAT_TRY(read_constants(program, true, error));
-    if (worker_count < 2 || program->budget.is_given || program->is_mapped) {
+    if (worker_count < 2 || program->budget.is_given ||
+        (program->is_mapped && program->copy_count == 1)) {
         LEAT_TRY(read_constants(program, false, error));
         return pack_steps(&state, error);
     }

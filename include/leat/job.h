@@ -77,6 +77,14 @@ LEAT_API leat_status leat_job_records_add(leat_job_records *records,
                                           const leat_named_tensor *inputs, size_t input_count,
                                           leat_error *error);
 
+/* Copies that many records at once. Each input has them end to end along its first axis: record i
+ * is the part from `offsets[i]` up to `offsets[i + 1]`, such as its tokens among all the chunk's.
+ */
+LEAT_API leat_status leat_job_records_add_joined(leat_job_records *records,
+                                                 const leat_named_tensor *inputs,
+                                                 size_t input_count, const int64_t *offsets,
+                                                 size_t record_count, leat_error *error);
+
 /* Makes the next record a bad one. The message is copied. */
 LEAT_API leat_status leat_job_records_fail(leat_job_records *records, const char *message,
                                            leat_error *error);
@@ -169,7 +177,7 @@ typedef struct leat_job_summary {
     size_t incomplete_count;
 } leat_job_summary;
 
-/* Called after each slice is written, by one worker at a time. */
+/* Called as each chunk of records goes to the output, in order and by one worker at a time. */
 typedef void leat_progress_fn(void *context, const leat_job_summary *so_far);
 
 /* Is given text to write to standard error as it is, by one thread at a time. */

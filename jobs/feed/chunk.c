@@ -11,7 +11,14 @@ leat_status leat_chunk_init(leat_chunk *chunk, size_t stored_count, size_t input
     return leat_record_batch_init(&chunk->outputs, output_count, error);
 }
 
+static void drop_reads(leat_chunk *chunk) {
+    for (; chunk->reads.count > 0; chunk->reads.count--)
+        leat_tape_close(&chunk->reads.items[chunk->reads.count - 1].tape);
+}
+
 void leat_chunk_deinit(leat_chunk *chunk) {
+    drop_reads(chunk);
+    leat_free(chunk->reads.items);
     leat_shared_release(chunk->layout);
     leat_free(chunk->text.chars);
     leat_free(chunk->spans.items);
@@ -26,6 +33,7 @@ void leat_chunk_deinit(leat_chunk *chunk) {
 }
 
 void leat_chunk_clear(leat_chunk *chunk) {
+    drop_reads(chunk);
     leat_shared_release(chunk->layout);
     chunk->layout = NULL;
     chunk->count = chunk->input_bytes = chunk->incomplete_count = chunk->guarded_count = 0;
@@ -35,6 +43,13 @@ void leat_chunk_clear(leat_chunk *chunk) {
     leat_text_reset(&chunk->lines);
     leat_record_batch_clear(&chunk->stored);
     leat_record_batch_clear(&chunk->inputs);
+}
+
+leat_status leat_chunk_fetch(leat_chunk *chunk, leat_error *error) {
+    for (size_t i = 0; i < chunk->reads.count; i++)
+        LEAT_TRY(leat_array_read_finish(&chunk->reads.items[i], error));
+    drop_reads(chunk);
+    return LEAT_OK;
 }
 
 leat_phrase leat_chunk_place(const leat_chunk *chunk, size_t record) {

@@ -3,6 +3,7 @@
 #define LEAT_JOBS_FEED_CHUNK_H
 
 #include "batch/record_batch.h"
+#include "jobs/tensors/array_reader.h"
 
 /* A text record. */
 typedef struct leat_text_span {
@@ -29,6 +30,7 @@ typedef struct leat_chunk {
     leat_text text;
     LEAT_LIST_OF(leat_text_span) spans;
     leat_record_batch stored; /* of tensor files, in their element types; or an encoder's texts */
+    LEAT_LIST_OF(leat_array_read) reads; /* that are yet to fill it */
 
     /* Parsed. */
     uint64_t hash; /* see jobs/feed/digest.h */
@@ -53,6 +55,9 @@ leat_status leat_chunk_init(leat_chunk *chunk, size_t stored_count, size_t input
                             size_t output_count, leat_error *error);
 void leat_chunk_deinit(leat_chunk *chunk);
 void leat_chunk_clear(leat_chunk *chunk);
+
+/* Finishes its reads, on any thread. */
+leat_status leat_chunk_fetch(leat_chunk *chunk, leat_error *error);
 
 /* Such as `record 7 (line 9 of "a.csv")`, for an index within the chunk. */
 leat_phrase leat_chunk_place(const leat_chunk *chunk, size_t record);

@@ -69,7 +69,8 @@ bool leat_feed_has_text(const leat_feed *feed);
  * have been read to its end first. */
 leat_status leat_feed_start(leat_feed *feed, leat_error *error);
 
-/* LEAT_END if there are no more records. */
+/* LEAT_END if there are no more records. Those of tensor files are mostly only claimed, and are
+ * there once leat_chunk_fetch has been called. */
 leat_status leat_feed_read(leat_feed *feed, leat_chunk *chunk, size_t wanted_bytes,
                            leat_error *error);
 
@@ -77,7 +78,7 @@ leat_status leat_feed_read(leat_feed *feed, leat_chunk *chunk, size_t wanted_byt
 leat_status leat_feed_read_until(leat_feed *feed, size_t end, leat_chunk *chunk,
                                  size_t wanted_bytes, leat_error *error);
 
-/* Fills the chunk's hash and its inputs. */
+/* Fills the hash and the inputs of a chunk that has been fetched. */
 leat_status leat_feed_parse(const leat_feed *feed, leat_chunk *chunk, leat_error *error);
 
 /* An estimate, or SIZE_MAX. */

@@ -79,8 +79,10 @@ static leat_status read_chunk(leat_feed *feed, leat_chunk *chunk, size_t most_co
             continue;
         char *into =
             leat_text_extend(&chunk->stored.columns[i].bytes, count * leat_array_bytes(&shapes[i]));
-        LEAT_TRY(into ? leat_array_reader_read(&feed->input_arrays.items[i], count, into, error)
-                      : leat_out_of_memory(error));
+        if (!into || !LEAT_APPEND(chunk->reads, (leat_array_read){0}))
+            return leat_out_of_memory(error);
+        LEAT_TRY(leat_array_reader_claim(&feed->input_arrays.items[i], count, into,
+                                         &chunk->reads.items[chunk->reads.count - 1], error));
         if (feed->next + count == feed->end)
             LEAT_TRY(leat_array_reader_check_rest(&feed->input_arrays.items[i], error));
     }

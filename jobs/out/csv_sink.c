@@ -211,7 +211,7 @@ static leat_status rename_columns(leat_sink *sink, size_t old_length, leat_spool
     LEAT_TRY(leat_staging_create(&sink->staging, RENAMED_NAME, renamed, error));
     LEAT_TRY(make_header(sink, true, &(size_t){0}, error));
     LEAT_TRY(append_scratch(sink, renamed, error));
-    return leat_spool_copy(renamed, leat_lines_spool(sink), old_length, &sink->watch, error);
+    return leat_sink_copy(sink, renamed, leat_lines_spool(sink), old_length, error);
 }
 
 /* A job that began with a checkpoint of format 1 has numbered its classes from 0. */
@@ -235,7 +235,7 @@ const leat_sink_kind leat_csv_sink = {
     .needs_one_shape = true,
     .format = format,
     .begin = write_header,
-    .write = leat_write_lines,
+    .place = leat_place_lines,
     .fill = fill,
     .finish = finish,
 };

@@ -92,6 +92,6 @@ static leat_status finish(leat_sink *sink, leat_path *path, leat_error *error) {
 
 const leat_sink_kind leat_json_sink = {
     .format = format,
-    .write = leat_write_lines,
+    .place = leat_place_lines,
     .finish = finish,
 };

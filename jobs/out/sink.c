@@ -192,7 +192,8 @@ static leat_status note_failure(leat_sink *sink, const leat_chunk *chunk, size_t
     return sink->is_shaped && sink->kind->fill ? release_held(sink, error) : LEAT_OK;
 }
 
-leat_status leat_sink_write(leat_sink *sink, const leat_chunk *chunk, leat_error *error) {
+leat_status leat_sink_place(leat_sink *sink, const leat_chunk *chunk, leat_spool_parts *later,
+                            leat_error *error) {
     const leat_record_batch *outputs = &chunk->outputs;
     sink->guarded_count += chunk->guarded_count;
     sink->incomplete_count += chunk->incomplete_count;
@@ -205,7 +206,7 @@ leat_status leat_sink_write(leat_sink *sink, const leat_chunk *chunk, leat_error
                                   leat_record_batch_message(outputs, group), error));
 
         if (group->status == LEAT_OK || !sink->kind->fill) {
-            LEAT_TRY(sink->kind->write(sink, chunk, index, error));
+            LEAT_TRY(sink->kind->place(sink, chunk, index, later, error));
             sink->record_count += group->count;
         }
         record += group->count;
@@ -278,8 +279,7 @@ static leat_status publish_failures(leat_sink *sink, const leat_path *path, leat
         leat_draft_init_like(&draft, name, output->replaces ? output->target : path->chars, error));
     leat_status status = leat_file_create(draft.path, &copy.file, error);
     if (status == LEAT_OK)
-        status = leat_spool_copy(&copy, &sink->staging.spools[LEAT_FAILURES_SPOOL], 0, &sink->watch,
-                                 error);
+        status = leat_sink_copy(sink, &copy, &sink->staging.spools[LEAT_FAILURES_SPOOL], 0, error);
     if (status == LEAT_OK)
         status = leat_draft_commit(&draft, error);
     leat_file_close(copy.file);

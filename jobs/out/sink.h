@@ -1,4 +1,5 @@
-/* Where a job's results go. Any thread may format a chunk; one at a time writes them, in order.
+/* Where a job's results go. Any thread may format a chunk. One at a time gives them their places,
+ * in order; any may then write what has been placed.
  *
  * A failed record keeps its place as a filler of the others' shape. So those that fail before any
  * has succeeded are held back until one does. */
@@ -33,10 +34,11 @@ typedef struct leat_sink_kind {
     leat_status (*format)(const leat_sink *sink, leat_chunk *chunk, leat_error *error);
 
     /* The first, which may be NULL, is called once the shapes are known. The last stands in for one
-     * failed record, whose row starts with `kept`; without it, `write` is given failed groups too.
+     * failed record, whose row starts with `kept`; without it, `place` is given failed groups too.
      */
     leat_status (*begin)(leat_sink *sink, leat_error *error);
-    leat_status (*write)(leat_sink *sink, const leat_chunk *chunk, size_t group, leat_error *error);
+    leat_status (*place)(leat_sink *sink, const leat_chunk *chunk, size_t group,
+                         leat_spool_parts *later, leat_error *error);
     leat_status (*fill)(leat_sink *sink, const char *kept, leat_error *error);
 
     /* Makes the final file in the staging folder, and gives its path. */
@@ -75,7 +77,10 @@ leat_status leat_sink_hold(leat_sink *sink, leat_error *error);
 leat_status leat_sink_start(leat_sink *sink, const leat_feed *feed, leat_error *error);
 
 leat_status leat_sink_format(const leat_sink *sink, leat_chunk *chunk, leat_error *error);
-leat_status leat_sink_write(leat_sink *sink, const leat_chunk *chunk, leat_error *error);
+
+/* What it leaves to `later` is borrowed from the chunk. Standard output is written at once. */
+leat_status leat_sink_place(leat_sink *sink, const leat_chunk *chunk, leat_spool_parts *later,
+                            leat_error *error);
 
 /* Whether a checkpoint could say all that there is to say. */
 static inline bool leat_sink_is_settled(const leat_sink *sink) {
@@ -90,6 +95,12 @@ leat_status leat_sink_publish(leat_sink *sink, const leat_path *path, leat_error
 /* ---- For the kinds ---- */
 
 extern const leat_sink_kind leat_tensor_sink, leat_json_sink, leat_csv_sink;
+
+static inline leat_status leat_sink_copy(const leat_sink *sink, leat_spool *spool,
+                                         const leat_spool *from, size_t offset, leat_error *error) {
+    return leat_spool_copy(spool, from, offset, sink->engine->model->pool, &sink->watch.limits,
+                           error);
+}
 
 /* Adds the cells that start a failed record's row to the held text. */
 void leat_hold_kept_cells(leat_sink *sink, const leat_chunk *chunk, size_t record);

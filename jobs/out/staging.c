@@ -2,9 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/error.h"
-#include "base/sizes.h"
 #include "jobs/files/kinds.h"
-#include "jobs/tuning.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -123,7 +121,7 @@ leat_status leat_staging_create(const leat_staging *staging, const char *name, l
 leat_status leat_staging_flush(const leat_staging *staging, leat_error *error) {
     for (const leat_spool *spool = staging->spools; spool < staging->spools + staging->spool_count;
          spool++)
-        if (spool->length > 0 && TEMP_FAILURE_RETRY(fdatasync(spool->file->descriptor)) != 0)
+        if (TEMP_FAILURE_RETRY(fdatasync(spool->file->descriptor)) != 0)
             return leat_file_error(error, errno, "write", spool->file->path);
     return LEAT_OK;
 }
@@ -131,36 +129,4 @@ leat_status leat_staging_flush(const leat_staging *staging, leat_error *error) {
 leat_status leat_staging_publish(leat_draft *draft, const char *path, leat_error *error) {
     snprintf(draft->path, sizeof draft->path, "%s", path);
     return leat_draft_commit(draft, error);
-}
-
-/* The disk is set to work on each whole stretch at once, so that a flush has little left to wait
- * for. */
-leat_status leat_spool_write(leat_spool *spool, size_t offset, const void *bytes, size_t size_bytes,
-                             leat_error *error) {
-    const size_t stretch_bytes = LEAT_WRITE_BEHIND_BYTES;
-    LEAT_TRY(leat_file_write(spool->file, offset, bytes, size_bytes, error));
-
-    size_t begin = spool->length / stretch_bytes * stretch_bytes;
-    spool->length = leat_max_size(spool->length, offset + size_bytes);
-    size_t end = spool->length / stretch_bytes * stretch_bytes;
-    if (end > begin)
-        sync_file_range(spool->file->descriptor, (off_t)begin, (off_t)(end - begin),
-                        SYNC_FILE_RANGE_WRITE);
-    return LEAT_OK;
-}
-
-leat_status leat_spool_copy(leat_spool *spool, const leat_spool *from, size_t offset,
-                            const leat_job_watch *watch, leat_error *error) {
-    char *block = leat_alloc_aligned(LEAT_READ_BYTES);
-    leat_status status = block ? LEAT_OK : leat_out_of_memory(error);
-    for (; status == LEAT_OK && offset < from->length; offset += LEAT_READ_BYTES) {
-        size_t size_bytes = leat_min_size(from->length - offset, LEAT_READ_BYTES);
-        status = leat_watch_check(watch, error);
-        if (status == LEAT_OK)
-            status = leat_file_read(from->file, offset, block, size_bytes, error);
-        if (status == LEAT_OK)
-            status = leat_spool_append(spool, block, size_bytes, error);
-    }
-    leat_free(block);
-    return status;
 }

@@ -4,17 +4,11 @@
 #define LEAT_JOBS_OUT_STAGING_H
 
 #include "base/draft.h"
-#include "base/file.h"
-#include "jobs/files/watch.h"
+#include "jobs/out/spool.h"
 
 #define LEAT_CHECKPOINT_NAME "checkpoint.json"
 #define LEAT_FINAL_NAME "final" /* of an output that is made from its spools */
 #define LEAT_RESTART_ADVICE "give --restart to discard that work and start again"
-
-typedef struct leat_spool {
-    leat_file *file;
-    size_t length;
-} leat_spool;
 
 /* A zeroed one is closed. */
 typedef struct leat_staging {
@@ -41,7 +35,7 @@ void leat_staging_drop_checkpoint(const leat_staging *staging);
 /* Opens the spools, and cuts each to the length that it has been given. */
 leat_status leat_staging_begin(leat_staging *staging, leat_error *error);
 
-/* Returns once the disk has all the spools' bytes. */
+/* Returns once the disk has all that has been written to the spools. Any thread may call it. */
 leat_status leat_staging_flush(const leat_staging *staging, leat_error *error);
 
 /* An empty file in the folder, for a final form to be made in. */
@@ -50,17 +44,5 @@ leat_status leat_staging_create(const leat_staging *staging, const char *name, l
 
 /* Gives a file in the folder the draft's name. It stays in the folder if this fails. */
 leat_status leat_staging_publish(leat_draft *draft, const char *path, leat_error *error);
-
-leat_status leat_spool_write(leat_spool *spool, size_t offset, const void *bytes, size_t size_bytes,
-                             leat_error *error);
-
-static inline leat_status leat_spool_append(leat_spool *spool, const void *bytes, size_t size_bytes,
-                                            leat_error *error) {
-    return leat_spool_write(spool, spool->length, bytes, size_bytes, error);
-}
-
-/* Appends all of `from` after its first `offset` bytes. */
-leat_status leat_spool_copy(leat_spool *spool, const leat_spool *from, size_t offset,
-                            const leat_job_watch *watch, leat_error *error);
 
 #endif

@@ -46,56 +46,42 @@ static leat_npy_header header_of(const leat_sink *sink, const leat_outlet *outle
 static leat_status write_headers(leat_sink *sink, leat_error *error) {
     for (size_t i = 0; i < sink->outlets.count; i++) {
         leat_npy_header header = header_of(sink, &sink->outlets.items[i]);
-        LEAT_TRY(leat_spool_write(spool_of(sink, i), 0, header.bytes, header.size_bytes, error));
+        leat_spool_part part = {0, (const char *)header.bytes, .size_bytes = header.size_bytes};
+        LEAT_TRY(leat_spool_place(spool_of(sink, i), part, NULL, error));
     }
     return LEAT_OK;
 }
 
-/* The file has the array as [outer, records, inner], and `elements` as [records, outer, inner]. */
-static leat_status place_strided(leat_sink *sink, size_t index, const char *elements, size_t count,
-                                 leat_error *error) {
-    const leat_outlet *outlet = &sink->outlets.items[index];
-    size_t record_bytes = leat_array_bytes(&outlet->shape),
-           start = header_of(sink, outlet).size_bytes;
-    size_t outer_count = leat_array_span(&outlet->shape, 0, outlet->join);
-    size_t inner_bytes = record_bytes / outer_count;
-
-    leat_text stretch = {0};
-    leat_status status = LEAT_OK;
-    for (size_t outer = 0; status == LEAT_OK && outer < outer_count; outer++) {
-        leat_text_reset(&stretch);
-        for (size_t i = 0; i < count; i++)
-            leat_text_add(&stretch, elements + i * record_bytes + outer * inner_bytes, inner_bytes);
-        size_t offset = start + (outer * sink->total_count + sink->record_count) * inner_bytes;
-        status = stretch.failed ? leat_out_of_memory(error)
-                                : leat_spool_write(spool_of(sink, index), offset, stretch.chars,
-                                                   stretch.length, error);
-    }
-    leat_free(stretch.chars);
-    return status;
-}
-
+/* Along a later axis, the file has the array as [outer, records, inner], and `elements` as
+ * [records, outer, inner]. */
 static leat_status place(leat_sink *sink, size_t index, const char *elements, size_t count,
-                         leat_error *error) {
+                         leat_spool_parts *later, leat_error *error) {
     const leat_outlet *outlet = &sink->outlets.items[index];
+    leat_spool *spool = spool_of(sink, index);
     size_t record_bytes = leat_array_bytes(&outlet->shape);
-    if (outlet->join > 0 && record_bytes > 0)
-        return place_strided(sink, index, elements, count, error);
-    if (outlet->join != LEAT_JOIN_AS_ONE)
-        return leat_spool_append(spool_of(sink, index), elements, count * record_bytes, error);
+    leat_spool_part part = {spool->length, elements, .size_bytes = count * record_bytes};
 
-    bool is_written = spool_of(sink, index)->length > header_of(sink, outlet).size_bytes;
-    return is_written ? LEAT_OK
-                      : leat_spool_append(spool_of(sink, index), elements, record_bytes, error);
+    if (outlet->join > 0 && record_bytes > 0) {
+        part.record_count = count;
+        part.stretch_count = leat_array_span(&outlet->shape, 0, outlet->join);
+        size_t inner_bytes = record_bytes / part.stretch_count;
+        part.offset = header_of(sink, outlet).size_bytes + sink->record_count * inner_bytes;
+        part.stride_bytes = sink->total_count * inner_bytes;
+    } else if (outlet->join == LEAT_JOIN_AS_ONE) {
+        bool is_placed = spool->length > header_of(sink, outlet).size_bytes;
+        part.size_bytes = is_placed ? 0 : record_bytes;
+    }
+    return leat_spool_place(spool, part, later, error);
 }
 
-static leat_status write_group(leat_sink *sink, const leat_chunk *chunk, size_t group,
-                               leat_error *error) {
-    for (size_t i = 0; i < sink->outlets.count; i++)
-        LEAT_TRY(place(
-            sink, i,
-            leat_record_batch_array(&chunk->outputs, group, 0, sink->outlets.items[i].port).data,
-            chunk->outputs.groups.items[group].count, error));
+static leat_status place_group(leat_sink *sink, const leat_chunk *chunk, size_t group,
+                               leat_spool_parts *later, leat_error *error) {
+    for (size_t i = 0; i < sink->outlets.count; i++) {
+        leat_array first =
+            leat_record_batch_array(&chunk->outputs, group, 0, sink->outlets.items[i].port);
+        LEAT_TRY(
+            place(sink, i, first.data, chunk->outputs.groups.items[group].count, later, error));
+    }
     return LEAT_OK;
 }
 
@@ -113,7 +99,7 @@ static leat_status fill(leat_sink *sink, const char *kept, leat_error *error) {
         for (size_t k = 0; k < shape->count; k++)
             leat_store_double(shape->dtype, filler, k,
                               leat_dtype_in(shape->dtype, LEAT_FLOATS) ? NAN : 0);
-        LEAT_TRY(place(sink, i, filler, 1, error));
+        LEAT_TRY(place(sink, i, filler, 1, NULL, error));
     }
     return LEAT_OK;
 }
@@ -201,9 +187,9 @@ static leat_status write_safetensors(leat_sink *sink, leat_spool *file, leat_err
     for (size_t item_bytes = SAFETENSORS_ALIGNMENT; item_bytes > 0; item_bytes /= 2)
         for (size_t i = 0; i < sink->outlets.count; i++)
             if (has_item_bytes(sink, i, item_bytes))
-                LEAT_TRY(leat_spool_copy(file, spool_of(sink, i),
-                                         header_of(sink, &sink->outlets.items[i]).size_bytes,
-                                         &sink->watch, error));
+                LEAT_TRY(leat_sink_copy(sink, file, spool_of(sink, i),
+                                        header_of(sink, &sink->outlets.items[i]).size_bytes,
+                                        error));
     return LEAT_OK;
 }
 
@@ -228,7 +214,7 @@ static leat_status finish(leat_sink *sink, leat_path *path, leat_error *error) {
 const leat_sink_kind leat_tensor_sink = {
     .needs_one_shape = true,
     .begin = write_headers,
-    .write = write_group,
+    .place = place_group,
     .fill = fill,
     .finish = finish,
 };

@@ -89,17 +89,19 @@ static leat_status print(const leat_sink *sink, const char *bytes, size_t size_b
     return status;
 }
 
-leat_status leat_write_lines(leat_sink *sink, const leat_chunk *chunk, size_t group,
-                             leat_error *error) {
+leat_status leat_place_lines(leat_sink *sink, const leat_chunk *chunk, size_t group,
+                             leat_spool_parts *later, leat_error *error) {
     size_t begin = group > 0 ? chunk->group_ends.items[group - 1] : 0;
     size_t size_bytes = chunk->group_ends.items[group] - begin;
     if (size_bytes == 0)
         return LEAT_OK;
 
     const char *bytes = chunk->lines.chars + begin;
-    return sink->is_standard_output
-               ? print(sink, bytes, size_bytes, error)
-               : leat_spool_append(leat_lines_spool(sink), bytes, size_bytes, error);
+    if (sink->is_standard_output)
+        return print(sink, bytes, size_bytes, error);
+    leat_spool *spool = leat_lines_spool(sink);
+    leat_spool_part part = {spool->length, bytes, .size_bytes = size_bytes};
+    return leat_spool_place(spool, part, later, error);
 }
 
 leat_status leat_finish_lines(leat_sink *sink, const leat_spool *lines, leat_path *path,

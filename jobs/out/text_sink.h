@@ -27,8 +27,8 @@ typedef void leat_line_fn(const leat_sink *sink, leat_chunk *chunk, size_t group
 leat_status leat_format_lines(const leat_sink *sink, leat_chunk *chunk, leat_line_fn *put_line,
                               leat_error *error);
 
-leat_status leat_write_lines(leat_sink *sink, const leat_chunk *chunk, size_t group,
-                             leat_error *error);
+leat_status leat_place_lines(leat_sink *sink, const leat_chunk *chunk, size_t group,
+                             leat_spool_parts *later, leat_error *error);
 
 static inline leat_spool *leat_lines_spool(const leat_sink *sink) {
     return &sink->staging.spools[LEAT_FIRST_OUTPUT_SPOOL];

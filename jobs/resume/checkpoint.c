@@ -32,8 +32,8 @@ bool leat_ledger_mixes(const leat_ledger *ledger, const char *key) {
 
 /* ---- Saving ---- */
 
-static leat_document begin_document(const leat_ledger *ledger, size_t record_count) {
-    leat_document document = {.root = cJSON_Duplicate(ledger->identity, true)};
+static leat_document begin_document(const leat_ledger *ledger, cJSON *start, size_t record_count) {
+    leat_document document = {.root = start};
     cJSON *root = document.root;
     leat_add_count(&document, root, "format", FORMAT_VERSION);
     leat_add_count(&document, root, "first_record", ledger->feed->first);
@@ -59,11 +59,10 @@ static leat_status save(const char *path, leat_document document, leat_error *er
     return status;
 }
 
-leat_status leat_checkpoint_save(leat_ledger *ledger, leat_error *error) {
+leat_status leat_checkpoint_note(const leat_ledger *ledger, cJSON **progress, leat_error *error) {
     const leat_sink *sink = ledger->sink;
-    LEAT_TRY(leat_ledger_prepare(ledger, error));
-    LEAT_TRY(leat_staging_flush(&sink->staging, error));
-    leat_document document = begin_document(ledger, sink->record_count);
+    leat_document document = begin_document(ledger, cJSON_CreateObject(), sink->record_count);
+    *progress = document.root;
     if (ledger->feed->end != SIZE_MAX)
         leat_add_count(&document, document.root, "end_record", ledger->feed->end);
 
@@ -80,13 +79,27 @@ leat_status leat_checkpoint_save(leat_ledger *ledger, leat_error *error) {
         for (int axis = 0; axis < shape->rank; axis++)
             leat_add_count(&document, dims, NULL, (size_t)shape->dims[axis]);
     }
-    return save(leat_staging_path(&sink->staging, LEAT_CHECKPOINT_NAME).chars, document, error);
+    return leat_document_check(&document, error);
+}
+
+leat_status leat_checkpoint_save(const leat_ledger *ledger, const cJSON *progress,
+                                 leat_error *error) {
+    const leat_staging *staging = &ledger->sink->staging;
+    LEAT_TRY(leat_staging_flush(staging, error));
+
+    leat_document document = {.root = cJSON_Duplicate(ledger->identity, true)};
+    const cJSON *member;
+    cJSON_ArrayForEach(member, progress) {
+        leat_add_item(&document, document.root, member->string, cJSON_Duplicate(member, true));
+    }
+    return save(leat_staging_path(staging, LEAT_CHECKPOINT_NAME).chars, document, error);
 }
 
 leat_status leat_manifest_save(leat_ledger *ledger, const leat_job_summary *summary,
                                leat_error *error) {
     LEAT_TRY(leat_ledger_prepare(ledger, error));
-    leat_document document = begin_document(ledger, summary->record_count);
+    leat_document document =
+        begin_document(ledger, cJSON_Duplicate(ledger->identity, true), summary->record_count);
     leat_add_findings(&document, ledger->feed);
     return save(ledger->feed->options->manifest, document, error);
 }
@@ -195,6 +208,7 @@ static leat_status read_again(resumption *state, size_t end, uint64_t *hash) {
     while (feed->next < end) {
         LEAT_TRY(leat_watch_check(&feed->watch, state->error));
         LEAT_TRY(leat_feed_read_until(feed, end, &state->chunk, LEAT_READ_BYTES, state->error));
+        LEAT_TRY(leat_chunk_fetch(&state->chunk, state->error));
         *hash += leat_hash_chunk(&state->chunk);
 
         leat_error cause;

@@ -20,14 +20,19 @@ typedef struct leat_ledger {
 
 void leat_ledger_deinit(leat_ledger *ledger);
 
-/* Makes the identity now, so that saving can fail only for the disk's sake or in printing. */
+/* Makes the identity, which reads all of the model. */
 leat_status leat_ledger_prepare(leat_ledger *ledger, leat_error *error);
 
 /* Whether any of the earlier parts differs from this job in that member of its identity. */
 bool leat_ledger_mixes(const leat_ledger *ledger, const char *key);
 
-/* The sink is settled, and between two chunks. */
-leat_status leat_checkpoint_save(leat_ledger *ledger, leat_error *error);
+/* How far the job has come, for the caller to free. The sink is settled, and between two chunks. */
+leat_status leat_checkpoint_note(const leat_ledger *ledger, cJSON **progress, leat_error *error);
+
+/* Saves a note, once all that it counts is on the disk. The ledger has been prepared. It reads
+ * nothing that the job's stages write. */
+leat_status leat_checkpoint_save(const leat_ledger *ledger, const cJSON *progress,
+                                 leat_error *error);
 
 /* Starts the feed, and puts it and a sink that has not started where the checkpoint says. For that
  * it reads the records that are done. `*is_refused` says that it is damaged, or of another job. */

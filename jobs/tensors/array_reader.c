@@ -135,77 +135,133 @@ size_t leat_array_reader_peek(leat_array_reader *reader, leat_array *shape) {
     return length_of(reader, reader->shard) - reader->next;
 }
 
-/* ---- Reading records ---- */
+/* ---- Records that do not lie end to end. The file has the array as [outer, records, inner]. ----
+ */
 
-/* The file has the array as [outer, records, inner]. */
-static leat_status fill_window(leat_array_reader *reader, const leat_array *record,
-                               size_t inner_bytes, leat_error *error) {
-    const leat_stored_array *array = &reader->arrays.items[reader->shard];
-    size_t length = length_of(reader, reader->shard), record_bytes = leat_array_bytes(record);
-    size_t most = leat_max_size(LEAT_STRIDED_WINDOW_BYTES / record_bytes, 1);
-    if (!reader->tape.source)
-        LEAT_TRY(leat_tape_open(&reader->tape, array, length > most, error));
+static bool lie_end_to_end(const leat_array_read *read) {
+    const leat_array *record = &read->record;
+    return record->count == 0 ||
+           (read->array->layout.column_major ? record->count == 1
+                                             : leat_array_span(record, 0, read->axis) == 1);
+}
 
-    reader->window_first = reader->next;
-    reader->window_count = leat_min_size(length - reader->next, most);
-    leat_text_reset(&reader->window);
-    char *window = leat_text_extend(&reader->window, reader->window_count * record_bytes);
-    if (!window)
-        return leat_out_of_memory(error);
-    if (reader->window_count == length)
-        return leat_tape_read(&reader->tape, array->offset, window, reader->window.length, error);
+static size_t array_length(const leat_array_read *read) {
+    return (size_t)read->array->layout.array.dims[read->axis];
+}
 
-    size_t stretch_bytes = reader->window_count * inner_bytes;
-    for (size_t outer = 0; outer < record_bytes / inner_bytes; outer++)
-        LEAT_TRY(leat_tape_read(&reader->tape,
-                                array->offset + (outer * length + reader->next) * inner_bytes,
-                                window + outer * stretch_bytes, stretch_bytes, error));
+static size_t inner_bytes(const leat_array_read *read) {
+    return stride_of(&read->record, read->array->layout.column_major, read->axis) *
+           leat_dtype_size(read->record.dtype);
+}
+
+/* That many records from `first` on, in the file's order of elements. */
+static leat_status read_window(leat_tape *tape, const leat_array_read *read, size_t first,
+                               size_t count, char *window, leat_error *error) {
+    size_t record_bytes = leat_array_bytes(&read->record), length = array_length(read);
+    if (count == length)
+        return leat_tape_read(tape, read->array->offset, window, count * record_bytes, error);
+
+    size_t inner = inner_bytes(read);
+    for (size_t outer = 0; outer < record_bytes / inner; outer++)
+        LEAT_TRY(leat_tape_read(tape, read->array->offset + (outer * length + first) * inner,
+                                window + outer * count * inner, count * inner, error));
     return LEAT_OK;
 }
 
-static leat_status read_strided(leat_array_reader *reader, leat_array record, size_t count,
-                                leat_error *error) {
-    bool is_column_major = reader->arrays.items[reader->shard].layout.column_major;
-    size_t inner_bytes =
-        stride_of(&record, is_column_major, reader->axis) * leat_dtype_size(record.dtype);
+/* Copies the read's record `index` from a window of that many, in which it is at `place`. */
+static void take_record(const leat_array_read *read, size_t index, char *window, size_t count,
+                        size_t place) {
+    leat_array record = read->record, whole = with_length(record, read->axis, count);
+    record.data = (char *)record.data + index * leat_array_bytes(&record);
+    whole.data = window + place * inner_bytes(read);
+    copy_strided(&record, &whole, read->array->layout.column_major);
+}
 
-    for (size_t end = reader->next + count; reader->next < end; reader->next++) {
-        if (reader->next >= reader->window_first + reader->window_count)
-            LEAT_TRY(fill_window(reader, &record, inner_bytes, error));
-        leat_array window = with_length(record, reader->axis, reader->window_count);
-        window.data = reader->window.chars + (reader->next - reader->window_first) * inner_bytes;
-        copy_strided(&record, &window, is_column_major);
-        record.data = (char *)record.data + leat_array_bytes(&record);
+static size_t window_capacity(const leat_array_read *read) {
+    return leat_max_size(LEAT_STRIDED_WINDOW_BYTES / leat_array_bytes(&read->record), 1);
+}
+
+static leat_status read_ahead(leat_array_reader *reader, const leat_array_read *read, size_t first,
+                              leat_error *error) {
+    reader->window_first = first;
+    reader->window_count = leat_min_size(array_length(read) - first, window_capacity(read));
+    leat_text_reset(&reader->window);
+    char *window =
+        leat_text_extend(&reader->window, reader->window_count * leat_array_bytes(&read->record));
+    return window ? read_window(&reader->tape, read, first, reader->window_count, window, error)
+                  : leat_out_of_memory(error);
+}
+
+static leat_status read_by_window(leat_array_reader *reader, const leat_array_read *read,
+                                  leat_error *error) {
+    for (size_t i = 0, next = read->first; i < read->count; i++, next++) {
+        if (next >= reader->window_first + reader->window_count)
+            LEAT_TRY(read_ahead(reader, read, next, error));
+        take_record(read, i, reader->window.chars, reader->window_count,
+                    next - reader->window_first);
     }
     return LEAT_OK;
 }
 
-static leat_status read_records(leat_array_reader *reader, const leat_array *record, size_t count,
-                                leat_error *error) {
-    const leat_stored_array *array = &reader->arrays.items[reader->shard];
-    bool lie_end_to_end = array->layout.column_major
-                              ? record->count == 1
-                              : leat_array_span(record, 0, reader->axis) == 1;
-    if (!lie_end_to_end && record->count > 0)
-        return read_strided(reader, *record, count, error);
-
-    if (!reader->tape.source)
-        LEAT_TRY(leat_tape_open(&reader->tape, array, false, error));
-    size_t record_bytes = leat_array_bytes(record), first = reader->next;
-    reader->next += count;
-    return leat_tape_read(&reader->tape, array->offset + first * record_bytes, record->data,
-                          count * record_bytes, error);
+static leat_status read_strided(leat_array_read *read, leat_error *error) {
+    char *window = leat_alloc_aligned(read->count * leat_array_bytes(&read->record));
+    leat_status status =
+        window ? read_window(&read->tape, read, read->first, read->count, window, error)
+               : leat_out_of_memory(error);
+    for (size_t i = 0; status == LEAT_OK && i < read->count; i++)
+        take_record(read, i, window, read->count, i);
+    leat_free(window);
+    return status;
 }
 
-leat_status leat_array_reader_read(leat_array_reader *reader, size_t count, void *into,
-                                   leat_error *error) {
+/* ---- Reading records ---- */
+
+static size_t offset_of(const leat_array_read *read) {
+    return read->array->offset + read->first * leat_array_bytes(&read->record);
+}
+
+static size_t size_of(const leat_array_read *read) {
+    return read->count * leat_array_bytes(&read->record);
+}
+
+/* What is compressed is read at once. So are records that would take many short reads. */
+static leat_status claim(leat_array_reader *reader, leat_array_read *read, leat_error *error) {
+    leat_tape *tape = &reader->tape;
+    bool is_plain = lie_end_to_end(read);
+    if (!tape->source)
+        LEAT_TRY(leat_tape_open(tape, read->array,
+                                !is_plain && array_length(read) > window_capacity(read), error));
+
+    if (is_plain && !tape->file)
+        return leat_tape_read(tape, offset_of(read), read->record.data, size_of(read), error);
+    if (!is_plain && (!tape->file || tape->checksum ||
+                      read->count * inner_bytes(read) < LEAT_LEAST_STRIDED_READ_BYTES))
+        return read_by_window(reader, read, error);
+    return leat_tape_lend(tape, offset_of(read), size_of(read), &read->tape, error);
+}
+
+leat_status leat_array_reader_claim(leat_array_reader *reader, size_t count, void *into,
+                                    leat_array_read *read, leat_error *error) {
     leat_array record;
     leat_array_reader_peek(reader, &record);
     record.data = into;
+    *read = (leat_array_read){&reader->arrays.items[reader->shard], record, reader->axis,
+                              reader->next, .count = count};
+    reader->next += count;
+    return leat_blame_source(read->array->source, claim(reader, read, error), error);
+}
 
-    const leat_stored_array *array = &reader->arrays.items[reader->shard];
-    LEAT_TRY(leat_blame_source(array->source, read_records(reader, &record, count, error), error));
-    make_native(&array->layout, into, count * record.count);
+leat_status leat_array_read_finish(leat_array_read *read, leat_error *error) {
+    leat_status status = LEAT_OK;
+    if (read->tape.source && lie_end_to_end(read))
+        status =
+            leat_tape_read(&read->tape, offset_of(read), read->record.data, size_of(read), error);
+    else if (read->tape.source)
+        status = read_strided(read, error);
+    leat_tape_close(&read->tape);
+
+    LEAT_TRY(leat_blame_source(read->array->source, status, error));
+    make_native(&read->array->layout, read->record.data, read->count * read->record.count);
     return LEAT_OK;
 }
 

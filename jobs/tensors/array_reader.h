@@ -24,10 +24,20 @@ void leat_array_reader_skip(leat_array_reader *reader, size_t count);
  * At the end that is 0, and the shape is the last array's. */
 size_t leat_array_reader_peek(leat_array_reader *reader, leat_array *shape);
 
-/* Elements come row-major and in this machine's byte order. The first reads no more records than
- * leat_array_reader_peek allows; the second reads a whole array. */
-leat_status leat_array_reader_read(leat_array_reader *reader, size_t count, void *into,
-                                   leat_error *error);
+/* Records that have been claimed. Any one thread may then finish reading them. */
+typedef struct leat_array_read {
+    const leat_stored_array *array;
+    leat_array record; /* the shape of each, and where the first goes */
+    int axis;
+    size_t first, count; /* within the array */
+    leat_tape tape;      /* closed if they had to be read in their turn; close it in any case */
+} leat_array_read;
+
+/* Elements come row-major and in this machine's byte order. The first claims no more records than
+ * leat_array_reader_peek allows; the last reads a whole array. */
+leat_status leat_array_reader_claim(leat_array_reader *reader, size_t count, void *into,
+                                    leat_array_read *read, leat_error *error);
+leat_status leat_array_read_finish(leat_array_read *read, leat_error *error);
 leat_status leat_read_array(const leat_stored_array *array, void *into, leat_error *error);
 
 /* After the last read. An array in a .npz file has one checksum, so its rest must be read too. */

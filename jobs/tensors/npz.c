@@ -2,7 +2,9 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
+#include "graph/plan/cache.h"
 #include "jobs/files/archive.h"
+#include "jobs/tensors/stored_member.h"
 #include "jobs/tuning.h"
 
 #include <inttypes.h>
@@ -45,7 +47,7 @@ static leat_status check_end(zip_file_t *member, leat_error *error) {
     return LEAT_OK;
 }
 
-static leat_status read_on(leat_tape *tape, char *into, size_t size_bytes, leat_error *error) {
+static leat_status unpack(leat_tape *tape, char *into, size_t size_bytes, leat_error *error) {
     for (size_t done = 0; done < size_bytes;) {
         size_t wanted = leat_min_size(size_bytes - done, LARGEST_READ_BYTES);
         zip_int64_t count = zip_fread(tape->member, into + done, wanted);
@@ -55,8 +57,15 @@ static leat_status read_on(leat_tape *tape, char *into, size_t size_bytes, leat_
             return LEAT_FAIL(error, LEAT_MALFORMED, "it is shorter than the zip directory says");
         done += (size_t)count;
     }
+    return tape->position + size_bytes == tape->size_bytes ? check_end(tape->member, error)
+                                                           : LEAT_OK;
+}
+
+static leat_status read_on(leat_tape *tape, char *into, size_t size_bytes, leat_error *error) {
+    LEAT_TRY(tape->checksum ? leat_read_stored_member(tape, into, size_bytes, error)
+                            : unpack(tape, into, size_bytes, error));
     tape->position += size_bytes;
-    return tape->position == tape->size_bytes ? check_end(tape->member, error) : LEAT_OK;
+    return LEAT_OK;
 }
 
 /* `copy` may be NULL. */
@@ -81,13 +90,24 @@ leat_status leat_npz_open_tape(leat_tape *tape, size_t member, bool jumps, leat_
     LEAT_TRY(
         leat_archive_open(tape->source->path, ZIP_RDONLY, LEAT_MALFORMED, &tape->archive, error));
     LEAT_TRY(open_member(tape, member, error));
+    LEAT_TRY(leat_find_stored_member(tape, member, error));
+    if (!tape->checksum) {
+        leat_file_close(tape->file);
+        tape->file = NULL;
+    }
     if (!jumps)
         return LEAT_OK;
-    LEAT_TRY(leat_file_create_temporary(&tape->file, error));
-    return wind_to(tape, tape->size_bytes, tape->file, error);
+
+    if (!tape->file)
+        LEAT_TRY(leat_file_create_temporary(&tape->file, error));
+    LEAT_TRY(wind_to(tape, tape->size_bytes, tape->checksum ? NULL : tape->file, error));
+    leat_shared_release(tape->checksum);
+    tape->checksum = NULL;
+    return LEAT_OK;
 }
 
 void leat_npz_close_tape(leat_tape *tape) {
+    leat_shared_release(tape->checksum);
     if (tape->member)
         zip_fclose(tape->member);
     if (tape->archive)

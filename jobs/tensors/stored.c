@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "graph/formats/safetensors/header.h"
+#include "graph/plan/cache.h"
 #include "jobs/tensors/npz.h"
 
 #include <string.h>
@@ -29,12 +30,8 @@ leat_status leat_tape_open(leat_tape *tape, const leat_stored_array *array, bool
     if (tape->file->size_bytes != source->size_bytes ||
         tape->file->modified_ns != source->modified_ns)
         return LEAT_FAIL(error, LEAT_IO_ERROR, "it has changed since the job began");
-    if (source->kind != LEAT_FILE_NPZ)
-        return LEAT_OK;
-
-    leat_file_close(tape->file);
-    tape->file = NULL;
-    return leat_npz_open_tape(tape, array->member, jumps, error);
+    return source->kind == LEAT_FILE_NPZ ? leat_npz_open_tape(tape, array->member, jumps, error)
+                                         : LEAT_OK;
 }
 
 void leat_tape_close(leat_tape *tape) {
@@ -45,8 +42,23 @@ void leat_tape_close(leat_tape *tape) {
 
 leat_status leat_tape_read(leat_tape *tape, size_t offset, void *into, size_t size_bytes,
                            leat_error *error) {
-    return tape->file ? leat_file_read(tape->file, offset, into, size_bytes, error)
-                      : leat_npz_read_tape(tape, offset, into, size_bytes, error);
+    return tape->file && !tape->checksum
+               ? leat_file_read(tape->file, tape->start + offset, into, size_bytes, error)
+               : leat_npz_read_tape(tape, offset, into, size_bytes, error);
+}
+
+leat_status leat_tape_lend(leat_tape *tape, size_t offset, size_t size_bytes, leat_tape *lent,
+                           leat_error *error) {
+    if (tape->checksum)
+        LEAT_TRY(leat_tape_read(tape, offset, NULL, 0, error));
+    *lent = (leat_tape){tape->source,
+                        tape->size_bytes,
+                        leat_file_retain(tape->file),
+                        tape->start,
+                        leat_shared_retain(tape->checksum),
+                        .position = offset};
+    tape->position = offset + size_bytes;
+    return LEAT_OK;
 }
 
 /* ---- .npy ---- */

@@ -28,19 +28,31 @@ leat_status leat_list_arrays(const leat_source *source, const leat_picker *picke
 typedef struct leat_tape {
     const leat_source *source;
     size_t size_bytes;
-    leat_file *file; /* or, for a member: */
+
+    /* Where they lie as they are. A member has a checksum too, until all of it has been read. */
+    leat_file *file;
+    size_t start;
+    struct leat_checksum *checksum;
+
+    /* Or else, for a member that is compressed: */
     struct zip *archive;
     struct zip_file *member;
-    size_t position;
+
+    size_t position; /* in a member */
 } leat_tape;
 
 /* Close it whether or not this succeeds. A member can only be read forwards, unless it `jumps`: it
- * is then unpacked into a temporary file. */
+ * is then checked first, and if it is compressed, unpacked into a temporary file. */
 leat_status leat_tape_open(leat_tape *tape, const leat_stored_array *array, bool jumps,
                            leat_error *error);
 void leat_tape_close(leat_tape *tape);
 
 leat_status leat_tape_read(leat_tape *tape, size_t offset, void *into, size_t size_bytes,
+                           leat_error *error);
+
+/* For a tape that has a file: a second one, for another thread to read that stretch from, and to
+ * close. Without a checksum, it may read any. */
+leat_status leat_tape_lend(leat_tape *tape, size_t offset, size_t size_bytes, leat_tape *lent,
                            leat_error *error);
 
 /* Reads the header of a tape that holds a .npy array, and checks that its elements fill the rest.

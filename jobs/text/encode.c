@@ -1,14 +1,16 @@
 #include "jobs/text/encode.h"
 
+#include "graph/model/ports.h"
 #include "jobs/files/hooks.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 struct leat_job_records {
     const leat_engine *engine;
     const leat_record_batch *texts;
     leat_record_batch *inputs;
-    leat_array *arrays; /* the record that is being added */
+    leat_array *arrays; /* the record that is being added; and then those that it is a part of */
 
     size_t group, group_start; /* of the texts: the one that has the next record, and its first */
     size_t wanted_count, given_count;
@@ -48,6 +50,43 @@ leat_status leat_job_records_add(leat_job_records *records, const leat_named_ten
     LEAT_TRY(begin_record(records, error));
     return leat_engine_put(records->engine, inputs, input_count, records->arrays, records->inputs,
                            error);
+}
+
+/* An input that is missing stays so. */
+static leat_status take_part(const leat_array *joined, int64_t begin, int64_t end, leat_array *part,
+                             leat_error *error) {
+    *part = *joined;
+    if (joined->dtype == LEAT_DTYPE_UNKNOWN)
+        return LEAT_OK;
+    if (joined->rank == 0 || begin < 0 || end < begin || end > joined->dims[0])
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
+                         "the encoder gives the offsets %" PRId64 " and %" PRId64
+                         " in an input of shape %s; expected a part of its first axis",
+                         begin, end, leat_dims_phrase(joined->rank, joined->dims).chars);
+
+    size_t row_count = leat_array_span(joined, 1, joined->rank);
+    part->dims[0] = end - begin;
+    part->count = (size_t)(end - begin) * row_count;
+    part->data =
+        part->count > 0 ? leat_element_at(joined, (size_t)begin * row_count) : joined->data;
+    return LEAT_OK;
+}
+
+leat_status leat_job_records_add_joined(leat_job_records *records, const leat_named_tensor *inputs,
+                                        size_t input_count, const int64_t *offsets,
+                                        size_t record_count, leat_error *error) {
+    const leat_engine *engine = records->engine;
+    leat_array *joined = records->arrays + engine->input_count;
+    memset(joined, 0, engine->input_count * sizeof *joined);
+    LEAT_TRY(leat_ports_arrange(joined, engine->model, inputs, input_count, error));
+
+    for (const int64_t *begin = offsets; begin < offsets + record_count; begin++) {
+        for (size_t i = 0; i < engine->input_count; i++)
+            LEAT_TRY(take_part(&joined[i], begin[0], begin[1], &records->arrays[i], error));
+        LEAT_TRY(begin_record(records, error));
+        LEAT_TRY(leat_engine_put_arrays(engine, records->arrays, records->inputs, error));
+    }
+    return LEAT_OK;
 }
 
 leat_status leat_job_records_fail(leat_job_records *records, const char *message,
@@ -95,7 +134,7 @@ static leat_status encode(const leat_job_encoder *encoder, const char **texts,
 leat_status leat_encode_chunk(const leat_feed *feed, leat_chunk *chunk, leat_error *error) {
     leat_job_records records = {feed->engine, &chunk->stored, &chunk->inputs,
                                 .arrays =
-                                    leat_alloc(feed->engine->input_count, sizeof(leat_array))};
+                                    leat_alloc(2 * feed->engine->input_count, sizeof(leat_array))};
     const char **texts = leat_alloc(chunk->count * feed->port_count, sizeof *texts);
     leat_status status = records.arrays && texts
                              ? encode(feed->options->encoder, texts, &records, error)

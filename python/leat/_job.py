@@ -82,7 +82,7 @@ class Encoder(NamedTuple):
     takes_lines: bool
     settings: bytes
     files: tuple[bytes, ...]
-    encode: Callable[[list[tuple[str, ...]]], list[dict[str, Any]]]
+    encode: Callable[[list[tuple[str, ...]]], tuple[dict[str, Any], Any]]  # joined, and offsets
 
 
 class Converter(NamedTuple):

@@ -4,6 +4,7 @@ import copy
 import json
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -11,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from leat import _job, _native, _options
+from leat import _futures, _job, _native, _options
 from leat._arrays import dtype_named
 from leat._devices import Device, DeviceLike
 from leat._errors import ArgumentTypeError, FileError, UnsupportedError
@@ -91,6 +92,25 @@ class Model:
             return self._native.run(named)
         return self._native.run_with(
             named, _options.mask_name(mask), _options.timeout_seconds(timeout)
+        )
+
+    def submit(
+        self,
+        inputs: Mapping[Any, ArrayLike | None],
+        mask: str | None = None,
+        *,
+        timeout: float | None = None,
+    ) -> Future[dict[str, Any]]:
+        """Starts `run`, and gives a future of its result; `asyncio.wrap_future` awaits that.
+
+        The inputs are copied. What `run` would raise for them, the future does. Cancelling the
+        future stops the call. If the model's queue is full, this waits for room in it.
+        """
+        return _futures.collector.submit(
+            self._native,
+            self._as_dict(inputs),
+            _options.mask_name(mask),
+            _options.timeout_seconds(timeout),
         )
 
     def map(

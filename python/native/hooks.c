@@ -36,12 +36,17 @@ static PyObject *list_of(const char *const *texts, size_t record_count, size_t c
     return list;
 }
 
-static leat_status add_record(const leat_model *model, PyObject *record, leat_job_records *records,
-                              leat_error *error) {
+/* `offsets` are int64. Copying the records takes less time than getting the GIL back would. */
+static leat_status add_records(const leat_model *model, PyObject *joined, const Py_buffer *offsets,
+                               leat_job_records *records, leat_error *error) {
     leat_py_inputs inputs;
-    if (!leat_py_inputs_init(&inputs, model, "input", record))
+    if (!leat_py_inputs_init(&inputs, model, "input", joined))
         return take_exception(error);
-    leat_status status = leat_job_records_add(records, inputs.tensors, inputs.count, error);
+
+    size_t offset_count = (size_t)offsets->len / sizeof(int64_t);
+    leat_status status =
+        leat_job_records_add_joined(records, inputs.tensors, inputs.count, offsets->buf,
+                                    offset_count - (offset_count > 0), error);
     leat_py_inputs_deinit(&inputs);
     return status;
 }
@@ -52,12 +57,13 @@ static leat_status encode(void *context, const char *const *texts, size_t record
     PyGILState_STATE gil = PyGILState_Ensure();
     PyObject *given = list_of(texts, record_count, hooks->encoder.column_count);
     PyObject *made = given ? PyObject_CallFunctionObjArgs(hooks->encode, given, NULL) : NULL;
-    Py_ssize_t count = made ? PyList_Size(made) : -1;
 
-    leat_status status = count < 0 ? take_exception(error) : LEAT_OK;
-    for (Py_ssize_t i = 0; status == LEAT_OK && i < count; i++)
-        status = add_record(hooks->model, PyList_GetItem(made, i), records, error);
-
+    PyObject *joined;
+    Py_buffer offsets = {0};
+    leat_status status = made && PyArg_ParseTuple(made, "O!y*", &PyDict_Type, &joined, &offsets)
+                             ? add_records(hooks->model, joined, &offsets, records, error)
+                             : take_exception(error);
+    PyBuffer_Release(&offsets);
     Py_XDECREF(given);
     Py_XDECREF(made);
     PyGILState_Release(gil);

@@ -20,6 +20,12 @@ PyObject *leat_py_cancel_token(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(
     return capsule;
 }
 
+int leat_py_token(PyObject *object, void *token) {
+    const leat_cancel_token **result = token;
+    *result = PyCapsule_GetPointer(object, token_name);
+    return *result != NULL;
+}
+
 PyObject *leat_py_cancel(PyObject *Py_UNUSED(module), PyObject *token) {
     leat_cancel_token *pointer = PyCapsule_GetPointer(token, token_name);
     if (!pointer)

@@ -276,6 +276,7 @@ static PyObject *precision(PyObject *self, PyObject *Py_UNUSED(nothing)) {
 static PyMethodDef methods[] = {
     {"run", run, METH_O, NULL},
     {"run_with", run_with, METH_VARARGS, NULL},
+    {"try_submit", leat_py_try_submit, METH_VARARGS, NULL},
     {"map", leat_py_map, METH_VARARGS, NULL},
     {"run_files", leat_py_run_files, METH_VARARGS, NULL},
     {"set_weights", set_weights, METH_O, NULL},

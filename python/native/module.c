@@ -136,6 +136,7 @@ static PyMethodDef functions[] = {
     {"worker_counts", worker_counts, METH_NOARGS, NULL},
     {"describe_dlpack", leat_py_describe_dlpack, METH_O, NULL},
     {"cancel_token", leat_py_cancel_token, METH_NOARGS, NULL},
+    {"take_results", leat_py_take_results, METH_VARARGS, NULL},
     {"cancel", leat_py_cancel, METH_O, NULL},
     {0},
 };
@@ -150,8 +151,9 @@ static PyModuleDef definition = {
 PyMODINIT_FUNC PyInit__native(void);
 
 PyMODINIT_FUNC PyInit__native(void) {
-    PyObject *module =
-        init_globals() && leat_py_interrupt_init() ? PyModule_Create(&definition) : NULL;
+    PyObject *module = init_globals() && leat_py_interrupt_init() && leat_py_submit_init()
+                           ? PyModule_Create(&definition)
+                           : NULL;
     if (module && !add_members(module))
         Py_CLEAR(module);
     return module;

@@ -103,6 +103,15 @@ PyObject *leat_py_run_files(PyObject *self, PyObject *arguments);
 PyObject *leat_py_cancel_token(PyObject *module, PyObject *nothing);
 PyObject *leat_py_cancel(PyObject *module, PyObject *token);
 
+/* A converter for PyArg_ParseTuple: from what leat_py_cancel_token gives to a borrowed token. */
+int leat_py_token(PyObject *object, void *token);
+
+/* Once, when the module is imported; false with an exception set. Then a method of the model, and a
+ * function of the module. */
+bool leat_py_submit_init(void);
+PyObject *leat_py_try_submit(PyObject *self, PyObject *arguments);
+PyObject *leat_py_take_results(PyObject *module, PyObject *arguments);
+
 /* The module's functions for devices; see _native.pyi. */
 extern PyMethodDef leat_py_device_functions[];
 

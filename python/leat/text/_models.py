@@ -19,7 +19,7 @@ from leat.text import _parquet
 from leat.text._configs import Configs, check_same_model
 from leat.text._modules import Pooling
 from leat.text._settings import Settings, embedder_settings, reranker_settings
-from leat.text._tokens import Record, Texts, Tokenizer, check_inputs
+from leat.text._tokens import Record, Texts, Tokenizer, Tokens, check_inputs
 
 Source = str | os.PathLike[str]
 Inputs = _options.Path | Iterable[_options.Path]
@@ -73,7 +73,7 @@ class _TextModel:
             try:
                 batch.extend(islice(records, _TOKENIZED_RECORDS))
             finally:  # so that a bad record raises at its own position
-                yield from self._tokenizer.encode(batch, self.model)
+                yield from self._tokenizer.encode(batch, self.model).records()
             if len(batch) < _TOKENIZED_RECORDS:
                 return
 
@@ -91,8 +91,9 @@ class _TextModel:
         start = () if query is None else (_checked(query, "the query"),)
         kept = [name.decode() for name in job.kept_columns]
 
-        def encode(records: list[Texts]) -> list[Record]:
-            return self._tokenizer.encode([start + texts for texts in records], self.model)
+        def encode(records: list[Texts]) -> Tokens:
+            whole = [start + texts for texts in records] if start else records
+            return self._tokenizer.encode(whole, self.model)
 
         encoder = Encoder(
             _options.encode_names(names, "the name of a column"),

@@ -2,8 +2,10 @@
 
 import json
 import zlib
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, chain, pairwise
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +35,17 @@ _OVERRULED = {
     ("pre_tokenizer", "ByteLevel"): {"add_prefix_space": "add_prefix_space"},
 }
 _LOWERCASE = {"type": "Lowercase"}
+
+
+class Tokens(NamedTuple):
+    """The inputs of several records, end to end. Each starts at its offset; the last is the end."""
+
+    joined: Record
+    offsets: NDArray[np.int64]
+
+    def records(self) -> Iterator[Record]:
+        for begin, end in pairwise(self.offsets.tolist()):
+            yield {name: values[begin:end] for name, values in self.joined.items()}
 
 
 class Tokenizer:
@@ -72,27 +85,31 @@ class Tokenizer:
         self._has_types = text_count == 1 or given is None or "token_type_ids" in given
         self.identity += "" if self._has_types else ", no token types"
 
-    def encode(self, records: Sequence[Texts], model: Model) -> list[Record]:
-        """The inputs of `model`, which has passed `check_inputs`, for each record."""
-        ports = [(port.name, _INPUTS[port.name], port.dtype) for port in model.inputs]
-        prompted = [(self._settings.prompt + texts[0], *texts[1:]) for texts in records]
-        encoded = [
-            {name: np.array(getattr(tokens, field), dtype) for name, field, dtype in ports}
-            for tokens in self._tokenize(prompted, model.threads)
-        ]
-        if not self._has_types:
-            for record in encoded:
-                if "token_type_ids" in record:
-                    record["token_type_ids"].fill(0)
-        return encoded
+    def encode(self, records: Sequence[Texts], model: Model) -> Tokens:
+        """The inputs of `model`, which has passed `check_inputs`."""
+        if prompt := self._settings.prompt:
+            records = [(prompt + texts[0], *texts[1:]) for texts in records]
+        encodings = self._tokenize(records, model.threads)
+        offsets = np.fromiter(accumulate(map(len, encodings), initial=0), np.int64)
+        count = int(offsets[-1])
 
-    def _tokenize(self, records: list[Texts], threads: int) -> list[Any]:
-        # The older library is too slow for many workers unless it gets a batch, for which it lets
-        # go of the GIL, and may start threads of its own.
-        if threads > 1 and self._is_older:
-            batch = [texts if len(texts) > 1 else texts[0] for texts in records]
-            return list(self._backend.encode_batch_fast(batch))
-        return [self._backend.encode(*self._arguments(texts)) for texts in records]
+        def join(name: str, dtype: np.dtype[Any] | None) -> NDArray[Any]:
+            if name == "attention_mask":  # nothing is padded
+                return np.ones(count, dtype or np.int64)
+            if name == "token_type_ids" and not self._has_types:
+                return np.zeros(count, dtype or np.int64)
+            values = chain.from_iterable(map(attrgetter(_INPUTS[name]), encodings))
+            return np.fromiter(values, dtype or np.int64, count)
+
+        return Tokens({port.name: join(port.name, port.dtype) for port in model.inputs}, offsets)
+
+    def _tokenize(self, records: Sequence[Texts], threads: int) -> Sequence[Any]:
+        # For a batch the library lets go of the GIL once, and may start threads of its own.
+        if threads == 1:
+            return [self._backend.encode(*self._arguments(texts)) for texts in records]
+        batch = [texts if len(texts) > 1 else texts[0] for texts in records]
+        encode = self._backend.encode_batch_fast if self._is_older else self._backend.encode_batch
+        return list(encode(batch))
 
     def _arguments(self, texts: Texts) -> Sequence[str | Texts]:
         return texts if self._is_older or len(texts) == 1 else [texts]

@@ -1,0 +1,12 @@
+/* Starting the library's own threads. */
+#ifndef LEAT_BASE_THREAD_H
+#define LEAT_BASE_THREAD_H
+
+#include <pthread.h>
+#include <stdbool.h>
+
+/* The thread takes no signal but those of its own faults, so the application's go to threads that
+ * expect them. False if the system will not start one. */
+bool leat_thread_try_start(pthread_t *handle, void *(*function)(void *), void *context);
+
+#endif

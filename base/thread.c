@@ -3,6 +3,8 @@
 #include "base/sizes.h"
 
 #include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 bool leat_thread_try_start(pthread_t *handle, void *(*function)(void *), void *context) {
     static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
@@ -16,4 +18,10 @@ bool leat_thread_try_start(pthread_t *handle, void *(*function)(void *), void *c
     int failure = pthread_create(handle, NULL, function, context);
     pthread_sigmask(SIG_SETMASK, &callers, NULL);
     return !failure;
+}
+
+size_t leat_current_numa_node(void) {
+    unsigned node = 0;
+    syscall(SYS_getcpu, NULL, &node, NULL);
+    return node;
 }

@@ -77,15 +77,23 @@ leat_position leat_slice_start(const leat_request *request, size_t slice) {
 
 /* ---- Widths and memory ---- */
 
+/* Whether a record is half as much again as one worker's share of all. */
+static bool outlasts_the_rest(const leat_segment *segment, size_t worker_count) {
+    const leat_request *request = segment->request;
+    size_t share = request->work / worker_count;
+    return request->tensors && segment->whole.binding &&
+           per_record(segment->whole.binding->work, &segment->whole) >= share + share / 2;
+}
+
 leat_slice_needs leat_needs_of(const leat_segment *segment, size_t piece_count, leat_width *width) {
     const leat_request *request = segment->request;
     const leat_program *program = segment->runner->program;
-    bool is_alone = request->is_alone && request->slice_count == 1;
-    *width = is_alone ? LEAT_WIDE : LEAT_WIDENING;
+    size_t worker_count = leat_pool_worker_count(program->pool);
+    bool is_only = request->is_alone && request->slice_count == 1;
+    bool is_wide = is_only || (request->is_alone && outlasts_the_rest(segment, worker_count));
+    *width = is_wide ? LEAT_WIDE : LEAT_WIDENING;
 
-    size_t sharer_count = is_alone           ? 1
-                          : request->tensors ? request->worker_count
-                                             : leat_pool_worker_count(program->pool);
+    size_t sharer_count = is_only ? 1 : request->tensors ? request->worker_count : worker_count;
     return (leat_slice_needs){
         .room_bytes = leat_program_room(program) / sharer_count,
         .copies_records = piece_count > 1 || !request->tensors || request->engine->has_mask,

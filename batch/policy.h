@@ -1,7 +1,10 @@
 /* The one slice policy: how many records go together, and how many workers may share them.
  *
  * A record's cost is the part of a slice that it fills. A request's segments are laid end to end by
- * cost, and cut into slices of equal costs, as many for each worker. */
+ * cost, and cut into slices of equal costs, as many for each worker.
+ *
+ * A slice is wide if it is the only one, or has a record that would outlast the rest. Any other is
+ * narrow while there is work for all, and widens when workers have none. */
 #ifndef LEAT_BATCH_POLICY_H
 #define LEAT_BATCH_POLICY_H
 

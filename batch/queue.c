@@ -187,6 +187,7 @@ static void run_together(leat_shared_slice *slice, const leat_task *task) {
     leat_slicer_init(&slicer, task);
     for (leat_ticket **each = slice->taken; each < end; each++) {
         leat_request *request = (*each)->request;
+        atomic_store_explicit(&request->is_tail, true, memory_order_relaxed);
         (*each)->status = get_ready(*each);
         if ((*each)->status == LEAT_OK)
             leat_slicer_add(&slicer, request, leat_slice_start(request, 0),

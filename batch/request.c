@@ -66,7 +66,8 @@ static leat_status run_slices(leat_task *task, void *context, size_t begin, size
     leat_request *request = context;
     leat_slicer slicer;
     leat_slicer_init(&slicer, task);
-    (void)end;
+    if (end == count_tiles(request))
+        atomic_store_explicit(&request->is_tail, true, memory_order_relaxed);
 
     for (size_t i = begin; i < request->slice_count && !leat_task_should_stop(task);
          i += count_tiles(request)) {

@@ -49,7 +49,8 @@ struct leat_request {
 
     /* ---- Running. ---- */
 
-    double batch_share; /* once it has finished, if it has `results`; see leat_batch_share */
+    atomic_bool is_tail; /* no slice waits for a worker; relaxed */
+    double batch_share;  /* once it has finished, if it has `results`; see leat_batch_share */
     leat_store own_store, failures;
     _Atomic(struct leat_failure *) failure; /* of the least record; published with release order */
 };

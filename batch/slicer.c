@@ -19,8 +19,12 @@ static leat_status try_slice(const leat_task *task, const leat_piece *pieces,
     leat_request *request = segments[0]->request;
     leat_store passing = {.most_bytes = leat_program_store_bytes(runner->program)};
     leat_store *lasting = leat_request_store(request);
-    leat_slice slice = {pieces, count, .store = lasting ? lasting : &passing,
-                        .times = request->times, .run_body = leat_run_body};
+    leat_slice slice = {pieces,
+                        count,
+                        .is_tail = &request->is_tail,
+                        .store = lasting ? lasting : &passing,
+                        .times = request->times,
+                        .run_body = leat_run_body};
 
     leat_slice_needs needs = leat_needs_of(segments[0], count, &slice.width);
     LEAT_TRY(leat_size_slice(runner->program, needs, &slice, error));

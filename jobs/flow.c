@@ -1,6 +1,7 @@
 #include "jobs/flow.h"
 
 #include "base/clock.h"
+#include "base/thread.h"
 #include "batch/batch_sizer.h"
 #include "batch/request.h"
 #include "batch/tuning.h"
@@ -179,14 +180,10 @@ static const struct {
     [LEAT_CHECKPOINTING] = {"checkpoint", LEAT_STAGE_SERIAL, start_checkpoint},
 };
 
-/* Without a task it is the caller who reads, who will mostly be the first worker. */
 static leat_status do_stage(flow_run *run, leat_flow_stage kind, size_t slot, leat_task *task,
                             leat_error *error) {
-    if (kind == LEAT_READING) {
-        size_t node = leat_pool_worker_numa_node(run->flow->feed->engine->model->pool,
-                                                 task ? leat_task_worker(task) : 0);
-        LEAT_TRY(leat_chunk_pool_fill(&run->chunks, slot, node, error));
-    }
+    if (kind == LEAT_READING)
+        LEAT_TRY(leat_chunk_pool_fill(&run->chunks, slot, leat_current_numa_node(), error));
 
     item *own = run->chunks.slots.items[slot];
     bool needs_records = kind == LEAT_COMPUTING || kind == LEAT_FORMATTING;

@@ -22,6 +22,8 @@ foreach(source IN LISTS sources)
   set_tests_properties(${name} PROPERTIES TIMEOUT 150)
 endforeach()
 
+target_link_options(batch_warm_test PRIVATE LINKER:--wrap=pthread_mutex_lock)
+target_link_options(jobs_saver_test PRIVATE LINKER:--wrap=fdatasync)
 target_link_libraries(sched_trace_test PRIVATE PkgConfig::LEAT_CJSON)
 target_link_libraries(sched_openmp_test PRIVATE OpenMP::OpenMP_C)
 leat_trust_openmp(sched/openmp)
@@ -58,5 +60,7 @@ add_library(tvm_library OBJECT tvm/library.c) # the Python tests build their own
 add_executable(list_operators operators.c)
 target_link_libraries(list_operators PRIVATE leat_static)
 
-add_executable(numa_pages numa/pages.c)
-target_link_libraries(numa_pages PRIVATE test_helpers)
+foreach(name pages model_pages)
+  add_executable(numa_${name} numa/${name}.c)
+  target_link_libraries(numa_${name} PRIVATE test_helpers)
+endforeach()

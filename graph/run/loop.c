@@ -80,7 +80,8 @@ static leat_status run_shared(shared_phase *shared, leat_error *error) {
 /* Each busy worker may count on an equal share of the idle ones. Those who helped with the last
  * step may not yet be counted among them. */
 static size_t find_width(const leat_worker_frame *frame, size_t step) {
-    if (frame->slice->width == LEAT_NARROW || frame->steps[step].work < LEAT_WIDENED_STEP_WORK)
+    if (frame->slice->width == LEAT_NARROW || frame->steps[step].work < LEAT_WIDENED_STEP_WORK ||
+        !atomic_load_explicit(frame->slice->is_tail, memory_order_relaxed))
         return 1;
 
     size_t worker_count = leat_pool_worker_count(frame->program->pool);

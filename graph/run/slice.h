@@ -42,6 +42,7 @@ typedef struct leat_slice {
     const leat_piece *pieces;
     size_t piece_count;
     leat_width width;
+    const atomic_bool *is_tail; /* a hint: it widens once no other slice waits for a worker */
 
     /* What it may take: for its arena and dynamic values, and in all. 0 where no budget can bind.
      */

@@ -12,6 +12,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#define MACHINE "pack:2 l3:2 numa:1 core:1 pu:1"
+
 enum {
     PACKAGE_COUNT = 2,
     WORKER_COUNT = 4,
@@ -24,9 +26,8 @@ enum {
 
 static leat_pool *create_pool(void) {
     leat_pool *pool;
-    leat_pool_options options = {.size = sizeof options,
-                                 .threads = WORKER_COUNT,
-                                 .topology = "pack:2 l3:2 numa:1 core:1 pu:1"};
+    leat_pool_options options = {
+        .size = sizeof options, .threads = WORKER_COUNT, .topology = MACHINE};
     assert_ok(leat_pool_create(&options, &pool, &test_error));
     assert_int_equal(leat_pool_package_count(pool), PACKAGE_COUNT);
     return pool;
@@ -111,6 +112,39 @@ static void each_package_has_a_copy_unless_the_user_or_the_budget_forbids(void *
     leat_tensor_release(x);
     leat_tensor_release(expected);
     leat_model_destroy(own);
+    leat_pool_destroy(pool);
+}
+
+static void a_pack_is_copied_only_for_a_pool_that_has_every_cpu(void **state) {
+    (void)state;
+    leat_model *own = build_model(build_encoder(false), 1);
+    leat_tensor *x = random_tensor(0, DIMS(400, 5, ENCODER_WIDTH)), *expected = run_once(own, x);
+    assert_ok(leat_model_pack(own, "model.leat", &test_error));
+
+    leat_pool *pool = create_pool(), *share;
+    leat_pool_options half = {
+        .size = sizeof half, .threads = WORKER_COUNT / 2, .topology = MACHINE};
+    assert_ok(leat_pool_create(&half, &share, &test_error));
+    assert_int_equal(leat_pool_package_count(share), PACKAGE_COUNT);
+
+    leat_model_options settings[] = {
+        {.pool = pool}, {.pool = pool, .one_weight_copy = true}, {.pool = share}};
+    for (size_t i = 0; i < LEAT_COUNT_OF(settings); i++) {
+        leat_model *model;
+        settings[i].size = sizeof settings[i];
+        assert_ok(leat_model_load("model.leat", &settings[i], &model, &test_error));
+        assert_true(program_of(model)->is_mapped);
+        assert_int_equal(program_of(model)->copy_count, i == 0 ? PACKAGE_COUNT : 1);
+
+        leat_tensor *y = run_once(model, x);
+        assert_same_array(&y->array, &expected->array);
+        leat_tensor_release(y);
+        leat_model_destroy(model);
+    }
+    leat_tensor_release(x);
+    leat_tensor_release(expected);
+    leat_model_destroy(own);
+    leat_pool_destroy(share);
     leat_pool_destroy(pool);
 }
 
@@ -230,6 +264,7 @@ static void a_chunk_stays_on_one_node_from_reading_to_formatting(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_package_has_a_copy_unless_the_user_or_the_budget_forbids),
+        folder_test(a_pack_is_copied_only_for_a_pool_that_has_every_cpu),
         cmocka_unit_test(each_worker_reads_the_copy_of_its_package),
         folder_test(a_chunk_stays_on_one_node_from_reading_to_formatting),
     };

@@ -156,6 +156,42 @@ static void bad_records_keep_their_places(void **state) {
     leat_model_destroy(job.model);
 }
 
+/* x has the digits of a text. The last offset is off by the context's number. */
+static leat_status encode_joined(void *excess, const char *const *texts, size_t record_count,
+                                 leat_job_records *records, leat_error *error) {
+    float digits[FILE_CAPACITY];
+    int64_t offsets[FILE_CAPACITY] = {0}, count = 0;
+    for (size_t i = 0; i < record_count; offsets[++i] = count)
+        for (const char *digit = texts[i]; *digit; digit++)
+            digits[count++] = (float)(*digit - '0');
+    offsets[record_count] += *(const int64_t *)excess;
+
+    leat_named_tensor input = {.name = "x"};
+    leat_status status =
+        leat_tensor_wrap(LEAT_FLOAT32, 1, &count, digits, NULL, NULL, &input.tensor, error);
+    if (status == LEAT_OK)
+        status = leat_job_records_add_joined(records, &input, 1, offsets, record_count, error);
+    leat_tensor_release(input.tensor);
+    return status;
+}
+
+static void joined_records_are_parted_at_their_offsets(void **state) {
+    (void)state;
+    int64_t excess = 0;
+    leat_job_encoder joining = encoder;
+    joining.encode = encode_joined;
+    joining.context = &excess;
+    attempt job = {negation_load(), "in.txt", "y_0,y_1\n-1.0,-2.0\n-3.0,-4.0\n,\n-5.0,-6.0\n",
+                   .options = {.encoder = &joining, .keep_going = true}};
+    folder_write(".", job.input, "12\n34\n\xff\n56\n");
+    assert_ok(run(&job, &test_error));
+    faults_sweep(run, &job);
+
+    for (excess = -3; excess <= 1; excess += 4)
+        assert_fails(run(&job, &test_error), LEAT_INVALID_ARGUMENT, "part of its first axis");
+    leat_model_destroy(job.model);
+}
+
 static void a_hook_that_goes_wrong_stops_the_job(void **state) {
     (void)state;
     attempt job = {negation_load(), "in.txt", .options.keep_going = true};
@@ -182,6 +218,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         folder_test(any_allocation_may_fail_in_each_format),
         folder_test(bad_records_keep_their_places),
+        folder_test(joined_records_are_parted_at_their_offsets),
         folder_test(a_hook_that_goes_wrong_stops_the_job),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -91,6 +91,29 @@ static leat_status map(void *context, leat_error *error) {
     return status;
 }
 
+/* Likewise. */
+static leat_status submit(void *context, leat_error *error) {
+    const trial *t = context;
+    promise calls[RECORD_COUNT + 1];
+    leat_status status = LEAT_OK;
+    size_t count = 0;
+    while (status == LEAT_OK && count < LEAT_COUNT_OF(calls)) {
+        status = promise_submit(&calls[count], t->model, t->inputs[count], NULL, error);
+        count += status == LEAT_OK;
+    }
+
+    for (size_t i = 0; i < count; i++) {
+        leat_tensor *y;
+        leat_error own;
+        leat_status received = promise_await(&calls[i], &y, &own);
+        if (received == LEAT_OK)
+            received = compare(y, t->expected[i], &own);
+        if (received != LEAT_OK && status != LEAT_MALFORMED)
+            status = LEAT_FAIL(error, received, "%s", own.message);
+    }
+    return status;
+}
+
 static leat_status swap(void *context, leat_error *error) {
     const trial *t = context;
     return leat_model_set_weights(t->model, &(leat_named_tensor){"w", t->other_w}, 1, error);
@@ -113,14 +136,15 @@ static leat_status report(void *context, leat_error *error) {
     return LEAT_OK;
 }
 
-static leat_status run_and_map(void *context, leat_error *error) {
+static leat_status use_every_door(void *context, leat_error *error) {
     LEAT_TRY(run(context, error));
-    return map(context, error);
+    LEAT_TRY(map(context, error));
+    return submit(context, error);
 }
 
 static leat_status load_and_work(void *context, leat_error *error) {
     LEAT_TRY(load(context, error));
-    return run_and_map(context, error);
+    return use_every_door(context, error);
 }
 
 /* ---- Before and after ---- */
@@ -151,7 +175,7 @@ static void conclude_use(void *context, leat_status status) {
     trial *t = context;
     (void)status;
     if (t->model)
-        assert_ok(run_and_map(t, &test_error));
+        assert_ok(use_every_door(t, &test_error));
     unload(t);
 }
 
@@ -190,7 +214,8 @@ static const sweep_steps loading = {"load", NULL, load, conclude_load};
 static const sweep_steps loading_pack = {"load a pack", NULL, load_pack, conclude_load};
 static const sweep_steps running = {"run", prepare, run, conclude_use};
 static const sweep_steps mapping = {"map", prepare, map, conclude_use};
-static const sweep_steps working = {"load, run and map", NULL, load_and_work, conclude_use};
+static const sweep_steps submitting = {"submit", prepare, submit, conclude_use};
+static const sweep_steps working = {"load, run, map and submit", NULL, load_and_work, conclude_use};
 static const sweep_steps reporting = {"report", prepare, report, conclude_use};
 static const sweep_steps swapping = {"swap", prepare, swap, conclude_swap};
 static const sweep_steps packing = {"pack", prepare_pack, pack, conclude_pack};
@@ -240,8 +265,8 @@ static void trial_deinit(trial *t) {
 }
 
 static void allocations_and_writes_may_fail(void **state) {
-    static const sweep_steps *const stages[] = {&loading,   &running, &mapping,     &swapping,
-                                                &reporting, &packing, &loading_pack};
+    static const sweep_steps *const stages[] = {&loading,  &running,   &mapping, &submitting,
+                                                &swapping, &reporting, &packing, &loading_pack};
     trial t = {.subject = *state};
     trial_init(&t, SMALL_BATCH);
     for (size_t i = 0; i < LEAT_COUNT_OF(stages); i++)

@@ -16,6 +16,7 @@ enum {
     CASE_COUNT = 8,
     LONGEST = 24,
     MAPPED_COUNT = 10,
+    SUBMITTED_COUNT = 5,
     MEMORY_BYTES = 4 << 20,
     CHILD_SECONDS = 120, /* after which a child has hung */
 };
@@ -81,9 +82,12 @@ static void require_ok_or(leat_status status, leat_status stop, const subject *s
     require_ok(status == stop ? LEAT_OK : status, s);
 }
 
+static double any_timeout(soak_thread *thread) {
+    return 1e-6 * (double)(1 << test_random_below(&thread->seed, 14));
+}
+
 static void run_to_deadline(soak_thread *thread, subject *s) {
-    leat_model_run_options options = {
-        .timeout_seconds = 1e-6 * (double)(1 << test_random_below(&thread->seed, 14))};
+    leat_model_run_options options = {.timeout_seconds = any_timeout(thread)};
     require_ok_or(run_case(s, s->model, any_case(thread), options), LEAT_TIMED_OUT, s);
 }
 
@@ -142,6 +146,43 @@ static void map(soak_thread *thread, subject *s) {
     leat_map_destroy(records);
 }
 
+/* Several at once, of which one has a deadline and one a token that others may cancel. */
+static void submit(soak_thread *thread, subject *s) {
+    promise calls[SUBMITTED_COUNT];
+    size_t cases[SUBMITTED_COUNT], count = 0;
+    uint64_t versions[SUBMITTED_COUNT];
+    leat_cancel_token *token;
+    require_ok(leat_cancel_token_create(&token, &test_error), s);
+    offer_token(thread, token);
+
+    for (; count < SUBMITTED_COUNT; count++) {
+        leat_model_run_options options = {.size = sizeof options,
+                                          .weight_version = &versions[count],
+                                          .timeout_seconds = count == 1 ? any_timeout(thread) : 0,
+                                          .cancel_token = count == 2 ? token : NULL};
+        cases[count] = any_case(thread);
+        leat_status status =
+            promise_submit(&calls[count], s->model, s->inputs[cases[count]], &options, &test_error);
+        if (status == LEAT_FULL)
+            break;
+        require_ok(status, s);
+    }
+
+    for (size_t i = 0; i < count; i++) {
+        leat_tensor *y;
+        leat_status status = promise_await(&calls[i], &y, &test_error);
+        if (i == 1 || i == 2)
+            require_ok_or(status, i == 1 ? LEAT_TIMED_OUT : LEAT_CANCELLED, s);
+        else
+            require_ok(status, s);
+        require(!y || have_same_bytes(y, s->expected[versions[i] % VARIANT_COUNT][cases[i]]), s,
+                "a submitted call's result is wrong");
+        leat_tensor_release(y);
+    }
+    offer_token(thread, NULL);
+    leat_cancel_token_destroy(token);
+}
+
 static void advance_weights(const subject *s, leat_model *model) {
     leat_named_tensor w = {"w", weights[(leat_model_weight_version(model) + 1) % VARIANT_COUNT]};
     require_ok(leat_model_set_weights(model, &w, 1, &test_error), s);
@@ -177,6 +218,11 @@ static void fork_and_run(soak_thread *thread, subject *s) {
         alarm(CHILD_SECONDS);
         run(thread, s);
         map(thread, s);
+
+        promise call;
+        leat_tensor *y;
+        require_ok(promise_submit(&call, s->model, s->inputs[0], NULL, &test_error), s);
+        require_ok(promise_await(&call, &y, &test_error), s);
         advance_weights(s, s->model);
         run(thread, s);
         _exit(EXIT_SUCCESS);
@@ -194,11 +240,12 @@ static struct action {
     size_t percent;
     atomic_size_t count;
 } actions[] = {
-    {"runs", run, .percent = 40},
+    {"runs", run, .percent = 30},
     {"runs with deadlines", run_to_deadline, .percent = 10},
     {"runs with tokens", run_with_token, .percent = 15},
     {"cancels", cancel_others, .percent = 5},
-    {"maps", map, .percent = 20},
+    {"maps", map, .percent = 15},
+    {"rounds of submitted calls", submit, .percent = 15},
     {"swaps", swap, .percent = 5},
     {"trims", trim, .percent = 2},
     {"loads", load, .percent = 2},

@@ -334,3 +334,29 @@ bool have_same_bytes(const leat_tensor *a, const leat_tensor *b) {
            memcmp(leat_tensor_dims(a), leat_tensor_dims(b), rank * sizeof(int64_t)) == 0 &&
            memcmp(leat_tensor_data(a), leat_tensor_data(b), leat_tensor_size_bytes(a)) == 0;
 }
+
+/* ---- Submitted calls ---- */
+
+static void keep_promise(void *context, leat_status status, const char *text,
+                         leat_tensor *const *outputs) {
+    promise *call = context;
+    call->status = status == LEAT_OK ? LEAT_OK : leat_error_set(&call->error, status, "%s", text);
+    call->y = outputs ? leat_tensor_retain(outputs[0]) : NULL;
+    sem_post(&call->is_kept);
+}
+
+leat_status promise_submit(promise *call, leat_model *model, leat_tensor *x,
+                           const leat_model_run_options *options, leat_error *error) {
+    sem_init(&call->is_kept, 0, 0);
+    return leat_model_submit(model, &(leat_named_tensor){"x", x}, 1, options, keep_promise, call,
+                             error);
+}
+
+leat_status promise_await(promise *call, leat_tensor **y, leat_error *error) {
+    while (sem_wait(&call->is_kept) != 0)
+        continue;
+    sem_destroy(&call->is_kept);
+    *y = call->y;
+    return call->status == LEAT_OK ? LEAT_OK
+                                   : leat_error_set(error, call->status, "%s", call->error.message);
+}

@@ -7,6 +7,8 @@
 
 #include <leat/job.h>
 
+#include <semaphore.h>
+
 typedef struct specimen {
     const char *name;                     /* of its file too */
     void (*describe)(onnx_writer *graph); /* up to the value "features"; NULL for the text graph */
@@ -40,5 +42,18 @@ leat_tensor *specimen_input(const specimen *subject, int64_t batch, int64_t leng
 leat_tensor *specimen_weight(uint64_t seed);
 
 bool have_same_bytes(const leat_tensor *a, const leat_tensor *b);
+
+/* A call that has been submitted. */
+typedef struct promise {
+    sem_t is_kept;
+    leat_status status;
+    leat_error error;
+    leat_tensor *y;
+} promise;
+
+/* If the first succeeds, the second waits, and gives what leat_model_run would. */
+leat_status promise_submit(promise *call, leat_model *model, leat_tensor *x,
+                           const leat_model_run_options *options, leat_error *error);
+leat_status promise_await(promise *call, leat_tensor **y, leat_error *error);
 
 #endif

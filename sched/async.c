@@ -1,9 +1,9 @@
 #include "sched/async.h"
 
 #include "base/clock.h"
+#include "sched/presence.h"
 #include "sched/task.h"
 #include "sched/trace.h"
-#include "sched/worker.h"
 
 static bool is_last_to_come(leat_completion *completion) {
     return atomic_fetch_sub_explicit(&completion->pending_count, 1, memory_order_acq_rel) == 1;
@@ -30,7 +30,8 @@ bool leat_async_work(leat_task *task, leat_item item) {
     }
 
     if (item.run->options.trace)
-        leat_trace_span(task, LEAT_EVENT_PENDING, completion->begin_ns, completion->end_ns);
+        leat_trace_span(task->seat, item.run, item.task, LEAT_EVENT_PENDING, completion->begin_ns,
+                        completion->end_ns);
     return true;
 }
 
@@ -46,11 +47,14 @@ void leat_completion_finish(leat_completion *completion, leat_status status, con
         leat_submit(item);
 }
 
+/* ---- Inner graphs ---- */
+
 static void end_inner_graph(void *completion, leat_status status, const char *message) {
     leat_completion_finish(completion, status, message);
 }
 
-leat_status leat_start_inner_graph(leat_task *task, void *context, leat_completion *completion) {
+/* Its context is the inner graph. */
+static leat_status start_inner_graph(leat_task *task, void *context, leat_completion *completion) {
     leat_run_options options = leat_run_part_options(task->run);
     options.on_end = end_inner_graph;
     options.on_end_context = completion;
@@ -64,4 +68,16 @@ leat_status leat_start_inner_graph(leat_task *task, void *context, leat_completi
     inner->is_detached = true;
     leat_submit((leat_item){.run = inner, .task = LEAT_ENTRY_TASK});
     return LEAT_OK;
+}
+
+/* Only a sealed graph can be inside another, so none is inside itself. */
+leat_task_id leat_taskgraph_add_graph(leat_taskgraph *graph, const char *name,
+                                      const leat_taskgraph *inner) {
+    leat_task_spec spec = {
+        .kind = LEAT_TASK_ASYNC, .function.async = start_inner_graph, .context = (void *)inner};
+    leat_task_note note = {.name = name, .is_graph = true};
+    bool is_ready = inner && leat_taskgraph_check(inner, NULL) == LEAT_OK;
+    const char *flaw =
+        is_ready ? NULL : "its graph is not sealed; expected that before it is added";
+    return leat_taskgraph_add_checked(graph, spec, note, flaw);
 }

@@ -7,7 +7,4 @@
 /* Starts the task, or takes the news of its callback, as `item` says. True if it has finished. */
 bool leat_async_work(leat_task *task, leat_item item);
 
-/* Its context is the inner graph. */
-leat_async_fn leat_start_inner_graph;
-
 #endif

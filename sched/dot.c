@@ -1,5 +1,4 @@
 /* A sealed graph, for Graphviz. A stream is drawn as its stages, not as the tasks made of them. */
-#include "sched/async.h"
 #include "sched/taskgraph.h"
 
 #include <inttypes.h>
@@ -9,7 +8,7 @@ static const char *shape_of(const leat_task_spec *spec, const leat_task_note *no
     case LEAT_TASK_RANGE:
         return "box3d";
     case LEAT_TASK_ASYNC:
-        return spec->function.async == leat_start_inner_graph ? "folder" : "ellipse";
+        return note->is_graph ? "folder" : "ellipse";
     case LEAT_TASK_STAGE:
         return note->is_serial ? "box" : "box3d";
     default:

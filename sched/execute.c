@@ -2,7 +2,7 @@
 
 #include "sched/async.h"
 #include "sched/range.h"
-#include "sched/stream.h"
+#include "sched/stage.h"
 
 /* One worker's unbroken stretch of work on one run. */
 typedef struct stint {
@@ -88,7 +88,7 @@ static bool do_special(leat_worker *worker, leat_task *task, leat_item item, siz
         return true;
     default:
         *share_count = 1;
-        return leat_stream_work(task);
+        return leat_stage_work(task);
     }
 }
 

@@ -1,7 +1,7 @@
 #include "sched/overflow.h"
 
 #include "base/alloc.h"
-#include "sched/run.h"
+#include "sched/run_state.h"
 
 leat_status leat_overflow_init(leat_overflow *overflow, size_t group_count, leat_error *error) {
     leat_lock_init(&overflow->lock);

@@ -26,11 +26,6 @@ typedef struct leat_route {
     int group; /* or LEAT_ANY_GROUP */
 } leat_route;
 
-typedef struct leat_backlog_link {
-    uint32_t next;
-    uint32_t invited_count; /* the sum of the invitations to one task, which share its link */
-} leat_backlog_link;
-
 /* Part of a run, under the overflow's lock. A zeroed one is empty. */
 typedef struct leat_backlog {
     leat_run *run;

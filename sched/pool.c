@@ -73,12 +73,13 @@ static void tear_down(leat_pool *pool) {
     leat_free(pool);
 }
 
-static leat_status create_private(const leat_pool_options *options, leat_pool **pool,
-                                  leat_error *error) {
+static leat_status create_private(const leat_pool_options *options, leat_serve_fn *serve,
+                                  leat_pool **pool, leat_error *error) {
     leat_pool *made = leat_alloc_lines(1, sizeof *made);
     if (!made)
         return leat_out_of_memory(error);
 
+    made->serve = serve;
     leat_status status = build(made, options, error);
     if (status == LEAT_OK)
         *pool = made;
@@ -125,22 +126,22 @@ static leat_pool *share(leat_pool *candidate) {
     return pool;
 }
 
-static leat_status create_shared(const leat_pool_options *options, leat_pool **pool,
-                                 leat_error *error) {
+static leat_status create_shared(const leat_pool_options *options, leat_serve_fn *serve,
+                                 leat_pool **pool, leat_error *error) {
     *pool = share(NULL);
     if (*pool)
         return LEAT_OK;
 
     /* Built outside the lock, since it makes locks of its own. Another thread may be quicker. */
     leat_pool *candidate;
-    LEAT_TRY(create_private(options, &candidate, error));
+    LEAT_TRY(create_private(options, serve, &candidate, error));
     *pool = share(candidate);
     leat_pool_destroy(candidate);
     return LEAT_OK;
 }
 
-leat_status leat_pool_create(const leat_pool_options *options, leat_pool **pool,
-                             leat_error *error) {
+leat_status leat_pool_create_serving(const leat_pool_options *options, leat_serve_fn *serve,
+                                     leat_pool **pool, leat_error *error) {
     *pool = NULL;
     leat_pool_options given;
     LEAT_TRY(leat_options_read(&given, sizeof given, options, error));
@@ -149,8 +150,8 @@ leat_status leat_pool_create(const leat_pool_options *options, leat_pool **pool,
                          "out of memory for the handlers that keep a pool usable after a fork");
 
     if (given.threads == 0 && !given.hosted && !given.topology)
-        return create_shared(&given, pool, error);
-    return create_private(&given, pool, error);
+        return create_shared(&given, serve, pool, error);
+    return create_private(&given, serve, pool, error);
 }
 
 leat_pool *leat_pool_retain(leat_pool *pool) {

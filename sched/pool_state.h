@@ -24,6 +24,9 @@ enum {
     LEAT_ALERT_WORK = LEAT_ALERT_SEEKERS - 1
 };
 
+/* Works and sleeps on a thread that is idle or has just been seated, until its shift ends. */
+typedef void leat_serve_fn(leat_thread *thread);
+
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): fields are grouped by writer */
 struct leat_pool {
     /* Fixed when the pool is made. */
@@ -33,6 +36,7 @@ struct leat_pool {
     leat_seat *seats;
     size_t seat_count;
     const char *seat_count_reason;
+    leat_serve_fn *serve;
     bool pins;
     bool is_hosted;
     bool is_crowded; /* it has more seats than the process has CPUs */
@@ -51,6 +55,10 @@ struct leat_pool {
     leat_refcount references;
     atomic_size_t visitor_count; /* guests, and threads outside that are handing it work */
 };
+
+/* leat_pool_create, given what the pool's staff are to do. */
+leat_status leat_pool_create_serving(const leat_pool_options *options, leat_serve_fn *serve,
+                                     leat_pool **pool, leat_error *error);
 
 void leat_pool_forget_parent(leat_pool *pool);
 

@@ -1,9 +1,9 @@
-/* Putting work where others can find it, and finding it: the seats' deques and the overflow as one.
+/* Putting work where others can find it: the seats' deques and the overflow as one.
  * A `seat` is the calling thread's. */
 #ifndef LEAT_SCHED_QUEUES_H
 #define LEAT_SCHED_QUEUES_H
 
-#include "sched/run.h"
+#include "sched/run_state.h"
 #include "sched/wake.h"
 
 static inline int leat_item_urgency(leat_item item) {
@@ -11,6 +11,10 @@ static inline int leat_item_urgency(leat_item item) {
 }
 
 leat_route leat_item_route(leat_item item);
+
+/* Moves up to half a deque's capacity to the overflow, oldest first, and wakes nobody. False if
+ * there was nothing to move. */
+bool leat_queues_try_spill(leat_seat *seat, int urgency);
 
 /* Moves the older half of a full deque to the overflow. */
 void leat_queues_make_room(leat_seat *seat, int urgency);
@@ -27,10 +31,6 @@ void leat_queues_publish(leat_seat *seat, leat_item item);
 
 /* Moves all of the seat's work to the overflow. Follow it with leat_wake_recheck. */
 void leat_queues_flush(leat_seat *seat);
-
-/* Takes the most urgent item, and of those the nearest. Unless `within` is NULL, it is of that run
- * or of a part of it. */
-bool leat_queues_try_find(leat_seat *seat, leat_run *within, leat_item *item);
 
 /* The highest urgency above `urgency` that has work, or else `urgency`. */
 int leat_queues_top_urgency(leat_pool *pool, int urgency);

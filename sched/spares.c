@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "sched/pool_state.h"
-#include "sched/run.h"
+#include "sched/run_state.h"
 
 static leat_run *pop(leat_spare_list *list) {
     leat_run *run = list->first;

@@ -1,4 +1,4 @@
-/* The memory of runs. It is made on demand, reused, and freed only with the pool: see run.h. */
+/* The memory of runs: made on demand, reused, and freed only with the pool. See run_state.h. */
 #ifndef LEAT_SCHED_SPARES_H
 #define LEAT_SCHED_SPARES_H
 

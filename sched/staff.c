@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "sched/worker.h"
+#include "sched/presence.h"
 
 #include <signal.h>
 
@@ -51,10 +51,11 @@ static void settle_on_cpu(const leat_seat *seat) {
     leat_unpin_thread();
 }
 
-static void *thread_main(void *thread) {
+static void *thread_main(void *argument) {
+    leat_thread *thread = argument;
     pthread_setname_np(pthread_self(), "leat-worker");
-    settle_on_cpu(((leat_thread *)thread)->seat);
-    leat_worker_serve(thread);
+    settle_on_cpu(thread->seat);
+    thread->seat->pool->serve(thread);
     return NULL;
 }
 
@@ -195,7 +196,7 @@ leat_status leat_pool_join_shift(leat_pool *pool, uint64_t shift, leat_error *er
 
     if (is_in_time) {
         leat_wake_recheck(pool, guest.seat->place);
-        leat_worker_serve(&guest);
+        pool->serve(&guest);
     }
     atomic_fetch_sub(&pool->visitor_count, 1);
     return LEAT_OK;

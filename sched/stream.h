@@ -12,12 +12,9 @@
 #ifndef LEAT_SCHED_STREAM_H
 #define LEAT_SCHED_STREAM_H
 
-#include "sched/task.h"
+#include "sched/tally.h"
 
 /* Sets a tally as if the lap before the first had just ended. */
 void leat_stream_prime(const leat_taskgraph *graph, leat_tally *tally);
-
-/* Calls a stage. False for a source that made no item, whose successors must then never start. */
-bool leat_stream_work(leat_task *task);
 
 #endif

@@ -4,9 +4,11 @@
 #define LEAT_SCHED_TALLY_H
 
 #include "base/lock.h"
-#include "sched/overflow.h"
+#include "sched/item.h"
 #include "sched/pace.h"
 #include "sched/taskgraph.h"
+
+#include <stdalign.h>
 
 /* Invitations publish it to helpers. */
 typedef struct leat_range {
@@ -28,6 +30,12 @@ typedef union leat_progress {
     leat_completion completion;
     size_t item_count; /* that the slot has held, the present one included */
 } leat_progress;
+
+/* A task's place in its run's backlog, while it waits in the pool's overflow. */
+typedef struct leat_backlog_link {
+    uint32_t next;
+    uint32_t invited_count; /* the sum of the invitations to one task, which share its link */
+} leat_backlog_link;
 
 typedef struct leat_tally {
     /* By task. */

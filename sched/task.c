@@ -72,7 +72,8 @@ void leat_task_do_chores(leat_task *task, leat_status status) {
     if (task->chores & LEAT_CHORE_SCRATCH)
         leat_scratch_pop(&task->seat->scratch, task->scratch_mark);
     if (task->chores & LEAT_CHORE_TRACE)
-        leat_trace_span(task, LEAT_EVENT_CALL, task->begin_ns, leat_now_ns());
+        leat_trace_span(task->seat, task->run, leat_task_position(task), LEAT_EVENT_CALL,
+                        task->begin_ns, leat_now_ns());
     task->chores = 0;
 }
 

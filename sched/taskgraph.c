@@ -1,7 +1,7 @@
 #include "sched/taskgraph.h"
 
 #include "base/alloc.h"
-#include "sched/async.h"
+#include "sched/item.h"
 #include "sched/tally.h"
 
 #include <inttypes.h>
@@ -112,9 +112,8 @@ leat_task_id leat_taskgraph_append(leat_taskgraph *graph, leat_task_spec spec,
     return append(graph, spec, note) == LEAT_OK ? note.id : LEAT_NO_TASK;
 }
 
-/* `flaw` says what is wrong with the caller's arguments, or is NULL. */
-static leat_task_id add(leat_taskgraph *graph, leat_task_spec spec, leat_task_note note,
-                        const char *flaw) {
+leat_task_id leat_taskgraph_add_checked(leat_taskgraph *graph, leat_task_spec spec,
+                                        leat_task_note note, const char *flaw) {
     bool is_stage = spec.kind == LEAT_TASK_SOURCE || spec.kind == LEAT_TASK_STAGE;
     if (is_stage != (graph->slot_count > 0))
         flaw = is_stage ? "it is a stage; expected a graph from leat_taskgraph_create_stream"
@@ -134,31 +133,22 @@ static const char no_function[] = "a function is NULL; expected one to call";
 leat_task_id leat_taskgraph_add(leat_taskgraph *graph, const char *name, leat_task_fn *function,
                                 void *context) {
     leat_task_spec spec = {.kind = LEAT_TASK_PLAIN, .function.plain = function, .context = context};
-    return add(graph, spec, (leat_task_note){.name = name}, function ? NULL : no_function);
+    return leat_taskgraph_add_checked(graph, spec, (leat_task_note){.name = name},
+                                      function ? NULL : no_function);
 }
 
 leat_task_id leat_taskgraph_add_range(leat_taskgraph *graph, const char *name, leat_count_fn *count,
                                       leat_range_fn *function, void *context) {
     leat_task_spec spec = {.kind = LEAT_TASK_RANGE, .function.range = function, .context = context};
     leat_task_note note = {.name = name, .count = count};
-    return add(graph, spec, note, count && function ? NULL : no_function);
+    return leat_taskgraph_add_checked(graph, spec, note, count && function ? NULL : no_function);
 }
 
 leat_task_id leat_taskgraph_add_async(leat_taskgraph *graph, const char *name,
                                       leat_async_fn *function, void *context) {
     leat_task_spec spec = {.kind = LEAT_TASK_ASYNC, .function.async = function, .context = context};
-    return add(graph, spec, (leat_task_note){.name = name}, function ? NULL : no_function);
-}
-
-/* Only a sealed graph can be inside another, so none is inside itself. */
-leat_task_id leat_taskgraph_add_graph(leat_taskgraph *graph, const char *name,
-                                      const leat_taskgraph *inner) {
-    leat_task_spec spec = {.kind = LEAT_TASK_ASYNC,
-                           .function.async = leat_start_inner_graph,
-                           .context = (void *)inner};
-    bool is_ready = inner && leat_taskgraph_check(inner, NULL) == LEAT_OK;
-    return add(graph, spec, (leat_task_note){.name = name},
-               is_ready ? NULL : "its graph is not sealed; expected that before it is added");
+    return leat_taskgraph_add_checked(graph, spec, (leat_task_note){.name = name},
+                                      function ? NULL : no_function);
 }
 
 leat_task_id leat_taskgraph_add_stage(leat_taskgraph *graph, const char *name, leat_stage_mode mode,
@@ -174,7 +164,7 @@ leat_task_id leat_taskgraph_add_stage(leat_taskgraph *graph, const char *name, l
         flaw = "the first stage is the source; expected it to be LEAT_STAGE_SERIAL";
     else if (!note.is_serial && mode != LEAT_STAGE_PARALLEL)
         flaw = "its mode is unknown; expected LEAT_STAGE_SERIAL or LEAT_STAGE_PARALLEL";
-    return add(graph, spec, note, flaw);
+    return leat_taskgraph_add_checked(graph, spec, note, flaw);
 }
 
 /* ---- Order ---- */

@@ -48,6 +48,7 @@ typedef struct leat_task_note {
     leat_count_fn *count;
     leat_task_id id; /* the builder's number for it */
     bool is_serial;  /* as a stage */
+    bool is_graph;   /* it runs an inner graph */
 } leat_task_note;
 
 typedef struct leat_successor {
@@ -100,6 +101,10 @@ leat_status leat_taskgraph_check(const leat_taskgraph *graph, leat_error *error)
 
 /* For the builder and the steps of sealing; a failure is kept in the graph. */
 leat_task_id leat_taskgraph_append(leat_taskgraph *graph, leat_task_spec spec, leat_task_note note);
+
+/* For the builder. `flaw` says what is wrong with the caller's arguments, or is NULL. */
+leat_task_id leat_taskgraph_add_checked(leat_taskgraph *graph, leat_task_spec spec,
+                                        leat_task_note note, const char *flaw);
 
 /* The steps of sealing. The first turns accesses into edges, and the second edges into a sorted
  * table, unless they form a cycle. For a stream, the third does instead. */

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/options.h"
 #include "sched/pool.h"
-#include "sched/task.h"
+#include "sched/run_state.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -80,10 +80,10 @@ static void record(const leat_seat *seat, const leat_run *run, uint32_t position
         log->lost_count++;
 }
 
-void leat_trace_span(const leat_task *task, leat_event_kind kind, uint64_t begin_ns,
-                     uint64_t end_ns) {
+void leat_trace_span(const leat_seat *seat, const leat_run *run, uint32_t position,
+                     leat_event_kind kind, uint64_t begin_ns, uint64_t end_ns) {
     leat_event event = {.kind = kind, .begin_ns = begin_ns, .end_ns = end_ns};
-    record(task->seat, task->run, leat_task_position(task), event);
+    record(seat, run, position, event);
 }
 
 void leat_trace_steal(const leat_seat *seat, leat_item item, size_t victim) {

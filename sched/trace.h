@@ -41,8 +41,8 @@ static inline const leat_pool *leat_trace_pool(const leat_trace *trace) {
 }
 
 /* For a run that has a trace. */
-void leat_trace_span(const leat_task *task, leat_event_kind kind, uint64_t begin_ns,
-                     uint64_t end_ns);
+void leat_trace_span(const leat_seat *seat, const leat_run *run, uint32_t position,
+                     leat_event_kind kind, uint64_t begin_ns, uint64_t end_ns);
 void leat_trace_steal(const leat_seat *seat, leat_item item, size_t victim);
 
 #endif

@@ -6,27 +6,28 @@
 /* ---- Who gets a seat. All under the lock. ---- */
 
 /* What a waiter must be able to help with: `run`, unless it is NULL, or the overflow in a tier. */
-typedef struct errand {
+typedef struct help_request {
     const leat_run *run;
     int least_tier;  /* or LEAT_NO_TIER */
     leat_seat *seat; /* the only one on offer, or NULL */
-} errand;
+} help_request;
 
-static bool can_help(const leat_sleeper *waiter, errand job) {
-    if (waiter->only_watches || (job.seat && waiter->own && waiter->own != job.seat))
+static bool can_help(const leat_sleeper *waiter, help_request request) {
+    if (waiter->only_watches || (request.seat && waiter->own && waiter->own != request.seat))
         return false;
-    if (job.run && leat_run_is_within(job.run, waiter->run))
+    if (request.run && leat_run_is_within(request.run, waiter->run))
         return true;
-    return job.least_tier != LEAT_NO_TIER && leat_run_has_backlog_from(waiter->run, job.least_tier);
+    return request.least_tier != LEAT_NO_TIER &&
+           leat_run_has_backlog_from(waiter->run, request.least_tier);
 }
 
-static leat_parker *try_seat_waiter(leat_pool *pool, errand job) {
+static leat_parker *try_seat_waiter(leat_pool *pool, help_request request) {
     leat_sleeper *waiter;
     TAILQ_FOREACH(waiter, &pool->seating.waiters, waiting) {
-        if (!can_help(waiter, job))
+        if (!can_help(waiter, request))
             continue;
         waiter->granted =
-            leat_seat_try_occupy(pool, job.seat ? job.seat : waiter->own, waiter->near);
+            leat_seat_try_occupy(pool, request.seat ? request.seat : waiter->own, waiter->near);
         if (waiter->granted)
             return leat_sleeper_remove(pool, waiter);
     }
@@ -54,17 +55,17 @@ static leat_parker *try_fill_any(leat_pool *pool, const leat_place *near, const 
         top_tier =
             leat_tier_of(leat_queues_top_urgency(pool, leat_urgency(top_tier, LEAT_PRIORITY_HIGH)));
 
-    leat_parker *parker = try_seat_waiter(pool, (errand){run, top_tier, NULL});
+    leat_parker *parker = try_seat_waiter(pool, (help_request){run, top_tier, NULL});
     if (!parker)
         parker = try_seat_thread(pool, near);
     if (!parker && top_tier > 0)
-        parker = try_seat_waiter(pool, (errand){NULL, 0, NULL});
+        parker = try_seat_waiter(pool, (help_request){NULL, 0, NULL});
     return parker;
 }
 
 leat_parker *leat_wake_try_fill(leat_seat *seat) {
     int top_tier = leat_overflow_top_tier(&seat->pool->overflow);
-    leat_parker *parker = try_seat_waiter(seat->pool, (errand){NULL, top_tier, seat});
+    leat_parker *parker = try_seat_waiter(seat->pool, (help_request){NULL, top_tier, seat});
     return parker ? parker : leat_staff_try_seat(seat);
 }
 
@@ -157,7 +158,7 @@ static void make_waiters_seek(leat_pool *pool) {
     leat_lock_acquire(&seating->lock);
     TAILQ_FOREACH(waiter, &seating->waiters, waiting) {
         if (atomic_load(&seating->vacant_count) == 0 && !waiter->is_seeking &&
-            can_help(waiter, (errand){.least_tier = 0}))
+            can_help(waiter, (help_request){.least_tier = 0}))
             leat_sleeper_seek(pool, waiter);
     }
     leat_lock_release(&seating->lock);

@@ -3,28 +3,8 @@
 #include "base/clock.h"
 #include "base/stack.h"
 #include "sched/execute.h"
-#include "sched/pool.h"
+#include "sched/search.h"
 #include "sched/staff.h"
-
-_Thread_local leat_worker *leat_innermost_worker;
-
-bool leat_thread_is_worker(void) {
-    return leat_current_worker() != NULL;
-}
-
-/* Once the item is out its run may end, and the pool's owner may then destroy the pool. */
-void leat_submit(leat_item item) {
-    leat_pool *pool = item.run->pool;
-    leat_seat *seat = leat_current_seat(pool);
-    if (seat) {
-        leat_queues_publish(seat, item);
-        return;
-    }
-
-    atomic_fetch_add(&pool->visitor_count, 1);
-    leat_queues_publish(NULL, item);
-    atomic_fetch_sub(&pool->visitor_count, 1);
-}
 
 /* ---- Giving way ---- */
 
@@ -67,7 +47,7 @@ static bool has_reason_to_stop(leat_worker *worker, const leat_thread *thread) {
 /* It looks before it gives way, so that whoever is given a seat does one task at least. */
 static bool spin_to_find(leat_worker *worker, const leat_thread *thread, leat_item *item) {
     leat_spin spin = {.yields = worker->pool->is_crowded};
-    while (!leat_queues_try_find(worker->seat, worker->awaited, item)) {
+    while (!leat_try_find_work(worker->seat, worker->awaited, item)) {
         if (has_reason_to_stop(worker, thread))
             return false;
         if (!leat_spin_again(&spin)) {
@@ -93,7 +73,7 @@ static void serve_seated(leat_worker *worker, const leat_thread *thread) {
 
         do
             leat_execute(worker, item);
-        while (!worker->is_leaving && leat_queues_try_find(seat, NULL, &item));
+        while (!worker->is_leaving && leat_try_find_work(seat, NULL, &item));
         if (worker->is_leaving)
             return;
 
@@ -103,7 +83,7 @@ static void serve_seated(leat_worker *worker, const leat_thread *thread) {
     atomic_fetch_sub(searching_count, 1);
 }
 
-void leat_worker_serve(leat_thread *thread) {
+static void serve(leat_thread *thread) {
     leat_worker worker = {.pool = thread->seat->pool,
                           .seat = thread->seat,
                           .fork_generation = leat_fork_generation(),
@@ -115,6 +95,11 @@ void leat_worker_serve(leat_thread *thread) {
             break;
     }
     leat_innermost_worker = NULL;
+}
+
+leat_status leat_pool_create(const leat_pool_options *options, leat_pool **pool,
+                             leat_error *error) {
+    return leat_pool_create_serving(options, serve, pool, error);
 }
 
 /* ---- Lending seats ---- */

@@ -7,7 +7,8 @@
 #ifndef LEAT_SCHED_WORKER_H
 #define LEAT_SCHED_WORKER_H
 
-#include "sched/queues.h"
+#include "sched/presence.h"
+#include "sched/run.h"
 
 /* A run that its caller is going through in order, with nothing on any queue. */
 typedef struct leat_solo {
@@ -15,50 +16,6 @@ typedef struct leat_solo {
     const leat_task *task; /* the one that it has reached */
     bool is_opened;        /* the rest has been given to the queues, because that task waits */
 } leat_solo;
-
-/* A thread's presence in one pool. It lives on that thread's stack, and no other touches it. */
-typedef struct leat_worker {
-    leat_pool *pool;
-    leat_seat *seat;           /* or the one that it has lent; NULL if any will do */
-    struct leat_worker *outer; /* in another pool, whose task waits for a run in this one */
-    leat_run *running;         /* whose task it is in, innermost; or NULL */
-    leat_run *awaited;         /* the innermost; NULL between the tasks of the pool's staff */
-    int tier;                  /* the highest of the runs that it awaits or that await them */
-    leat_scratch kept;         /* the scratch of its unfinished tasks, while the seat is lent */
-    leat_solo *solo;           /* the innermost, or NULL */
-    unsigned depth;            /* of its visits */
-    bool is_deep; /* it is short of stack, so it leaves the awaited run to other threads */
-    unsigned fork_generation;
-    bool is_seated;
-    bool is_nested; /* a task awaits the run, so the worker must come back to the same seat */
-    bool is_leaving;
-} leat_worker;
-
-/* Works and sleeps on a thread that is idle or has just been seated, until its shift ends. */
-void leat_worker_serve(leat_thread *thread);
-
-extern _Thread_local leat_worker *leat_innermost_worker;
-
-/* The calling thread's, or NULL. In the child of a task that forked, the seat stayed with the
- * parent. */
-static inline leat_worker *leat_current_worker(void) {
-    leat_worker *worker = leat_innermost_worker;
-    return worker && worker->fork_generation == leat_fork_generation() ? worker : NULL;
-}
-
-/* Its seat in that pool, and the run of the task that it is in there; or NULL. */
-static inline leat_seat *leat_current_seat(const leat_pool *pool) {
-    leat_worker *worker = leat_current_worker();
-    return worker && worker->pool == pool ? worker->seat : NULL;
-}
-
-static inline leat_run *leat_current_run(const leat_pool *pool) {
-    leat_worker *worker = leat_current_worker();
-    return worker && worker->pool == pool ? worker->running : NULL;
-}
-
-/* Hands an item to its run's pool, from any thread. */
-void leat_submit(leat_item item);
 
 typedef void leat_visit_fn(leat_worker *worker);
 

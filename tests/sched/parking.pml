@@ -109,7 +109,7 @@ inline execute() {
     if :: found -> end_run() :: else fi
 }
 
-/* leat_worker_serve. A spin may run out after any look that finds nothing. */
+/* serve, in worker.c. A spin may run out after any look that finds nothing. */
 active [SEATS] proctype thread() {
     byte count, chosen;
     bool found, was_asleep, rests = true;

@@ -1,5 +1,6 @@
 /* Which task goes first, and where: priorities, node hints and the order of stealing. */
-#include "sched/queues.h"
+#include "sched/run.h"
+#include "sched/search.h"
 
 #include "tests/sched/fixtures.h"
 #include "tests/support/folder.h"
@@ -242,7 +243,7 @@ static void assert_steals_nearest_first(leat_pool *pool, leat_run *run, size_t t
 
     size_t found_count = 0;
     int last_distance = 0;
-    for (leat_item item; leat_queues_try_find(&pool->seats[thief], NULL, &item); found_count++) {
+    for (leat_item item; leat_try_find_work(&pool->seats[thief], NULL, &item); found_count++) {
         assert_true(distance(pool, thief, item.task) >= last_distance);
         last_distance = distance(pool, thief, item.task);
     }

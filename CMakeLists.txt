@@ -23,7 +23,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(LEAT_HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.1)
 
 # A short run is mostly calls between the scheduler's files, so this library is optimised as a whole.
-file(GLOB sched_sources CONFIGURE_DEPENDS base/*.c sched/*.c)
+file(GLOB_RECURSE sched_sources CONFIGURE_DEPENDS base/*.c sched/*.c)
 leat_add_library(leat_sched SHARED Threads::Threads PkgConfig::LEAT_HWLOC m)
 target_sources(leat_sched PRIVATE ${sched_sources})
 leat_optimise_as_a_whole(leat_sched)

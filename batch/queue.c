@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "batch/slicer.h"
-#include "sched/pool.h"
+#include "sched/pool/pool.h"
 
 typedef enum door {
     RUN,

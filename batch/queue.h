@@ -11,7 +11,7 @@
 #define LEAT_BATCH_QUEUE_H
 
 #include "batch/request.h"
-#include "sched/park.h"
+#include "sched/machine/park.h"
 
 typedef struct leat_request_queue leat_request_queue;
 typedef struct leat_shared_slice leat_shared_slice;

@@ -6,8 +6,8 @@
 #include "graph/formats/pack/pack.h"
 #include "graph/model/version.h"
 #include "graph/tuning.h"
-#include "sched/cgroup.h"
-#include "sched/pool.h"
+#include "sched/machine/cgroup.h"
+#include "sched/pool/pool.h"
 
 #include <unistd.h>
 

@@ -4,7 +4,7 @@
 #include "graph/ir/constant.h"
 #include "graph/tuning.h"
 #include "kernels/cpu/bytes.h"
-#include "sched/pool.h"
+#include "sched/pool/pool.h"
 
 #include <string.h>
 #include <xxhash.h>

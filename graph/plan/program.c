@@ -6,7 +6,7 @@
 #include "graph/plan/records.h"
 #include "graph/plan/weights.h"
 #include "graph/tuning.h"
-#include "sched/pool.h"
+#include "sched/pool/pool.h"
 
 static void *allocate(leat_program *program, size_t count, size_t item_bytes) {
     return leat_region_alloc(&program->graph->region, count, item_bytes);

@@ -4,7 +4,7 @@
 #include "graph/plan/image.h"
 #include "graph/tuning.h"
 #include "kernels/cpu/cpu.h"
-#include "sched/pool.h"
+#include "sched/pool/pool.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #include "graph/run/device_call.h"
 #include "graph/run/step.h"
 #include "graph/tuning.h"
-#include "sched/pool.h"
+#include "sched/pool/pool.h"
 
 typedef struct leat_stage {
     size_t step;

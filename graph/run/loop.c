@@ -2,7 +2,7 @@
 
 #include "graph/run/step.h"
 #include "graph/tuning.h"
-#include "sched/pool.h"
+#include "sched/pool/pool.h"
 
 static leat_status check_running(const leat_task *task, leat_error *error) {
     return task && leat_task_should_stop(task)

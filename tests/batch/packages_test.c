@@ -1,6 +1,6 @@
 /* A machine of two packages, each of two NUMA nodes. */
 #include "kernels/rules.h"
-#include "sched/pool.h"
+#include "sched/pool/pool.h"
 #include "tests/graph/builder.h"
 #include "tests/support/folder.h"
 

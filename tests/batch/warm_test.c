@@ -1,6 +1,6 @@
 /* What warm slices do without: locks, on a described machine of 128 workers and 4 nodes; and new
  * bindings. The linker sends every lock of the library through this file. */
-#include "sched/worker.h"
+#include "sched/pool/presence.h"
 #include "tests/batch/probe.h"
 #include "tests/support/folder.h"
 

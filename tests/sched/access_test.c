@@ -1,4 +1,4 @@
-#include "sched/taskgraph.h"
+#include "sched/graph/taskgraph.h"
 #include "tests/sched/fixtures.h"
 
 enum {

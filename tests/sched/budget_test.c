@@ -1,4 +1,4 @@
-#include "sched/budget.h"
+#include "sched/machine/budget.h"
 
 #include "base/sizes.h"
 #include "tests/support/folder.h"

@@ -1,4 +1,4 @@
-#include "sched/cgroup.h"
+#include "sched/machine/cgroup.h"
 
 #include "base/sizes.h"
 #include "tests/support/folder.h"

@@ -1,4 +1,4 @@
-#include "sched/deque.h"
+#include "sched/pool/deque.h"
 
 #include "tests/sched/fixtures.h"
 

@@ -1,6 +1,6 @@
 /* Runs that must end although others never do, or although many wait at once. */
-#include "sched/pool_state.h"
-#include "sched/run.h"
+#include "sched/pool/pool_state.h"
+#include "sched/run/run.h"
 #include "tests/sched/fixtures.h"
 
 static leat_status make_item(leat_task *task, void *item_count, size_t index, size_t slot) {

@@ -1,7 +1,7 @@
 #include "tests/sched/fixtures.h"
 
 #include "base/clock.h"
-#include "sched/pool_state.h"
+#include "sched/pool/pool_state.h"
 #include "tests/support/folder.h"
 
 #include <hwloc.h>

@@ -1,5 +1,5 @@
-#include "sched/pool_state.h"
-#include "sched/run.h"
+#include "sched/pool/pool_state.h"
+#include "sched/run/run.h"
 #include "tests/sched/fixtures.h"
 
 enum {

@@ -1,6 +1,6 @@
 /* A run's length is made up by moving its start, so nothing here depends on the machine's speed
  * unless a pause of seconds falls between two lines. */
-#include "sched/pace.h"
+#include "sched/graph/pace.h"
 
 #include "base/clock.h"
 #include "tests/support/test.h"

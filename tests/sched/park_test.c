@@ -1,4 +1,4 @@
-#include "sched/park.h"
+#include "sched/machine/park.h"
 
 #include "base/clock.h"
 #include "sched/tuning.h"

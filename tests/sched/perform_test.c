@@ -1,4 +1,4 @@
-#include "sched/tally.h"
+#include "sched/graph/tally.h"
 #include "sched/tuning.h"
 #include "tests/sched/fixtures.h"
 #include "tests/support/faults.h"

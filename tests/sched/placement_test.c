@@ -1,4 +1,4 @@
-#include "sched/placement.h"
+#include "sched/machine/placement.h"
 
 #include "base/sizes.h"
 #include "tests/support/test.h"

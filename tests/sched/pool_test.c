@@ -1,7 +1,7 @@
-#include "sched/pool.h"
+#include "sched/pool/pool.h"
 
 #include "base/error.h"
-#include "sched/tally.h"
+#include "sched/graph/tally.h"
 #include "tests/sched/fixtures.h"
 
 #include <sched.h>

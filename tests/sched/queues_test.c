@@ -1,6 +1,6 @@
 /* Which task goes first, and where: priorities, node hints and the order of stealing. */
-#include "sched/run.h"
-#include "sched/search.h"
+#include "sched/run/run.h"
+#include "sched/run/search.h"
 
 #include "tests/sched/fixtures.h"
 #include "tests/support/folder.h"

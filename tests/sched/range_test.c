@@ -1,4 +1,4 @@
-#include "sched/pool_state.h"
+#include "sched/pool/pool_state.h"
 #include "tests/sched/fixtures.h"
 
 enum {

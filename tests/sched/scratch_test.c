@@ -1,4 +1,4 @@
-#include "sched/scratch.h"
+#include "sched/pool/scratch.h"
 
 #include "base/sizes.h"
 #include "tests/support/faults.h"

@@ -1,5 +1,5 @@
 #include "base/error.h"
-#include "sched/pool_state.h"
+#include "sched/pool/pool_state.h"
 #include "tests/sched/fixtures.h"
 #include "tests/support/folder.h"
 

@@ -1,4 +1,4 @@
-#include "sched/topology.h"
+#include "sched/machine/topology.h"
 
 #include "base/sizes.h"
 #include "tests/sched/fixtures.h"

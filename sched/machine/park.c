@@ -1,0 +1,60 @@
+#include "sched/machine/park.h"
+
+#include "base/clock.h"
+#include "sched/tuning.h"
+
+#include <linux/futex.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#if defined(__x86_64__) || defined(__i386__)
+#define PAUSE_INSTRUCTION "pause"
+#elif defined(__aarch64__)
+#define PAUSE_INSTRUCTION "isb" /* "yield" takes no time on most cores */
+#else
+#define PAUSE_INSTRUCTION ""
+#endif
+
+bool leat_spin_again(leat_spin *spin) {
+    uint64_t now_ns = leat_now_ns();
+    if (spin->deadline_ns == 0)
+        spin->deadline_ns = now_ns + LEAT_SPIN_NS;
+    if (now_ns >= spin->deadline_ns)
+        return false;
+
+    if (spin->yields)
+        sched_yield();
+    for (int i = 0; i < LEAT_SPIN_PAUSES; i++)
+        __asm__ volatile(PAUSE_INSTRUCTION);
+    return true;
+}
+
+enum {
+    AWAKE,
+    ASLEEP,
+    CALLED
+};
+
+bool leat_park_until(leat_parker *parker, uint64_t deadline_ns) {
+    struct timespec deadline = {(time_t)(deadline_ns / LEAT_NS_PER_SECOND),
+                                (long)(deadline_ns % LEAT_NS_PER_SECOND)};
+    bool is_timed = deadline_ns != LEAT_NEVER;
+
+    unsigned state = AWAKE;
+    atomic_compare_exchange_strong(&parker->state, &state, ASLEEP);
+    while (atomic_load(&parker->state) == ASLEEP && !(is_timed && leat_now_ns() >= deadline_ns))
+        syscall(SYS_futex, &parker->state, FUTEX_WAIT_BITSET_PRIVATE, ASLEEP,
+                is_timed ? &deadline : NULL, NULL, FUTEX_BITSET_MATCH_ANY);
+    return atomic_exchange(&parker->state, AWAKE) == CALLED;
+}
+
+void leat_park(leat_parker *parker) {
+    leat_park_until(parker, LEAT_NEVER);
+}
+
+void leat_unpark(leat_parker *parker) {
+    /* The kernel uses the address only as a key, and every futex's user bears a stray wake-up. */
+    if (atomic_exchange(&parker->state, CALLED) == ASLEEP)
+        syscall(SYS_futex, &parker->state, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
+}

@@ -1,0 +1,246 @@
+#include "sched/pool/pool.h"
+
+#include "base/alloc.h"
+#include "base/error.h"
+#include "base/options.h"
+#include "sched/machine/budget.h"
+#include "sched/pool/staff.h"
+
+#include <sched.h>
+
+/* ---- Making and freeing ---- */
+
+static leat_status add_seats(leat_pool *pool, size_t seat_count, leat_error *error) {
+    pool->places = leat_alloc(seat_count, sizeof *pool->places);
+    pool->groups = leat_alloc(seat_count, sizeof *pool->groups);
+    pool->seats = leat_alloc_lines(seat_count, sizeof *pool->seats);
+    pool->seating.is_taken = leat_alloc(seat_count, sizeof *pool->seating.is_taken);
+    if (!pool->places || !pool->groups || !pool->seats || !pool->seating.is_taken)
+        return leat_out_of_memory(error);
+
+    pool->seat_count = seat_count;
+    leat_place_seats(&pool->topology, seat_count, pool->places);
+    for (size_t i = 0; i < seat_count; i++) {
+        pool->seats[i].pool = pool;
+        pool->seats[i].place = &pool->places[i];
+    }
+    leat_seating_reset(pool);
+
+    /* Hints are pointless with one group, and with guests, who are wherever their host put them. */
+    size_t group_count = leat_group_seats(&pool->topology, seat_count, pool->places, pool->groups);
+    bool follows_hints = group_count > 1 && !pool->is_hosted;
+    return leat_overflow_init(&pool->overflow, follows_hints ? group_count : 0, error);
+}
+
+static leat_status build(leat_pool *pool, const leat_pool_options *options, leat_error *error) {
+    atomic_init(&pool->references, 1);
+    leat_lock_init(&pool->seating.lock);
+    leat_lock_init(&pool->spares.lock);
+    atomic_init(&pool->fork_generation, leat_fork_generation());
+
+    const leat_topology *topology = &pool->topology;
+    leat_budget budget;
+    LEAT_TRY(leat_topology_init(&pool->topology, options->topology, error));
+    size_t cpu_count =
+        options->topology ? topology->machine.cpu_count : topology->allowed_cpu_count;
+    LEAT_TRY(leat_budget_decide(options->threads, cpu_count, options->topology ? NULL : "", &budget,
+                                error));
+
+    pool->seat_count_reason = budget.reason;
+    pool->is_hosted = options->hosted;
+    pool->pins = !pool->is_hosted && leat_placement_pins(topology, budget.worker_count);
+    pool->is_crowded = budget.worker_count > topology->allowed_cpu_count;
+    return add_seats(pool, budget.worker_count, error);
+}
+
+/* Accepts a half-built pool. */
+static void tear_down(leat_pool *pool) {
+    leat_pool_recover(pool);
+    leat_staff_close(pool);
+    while (atomic_load(&pool->visitor_count) > 0) /* they are on their way out */
+        sched_yield();
+
+    for (size_t i = 0; i < pool->seat_count; i++)
+        leat_scratch_deinit(&pool->seats[i].scratch);
+    leat_spares_deinit(&pool->spares);
+    leat_overflow_deinit(&pool->overflow);
+    leat_lock_deinit(&pool->seating.lock);
+    leat_topology_deinit(&pool->topology);
+    leat_free(pool->seating.is_taken);
+    leat_free(pool->seats);
+    leat_free(pool->groups);
+    leat_free(pool->places);
+    leat_free(pool);
+}
+
+static leat_status create_private(const leat_pool_options *options, leat_serve_fn *serve,
+                                  leat_pool **pool, leat_error *error) {
+    leat_pool *made = leat_alloc_lines(1, sizeof *made);
+    if (!made)
+        return leat_out_of_memory(error);
+
+    made->serve = serve;
+    leat_status status = build(made, options, error);
+    if (status == LEAT_OK)
+        *pool = made;
+    else
+        tear_down(made);
+    return status;
+}
+
+void leat_pool_forget_parent(leat_pool *pool) {
+    unsigned generation = leat_fork_generation();
+    leat_lock_acquire(&pool->seating.lock);
+    if (atomic_load_explicit(&pool->fork_generation, memory_order_relaxed) != generation) {
+        leat_overflow_reset(&pool->overflow);
+        leat_seating_reset(pool);
+        atomic_store(&pool->visitor_count, 0);
+        atomic_store(&pool->has_staff, false);
+        atomic_store_explicit(&pool->fork_generation, generation, memory_order_release);
+    }
+    leat_lock_release(&pool->seating.lock);
+}
+
+/* ---- The process's shared pool ---- */
+
+static pthread_once_t shared_once = PTHREAD_ONCE_INIT;
+static leat_lock shared_lock; /* guards shared_pool, and the dropping of references */
+static leat_pool *shared_pool;
+
+static void init_shared_lock(void) {
+    leat_lock_init(&shared_lock);
+}
+
+static void acquire_shared_lock(void) {
+    pthread_once(&shared_once, init_shared_lock);
+    leat_lock_acquire(&shared_lock);
+}
+
+/* A new reference to the shared pool. If there is none, `candidate` becomes it; it may be NULL. */
+static leat_pool *share(leat_pool *candidate) {
+    acquire_shared_lock();
+    if (!shared_pool)
+        shared_pool = candidate;
+    leat_pool *pool = shared_pool ? leat_pool_retain(shared_pool) : NULL;
+    leat_lock_release(&shared_lock);
+    return pool;
+}
+
+static leat_status create_shared(const leat_pool_options *options, leat_serve_fn *serve,
+                                 leat_pool **pool, leat_error *error) {
+    *pool = share(NULL);
+    if (*pool)
+        return LEAT_OK;
+
+    /* Built outside the lock, since it makes locks of its own. Another thread may be quicker. */
+    leat_pool *candidate;
+    LEAT_TRY(create_private(options, serve, &candidate, error));
+    *pool = share(candidate);
+    leat_pool_destroy(candidate);
+    return LEAT_OK;
+}
+
+leat_status leat_pool_create_serving(const leat_pool_options *options, leat_serve_fn *serve,
+                                     leat_pool **pool, leat_error *error) {
+    *pool = NULL;
+    leat_pool_options given;
+    LEAT_TRY(leat_options_read(&given, sizeof given, options, error));
+    if (!leat_locks_survive_fork())
+        return LEAT_FAIL(error, LEAT_OUT_OF_MEMORY,
+                         "out of memory for the handlers that keep a pool usable after a fork");
+
+    if (given.threads == 0 && !given.hosted && !given.topology)
+        return create_shared(&given, serve, pool, error);
+    return create_private(&given, serve, pool, error);
+}
+
+leat_pool *leat_pool_retain(leat_pool *pool) {
+    leat_refcount_retain(&pool->references);
+    return pool;
+}
+
+void leat_pool_destroy(leat_pool *pool) {
+    if (!pool)
+        return;
+
+    acquire_shared_lock();
+    bool was_last = leat_refcount_release(&pool->references);
+    if (was_last && pool == shared_pool)
+        shared_pool = NULL;
+    leat_lock_release(&shared_lock);
+
+    if (was_last)
+        tear_down(pool);
+}
+
+/* ---- Facts ---- */
+
+size_t leat_pool_worker_count(const leat_pool *pool) {
+    return pool->seat_count;
+}
+
+const char *leat_pool_worker_reason(const leat_pool *pool) {
+    return pool->seat_count_reason;
+}
+
+const leat_machine *leat_pool_machine(const leat_pool *pool) {
+    return &pool->topology.machine;
+}
+
+size_t leat_pool_worker_numa_node(const leat_pool *pool, size_t worker) {
+    return worker < pool->seat_count ? pool->groups[pool->places[worker].group].os_node : SIZE_MAX;
+}
+
+size_t leat_pool_idle_count(const leat_pool *pool) {
+    return atomic_load_explicit(&pool->seating.vacant_count, memory_order_relaxed) +
+           atomic_load_explicit(&pool->seating.searching_count, memory_order_relaxed);
+}
+
+bool leat_pool_has_vacancy(const leat_pool *pool) {
+    return atomic_load_explicit(&pool->seating.vacant_count, memory_order_relaxed) > 0;
+}
+
+bool leat_pool_has_every_cpu(const leat_pool *pool) {
+    return !pool->is_hosted && pool->seat_count == pool->topology.machine.cpu_count;
+}
+
+size_t leat_pool_package_count(const leat_pool *pool) {
+    return pool->places[pool->seat_count - 1].package + 1;
+}
+
+size_t leat_pool_worker_package(const leat_pool *pool, size_t worker) {
+    return pool->places[worker].package;
+}
+
+size_t leat_pool_package_node(const leat_pool *pool, size_t package, size_t turn) {
+    const leat_place *first = pool->places;
+    while (first->package < package)
+        first++;
+    const leat_place *last = &pool->places[first->rings[LEAT_LEVEL_PACKAGE].end - 1];
+    return pool->groups[first->group + turn % (last->group - first->group + 1)].os_node;
+}
+
+uint64_t leat_pool_counter(const leat_pool *pool, size_t worker, leat_counter counter) {
+    if (worker >= pool->seat_count || (size_t)counter >= LEAT_COUNTER_COUNT)
+        return 0;
+    return atomic_load_explicit(&pool->seats[worker].counters[counter], memory_order_relaxed);
+}
+
+size_t leat_pool_warning_count(const leat_pool *pool) {
+    return (size_t)__builtin_popcount(atomic_load_explicit(&pool->troubles, memory_order_relaxed));
+}
+
+const char *leat_pool_warning(const leat_pool *pool, size_t index) {
+    static const char *const warnings[LEAT_TROUBLE_COUNT] = {
+        [LEAT_TROUBLE_THREAD_START] = "a thread would not start, so fewer workers ran",
+        [LEAT_TROUBLE_PINNING] = "a worker could not be pinned to its CPU, and runs on any",
+        [LEAT_TROUBLE_MEMORY_BINDING] =
+            "memory could not be bound to its NUMA node, and lies where it is first touched",
+    };
+
+    unsigned troubles = atomic_load_explicit(&pool->troubles, memory_order_relaxed);
+    for (int trouble = 0; trouble < LEAT_TROUBLE_COUNT; trouble++)
+        if (troubles & 1U << trouble && index-- == 0)
+            return warnings[trouble];
+    return NULL;
+}

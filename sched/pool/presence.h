@@ -1,0 +1,48 @@
+/* A thread's presence in a pool: whether it is a worker there, and on which seat. */
+#ifndef LEAT_SCHED_POOL_PRESENCE_H
+#define LEAT_SCHED_POOL_PRESENCE_H
+
+#include "sched/pool/queues.h"
+
+/* It lives on its thread's stack, and no other touches it. */
+typedef struct leat_worker {
+    leat_pool *pool;
+    leat_seat *seat;           /* or the one that it has lent; NULL if any will do */
+    struct leat_worker *outer; /* in another pool, whose task waits for a run in this one */
+    leat_run *running;         /* whose task it is in, innermost; or NULL */
+    leat_run *awaited;         /* the innermost; NULL between the tasks of the pool's staff */
+    int tier;                  /* the highest of the runs that it awaits or that await them */
+    leat_scratch kept;         /* the scratch of its unfinished tasks, while the seat is lent */
+    struct leat_solo *solo;    /* the innermost, or NULL */
+    unsigned depth;            /* of its visits */
+    bool is_deep; /* it is short of stack, so it leaves the awaited run to other threads */
+    unsigned fork_generation;
+    bool is_seated;
+    bool is_nested; /* a task awaits the run, so the worker must come back to the same seat */
+    bool is_leaving;
+} leat_worker;
+
+extern _Thread_local leat_worker *leat_innermost_worker;
+
+/* The calling thread's, or NULL. In the child of a task that forked, the seat stayed with the
+ * parent. */
+static inline leat_worker *leat_current_worker(void) {
+    leat_worker *worker = leat_innermost_worker;
+    return worker && worker->fork_generation == leat_fork_generation() ? worker : NULL;
+}
+
+/* Its seat in that pool, and the run of the task that it is in there; or NULL. */
+static inline leat_seat *leat_current_seat(const leat_pool *pool) {
+    leat_worker *worker = leat_current_worker();
+    return worker && worker->pool == pool ? worker->seat : NULL;
+}
+
+static inline leat_run *leat_current_run(const leat_pool *pool) {
+    leat_worker *worker = leat_current_worker();
+    return worker && worker->pool == pool ? worker->running : NULL;
+}
+
+/* Hands an item to its run's pool, from any thread. */
+void leat_submit(leat_item item);
+
+#endif

@@ -1,0 +1,212 @@
+#include "sched/run/execute.h"
+
+#include "sched/run/async.h"
+#include "sched/run/range.h"
+#include "sched/run/stage.h"
+
+/* One worker's unbroken stretch of work on one run. */
+typedef struct stint {
+    leat_run *run;
+    leat_seat *seat;
+    size_t share_count; /* that it is done with */
+
+    /* Of the tasks that have just become ready, it keeps one and publishes the others. */
+    leat_item kept;
+    bool has_kept;
+    int urgency;         /* of the kept item, or of the last */
+    size_t pushed_count; /* for which nobody has been woken yet */
+} stint;
+
+/* ---- Successors ---- */
+
+/* Keeps the most urgent of those that belong on this seat. */
+static void add_routed(stint *work, leat_item item) {
+    leat_route route = leat_item_route(item);
+    bool belongs = route.group == LEAT_ANY_GROUP || route.group == (int)work->seat->place->group;
+    if (!belongs || (work->has_kept && route.urgency <= work->urgency)) {
+        leat_queues_publish(work->seat, item);
+        return;
+    }
+
+    if (work->has_kept)
+        leat_queues_publish(work->seat, work->kept);
+    work->kept = item;
+    work->has_kept = true;
+    work->urgency = route.urgency;
+}
+
+static inline void add_ready(stint *work, uint32_t task) {
+    leat_item item = {.run = work->run, .task = task};
+    if (work->run->is_routed) {
+        add_routed(work, item);
+    } else if (work->has_kept) {
+        leat_queues_push(work->seat, work->urgency, item);
+        work->pushed_count++;
+    } else {
+        work->kept = item;
+        work->has_kept = true;
+    }
+}
+
+/* True for the last of the predecessors, who then sees what they all wrote, and who clears the
+ * counter for the next run. One who finds that all the others have come need not add to it. */
+static inline bool arrive(leat_run *run, leat_successor successor) {
+    unsigned others = successor.predecessor_count - 1;
+    if (others == 0)
+        return true;
+
+    atomic_uint *arrivals = &run->tally->arrivals[successor.task];
+    if (atomic_load_explicit(arrivals, memory_order_acquire) != others &&
+        atomic_fetch_add_explicit(arrivals, 1, memory_order_acq_rel) != others)
+        return false;
+    atomic_store_explicit(arrivals, 0, memory_order_relaxed);
+    return true;
+}
+
+/* Successors below `finished_count` have run already. */
+static inline void release_successors(stint *work, const leat_task_spec *spec,
+                                      size_t finished_count) {
+    for (size_t i = 0; i < spec->successor_count; i++) {
+        leat_successor successor = work->run->tasks.successors[spec->first_successor + i];
+        if (successor.task >= finished_count && arrive(work->run, successor))
+            add_ready(work, successor.task);
+    }
+}
+
+/* ---- Tasks ---- */
+
+/* True if the task's successors are to be released. */
+static bool do_special(leat_worker *worker, leat_task *task, leat_item item, size_t *share_count) {
+    switch (task->spec->kind) {
+    case LEAT_TASK_RANGE:
+        return leat_range_work(worker, task, item, share_count);
+    case LEAT_TASK_ASYNC:
+        *share_count = leat_async_work(task, item);
+        return *share_count > 0;
+    case LEAT_TASK_ENTRY:
+        *share_count = 1;
+        return true;
+    default:
+        *share_count = 1;
+        return leat_stage_work(task);
+    }
+}
+
+static inline void do_item(leat_worker *worker, stint *work, leat_task *task, leat_item item) {
+    const leat_task_spec *spec = task->spec = &work->run->tasks.specs[item.task];
+    if (spec->kind == LEAT_TASK_PLAIN) {
+        leat_task_call(task);
+        work->share_count++;
+    } else {
+        size_t share_count = 0;
+        bool is_finished = do_special(worker, task, item, &share_count);
+        work->share_count += share_count;
+        leat_task_report_calls(task); /* the stint of a stream may never end */
+        if (!is_finished)
+            return;
+    }
+    release_successors(work, spec, 0);
+}
+
+static inline bool try_next(leat_worker *worker, stint *work, leat_item *item) {
+    if (work->pushed_count > 0)
+        leat_wake_for_items(work->seat, work->run, work->pushed_count);
+    work->pushed_count = 0;
+
+    if (leat_worker_must_pause(worker, work->urgency)) {
+        if (work->has_kept)
+            leat_queues_publish(work->seat, work->kept);
+        return false;
+    }
+
+    if (work->has_kept) {
+        work->has_kept = false;
+        *item = work->kept;
+        return true;
+    }
+    leat_deque *deque = &work->seat->deques[work->urgency];
+    return leat_deque_try_peek(deque, item) && item->run == work->run && leat_deque_try_pop(deque);
+}
+
+/* What the run's callback does is no part of any run. */
+static void return_shares(leat_worker *worker, leat_run *run, size_t count) {
+    leat_run *outer = worker->running;
+    worker->running = NULL;
+    leat_run_return_shares(run, count);
+    worker->running = outer;
+}
+
+/* After a failure the tasks are skipped but the counting goes on, so a run has one way to end. */
+static void work_from(leat_worker *worker, leat_item item, size_t share_count) {
+    stint work = {item.run, worker->seat, share_count, .urgency = leat_item_urgency(item)};
+    leat_run *outer = worker->running;
+    leat_task task;
+    leat_task_init(&task, item.run, worker->seat);
+
+    worker->running = work.run;
+    do
+        do_item(worker, &work, &task, item);
+    while (try_next(worker, &work, &item));
+    worker->running = outer;
+
+    leat_task_report_calls(&task);
+    return_shares(worker, work.run, work.share_count);
+}
+
+void leat_execute(leat_worker *worker, leat_item item) {
+    work_from(worker, item, 0);
+}
+
+void leat_execute_entry(leat_worker *worker) {
+    leat_item entry = {.run = worker->awaited, .task = LEAT_ENTRY_TASK};
+    if (worker->is_deep || (entry.run->is_routed && leat_item_route(entry).group != LEAT_ANY_GROUP))
+        leat_queues_publish(worker->seat, entry);
+    else
+        work_from(worker, entry, 0);
+}
+
+/* ---- Runs that began in order on their caller ---- */
+
+static stint begin_stint(leat_worker *worker, leat_run *run) {
+    return (stint){run, worker->seat, .urgency = leat_urgency(run->tier, LEAT_PRIORITY_NORMAL)};
+}
+
+static void go_on(leat_worker *worker, stint *work, size_t share_count) {
+    leat_item item;
+    if (work->has_kept && try_next(worker, work, &item))
+        work_from(worker, item, share_count);
+    else
+        return_shares(worker, work->run, share_count);
+}
+
+void leat_execute_from(leat_worker *worker, size_t finished_count) {
+    leat_run *run = worker->awaited;
+    stint work = begin_stint(worker, run);
+    if (finished_count < run->tasks.count)
+        for (size_t i = 0; i < finished_count; i++)
+            release_successors(&work, &run->tasks.specs[i], finished_count);
+    go_on(worker, &work, finished_count);
+}
+
+/* The task in hand is passed over like those before it, so its own counter is never touched. */
+void leat_execute_open(leat_worker *worker, leat_solo *solo) {
+    leat_run *run = solo->task->run;
+    size_t position = leat_task_position(solo->task);
+    stint work = begin_stint(worker, run);
+    work.has_kept = true;
+
+    solo->is_opened = true;
+    atomic_fetch_or(&run->state, LEAT_RUN_WATCHED); /* which ends the caller's loop */
+    for (size_t i = 0; i < position; i++)
+        release_successors(&work, &run->tasks.specs[i], position + 1);
+}
+
+void leat_execute_after(leat_worker *worker, size_t position, bool has_finished) {
+    leat_run *run = worker->awaited;
+    stint work = begin_stint(worker, run);
+    if (has_finished)
+        release_successors(&work, &run->tasks.specs[position], 0);
+    else
+        add_ready(&work, (uint32_t)position);
+    go_on(worker, &work, position + has_finished);
+}

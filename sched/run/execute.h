@@ -1,0 +1,23 @@
+/* Running ready tasks, and making their successors ready. Only a seated worker may call these. */
+#ifndef LEAT_SCHED_RUN_EXECUTE_H
+#define LEAT_SCHED_RUN_EXECUTE_H
+
+#include "sched/run/worker.h"
+
+/* Does `item`, then all of the same run that it leads to and that thieves leave. Afterwards the run
+ * may be gone, unless the worker awaits it. */
+void leat_execute(leat_worker *worker, leat_item item);
+
+/* The same for the first item of the awaited run, unless that is better left to another worker. */
+leat_visit_fn leat_execute_entry;
+
+/* Opens the awaited run to all workers, and goes on with it. Its first `finished_count` tasks have
+ * run already, the entry at least, and their shares are the caller's. */
+void leat_execute_from(leat_worker *worker, size_t finished_count);
+
+/* The same in two steps, around a task that waits: the first publishes all that is ready but that
+ * task, and the second goes on after it, or with it if it has not finished. */
+void leat_execute_open(leat_worker *worker, leat_solo *solo);
+void leat_execute_after(leat_worker *worker, size_t position, bool has_finished);
+
+#endif

@@ -1,0 +1,131 @@
+#include "sched/run/perform.h"
+
+#include "sched/run/execute.h"
+#include "sched/run/range.h"
+
+/* ---- On the caller alone: first task to last, with no counter and no queue ---- */
+
+/* False, with the task only counted, if it needs several claims or, where help can be had, if it
+ * has more tiles than last time. */
+static bool try_range_alone(leat_task *task, bool has_company) {
+    leat_range *range = &leat_task_progress(task)->range;
+    size_t limit = task->run->options.max_tiles_per_call;
+    size_t last_count = range->tile_count;
+    leat_range_count(task);
+
+    range->is_counted = (limit > 0 && range->tile_count > limit) ||
+                        (has_company && range->tile_count > leat_max_size(last_count, 1));
+    if (!range->is_counted && range->tile_count > 0)
+        leat_range_call(task, 0, range->tile_count);
+    return !range->is_counted;
+}
+
+/* The usual case, kept tight: plain tasks from `spec` on, while nothing needs attention. Gives the
+ * first that it did not call. */
+static inline const leat_task_spec *call_plain_tasks(leat_task *task, const leat_task_spec *spec,
+                                                     const leat_task_spec *end, int urgency) {
+    const leat_task_spec *first = spec;
+    const leat_run *run = task->run;
+    const leat_pool *pool = run->pool;
+
+    while (spec < end && spec->kind == LEAT_TASK_PLAIN && leat_run_is_quiet(run)) {
+        task->spec = spec;
+        leat_task_end_call(task, spec->function.plain(task, spec->context));
+        spec++;
+        if (leat_pool_has_alert_above(pool, urgency))
+            break;
+    }
+    task->call_count += (size_t)(spec - first);
+    return spec;
+}
+
+/* Any one task. False if it has not finished. */
+static bool try_task_alone(leat_task *task, const leat_task_spec *spec, bool has_company) {
+    task->spec = spec;
+    if (spec->kind == LEAT_TASK_RANGE)
+        return try_range_alone(task, has_company);
+    leat_task_call(task);
+    return true;
+}
+
+/* Stops early for more urgent work, or on any sign that help would be quicker; `watch` is NULL
+ * where there is none to be had. Gives the number of tasks that finished, with the entry. */
+static size_t work_alone(leat_worker *worker, leat_task *task, leat_stopwatch *watch) {
+    const leat_task_spec *specs = task->run->tasks.specs;
+    size_t count = task->run->tasks.count;
+    int urgency = leat_urgency(task->run->tier, LEAT_PRIORITY_NORMAL);
+    size_t next = LEAT_ENTRY_TASK + 1;
+
+    while (next < count) {
+        size_t look = watch ? leat_min_size(leat_stopwatch_next_look(watch, next), count) : count;
+        const leat_task_spec *reached = call_plain_tasks(task, &specs[next], &specs[look], urgency);
+        if (reached == &specs[next] && !try_task_alone(task, reached++, watch != NULL))
+            break;
+
+        next = (size_t)(reached - specs);
+        if (worker->solo->is_opened)
+            break;
+        if (next < count && (leat_worker_must_pause(worker, urgency) ||
+                             (watch && next == look && leat_stopwatch_is_late(watch, next))))
+            break;
+    }
+    return next;
+}
+
+/* True if that was the whole run. */
+static bool begin_alone(leat_worker *worker, leat_run *run, leat_stopwatch *watch) {
+    leat_run *outer = worker->running;
+    leat_task task;
+    leat_task_init(&task, run, worker->seat);
+    leat_solo solo = {.outer = worker->solo, .task = &task};
+
+    worker->running = run;
+    worker->solo = &solo;
+    size_t finished_count = work_alone(worker, &task, watch);
+    worker->solo = solo.outer;
+    worker->running = outer;
+    leat_task_report_calls(&task);
+
+    if (solo.is_opened)
+        leat_execute_after(worker, leat_task_position(&task),
+                           finished_count > leat_task_position(&task));
+    else
+        leat_execute_from(worker, finished_count);
+    return finished_count == run->tasks.count && !solo.is_opened;
+}
+
+/* ---- Choosing ---- */
+
+static bool can_run_in_order(const leat_run *run) {
+    return run->graph && !run->is_routed && !run->graph->has_async_tasks &&
+           run->graph->slot_count == 0;
+}
+
+static void perform_timed(leat_worker *worker, leat_run *run) {
+    leat_stopwatch watch;
+    leat_stopwatch_start(&watch, &run->graph->tallies->pace, run->tasks.count);
+
+    bool has_help = !watch.goes_alone || !begin_alone(worker, run, &watch);
+    if (!watch.goes_alone)
+        leat_execute_entry(worker);
+    if (has_help)
+        leat_worker_await(worker);
+    leat_stopwatch_stop(&watch, has_help);
+}
+
+void leat_perform(leat_worker *worker) {
+    leat_run *run = worker->awaited;
+    bool may_go_alone = can_run_in_order(run) && !worker->is_deep;
+    leat_worker_sit(worker);
+
+    if (may_go_alone && worker->pool->seat_count == 1) {
+        if (begin_alone(worker, run, NULL))
+            return;
+    } else if (may_go_alone && !run->options.always_shared) {
+        perform_timed(worker, run);
+        return;
+    } else {
+        leat_execute_entry(worker);
+    }
+    leat_worker_await(worker);
+}

@@ -1,0 +1,140 @@
+#include "sched/run/range.h"
+
+void leat_range_count(leat_task *task) {
+    const leat_task_note *note = &task->run->tasks.notes[leat_task_position(task)];
+    size_t count = 0;
+    if (leat_task_begin_call(task))
+        leat_task_end_call(task, note->count(task, task->spec->context, &count));
+
+    if (count > LEAT_MOST_TILES)
+        leat_task_fail(task, LEAT_UNSUPPORTED, "%zu tiles are past the limit of %zu", count,
+                       LEAT_MOST_TILES);
+    leat_task_progress(task)->range.tile_count = leat_task_should_stop(task) ? 0 : count;
+}
+
+void leat_range_call(leat_task *task, size_t begin, size_t end) {
+    const leat_task_spec *spec = task->spec;
+    if (leat_task_begin_call(task))
+        leat_task_end_call(task, spec->function.range(task, spec->context, begin, end));
+}
+
+static size_t tiles_left(leat_range *range) {
+    size_t next = atomic_load_explicit(&range->next_tile, memory_order_relaxed);
+    return next < range->tile_count ? range->tile_count - next : 0;
+}
+
+/* Publishes invitations for `count` workers, whose shares the caller hands over. */
+static void invite(leat_worker *worker, leat_item item, size_t count) {
+    size_t invitation_count = leat_min_size(count, LEAT_FAN_OUT);
+    for (size_t left = invitation_count; left > 0; left--) {
+        item.invited_count = (uint32_t)(count / left);
+        count -= item.invited_count;
+        if (item.run->is_routed)
+            leat_queues_publish(worker->seat, item);
+        else
+            leat_queues_push(worker->seat, leat_item_urgency(item), item);
+    }
+    if (!item.run->is_routed)
+        leat_wake_for_items(worker->seat, item.run, invitation_count);
+}
+
+/* Takes back those that nobody came for, so that none is left to wake a thread for nothing. Gives
+ * their shares. */
+static size_t withdraw_invitations(leat_worker *worker, leat_item item) {
+    leat_deque *deque = &worker->seat->deques[leat_item_urgency(item)];
+    size_t share_count = 0;
+    leat_item newest;
+    while (leat_deque_try_peek(deque, &newest) && newest.run == item.run &&
+           newest.task == item.task && leat_deque_try_pop(deque))
+        share_count += newest.invited_count;
+    return share_count;
+}
+
+/* Claims are long at first, for kernels that gain from neighbouring tiles, and single tiles at the
+ * end, so that all workers finish together. */
+static size_t claim_length(leat_task *task, size_t left) {
+    size_t seat_count = task->run->pool->seat_count;
+    size_t limit = task->run->options.max_tiles_per_call;
+    size_t length = seat_count == 1 ? left : left / (seat_count * LEAT_CLAIMS_PER_WORKER);
+    return leat_max_size(limit > 0 ? leat_min_size(length, limit) : length, 1);
+}
+
+/* An addition, unlike a compare-and-swap, never has to be tried again however many contend. But if
+ * several workers each added all that is left, to skip it, the count could wrap round. */
+static size_t claim(leat_task *task, leat_range *range, size_t left, size_t *end) {
+    *end = range->tile_count;
+    if (leat_task_should_stop(task))
+        return atomic_exchange_explicit(&range->next_tile, *end, memory_order_relaxed);
+
+    size_t length = claim_length(task, left);
+    size_t begin = atomic_fetch_add_explicit(&range->next_tile, length, memory_order_relaxed);
+    *end = leat_min_size(begin + length, *end);
+    return begin;
+}
+
+/* Gives the number of tiles that the caller computed. */
+static size_t claim_tiles(leat_worker *worker, leat_task *task, int urgency) {
+    leat_range *range = &leat_task_progress(task)->range;
+    size_t computed_count = 0;
+
+    for (size_t left; (left = tiles_left(range)) > 0;) {
+        if (computed_count > 0 && leat_worker_must_pause(worker, urgency))
+            break;
+
+        size_t end, begin = claim(task, range, left, &end);
+        if (begin >= range->tile_count)
+            break;
+
+        leat_range_call(task, begin, end);
+        computed_count += end - begin;
+    }
+    return computed_count;
+}
+
+/* The caller holds a share for each of the `item.invited_count` workers, itself among them. */
+static bool join(leat_worker *worker, leat_task *task, leat_item item, size_t *share_count) {
+    leat_range *range = &leat_task_progress(task)->range;
+    size_t spare_tile_count = leat_max_size(tiles_left(range), 1) - 1;
+    size_t others_count = leat_min_size(item.invited_count - 1, spare_tile_count);
+    *share_count += item.invited_count - others_count;
+    if (others_count > 0)
+        invite(worker, item, others_count);
+
+    size_t computed_count = claim_tiles(worker, task, leat_item_urgency(item));
+    if (tiles_left(range) == 0) {
+        *share_count += withdraw_invitations(worker, item);
+    } else { /* it must pause, and someone is to take its place */
+        leat_run_add_shares(item.run, 1);
+        invite(worker, item, 1);
+    }
+
+    if (computed_count == 0)
+        return false;
+    size_t before =
+        atomic_fetch_add_explicit(&range->finished_count, computed_count, memory_order_acq_rel);
+    return before + computed_count == range->tile_count;
+}
+
+bool leat_range_work(leat_worker *worker, leat_task *task, leat_item item, size_t *share_count) {
+    if (item.invited_count > 0)
+        return join(worker, task, item, share_count);
+
+    leat_range *range = &leat_task_progress(task)->range;
+    if (!range->is_counted)
+        leat_range_count(task);
+    range->is_counted = false;
+
+    if (range->tile_count <= 1) {
+        if (range->tile_count == 1)
+            leat_range_call(task, 0, 1);
+        *share_count += 1;
+        return true;
+    }
+
+    /* The task's own share serves as the starter's. */
+    item.invited_count = (uint32_t)leat_min_size(range->tile_count, worker->pool->seat_count);
+    leat_run_add_shares(item.run, item.invited_count - 1);
+    atomic_store_explicit(&range->next_tile, 0, memory_order_relaxed);
+    atomic_store_explicit(&range->finished_count, 0, memory_order_relaxed);
+    return join(worker, task, item, share_count);
+}

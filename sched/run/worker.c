@@ -1,0 +1,261 @@
+#include "sched/run/worker.h"
+
+#include "base/clock.h"
+#include "base/stack.h"
+#include "sched/pool/staff.h"
+#include "sched/run/execute.h"
+#include "sched/run/search.h"
+
+/* ---- Giving way ---- */
+
+static bool has_spare_workers(leat_seating *seating) {
+    return atomic_load(&seating->vacant_count) > 0 || atomic_load(&seating->searching_count) > 0;
+}
+
+/* Staff can do any work, so they give way to a caller that is as urgent as they are; a waiter does
+ * only to a higher tier. A task that wants this very seat back may get it sooner, from a worker
+ * that is not tied to it. */
+static bool is_seat_wanted(const leat_worker *worker, int tier) {
+    bool can_move = !worker->is_nested && atomic_load(&worker->pool->seating.vacant_count) > 0;
+    return leat_seat_is_claimed(worker->seat, can_move ? 0 : tier + worker->is_nested) ||
+           leat_seat_is_requested(worker->seat, worker->awaited ? tier + 1 : tier);
+}
+
+/* A waiter also lends its seat to a higher tier's work that nobody else is free for. */
+bool leat_worker_is_outranked(leat_worker *worker, int urgency) {
+    int tier = leat_tier_of(urgency) > worker->tier ? leat_tier_of(urgency) : worker->tier;
+    worker->is_leaving = worker->is_leaving || is_seat_wanted(worker, tier);
+    if (worker->is_leaving)
+        return true;
+
+    int top_urgency = leat_queues_top_urgency(worker->pool, urgency);
+    worker->is_leaving = worker->awaited && leat_tier_of(top_urgency) > tier &&
+                         !has_spare_workers(&worker->pool->seating);
+    return top_urgency > urgency;
+}
+
+/* `thread` is NULL for a waiter. With nothing to do, a worker gives way to any seeker. */
+static bool has_reason_to_stop(leat_worker *worker, const leat_thread *thread) {
+    if (thread ? leat_staff_is_dismissed(thread) : leat_run_has_ended(worker->awaited))
+        return true;
+    if (atomic_load_explicit(&worker->pool->alerts, memory_order_relaxed) & LEAT_ALERT_SEEKERS)
+        worker->is_leaving =
+            leat_seat_is_claimed(worker->seat, 0) || leat_seat_is_requested(worker->seat, 0);
+    return worker->is_leaving;
+}
+
+/* It looks before it gives way, so that whoever is given a seat does one task at least. */
+static bool spin_to_find(leat_worker *worker, const leat_thread *thread, leat_item *item) {
+    leat_spin spin = {.yields = worker->pool->is_crowded};
+    while (!leat_try_find_work(worker->seat, worker->awaited, item)) {
+        if (has_reason_to_stop(worker, thread))
+            return false;
+        if (!leat_spin_again(&spin)) {
+            leat_seat_count(worker->seat, LEAT_COUNTER_SLEEPS, 1);
+            return false;
+        }
+    }
+    return true;
+}
+
+/* ---- Staff ---- */
+
+/* Works until there is nothing to do or the seat is wanted. Starts out counted as searching. */
+static void serve_seated(leat_worker *worker, const leat_thread *thread) {
+    leat_seat *seat = worker->seat;
+    atomic_size_t *searching_count = &worker->pool->seating.searching_count;
+    worker->is_leaving = false;
+
+    for (leat_item item; spin_to_find(worker, thread, &item);) {
+        leat_seat_set_busy(seat, true);
+        atomic_fetch_sub(searching_count, 1);
+        leat_wake_recheck(worker->pool, seat->place);
+
+        do
+            leat_execute(worker, item);
+        while (!worker->is_leaving && leat_try_find_work(seat, NULL, &item));
+        if (worker->is_leaving)
+            return;
+
+        atomic_fetch_add(searching_count, 1);
+        leat_seat_set_busy(seat, false);
+    }
+    atomic_fetch_sub(searching_count, 1);
+}
+
+static void serve(leat_thread *thread) {
+    leat_worker worker = {.pool = thread->seat->pool,
+                          .seat = thread->seat,
+                          .fork_generation = leat_fork_generation(),
+                          .is_seated = true};
+    leat_innermost_worker = &worker;
+    while (leat_staff_sleep(thread)) {
+        serve_seated(&worker, thread);
+        if (!leat_seat_rest(thread))
+            break;
+    }
+    leat_innermost_worker = NULL;
+}
+
+leat_status leat_pool_create(const leat_pool_options *options, leat_pool **pool,
+                             leat_error *error) {
+    return leat_pool_create_serving(options, serve, pool, error);
+}
+
+/* ---- Lending seats ---- */
+
+static void stand_up(leat_worker *worker) {
+    if (!worker->is_seated)
+        return;
+
+    /* What it waits for may depend on a task that it would have come to later. */
+    for (leat_solo *solo = worker->solo; solo && !solo->is_opened; solo = solo->outer)
+        leat_execute_open(worker, solo);
+
+    /* The borrower's tasks and the lender's do not end in stack order, so they cannot share one. */
+    leat_seat *seat = worker->seat;
+    if (seat->scratch.used_bytes > 0) {
+        worker->kept = seat->scratch;
+        seat->scratch = (leat_scratch){0};
+    }
+    worker->is_seated = false;
+    leat_seat_leave(seat);
+}
+
+/* Accepts NULL. */
+static void sit_down(leat_worker *worker, leat_seat *seat) {
+    if (!seat)
+        return;
+    if (worker->kept.used_bytes > 0) {
+        leat_scratch_deinit(&seat->scratch);
+        seat->scratch = worker->kept;
+        worker->kept = (leat_scratch){0};
+    }
+    worker->seat = seat;
+    worker->is_seated = true;
+    worker->is_leaving = false;
+}
+
+/* Before sleeping: what the thread waits for may need a seat in any of the pools that it is in. */
+static void stand_up_everywhere(leat_worker *worker) {
+    for (; worker; worker = worker->outer)
+        stand_up(worker);
+}
+
+static void ensure_seated(leat_worker *worker, leat_sleeper *seeker) {
+    sit_down(worker, leat_seat_try_take(worker->pool, seeker->own));
+    if (!worker->is_seated) {
+        stand_up_everywhere(worker);
+        sit_down(worker, leat_seat_take(worker->pool, seeker));
+    }
+}
+
+static int tier_of_task(const leat_worker *worker) {
+    return worker->running && worker->running->tier > worker->tier ? worker->running->tier
+                                                                   : worker->tier;
+}
+
+/* Before the thread goes back into the task that it is in. Accepts NULL. */
+static void return_to_seat(leat_worker *worker) {
+    if (worker && !worker->is_seated)
+        ensure_seated(worker, &(leat_sleeper){.own = worker->seat, .tier = tier_of_task(worker)});
+}
+
+/* ---- Waiters ---- */
+
+static leat_seat *own_seat(const leat_worker *worker) {
+    return worker->is_nested ? worker->seat : NULL;
+}
+
+void leat_worker_sit(leat_worker *worker) {
+    if (worker->is_seated)
+        return;
+    leat_sleeper seeker = {worker->awaited, own_seat(worker), .tier = worker->tier};
+    ensure_seated(worker, &seeker);
+    worker->tier = seeker.tier;
+}
+
+/* True if it wakes with a seat. Enlisted first, it is the one who gets its seat back if work comes
+ * meanwhile; and a recheck follows the enlisting, whether or not there is a seat to leave. */
+static bool sleep_until_needed(leat_worker *worker) {
+    leat_sleeper waiter = {worker->awaited, own_seat(worker), worker->tier,
+                           .only_watches = worker->is_deep};
+    leat_waiter_enlist(worker->pool, &waiter);
+    if (!worker->is_seated)
+        leat_wake_recheck(worker->pool, waiter.near);
+
+    stand_up_everywhere(worker);
+    sit_down(worker, leat_sleep(worker->pool, &waiter, LEAT_NEVER));
+    worker->tier = waiter.tier;
+    return worker->is_seated;
+}
+
+void leat_worker_await(leat_worker *worker) {
+    if (!worker->is_seated)
+        sit_down(worker, leat_seat_try_take(worker->pool, own_seat(worker)));
+
+    bool was_woken = false;
+    while (!leat_run_has_ended(worker->awaited)) {
+        leat_item item;
+        bool can_work = worker->is_seated && !worker->is_leaving && !worker->is_deep;
+        if (can_work && spin_to_find(worker, NULL, &item)) {
+            if (was_woken) /* it may have been woken in place of one who would do more */
+                leat_wake_recheck(worker->pool, worker->seat->place);
+            was_woken = false;
+            leat_execute(worker, item);
+        } else if (!leat_run_has_ended(worker->awaited)) {
+            was_woken = sleep_until_needed(worker);
+        }
+    }
+    if (was_woken)
+        leat_wake_recheck(worker->pool, worker->seat->place);
+}
+
+void leat_watch(leat_run *run, uint64_t deadline_ns) {
+    leat_sleeper waiter = {.run = run, .only_watches = true};
+    leat_waiter_enlist(run->pool, &waiter);
+    leat_sleep(run->pool, &waiter, deadline_ns);
+}
+
+/* ---- Visits ---- */
+
+static void visit_on_same_seat(leat_worker *worker, leat_run *run, leat_visit_fn *visit) {
+    leat_run *awaited = worker->awaited;
+    int tier = worker->tier;
+    bool was_nested = worker->is_nested, was_deep = worker->is_deep;
+
+    worker->tier = run->tier > tier_of_task(worker) ? run->tier : tier_of_task(worker);
+    worker->awaited = run;
+    worker->is_nested = true;
+    worker->is_deep = ++worker->depth > LEAT_SHALLOW_DEPTH && !worker->pool->is_hosted &&
+                      leat_stack_is_half_used();
+    visit(worker);
+
+    worker->awaited = awaited;
+    worker->tier = tier;
+    worker->is_nested = was_nested;
+    worker->is_deep = was_deep;
+    worker->depth--;
+}
+
+static void visit_as_new_worker(leat_pool *pool, leat_worker *outer, leat_run *run,
+                                leat_visit_fn *visit) {
+    leat_worker worker = {.pool = pool,
+                          .outer = outer,
+                          .awaited = run,
+                          .tier = run->tier,
+                          .fork_generation = leat_fork_generation()};
+    leat_innermost_worker = &worker;
+    visit(&worker);
+    leat_innermost_worker = outer;
+    stand_up(&worker);
+}
+
+void leat_worker_visit(leat_pool *pool, leat_run *run, leat_visit_fn *visit) {
+    leat_worker *caller = leat_current_worker();
+    if (caller && caller->pool == pool)
+        visit_on_same_seat(caller, run, visit);
+    else
+        visit_as_new_worker(pool, caller, run, visit);
+    return_to_seat(caller);
+}

@@ -1,0 +1,45 @@
+/* What a thread does in a pool: find work, wait for a run, lend its seat.
+ *
+ * A thread that waits for a run takes only the work of that run and its parts, so nothing that it
+ * picks up can depend on a task lower on its own stack. It sleeps only with all its seats given up,
+ * and gets one back when there is work for it; so a run that depends on no other ends even if no
+ * other thread can be had. */
+#ifndef LEAT_SCHED_RUN_WORKER_H
+#define LEAT_SCHED_RUN_WORKER_H
+
+#include "sched/pool/presence.h"
+#include "sched/run/run.h"
+
+/* A run that its caller is going through in order, with nothing on any queue. */
+typedef struct leat_solo {
+    struct leat_solo *outer;
+    const leat_task *task; /* the one that it has reached */
+    bool is_opened;        /* the rest has been given to the queues, because that task waits */
+} leat_solo;
+
+typedef void leat_visit_fn(leat_worker *worker);
+
+/* Calls `visit` as a worker of `pool` that awaits `run`. It has a seat only if the calling thread
+ * had one there, and gives up one that it took. */
+void leat_worker_visit(leat_pool *pool, leat_run *run, leat_visit_fn *visit);
+
+/* Within a visit: takes a seat, sleeping if it must. */
+void leat_worker_sit(leat_worker *worker);
+
+/* Within a visit: works on the awaited run, or sleeps, until it has ended. */
+void leat_worker_await(leat_worker *worker);
+
+/* Sleeps until the run has ended or the deadline has come. A task keeps its seat, since a borrower
+ * might not give it back in time. */
+void leat_watch(leat_run *run, uint64_t deadline_ns);
+
+bool leat_worker_is_outranked(leat_worker *worker, int urgency);
+
+/* Asked between tasks of that urgency. If it is true, the worker publishes what it has in hand and
+ * returns: there is more urgent work, or another thread is to have the seat. */
+static inline bool leat_worker_must_pause(leat_worker *worker, int urgency) {
+    return leat_pool_has_alert_above(worker->pool, urgency) &&
+           leat_worker_is_outranked(worker, urgency);
+}
+
+#endif

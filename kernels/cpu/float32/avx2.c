@@ -3,7 +3,7 @@
 
 #include "kernels/cpu/vector_avx2.h"
 
-#include "kernels/cpu/kernels.h"
+#include "kernels/cpu/float32/kernels.h"
 
 const leat_cpu leat_cpu_avx2 = KERNEL_TABLE("avx2");
 

@@ -3,7 +3,7 @@
 
 #include "kernels/cpu/vector_avx512.h"
 
-#include "kernels/cpu/kernels.h"
+#include "kernels/cpu/float32/kernels.h"
 
 const leat_cpu leat_cpu_avx512 = KERNEL_TABLE("avx512");
 

@@ -1,6 +1,6 @@
 /* Sums, softmax and layer normalisation of one row. */
-#ifndef LEAT_KERNELS_CPU_ROWS_H
-#define LEAT_KERNELS_CPU_ROWS_H
+#ifndef LEAT_KERNELS_CPU_FLOAT32_ROWS_H
+#define LEAT_KERNELS_CPU_FLOAT32_ROWS_H
 
 #include "kernels/cpu/functions.h"
 

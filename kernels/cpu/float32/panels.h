@@ -1,6 +1,6 @@
 /* Filling the panels of a product's B. */
-#ifndef LEAT_KERNELS_CPU_PANELS_H
-#define LEAT_KERNELS_CPU_PANELS_H
+#ifndef LEAT_KERNELS_CPU_FLOAT32_PANELS_H
+#define LEAT_KERNELS_CPU_FLOAT32_PANELS_H
 
 #include "kernels/cpu/across.h"
 

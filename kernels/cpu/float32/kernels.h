@@ -1,6 +1,6 @@
 /* Every family of float32 kernels, compiled for the vector header that was included before this. */
-#ifndef LEAT_KERNELS_CPU_KERNELS_H
-#define LEAT_KERNELS_CPU_KERNELS_H
+#ifndef LEAT_KERNELS_CPU_FLOAT32_KERNELS_H
+#define LEAT_KERNELS_CPU_FLOAT32_KERNELS_H
 
 #include "kernels/cpu/vector.h"
 
@@ -8,15 +8,15 @@ INLINE vec vec_dot(vec a, vec b, vec sums) {
     return vec_fma(a, b, sums);
 }
 
-#include "kernels/cpu/elementwise.h"
+#include "kernels/cpu/float32/elementwise.h"
+#include "kernels/cpu/float32/panels.h"
+#include "kernels/cpu/float32/rows.h"
+#include "kernels/cpu/float32/scores.h"
+#include "kernels/cpu/float32/slide.h"
+#include "kernels/cpu/float32/window.h"
+#include "kernels/cpu/float32/winograd.h"
 #include "kernels/cpu/gemm/floats.h"
-#include "kernels/cpu/panels.h"
-#include "kernels/cpu/rows.h"
-#include "kernels/cpu/scores.h"
-#include "kernels/cpu/slide.h"
 #include "kernels/cpu/tables.h"
-#include "kernels/cpu/window.h"
-#include "kernels/cpu/winograd.h"
 
 static double peak(size_t rounds) {
     return peak_of(rounds, 1);

@@ -1,6 +1,6 @@
 /* Activations and arithmetic. */
-#ifndef LEAT_KERNELS_CPU_ELEMENTWISE_H
-#define LEAT_KERNELS_CPU_ELEMENTWISE_H
+#ifndef LEAT_KERNELS_CPU_FLOAT32_ELEMENTWISE_H
+#define LEAT_KERNELS_CPU_FLOAT32_ELEMENTWISE_H
 
 #include "kernels/cpu/activation.h"
 

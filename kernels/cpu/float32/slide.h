@@ -1,6 +1,6 @@
 /* slider.h, from floats to floats. */
-#ifndef LEAT_KERNELS_CPU_SLIDE_H
-#define LEAT_KERNELS_CPU_SLIDE_H
+#ifndef LEAT_KERNELS_CPU_FLOAT32_SLIDE_H
+#define LEAT_KERNELS_CPU_FLOAT32_SLIDE_H
 
 #include "kernels/cpu/activation.h"
 

@@ -1,6 +1,6 @@
 /* The kernels for any processor. */
 #include "kernels/cpu/vector_portable.h"
 
-#include "kernels/cpu/kernels.h"
+#include "kernels/cpu/float32/kernels.h"
 
 const leat_cpu leat_cpu_portable = KERNEL_TABLE("portable");

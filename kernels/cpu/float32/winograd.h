@@ -1,9 +1,9 @@
 /* The input and output transforms of Winograd's convolution. Each is one transform of a line,
  * applied down the columns of a patch and then along its lines. */
-#ifndef LEAT_KERNELS_CPU_WINOGRAD_H
-#define LEAT_KERNELS_CPU_WINOGRAD_H
+#ifndef LEAT_KERNELS_CPU_FLOAT32_WINOGRAD_H
+#define LEAT_KERNELS_CPU_FLOAT32_WINOGRAD_H
 
-#include "kernels/cpu/elementwise.h"
+#include "kernels/cpu/float32/elementwise.h"
 
 #include <math.h>
 

@@ -1,9 +1,9 @@
 /* The steps of attention's softmax. Its rows are short, so each step takes several together. */
-#ifndef LEAT_KERNELS_CPU_SCORES_H
-#define LEAT_KERNELS_CPU_SCORES_H
+#ifndef LEAT_KERNELS_CPU_FLOAT32_SCORES_H
+#define LEAT_KERNELS_CPU_FLOAT32_SCORES_H
 
 #include "kernels/cpu/across.h"
-#include "kernels/cpu/rows.h"
+#include "kernels/cpu/float32/rows.h"
 
 #include <float.h>
 

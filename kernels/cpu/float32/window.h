@@ -1,9 +1,9 @@
 /* Depthwise convolution and pooling: one walk over the windows, with three ways to fold a tap in.
  */
-#ifndef LEAT_KERNELS_CPU_WINDOW_H
-#define LEAT_KERNELS_CPU_WINDOW_H
+#ifndef LEAT_KERNELS_CPU_FLOAT32_WINDOW_H
+#define LEAT_KERNELS_CPU_FLOAT32_WINDOW_H
 
-#include "kernels/cpu/elementwise.h"
+#include "kernels/cpu/float32/elementwise.h"
 
 #include <math.h>
 

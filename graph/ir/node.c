@@ -110,8 +110,8 @@ leat_status leat_query_open(leat_query *query, const leat_node *node, leat_error
         .outputs = query->outputs,
         .output_count = node->output_count,
         .error = error,
-        .is_sizing = query->terms.is_sizing,
-        .workspace_limit = query->terms.limit,
+        .is_sizing = query->options.is_sizing,
+        .workspace_limit = query->options.limit,
     };
     return LEAT_OK;
 }
@@ -214,7 +214,7 @@ static leat_status settle(leat_query *query, const leat_node *node, const leat_a
 leat_status leat_node_settle(const leat_node *node, size_t workspace_limit,
                              const leat_array *const *inputs, leat_array *const *outputs,
                              leat_error *error) {
-    leat_query query = {.terms.limit = workspace_limit};
+    leat_query query = {.options.limit = workspace_limit};
     leat_status status = settle(&query, node, inputs, outputs, error);
     leat_query_deinit(&query);
     return status;
@@ -243,7 +243,7 @@ static leat_status infer(leat_query *query, leat_graph *graph, leat_node *node, 
 
 leat_status leat_node_refresh(leat_graph *graph, leat_node *node, leat_error *error) {
     bool is_sizing = graph->memory_mode != LEAT_MEMORY_NO_REUSE;
-    leat_query query = {.terms = {is_sizing, is_sizing ? 0 : LEAT_DEFAULT_WORKSPACE_BYTES}};
+    leat_query query = {.options = {is_sizing, is_sizing ? 0 : LEAT_DEFAULT_WORKSPACE_BYTES}};
     leat_status status = is_stale(node) ? infer(&query, graph, node, error) : LEAT_OK;
     leat_query_deinit(&query);
     return status;

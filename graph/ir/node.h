@@ -48,10 +48,10 @@ leat_call leat_node_call(const leat_node *node, const leat_cpu *cpu, leat_array 
 leat_status leat_array_of_type(const leat_type *type, leat_array *array, leat_error *error);
 
 /* What a shape rule is told of its workspace. */
-typedef struct leat_workspace_terms {
+typedef struct leat_workspace_options {
     bool is_sizing;
     size_t limit;
-} leat_workspace_terms;
+} leat_workspace_options;
 
 /* One question to a node's rules: the caller supplies the types of its inputs. A zeroed one is
  * ready to open, and may be opened again for any node. */
@@ -59,7 +59,7 @@ typedef struct leat_query {
     const leat_node *node;
     leat_inference inference;
     leat_type *inputs, *outputs;
-    leat_workspace_terms terms; /* kept from one opening to the next */
+    leat_workspace_options options; /* kept from one opening to the next */
 
     const leat_type **pointers;
     size_t pointer_capacity, type_capacity;

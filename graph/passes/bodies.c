@@ -128,7 +128,7 @@ static leat_status try_out(fitting *state, const leat_graph *body, leat_error *e
                                 goes_deeper ? leat_fit_bodies : NULL, NULL};
     leat_prune(state->trial);
     return leat_sweep(state->trial, &(leat_rules){rules, rules},
-                      &(leat_pass_terms){.cpu = state->editor->cpu}, error);
+                      &(leat_sweep_options){.cpu = state->editor->cpu}, error);
 }
 
 /* A body that these inputs do not suit may never be run, so it fails only if it is. */

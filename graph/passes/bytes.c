@@ -8,26 +8,26 @@
 #include <math.h>
 #include <string.h>
 
-/* ---- Terms ---- */
+/* ---- Quantization ---- */
 
-bool leat_match_terms(const leat_value *scale, const leat_value *zero, leat_dtype dtype,
-                      leat_terms *terms) {
-    if (!leat_dtype_in(dtype, LEAT_BYTES) || !leat_match_scalar(scale, &terms->scale) ||
-        !isnormal(terms->scale) || terms->scale < 0)
+bool leat_match_quantization(const leat_value *scale, const leat_value *zero, leat_dtype dtype,
+                             leat_quantization *quantization) {
+    if (!leat_dtype_in(dtype, LEAT_BYTES) || !leat_match_scalar(scale, &quantization->scale) ||
+        !isnormal(quantization->scale) || quantization->scale < 0)
         return false;
     if (zero && (!leat_is_constant(zero) || !zero->type.data ||
                  !leat_dim_is(leat_type_count(&zero->type), 1)))
         return false;
 
-    terms->zero = dtype == LEAT_INT8 ? LEAT_SIGN_FLIP : 0;
-    terms->zero += zero ? (float)leat_load_double(dtype, zero->type.data, 0) : 0;
+    quantization->zero = dtype == LEAT_INT8 ? LEAT_SIGN_FLIP : 0;
+    quantization->zero += zero ? (float)leat_load_double(dtype, zero->type.data, 0) : 0;
     return true;
 }
 
-leat_value *leat_match_dequantized(const leat_value *value, leat_terms *terms) {
+leat_value *leat_match_dequantized(const leat_value *value, leat_quantization *quantization) {
     const leat_node *node = leat_made_by(value, "Dequantize");
     if (node)
-        *terms = *(const leat_terms *)node->params;
+        *quantization = *(const leat_quantization *)node->params;
     return node ? node->inputs[0] : NULL;
 }
 
@@ -38,11 +38,11 @@ leat_value *leat_emit_signed_as(leat_editor *editor, leat_value *bytes, leat_dty
     return unflipped ? unflipped : LEAT_APPLY(editor, "FlipSign", bytes);
 }
 
-leat_value *leat_emit_terms(leat_editor *editor, leat_terms terms) {
+leat_value *leat_emit_quantization(leat_editor *editor, leat_quantization quantization) {
     float *pair;
-    leat_value *vector = leat_emit_vector(editor, 2, terms.scale, &pair);
+    leat_value *vector = leat_emit_vector(editor, 2, quantization.scale, &pair);
     if (vector)
-        pair[1] = terms.zero;
+        pair[1] = quantization.zero;
     return vector;
 }
 
@@ -95,7 +95,7 @@ bool leat_can_multiply_bytes(const leat_value *x, const leat_byte_operand *by) {
 leat_value *leat_emit_byte_product(leat_editor *editor, leat_quantized x,
                                    const leat_byte_operand *by) {
     leat_value *inputs[LEAT_BYTE_PRODUCT_INPUT_COUNT] = {
-        x.bytes, by->weights, [LEAT_PRODUCT_TERMS] = x.terms, by->zeros};
+        x.bytes, by->weights, [LEAT_PRODUCT_QUANTIZATION] = x.quantization, by->zeros};
     if (by->convolution)
         return leat_emit(editor, "IntegerConv", inputs, LEAT_COUNT_OF(inputs),
                          by->convolution->attributes, by->convolution->attribute_count);
@@ -104,12 +104,12 @@ leat_value *leat_emit_byte_product(leat_editor *editor, leat_quantized x,
 }
 
 leat_value *leat_emit_product_as(leat_editor *editor, const leat_value *product, leat_dtype dtype,
-                                 leat_terms terms) {
+                                 leat_quantization quantization) {
     if (!product)
         return NULL;
     leat_product_params params = leat_params_of_product(product->producer);
     params.epilogue.result = dtype;
-    params.epilogue.result_terms = terms;
+    params.epilogue.result_quantization = quantization;
 
     const leat_node *node = product->producer;
     return leat_emit_product(editor, node, node->inputs, node->input_count, &params);

@@ -10,22 +10,22 @@ static inline bool leat_is_bytes(const leat_value *value) {
     return leat_dtype_in(leat_type_of(value)->dtype, LEAT_BYTES);
 }
 
-/* Whether a scale and an optional zero, for bytes of that type, are single constants. The terms are
- * those of the bytes once they are unsigned. */
-bool leat_match_terms(const leat_value *scale, const leat_value *zero, leat_dtype dtype,
-                      leat_terms *terms);
+/* Whether a scale and an optional zero, for bytes of that type, are single constants. The
+ * quantization is that of the bytes once they are unsigned. */
+bool leat_match_quantization(const leat_value *scale, const leat_value *zero, leat_dtype dtype,
+                             leat_quantization *quantization);
 
 /* The bytes that a Dequantize turns into `value`; or NULL. */
-leat_value *leat_match_dequantized(const leat_value *value, leat_terms *terms);
+leat_value *leat_match_dequantized(const leat_value *value, leat_quantization *quantization);
 
 /* Bytes of either sign as those of `dtype`, with their top bits flipped if need be. */
 leat_value *leat_emit_signed_as(leat_editor *editor, leat_value *bytes, leat_dtype dtype);
 
-leat_value *leat_emit_terms(leat_editor *editor, leat_terms terms);
+leat_value *leat_emit_quantization(leat_editor *editor, leat_quantization quantization);
 
-/* Unsigned bytes, and the value that has their terms. */
+/* Unsigned bytes, and the value that has their quantization. */
 typedef struct leat_quantized {
-    leat_value *bytes, *terms;
+    leat_value *bytes, *quantization;
 } leat_quantized;
 
 /* QuantizeRuns of x, or without `lengths` QuantizeWhole. A sweep's rules share one for each x. */
@@ -52,6 +52,6 @@ leat_value *leat_emit_byte_product(leat_editor *editor, leat_quantized x,
 
 /* The same as `product`, which one of those gives, but of another type. */
 leat_value *leat_emit_product_as(leat_editor *editor, const leat_value *product, leat_dtype dtype,
-                                 leat_terms terms);
+                                 leat_quantization quantization);
 
 #endif

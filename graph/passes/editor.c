@@ -49,10 +49,11 @@ static void visit(leat_editor *editor, leat_node *node, const leat_rules *all) {
     }
 }
 
-leat_status leat_sweep(leat_graph *graph, const leat_rules *rules, const leat_pass_terms *terms,
-                       leat_error *error) {
+leat_status leat_sweep(leat_graph *graph, const leat_rules *rules,
+                       const leat_sweep_options *options, leat_error *error) {
     leat_editor editor = {
-        graph, terms->cpu, terms->spare_bytes, terms->precision, terms->fold_bytes, .error = error};
+        graph,         options->cpu, options->spare_bytes, options->precision, options->fold_bytes,
+        .error = error};
     for (leat_node *node = graph->first, *next; node && editor.status == LEAT_OK; node = next) {
         next = node->next;
         visit(&editor, node, rules);

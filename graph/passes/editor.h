@@ -11,12 +11,12 @@
 
 #include <leat/model.h>
 
-typedef struct leat_pass_terms {
+typedef struct leat_sweep_options {
     const leat_cpu *cpu; /* computes the constants */
     size_t spare_bytes;  /* by which a sweep may make the weights grow */
     leat_precision precision;
     size_t fold_bytes; /* by which folding may */
-} leat_pass_terms;
+} leat_sweep_options;
 
 typedef struct leat_editor {
     leat_graph *graph;
@@ -39,8 +39,8 @@ typedef struct leat_rules {
 } leat_rules;
 
 /* Offers each node, in order, to the rules for its place. */
-leat_status leat_sweep(leat_graph *graph, const leat_rules *rules, const leat_pass_terms *terms,
-                       leat_error *error);
+leat_status leat_sweep(leat_graph *graph, const leat_rules *rules,
+                       const leat_sweep_options *options, leat_error *error);
 
 /* Keeps a failure. True while there has been none. */
 bool leat_edit_ok(leat_editor *editor, leat_status status);

@@ -172,9 +172,9 @@ static leat_status run_sweeps(leat_graph *graph, const leat_passes *sweeps, cons
         list_rules(*sweeps & ~unwanted & portable, on_device);
 
         size_t used_bytes = leat_weight_bytes(graph);
-        leat_pass_terms terms = {aims->cpu, room_below(aims->most_bytes, used_bytes),
-                                 aims->precision, room_below(most_folded_bytes, used_bytes)};
-        LEAT_TRY(leat_sweep(graph, &(leat_rules){on_host, on_device}, &terms, error));
+        leat_sweep_options options = {aims->cpu, room_below(aims->most_bytes, used_bytes),
+                                      aims->precision, room_below(most_folded_bytes, used_bytes)};
+        LEAT_TRY(leat_sweep(graph, &(leat_rules){on_host, on_device}, &options, error));
         leat_prune(graph);
     }
     return LEAT_OK;

@@ -154,7 +154,7 @@ static leat_status bind_step(binder *state, size_t index, leat_error *error) {
             leat_step_is_view(step) ? 0 : leat_array_bytes(&binding->arrays[slot]);
     }
 
-    if (state->query.terms.is_sizing && step->node->op->facts & LEAT_OP_USES_WORKSPACE_LIMIT)
+    if (state->query.options.is_sizing && step->node->op->facts & LEAT_OP_USES_WORKSPACE_LIMIT)
         return LEAT_OK;
 
     leat_call call = leat_node_call(step->node, &program->cpu,
@@ -237,7 +237,7 @@ static leat_status build(binder *state, const leat_array *inputs, leat_error *er
     if (!state->binding || !allocate(state))
         return leat_out_of_memory(error);
     leat_point_operands(state->program, state->binding->arrays, state->operands);
-    state->binding->workspace_limit = state->query.terms.limit;
+    state->binding->workspace_limit = state->query.options.limit;
 
     LEAT_TRY(bind_given(state, inputs, error));
     for (size_t i = 0; i < state->program->step_count; i++)
@@ -249,8 +249,9 @@ static leat_status build(binder *state, const leat_array *inputs, leat_error *er
 }
 
 static leat_status create(leat_program *program, const leat_array *inputs,
-                          leat_workspace_terms terms, leat_binding **binding, leat_error *error) {
-    binder state = {program, leat_shared_create(sizeof **binding), .query.terms = terms};
+                          leat_workspace_options options, leat_binding **binding,
+                          leat_error *error) {
+    binder state = {program, leat_shared_create(sizeof **binding), .query.options = options};
     leat_status status = build(&state, inputs, error);
     leat_query_deinit(&state.query);
     leat_region_deinit(&state.region);
@@ -301,7 +302,7 @@ void leat_take_records(const leat_program *program, leat_array *inputs, size_t b
 static leat_status size_values(leat_program *program, const leat_array *inputs, size_t *size_bytes,
                                leat_error *error) {
     leat_binding *sizing;
-    LEAT_TRY(create(program, inputs, (leat_workspace_terms){.is_sizing = true}, &sizing, error));
+    LEAT_TRY(create(program, inputs, (leat_workspace_options){.is_sizing = true}, &sizing, error));
     leat_status status = leat_plan_measure(program, sizing, false, size_bytes, error);
     leat_shared_release(sizing);
     return status;
@@ -387,9 +388,9 @@ leat_status leat_bind(leat_program *program, const leat_array *inputs, leat_bind
     if (*binding)
         return LEAT_OK;
 
-    leat_workspace_terms terms = {0};
-    LEAT_TRY(find_limit(program, inputs, &terms.limit, error));
-    LEAT_TRY(create(program, inputs, terms, binding, error));
+    leat_workspace_options options = {0};
+    LEAT_TRY(find_limit(program, inputs, &options.limit, error));
+    LEAT_TRY(create(program, inputs, options, binding, error));
     leat_cache_add(&program->bindings, hash, *binding);
     return LEAT_OK;
 }

@@ -14,13 +14,13 @@ enum {
 };
 
 /* A byte q stands for (q - zero) * scale. The zero is a whole number from 0 to 255. */
-typedef struct leat_terms {
+typedef struct leat_quantization {
     float scale, zero;
-} leat_terms;
+} leat_quantization;
 
 /* y = clamp(a + b, low, high), all as bytes. */
 typedef struct leat_byte_sum {
-    leat_terms a, b, y;
+    leat_quantization a, b, y;
     float low, high;
 } leat_byte_sum;
 
@@ -34,7 +34,7 @@ typedef struct leat_byte_output {
     const float *scales, *biases; /* per column, padded to whole panels */
     const float *residual;        /* laid out like the data, which it may be; or NULL */
     leat_activation activation;
-    leat_terms terms; /* of bytes */
+    leat_quantization quantization; /* of bytes */
 
     /* Or NULL. The bytes are then the `a` of a sum, which is stored in their place. */
     const uint8_t *addend; /* laid out like the data */
@@ -45,8 +45,8 @@ typedef struct leat_byte_output {
  * columns of signed ones, less theirs. Its depth is never cut. */
 typedef struct leat_byte_product {
     size_t run_bytes; /* those after them in a run's last word meet weights of 0 */
-    const leat_terms *a_terms;
-    size_t a_terms_stride; /* 0 if all rows have the same */
+    const leat_quantization *a_quantization;
+    size_t a_quantization_stride; /* 0 if all rows have the same */
 
     /* Per column, padded to whole panels. */
     const int32_t *b_zeros;  /* or NULL */
@@ -66,14 +66,14 @@ typedef struct leat_byte_windows {
 typedef struct leat_byte_filter {
     const int32_t *weights;       /* less their zeros */
     const size_t *weight_offsets; /* of each tap's weights, one per channel */
-    leat_terms input_terms;
+    leat_quantization input_quantization;
 } leat_byte_filter;
 
-typedef struct leat_sliding_terms {
-    leat_terms input, output;
+typedef struct leat_sliding_quantization {
+    leat_quantization input, output;
     const float *scales;    /* per channel */
     bool has_small_weights; /* each is within an int8 */
-} leat_sliding_terms;
+} leat_sliding_quantization;
 
 /* Winograd's F(4x4, 3x3) in whole numbers, at the points 0, 1, -1, 2, -2 and infinity. The planes
  * of the input and of the weights are int16s, and those of their sums int32s. */
@@ -107,13 +107,13 @@ typedef struct leat_range {
     float least, most;
 } leat_range;
 
-/* As DynamicQuantizeLinear chooses them. A NaN or an infinity in the range stays in the scale, and
+/* As DynamicQuantizeLinear chooses it. A NaN or an infinity in the range stays in the scale, and
  * so reaches the product. */
-static inline leat_terms leat_terms_for(leat_range range) {
+static inline leat_quantization leat_quantization_for(leat_range range) {
     float scale = (range.most - range.least) / UINT8_MAX;
     scale = scale == 0 ? 1 : scale;
     float zero = rintf(-range.least / scale);
-    return (leat_terms){scale, zero > UINT8_MAX ? UINT8_MAX : zero > 0 ? zero : 0};
+    return (leat_quantization){scale, zero > UINT8_MAX ? UINT8_MAX : zero > 0 ? zero : 0};
 }
 
 typedef struct leat_byte_kernels {
@@ -126,10 +126,10 @@ typedef struct leat_byte_kernels {
 
     /* From bytes to bytes, with the weights of a leat_byte_filter, and no activation but a clamp.
      */
-    void (*slide)(const leat_sliding_rows *rows, const leat_sliding_terms *terms);
+    void (*slide)(const leat_sliding_rows *rows, const leat_sliding_quantization *quantization);
 
-    /* The second makes the product's columns from `column` on, of which it needs the terms, the
-     * totals and the output. They have the bytes that `multiply` would give. */
+    /* The second makes the product's columns from `column` on, of which it needs the quantization,
+     * the totals and the output. They have the bytes that `multiply` would give. */
     void (*to_planes)(const leat_byte_patches *patches, const uint8_t *x, uint8_t padding);
     void (*from_planes)(const leat_byte_patches *patches, const leat_byte_product *product,
                         size_t column);
@@ -139,13 +139,13 @@ typedef struct leat_byte_kernels {
                 size_t count);
 
     /* These two round as ONNX's operators do. */
-    void (*quantize)(leat_terms terms, const float *x, uint8_t *y, size_t count);
-    void (*dequantize)(leat_terms terms, const uint8_t *x, float *y, size_t count);
+    void (*quantize)(leat_quantization quantization, const float *x, uint8_t *y, size_t count);
+    void (*dequantize)(leat_quantization quantization, const uint8_t *x, float *y, size_t count);
     leat_range (*find_range)(const float *x, size_t count);
 
-    /* Rows of `length` floats, end to end, each with the terms for its own range. */
+    /* Rows of `length` floats, end to end, each with the quantization for its own range. */
     void (*quantize_rows)(const float *x, size_t length, size_t count, uint8_t *y,
-                          leat_terms *terms);
+                          leat_quantization *quantization);
 } leat_byte_kernels;
 
 #endif

@@ -89,7 +89,7 @@ struct leat_product_kernels {
      * come as rows of words already, a whole panel wide. */
     void (*pack)(const float *x, size_t x_stride, size_t count, size_t depth, float *panel);
 
-    /* Makes rows of A. Float32 needs none, and bytes come with terms from leat_byte_kernels. */
+    /* Makes rows of A. Float32 needs none, and bytes are quantised by leat_byte_kernels. */
     void (*prepare)(const leat_plain_rows *rows);
 
     void (*multiply)(const leat_gemm_block *block);

@@ -100,7 +100,7 @@ static void check_problem(problem p) {
     const float *unused = guarded_floats(MOST_COLUMNS);
     int32_t *y = (int32_t *)guarded_floats(pixels_of(p.out) * p.columns);
     leat_byte_product product = {
-        .a_terms = &(leat_terms){1, p.zero},
+        .a_quantization = &(leat_quantization){1, p.zero},
         .b_totals = totals,
         .output = {LEAT_INT32, y, p.columns, .scales = unused, .biases = unused}};
     kernels->to_planes(&in, p.x, p.zero);

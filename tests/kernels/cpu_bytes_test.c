@@ -17,12 +17,13 @@ static uint8_t *guarded_bytes(size_t count) {
     return bytes;
 }
 
-static leat_terms random_terms(float scale) {
-    return (leat_terms){scale * (1.5F + test_random_float(&cpu_test_seed)), (float)below(256)};
+static leat_quantization random_quantization(float scale) {
+    return (leat_quantization){scale * (1.5F + test_random_float(&cpu_test_seed)),
+                               (float)below(256)};
 }
 
-static void assert_rounds_to(uint8_t actual, double real, leat_terms terms) {
-    double exact = fmin(fmax(real / terms.scale + terms.zero, 0), UINT8_MAX);
+static void assert_rounds_to(uint8_t actual, double real, leat_quantization quantization) {
+    double exact = fmin(fmax(real / quantization.scale + quantization.zero, 0), UINT8_MAX);
     assert_near(actual, exact, 0.501);
 }
 
@@ -33,7 +34,7 @@ static leat_byte_output random_output(size_t kind, size_t rows, size_t columns) 
     size_t stride = columns + below(3), count = (rows - 1) * stride + columns;
     size_t padded = leat_round_up(columns, kernels->product.panel_columns);
     leat_byte_output out = {dtypes[kind % 3], .stride = stride, guarded_floats(padded),
-                            guarded_floats(padded), .terms = random_terms(0.01F)};
+                            guarded_floats(padded), .quantization = random_quantization(0.01F)};
     out.data = out.dtype == LEAT_UINT8 ? (void *)guarded_bytes(count) : guarded_floats(count);
     if (out.dtype != LEAT_INT32) {
         out.residual = below(2) ? guarded_floats(count) : NULL;
@@ -55,7 +56,7 @@ static void assert_finished(const leat_byte_output *out, size_t row, size_t colu
     if (out->dtype == LEAT_FLOAT32)
         assert_near(((float *)out->data)[at], y, 1e-5 * (1 + fabs(y)));
     else
-        assert_rounds_to(((uint8_t *)out->data)[at], y, out->terms);
+        assert_rounds_to(((uint8_t *)out->data)[at], y, out->quantization);
 }
 
 /* ---- Products ---- */
@@ -91,7 +92,8 @@ static void check_addend(leat_gemm_block block, leat_byte_product product) {
     uint8_t *fused = guarded_bytes(count), *expected = guarded_bytes(block.columns);
     out->data = fused;
     out->addend = guarded_bytes(count);
-    out->sum = &(leat_byte_sum){out->terms, random_terms(0.01F), random_terms(0.02F), -0.5F, 2};
+    out->sum = &(leat_byte_sum){out->quantization, random_quantization(0.01F),
+                                random_quantization(0.02F), -0.5F, 2};
     block.bytes = &product;
     kernels->product.multiply(&block);
 
@@ -122,11 +124,11 @@ static void check_product(size_t rows, size_t columns, size_t depth, size_t kind
                               (float *)(packed + c / width * panel_bytes));
     memset(a, UINT8_MAX, stride);
 
-    leat_terms terms[LEAT_MOST_BYTE_ROWS];
+    leat_quantization quantization[LEAT_MOST_BYTE_ROWS];
     for (size_t r = 0; r < rows; r++)
-        terms[r] = random_terms(3e-5F / (float)depth);
-    terms[0].zero *= (float)below(2);
-    leat_byte_product product = {depth,    terms,
+        quantization[r] = random_quantization(3e-5F / (float)depth);
+    quantization[0].zero *= (float)below(2);
+    leat_byte_product product = {depth,    quantization,
                                  below(2), has_zeros ? zeros : NULL,
                                  totals,   random_output(kind, rows, columns)};
     leat_gemm_block block = {rows,
@@ -141,7 +143,7 @@ static void check_product(size_t rows, size_t columns, size_t depth, size_t kind
     kernels->product.multiply(&block);
 
     for (size_t r = 0; r < rows; r++) {
-        leat_terms own = terms[r * product.a_terms_stride];
+        leat_quantization own = quantization[r * product.a_quantization_stride];
         for (size_t c = 0; c < columns; c++) {
             int64_t sum = 0;
             for (size_t k = 0; k < depth; k++)
@@ -183,7 +185,7 @@ static void check_windows(size_t pixels, size_t channels, size_t taps, size_t ki
     int32_t *weights = (int32_t *)guarded_floats(8 * channels);
     for (size_t i = 0; i < 8 * channels; i++)
         weights[i] = (int32_t)below(511) - 255;
-    leat_byte_filter filter = {weights, offsets, random_terms(1e-5F)};
+    leat_byte_filter filter = {weights, offsets, random_quantization(1e-5F)};
     leat_byte_output out = random_output(kind, pixels, channels);
     uint8_t *pooled = guarded_bytes(pixels * channels);
     kernels->depthwise(&windows, &filter, &out);
@@ -194,10 +196,10 @@ static void check_windows(size_t pixels, size_t channels, size_t taps, size_t ki
             int64_t sum = 0, most = 0;
             for (size_t tap = 0; tap < taps; tap++) {
                 int64_t x = windows.input[p * stride + offsets[tap] + c];
-                sum += (x - (int64_t)filter.input_terms.zero) * weights[offsets[tap] + c];
+                sum += (x - (int64_t)filter.input_quantization.zero) * weights[offsets[tap] + c];
                 most = x > most ? x : most;
             }
-            assert_finished(&out, p, c, sum, filter.input_terms.scale);
+            assert_finished(&out, p, c, sum, filter.input_quantization.scale);
             assert_int_equal(pooled[p * channels + c], most);
         }
     }
@@ -211,8 +213,9 @@ static void windows_of_every_size(void **state) {
             check_windows(pixels, channels, below(5), kind++);
 }
 
-static double plain_window(const leat_sliding_rows *rows, const leat_sliding_terms *terms,
-                           size_t pixel, size_t channel) {
+static double plain_window(const leat_sliding_rows *rows,
+                           const leat_sliding_quantization *quantization, size_t pixel,
+                           size_t channel) {
     const uint8_t *input = rows->input;
     const int32_t *weights = rows->weights;
     double sum = 0;
@@ -221,11 +224,12 @@ static double plain_window(const leat_sliding_rows *rows, const leat_sliding_ter
         size_t x = pixel % rows->output_width * rows->stride + tap % rows->side - rows->left_pad;
         if (y < rows->input_height && x < rows->input_width)
             sum += (input[(y * rows->input_width + x) * rows->input_step + channel] -
-                    (double)terms->input.zero) *
+                    (double)quantization->input.zero) *
                    weights[tap * rows->weight_step + channel];
     }
-    return plain_activation(rows->activation, sum * terms->input.scale * terms->scales[channel] +
-                                                  rows->bias[channel]);
+    return plain_activation(rows->activation,
+                            sum * quantization->input.scale * quantization->scales[channel] +
+                                rows->bias[channel]);
 }
 
 /* The padding may be wider than the window, and the output may start or end anywhere. */
@@ -245,11 +249,12 @@ static void check_sliding(size_t side, size_t stride) {
                               .weight_step = channels,
                               .bias = guarded_floats(channels),
                               .activation = test_activation(below(2))};
-    leat_sliding_terms terms = {random_terms(1e-5F), random_terms(0.01F), guarded_floats(channels),
-                                below(3) > 0};
+    leat_sliding_quantization quantization = {random_quantization(1e-5F),
+                                              random_quantization(0.01F), guarded_floats(channels),
+                                              below(3) > 0};
 
     int32_t *weights = (int32_t *)guarded_floats(weight_count),
-            most = terms.has_small_weights ? 127 : 255;
+            most = quantization.has_small_weights ? 127 : 255;
     for (size_t i = 0; i < weight_count; i++)
         weights[i] = (int32_t)below(2 * (size_t)most + 1) - most;
     size_t count = rows.output_width * rows.output_height * channels;
@@ -258,10 +263,10 @@ static void check_sliding(size_t side, size_t stride) {
     rows.weights = weights;
     rows.output = y;
 
-    kernels->slide(&rows, &terms);
+    kernels->slide(&rows, &quantization);
     for (size_t i = 0; i < count; i++)
-        assert_rounds_to(y[i], plain_window(&rows, &terms, i / channels, i % channels),
-                         terms.output);
+        assert_rounds_to(y[i], plain_window(&rows, &quantization, i / channels, i % channels),
+                         quantization.output);
     release_guarded();
 }
 
@@ -276,19 +281,21 @@ static void sliding_windows_of_every_size(void **state) {
 static void there_and_back(void **state) {
     (void)state;
     for (size_t count = 1; count < 70; count++) {
-        leat_terms terms = count % 2 ? random_terms(0.005F) : (leat_terms){0x1p-6F, (float)count};
+        leat_quantization quantization =
+            count % 2 ? random_quantization(0.005F) : (leat_quantization){0x1p-6F, (float)count};
         float *x = guarded_floats(count), *back = guarded_floats(count);
         uint8_t *bytes = guarded_bytes(count);
         for (size_t i = 0; i < count; i += 3)
             x[i] = roundf(x[i] * 128) / 128; /* half are ties */
         x[below(count)] = below(2) ? INFINITY : -INFINITY;
 
-        kernels->quantize(terms, x, bytes, count);
-        kernels->dequantize(terms, bytes, back, count);
+        kernels->quantize(quantization, x, bytes, count);
+        kernels->dequantize(quantization, bytes, back, count);
         for (size_t i = 0; i < count; i++) {
-            assert_int_equal(bytes[i],
-                             fminf(fmaxf(rintf(x[i] / terms.scale) + terms.zero, 0), 255));
-            assert_true(back[i] == (bytes[i] - terms.zero) * terms.scale);
+            assert_int_equal(
+                bytes[i],
+                fminf(fmaxf(rintf(x[i] / quantization.scale) + quantization.zero, 0), 255));
+            assert_true(back[i] == (bytes[i] - quantization.zero) * quantization.scale);
         }
         release_guarded();
     }
@@ -313,7 +320,7 @@ static void ranges_take_in_zero_and_show_a_nan(void **state) {
     }
 }
 
-static void each_row_gets_the_terms_of_its_range(void **state) {
+static void each_row_gets_the_quantization_of_its_range(void **state) {
     (void)state;
     for (size_t length = 1; length < 150; length += 1 + below(9)) {
         size_t rows = 1 + below(9);
@@ -321,12 +328,13 @@ static void each_row_gets_the_terms_of_its_range(void **state) {
         for (size_t i = 0; i < rows * length; i++)
             x[i] *= size;
         uint8_t *y = guarded_bytes(rows * length);
-        leat_terms *terms = (leat_terms *)guarded_floats(2 * rows);
-        kernels->quantize_rows(x, length, rows, y, terms);
+        leat_quantization *quantization = (leat_quantization *)guarded_floats(2 * rows);
+        kernels->quantize_rows(x, length, rows, y, quantization);
 
         for (size_t r = 0; r < rows; r++, x += length, y += length) {
-            leat_terms expected = leat_terms_for(kernels->find_range(x, length));
-            assert_true(terms[r].scale == expected.scale && terms[r].zero == expected.zero);
+            leat_quantization expected = leat_quantization_for(kernels->find_range(x, length));
+            assert_true(quantization[r].scale == expected.scale &&
+                        quantization[r].zero == expected.zero);
             for (size_t i = 0; i < length; i++)
                 assert_rounds_to(y[i], x[i], expected);
         }
@@ -337,8 +345,9 @@ static void each_row_gets_the_terms_of_its_range(void **state) {
 static void sums_are_clamped_and_rounded(void **state) {
     (void)state;
     for (size_t count = 1; count < 70; count++) {
-        leat_byte_sum sum = {random_terms(0.01F), random_terms(0.01F), random_terms(0.02F),
-                             count % 2 ? -0.3F : -INFINITY, count % 3 ? 0.9F : INFINITY};
+        leat_byte_sum sum = {random_quantization(0.01F), random_quantization(0.01F),
+                             random_quantization(0.02F), count % 2 ? -0.3F : -INFINITY,
+                             count % 3 ? 0.9F : INFINITY};
         uint8_t *a = guarded_bytes(count), *b = guarded_bytes(count), *y = guarded_bytes(count);
         kernels->add(&sum, a, b, y, count);
         for (size_t i = 0; i < count; i++) {
@@ -358,7 +367,7 @@ int main(void) {
         cmocka_unit_test(sliding_windows_of_every_size),
         cmocka_unit_test(there_and_back),
         cmocka_unit_test(ranges_take_in_zero_and_show_a_nan),
-        cmocka_unit_test(each_row_gets_the_terms_of_its_range),
+        cmocka_unit_test(each_row_gets_the_quantization_of_its_range),
         cmocka_unit_test(sums_are_clamped_and_rounded),
     };
     int failures = 0;

@@ -38,14 +38,14 @@ leat_value *leat_emit_joined_heads(leat_editor *editor, leat_value *x) {
                             LEAT_VALUES(sizes[BATCH], sizes[LENGTH], width));
 }
 
-void leat_attend_to_past(leat_editor *editor, leat_attention_terms *terms, leat_value *past_keys,
+void leat_attend_to_past(leat_editor *editor, leat_attention_parts *parts, leat_value *past_keys,
                          leat_value *past_values) {
     if (past_keys) {
-        terms->k = LEAT_ALONG(editor, "Concat", LENGTH, past_keys, terms->k);
-        terms->offset = leat_emit_size(editor, past_keys, LENGTH);
+        parts->k = LEAT_ALONG(editor, "Concat", LENGTH, past_keys, parts->k);
+        parts->offset = leat_emit_size(editor, past_keys, LENGTH);
     }
     if (past_values)
-        terms->v = LEAT_ALONG(editor, "Concat", LENGTH, past_values, terms->v);
+        parts->v = LEAT_ALONG(editor, "Concat", LENGTH, past_values, parts->v);
 }
 
 /* ---- Masks ---- */
@@ -72,21 +72,21 @@ static leat_value *keep_only(leat_editor *editor, leat_value *x, leat_value *see
     return LEAT_APPLY(editor, "Where", seen, x, leat_emit_number(editor, x, -INFINITY));
 }
 
-static void apply_windows(leat_editor *editor, leat_attention_terms *terms) {
-    if (terms->left_window < 0 && terms->right_window < 0)
+static void apply_windows(leat_editor *editor, leat_attention_parts *parts) {
+    if (parts->left_window < 0 && parts->right_window < 0)
         return;
 
-    leat_value *queries = leat_emit_column(editor, positions_of(editor, terms->q), 1);
-    queries = leat_emit_add(editor, queries, terms->offset);
-    leat_value *ahead = LEAT_APPLY(editor, "Sub", positions_of(editor, terms->k), queries);
-    if (terms->left_window >= 0)
-        terms->mask = keep_only(editor, terms->mask,
+    leat_value *queries = leat_emit_column(editor, positions_of(editor, parts->q), 1);
+    queries = leat_emit_add(editor, queries, parts->offset);
+    leat_value *ahead = LEAT_APPLY(editor, "Sub", positions_of(editor, parts->k), queries);
+    if (parts->left_window >= 0)
+        parts->mask = keep_only(editor, parts->mask,
                                 LEAT_APPLY(editor, "GreaterOrEqual", ahead,
-                                           leat_emit_int(editor, -terms->left_window)));
-    if (terms->right_window >= 0)
-        terms->mask = keep_only(
-            editor, terms->mask,
-            LEAT_APPLY(editor, "LessOrEqual", ahead, leat_emit_int(editor, terms->right_window)));
+                                           leat_emit_int(editor, -parts->left_window)));
+    if (parts->right_window >= 0)
+        parts->mask = keep_only(
+            editor, parts->mask,
+            LEAT_APPLY(editor, "LessOrEqual", ahead, leat_emit_int(editor, parts->right_window)));
 }
 
 /* The keys that a mask lacks are hidden. */
@@ -123,15 +123,15 @@ static leat_value *grouped_product(leat_editor *editor, leat_value *a, leat_valu
     return leat_emit_shaped(editor, LEAT_APPLY(editor, "MatMul", a, b), sizes, RANK);
 }
 
-static leat_value *scaled_scores(leat_editor *editor, const leat_attention_terms *terms) {
+static leat_value *scaled_scores(leat_editor *editor, const leat_attention_parts *parts) {
     leat_value *turned =
-        leat_emit_transpose(editor, terms->k, (int64_t[]){BATCH, HEADS, DEPTH, LENGTH}, RANK);
-    leat_value *scores = grouped_product(editor, terms->q, turned);
-    if (terms->params.has_scale)
+        leat_emit_transpose(editor, parts->k, (int64_t[]){BATCH, HEADS, DEPTH, LENGTH}, RANK);
+    leat_value *scores = grouped_product(editor, parts->q, turned);
+    if (parts->params.has_scale)
         return LEAT_APPLY(editor, "Mul", scores,
-                          leat_emit_number(editor, scores, terms->params.scale));
+                          leat_emit_number(editor, scores, parts->params.scale));
 
-    leat_value *depth = leat_emit_size(editor, terms->q, DEPTH);
+    leat_value *depth = leat_emit_size(editor, parts->q, DEPTH);
     depth = leat_emit_cast(editor, depth, leat_type_of(scores)->dtype);
     return LEAT_APPLY(editor, "Div", scores, LEAT_APPLY(editor, "Sqrt", depth));
 }
@@ -156,34 +156,34 @@ static leat_value *weights_of(leat_editor *editor, leat_value *scores, leat_dtyp
     return LEAT_APPLY(editor, "Where", is_blind, leat_emit_number(editor, scores, 0), weights);
 }
 
-static leat_value *spell_out(leat_editor *editor, leat_attention_terms *terms) {
-    leat_value **stages = terms->scores, *scores = scaled_scores(editor, terms);
+static leat_value *spell_out(leat_editor *editor, leat_attention_parts *parts) {
+    leat_value **stages = parts->scores, *scores = scaled_scores(editor, parts);
     stages[LEAT_SCALED_SCORES] = scores;
-    stages[LEAT_CAPPED_SCORES] = scores = capped(editor, scores, terms->params.softcap);
-    stages[LEAT_MASKED_SCORES] = scores = selects(terms->mask)
-                                              ? keep_only(editor, scores, terms->mask)
-                                              : leat_emit_add(editor, scores, terms->mask);
-    stages[LEAT_SOFTMAX_SCORES] = scores = weights_of(editor, scores, terms->softmax_dtype);
-    return grouped_product(editor, scores, terms->v);
+    stages[LEAT_CAPPED_SCORES] = scores = capped(editor, scores, parts->params.softcap);
+    stages[LEAT_MASKED_SCORES] = scores = selects(parts->mask)
+                                              ? keep_only(editor, scores, parts->mask)
+                                              : leat_emit_add(editor, scores, parts->mask);
+    stages[LEAT_SOFTMAX_SCORES] = scores = weights_of(editor, scores, parts->softmax_dtype);
+    return grouped_product(editor, scores, parts->v);
 }
 
-leat_value *leat_emit_attention(leat_editor *editor, leat_attention_terms *terms) {
-    leat_attention_params *params = &terms->params;
-    bool is_spelt_out = terms->gives_scores || leat_type_of(terms->q)->dtype != LEAT_FLOAT32 ||
-                        (terms->softmax_dtype && terms->softmax_dtype != LEAT_FLOAT32);
-    if (params->is_causal && (is_spelt_out || terms->offset)) {
+leat_value *leat_emit_attention(leat_editor *editor, leat_attention_parts *parts) {
+    leat_attention_params *params = &parts->params;
+    bool is_spelt_out = parts->gives_scores || leat_type_of(parts->q)->dtype != LEAT_FLOAT32 ||
+                        (parts->softmax_dtype && parts->softmax_dtype != LEAT_FLOAT32);
+    if (params->is_causal && (is_spelt_out || parts->offset)) {
         params->is_causal = false;
-        terms->right_window = 0;
+        parts->right_window = 0;
     }
-    apply_windows(editor, terms);
+    apply_windows(editor, parts);
     if (is_spelt_out)
-        return spell_out(editor, terms);
+        return spell_out(editor, parts);
 
     params->guard = LEAT_ZERO_IF_ALL_MASKED;
     params->fill = -INFINITY;
     params->broadcasts_keys = true;
     return leat_emit_with(editor, "Attention",
-                          LEAT_VALUES(terms->q, terms->k, terms->v, terms->mask), params);
+                          LEAT_VALUES(parts->q, parts->k, parts->v, parts->mask), params);
 }
 
 /* ---- ONNX's operator ---- */
@@ -200,24 +200,24 @@ static bool is_beyond_kernel(const leat_node *node) {
            leat_node_int(node, "right_window_size", -1) >= 0;
 }
 
-static void apply_masks(leat_editor *editor, const leat_node *node, leat_attention_terms *terms) {
+static void apply_masks(leat_editor *editor, const leat_node *node, leat_attention_parts *parts) {
     leat_value *mask = leat_node_input(node, LEAT_FIRST_MASK);
     if (!selects(mask))
-        mask = leat_emit_cast(editor, mask, leat_type_of(terms->q)->dtype);
-    terms->mask = terms->params.broadcasts_keys ? mask : padded_mask(editor, mask, terms->k);
+        mask = leat_emit_cast(editor, mask, leat_type_of(parts->q)->dtype);
+    parts->mask = parts->params.broadcasts_keys ? mask : padded_mask(editor, mask, parts->k);
 
     /* The queries are then the last of each record's keys. */
     leat_value *counts = leat_node_input(node, LEAT_KEY_COUNTS);
     if (!counts)
         return;
-    terms->mask = keep_only(editor, terms->mask, leat_emit_keys_before(editor, terms->k, counts));
-    terms->offset = LEAT_APPLY(editor, "Sub", leat_emit_column(editor, counts, RANK - 1),
-                               leat_emit_size(editor, terms->q, LENGTH));
+    parts->mask = keep_only(editor, parts->mask, leat_emit_keys_before(editor, parts->k, counts));
+    parts->offset = LEAT_APPLY(editor, "Sub", leat_emit_column(editor, counts, RANK - 1),
+                               leat_emit_size(editor, parts->q, LENGTH));
 }
 
 static leat_value *expand_attention(leat_editor *editor, const leat_node *node) {
     leat_dtype precision = (leat_dtype)leat_node_int(node, "softmax_precision", 0);
-    leat_attention_terms terms = {
+    leat_attention_parts parts = {
         .params = *(const leat_attention_params *)node->params,
         .left_window = leat_node_int(node, "left_window_size", -1),
         .right_window = leat_node_int(node, "right_window_size", -1),
@@ -225,20 +225,20 @@ static leat_value *expand_attention(leat_editor *editor, const leat_node *node) 
         .softmax_dtype = leat_dtype_in(precision, LEAT_HALVES) ? LEAT_FLOAT32 : precision,
         .gives_scores = leat_is_wanted(editor, LEAT_ATTENTION_SCORES),
     };
-    leat_value **operands[] = {&terms.q, &terms.k, &terms.v};
+    leat_value **operands[] = {&parts.q, &parts.k, &parts.v};
     for (size_t i = 0; i < LEAT_FIRST_MASK; i++)
-        *operands[i] = leat_emit_split_heads(editor, node->inputs[i], terms.params.heads[i].count);
+        *operands[i] = leat_emit_split_heads(editor, node->inputs[i], parts.params.heads[i].count);
 
-    leat_attend_to_past(editor, &terms, leat_node_input(node, LEAT_PAST_KEYS),
+    leat_attend_to_past(editor, &parts, leat_node_input(node, LEAT_PAST_KEYS),
                         leat_node_input(node, LEAT_PAST_VALUES));
-    leat_give(editor, LEAT_PRESENT_KEYS, terms.k);
-    leat_give(editor, LEAT_PRESENT_VALUES, terms.v);
-    terms.v = leat_emit_cast(editor, terms.v, leat_type_of(terms.q)->dtype);
-    apply_masks(editor, node, &terms);
+    leat_give(editor, LEAT_PRESENT_KEYS, parts.k);
+    leat_give(editor, LEAT_PRESENT_VALUES, parts.v);
+    parts.v = leat_emit_cast(editor, parts.v, leat_type_of(parts.q)->dtype);
+    apply_masks(editor, node, &parts);
 
-    leat_value *y = leat_emit_attention(editor, &terms);
+    leat_value *y = leat_emit_attention(editor, &parts);
     leat_give(editor, LEAT_ATTENTION_SCORES,
-              terms.scores[leat_node_int(node, "qk_matmul_output_mode", 0)]);
+              parts.scores[leat_node_int(node, "qk_matmul_output_mode", 0)]);
     return node->inputs[LEAT_ATTENTION_Q]->type.rank == RANK ? y
                                                              : leat_emit_joined_heads(editor, y);
 }

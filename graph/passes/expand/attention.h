@@ -5,7 +5,7 @@
 #include "graph/passes/expand/expand.h"
 #include "kernels/ops/attention/attention.h"
 
-typedef struct leat_attention_terms {
+typedef struct leat_attention_parts {
     leat_value *q, *k, *v;
     leat_value *mask; /* or NULL; it selects scores, or is added to them */
     leat_attention_params params;
@@ -17,20 +17,20 @@ typedef struct leat_attention_terms {
     leat_dtype softmax_dtype; /* or unknown, for the operands' own */
     bool gives_scores;
     leat_value *scores[LEAT_SCORE_STAGE_COUNT]; /* filled in, if it does */
-} leat_attention_terms;
+} leat_attention_parts;
 
 /* From [batch, length, width], unless it has four axes already; and back. */
 leat_value *leat_emit_split_heads(leat_editor *editor, leat_value *x, int64_t head_count);
 leat_value *leat_emit_joined_heads(leat_editor *editor, leat_value *x);
 
 /* Puts the caches before the keys and values. Either may be NULL. */
-void leat_attend_to_past(leat_editor *editor, leat_attention_terms *terms, leat_value *past_keys,
+void leat_attend_to_past(leat_editor *editor, leat_attention_parts *parts, leat_value *past_keys,
                          leat_value *past_values);
 
 /* Which of the keys come before each record's count: bools, as [batch, 1, 1, keys]. */
 leat_value *leat_emit_keys_before(leat_editor *editor, leat_value *k, leat_value *counts);
 
-leat_value *leat_emit_attention(leat_editor *editor, leat_attention_terms *terms);
+leat_value *leat_emit_attention(leat_editor *editor, leat_attention_parts *parts);
 
 /* The rest of ONNX Runtime's Attention, given the product of its input and its weights. The last
  * three may be NULL. */

@@ -22,22 +22,22 @@ static leat_value *keys_seen(leat_editor *editor, leat_value *mask, leat_value *
 }
 
 /* A hidden key's score is lowered by a finite number, so a record with no key still has weights. */
-static leat_value *attend(leat_editor *editor, const leat_node *node, leat_attention_terms *terms,
+static leat_value *attend(leat_editor *editor, const leat_node *node, leat_attention_parts *parts,
                           leat_value *mask, leat_value *score_bias) {
-    terms->mask = score_bias;
+    parts->mask = score_bias;
     if (mask) {
-        leat_value *none = leat_emit_number(editor, terms->q, 0);
+        leat_value *none = leat_emit_number(editor, parts->q, 0);
         leat_value *drop =
-            leat_emit_number(editor, terms->q, leat_float_setting(node, "mask_filter_value"));
-        mask = LEAT_APPLY(editor, "Where", keys_seen(editor, mask, terms->k), none, drop);
-        terms->mask = leat_emit_add(editor, mask, score_bias);
+            leat_emit_number(editor, parts->q, leat_float_setting(node, "mask_filter_value"));
+        mask = LEAT_APPLY(editor, "Where", keys_seen(editor, mask, parts->k), none, drop);
+        parts->mask = leat_emit_add(editor, mask, score_bias);
     }
 
-    terms->left_window = terms->right_window = -1;
-    terms->params.is_causal = leat_int_setting(node, "unidirectional") == 1;
-    terms->params.scale = leat_float_setting(node, "scale");
-    terms->params.has_scale = terms->params.scale != 0;
-    return leat_emit_joined_heads(editor, leat_emit_attention(editor, terms));
+    parts->left_window = parts->right_window = -1;
+    parts->params.is_causal = leat_int_setting(node, "unidirectional") == 1;
+    parts->params.scale = leat_float_setting(node, "scale");
+    parts->params.has_scale = parts->params.scale != 0;
+    return leat_emit_joined_heads(editor, leat_emit_attention(editor, parts));
 }
 
 /* The next `width` columns, from `*start`, which moves past them. */
@@ -49,11 +49,11 @@ static leat_value *take_columns(leat_editor *editor, leat_value *x, leat_value *
 }
 
 static void split_projection(leat_editor *editor, const leat_node *node, leat_value *all,
-                             leat_attention_terms *terms) {
+                             leat_attention_parts *parts) {
     all = leat_emit_add(editor, all, leat_node_input(node, LEAT_PROJECTING_BIAS));
 
     leat_ints widths = leat_composite_setting(node->params, "qkv_hidden_sizes")->ints;
-    leat_value **operands[] = {&terms->q, &terms->k, &terms->v}, *start = leat_emit_int(editor, 0);
+    leat_value **operands[] = {&parts->q, &parts->k, &parts->v}, *start = leat_emit_int(editor, 0);
     leat_value *columns = leat_emit_size(editor, all, -1);
     leat_value *third = LEAT_APPLY(editor, "Div", columns, leat_emit_int(editor, 3));
     for (size_t i = 0; i < LEAT_COUNT_OF(operands); i++) {
@@ -65,21 +65,21 @@ static void split_projection(leat_editor *editor, const leat_node *node, leat_va
 
 leat_value *leat_attend_to_projection(leat_editor *editor, const leat_node *node, leat_value *all,
                                       leat_value *mask, leat_value *past, leat_value *score_bias) {
-    leat_attention_terms terms = {0};
-    split_projection(editor, node, all, &terms);
+    leat_attention_parts parts = {0};
+    split_projection(editor, node, all, &parts);
 
     leat_value *first = leat_emit_int(editor, 0);
     if (past) {
         leat_value *keys = LEAT_APPLY(editor, "Gather", past, leat_emit_number(editor, first, 0));
         leat_value *values = LEAT_APPLY(editor, "Gather", past, leat_emit_number(editor, first, 1));
-        leat_attend_to_past(editor, &terms, keys, values);
+        leat_attend_to_past(editor, &parts, keys, values);
     }
     if (leat_is_wanted(editor, 1)) {
-        leat_value *keys = LEAT_APPLY(editor, "Unsqueeze", terms.k, first);
-        leat_value *values = LEAT_APPLY(editor, "Unsqueeze", terms.v, first);
+        leat_value *keys = LEAT_APPLY(editor, "Unsqueeze", parts.k, first);
+        leat_value *values = LEAT_APPLY(editor, "Unsqueeze", parts.v, first);
         leat_give(editor, 1, LEAT_ALONG(editor, "Concat", 0, keys, values));
     }
-    return attend(editor, node, &terms, mask, score_bias);
+    return attend(editor, node, &parts, mask, score_bias);
 }
 
 static leat_value *expand_projecting(leat_editor *editor, const leat_node *node) {
@@ -91,18 +91,18 @@ static leat_value *expand_projecting(leat_editor *editor, const leat_node *node)
 
 /* To add to each query's position. The last query sees all keys, also where they outnumber the
  * queries: a decoder's single query comes after them. */
-static leat_value *last_query_lead(leat_editor *editor, const leat_attention_terms *terms) {
-    leat_value *length = leat_emit_size(editor, terms->q, -2);
+static leat_value *last_query_lead(leat_editor *editor, const leat_attention_parts *parts) {
+    leat_value *length = leat_emit_size(editor, parts->q, -2);
     leat_value *last = LEAT_APPLY(editor, "Sub", length, leat_emit_int(editor, 1));
     leat_value *is_last = LEAT_APPLY(editor, "Equal", leat_emit_positions(editor, length), last);
     return LEAT_APPLY(editor, "Where", leat_emit_column(editor, is_last, 1),
-                      leat_emit_size(editor, terms->k, -2), leat_emit_int(editor, 0));
+                      leat_emit_size(editor, parts->k, -2), leat_emit_int(editor, 0));
 }
 
 /* Keys and values that come as heads are a cache, and have had their bias. */
 static leat_value *expand_multi_head(leat_editor *editor, const leat_node *node) {
-    leat_attention_terms terms = {0};
-    leat_value **operands[] = {&terms.q, &terms.k, &terms.v}, *start = leat_emit_int(editor, 0);
+    leat_attention_parts parts = {0};
+    leat_value **operands[] = {&parts.q, &parts.k, &parts.v}, *start = leat_emit_int(editor, 0);
     leat_value *bias = leat_node_input(node, LEAT_MULTI_HEAD_BIAS);
     for (size_t i = 0; i < LEAT_COUNT_OF(operands); i++) {
         leat_value *x = node->inputs[i];
@@ -113,15 +113,15 @@ static leat_value *expand_multi_head(leat_editor *editor, const leat_node *node)
     }
 
     bool has_key_per_query =
-        leat_dim_equal(leat_type_of(terms.q)->dims[2], leat_type_of(terms.k)->dims[2]);
-    leat_attend_to_past(editor, &terms, leat_node_input(node, LEAT_MULTI_HEAD_PAST_KEYS),
+        leat_dim_equal(leat_type_of(parts.q)->dims[2], leat_type_of(parts.k)->dims[2]);
+    leat_attend_to_past(editor, &parts, leat_node_input(node, LEAT_MULTI_HEAD_PAST_KEYS),
                         leat_node_input(node, LEAT_MULTI_HEAD_PAST_VALUES));
     if (leat_int_setting(node, "unidirectional") == 1 && !has_key_per_query)
-        terms.offset = leat_emit_add(editor, last_query_lead(editor, &terms), terms.offset);
+        parts.offset = leat_emit_add(editor, last_query_lead(editor, &parts), parts.offset);
 
-    leat_give(editor, LEAT_PRESENT_KEYS, terms.k);
-    leat_give(editor, LEAT_PRESENT_VALUES, terms.v);
-    return attend(editor, node, &terms, leat_node_input(node, LEAT_MULTI_HEAD_MASK),
+    leat_give(editor, LEAT_PRESENT_KEYS, parts.k);
+    leat_give(editor, LEAT_PRESENT_VALUES, parts.v);
+    return attend(editor, node, &parts, leat_node_input(node, LEAT_MULTI_HEAD_MASK),
                   leat_node_input(node, LEAT_MULTI_HEAD_SCORE_BIAS));
 }
 

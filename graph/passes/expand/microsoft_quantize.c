@@ -144,7 +144,7 @@ static leat_value *expand_few_bits(leat_editor *editor, const leat_node *node) {
         leat_type_of(inputs[LEAT_BLOCK_ZEROS])->dtype != LEAT_FLOAT32) {
         leat_quantized x = leat_emit_quantized(editor, inputs[LEAT_BLOCK_X], &lengths);
         inputs[LEAT_BLOCK_X] = x.bytes;
-        inputs[LEAT_BLOCK_TERMS] = x.terms;
+        inputs[LEAT_BLOCK_QUANTIZATION] = x.quantization;
     }
 
     leat_value *y = leat_emit_with(editor, "BlockDense", inputs, LEAT_COUNT_OF(inputs), &params);

@@ -116,20 +116,21 @@ static leat_value *try_kernels(leat_editor *editor, leat_value *x, leat_value *z
     if (!leat_can_multiply_bytes(x, by) || (zero && !leat_dim_is(leat_type_count(&zero->type), 1)))
         return NULL;
 
-    leat_value *terms =
-        leat_emit_terms(editor, (leat_terms){1, x->type.dtype == LEAT_INT8 ? LEAT_SIGN_FLIP : 0});
+    leat_value *quantization = leat_emit_quantization(
+        editor, (leat_quantization){1, x->type.dtype == LEAT_INT8 ? LEAT_SIGN_FLIP : 0});
     if (zero) {
         zero = leat_emit_cast(editor, as_scalar(editor, zero), LEAT_FLOAT32);
-        terms = LEAT_APPLY(
-            editor, "Add", terms,
-            LEAT_APPLY(editor, "Mul", zero, leat_emit_terms(editor, (leat_terms){0, 1})));
+        quantization =
+            LEAT_APPLY(editor, "Add", quantization,
+                       LEAT_APPLY(editor, "Mul", zero,
+                                  leat_emit_quantization(editor, (leat_quantization){0, 1})));
     }
 
     int rank = x->type.rank;
     x = leat_emit_signed_as(editor, x, LEAT_UINT8);
     x = by->convolution ? leat_emit_channels_last(editor, x, rank) : x;
-    leat_value *sums = leat_emit_byte_product(editor, (leat_quantized){x, terms}, by);
-    sums = leat_emit_product_as(editor, sums, LEAT_INT32, (leat_terms){0});
+    leat_value *sums = leat_emit_byte_product(editor, (leat_quantized){x, quantization}, by);
+    sums = leat_emit_product_as(editor, sums, LEAT_INT32, (leat_quantization){0});
     return by->convolution ? leat_emit_channels_first(editor, sums, rank) : sums;
 }
 

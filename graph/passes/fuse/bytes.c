@@ -13,19 +13,20 @@ enum {
     MOST_PARTS = 16 /* of a Concat that it goes back through */
 };
 
-static leat_value *try_as_bytes(leat_editor *editor, leat_value *value, leat_terms terms,
-                                int moves);
+static leat_value *try_as_bytes(leat_editor *editor, leat_value *value,
+                                leat_quantization quantization, int moves);
 
 /* NOLINTBEGIN(misc-no-recursion): MOST_MOVES bounds it */
 
-static leat_value *as_bytes(leat_editor *editor, leat_value *value, leat_terms terms, int moves) {
-    leat_value *bytes = try_as_bytes(editor, value, terms, moves);
-    return bytes ? bytes : leat_emit_with(editor, "Quantize", &value, 1, &terms);
+static leat_value *as_bytes(leat_editor *editor, leat_value *value, leat_quantization quantization,
+                            int moves) {
+    leat_value *bytes = try_as_bytes(editor, value, quantization, moves);
+    return bytes ? bytes : leat_emit_with(editor, "Quantize", &value, 1, &quantization);
 }
 
 /* Quantising keeps the order of numbers, so it may come before a node that only picks some. */
-static leat_value *before_move(leat_editor *editor, const leat_node *node, leat_terms terms,
-                               int moves) {
+static leat_value *before_move(leat_editor *editor, const leat_node *node,
+                               leat_quantization quantization, int moves) {
     bool pools = leat_node_is(node, "ChannelsLastMaxPool"), joins = leat_node_is(node, "Concat");
     if (!(pools || joins || leat_node_is(node, "Transpose") || leat_match_view(node->outputs[0])) ||
         moves == MOST_MOVES || node->input_count > MOST_PARTS)
@@ -33,8 +34,8 @@ static leat_value *before_move(leat_editor *editor, const leat_node *node, leat_
 
     leat_value *inputs[MOST_PARTS];
     for (size_t i = 0; i < node->input_count; i++)
-        inputs[i] =
-            i == 0 || joins ? as_bytes(editor, node->inputs[i], terms, moves + 1) : node->inputs[i];
+        inputs[i] = i == 0 || joins ? as_bytes(editor, node->inputs[i], quantization, moves + 1)
+                                    : node->inputs[i];
     return pools ? leat_emit_with(editor, "IntegerMaxPool", inputs, 1, node->params)
                  : leat_emit_like(editor, node, inputs, node->input_count);
 }
@@ -48,7 +49,7 @@ static leat_value *into_product(leat_editor *editor, const leat_value *bytes, le
         return NULL;
 
     leat_product_params params = leat_params_of_product(node);
-    if (params.epilogue.result_terms.zero != sum.a.zero)
+    if (params.epilogue.result_quantization.zero != sum.a.zero)
         return NULL;
     params.epilogue.sum = sum;
 
@@ -59,8 +60,9 @@ static leat_value *into_product(leat_editor *editor, const leat_value *bytes, le
 }
 
 /* A sum of two dequantised values of one shape, which may then be clamped. */
-static leat_value *as_byte_sum(leat_editor *editor, const leat_node *node, leat_terms terms) {
-    leat_byte_sum sum = {.y = terms, -INFINITY, INFINITY};
+static leat_value *as_byte_sum(leat_editor *editor, const leat_node *node,
+                               leat_quantization quantization) {
+    leat_byte_sum sum = {.y = quantization, -INFINITY, INFINITY};
     const leat_activation *activation = node->params;
     if (node->op->facts & LEAT_OP_ACTIVATION && activation->kind == LEAT_CLAMP &&
         node->inputs[0]->use_count == 1) {
@@ -85,37 +87,37 @@ static leat_value *as_byte_sum(leat_editor *editor, const leat_node *node, leat_
     return fused ? fused : leat_emit_with(editor, "IntegerAdd", LEAT_VALUES(a, b), &sum);
 }
 
-static leat_value *try_as_bytes(leat_editor *editor, leat_value *value, leat_terms terms,
-                                int moves) {
-    leat_terms given;
+static leat_value *try_as_bytes(leat_editor *editor, leat_value *value,
+                                leat_quantization quantization, int moves) {
+    leat_quantization given;
     leat_value *bytes = leat_match_dequantized(value, &given);
     if (bytes)
-        return given.scale == terms.scale && given.zero == terms.zero ? bytes : NULL;
+        return given.scale == quantization.scale && given.zero == quantization.zero ? bytes : NULL;
 
     const leat_node *node = value->producer;
     if (!node || value->use_count > 1 || node->place != LEAT_HOST)
         return NULL;
     if (leat_node_is(node, "IntegerDense") || leat_node_is(node, "IntegerConv"))
-        return leat_emit_product_as(editor, value, LEAT_UINT8, terms);
-    bytes = as_byte_sum(editor, node, terms);
-    return bytes ? bytes : before_move(editor, node, terms, moves);
+        return leat_emit_product_as(editor, value, LEAT_UINT8, quantization);
+    bytes = as_byte_sum(editor, node, quantization);
+    return bytes ? bytes : before_move(editor, node, quantization, moves);
 }
 
 /* NOLINTEND(misc-no-recursion) */
 
 static leat_value *as_byte_mean(leat_editor *editor, const leat_node *node) {
-    leat_terms terms;
+    leat_quantization quantization;
     const leat_node *turn = leat_made_by(node->inputs[0], "Transpose");
-    leat_value *bytes = leat_match_dequantized((turn ? turn : node)->inputs[0], &terms);
+    leat_value *bytes = leat_match_dequantized((turn ? turn : node)->inputs[0], &quantization);
     if (bytes && turn)
         bytes = leat_emit_like(editor, turn, &bytes, 1);
-    return bytes ? leat_emit_with(editor, "IntegerMean", &bytes, 1, &terms) : NULL;
+    return bytes ? leat_emit_with(editor, "IntegerMean", &bytes, 1, &quantization) : NULL;
 }
 
 void leat_fuse_bytes(leat_editor *editor, const leat_node *node) {
     leat_value *fused = NULL;
     if (leat_node_is(node, "Quantize"))
-        fused = try_as_bytes(editor, node->inputs[0], *(const leat_terms *)node->params, 0);
+        fused = try_as_bytes(editor, node->inputs[0], *(const leat_quantization *)node->params, 0);
     else if (leat_node_is(node, "ChannelsLastGlobalAveragePool"))
         fused = as_byte_mean(editor, node);
     else if (leat_node_is(node, "FlipSign"))

@@ -12,42 +12,43 @@
 
 /* ---- QuantizeLinear and DequantizeLinear, with one scale ---- */
 
-static leat_value *quantize(leat_editor *editor, leat_value *x, leat_terms terms) {
-    return leat_emit_signed_as(editor, leat_emit_with(editor, "Quantize", &x, 1, &terms),
+static leat_value *quantize(leat_editor *editor, leat_value *x, leat_quantization quantization) {
+    return leat_emit_signed_as(editor, leat_emit_with(editor, "Quantize", &x, 1, &quantization),
                                editor->node->outputs[0]->type.dtype);
 }
 
-static leat_value *dequantize(leat_editor *editor, leat_value *x, leat_terms terms) {
+static leat_value *dequantize(leat_editor *editor, leat_value *x, leat_quantization quantization) {
     x = leat_emit_signed_as(editor, x, LEAT_UINT8);
-    return leat_emit_with(editor, "Dequantize", &x, 1, &terms);
+    return leat_emit_with(editor, "Dequantize", &x, 1, &quantization);
 }
 
-static bool has_terms(const leat_node *node, const leat_value *floats, const leat_value *bytes,
-                      leat_terms *terms) {
+static bool has_quantization(const leat_node *node, const leat_value *floats,
+                             const leat_value *bytes, leat_quantization *quantization) {
     return floats->type.dtype == LEAT_FLOAT32 &&
-           leat_match_terms(node->inputs[LEAT_QUANTIZED_SCALE],
-                            leat_node_input(node, LEAT_QUANTIZED_ZERO), bytes->type.dtype, terms);
+           leat_match_quantization(node->inputs[LEAT_QUANTIZED_SCALE],
+                                   leat_node_input(node, LEAT_QUANTIZED_ZERO), bytes->type.dtype,
+                                   quantization);
 }
 
 static leat_value *lower_quantize(leat_editor *editor, const leat_node *node) {
-    leat_terms terms;
+    leat_quantization quantization;
     int64_t precision = leat_int_setting(node, "precision");
-    bool suits = has_terms(node, node->inputs[0], node->outputs[0], &terms) &&
+    bool suits = has_quantization(node, node->inputs[0], node->outputs[0], &quantization) &&
                  (precision == 0 || precision == LEAT_FLOAT32);
-    return suits ? quantize(editor, node->inputs[0], terms) : NULL;
+    return suits ? quantize(editor, node->inputs[0], quantization) : NULL;
 }
 
 /* That of a constant stays for now, for a product or a Gather to find. */
 static leat_value *lower_dequantize(leat_editor *editor, const leat_node *node) {
-    leat_terms terms;
-    bool suits = has_terms(node, node->outputs[0], node->inputs[0], &terms) &&
+    leat_quantization quantization;
+    bool suits = has_quantization(node, node->outputs[0], node->inputs[0], &quantization) &&
                  !leat_is_constant(node->inputs[0]);
-    return suits ? dequantize(editor, node->inputs[0], terms) : NULL;
+    return suits ? dequantize(editor, node->inputs[0], quantization) : NULL;
 }
 
 /* In floats, which leat_fuse_bytes takes away again once the channels are last. */
 static leat_value *lower_max_pool(leat_editor *editor, const leat_node *node) {
-    const leat_terms unit = {1, 0};
+    const leat_quantization unit = {1, 0};
     if (!leat_is_bytes(node->inputs[0]) || node->output_count > 1 ||
         !leat_is_image_rank(node->inputs[0]->type.rank))
         return NULL;
@@ -82,10 +83,10 @@ static leat_value *lower_gather(leat_editor *editor, const leat_node *node) {
     if (!table || node->inputs[0]->type.rank != 2 || leat_node_int(node, "axis", 0) != 0)
         return NULL;
 
-    leat_terms terms;
+    leat_quantization quantization;
     leat_value *rows = LEAT_APPLY(editor, "Gather", table->inputs[0], node->inputs[1]);
-    if (has_terms(table, node->inputs[0], table->inputs[0], &terms))
-        return dequantize(editor, rows, terms);
+    if (has_quantization(table, node->inputs[0], table->inputs[0], &quantization))
+        return dequantize(editor, rows, quantization);
 
     rows = leat_emit_cast(editor, rows, LEAT_FLOAT32);
     for (size_t input = table->input_count - 1; input > LEAT_QUANTIZED_X; input--) {
@@ -97,11 +98,11 @@ static leat_value *lower_gather(leat_editor *editor, const leat_node *node) {
     return rows;
 }
 
-/* ---- Products with terms that are known ---- */
+/* ---- Products with a known quantization ---- */
 
 typedef struct known_product {
     leat_value *x; /* bytes of either sign */
-    leat_terms terms;
+    leat_quantization quantization;
     leat_byte_operand by;
     leat_value *scales, *bias; /* per column; the bias may be NULL */
 } known_product;
@@ -113,7 +114,8 @@ static leat_value *emit_known(leat_editor *editor, const known_product *found) {
         x = leat_emit_channels_last(editor, x, rank);
 
     leat_value *y = leat_emit_byte_product(
-        editor, (leat_quantized){x, leat_emit_terms(editor, found->terms)}, &found->by);
+        editor, (leat_quantized){x, leat_emit_quantization(editor, found->quantization)},
+        &found->by);
     y = leat_emit_add(editor, LEAT_APPLY(editor, "Mul", y, found->scales), found->bias);
     return found->by.convolution ? leat_emit_channels_first(editor, y, rank) : y;
 }
@@ -137,7 +139,7 @@ static leat_value *lower_float_product(leat_editor *editor, const leat_node *nod
     }
 
     const leat_node *table = match_table(weights, &axis);
-    found.x = leat_match_dequantized(node->inputs[0], &found.terms);
+    found.x = leat_match_dequantized(node->inputs[0], &found.quantization);
     if (!found.x || !table || (axis >= 0 && axis != found.by.column_axis) ||
         leat_node_int(node, "transA", 0))
         return NULL;
@@ -163,24 +165,24 @@ static leat_value *lower_linear_product(leat_editor *editor, const leat_node *no
         .scales = inputs[LEAT_LINEAR_B_SCALE],
     };
 
-    leat_terms result;
+    leat_quantization result;
     leat_value *bias = leat_node_input(node, LEAT_LINEAR_BIAS);
     if (!leat_can_multiply_bytes(found.x, &found.by) ||
         !leat_suits_columns(found.scales, &found.by) || !leat_suits_columns(bias, &found.by) ||
-        !leat_match_terms(inputs[LEAT_LINEAR_A_SCALE], inputs[LEAT_LINEAR_A_ZERO],
-                          found.x->type.dtype, &found.terms) ||
-        !leat_match_terms(inputs[LEAT_LINEAR_Y_SCALE], inputs[LEAT_LINEAR_Y_ZERO],
-                          node->outputs[0]->type.dtype, &result))
+        !leat_match_quantization(inputs[LEAT_LINEAR_A_SCALE], inputs[LEAT_LINEAR_A_ZERO],
+                                 found.x->type.dtype, &found.quantization) ||
+        !leat_match_quantization(inputs[LEAT_LINEAR_Y_SCALE], inputs[LEAT_LINEAR_Y_ZERO],
+                                 node->outputs[0]->type.dtype, &result))
         return NULL;
 
     bias = leat_emit_cast(editor, bias, LEAT_FLOAT32);
     if (bias)
         found.bias =
-            LEAT_APPLY(editor, "Mul", bias, times(editor, found.scales, found.terms.scale));
+            LEAT_APPLY(editor, "Mul", bias, times(editor, found.scales, found.quantization.scale));
     return quantize(editor, emit_known(editor, &found), result);
 }
 
-/* ---- Products with terms from DynamicQuantizeLinear ---- */
+/* ---- Products quantised by DynamicQuantizeLinear ---- */
 
 /* Whether `value` is `scale`, alone or times something; `rest` receives that, or NULL. */
 static bool has_factor(const leat_value *value, const leat_value *scale, leat_value **rest) {

@@ -14,7 +14,8 @@ static leat_value *quantize_dense(leat_editor *editor, const leat_node *node) {
 
     leat_quantized x = leat_emit_quantized(editor, node->inputs[LEAT_PRODUCT_X],
                                            &(leat_run_lengths){depth, depth});
-    leat_value *inputs[LEAT_BYTE_PRODUCT_INPUT_COUNT] = {x.bytes, [LEAT_PRODUCT_TERMS] = x.terms};
+    leat_value *inputs[LEAT_BYTE_PRODUCT_INPUT_COUNT] = {x.bytes, [LEAT_PRODUCT_QUANTIZATION] =
+                                                                      x.quantization};
     for (size_t i = LEAT_PRODUCT_WEIGHTS; i < node->input_count; i++)
         inputs[i] = node->inputs[i];
 

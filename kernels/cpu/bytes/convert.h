@@ -12,16 +12,17 @@ INLINE float clamped(float x, float low, float high) {
     return x > high ? high : x > low ? x : low;
 }
 
-INLINE rounding full_rounding(leat_terms terms) {
-    return (rounding){-terms.zero, UINT8_MAX - terms.zero, (uint8_t)terms.zero, 0};
+INLINE rounding full_rounding(leat_quantization quantization) {
+    return (rounding){-quantization.zero, UINT8_MAX - quantization.zero, (uint8_t)quantization.zero,
+                      0};
 }
 
 /* For floats that are first clamped to `low` and `high`, in that order. */
-INLINE rounding rounding_of(leat_terms terms, float low, float high) {
-    rounding how = full_rounding(terms);
-    how.high = clamped(high / terms.scale, how.low, how.high);
-    how.low = clamped(low / terms.scale, how.low, how.high);
-    how.least = (uint8_t)(how.low + ROUNDER - ROUNDER + terms.zero);
+INLINE rounding rounding_of(leat_quantization quantization, float low, float high) {
+    rounding how = full_rounding(quantization);
+    how.high = clamped(high / quantization.scale, how.low, how.high);
+    how.low = clamped(low / quantization.scale, how.low, how.high);
+    how.least = (uint8_t)(how.low + ROUNDER - ROUNDER + quantization.zero);
     return how;
 }
 
@@ -47,18 +48,18 @@ INLINE void store_bytes_of(uint8_t *y, vec x, size_t lanes, rounding how) {
         }                                                                                          \
     } while (0)
 
-INLINE vec load_dequantized(leat_terms terms, const uint8_t *x, size_t count) {
-    return (to_floats(load_bytes(x, count)) - terms.zero) * terms.scale;
+INLINE vec load_dequantized(leat_quantization quantization, const uint8_t *x, size_t count) {
+    return (to_floats(load_bytes(x, count)) - quantization.zero) * quantization.scale;
 }
 
-static void quantize(leat_terms terms, const float *x, uint8_t *y, size_t count) {
-    const rounding how = full_rounding(terms);
-    STORE_EACH_ROUNDED(y, count, how, i, lanes, vec_load(x + i, lanes) / terms.scale);
+static void quantize(leat_quantization quantization, const float *x, uint8_t *y, size_t count) {
+    const rounding how = full_rounding(quantization);
+    STORE_EACH_ROUNDED(y, count, how, i, lanes, vec_load(x + i, lanes) / quantization.scale);
 }
 
-static void dequantize(leat_terms terms, const uint8_t *x, float *y, size_t count) {
+static void dequantize(leat_quantization quantization, const uint8_t *x, float *y, size_t count) {
     FOR_EACH_VECTOR(i, lanes, count,
-                    vec_store(y + i, load_dequantized(terms, x + i, lanes), lanes));
+                    vec_store(y + i, load_dequantized(quantization, x + i, lanes), lanes));
 }
 
 /* Lane by lane. The sum of zeros is NaN if an element is NaN or infinite. */
@@ -86,14 +87,15 @@ static leat_range find_range(const float *x, size_t count) {
 }
 
 /* Unlike `quantize` it multiplies, by the inverse of a scale that is a normal float. */
-static void quantize_row(leat_terms terms, const float *x, uint8_t *y, size_t count) {
-    const rounding how = full_rounding(terms);
-    const float inverse = 1 / terms.scale;
+static void quantize_row(leat_quantization quantization, const float *x, uint8_t *y, size_t count) {
+    const rounding how = full_rounding(quantization);
+    const float inverse = 1 / quantization.scale;
     STORE_EACH_ROUNDED(y, count, how, i, lanes, vec_load(x + i, lanes) * inverse);
 }
 
 /* Of up to LANES rows. */
-INLINE void find_terms(const float *x, size_t length, size_t count, leat_terms *terms) {
+INLINE void find_quantization(const float *x, size_t length, size_t count,
+                              leat_quantization *quantization) {
     vec negated[LANES], most[LANES], zeros[LANES];
     ROLLED
     for (size_t r = 0; r < count; r++) {
@@ -108,18 +110,19 @@ INLINE void find_terms(const float *x, size_t length, size_t count, leat_terms *
     store_folded(FOLD_LARGEST, most, count, above);
     store_folded(FOLD_SUM, zeros, count, zero);
     for (size_t r = 0; r < count; r++)
-        terms[r] = leat_terms_for((leat_range){zero[r] - below[r], zero[r] + above[r]});
+        quantization[r] =
+            leat_quantization_for((leat_range){zero[r] - below[r], zero[r] + above[r]});
 }
 
 static void quantize_rows(const float *x, size_t length, size_t count, uint8_t *y,
-                          leat_terms *terms) {
+                          leat_quantization *quantization) {
     const size_t together = leat_min_size(leat_divide_up(MEASURED_FLOATS, length), LANES);
     for (size_t first = 0; first < count; first += together) {
         size_t end = leat_min_size(first + together, count);
-        find_terms(x + first * length, length, end - first, terms + first);
+        find_quantization(x + first * length, length, end - first, quantization + first);
         for (size_t r = first; r < end; r++)
-            (isnormal(terms[r].scale) ? quantize_row : quantize)(terms[r], x + r * length,
-                                                                 y + r * length, length);
+            (isnormal(quantization[r].scale) ? quantize_row : quantize)(
+                quantization[r], x + r * length, y + r * length, length);
     }
 }
 

@@ -15,20 +15,21 @@ typedef struct strip {
     words sums[STRIP_ROWS][TILE_VECTORS];
     size_t row, rows, column, columns;
 
-    const leat_terms *terms; /* of the input, from row 0 on */
-    size_t terms_stride;
+    const leat_quantization *quantization; /* of the input, from row 0 on */
+    size_t quantization_stride;
 
     leat_activation clamp; /* which may be to the infinities */
     rounding of_bytes;
 } strip;
 
-INLINE void init_strip(strip *s, const leat_byte_output *out, const leat_terms *terms,
-                       size_t terms_stride) {
-    s->terms = terms;
-    s->terms_stride = terms_stride;
+INLINE void init_strip(strip *s, const leat_byte_output *out, const leat_quantization *quantization,
+                       size_t quantization_stride) {
+    s->quantization = quantization;
+    s->quantization_stride = quantization_stride;
     s->clamp = clamp_of(out->activation);
-    s->of_bytes = out->dtype == LEAT_UINT8 ? rounding_of(out->terms, s->clamp.alpha, s->clamp.beta)
-                                           : (rounding){0};
+    s->of_bytes = out->dtype == LEAT_UINT8
+                      ? rounding_of(out->quantization, s->clamp.alpha, s->clamp.beta)
+                      : (rounding){0};
 }
 
 INLINE vec scaled_sums(words sums, const leat_byte_output *out, size_t column, float row_scale) {
@@ -49,7 +50,8 @@ INLINE void finish_vector(strip_result result, strip *s, const leat_byte_output 
                           size_t i, size_t lanes) {
     const size_t at = (s->row + r) * out->stride + s->column + i;
     words *sums = &s->sums[r][i / LANES];
-    vec y = scaled_sums(*sums, out, s->column + i, s->terms[(s->row + r) * s->terms_stride].scale);
+    vec y = scaled_sums(*sums, out, s->column + i,
+                        s->quantization[(s->row + r) * s->quantization_stride].scale);
     if (out->residual)
         y += vec_load(out->residual + at, lanes);
 
@@ -58,7 +60,8 @@ INLINE void finish_vector(strip_result result, strip *s, const leat_byte_output 
     else if (result == STRIP_FLOATS)
         vec_store((float *)out->data + at, vec_clamp(y, s->clamp.alpha, s->clamp.beta), lanes);
     else if (result == STRIP_BYTES)
-        store_bytes_of((uint8_t *)out->data + at, y * (1 / out->terms.scale), lanes, s->of_bytes);
+        store_bytes_of((uint8_t *)out->data + at, y * (1 / out->quantization.scale), lanes,
+                       s->of_bytes);
     else
         *sums = (words)y;
 }
@@ -85,7 +88,7 @@ NOT_INLINE void finish_strip(strip *s, const leat_byte_output *out) {
         finish_as(STRIP_IN_PLACE, s, out);
         activate_stored(out->activation, (float *)s->sums, s->rows, s->columns, TILE_COLUMNS);
         for (size_t r = 0; r < s->rows; r++)
-            quantize(out->terms, (const float *)s->sums[r],
+            quantize(out->quantization, (const float *)s->sums[r],
                      (uint8_t *)out->data + corner + r * out->stride, s->columns);
     }
 

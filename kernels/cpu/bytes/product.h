@@ -8,9 +8,9 @@
 /* ---- Sums start from what the zeros of A and B take from them ---- */
 
 /* Both are negated. A row's total is for the columns' zeros. */
-typedef struct row_terms {
+typedef struct row_correction {
     uint32_t zero, total;
-} row_terms;
+} row_correction;
 
 static uint32_t total_of(const leat_gemm_block *block, size_t row) {
     const size_t run_bytes = block->bytes->run_bytes;
@@ -24,16 +24,16 @@ static uint32_t total_of(const leat_gemm_block *block, size_t row) {
     return total - (uint32_t)(block->taps * run_bytes) * A_OFFSET;
 }
 
-static leat_terms terms_of(const leat_byte_product *product, size_t row) {
-    return product->a_terms[row * product->a_terms_stride];
+static leat_quantization quantization_of(const leat_byte_product *product, size_t row) {
+    return product->a_quantization[row * product->a_quantization_stride];
 }
 
-static row_terms row_terms_of(const leat_gemm_block *block, size_t row) {
-    return (row_terms){A_OFFSET - (uint32_t)terms_of(block->bytes, row).zero,
-                       block->bytes->b_zeros ? -total_of(block, row) : 0};
+static row_correction row_correction_of(const leat_gemm_block *block, size_t row) {
+    return (row_correction){A_OFFSET - (uint32_t)quantization_of(block->bytes, row).zero,
+                            block->bytes->b_zeros ? -total_of(block, row) : 0};
 }
 
-/* ---- Straight to bytes, where all rows have the same terms. That is most of a quantised
+/* ---- Straight to bytes, where all rows have the same quantization. That is most of a quantised
  * convolutional network, whose sums are so shallow that this costs nearly as much as they do. ----
  */
 
@@ -48,9 +48,9 @@ typedef struct requantizer {
 
 INLINE void aim_requantizer(requantizer *q, const leat_byte_product *product, size_t column) {
     const leat_byte_output *out = &product->output;
-    const float inverse = 1 / out->terms.scale;
+    const float inverse = 1 / out->quantization.scale;
     for (size_t v = 0, at = column; v < TILE_VECTORS; v++, at += LANES) {
-        q->scales[v] = vec_load(out->scales + at, LANES) * product->a_terms->scale * inverse;
+        q->scales[v] = vec_load(out->scales + at, LANES) * product->a_quantization->scale * inverse;
         q->biases[v] = vec_load(out->biases + at, LANES) * inverse;
     }
     q->y = (uint8_t *)out->data + column;
@@ -91,7 +91,7 @@ typedef enum destination {
 /* A panel's context. */
 typedef struct tile_ends {
     words shared_starts[TILE_VECTORS];
-    const row_terms *terms; /* or NULL, if all rows start from those */
+    const row_correction *corrections; /* or NULL, if all rows start from those */
 
     destination to;
     requantizer q;
@@ -101,7 +101,7 @@ typedef struct tile_ends {
 INLINE void start_tile(tile *t, tile_shape shape, const panel *p, size_t row) {
     const leat_byte_product *product = p->block->bytes;
     const tile_ends *ends = p->context;
-    if (!ends->terms) {
+    if (!ends->corrections) {
         FOR_EACH_SUM (r, v, shape)
             t->sums[r][v] = (vec)ends->shared_starts[v];
         return;
@@ -109,12 +109,12 @@ INLINE void start_tile(tile *t, tile_shape shape, const panel *p, size_t row) {
 
     FOR_EACH_SUM (r, v, shape) {
         words totals = load_words(product->b_totals + p->column + v * LANES, LANES);
-        t->sums[r][v] = (vec)(totals * ends->terms[row + r].zero);
+        t->sums[r][v] = (vec)(totals * ends->corrections[row + r].zero);
     }
     if (product->b_zeros) {
         FOR_EACH_SUM (r, v, shape) {
             words zeros = load_words(product->b_zeros + p->column + v * LANES, LANES);
-            t->sums[r][v] = (vec)((words)t->sums[r][v] + zeros * ends->terms[row + r].total);
+            t->sums[r][v] = (vec)((words)t->sums[r][v] + zeros * ends->corrections[row + r].total);
         }
     }
 }
@@ -123,7 +123,7 @@ INLINE void end_as_floats(tile *t, tile_shape shape, const panel *p, size_t row)
     const leat_byte_product *product = p->block->bytes;
     FOR_EACH_SUM (r, v, shape)
         t->sums[r][v] = scaled_sums((words)t->sums[r][v], &product->output, p->column + v * LANES,
-                                    terms_of(product, row + r).scale);
+                                    quantization_of(product, row + r).scale);
     finish_tile(t, shape, p, row);
 }
 
@@ -161,7 +161,8 @@ INLINE void multiply_tile(panel *p, tile_shape shape, size_t row) {
 static destination destination_of(const leat_byte_product *product) {
     const leat_byte_output *out = &product->output;
     bool only_clamps = out->activation.kind == LEAT_IDENTITY || out->activation.kind == LEAT_CLAMP;
-    if (out->dtype == LEAT_UINT8 && only_clamps && !out->residual && product->a_terms_stride == 0)
+    if (out->dtype == LEAT_UINT8 && only_clamps && !out->residual &&
+        product->a_quantization_stride == 0)
         return TO_BYTES;
     return out->dtype == LEAT_FLOAT32 ? TO_FLOATS : TO_STRIP;
 }
@@ -170,7 +171,7 @@ static void init_ends(tile_ends *ends, leat_gemm_block *block) {
     const leat_byte_product *product = block->bytes;
     const leat_byte_output *out = &product->output;
     ends->to = destination_of(product);
-    init_strip(&ends->s, out, product->a_terms, product->a_terms_stride);
+    init_strip(&ends->s, out, product->a_quantization, product->a_quantization_stride);
 
     ends->q.how = ends->s.of_bytes;
     ends->q.stride = out->stride;
@@ -192,9 +193,9 @@ INLINE void aim_at_panel(tile_ends *ends, panel *p) {
 
 static void multiply_columns(const leat_gemm_block *block, size_t column, tile_ends *ends) {
     const int32_t *totals = block->bytes->b_totals + column;
-    for (size_t v = 0; !ends->terms && v < TILE_VECTORS; v++)
+    for (size_t v = 0; !ends->corrections && v < TILE_VECTORS; v++)
         ends->shared_starts[v] =
-            load_words(totals + v * LANES, LANES) * row_terms_of(block, 0).zero;
+            load_words(totals + v * LANES, LANES) * row_correction_of(block, 0).zero;
 
     panel p = panel_at(block, column, TILE_HEIGHT);
     aim_at_panel(ends, &p);
@@ -203,13 +204,14 @@ static void multiply_columns(const leat_gemm_block *block, size_t column, tile_e
 
 static void multiply(const leat_gemm_block *given) {
     leat_gemm_block block = *given;
-    row_terms terms[LEAT_MOST_BYTE_ROWS];
+    row_correction corrections[LEAT_MOST_BYTE_ROWS];
     tile_ends ends;
     init_ends(&ends, &block);
 
-    ends.terms = block.bytes->a_terms_stride > 0 || block.bytes->b_zeros ? terms : NULL;
-    for (size_t r = 0; ends.terms && r < block.rows; r++)
-        terms[r] = row_terms_of(&block, r);
+    ends.corrections =
+        block.bytes->a_quantization_stride > 0 || block.bytes->b_zeros ? corrections : NULL;
+    for (size_t r = 0; ends.corrections && r < block.rows; r++)
+        corrections[r] = row_correction_of(&block, r);
 
     for (size_t column = 0; block.rows > 0 && column < block.columns; column += TILE_COLUMNS)
         multiply_columns(&block, column, &ends);

@@ -13,7 +13,7 @@ enum {
 
 typedef struct slide_ends {
     const uint8_t *padding;
-    leat_sliding_terms terms;
+    leat_sliding_quantization quantization;
     float inverse; /* of the result's scale */
     rounding how;
     vec scales, biases; /* in units of the result's scale */
@@ -21,8 +21,9 @@ typedef struct slide_ends {
 
 INLINE void aim_ends(slide_ends *ends, const leat_sliding_rows *rows, size_t channel,
                      size_t lanes) {
-    const leat_sliding_terms *terms = &ends->terms;
-    ends->scales = vec_load(terms->scales + channel, lanes) * terms->input.scale * ends->inverse;
+    const leat_sliding_quantization *quantization = &ends->quantization;
+    ends->scales =
+        vec_load(quantization->scales + channel, lanes) * quantization->input.scale * ends->inverse;
     ends->biases = vec_load(rows->bias + channel, lanes) * ends->inverse;
 }
 
@@ -30,7 +31,7 @@ INLINE vec start_sums(const slide_ends *ends, const vec *weights, size_t count) 
     vec total = vec_splat(0);
     FOR_EACH_OF (tap, count)
         total += weights[tap];
-    return total * -ends->terms.input.zero;
+    return total * -ends->quantization.input.zero;
 }
 
 INLINE vec load_weights(const leat_sliding_rows *rows, size_t index, size_t lanes) {
@@ -52,17 +53,17 @@ INLINE void finish_row(const leat_sliding_rows *rows, const uint8_t *y) {
 #include "kernels/cpu/slider.h"
 
 /* `padding` is room for a vector. */
-INLINE slide_ends ends_of(const leat_sliding_rows *rows, const leat_sliding_terms *terms,
-                          uint8_t *padding) {
+INLINE slide_ends ends_of(const leat_sliding_rows *rows,
+                          const leat_sliding_quantization *quantization, uint8_t *padding) {
     leat_activation clamp = clamp_of(rows->activation);
-    return (slide_ends){memset(padding, (uint8_t)terms->input.zero, LANES), *terms,
-                        1 / terms->output.scale,
-                        .how = rounding_of(terms->output, clamp.alpha, clamp.beta)};
+    return (slide_ends){memset(padding, (uint8_t)quantization->input.zero, LANES), *quantization,
+                        1 / quantization->output.scale,
+                        .how = rounding_of(quantization->output, clamp.alpha, clamp.beta)};
 }
 
-static void slide(const leat_sliding_rows *rows, const leat_sliding_terms *terms) {
+static void slide(const leat_sliding_rows *rows, const leat_sliding_quantization *quantization) {
     uint8_t padding[LANES];
-    const slide_ends ends = ends_of(rows, terms, padding);
+    const slide_ends ends = ends_of(rows, quantization, padding);
     slide_window(rows, &ends);
 }
 

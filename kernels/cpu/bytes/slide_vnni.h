@@ -127,14 +127,15 @@ INLINE void slide_channels(const leat_sliding_rows *given, const slide_ends *end
     }
 }
 
-static void slide_by_dots(const leat_sliding_rows *rows, const leat_sliding_terms *terms) {
-    if (rows->side != SIDE || !terms->has_small_weights) {
-        slide(rows, terms);
+static void slide_by_dots(const leat_sliding_rows *rows,
+                          const leat_sliding_quantization *quantization) {
+    if (rows->side != SIDE || !quantization->has_small_weights) {
+        slide(rows, quantization);
         return;
     }
 
     uint8_t padding[LANES];
-    const slide_ends ends = ends_of(rows, terms, padding);
+    const slide_ends ends = ends_of(rows, quantization, padding);
     for (size_t channel = 0; channel < rows->channels; channel += TILE_COLUMNS) {
         size_t count = leat_min_size(TILE_COLUMNS, rows->channels - channel);
         UNROLLED

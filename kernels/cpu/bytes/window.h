@@ -27,7 +27,7 @@ INLINE void sum_windows(const leat_byte_windows *windows, const leat_byte_filter
 
     UNROLLED
     for (size_t p = 0; p < pixels; p++)
-        s->sums[first + p][v] = sums[p] - total * (uint32_t)filter->input_terms.zero;
+        s->sums[first + p][v] = sums[p] - total * (uint32_t)filter->input_quantization.zero;
 }
 
 INLINE void sum_window_strip(const leat_byte_windows *windows, const leat_byte_filter *filter,
@@ -42,7 +42,7 @@ INLINE void sum_window_strip(const leat_byte_windows *windows, const leat_byte_f
 static void depthwise(const leat_byte_windows *windows, const leat_byte_filter *filter,
                       const leat_byte_output *output) {
     strip s;
-    init_strip(&s, output, &filter->input_terms, 0);
+    init_strip(&s, output, &filter->input_quantization, 0);
     for (s.row = 0; s.row < windows->pixels; s.row += STRIP_ROWS) {
         s.rows = leat_min_size(STRIP_ROWS, windows->pixels - s.row);
         for (s.column = 0; s.column < windows->channels; s.column += TILE_COLUMNS) {

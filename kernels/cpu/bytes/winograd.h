@@ -123,7 +123,7 @@ INLINE centring centring_of(const leat_byte_product *product, size_t column) {
     for (size_t v = 0; v < TILE_VECTORS; v++) {
         words totals = load_words(product->b_totals + column + v * LANES, LANES);
         by.to_middle[v] = totals * (MIDDLE_BYTE << LOST_BITS);
-        by.to_zero[v] = totals * (MIDDLE_BYTE - (uint32_t)product->a_terms->zero);
+        by.to_zero[v] = totals * (MIDDLE_BYTE - (uint32_t)product->a_quantization->zero);
     }
     return by;
 }

@@ -28,7 +28,7 @@ typedef struct leat_epilogue {
 
     /* Of a product of bytes: see leat_byte_output. The sum is for a residual of bytes. */
     leat_dtype result;
-    leat_terms result_terms;
+    leat_quantization result_quantization;
     leat_byte_sum sum;
 } leat_epilogue;
 

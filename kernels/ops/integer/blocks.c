@@ -21,7 +21,7 @@ static leat_status shape(leat_inference *node) {
 }
 
 static int records(const leat_inference *node, size_t input, int axis) {
-    bool has_rows = input == LEAT_BLOCK_X || input == LEAT_BLOCK_TERMS;
+    bool has_rows = input == LEAT_BLOCK_X || input == LEAT_BLOCK_QUANTIZATION;
     return has_rows && axis < node->outputs[0].rank - 1 ? axis : LEAT_MIXES;
 }
 
@@ -40,21 +40,21 @@ static int middle_of(const leat_block_params *params) {
     return 1 << (params->bits - 1);
 }
 
-static leat_terms terms_of(const leat_call *call, size_t column, size_t block) {
+static leat_quantization quantization_of(const leat_call *call, size_t column, size_t block) {
     const leat_block_params *params = call->params;
     const leat_array *zeros = leat_input(call, LEAT_BLOCK_ZEROS);
     size_t blocks = block_count(params), index = column * blocks + block;
-    leat_terms terms = {((const float *)call->inputs[LEAT_BLOCK_SCALES]->data)[index],
-                        (float)middle_of(params)};
+    leat_quantization quantization = {((const float *)call->inputs[LEAT_BLOCK_SCALES]->data)[index],
+                                      (float)middle_of(params)};
 
     if (zeros && zeros->dtype == LEAT_FLOAT32) {
-        terms.zero = ((const float *)zeros->data)[index];
+        quantization.zero = ((const float *)zeros->data)[index];
     } else if (zeros) {
         size_t column_bytes = leat_divide_up(blocks * params->bits, CHAR_BIT);
-        terms.zero =
+        quantization.zero =
             number_at((const uint8_t *)zeros->data + column * column_bytes, params->bits, block);
     }
-    return terms;
+    return quantization;
 }
 
 /* A byte for each weight of a column, from a depth that starts a byte. */
@@ -87,7 +87,7 @@ static void unpack_floats(const leat_call *call, size_t column, leat_span depth,
 
     for (size_t k = depth.begin, end; k < depth.end; k = end) {
         end = leat_min_size(leat_round_up(k + 1, block_depth), depth.end);
-        call->cpu->bytes->dequantize(terms_of(call, column, k / block_depth),
+        call->cpu->bytes->dequantize(quantization_of(call, column, k / block_depth),
                                      bytes + (k - depth.begin), to + (k - depth.begin), end - k);
     }
 }
@@ -135,9 +135,9 @@ static void unpack_block(const leat_call *call, leat_span columns, size_t block,
         for (size_t k = 0; k < depth; k += LEAT_WORD_BYTES)
             memcpy(to->plain + k * width + c * LEAT_WORD_BYTES, bytes + k, LEAT_WORD_BYTES);
 
-        leat_terms terms = terms_of(call, columns.begin + c, block);
-        to->scales[c] = terms.scale;
-        to->zeros[c] = (int32_t)terms.zero - middle;
+        leat_quantization quantization = quantization_of(call, columns.begin + c, block);
+        to->scales[c] = quantization.scale;
+        to->zeros[c] = (int32_t)quantization.zero - middle;
     }
     leat_total_bytes(kernels, to->plain, depth / LEAT_WORD_BYTES, depth, to->zeros, to->totals);
     kernels->product.pack((const float *)to->plain, width, width, depth, to->packed);
@@ -148,7 +148,7 @@ static void multiply_bytes(const leat_call *call, leat_span columns, void *scrat
     const leat_block_params *params = call->params;
     const leat_product_kernels *kernels = &call->cpu->bytes->product;
     const uint8_t *x = call->inputs[LEAT_BLOCK_X]->data;
-    const leat_terms *terms = call->inputs[LEAT_BLOCK_TERMS]->data;
+    const leat_quantization *quantization = call->inputs[LEAT_BLOCK_QUANTIZATION]->data;
     const size_t rows = row_count(call), blocks = block_count(params);
     byte_panel *panel = memset(scratch, 0, sizeof *panel);
 
@@ -158,8 +158,8 @@ static void multiply_bytes(const leat_call *call, leat_span columns, void *scrat
             float *y = (float *)call->outputs[0]->data + row * params->columns + columns.begin;
             leat_byte_product rest = {
                 .run_bytes = params->block_depth,
-                .a_terms = terms + row * blocks + block,
-                .a_terms_stride = blocks,
+                .a_quantization = quantization + row * blocks + block,
+                .a_quantization_stride = blocks,
                 .b_zeros = leat_input(call, LEAT_BLOCK_ZEROS) ? panel->zeros : NULL,
                 .b_totals = panel->totals,
                 .output = {LEAT_FLOAT32, y, params->columns, panel->scales, panel->biases,
@@ -182,7 +182,7 @@ static void multiply_bytes(const leat_call *call, leat_span columns, void *scrat
 /* ---- The steps ---- */
 
 static bool has_bytes(const leat_call *call) {
-    return leat_input(call, LEAT_BLOCK_TERMS);
+    return leat_input(call, LEAT_BLOCK_QUANTIZATION);
 }
 
 static const leat_product_kernels *kernels_of(const leat_call *call) {

@@ -1,4 +1,5 @@
-/* The element-wise operators on bytes, and those that find terms for floats as they come. */
+/* The element-wise operators on bytes, and those that find a quantization for floats as they come.
+ */
 #include "kernels/ops/integer/integer.h"
 #include "kernels/registry.h"
 #include "kernels/rules.h"
@@ -7,7 +8,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-/* ---- With terms that are known ---- */
+/* ---- With a quantization that is known ---- */
 
 static leat_status convert_shape(leat_inference *node, leat_dtype from, leat_dtype to) {
     leat_output_like(node, 0);
@@ -45,20 +46,20 @@ static uint8_t *bytes_at(const leat_array *array, size_t index) {
     return (uint8_t *)array->data + index;
 }
 
-static void quantize_span(const leat_call *call, leat_terms terms, leat_span span) {
-    call->cpu->bytes->quantize(terms, floats_at(call->inputs[0], span.begin),
+static void quantize_span(const leat_call *call, leat_quantization quantization, leat_span span) {
+    call->cpu->bytes->quantize(quantization, floats_at(call->inputs[0], span.begin),
                                bytes_at(call->outputs[0], span.begin), span.end - span.begin);
 }
 
 static leat_status quantize(const leat_call *call, const leat_work *work) {
-    quantize_span(call, *(const leat_terms *)call->params, elements_of(call, work));
+    quantize_span(call, *(const leat_quantization *)call->params, elements_of(call, work));
     return LEAT_OK;
 }
 
 static leat_status dequantize(const leat_call *call, const leat_work *work) {
     leat_span span = elements_of(call, work);
     call->cpu->bytes->dequantize(
-        *(const leat_terms *)call->params, bytes_at(call->inputs[0], span.begin),
+        *(const leat_quantization *)call->params, bytes_at(call->inputs[0], span.begin),
         (float *)call->outputs[0]->data + span.begin, span.end - span.begin);
     return LEAT_OK;
 }
@@ -81,28 +82,28 @@ static leat_status add(const leat_call *call, const leat_work *work) {
     return LEAT_OK;
 }
 
-/* ---- With terms that are found ---- */
+/* ---- With a quantization that is found ---- */
 
 static leat_range range_of(const leat_call *call, leat_span span) {
     return call->cpu->bytes->find_range(floats_at(call->inputs[0], span.begin),
                                         span.end - span.begin);
 }
 
-static leat_status shape_with_terms(leat_inference *node, int64_t row_terms) {
+static leat_status shape_with_quantization(leat_inference *node, int64_t runs_per_row) {
     LEAT_TRY(leat_expect_rank(node, 0, 1, LEAT_MAX_RANK));
-    leat_type *terms = &node->outputs[1];
+    leat_type *quantization = &node->outputs[1];
     LEAT_TRY(quantize_shape(node));
-    *terms = node->outputs[0];
-    terms->dtype = LEAT_FLOAT32;
-    terms->dims[terms->rank - 1] = leat_dim_of(2 * row_terms);
+    *quantization = node->outputs[0];
+    quantization->dtype = LEAT_FLOAT32;
+    quantization->dims[quantization->rank - 1] = leat_dim_of(2 * runs_per_row);
     return LEAT_OK;
 }
 
 static leat_status whole_shape(leat_inference *node) {
-    return shape_with_terms(node, 1);
+    return shape_with_quantization(node, 1);
 }
 
-/* There is a tile even for rows of nothing, which have terms all the same. */
+/* There is a tile even for rows of nothing, which have a quantization all the same. */
 static size_t whole_tiles(const leat_call *call, int phase) {
     return leat_max_size(leat_tiles_of_output(call, phase), 1);
 }
@@ -111,13 +112,13 @@ static void whole_choose(const leat_call *call, leat_choice *choice) {
     choice->workspace_bytes = whole_tiles(call, 0) * sizeof(leat_range);
 }
 
-static leat_terms terms_for_all(const leat_range *ranges, size_t count) {
+static leat_quantization quantization_for_all(const leat_range *ranges, size_t count) {
     leat_range all = {0, 0};
     for (size_t i = 0; i < count && !isnan(all.most); i++) {
         all.least = ranges[i].least >= all.least ? all.least : ranges[i].least;
         all.most = ranges[i].most <= all.most ? all.most : ranges[i].most;
     }
-    return leat_terms_for(all);
+    return leat_quantization_for(all);
 }
 
 static leat_status whole_run(const leat_call *call, const leat_work *work) {
@@ -129,17 +130,17 @@ static leat_status whole_run(const leat_call *call, const leat_work *work) {
         return LEAT_OK;
     }
 
-    leat_terms terms = terms_for_all(ranges, whole_tiles(call, 0));
-    quantize_span(call, terms, elements_of(call, work));
+    leat_quantization quantization = quantization_for_all(ranges, whole_tiles(call, 0));
+    quantize_span(call, quantization, elements_of(call, work));
     for (size_t row = 0; work->begin == 0 && row < call->outputs[1]->count / 2; row++)
-        ((leat_terms *)call->outputs[1]->data)[row] = terms;
+        ((leat_quantization *)call->outputs[1]->data)[row] = quantization;
     return LEAT_OK;
 }
 
 static leat_status runs_shape(leat_inference *node) {
     const leat_run_lengths *lengths = node->params;
     const leat_type *x = node->inputs[0];
-    LEAT_TRY(shape_with_terms(node, lengths->row / lengths->run));
+    LEAT_TRY(shape_with_quantization(node, lengths->row / lengths->run));
     if (leat_dim_differs(x->dims[x->rank - 1], leat_dim_of(lengths->row)))
         return LEAT_REFUSE(node, "input 0 has shape %s; expected a last axis of %" PRId64,
                            leat_shape_phrase(x).chars, lengths->row);
@@ -161,12 +162,12 @@ static size_t runs_tiles(const leat_call *call, int phase) {
 }
 
 static leat_status runs_run(const leat_call *call, const leat_work *work) {
-    leat_terms *terms = call->outputs[1]->data;
+    leat_quantization *quantization = call->outputs[1]->data;
     leat_span runs = leat_work_span(work, tile_runs(call), call->outputs[1]->count / 2);
     size_t first = runs.begin * run_length(call);
     call->cpu->bytes->quantize_rows(floats_at(call->inputs[0], first), run_length(call),
                                     runs.end - runs.begin, bytes_at(call->outputs[0], first),
-                                    terms + runs.begin);
+                                    quantization + runs.begin);
     return LEAT_OK;
 }
 
@@ -180,8 +181,8 @@ static leat_status runs_run(const leat_call *call, const leat_work *work) {
         .tiles = leat_tiles_of_output, .run = (kernel)
 
 const leat_op leat_byte_conversion_ops[] = {
-    {"Quantize", ELEMENT_WISE(1, leat_terms, quantize_shape, quantize)},
-    {"Dequantize", ELEMENT_WISE(1, leat_terms, dequantize_shape, dequantize)},
+    {"Quantize", ELEMENT_WISE(1, leat_quantization, quantize_shape, quantize)},
+    {"Dequantize", ELEMENT_WISE(1, leat_quantization, dequantize_shape, dequantize)},
     {"FlipSign", ELEMENT_WISE(1, char, flip_shape, flip)},
     {"IntegerAdd", ELEMENT_WISE(2, leat_byte_sum, add_shape, add)},
     {"QuantizeWhole", OWN(1), .max_outputs = 2, .facts = LEAT_OP_PURE, .phase_count = 2,

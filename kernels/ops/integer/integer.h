@@ -1,5 +1,5 @@
 /* Leat's own operators for quantised values, which passes put in the place of ONNX's. Between them
- * a value is of unsigned bytes, with leat_terms that say what those stand for. */
+ * a value is of unsigned bytes, with a leat_quantization that says what those stand for. */
 #ifndef LEAT_KERNELS_OPS_INTEGER_INTEGER_H
 #define LEAT_KERNELS_OPS_INTEGER_INTEGER_H
 
@@ -12,9 +12,9 @@
  * says what type the result has. Where that is bytes the residual may be too: the result is then
  * that of an IntegerAdd of the two. */
 enum {
-    /* The terms of x, as float32 pairs: one for all of it, or one for each row. A convolution takes
-     * the first for all. */
-    LEAT_PRODUCT_TERMS = LEAT_PRODUCT_INPUT_COUNT,
+    /* The quantization of x, as float32 pairs: one for all of it, or one for each row. A
+     * convolution takes the first for all. */
+    LEAT_PRODUCT_QUANTIZATION = LEAT_PRODUCT_INPUT_COUNT,
     LEAT_PRODUCT_WEIGHT_ZEROS, /* of the weights' type: one, or one for each column; optional */
     LEAT_BYTE_PRODUCT_INPUT_COUNT
 };
@@ -26,25 +26,26 @@ enum {
         128 /* a signed byte with its top bit flipped is an unsigned one, so much more */
 };
 
-/* Quantize, Dequantize and IntegerMean have leat_terms for their params, and IntegerAdd has a
- * leat_byte_sum. IntegerMean is a channels-last global pool that gives float32. IntegerMaxPool has
- * the leat_window_params of a channels-last one. FlipSign turns one kind of byte into the other.
+/* Quantize, Dequantize and IntegerMean have a leat_quantization for their params, and IntegerAdd
+ * has a leat_byte_sum. IntegerMean is a channels-last global pool that gives float32.
+ * IntegerMaxPool has the leat_window_params of a channels-last one. FlipSign turns one kind of byte
+ * into the other.
  *
- * QuantizeWhole and QuantizeRuns choose the terms as DynamicQuantizeLinear does, and give the bytes
- * and then the terms, row by row. The first has the same for every row. For the second a row is
- * made of runs, each with terms of its own. */
+ * QuantizeWhole and QuantizeRuns choose the quantization as DynamicQuantizeLinear does, and give
+ * the bytes and then the quantization, row by row. The first has the same for every row. For the
+ * second a row is made of runs, each with a quantization of its own. */
 typedef struct leat_run_lengths {
     int64_t row, run;
 } leat_run_lengths;
 
 /* BlockDense multiplies x by the weights of MatMulNBits, which stay as they are: all come as
- * vectors. With terms, x is from QuantizeRuns, with a run for each block. */
+ * vectors. With a quantization, x is from QuantizeRuns, with a run for each block. */
 enum leat_block_input {
     LEAT_BLOCK_X,
     LEAT_BLOCK_WEIGHTS,
     LEAT_BLOCK_SCALES,
     LEAT_BLOCK_ZEROS, /* packed like the weights, or float32; optional */
-    LEAT_BLOCK_TERMS,
+    LEAT_BLOCK_QUANTIZATION,
     LEAT_BLOCK_INPUT_COUNT
 };
 

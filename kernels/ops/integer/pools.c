@@ -57,17 +57,17 @@ static size_t mean_tiles(const leat_call *call, int phase) {
 }
 
 static leat_status mean_run(const leat_call *call, const leat_work *work) {
-    const leat_terms *terms = call->params;
+    const leat_quantization *quantization = call->params;
     const leat_array *x = call->inputs[0];
     size_t channels = channel_count(call), pixels = leat_array_span(x, 1, x->rank - 1);
-    double factor = terms->scale / (double)leat_max_size(pixels, 1);
+    double factor = quantization->scale / (double)leat_max_size(pixels, 1);
     int64_t *sums = work->scratch;
 
     for (size_t image = work->begin; image < work->end; image++) {
         const uint8_t *pixel = (const uint8_t *)x->data + image * pixels * channels;
         float *y = (float *)call->outputs[0]->data + image * channels;
         for (size_t c = 0; c < channels; c++)
-            sums[c] = -(int64_t)pixels * (int64_t)terms->zero;
+            sums[c] = -(int64_t)pixels * (int64_t)quantization->zero;
         for (size_t p = 0; p < pixels; p++, pixel += channels) {
 #pragma omp simd
             for (size_t c = 0; c < channels; c++)
@@ -86,7 +86,7 @@ static leat_status mean_run(const leat_call *call, const leat_work *work) {
 const leat_op leat_byte_pool_ops[] = {
     {"IntegerMaxPool", POOL(leat_window_params), .shape = max_shape, .choose = max_choose,
      .tiles = max_tiles, .run = max_run},
-    {"IntegerMean", POOL(leat_terms), .shape = mean_shape, .choose = mean_choose,
+    {"IntegerMean", POOL(leat_quantization), .shape = mean_shape, .choose = mean_choose,
      .tiles = mean_tiles, .run = mean_run},
     {0},
 };

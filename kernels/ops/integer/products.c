@@ -36,7 +36,8 @@ static leat_status shape(leat_inference *node) {
 static int records(const leat_inference *node, size_t input, int axis) {
     if (axis >= (is_convolution(node->op) ? 1 : node->outputs[0].rank - 1))
         return LEAT_MIXES;
-    return leat_fused_records(node, input == LEAT_PRODUCT_TERMS ? LEAT_PRODUCT_X : input, axis);
+    return leat_fused_records(node, input == LEAT_PRODUCT_QUANTIZATION ? LEAT_PRODUCT_X : input,
+                              axis);
 }
 
 /* ---- Weights ---- */
@@ -100,17 +101,18 @@ static leat_byte_output output_of(const leat_call *call, const leat_packed_bytes
         .biases = packed->biases + place,
         .residual = adds_bytes ? NULL : other,
         .activation = epilogue->activation,
-        .terms = epilogue->result_terms,
+        .quantization = epilogue->result_quantization,
         .addend = adds_bytes ? other : NULL,
         .sum = &epilogue->sum,
     };
 }
 
-/* The terms of an empty x are never read from it: it may have no pixels, though its result has. */
-static const leat_terms *terms_of(const leat_call *call) {
-    static const leat_terms of_nothing = {1, 0};
-    const leat_array *terms = call->inputs[LEAT_PRODUCT_TERMS];
-    return terms->count > 0 ? terms->data : &of_nothing;
+/* The quantization of an empty x is never read from it: it may have no pixels, though its result
+ * has. */
+static const leat_quantization *quantization_of(const leat_call *call) {
+    static const leat_quantization of_nothing = {1, 0};
+    const leat_array *quantization = call->inputs[LEAT_PRODUCT_QUANTIZATION];
+    return quantization->count > 0 ? quantization->data : &of_nothing;
 }
 
 typedef struct byte_product {
@@ -126,11 +128,12 @@ static void produce(const leat_product *product, leat_gemm_block *block, leat_co
     const leat_call *call = product->call;
     (void)scratch;
 
-    size_t terms_stride = !is_convolution(call->op) && call->inputs[LEAT_PRODUCT_TERMS]->rank > 1;
+    size_t quantization_stride =
+        !is_convolution(call->op) && call->inputs[LEAT_PRODUCT_QUANTIZATION]->rank > 1;
     block->bytes = &(leat_byte_product){
         .run_bytes = product->size.element_depth,
-        .a_terms = terms_of(call) + at.row * terms_stride,
-        .a_terms_stride = terms_stride,
+        .a_quantization = quantization_of(call) + at.row * quantization_stride,
+        .a_quantization_stride = quantization_stride,
         .b_zeros = *packed->has_zeros ? packed->zeros + at.packed_column : NULL,
         .b_totals = packed->totals + at.packed_column,
         .output = output_of(call, packed, at.row * block->c_stride + at.column, at.packed_column),
@@ -173,7 +176,7 @@ static void multiply(const leat_call *call, const leat_byte_weights *weights,
     p.packed = leat_byte_weights_in(call->cpu->bytes, weights, call->packed);
     p.product.packed = p.packed.biases;
 
-    uint8_t padding = (uint8_t)terms_of(call)->zero;
+    uint8_t padding = (uint8_t)quantization_of(call)->zero;
     if (p.product.find_runs == leat_copy_rows)
         leat_copier_start(&p.copier, &p.product, padding, work->scratch);
     else if (p.product.find_runs)
@@ -184,7 +187,7 @@ static void multiply(const leat_call *call, const leat_byte_weights *weights,
 static void multiply_patches(const leat_call *call, const leat_byte_weights *weights,
                              const leat_work *work) {
     leat_packed_bytes packed = leat_byte_weights_in(call->cpu->bytes, weights, call->packed);
-    leat_byte_product product = {.a_terms = terms_of(call),
+    leat_byte_product product = {.a_quantization = quantization_of(call),
                                  .b_totals = packed.totals,
                                  .output = output_of(call, &packed, 0, 0)};
     leat_byte_winograd_run(call, weights, &product, work);
@@ -202,13 +205,13 @@ static bool slides(const leat_call *call) {
 
 static void slide(const leat_call *call, const leat_packed_bytes *packed, const leat_work *work) {
     const leat_epilogue *epilogue = call->params;
-    const leat_sliding_terms terms = {*terms_of(call), epilogue->result_terms, packed->scales,
-                                      !*packed->has_zeros};
+    const leat_sliding_quantization quantization = {
+        *quantization_of(call), epilogue->result_quantization, packed->scales, !*packed->has_zeros};
     for (size_t tile = work->begin; tile < work->end; tile++) {
         leat_sliding_rows rows = leat_sliding_tile(call, tile);
         rows.weights = packed->body;
         rows.bias = packed->biases;
-        call->cpu->bytes->slide(&rows, &terms);
+        call->cpu->bytes->slide(&rows, &quantization);
     }
 }
 
@@ -221,7 +224,8 @@ static void walk_windows(const leat_call *call, const leat_packed_bytes *packed,
                          const leat_work *work) {
     leat_walk walk = walk_of(call);
     leat_walk_start(&walk, work);
-    leat_byte_filter filter = {(const int32_t *)packed->body, walk.weight_offsets, *terms_of(call)};
+    leat_byte_filter filter = {(const int32_t *)packed->body, walk.weight_offsets,
+                               *quantization_of(call)};
 
     while (leat_walk_next(&walk)) {
         leat_byte_windows windows = leat_walk_bytes(&walk, call);

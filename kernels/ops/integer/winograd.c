@@ -163,7 +163,7 @@ void leat_byte_winograd_run(const leat_call *call, const leat_byte_weights *weig
             for (size_t i = 0; i < in.count; i++)
                 places[i] = leat_input_place(&t.grid, block.begin + i);
             call->cpu->bytes->to_planes(&in, call->inputs[LEAT_PRODUCT_X]->data,
-                                        (uint8_t)product->a_terms->zero);
+                                        (uint8_t)product->a_quantization->zero);
             for (size_t i = 0; i < in.count; i++)
                 places[i] = leat_output_place(&t.grid, block.begin + i);
         }

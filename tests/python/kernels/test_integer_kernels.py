@@ -179,7 +179,7 @@ def test_a_qdq_network_stays_in_bytes(dtype):
     found = {name: n for name, n in found.items() if name not in ("FlipSign", "Reshape", "Flatten")}
     assert found == {
         "Transpose": 1,
-        "Quantize": 3,  # the input, the mean, and what is joined under other terms
+        "Quantize": 3,  # the input, the mean, and what is joined with another scale
         "Dequantize": 1,
         "IntegerConv": 3,
         "IntegerMaxPool": 1,
@@ -204,9 +204,9 @@ def test_a_sum_moves_into_the_convolution_that_only_it_reads(order, is_shared):
 
 def test_weights_that_are_quantised_and_transposed_in_the_graph():
     g = Qdq(np.int8)
-    terms = [g.constant(scales(30)), g.constant(np.zeros(30, np.int8))]
-    weights = g.add("QuantizeLinear", [g.constant(random((30, 18))), *terms], axis=0)
-    weights = g.add("Transpose", [g.add("DequantizeLinear", [weights, *terms], axis=0)])
+    quantization = [g.constant(scales(30)), g.constant(np.zeros(30, np.int8))]
+    weights = g.add("QuantizeLinear", [g.constant(random((30, 18))), *quantization], axis=0)
+    weights = g.add("Transpose", [g.add("DequantizeLinear", [weights, *quantization], axis=0)])
     y = g.quantize(g.add("MatMul", [g.pair("x", 0.03), weights]), 0.1)
     assert g.check(random((2, 5, 18)), y).keys() == {"Quantize", "IntegerDense", "FlipSign"}
 

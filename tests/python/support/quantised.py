@@ -58,16 +58,18 @@ class Qdq:
         self.constants[name := f"c{len(self.constants)}"] = array
         return name
 
-    def terms(self, scale, zero=120):
+    def quantization(self, scale, zero=120):
         """The power keeps scales from simple ratios, whose results would be full of ties."""
         zero = self.dtype(zero + np.iinfo(self.dtype).min)
         return [self.constant(F(scale**1.01)), self.constant(zero)]
 
-    def quantize(self, x, *terms):
-        return self.add("QuantizeLinear", [x, *self.terms(*terms)])
+    def quantize(self, x, *quantization):
+        return self.add("QuantizeLinear", [x, *self.quantization(*quantization)])
 
-    def pair(self, x, *terms):
-        return self.add("DequantizeLinear", [self.quantize(x, *terms), *self.terms(*terms)])
+    def pair(self, x, *quantization):
+        return self.add(
+            "DequantizeLinear", [self.quantize(x, *quantization), *self.quantization(*quantization)]
+        )
 
     def weights(self, shape, axis=0):
         size = np.sqrt(np.prod(shape) / shape[axis])

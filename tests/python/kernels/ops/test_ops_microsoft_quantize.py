@@ -88,7 +88,7 @@ def test_qgemm(dtype, transposed):
 
 
 @pytest.mark.parametrize("result", [[F(0.3)], [None, np.uint8(60)]])
-def test_qgemm_needs_both_terms_of_its_result(result):
+def test_qgemm_needs_both_scale_and_zero_of_its_result(result):
     operand = [integers((3, 3), np.uint8), F(0.02), np.uint8(99)]
     with pytest.raises(ValueError, match="one of y_scale and y_zero_point"):
         run("QGemm", [*operand, *operand, None, *result], **MICROSOFT)

@@ -19,9 +19,9 @@ SPREADS = [
 @pytest.mark.parametrize(("shape", "how"), SPREADS)
 @pytest.mark.parametrize("dtype", [*BYTES, np.uint16, np.int16])
 def test_there_and_back(dtype, shape, how):
-    terms = [scales(shape), integers(shape, dtype)]
-    (y,) = check_exact("QuantizeLinear", [random((3, 7, 4)), *terms], **how)
-    check_exact("DequantizeLinear", [y, *terms], **how)
+    quantization = [scales(shape), integers(shape, dtype)]
+    (y,) = check_exact("QuantizeLinear", [random((3, 7, 4)), *quantization], **how)
+    check_exact("DequantizeLinear", [y, *quantization], **how)
 
 
 def test_ties_go_to_even_before_the_zero_is_added():

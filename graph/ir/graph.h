@@ -101,6 +101,7 @@ struct leat_node {
     size_t input_count;
     leat_value **outputs;
     size_t output_count;
+    size_t used_output; /* the one that was last seen to be used; only a hint */
 
     size_t revision; /* the graph's clock when the shape rule last ran */
     leat_node *previous, *next;

@@ -2,10 +2,14 @@
 
 #include "graph/ir/constant.h"
 
-static bool is_unused(const leat_node *node) {
-    for (size_t i = 0; i < node->output_count; i++)
-        if (node->outputs[i]->use_count > 0)
+/* It goes on from where it last stopped, so that outputs which lose their uses one after another
+ * are each passed once. */
+static bool is_unused(leat_node *node) {
+    for (size_t left = node->output_count; left > 0; left--) {
+        if (node->outputs[node->used_output]->use_count > 0)
             return false;
+        node->used_output = (node->used_output + 1) % node->output_count;
+    }
     return true;
 }
 

@@ -91,12 +91,15 @@ static leat_status concat_shape(leat_inference *node) {
     return leat_track_moves(node, node->input_count);
 }
 
+/* All inputs must have the same size on the axis. It is enough to compare neighbours, since one
+ * that has this size has records too, and is asked in its turn. */
 static int concat_records(const leat_inference *node, size_t input, int axis) {
     const leat_axis_params *params = node->params;
     if (node->input_count > 1 && axis == leat_resolve_axis(params->axis, node->outputs[0].rank))
         return LEAT_MIXES;
 
-    for (size_t other = 0; other < node->input_count; other++)
+    size_t end = leat_min_size(input + 2, node->input_count);
+    for (size_t other = input > 0 ? input - 1 : 0; other < end; other++)
         if (!leat_dim_equal(node->inputs[other]->dims[axis], node->inputs[input]->dims[axis]))
             return LEAT_MIXES;
     return axis;

@@ -251,23 +251,47 @@ bool leat_dim_mentions(leat_dim dim, leat_dim symbol) {
     return leat_dim_mentions(expr->left, symbol) || leat_dim_mentions(expr->right, symbol);
 }
 
-/* What becomes of symbols: those of the same names in `algebra`, or else those in `values`. */
+void leat_dim_visit_symbols(leat_dim dim, leat_symbol_fn *visit, void *context) {
+    const leat_expr *expr = dim.expr;
+    if (!expr)
+        return;
+    if (expr->kind == LEAT_EXPR_SYMBOL)
+        visit(dim, context);
+
+    for (size_t i = 0; i < expr->term_count; i++)
+        for (size_t j = 0; has_factor(&expr->terms[i], j); j++)
+            leat_dim_visit_symbols(factor(&expr->terms[i], j), visit, context);
+    leat_dim_visit_symbols(expr->left, visit, context);
+    leat_dim_visit_symbols(expr->right, visit, context);
+}
+
+/* What becomes of symbols. Only one of the three ways is set. */
 typedef struct substitution {
-    leat_algebra *algebra;
-    const leat_dim *symbols, *values;
-    size_t count;
+    leat_algebra *algebra; /* each becomes the one of the same name there */
+    const leat_table *table;
+    leat_dim symbol, value;
 } substitution;
+
+static const leat_dim *find_value(const leat_table *table, leat_dim symbol) {
+    return leat_table_find(table, &symbol, sizeof symbol);
+}
+
+static leat_dim replace_symbol(leat_dim symbol, const substitution *with) {
+    if (with->algebra)
+        return leat_dim_symbol(with->algebra, symbol.expr->name);
+    if (!with->table)
+        return symbol.expr == with->symbol.expr ? with->value : symbol;
+
+    const leat_dim *value = find_value(with->table, symbol);
+    return value ? *value : symbol;
+}
 
 static leat_dim rebuild(leat_dim dim, const substitution *with) {
     const leat_expr *expr = dim.expr;
     if (!expr || expr->kind == LEAT_EXPR_UNKNOWN)
         return dim;
-    if (expr->kind == LEAT_EXPR_SYMBOL) {
-        for (size_t i = 0; i < with->count; i++)
-            if (with->symbols[i].expr == expr)
-                return with->values[i];
-        return with->algebra ? leat_dim_symbol(with->algebra, expr->name) : dim;
-    }
+    if (expr->kind == LEAT_EXPR_SYMBOL)
+        return replace_symbol(dim, with);
     if (expr->kind != LEAT_EXPR_SUM)
         return operations[expr->kind].apply(rebuild(expr->left, with), rebuild(expr->right, with));
 
@@ -281,9 +305,17 @@ static leat_dim rebuild(leat_dim dim, const substitution *with) {
     return sum;
 }
 
-leat_dim leat_dim_substitute(leat_dim dim, const leat_dim *symbols, const leat_dim *values,
-                             size_t count) {
-    return rebuild(dim, &(substitution){NULL, symbols, values, count});
+leat_dim leat_dim_substitute(leat_dim dim, leat_dim symbol, leat_dim value) {
+    return rebuild(dim, &(substitution){.symbol = symbol, .value = value});
+}
+
+bool leat_symbol_table_add(leat_table *table, const leat_dim *symbol, const leat_dim *value) {
+    return find_value(table, *symbol) ||
+           leat_table_put(table, symbol, sizeof *symbol, (void *)value);
+}
+
+leat_dim leat_dim_substitute_table(leat_dim dim, const leat_table *table) {
+    return rebuild(dim, &(substitution){.table = table});
 }
 
 leat_dim leat_dim_import(leat_algebra *algebra, leat_dim dim) {

@@ -35,9 +35,18 @@ const char *leat_dim_symbol_name(leat_dim dim);
 /* True for unknown, which may stand for anything. */
 bool leat_dim_mentions(leat_dim dim, leat_dim symbol);
 
-/* `dim` with each of `symbols` replaced by its entry in `values`. */
-leat_dim leat_dim_substitute(leat_dim dim, const leat_dim *symbols, const leat_dim *values,
-                             size_t count);
+/* Calls `visit` for each place where a symbol appears in `dim`. */
+typedef void leat_symbol_fn(leat_dim symbol, void *context);
+void leat_dim_visit_symbols(leat_dim dim, leat_symbol_fn *visit, void *context);
+
+/* `dim` with `symbol` replaced by `value`. */
+leat_dim leat_dim_substitute(leat_dim dim, leat_dim symbol, leat_dim value);
+
+/* The same for any number of symbols, at a cost that does not grow with it. The table starts
+ * zeroed, and borrows both arguments of leat_symbol_table_add, which keeps the first value of each
+ * symbol and is false when memory runs out. */
+bool leat_symbol_table_add(leat_table *table, const leat_dim *symbol, const leat_dim *value);
+leat_dim leat_dim_substitute_table(leat_dim dim, const leat_table *table);
 
 /* The same expression in another algebra. It only reads the one that `dim` is of. */
 leat_dim leat_dim_import(leat_algebra *algebra, leat_dim dim);

@@ -110,10 +110,7 @@ typedef struct sharing {
 } sharing;
 
 static bool is_gone(const leat_buffer *tenant, const leat_order *order, size_t step) {
-    for (size_t i = 0; i < tenant->ender_count; i++)
-        if (!leat_order_precedes(order, tenant->enders[i], step))
-            return false;
-    return true;
+    return leat_order_all_precede(order, tenant->enders, tenant->ender_count, step);
 }
 
 /* The smallest that is large enough; failing that the largest, which has to grow least. */

@@ -17,6 +17,7 @@ typedef struct binder {
 
     leat_dim *symbols, *sizes;
     size_t symbol_count;
+    leat_table size_table; /* the same, filled for the first formula */
     leat_type *types;      /* per slot; zeroed where late */
     leat_array **operands; /* as the program's */
 } binder;
@@ -69,16 +70,22 @@ static void bind_input(binder *state, size_t slot, const leat_array *input) {
     state->types[slot].data = NULL;
 }
 
+static bool fill_size_table(binder *state) {
+    for (size_t i = 0; i < state->symbol_count; i++)
+        if (!leat_symbol_table_add(&state->size_table, &state->symbols[i], &state->sizes[i]))
+            return false;
+    return true;
+}
+
 static leat_status work_out_formula(binder *state, const leat_value *formula, leat_type *type,
                                     leat_error *error) {
     size_t count = (size_t)leat_type_count(type).number;
     void *data = leat_region_alloc(&state->binding->shared.region, count, sizeof(int64_t));
-    if (!data)
+    if (!data || (state->size_table.count == 0 && !fill_size_table(state)))
         return leat_out_of_memory(error);
 
     for (size_t i = 0; i < count; i++) {
-        leat_dim element = leat_dim_substitute(type->elements[i], state->symbols, state->sizes,
-                                               state->symbol_count);
+        leat_dim element = leat_dim_substitute_table(type->elements[i], &state->size_table);
         if (!leat_dim_is_number(element))
             return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
                              "node \"%s\": %s overflows or divides by zero for these inputs",
@@ -253,6 +260,7 @@ static leat_status create(leat_program *program, const leat_array *inputs,
                           leat_error *error) {
     binder state = {program, leat_shared_create(sizeof **binding), .query.options = options};
     leat_status status = build(&state, inputs, error);
+    leat_table_deinit(&state.size_table);
     leat_query_deinit(&state.query);
     leat_region_deinit(&state.region);
 

@@ -50,3 +50,15 @@ bool leat_order_precedes(const leat_order *order, size_t before, size_t after) {
     return distance < LEAT_ANCESTOR_WINDOW &&
            (order->ancestors[after].words[distance / WORD_BITS] >> distance % WORD_BITS & 1);
 }
+
+/* In parallel, no more than a window of them can pass. */
+bool leat_order_all_precede(const leat_order *order, const size_t *steps, size_t count,
+                            size_t after) {
+    if (!order->ancestors)
+        return count == 0 || steps[count - 1] < after;
+
+    for (size_t i = 0; i < count; i++)
+        if (!leat_order_precedes(order, steps[i], after))
+            return false;
+    return true;
+}

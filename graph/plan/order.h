@@ -21,4 +21,9 @@ void leat_order_add_edge(leat_order *order, size_t before, size_t after);
 /* An ancestor further back than LEAT_ANCESTOR_WINDOW is not found. */
 bool leat_order_precedes(const leat_order *order, size_t before, size_t after);
 
+/* Whether all of `steps`, which are in order, precede `after`. Its cost does not grow with `count`.
+ */
+bool leat_order_all_precede(const leat_order *order, const size_t *steps, size_t count,
+                            size_t after);
+
 #endif

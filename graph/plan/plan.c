@@ -20,18 +20,16 @@ typedef struct planner {
 /* ---- Results that overwrite an input ---- */
 
 static bool is_last_reader(const planner *state, const leat_slot *root, size_t step) {
-    if (root->is_output || root->readers[root->reader_count - 1] != step)
-        return false;
-    for (size_t i = 0; i + 1 < root->reader_count; i++)
-        if (!leat_order_precedes(&state->order, root->readers[i], step))
-            return false;
-    return true;
+    return !root->is_output && root->readers[root->reader_count - 1] == step &&
+           leat_order_all_precede(&state->order, root->readers, root->reader_count - 1, step);
 }
 
-/* The shapes are compared as symbols, so this holds for every run that the plan may serve. */
-static bool reads_in_step(const planner *state, const leat_step *step, const leat_slot *root) {
+/* Whether the step reads the root of input `first` only element by element, from that input on. The
+ * shapes are compared as symbols, so this holds for every run that the plan may serve. */
+static bool reads_in_step(const planner *state, const leat_step *step, size_t first) {
+    const leat_slot *root = leat_input_root(state->program, step, first);
     const leat_type *result = &step->node->outputs[0]->type;
-    for (size_t i = 0; i < step->node->input_count; i++) {
+    for (size_t i = first; i < step->node->input_count; i++) {
         if (leat_input_root(state->program, step, i) != root)
             continue;
         const leat_type *type = &step->node->inputs[i]->type;
@@ -49,8 +47,8 @@ static leat_buffer *buffer_to_overwrite(const planner *state, size_t index) {
 
     for (size_t i = 0; i < step->node->input_count; i++) {
         const leat_slot *root = leat_input_root(state->program, step, i);
-        if (root && state->buffer_of[root->root] && is_last_reader(state, root, index) &&
-            reads_in_step(state, step, root))
+        if (leat_input_is_first_read(state->program, step, i) && state->buffer_of[root->root] &&
+            is_last_reader(state, root, index) && reads_in_step(state, step, i))
             return state->buffer_of[root->root];
     }
     return NULL;

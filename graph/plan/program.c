@@ -122,14 +122,20 @@ static bool link_slots(leat_program *program) {
             return false;
     }
 
+    program->is_first_read = allocate(program, program->operand_count, sizeof(bool));
+    if (!program->is_first_read)
+        return false;
+
     for (size_t index = 0; index < program->step_count; index++) {
         const leat_step *step = &program->steps[index];
         for (size_t i = 0; i < step->node->input_count; i++) {
             if (step->inputs[i] == LEAT_NONE)
                 continue;
             leat_slot *root = root_of(program, step->inputs[i]);
-            if (root->reader_count == 0 || root->readers[root->reader_count - 1] != index)
-                root->readers[root->reader_count++] = index;
+            if (root->reader_count > 0 && root->readers[root->reader_count - 1] == index)
+                continue;
+            root->readers[root->reader_count++] = index;
+            program->is_first_read[&step->inputs[i] - program->operands] = true;
         }
     }
     return true;

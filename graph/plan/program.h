@@ -26,6 +26,8 @@ typedef struct leat_slot {
     size_t *readers; /* steps, in order, each once */
     size_t reader_count;
     bool is_output;
+    bool is_packed;       /* by some step, on the host */
+    bool is_read_as_is;   /* by some step on the host, or as an output */
     size_t direct_output; /* the output whose tensor its step may write into, or LEAT_NONE */
 } leat_slot;
 
@@ -73,6 +75,7 @@ typedef struct leat_program {
     leat_step *steps;
     size_t step_count;
     size_t *operands;
+    bool *is_first_read; /* by operand: no earlier input of its step has the same root */
     size_t operand_count;
     size_t input_count;
     size_t *outputs; /* slots */
@@ -161,6 +164,12 @@ static inline const leat_slot *leat_input_root(const leat_program *program, cons
                                                size_t input) {
     size_t slot = step->inputs[input];
     return slot == LEAT_NONE ? NULL : &program->slots[program->slots[slot].root];
+}
+
+/* True for one input, of those that have the same root; false if the input is left out. */
+static inline bool leat_input_is_first_read(const leat_program *program, const leat_step *step,
+                                            size_t input) {
+    return program->is_first_read[&step->inputs[input] - program->operands];
 }
 
 #endif

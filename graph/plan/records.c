@@ -17,10 +17,9 @@ typedef struct proof {
     leat_region region;
 
     leat_dim batch;
-    leat_dim *symbols, *batches; /* what is substituted, and by what */
-    size_t symbol_count;
-    leat_type *types; /* of each slot, after that */
-    int *axes;        /* of each slot, or one of the three above */
+    leat_table batch_symbols; /* of the batch axes; each stands for `batch` */
+    leat_type *types;         /* of each slot, after that */
+    int *axes;                /* of each slot, or one of the three above */
 } proof;
 
 /* ---- Batch axes ---- */
@@ -49,24 +48,28 @@ static int find_batch_axis(const leat_type *type, leat_dim batch, bool any_first
                                                                                   : LEAT_NO_AXIS;
 }
 
-static void choose_batch_axes(proof *state, bool any_first_axis) {
-    state->symbol_count = 0;
+static leat_status choose_batch_axes(proof *state, bool any_first_axis, leat_error *error) {
+    leat_table_deinit(&state->batch_symbols);
     for (size_t i = 0; i < state->program->input_count; i++) {
         const leat_type *type = &state->program->slots[i].value->type;
         int axis = find_batch_axis(type, state->batch, any_first_axis);
         state->program->batch_axes[i] = axis;
-        if (axis != LEAT_NO_AXIS) {
-            state->symbols[state->symbol_count] = type->dims[axis];
-            state->batches[state->symbol_count++] = state->batch;
-        }
+        if (axis != LEAT_NO_AXIS &&
+            !leat_symbol_table_add(&state->batch_symbols, &type->dims[axis], &state->batch))
+            return leat_out_of_memory(error);
     }
+    return LEAT_OK;
+}
+
+static bool has_batch_axis(const proof *state) {
+    return state->batch_symbols.count > 0;
 }
 
 /* ---- Types ---- */
 
 static void unify(const proof *state, leat_dim *dims, size_t count) {
     for (size_t i = 0; i < count; i++)
-        dims[i] = leat_dim_substitute(dims[i], state->symbols, state->batches, state->symbol_count);
+        dims[i] = leat_dim_substitute_table(dims[i], &state->batch_symbols);
 }
 
 static bool unify_slot(proof *state, size_t slot) {
@@ -97,12 +100,11 @@ static int axis_by_shape(const proof *state, const leat_type *type) {
         return MIXED;
 
     int found = SHARED;
-    leat_dim one = leat_dim_of(1);
     for (int axis = 0; axis < type->rank; axis++) {
         leat_dim dim = type->dims[axis];
         if (!leat_dim_mentions(dim, state->batch))
             continue;
-        leat_dim each = leat_dim_substitute(dim, &state->batch, &one, 1);
+        leat_dim each = leat_dim_substitute(dim, state->batch, leat_dim_of(1));
         if (found != SHARED || !leat_dim_equal(dim, leat_dim_mul(each, state->batch)))
             return MIXED;
         found = axis;
@@ -195,8 +197,8 @@ static leat_status prove(proof *state, leat_phrase *hazard, leat_error *error) {
 /* A free first axis under another name is most often the batch too, but may be a table's. */
 static leat_status find_proof(proof *state, leat_error *error) {
     leat_program *program = state->program;
-    choose_batch_axes(state, true);
-    if (state->symbol_count == 0) {
+    LEAT_TRY(choose_batch_axes(state, true, error));
+    if (!has_batch_axis(state)) {
         leat_phrase_append(&program->split_hazard, "no input has a free batch axis");
         return LEAT_OK;
     }
@@ -204,12 +206,10 @@ static leat_status find_proof(proof *state, leat_error *error) {
     LEAT_TRY(prove(state, &program->split_hazard, error));
     if (program->split_hazard.chars[0]) {
         leat_phrase hazard = {0};
-        choose_batch_axes(state, false);
+        LEAT_TRY(choose_batch_axes(state, false, error));
         LEAT_TRY(prove(state, &hazard, error));
-        if (hazard.chars[0]) {
-            choose_batch_axes(state, true);
-            return LEAT_OK;
-        }
+        if (hazard.chars[0])
+            return choose_batch_axes(state, true, error);
     }
 
     program->splits = true;
@@ -233,19 +233,19 @@ static int first_axis_of_one(const leat_type *type, int axis_count) {
 static int output_record_axis(const proof *state, leat_type type) {
     const leat_program *program = state->program;
     unify(state, type.dims, (size_t)type.rank);
-    int axis = state->symbol_count > 0 ? find_batch_axis(&type, state->batch, false) : LEAT_NO_AXIS;
+    int axis = has_batch_axis(state) ? find_batch_axis(&type, state->batch, false) : LEAT_NO_AXIS;
     if (axis != LEAT_NO_AXIS || program->splits)
         return axis;
     if (type.dtype == LEAT_DTYPE_UNKNOWN || (type.rank > 0 && !leat_dim_is_known(type.dims[0])))
         return 0;
-    return first_axis_of_one(&type, state->symbol_count > 0 ? 1 : LEAT_MAX_RANK);
+    return first_axis_of_one(&type, has_batch_axis(state) ? 1 : LEAT_MAX_RANK);
 }
 
 static void find_record_axes(const proof *state) {
     leat_program *program = state->program;
     for (size_t i = 0; i < program->input_count; i++)
         program->input_record_axes[i] =
-            state->symbol_count > 0
+            has_batch_axis(state)
                 ? program->batch_axes[i]
                 : first_axis_of_one(&program->slots[i].value->type, LEAT_MAX_RANK);
     for (size_t i = 0; i < program->output_count; i++)
@@ -253,7 +253,7 @@ static void find_record_axes(const proof *state) {
             output_record_axis(state, program->slots[program->outputs[i]].value->type);
 
     program->has_batch_of_one =
-        state->symbol_count == 0 && program->input_count > 0 && program->input_record_axes[0] == 0;
+        !has_batch_axis(state) && program->input_count > 0 && program->input_record_axes[0] == 0;
 }
 
 /* ---- Rows ---- */
@@ -306,11 +306,9 @@ static leat_status find_joined_rows(proof *state, leat_step *step, leat_error *e
 
 static leat_status trace(proof *state, leat_error *error) {
     const leat_program *program = state->program;
-    state->symbols = leat_region_alloc(&state->region, program->input_count, sizeof(leat_dim));
-    state->batches = leat_region_alloc(&state->region, program->input_count, sizeof(leat_dim));
     state->types = leat_region_alloc(&state->region, program->slot_count, sizeof *state->types);
     state->axes = leat_region_alloc(&state->region, program->slot_count, sizeof *state->axes);
-    if (!state->symbols || !state->batches || !state->types || !state->axes)
+    if (!state->types || !state->axes)
         return leat_out_of_memory(error);
 
     for (size_t i = 0; i < program->step_count; i++)
@@ -323,6 +321,7 @@ static leat_status trace(proof *state, leat_error *error) {
 leat_status leat_trace_records(leat_program *program, leat_error *error) {
     proof state = {.program = program, .batch = find_batch_symbol(program)};
     leat_status status = trace(&state, error);
+    leat_table_deinit(&state.batch_symbols);
     leat_query_deinit(&state.query);
     leat_region_deinit(&state.region);
     return status;

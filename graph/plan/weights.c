@@ -143,17 +143,20 @@ leat_status leat_weights_packed(const leat_program *program, leat_step *step, in
 
 /* ---- Loading ---- */
 
-/* Whether a step packs the constant; or else, whether runs read it as it is. */
-static bool is_used(const leat_program *program, const leat_slot *slot, bool by_packing) {
-    for (size_t i = 0; i < slot->reader_count; i++) {
-        const leat_step *step = &program->steps[slot->readers[i]];
-        for (size_t input = 0; input < step->node->input_count; input++)
-            if (leat_input_root(program, step, input) == slot &&
-                !leat_step_reads_on_device(step, input) &&
-                leat_inputs_include(step->node->op->packed_inputs, input) == by_packing)
-                return true;
+static void mark_uses(leat_program *program) {
+    for (leat_slot *slot = program->slots; slot < program->slots + program->slot_count; slot++)
+        slot->is_read_as_is = slot->is_output;
+
+    for (leat_step *step = program->steps; step < program->steps + program->step_count; step++) {
+        for (size_t input = 0; input < step->node->input_count; input++) {
+            if (step->inputs[input] == LEAT_NONE || leat_step_reads_on_device(step, input))
+                continue;
+            leat_slot *root = &program->slots[program->slots[step->inputs[input]].root];
+            bool packs = leat_inputs_include(step->node->op->packed_inputs, input);
+            root->is_packed |= packs;
+            root->is_read_as_is |= !packs;
+        }
     }
-    return slot->is_output && !by_packing;
 }
 
 static size_t float_bytes(const originals *held) {
@@ -182,8 +185,7 @@ static leat_status measure(leat_program *program, leat_error *error) {
     for (const leat_slot *slot = program->slots; slot < program->slots + program->slot_count;
          slot++) {
         leat_array array;
-        if (!leat_is_constant(slot->value) ||
-            !(slot->value->tensor || is_used(program, slot, false)))
+        if (!leat_is_constant(slot->value) || !(slot->value->tensor || slot->is_read_as_is))
             continue;
         LEAT_TRY(leat_array_of_type(&slot->value->type, &array, error));
         program->constant_bytes += leat_array_bytes(&array);
@@ -200,8 +202,8 @@ typedef struct loader {
 static leat_status read_constants(leat_program *program, bool are_packed_too, leat_error *error) {
     for (const leat_slot *slot = program->slots; slot < program->slots + program->slot_count;
          slot++)
-        if (leat_is_constant(slot->value) && is_used(program, slot, false) &&
-            is_used(program, slot, true) == are_packed_too)
+        if (leat_is_constant(slot->value) && slot->is_read_as_is &&
+            slot->is_packed == are_packed_too)
             LEAT_TRY(leat_constant_load(program->graph->values.items[slot->value->id], error));
     return LEAT_OK;
 }
@@ -249,6 +251,7 @@ static leat_status load_all(leat_program *program, leat_error *error) {
 }
 
 leat_status leat_weights_load(leat_program *program, const leat_image *image, leat_error *error) {
+    mark_uses(program);
     LEAT_TRY(measure(program, error));
     size_t weight_bytes = leat_saturating_add(program->packed_bytes, program->constant_bytes);
     if (weight_bytes > program->budget.bytes)

@@ -175,13 +175,6 @@ leat_status leat_step_begin(leat_worker_frame *frame, size_t index, leat_error *
     return status;
 }
 
-static bool reads_root_earlier(const leat_program *program, const leat_step *step, size_t input) {
-    for (size_t i = 0; i < input; i++)
-        if (leat_input_root(program, step, i) == leat_input_root(program, step, input))
-            return true;
-    return false;
-}
-
 void leat_step_end(leat_worker_frame *frame, size_t index) {
     const leat_program *program = frame->program;
     const leat_step *step = &program->steps[index];
@@ -192,8 +185,8 @@ void leat_step_end(leat_worker_frame *frame, size_t index) {
 
     for (size_t i = 0; i < step->node->input_count; i++) {
         const leat_slot *root = leat_input_root(program, step, i);
-        if (!root || root->writer == LEAT_NONE || !frame->steps[root->writer].dynamic ||
-            reads_root_earlier(program, step, i))
+        if (!leat_input_is_first_read(program, step, i) || root->writer == LEAT_NONE ||
+            !frame->steps[root->writer].dynamic)
             continue;
         leat_slot_state *state = &frame->slots[root->root];
         if (atomic_fetch_sub_explicit(&state->readers_left, 1, memory_order_acq_rel) == 1)

@@ -84,10 +84,24 @@ static sample combine(size_t operation, sample a, sample b) {
     }
 }
 
+typedef struct symbol_search {
+    leat_dim wanted;
+    bool is_found;
+} symbol_search;
+
+static void look_for_symbol(leat_dim visited, void *context) {
+    symbol_search *search = context;
+    search->is_found |= leat_dim_equal(visited, search->wanted);
+}
+
 static void simplifying_never_changes_a_value(void **state) {
     (void)state;
     leat_dim symbols[] = {symbol("b"), symbol("s"), symbol("h")}, values[3];
     size_t checked = 0;
+    leat_table table = {0};
+    for (size_t i = 0; i < 3; i++)
+        assert_true(leat_symbol_table_add(&table, &symbols[i], &values[i]));
+    assert_true(leat_symbol_table_add(&table, &symbols[0], &values[1])); /* the first is kept */
 
     for (uint64_t seed = 0; seed < 3000; seed++) {
         uint64_t random = seed;
@@ -110,12 +124,22 @@ static void simplifying_never_changes_a_value(void **state) {
             sample made = combine(test_random_below(&random, 8), a, b);
             if (!(fabs(made.value) < 1e6) || !leat_dim_is_known(made.dim))
                 continue;
-            assert_true(leat_dim_is(leat_dim_substitute(made.dim, symbols, values, 3),
-                                    (int64_t)made.value));
+            assert_true(
+                leat_dim_is(leat_dim_substitute_table(made.dim, &table), (int64_t)made.value));
+
+            leat_dim rest = made.dim;
+            for (size_t i = 0; i < 3; i++) {
+                symbol_search search = {symbols[i], false};
+                leat_dim_visit_symbols(made.dim, look_for_symbol, &search);
+                assert_int_equal(search.is_found, leat_dim_mentions(made.dim, symbols[i]));
+                rest = leat_dim_substitute(rest, symbols[i], values[i]);
+            }
+            assert_true(!leat_dim_is_known(rest) || leat_dim_is(rest, (int64_t)made.value));
             checked += !leat_dim_is_number(made.dim);
             samples[count++] = made;
         }
     }
+    leat_table_deinit(&table);
     assert_true(checked > 10000);
 }
 

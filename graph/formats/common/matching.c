@@ -2,6 +2,8 @@
 
 #include "graph/ir/constant.h"
 
+#include <stdlib.h>
+
 void leat_matching_add(leat_matching *matching, leat_bytes name, const leat_value *value) {
     matching->match_count += value != NULL;
     matching->replaces |= leat_is_constant(value);
@@ -10,12 +12,16 @@ void leat_matching_add(leat_matching *matching, leat_bytes name, const leat_valu
                            leat_bytes_phrase(name).chars);
 }
 
-/* Until the graph is sealed, its inputs include those that have been given weights. */
+static int compare_ids(const void *value, const void *input) {
+    size_t a = ((const leat_value *)value)->id, b = ((const leat_terminal *)input)->value->id;
+    return a < b ? -1 : a > b;
+}
+
+/* Until the graph is sealed, its inputs include those that have been given weights. They are in the
+ * order of their ids. */
 static bool was_input(const leat_graph *graph, const leat_value *value) {
-    for (size_t i = 0; i < graph->inputs.count; i++)
-        if (graph->inputs.items[i].value == value)
-            return true;
-    return false;
+    return graph->inputs.count > 0 && bsearch(value, graph->inputs.items, graph->inputs.count,
+                                              sizeof *graph->inputs.items, compare_ids);
 }
 
 /* A file that only fills inputs is one shard, and is not meant for what the others have filled. */

@@ -17,7 +17,9 @@ typedef struct demand_key {
 typedef struct demand {
     demand_key key;
     size_t use_count;
-    leat_value *rows; /* once they have been added */
+    size_t settled_count; /* on a node's first output: how many of its first outputs have no other
+                             uses */
+    leat_value *rows;     /* once they have been added */
 } demand;
 
 /* A node that is to compute only the selected rows. */
@@ -49,23 +51,28 @@ static demand *find_demand(const search *state, const leat_value *value, int axi
 
 /* ---- Searching, from the selection back ---- */
 
-static bool count_demand(search *state, const leat_value *value, int axis) {
+/* NULL when memory runs out. */
+static demand *find_or_add_demand(search *state, const leat_value *value, int axis) {
     demand *found = find_demand(state, value, axis);
-    if (found) {
-        found->use_count++;
-        return true;
-    }
+    if (found)
+        return found;
 
-    demand first = {{value->id, (size_t)axis}, .use_count = 1};
-    found = leat_region_copy(&state->region, &first, 1, sizeof first);
-    return has_memory(
-        state, found && leat_table_put(&state->demands, &found->key, sizeof found->key, found));
+    found = leat_region_copy(&state->region, &(demand){.key = {value->id, (size_t)axis}}, 1,
+                             sizeof *found);
+    bool is_added = found && leat_table_put(&state->demands, &found->key, sizeof found->key, found);
+    return has_memory(state, is_added) ? found : NULL;
 }
 
-static bool has_other_uses(const search *state, const leat_node *node, int axis) {
-    for (size_t i = 0; i < node->output_count; i++) {
-        const demand *found = find_demand(state, node->outputs[i], axis);
-        if (node->outputs[i]->use_count > (found ? found->use_count : 0))
+/* Demands only grow, so an output that has no other uses need not be looked at again. */
+static bool has_other_uses(search *state, const leat_node *node, int axis) {
+    demand *first = find_or_add_demand(state, node->outputs[0], axis);
+    if (!first)
+        return true;
+
+    for (; first->settled_count < node->output_count; first->settled_count++) {
+        const leat_value *output = node->outputs[first->settled_count];
+        const demand *found = find_demand(state, output, axis);
+        if (output->use_count > (found ? found->use_count : 0))
             return true;
     }
     return false;
@@ -81,9 +88,13 @@ static void try_narrow(search *state, const leat_node *node, int axis) {
 }
 
 static void want_rows(search *state, const leat_value *value, int axis) {
+    demand *found = find_or_add_demand(state, value, axis);
+    if (!found)
+        return;
+    found->use_count++;
+
     const leat_node *node = value->producer;
-    if (count_demand(state, value, axis) && node && node->input_count > 0 &&
-        !has_other_uses(state, node, axis))
+    if (node && node->input_count > 0 && !has_other_uses(state, node, axis))
         try_narrow(state, node, axis);
 }
 
@@ -170,7 +181,7 @@ static leat_value *emit_all(search *state, const leat_node *selector) {
 
 void leat_drop_rows(leat_editor *editor, const leat_node *node) {
     search state = {.editor = editor};
-    if (!leat_match_selection(editor->graph, node, &state.selection))
+    if (!leat_match_selection(node, &state.selection))
         return;
 
     find_nodes(&state, node->inputs[0]);

@@ -18,7 +18,7 @@ typedef struct leat_selection {
 } leat_selection;
 
 /* False too if the node keeps so many rows that moving it would not pay. */
-bool leat_match_selection(const leat_graph *graph, const leat_node *node, leat_selection *found);
+bool leat_match_selection(const leat_node *node, leat_selection *found);
 
 /* What is left of an axis of that size; unknown unless the rows can be along it. */
 leat_dim leat_selected_size(const leat_selection *selection, leat_dim size);

@@ -58,25 +58,24 @@ static bool match_slice(const leat_node *node, leat_selection *found) {
     return cut_count == 1;
 }
 
+static void make_typical(leat_dim symbol, void *context) {
+    leat_dim *dim = context;
+    *dim = leat_dim_substitute(*dim, symbol, leat_dim_of(LEAT_TYPICAL_FREE_SIZE));
+}
+
 /* With a typical number for each free size. */
-static leat_dim typical(const leat_graph *graph, leat_dim dim) {
-    const leat_dim number = leat_dim_of(LEAT_TYPICAL_FREE_SIZE);
-    for (size_t i = 0; i < graph->inputs.count && !leat_dim_is_number(dim); i++) {
-        const leat_type *type = &graph->inputs.items[i].value->type;
-        for (int axis = 0; axis < type->rank; axis++)
-            if (leat_dim_symbol_name(type->dims[axis]))
-                dim = leat_dim_substitute(dim, &type->dims[axis], &number, 1);
-    }
+static leat_dim typical(leat_dim dim) {
+    leat_dim_visit_symbols(dim, make_typical, &dim);
     return dim;
 }
 
-static bool keeps_few(const leat_graph *graph, const leat_selection *selection) {
-    leat_dim count = typical(graph, selection->count), size = typical(graph, selection->size);
+static bool keeps_few(const leat_selection *selection) {
+    leat_dim count = typical(selection->count), size = typical(selection->size);
     return leat_dim_is_number(count) && leat_dim_is_number(size) && count.number > 0 &&
            count.number <= size.number / LEAT_LEAST_ROWS_PER_SELECTED;
 }
 
-bool leat_match_selection(const leat_graph *graph, const leat_node *node, leat_selection *found) {
+bool leat_match_selection(const leat_node *node, leat_selection *found) {
     bool gathers = leat_node_is(node, "Gather");
     if (!(gathers || leat_node_is(node, "Slice")) || !leat_type_is_known(&node->outputs[0]->type))
         return false;
@@ -85,7 +84,7 @@ bool leat_match_selection(const leat_graph *graph, const leat_node *node, leat_s
     if (!(gathers ? match_gather(node, found) : match_slice(node, found)))
         return false;
     found->size = node->inputs[0]->type.dims[found->axis];
-    return keeps_few(graph, found);
+    return keeps_few(found);
 }
 
 /* ---- Selecting ---- */

@@ -11,14 +11,33 @@ typedef struct free_size {
     int64_t least;
 } free_size;
 
-typedef LEAT_LIST_OF(free_size) size_list;
+typedef struct size_search {
+    leat_region region;
+    LEAT_LIST_OF(free_size *) sizes; /* of the inputs, each once */
+    leat_table by_name;
+    leat_dim positions; /* of the window that is being looked at, along one axis */
+    bool has_raised;
+} size_search;
 
-static bool list_sizes(const leat_graph *graph, size_list *sizes) {
+static free_size *find_size(const size_search *search, const char *name) {
+    return leat_table_find(&search->by_name, name, strlen(name));
+}
+
+static bool add_size(size_search *search, leat_dim dim) {
+    const char *name = leat_dim_symbol_name(dim);
+    if (!name || find_size(search, name))
+        return true;
+
+    free_size *size = leat_region_copy(&search->region, &(free_size){dim, 0}, 1, sizeof *size);
+    return size && LEAT_APPEND(search->sizes, size) &&
+           leat_table_put(&search->by_name, name, strlen(name), size);
+}
+
+static bool list_sizes(const leat_graph *graph, size_search *search) {
     for (size_t i = 0; i < graph->inputs.count; i++) {
         const leat_type *type = &graph->inputs.items[i].value->type;
         for (int axis = 0; axis < type->rank; axis++)
-            if (leat_dim_symbol_name(type->dims[axis]) &&
-                !LEAT_APPEND(*sizes, ((free_size){type->dims[axis], 0})))
+            if (!add_size(search, type->dims[axis]))
                 return false;
     }
     return true;
@@ -31,23 +50,25 @@ static bool needs_room(const leat_node *node) {
            !(padding && strncmp(padding->string, "SAME", strlen("SAME")) == 0);
 }
 
-/* Passes over each size for which `positions` is certainly below 1. */
-static bool raise_least(free_size *size, leat_dim positions) {
-    int64_t before = size->least;
-    for (; size->least < LEAT_MOST_LEAST_SIZE; size->least++) {
+/* Passes over each size for which the count of positions is certainly below 1. */
+static void raise_least(leat_dim symbol, void *context) {
+    size_search *search = context;
+    free_size *size = find_size(search, leat_dim_symbol_name(symbol));
+    for (; size && size->least < LEAT_MOST_LEAST_SIZE; size->least++) {
         leat_dim count =
-            leat_dim_substitute(positions, &size->symbol, &(leat_dim){size->least, NULL}, 1);
+            leat_dim_substitute(search->positions, size->symbol, leat_dim_of(size->least));
         if (!leat_dim_is_number(count) || count.number >= 1)
             break;
+        search->has_raised = true;
     }
-    return size->least > before;
 }
 
-static bool start_again(leat_graph *graph, const size_list *sizes) {
+static bool start_again(leat_graph *graph, const size_search *search) {
     leat_algebra_restart(&graph->algebra);
-    for (size_t i = 0; i < sizes->count; i++)
-        leat_dim_symbol_from(&graph->algebra, leat_dim_symbol_name(sizes->items[i].symbol),
-                             sizes->items[i].least);
+    for (size_t i = 0; i < search->sizes.count; i++) {
+        const free_size *size = search->sizes.items[i];
+        leat_dim_symbol_from(&graph->algebra, leat_dim_symbol_name(size->symbol), size->least);
+    }
 
     LEAT_FOR_EACH_NODE (node, graph)
         node->revision = 0;
@@ -57,22 +78,24 @@ static bool start_again(leat_graph *graph, const size_list *sizes) {
     return !graph->algebra.out_of_memory;
 }
 
-static leat_status bound_sizes(leat_graph *graph, size_list *sizes, leat_error *error) {
-    bool has_raised = false;
+static leat_status bound_sizes(leat_graph *graph, size_search *search, leat_error *error) {
     LEAT_FOR_EACH_NODE (node, graph) {
         LEAT_TRY(leat_node_refresh(graph, node, error));
         const leat_type *output = &node->outputs[0]->type;
-        for (int axis = 2; needs_room(node) && axis < output->rank; axis++)
-            for (size_t i = 0; i < sizes->count && !leat_dim_is_number(output->dims[axis]); i++)
-                has_raised |= raise_least(&sizes->items[i], output->dims[axis]);
+        for (int axis = 2; needs_room(node) && axis < output->rank; axis++) {
+            search->positions = output->dims[axis];
+            leat_dim_visit_symbols(search->positions, raise_least, search);
+        }
     }
-    return !has_raised || start_again(graph, sizes) ? LEAT_OK : leat_out_of_memory(error);
+    return !search->has_raised || start_again(graph, search) ? LEAT_OK : leat_out_of_memory(error);
 }
 
 leat_status leat_bound_sizes(leat_graph *graph, leat_error *error) {
-    size_list sizes = {0};
+    size_search search = {0};
     leat_status status =
-        list_sizes(graph, &sizes) ? bound_sizes(graph, &sizes, error) : leat_out_of_memory(error);
-    leat_free(sizes.items);
+        list_sizes(graph, &search) ? bound_sizes(graph, &search, error) : leat_out_of_memory(error);
+    leat_table_deinit(&search.by_name);
+    leat_free(search.sizes.items);
+    leat_region_deinit(&search.region);
     return status;
 }

@@ -50,9 +50,9 @@ static bool is_factor_of(leat_dim size, const leat_type *x) {
             if (leat_dim_equal(leat_dim_product(x->dims + first, length), size))
                 return true;
 
-    leat_dim count = leat_type_count(x), zero = leat_dim_of(0);
+    leat_dim count = leat_type_count(x);
     if (leat_dim_symbol_name(size))
-        return leat_dim_is(leat_dim_substitute(count, &size, &zero, 1), 0);
+        return leat_dim_is(leat_dim_substitute(count, size, leat_dim_of(0)), 0);
     return leat_dim_equal(leat_dim_mul(leat_dim_div(count, size), size), count);
 }
 

@@ -141,6 +141,7 @@ void leat_model_destroy(leat_model *model) {
     leat_shared_release(model->version);
     leat_lock_deinit(&model->lock);
     leat_recipe_deinit(&model->recipe);
+    leat_table_deinit(&model->inputs_by_name);
     leat_region_deinit(&model->region);
     leat_pool_destroy(model->pool);
     leat_free(model);

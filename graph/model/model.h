@@ -6,6 +6,11 @@
 
 #include <leat/model.h>
 
+typedef struct leat_input_axis {
+    size_t input;
+    int axis;
+} leat_input_axis;
+
 struct leat_model {
     leat_recipe recipe;
     leat_precision asked_precision; /* the recipe has the one that the CPU allows */
@@ -14,6 +19,9 @@ struct leat_model {
     leat_frame_limits frame_limits;
     leat_region region;
     leat_port *inputs, *outputs;
+    leat_table inputs_by_name;
+    leat_input_axis (
+        *first_uses)[LEAT_MAX_RANK]; /* by input and free axis: the first of that size */
 
     leat_lock lock; /* for taking a reference to the version, and for replacing it */
     struct leat_model_version *version;

@@ -34,6 +34,38 @@ static bool describe_port(leat_region *region, const leat_terminal *terminal, in
     return true;
 }
 
+/* `seen` maps each symbol to its first use. */
+static bool index_input(leat_model *model, size_t input, leat_table *seen) {
+    const leat_type *type = &model->recipe.inputs.items[input].value->type;
+    for (int axis = 0; axis < type->rank; axis++) {
+        const leat_dim *dim = &type->dims[axis];
+        const leat_input_axis *first = leat_table_find(seen, dim, sizeof *dim);
+        leat_input_axis *own = &model->first_uses[input][axis];
+        *own = first ? *first : (leat_input_axis){input, axis};
+        if (!first && leat_dim_symbol_name(*dim) && !leat_table_put(seen, dim, sizeof *dim, own))
+            return false;
+    }
+
+    leat_port *port = &model->inputs[input];
+    return leat_table_put(&model->inputs_by_name, port->name, strlen(port->name), port);
+}
+
+static bool index_inputs(leat_model *model) {
+    size_t count = model->recipe.inputs.count;
+    model->first_uses = leat_region_alloc(&model->region, count, sizeof *model->first_uses);
+
+    leat_table seen = {0};
+    bool whole = model->first_uses != NULL;
+    for (size_t i = 0; whole && i < count; i++)
+        whole = index_input(model, i, &seen);
+    leat_table_deinit(&seen);
+    return whole;
+}
+
+const leat_port *leat_model_find_input(const leat_model *model, const char *name) {
+    return name ? leat_table_find(&model->inputs_by_name, name, strlen(name)) : NULL;
+}
+
 leat_status leat_ports_describe(leat_model *model, const leat_program *program, leat_error *error) {
     const leat_recipe *recipe = &model->recipe;
     leat_region *region = &model->region;
@@ -50,7 +82,7 @@ leat_status leat_ports_describe(leat_model *model, const leat_program *program, 
                                         &model->outputs[i])
                         : describe_port(region, &recipe->outputs.items[i], LEAT_NO_AXIS,
                                         &model->outputs[i]);
-    return whole ? LEAT_OK : leat_out_of_memory(error);
+    return whole && index_inputs(model) ? LEAT_OK : leat_out_of_memory(error);
 }
 
 leat_status leat_ports_check(const leat_model *model, const leat_program *program,
@@ -100,13 +132,12 @@ leat_status leat_ports_allow_mask(const leat_model *model, leat_error *error) {
                      "axes to trim");
 }
 
-/* Callers mostly give inputs in order, so the search starts at `likely`. */
+/* Callers mostly give inputs in order, so `likely` is tried first. */
 static size_t find_input(const leat_model *model, const char *name, size_t likely) {
-    size_t count = model->recipe.inputs.count;
-    for (size_t i = 0; i < count; i++)
-        if (strcmp(model->inputs[(likely + i) % count].name, name) == 0)
-            return (likely + i) % count;
-    return LEAT_NONE;
+    if (likely < model->recipe.inputs.count && strcmp(model->inputs[likely].name, name) == 0)
+        return likely;
+    const leat_port *port = leat_model_find_input(model, name);
+    return port ? (size_t)(port - model->inputs) : LEAT_NONE;
 }
 
 static leat_status refuse_name(const leat_model *model, const char *name, leat_error *error) {
@@ -138,26 +169,18 @@ static leat_status check_input(const leat_port *port, const leat_array *array, l
 /* The passes took it that a symbol has one size, so it is checked against its first use. */
 static leat_status check_symbol(const leat_model *model, const leat_array *arrays, size_t input,
                                 int axis, leat_error *error) {
-    const leat_terminal *terminals = model->recipe.inputs.items;
-    leat_dim symbol = terminals[input].value->type.dims[axis];
+    leat_input_axis first = model->first_uses[input][axis];
+    int64_t size = arrays[first.input].dims[first.axis];
+    if (arrays[input].dims[axis] == size)
+        return LEAT_OK;
 
-    for (size_t first = 0; first <= input; first++) {
-        for (int first_axis = 0; first_axis < terminals[first].value->type.rank; first_axis++) {
-            if (!leat_dim_equal(terminals[first].value->type.dims[first_axis], symbol))
-                continue;
-            if (arrays[first].dims[first_axis] == arrays[input].dims[axis])
-                return LEAT_OK;
-            return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
-                             "input \"%s\" has shape %s; expected %s, where %s is %" PRId64
-                             " as in input \"%s\"",
-                             model->inputs[input].name,
-                             leat_dims_phrase(arrays[input].rank, arrays[input].dims).chars,
-                             shape_phrase(&model->inputs[input]).chars,
-                             leat_dim_phrase(symbol).chars, arrays[first].dims[first_axis],
-                             model->inputs[first].name);
-        }
-    }
-    return LEAT_OK;
+    leat_dim symbol = model->recipe.inputs.items[input].value->type.dims[axis];
+    return LEAT_FAIL(
+        error, LEAT_INVALID_ARGUMENT,
+        "input \"%s\" has shape %s; expected %s, where %s is %" PRId64 " as in input \"%s\"",
+        model->inputs[input].name, leat_dims_phrase(arrays[input].rank, arrays[input].dims).chars,
+        shape_phrase(&model->inputs[input]).chars, leat_dim_phrase(symbol).chars, size,
+        model->inputs[first.input].name);
 }
 
 /* An input that the chosen outputs do not need may still be given. */

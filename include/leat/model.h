@@ -90,9 +90,11 @@ typedef struct leat_port {
     int batch_axis;                       /* the free axis that counts records, or -1 */
 } leat_port;
 
-/* The results are borrowed from the model; an index past the count gives NULL. */
+/* The results are borrowed from the model; an index past the count, or a name that no input has,
+ * gives NULL. */
 LEAT_API size_t leat_model_input_count(const leat_model *model);
 LEAT_API const leat_port *leat_model_input(const leat_model *model, size_t index);
+LEAT_API const leat_port *leat_model_find_input(const leat_model *model, const char *name);
 LEAT_API size_t leat_model_output_count(const leat_model *model);
 LEAT_API const leat_port *leat_model_output(const leat_model *model, size_t index);
 LEAT_API size_t leat_model_warning_count(const leat_model *model);

@@ -71,14 +71,9 @@ static bool wrap(const Py_buffer *view, leat_dtype dtype, leat_tensor **tensor) 
     return false;
 }
 
-/* Callers mostly give inputs in order, so the search starts at `likely`. */
-static leat_dtype declared_dtype(const leat_model *model, const char *name, size_t likely) {
-    for (size_t i = 0, count = leat_model_input_count(model); i < count; i++) {
-        const leat_port *port = leat_model_input(model, (likely + i) % count);
-        if (strcmp(port->name, name) == 0)
-            return port->dtype;
-    }
-    return LEAT_DTYPE_UNKNOWN;
+static leat_dtype declared_dtype(const leat_model *model, const char *name) {
+    const leat_port *port = leat_model_find_input(model, name);
+    return port ? port->dtype : LEAT_DTYPE_UNKNOWN;
 }
 
 /* `prepared` is a result of prepare_input. */
@@ -107,7 +102,7 @@ static bool convert(const leat_model *model, leat_py_inputs *inputs, size_t inde
     leat_named_tensor *input = &inputs->tensors[index];
     Py_buffer *view = &inputs->views[index];
     const char *role = inputs->role;
-    leat_dtype declared = declared_dtype(model, input->name, index);
+    leat_dtype declared = declared_dtype(model, input->name);
     if (declared == LEAT_SEQUENCE || declared == LEAT_OPTIONAL)
         return leat_py_container(model, input->name, declared, value, &input->tensor);
 

@@ -102,6 +102,10 @@ static void chosen_outputs_prune_the_rest_in_every_mode(void **state) {
         for (size_t i = 0; i < LEAT_COUNT_OF(cases); i++) {
             leat_model *model = compile_for(cases[i].name, (leat_memory_mode)mode);
             assert_int_equal(leat_model_input_count(model), 1);
+            const leat_port *input = leat_model_input(model, 0);
+            assert_ptr_equal(leat_model_find_input(model, input->name), input);
+            assert_null(leat_model_find_input(model, "absent"));
+            assert_null(leat_model_find_input(model, NULL));
             assert_string_equal(leat_model_output(model, 0)->name, cases[i].name);
 
             leat_tensor *y = run_once(model, x),

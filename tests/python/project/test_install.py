@@ -215,4 +215,6 @@ def test_leat_is_compiled_soundly_inside_a_parent(tmp_path, build_type, is_optim
 
     watched = {"NDEBUG", "__OPTIMIZE__", "__FAST_MATH__"}
     assert macros("program.c") & watched == {"__FAST_MATH__"}
-    assert macros("cpu/float32/avx2.c") & watched == ({"NDEBUG", "__OPTIMIZE__"} if is_optimised else set())
+    assert macros("cpu/float32/avx2.c") & watched == (
+        {"NDEBUG", "__OPTIMIZE__"} if is_optimised else set()
+    )

@@ -17,10 +17,12 @@ from onnx import TensorProto, helper
 
 import leat
 from suite import picture
+from suite.wide import FAMILIES, measure
 from suite.workloads import WORKLOADS
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
 ROUND_COUNT = 19
+WIDE_COUNT = 3000
 
 
 def ask(*command: str | Path) -> Any:
@@ -143,7 +145,22 @@ def scale(folder: Path) -> None:
         print(f"| {title} |", " | ".join(f"{each:.3f}" for each in times), "|")
 
 
-PARTS = {part.__name__: part for part in (arenas, branches, frames, scale, shapes)}
+def wide(folder: Path) -> None:
+    """A ratio near 10 is linear, and one near 100 quadratic."""
+    counts = WIDE_COUNT, 10 * WIDE_COUNT
+    print(f"| Load, run, describe and pack, s | {counts[0]:,} | {counts[1]:,} | Ratio | Slowest |")
+    print("|---|---|---|---|---|")
+    for title, build in FAMILIES.items():
+        small, large = (measure(build, count, folder) for count in counts)
+        before, after = sum(small.values()), sum(large.values())
+        slowest = max(large, key=large.__getitem__)
+        print(
+            f"| {title} | {before:.3f} | {after:.3f} | {after / before:.1f} | {slowest} |",
+            flush=True,
+        )
+
+
+PARTS = {part.__name__: part for part in (arenas, branches, frames, scale, shapes, wide)}
 
 
 def main() -> None:

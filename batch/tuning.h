@@ -38,6 +38,10 @@ enum {
      * higher holds more records in memory. */
     LEAT_BATCHES_PER_WORKER = 3,
 
+    /* Slices in one of them, where its records are small. Lower gives a job's serial stages, and an
+     * encoder's interpreter, more turns; higher loses more work when a job is stopped. */
+    LEAT_MOST_SLICES_PER_BATCH = 4,
+
     /* The most input that one of them takes, unless one record is larger. Lower makes small slices
      * of wide lines; higher holds more text in memory. */
     LEAT_MOST_BATCH_BYTES = 8 << 20,

@@ -76,6 +76,22 @@ static void divide_whole(const leat_feed *feed, leat_record_batch *outputs) {
     }
 }
 
+/* What a chunk holds by its last stage. */
+static size_t held_bytes(const flow_run *run, const leat_chunk *chunk, size_t output_bytes) {
+    size_t text_bytes = run->flow->sink->kind->format ? LEAT_TEXT_PER_BYTE * output_bytes : 0;
+    return chunk->input_bytes + leat_record_batch_bytes(&chunk->inputs) + output_bytes + text_bytes;
+}
+
+static void learn_from(flow_run *run, const leat_chunk *chunk, double batch_share,
+                       size_t output_bytes) {
+    size_t slot_count = LEAT_BATCHES_PER_WORKER * run->sizer.worker_count;
+    size_t room_bytes = leat_min_size(leat_waiting_room(run->flow->feed->engine) / slot_count + 1,
+                                      LEAT_SMALL_CHUNK_BYTES);
+    leat_batch_sizer_learn(&run->sizer, chunk->input_bytes, batch_share);
+    leat_batch_sizer_extend(&run->sizer, chunk->input_bytes,
+                            (double)held_bytes(run, chunk, output_bytes) / (double)room_bytes);
+}
+
 static leat_status compute_chunk(flow_run *run, item *own, leat_task *task, leat_error *error) {
     const leat_feed *feed = run->flow->feed;
     leat_chunk *chunk = &own->chunk;
@@ -83,7 +99,7 @@ static leat_status compute_chunk(flow_run *run, item *own, leat_task *task, leat
                             .is_alone = feed->end - feed->first == 1};
     (void)task;
     LEAT_TRY(leat_request_perform(&request, error));
-    leat_batch_sizer_learn(&run->sizer, chunk->input_bytes, request.batch_share);
+    learn_from(run, chunk, request.batch_share, leat_record_batch_bytes(&chunk->outputs));
     if (feed->mode == LEAT_FEED_WHOLE && run->flow->sink->kind->format)
         divide_whole(feed, &chunk->outputs);
     return leat_judge_gaps(feed->engine->model, chunk, error);
@@ -229,14 +245,10 @@ static leat_status size_up(flow_run *run, leat_error *error) {
     leat_engine_inputs(engine, &chunk->inputs, 0, 0, inputs);
     leat_forecast_record(engine, inputs, &forecast, NULL);
     leat_free(inputs);
-    leat_batch_sizer_learn(&run->sizer, chunk->input_bytes, forecast.batch_share);
+    learn_from(run, chunk, forecast.batch_share, forecast.output_bytes);
 
-    size_t record_count = atomic_load(&run->sizer.full_bytes) / chunk->input_bytes + 1;
-    size_t text_bytes =
-        run->flow->sink->kind->format ? LEAT_TEXT_PER_BYTE * forecast.output_bytes : 0;
-    size_t chunk_bytes =
-        record_count * (chunk->input_bytes + leat_record_batch_bytes(&chunk->inputs) +
-                        forecast.output_bytes + text_bytes);
+    size_t record_count = leat_batch_sizer_most(&run->sizer) / chunk->input_bytes + 1;
+    size_t chunk_bytes = record_count * held_bytes(run, chunk, forecast.output_bytes);
     size_t *slot_count = &run->chunks.slots.count;
     *slot_count = leat_min_size(*slot_count, leat_waiting_room(engine) / chunk_bytes + 1);
     return LEAT_OK;

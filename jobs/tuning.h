@@ -8,6 +8,10 @@ enum {
      * very long one all go to one worker. */
     LEAT_MOST_ENCODED_RECORDS = 256,
 
+    /* A chunk has more than one slice only while its records and results take less than this. Lower
+     * gives the serial stages more turns; higher falls out of the cache. */
+    LEAT_SMALL_CHUNK_BYTES = 512 << 10,
+
     /* The text that a byte of output is taken to become, when a budget is shared out. */
     LEAT_TEXT_PER_BYTE = 4,
 

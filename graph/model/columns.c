@@ -17,12 +17,16 @@ leat_columns leat_model_input_columns(const leat_model *model, size_t index) {
 static leat_status find_input(const leat_model *model, const char *name, size_t *index,
                               leat_error *error) {
     size_t count = model->recipe.inputs.count;
-    leat_choices choices = {.given = name ? name : ""};
-    for (*index = 0; *index < count; ++*index) {
-        if (name ? strcmp(name, model->inputs[*index].name) == 0 : count == 1)
-            return LEAT_OK;
-        leat_choices_add(&choices, model->inputs[*index].name);
+    const leat_port *port =
+        !name && count == 1 ? model->inputs : leat_model_find_input(model, name);
+    if (port) {
+        *index = (size_t)(port - model->inputs);
+        return LEAT_OK;
     }
+
+    leat_choices choices = {.given = name ? name : ""};
+    for (size_t i = 0; i < count; i++)
+        leat_choices_add(&choices, model->inputs[i].name);
     if (name)
         return REFUSE(error, "the model has no input \"%s\" to give columns to; %s", name,
                       leat_choices_phrase(&choices).chars);

@@ -48,21 +48,31 @@ static leat_status check_dtype(const leat_sink *sink, const char *name, leat_dty
     return status;
 }
 
-static leat_status add_outlet(leat_sink *sink, size_t index, leat_error *error) {
+static leat_status add_outlet(leat_sink *sink, size_t index, leat_table *names, leat_error *error) {
     const leat_port *port = &sink->engine->model->outputs[index];
     const char *name =
         sink->options->output_name_count > 0 ? sink->options->output_names[index] : port->name;
-    for (size_t i = 0; i < sink->outlets.count; i++) /* a model may list one value twice */
-        if (strcmp(sink->outlets.items[i].name, name) == 0)
-            return name == port->name ? LEAT_OK
-                                      : REFUSE(sink, error, "two outputs are named \"%s\"", name);
+    if (leat_table_find(names, name, strlen(name))) /* a model may list one value twice */
+        return name == port->name ? LEAT_OK
+                                  : REFUSE(sink, error, "two outputs are named \"%s\"", name);
     for (size_t i = 0; i < sink->options->kept_column_count; i++)
         if (strcmp(sink->options->kept_columns[i], name) == 0)
             return REFUSE(sink, error, "\"%s\" is both an output and a kept column", name);
 
     LEAT_TRY(check_dtype(sink, name, port->dtype, error));
     leat_outlet outlet = {name, index, .join = LEAT_JOIN_ON_NEW_AXIS};
-    return LEAT_APPEND(sink->outlets, outlet) ? LEAT_OK : leat_out_of_memory(error);
+    return leat_table_put(names, name, strlen(name), sink) && LEAT_APPEND(sink->outlets, outlet)
+               ? LEAT_OK
+               : leat_out_of_memory(error);
+}
+
+static leat_status add_outlets(leat_sink *sink, size_t count, leat_error *error) {
+    leat_table names = {0};
+    leat_status status = LEAT_OK;
+    for (size_t i = 0; i < count && status == LEAT_OK; i++)
+        status = add_outlet(sink, i, &names, error);
+    leat_table_deinit(&names);
+    return status;
 }
 
 leat_status leat_sink_open(leat_sink *sink, leat_error *error) {
@@ -72,8 +82,7 @@ leat_status leat_sink_open(leat_sink *sink, leat_error *error) {
                       count);
 
     LEAT_TRY(choose_kind(sink, error));
-    for (size_t i = 0; i < (named_count > 0 ? named_count : count); i++)
-        LEAT_TRY(add_outlet(sink, i, error));
+    LEAT_TRY(add_outlets(sink, named_count > 0 ? named_count : count, error));
     if (sink->file_kind == LEAT_FILE_NPY && sink->outlets.count > 1)
         return REFUSE(sink, error,
                       "there are %zu outputs and a .npy file holds one; write a .npz file, or "

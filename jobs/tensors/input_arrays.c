@@ -25,9 +25,9 @@ static size_t match(const file_reader *reader, const char *name, size_t array_co
     const char *given = reader->source->input;
     if (given && array_count > 1 && strcmp(name, given) != 0)
         return LEAT_NONE;
-    for (size_t i = 0; i < reader->inputs->count; i++)
-        if (strcmp(given ? given : name, reader->inputs->model->inputs[i].name) == 0)
-            return i;
+    const leat_port *port = leat_model_find_input(reader->inputs->model, given ? given : name);
+    if (port)
+        return (size_t)(port - reader->inputs->model->inputs);
 
     /* Several are never matched by position: ids and masks that changed places would still run. */
     bool is_unnamed = !name[0] || strcmp(name, FIRST_UNNAMED) == 0;

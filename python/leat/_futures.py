@@ -4,6 +4,7 @@ import os
 import threading
 import time
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import Any
 
 from leat import _native
@@ -79,10 +80,11 @@ class _Collector:
         for (future, _), outcome in results:
             if not future.set_running_or_notify_cancel():
                 continue
-            if isinstance(outcome, BaseException):
-                future.set_exception(outcome)
-            else:
-                future.set_result(outcome)
+            with suppress(SystemExit):  # from a callback; it must not end this thread
+                if isinstance(outcome, BaseException):
+                    future.set_exception(outcome)
+                else:
+                    future.set_result(outcome)
         return bool(results)
 
     def _goes_on(self) -> bool:

@@ -2,9 +2,8 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/thread.h"
 #include "sched/pool/presence.h"
-
-#include <signal.h>
 
 /* ---- Resting ---- */
 
@@ -59,21 +58,6 @@ static void *thread_main(void *argument) {
     return NULL;
 }
 
-/* The application's signals are left to its own threads; faults cannot be. */
-static bool create_thread(pthread_t *handle, leat_thread *thread) {
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
-    sigset_t blocked;
-    sigfillset(&blocked);
-    for (size_t i = 0; i < LEAT_COUNT_OF(faults); i++)
-        sigdelset(&blocked, faults[i]);
-
-    sigset_t callers;
-    pthread_sigmask(SIG_SETMASK, &blocked, &callers);
-    int failure = pthread_create(handle, NULL, thread_main, thread);
-    pthread_sigmask(SIG_SETMASK, &callers, NULL);
-    return !failure;
-}
-
 /* Past its allowance a seat gets a thread only if nothing at all is running, since every task that
  * is waiting may then depend on the work that is queued. NULL otherwise. */
 static leat_own_thread *find_room(leat_seat *seat) {
@@ -94,7 +78,7 @@ static leat_thread *try_start(leat_seat *seat) {
         return NULL;
 
     own->thread = (leat_thread){.seat = seat, .shift = leat_pool_current_shift(pool)};
-    if (!create_thread(&own->handle, &own->thread)) {
+    if (!leat_thread_try_start(&own->handle, thread_main, &own->thread)) {
         pool->seating.start_after_ns = leat_now_ns() + LEAT_START_RETRY_NS;
         leat_pool_note(pool, LEAT_TROUBLE_THREAD_START);
         leat_free(is_extra ? own : NULL);

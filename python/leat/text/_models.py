@@ -39,6 +39,7 @@ class JobOptions(TypedDict, total=False):
     manifest: _options.Path | None
     timeout: float | None
     restart: bool
+    trace: _options.Path | None
 
 
 class _TextModel:

@@ -42,6 +42,19 @@ def test_records_that_do_not_lie_end_to_end(command, kind, order, axis, count):
     assert_same(read_matrix(f"out.{kind}"), x)
 
 
+@pytest.mark.parametrize("record", [0, 40_000, 99_999])
+def test_an_archive_that_workers_read_in_parts_is_checked_as_a_whole(command, refused, record):
+    x = np.arange(1, 1 + 100_000 * 16).reshape(-1, 16)
+    save_copier(x=(x.dtype, ["batch", 16]))
+    np.savez("in.npz", x=x)
+    command("run", "copy.onnx", "in.npz", "-o", "out.npy", "--threads=3")
+    assert_same(np.load("out.npy"), x)
+
+    whole = Path("in.npz").read_bytes()
+    Path("in.npz").write_bytes(whole.replace(x[record].tobytes(), bytes(x[record].nbytes)))
+    refused("run copy.onnx in.npz -o bad.npy --threads=3", "CRC")
+
+
 @pytest.mark.parametrize("count", [0, 2000])
 def test_a_line_is_a_record_of_a_later_axis(command, count):
     x = random((2, count, 3))

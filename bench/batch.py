@@ -1,4 +1,4 @@
-"""Measures batch jobs: masks, a second worker, files, growth, formats and denormals."""
+"""Measures batches and jobs: masks, workers, callers, files, formats and what is serial."""
 
 import argparse
 import statistics
@@ -16,15 +16,21 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 import leat
+import leat.text
+import text
+from suite import serial_share
 from suite.machine import cpu_name, peak_of
 from suite.timing import await_rest
-from suite.workloads import BERT_VOCABULARY_SIZE, WORKLOADS
+from suite.workloads import BERT_VOCABULARY_SIZE, WORKLOADS, Tensors
 
 COMMAND = Path(__file__).resolve().parent.parent / "build" / "leat"
 MB = 1e6
 
 # Records for the part `workers`, and for `files`.
 RECORD_COUNTS = {"minilm": (32, 384), "resnet50": (16, 160)}
+
+CALLER_COUNT = 16
+CALLER_TOKENS = 12
 
 ROW_WIDTH = 64
 FORMATS = ["npy", "npz", "safetensors", "jsonl", "jsonl.gz", "jsonl.zst", "csv", "csv.zst", "tsv"]
@@ -90,14 +96,19 @@ def rows(count: int, width: int = ROW_WIDTH, seed: int = 0) -> np.ndarray:
     return np.random.default_rng(seed).standard_normal((count, width), dtype=np.float32)
 
 
+def texts(lengths: list[int]) -> Tensors:
+    """MiniLM's inputs, padded to the longest."""
+    kept = (np.arange(max(lengths)) < np.c_[lengths]).astype(np.int64)
+    ids = np.random.default_rng(0).integers(1, BERT_VOCABULARY_SIZE, kept.shape)
+    return {"input_ids": ids * kept, "attention_mask": kept, "token_type_ids": ids * 0}
+
+
 # ---- The parts ----
 
 
 def mask(setting: Setting) -> None:
     lengths = [512] + [16] * 31
-    kept = (np.arange(max(lengths)) < np.c_[lengths]).astype(np.int64)
-    ids = np.random.default_rng(0).integers(1, BERT_VOCABULARY_SIZE, kept.shape)
-    padded = {"input_ids": ids * kept, "attention_mask": kept, "token_type_ids": ids * 0}
+    padded = texts(lengths)
     records = [{name: x[i, :n] for name, x in padded.items()} for i, n in enumerate(lengths)]
 
     print("| MiniLM, 512 tokens and 31 of 16 | Padded, with mask=, ms | Unpadded, ms | Ratio |")
@@ -142,6 +153,86 @@ def workers(setting: Setting) -> None:
         print(
             f"| {workload.title} | {rate(count, one):.1f} | {rate(count, two):.1f} "
             f"| {ratio(one, two):.2f} | {ratio(one, apart):.2f} |"
+        )
+
+
+def widths(setting: Setting) -> None:
+    """Batches that have too few records, or too uneven ones, to give each worker its own."""
+    batches = {
+        "One text of 128 tokens": [128],
+        "Three of 128": [128] * 3,
+        "One of 500 among seven of 8": [8] * 3 + [500] + [8] * 4,
+    }
+    models = [leat.load(WORKLOADS["minilm"].fetch(), count) for count in (1, 2)]
+
+    print("| MiniLM, with mask= | 1 worker, ms | 2 workers, ms | Gain |\n|---|---|---|---|")
+    for title, lengths in batches.items():
+        actions = [partial(model.run, texts(lengths), "attention_mask") for model in models]
+        one, two = setting.time(warm(actions), 101)
+        print(
+            f"| {title} | {statistics.median(one) * 1e3:.1f} | {statistics.median(two) * 1e3:.1f} "
+            f"| {ratio(one, two):.2f} |"
+        )
+
+
+def callers(setting: Setting) -> None:
+    model, call_count = leat.load(WORKLOADS["minilm"].fetch(), 2), setting.records(64)
+    count = CALLER_COUNT * call_count
+    one = texts([CALLER_TOKENS])
+
+    def call_on(call: Action) -> None:
+        for _ in range(call_count):
+            call()
+
+    def from_threads(call: Action) -> Action:
+        return partial(at_once, [partial(call_on, call)] * CALLER_COUNT)
+
+    def submit_all() -> None:
+        for future in [model.submit(one) for _ in range(count)]:
+            future.result()
+
+    ways: dict[str, Action] = {
+        "One batch": partial(model.run, texts([CALLER_TOKENS] * count)),
+        f"{CALLER_COUNT} threads, each calling run": from_threads(partial(model.run, one)),
+        "The same, with mask=": from_threads(partial(model.run, one, "attention_mask")),
+        "The same, waiting for submit": from_threads(lambda: model.submit(one).result()),
+        "One thread that submits all": submit_all,
+    }
+    times = setting.time(warm(list(ways.values())), 7)
+
+    print(f"| MiniLM, texts of {CALLER_TOKENS} tokens, 2 workers | Texts a second | Share |")
+    print("|---|---|---|")
+    for title, own in zip(ways, times, strict=True):
+        print(f"| {title} | {rate(count, own):,.0f} | {ratio(times[0], own):.2f} |")
+
+
+def serial(setting: Setting) -> None:
+    """By Amdahl's law, no number of workers gains more than one over the serial share."""
+    target, prose = setting.folder / "out.npy", setting.folder / "prose.txt"
+    prose.write_text("".join(f"{line}\n" for line in text.paragraphs(setting.records(3000))))
+    embedder = leat.text.Embedder(text.MODEL, onnx=text.ONNX_COPY, threads=2)
+    jobs = {"MiniLM from text": partial(embedder.embed_files, prose, target)}
+
+    for name, count in (("resnet50", 256), ("ranker", 2_000_000)):
+        workload, sources = WORKLOADS[name], {}
+        for port, array in workload.timed_inputs(setting.records(count)).items():
+            sources[port] = setting.folder / f"{port}.npy"
+            np.save(sources[port], array)
+        model = leat.load(workload.fetch(), 2)
+        jobs[f"{workload.name} from .npy"] = partial(model.run_files, sources, target)
+
+    print(
+        "| A job to .npy, 2 workers | CPU, s | Stages in order, ms | Writes, ms | With the GIL, ms "
+        "| Serial share | Projected cap, workers |\n" + "|---" * 7 + "|"
+    )
+    for title, run_job in jobs.items():
+        trace = setting.folder / "trace.json"
+        rounds = [serial_share.measure(run_job, trace) for _ in range(1 if setting.is_quick else 5)]
+        own = sorted(rounds, key=lambda each: each.share)[len(rounds) // 2]
+        print(
+            f"| {title} | {own.cpu_seconds:.1f} | {own.ordered_seconds * 1e3:.1f} "
+            f"| {own.write_seconds * 1e3:.1f} | {own.gil_seconds * 1e3:.1f} | {own.share:.2%} "
+            f"| {1 / own.share:,.0f} |"
         )
 
 
@@ -245,7 +336,10 @@ def denormals(setting: Setting) -> None:
     )
 
 
-PARTS = {part.__name__: part for part in (mask, workers, files, growth, formats, denormals)}
+PARTS = {
+    part.__name__: part
+    for part in (mask, workers, widths, callers, serial, files, growth, formats, denormals)
+}
 
 
 def main() -> None:

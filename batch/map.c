@@ -48,6 +48,18 @@ static map_slot *slot_at(const leat_map *map, size_t index) {
 
 /* ---- Computing ---- */
 
+/* A short batch is prepared here, so that it may share a slice. */
+static void start_slot(leat_map *map, map_slot *slot, bool is_short) {
+    leat_ticket *ticket = &slot->ticket;
+    leat_status status = is_short ? leat_request_prepare(&slot->request, &ticket->error) : LEAT_OK;
+    if (status != LEAT_OK) {
+        ticket->status = leat_request_finish(&slot->request, status, &ticket->error);
+        slot->state = ENDED;
+    } else if (leat_queue_start(map->queue, ticket, NULL) == LEAT_OK) {
+        slot->state = STARTED;
+    }
+}
+
 /* One that is not started is computed by the thread that comes to receive it. */
 static void close_slot(leat_map *map, bool starts) {
     bool is_alone = map->oldest == map->open;
@@ -59,11 +71,9 @@ static void close_slot(leat_map *map, bool starts) {
     size_t full_bytes = atomic_load_explicit(&map->sizer.full_bytes, memory_order_relaxed);
     bool is_short = slot->input_bytes < leat_min_size(map->wanted_bytes, full_bytes);
     slot->request.is_alone &= is_short || slot->inputs.record_count == 1;
-    slot->ticket = (leat_ticket){&slot->request, .cost = LEAT_SLICE_COST};
-    if (is_short)
-        slot->ticket.cost = LEAT_SLICE_COST / full_bytes * slot->input_bytes;
-    if (starts && leat_queue_start(map->queue, &slot->ticket, NULL) == LEAT_OK)
-        slot->state = STARTED;
+    slot->ticket = (leat_ticket){.request = &slot->request};
+    if (starts)
+        start_slot(map, slot, is_short);
 }
 
 static bool has_open_records(const leat_map *map) {

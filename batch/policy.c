@@ -11,6 +11,10 @@ static size_t repaying_bytes(const leat_program *program) {
                          program->full_bytes / LEAT_WEIGHTS_PER_SLICE_BYTE);
 }
 
+static size_t repaying_work(const leat_program *program) {
+    return leat_saturating_mul(program->full_bytes / sizeof(float), LEAT_SLICE_ROWS);
+}
+
 static size_t affordable_bytes(const leat_program *program) {
     return leat_program_room(program) / leat_pool_worker_count(program->pool) /
            LEAT_ROOM_PER_SLICE_BYTE;
@@ -30,11 +34,9 @@ static size_t per_record(size_t total, const leat_piece *piece) {
 
 static size_t records_per_slice(const leat_program *program, const leat_piece *piece) {
     size_t record_bytes = per_record(piece->binding->live_bytes, piece);
-    size_t repaying_work =
-        leat_saturating_mul(program->full_bytes / sizeof(float), LEAT_SLICE_ROWS);
-    size_t repaying =
-        leat_min_size(repaying_bytes(program) / record_bytes,
-                      leat_divide_up(repaying_work, per_record(piece->binding->work, piece)));
+    size_t repaying = leat_min_size(
+        repaying_bytes(program) / record_bytes,
+        leat_divide_up(repaying_work(program), per_record(piece->binding->work, piece)));
     size_t cached = program->cpu.l2_bytes / 2 / record_bytes;
     size_t least = program->is_stepwise ? LEAT_STEPWISE_SLICE_RECORDS : 1;
 
@@ -56,6 +58,23 @@ static void add_up_costs(leat_request *request) {
             request->cost, leat_saturating_mul(segment->record_cost, segment->whole.count));
         request->record_count += segment->whole.count;
     }
+}
+
+static bool is_brief(const leat_segment *segment) {
+    const leat_binding *binding = segment->whole.binding;
+    if (!binding)
+        return true;
+
+    const leat_program *program = segment->runner->program;
+    return !program->has_bodies && !binding->has_late_steps &&
+           binding->work <= leat_max_size(repaying_work(program), LEAT_BRIEF_WORK);
+}
+
+bool leat_may_share_slice(const leat_request *request) {
+    bool may = request->slice_count > 0 && request->cost <= LEAT_SLICE_COST / 2;
+    for (size_t i = 0; may && i < request->segments.count; i++)
+        may = is_brief(&request->segments.items[i]);
+    return may && !request->limits.trace;
 }
 
 leat_position leat_slice_start(const leat_request *request, size_t slice) {

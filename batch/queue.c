@@ -113,15 +113,11 @@ static void depart(leat_request_queue *queue) {
 
 /* ---- Shared slices ---- */
 
-static bool may_share(const leat_ticket *ticket) {
-    return ticket->cost <= LEAT_SLICE_COST / 2 && !ticket->request->limits.trace;
-}
-
 static void begin_slice(leat_shared_slice *slice, door kind, leat_ticket *first) {
     atomic_init(&slice->count, 1);
     atomic_init(&slice->waiting[0], first);
     slice->taken_count = 0;
-    slice->cost = first->cost;
+    slice->cost = first->request->cost;
     slice->queue = first->queue;
     slice->door = kind;
     first->slice = slice;
@@ -134,7 +130,7 @@ static bool try_join(leat_shared_slice *slice, leat_ticket *ticket) {
         atomic_load_explicit(&ticket->queue->request_count, memory_order_relaxed);
     size_t share = leat_divide_up(request_count, ticket->queue->worker_count);
     if (count >= leat_min_size(share, LEAT_MOST_PIECES) ||
-        slice->cost + ticket->cost > LEAT_SLICE_COST)
+        slice->cost + ticket->request->cost > LEAT_SLICE_COST)
         return false;
 
     ticket->slice = slice;
@@ -142,7 +138,7 @@ static bool try_join(leat_shared_slice *slice, leat_ticket *ticket) {
     atomic_store(&slice->waiting[count], ticket);
     if (!atomic_compare_exchange_strong(&slice->count, &count, count + 1))
         return false;
-    slice->cost += ticket->cost;
+    slice->cost += ticket->request->cost;
     slice->holder_count++;
     return true;
 }
@@ -170,8 +166,7 @@ static void close_slice(leat_shared_slice *slice) {
 static leat_status get_ready(leat_ticket *ticket) {
     leat_request *request = ticket->request;
     LEAT_TRY(leat_limits_check(&request->limits, &ticket->error));
-    return request->results ? leat_request_prepare(request, &ticket->error)
-                            : leat_engine_check_weights(request->engine, &ticket->error);
+    return leat_request_prepare(request, &ticket->error);
 }
 
 static void run_alone(leat_ticket *ticket) {
@@ -290,9 +285,9 @@ leat_status leat_queue_run(leat_request_queue *queue, leat_request *request, lea
     if (leat_pool_has_vacancy(leat_engine_pool(request->engine)) || leat_thread_is_worker()) {
         status = leat_request_run(request, error);
     } else {
-        leat_ticket ticket = {request, request->cost, .status = LEAT_PENDING, .queue = queue};
-        status =
-            may_share(&ticket) ? run_in_company(&ticket, error) : leat_request_run(request, error);
+        leat_ticket ticket = {request, .status = LEAT_PENDING, .queue = queue};
+        status = leat_may_share_slice(request) ? run_in_company(&ticket, error)
+                                               : leat_request_run(request, error);
     }
     depart(queue);
     return status;
@@ -337,7 +332,7 @@ static leat_status open_slice(leat_ticket *ticket, door kind, leat_error *error)
     begin_slice(slice, kind, ticket);
     slice->holder_count = 2;
 
-    bool is_open = may_share(ticket);
+    bool is_open = leat_may_share_slice(ticket->request);
     leat_run_options options = {.size = sizeof options,
                                 .on_end = kind == SUBMIT ? call_back : NULL,
                                 .on_end_context = slice};
@@ -360,7 +355,7 @@ leat_status leat_queue_start(leat_request_queue *queue, leat_ticket *ticket, lea
     arrive(queue, ticket->request);
 
     lock(queue);
-    bool has_joined = may_share(ticket) && try_join(queue->open[kind], ticket);
+    bool has_joined = leat_may_share_slice(ticket->request) && try_join(queue->open[kind], ticket);
     unlock(queue);
     if (has_joined)
         return LEAT_OK;

@@ -18,8 +18,7 @@ typedef struct leat_shared_slice leat_shared_slice;
 
 /* A request's place in the queue. Set the first group of fields, and zero the rest. */
 typedef struct leat_ticket {
-    leat_request *request; /* it is prepared, unless its results go to a batch */
-    size_t cost;           /* an estimate will do */
+    leat_request *request; /* one that is not prepared shares no slice; its worker prepares it */
 
     /* NULL, or what a worker calls once the request has ended; that may free the ticket. */
     void (*on_end)(struct leat_ticket *ticket);

@@ -44,6 +44,9 @@ leat_store *leat_request_store(leat_request *request) {
 
 leat_status leat_request_prepare(leat_request *request, leat_error *error) {
     LEAT_TRY(leat_engine_check_weights(request->engine, error));
+    if (request->slice_count > 0)
+        return LEAT_OK;
+
     LEAT_TRY(leat_divide_records(request, error));
     if (request->results)
         LEAT_TRY(leat_results_prepare(request, error));

@@ -55,7 +55,8 @@ struct leat_request {
     _Atomic(struct leat_failure *) failure; /* of the least record; published with release order */
 };
 
-/* Finish the request whether or not this succeeds. Its tensors, if any, are checked or made. */
+/* Finish the request whether or not this succeeds. Its tensors, if any, are checked or made.
+ * After it has succeeded, another call only checks that the weights are still whole. */
 leat_status leat_request_prepare(leat_request *request, leat_error *error);
 
 /* Runs its slices on the pool, within its limits; the caller works too. */

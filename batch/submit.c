@@ -62,7 +62,7 @@ static leat_status start(submission *own, leat_error *error) {
     if (!leat_queue_try_reserve(call->queue, own->size_bytes, most_bytes))
         return LEAT_FAIL(error, LEAT_FULL, "the model's queue is full; wait for a call to end");
 
-    own->ticket = (leat_ticket){&call->request, call->request.cost, .on_end = end};
+    own->ticket = (leat_ticket){&call->request, .on_end = end};
     leat_status status = leat_queue_start(call->queue, &own->ticket, error);
     if (status != LEAT_OK)
         leat_queue_unreserve(call->queue, own->size_bytes);

@@ -26,6 +26,10 @@ enum {
      * weights too little; higher, and a frame keeps more tables. */
     LEAT_MOST_PIECES = 64,
 
+    /* A call with no more work than this may share a slice, however few weights it meets. Lower
+     * leaves the calls of small models apart; higher keeps a call that is stopped for longer. */
+    LEAT_BRIEF_WORK = 64 << 20,
+
     /* Under a budget, each worker's slice gets its share of the room divided by this; the rest is
      * for records that wait. Lower, and fewer workers have a frame; higher makes slices small. */
     LEAT_ROOM_PER_SLICE_BYTE = 4,

@@ -69,6 +69,7 @@ typedef struct leat_program {
     bool uses_workspace_limit; /* some operator does */
     bool draws;                /* likewise, random numbers */
     bool is_stepwise;          /* likewise, going through time */
+    bool has_bodies;           /* of control flow */
 
     leat_slot *slots;
     size_t slot_count;

@@ -90,6 +90,7 @@ leat_status leat_bodies_init(leat_program *program, uint64_t idle_ns, leat_error
         if (!leat_node_is_control(step->node))
             continue;
         const leat_control *control = step->node->params;
+        program->has_bodies = true;
         step->bodies = leat_alloc(control->body_count, sizeof *step->bodies);
         if (!step->bodies)
             return leat_out_of_memory(error);

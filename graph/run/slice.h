@@ -23,8 +23,7 @@ typedef struct leat_piece {
 /* How many workers may share a slice; from the quickest to the one that takes least memory. */
 typedef enum leat_width {
     LEAT_WIDE,     /* all: it is a task graph, parallel over steps and tiles */
-    LEAT_WIDENING, /* its own, which loops over the steps, and any that are idle, over their tiles
-                    */
+    LEAT_WIDENING, /* its own loops over the steps, and any that are idle take some tiles */
     LEAT_NARROW    /* its own alone */
 } leat_width;
 
@@ -44,8 +43,7 @@ typedef struct leat_slice {
     leat_width width;
     const atomic_bool *is_tail; /* a hint: it widens once no other slice waits for a worker */
 
-    /* What it may take: for its arena and dynamic values, and in all. 0 where no budget can bind.
-     */
+    /* What it may take for its arena and dynamic values, and in all; 0 if no budget can bind. */
     size_t value_bytes, frame_bytes;
 
     leat_store *store;     /* for the strings and sequences that steps make */

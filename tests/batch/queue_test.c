@@ -215,6 +215,16 @@ static void waiting_calls_share_one_slice(void **state) {
         meet(doors[i], CALL_COUNT, just_start, ALL_ROWS);
 }
 
+/* They could not be stopped in a shared slice. */
+static void calls_with_much_work_go_alone(void **state) {
+    (void)state;
+    size_t usual_work = probe_row_work;
+    probe_row_work = 2 * (size_t)LEAT_BRIEF_WORK;
+    for (size_t i = 0; i < LEAT_COUNT_OF(doors); i++)
+        meet(doors[i], CALL_COUNT, just_start, CALL_COUNT);
+    probe_row_work = usual_work;
+}
+
 static void give_a_bad_record(meeting *all, call *other) {
     *(float *)other->x.tensor->array.data = -1;
     start_all(all);
@@ -367,6 +377,7 @@ static void a_call_that_is_refused_gets_no_callback(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(waiting_calls_share_one_slice),
+        cmocka_unit_test(calls_with_much_work_go_alone),
         cmocka_unit_test(a_bad_record_fails_its_own_call_alone),
         cmocka_unit_test(a_call_that_stops_while_it_waits_leaves_the_rest_their_slice),
         cmocka_unit_test(the_call_that_opened_a_slice_may_stop),

@@ -1,4 +1,4 @@
-/* The steps are those of conv_winograd.c, but in whole numbers, so the sums are exactly those of a
+/* The steps are those of conv/winograd.c, but in whole numbers, so the sums are exactly those of a
  * direct convolution. The planes need 16 bits, which are multiplied at half the rate of bytes, or
  * better; and there are 4 times fewer multiplications. */
 #include "kernels/ops/integer/winograd.h"

@@ -1,5 +1,5 @@
 /* The driver of every product, at any precision: it cuts C into tiles, and feeds any range of them
- * to the microkernel in blocks that suit the cache. product_weights.c packs B from floats. */
+ * to the microkernel in blocks that suit the cache. weights.c packs B from floats. */
 #ifndef LEAT_KERNELS_OPS_PRODUCT_PRODUCT_H
 #define LEAT_KERNELS_OPS_PRODUCT_PRODUCT_H
 

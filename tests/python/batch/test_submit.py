@@ -140,6 +140,40 @@ def test_a_deadline_is_its_own_calls():
     assert_close(quick.result(LONG)["x4000"], eye(2)["x0"])
 
 
+def counting():
+    """It takes as many turns as its input says, which no shape shows."""
+    return onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["": 17]>
+        counting (int64 turns, float[1] x) => (float[1] y) {
+            y = Loop(turns, "", x) <
+                body = turn (int64 i, bool on, float[1] a) => (bool again, float[1] b) {
+                    again = Identity(on)
+                    b = Neg(a)
+                }
+            >
+        }""")
+
+
+@pytest.mark.parametrize("door", ["run", "submit", "map"])
+def test_an_endless_loop_is_stopped_alone(door):
+    model = load(counting())
+    slow, quick = ({"turns": np.int64(n), "x": np.float32([1])} for n in (1 << 60, 2))
+    call = {
+        "run": model.run,
+        "submit": lambda inputs, timeout: model.submit(inputs, timeout=timeout).result(),
+        "map": lambda inputs, timeout: next(model.map([inputs], timeout=timeout)),
+    }[door]
+
+    with ThreadPoolExecutor(6) as callers:
+        pairs = [
+            (callers.submit(call, slow, timeout=0.05), callers.submit(call, quick, timeout=LONG))
+            for _ in range(3)
+        ]
+    for stopped, ended in pairs:
+        assert isinstance(stopped.exception(), leat.TimedOutError)
+        assert ended.result()["y"] == 1
+
+
 # ---- A full queue ----
 
 

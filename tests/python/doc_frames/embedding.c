@@ -3,6 +3,7 @@
 
 #include <leat/leat.h>
 
+#include <semaphore.h>
 #include <stdio.h>
 
 static leat_error error;
@@ -15,7 +16,16 @@ static leat_tensor *zeros(int64_t row_count) {
     return tensor;
 }
 
+static void on_result(void *done, leat_status status, const char *message,
+                      leat_tensor *const *outputs) {
+    if (!outputs)
+        leat_error_set(&error, status, "%s", message);
+    sem_post(done);
+}
+
 int main(void) {
+    sem_t done;
+    sem_init(&done, 0, 0);
     leat_tensor *weights = zeros(64), *newer = zeros(64), *input = zeros(2), *y;
     int64_t output_dims[] = {2, 64};
     float buffer[2 * 64];

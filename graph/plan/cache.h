@@ -3,29 +3,16 @@
 #ifndef LEAT_GRAPH_PLAN_CACHE_H
 #define LEAT_GRAPH_PLAN_CACHE_H
 
-#include "base/refcount.h"
-#include "base/region.h"
+#include "base/shared.h"
 
 #include <stdint.h>
 
-/* The first member of such an object. All that it points to lives in its region, or is freed by
- * `deinit`. */
-typedef struct leat_shared {
-    leat_refcount references;
-    leat_region region;
-    void (*deinit)(void *object); /* may be NULL */
-} leat_shared;
-
-/* A zeroed object with one reference; NULL when memory runs out. */
-void *leat_shared_create(size_t size_bytes);
-
-/* Both accept NULL; retain returns its argument. */
-void *leat_shared_retain(void *object);
-void leat_shared_release(void *object);
-
+/* Most caches hold a few objects, and a model may have one for each of its many bodies. So only the
+ * first entries are made at once, and the rest when those are full. */
 typedef struct leat_cache {
-    struct leat_cache_entry *entries;
-    size_t capacity;
+    struct leat_cache_entry *first;
+    _Atomic(struct leat_cache_entry *) rest; /* published with release order */
+    size_t first_count, rest_count;
     atomic_size_t added_count; /* the clock by which entries age; relaxed */
 } leat_cache;
 
@@ -38,8 +25,8 @@ typedef bool leat_cache_test(const void *object, const void *wanted);
 /* A new reference to an object of that hash that passes the test, or NULL. */
 void *leat_cache_find(leat_cache *cache, uint64_t hash, leat_cache_test *test, const void *wanted);
 
-/* A hash has LEAT_CACHE_PLACES entries to choose from. If all are taken, the one that has gone
- * unused for longest is dropped. */
+/* A hash has LEAT_CACHE_PLACES of the entries to choose from. If all are taken, the one that has
+ * gone unused for longest is dropped. */
 void leat_cache_add(leat_cache *cache, uint64_t hash, void *object);
 
 /* A new reference to the first object from entry `*index` on, which it moves past; or NULL. */

@@ -1,7 +1,7 @@
 #include "jobs/feed/chunk.h"
 
 #include "base/error.h"
-#include "graph/plan/cache.h"
+#include "base/shared.h"
 
 leat_status leat_chunk_init(leat_chunk *chunk, size_t stored_count, size_t input_count,
                             size_t output_count, leat_error *error) {

@@ -1,8 +1,8 @@
 #include "jobs/tensors/npz.h"
 
 #include "base/error.h"
+#include "base/shared.h"
 #include "base/sizes.h"
-#include "graph/plan/cache.h"
 #include "jobs/files/archive.h"
 #include "jobs/tensors/stored_member.h"
 #include "jobs/tuning.h"

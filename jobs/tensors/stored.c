@@ -1,9 +1,9 @@
 #include "jobs/tensors/stored.h"
 
 #include "base/error.h"
+#include "base/shared.h"
 #include "base/sizes.h"
 #include "graph/formats/safetensors/header.h"
-#include "graph/plan/cache.h"
 #include "jobs/tensors/npz.h"
 
 #include <string.h>

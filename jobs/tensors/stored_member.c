@@ -1,7 +1,7 @@
 #include "jobs/tensors/stored_member.h"
 
 #include "base/error.h"
-#include "graph/plan/cache.h"
+#include "base/shared.h"
 #include "jobs/files/archive.h"
 
 #include <stdio.h>

@@ -63,6 +63,22 @@ static void a_full_cache_drops_what_has_gone_unused_for_longest(void **state) {
     leat_cache_deinit(&cache);
 }
 
+static void a_large_cache_takes_its_memory_only_once_it_has_many_objects(void **state) {
+    (void)state;
+    leat_cache cache = {0};
+    assert_true(leat_cache_init(&cache, LEAT_MOST_BINDINGS));
+    for (uint64_t key = 0; key < KEY_COUNT; key++) {
+        add(&cache, 4 * key);
+        assert_int_equal(cache.rest != NULL, key >= LEAT_CACHE_PLACES);
+    }
+    for (uint64_t key = 0; key < KEY_COUNT; key++)
+        assert_true(has(&cache, 4 * key));
+
+    leat_cache_clear(&cache);
+    assert_int_equal(live_count, 0);
+    leat_cache_deinit(&cache);
+}
+
 static void *use_at_random(void *cache) {
     static atomic_uint seeds;
     uint64_t seed = seeds++;
@@ -80,13 +96,14 @@ static void threads_may_find_add_and_clear_at_once(void **state) {
     (void)state;
     leat_cache cache = {0};
     pthread_t threads[THREAD_COUNT];
-    assert_true(leat_cache_init(&cache, LEAT_CACHE_PLACES));
+    const size_t capacity = LEAT_CACHE_PLACES + LEAT_CACHE_PLACES / 2;
+    assert_true(leat_cache_init(&cache, capacity));
     for (size_t i = 0; i < THREAD_COUNT; i++)
         assert_int_equal(pthread_create(&threads[i], NULL, use_at_random, &cache), 0);
     for (size_t i = 0; i < THREAD_COUNT; i++)
         pthread_join(threads[i], NULL);
 
-    assert_true(live_count <= LEAT_CACHE_PLACES);
+    assert_true(live_count <= capacity);
     leat_cache_deinit(&cache);
     assert_int_equal(live_count, 0);
 }
@@ -94,6 +111,7 @@ static void threads_may_find_add_and_clear_at_once(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_full_cache_drops_what_has_gone_unused_for_longest),
+        cmocka_unit_test(a_large_cache_takes_its_memory_only_once_it_has_many_objects),
         cmocka_unit_test(threads_may_find_add_and_clear_at_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -271,6 +271,7 @@ static leat_status run_in_company(leat_ticket *ticket, leat_error *error) {
         follow(ticket);
     else
         lead(&own, ticket);
+    ticket->slice = NULL;
     if (ticket->status == LEAT_PENDING)
         run_alone(ticket);
     return ticket->status == LEAT_OK

@@ -17,12 +17,10 @@ leat_columns leat_model_input_columns(const leat_model *model, size_t index) {
 static leat_status find_input(const leat_model *model, const char *name, size_t *index,
                               leat_error *error) {
     size_t count = model->recipe.inputs.count;
-    const leat_port *port =
-        !name && count == 1 ? model->inputs : leat_model_find_input(model, name);
-    if (port) {
-        *index = (size_t)(port - model->inputs);
+    const leat_port *port = leat_model_find_input(model, name);
+    *index = port ? (size_t)(port - model->inputs) : 0;
+    if (port || (!name && count == 1))
         return LEAT_OK;
-    }
 
     leat_choices choices = {.given = name ? name : ""};
     for (size_t i = 0; i < count; i++)

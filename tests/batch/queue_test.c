@@ -284,7 +284,8 @@ static void the_call_that_opened_a_slice_may_stop(void **state) {
 }
 
 static void cancel_while_running(meeting *all, call *other) {
-    other->options.cancel_token = cancel_in_company = all->token;
+    other->options.cancel_token = all->token;
+    cancel_in_company = all->token;
     start_all(all);
     is_held = false;
     wait_until(&other->has_ended);

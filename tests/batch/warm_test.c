@@ -68,7 +68,10 @@ static leat_model *create_model(bool has_mask, size_t memory_bytes) {
 
 /* It takes the model. The first slice of each worker is cold, and shows that locks are counted. */
 static void assert_takes_no_lock(leat_model *model, void (*call)(leat_model *), bool is_stream) {
-    lock_count = span_count = warm_lock_count = seen_nodes = 0;
+    lock_count = 0;
+    span_count = 0;
+    warm_lock_count = 0;
+    seen_nodes = 0;
     is_caller = true;
     skips_pool = is_stream;
     probe_row_work = is_stream ? 0 : 1 << 10;

@@ -43,7 +43,8 @@ static void run_masked(leat_model *model, const int64_t *lengths, size_t count) 
     assert_ok(leat_model_run(model, inputs, 2, outputs, &options, &test_error));
     const float *y = outputs[0]->array.data;
     for (size_t i = 0; i < count * LONG * PROBE_WIDTH; i++)
-        if (y[i] != (i / PROBE_WIDTH % LONG < (size_t)lengths[i / PROBE_WIDTH / LONG] ? 2 : 0))
+        if (y[i] !=
+            (i / PROBE_WIDTH % LONG < (size_t)lengths[i / PROBE_WIDTH / LONG] ? 2.0F : 0.0F))
             fail();
     for (size_t i = 0; i < 2; i++) {
         leat_tensor_release(inputs[i].tensor);

@@ -12,7 +12,7 @@ leat_status leat_model_call_open(leat_model_call *call, leat_model *model,
     call->weight_version = options->weight_version;
     LEAT_TRY(leat_engine_init(&call->engine, model, options->mask, error));
     LEAT_TRY(leat_limits_set_timeout(&call->request.limits, options->timeout_seconds, error));
-    return leat_queue_of(model, &call->queue, error);
+    return leat_request_queue_of(model, &call->queue, error);
 }
 
 static leat_status check_padded(leat_model_call *call, const leat_array *inputs,

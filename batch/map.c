@@ -55,7 +55,7 @@ static void start_slot(leat_map *map, map_slot *slot, bool is_short) {
     if (status != LEAT_OK) {
         ticket->status = leat_request_finish(&slot->request, status, &ticket->error);
         slot->state = ENDED;
-    } else if (leat_queue_start(map->queue, ticket, NULL) == LEAT_OK) {
+    } else if (leat_request_queue_start(map->queue, ticket, NULL) == LEAT_OK) {
         slot->state = STARTED;
     }
 }
@@ -102,7 +102,7 @@ static void end_slot(leat_map *map, map_slot *slot, void (*leave)(leat_ticket *)
 static void stop_all(leat_map *map) {
     for (size_t i = map->open; i > map->oldest; i--)
         if (slot_at(map, i - 1)->state == STARTED)
-            end_slot(map, slot_at(map, i - 1), leat_queue_abandon);
+            end_slot(map, slot_at(map, i - 1), leat_request_queue_abandon);
 }
 
 /* Nothing may be at work once the caller has been told. */
@@ -122,7 +122,7 @@ static leat_status build(leat_map *map, leat_model *model, const leat_map_option
     map->limits = (leat_run_limits){options.cancel_token, .trace = options.trace};
     LEAT_TRY(leat_limits_set_timeout(&map->limits, options.timeout_seconds, error));
     LEAT_TRY(leat_engine_init(&map->engine, model, options.mask, error));
-    LEAT_TRY(leat_queue_of(model, &map->queue, error));
+    LEAT_TRY(leat_request_queue_of(model, &map->queue, error));
 
     map->most_bytes = leat_waiting_room(&map->engine);
     map->sizer.worker_count = leat_pool_worker_count(model->pool);
@@ -183,9 +183,20 @@ static void size_up(leat_map *map, map_slot *slot, size_t record_bytes) {
     map->charged_bytes += slot->charged_bytes;
 }
 
+static size_t bytes_of(const leat_named_tensor *inputs, size_t count) {
+    size_t total = 0;
+    for (size_t i = 0; inputs && i < count; i++)
+        total += inputs[i].tensor ? leat_tensor_size_bytes(inputs[i].tensor) : 0;
+    return total;
+}
+
+/* A record that fills a batch by itself has one of its own, in which its rows may be cut apart. */
 leat_status leat_map_push(leat_map *map, const leat_named_tensor *inputs, size_t input_count,
                           leat_error *error) {
     LEAT_TRY(check_limits(map, error));
+    if (bytes_of(inputs, input_count) >= map->wanted_bytes)
+        leat_map_flush(map);
+
     bool is_over_budget = map->charged_bytes > map->most_bytes && !has_open_records(map);
     if (map->open - map->oldest == map->slot_count || is_over_budget)
         return LEAT_FAIL(error, LEAT_FULL, "the map is full; receive a result first");
@@ -247,7 +258,7 @@ leat_status leat_map_receive(leat_map *map, leat_tensor **outputs, leat_error *e
     close_if_last(map, false);
     map_slot *slot = slot_at(map, map->oldest);
     if (map->oldest < map->open && slot->state != ENDED)
-        end_slot(map, slot, leat_queue_leave);
+        end_slot(map, slot, leat_request_queue_leave);
 
     LEAT_TRY(check_limits(map, error));
     if (map->oldest == map->open)
@@ -271,5 +282,5 @@ bool leat_map_wait_for(leat_map *map, double seconds) {
     close_if_last(map, true);
     map_slot *slot = slot_at(map, map->oldest);
     return slot->state != STARTED || leat_limits_check(&map->limits, NULL) != LEAT_OK ||
-           leat_queue_wait_for(&slot->ticket, seconds);
+           leat_request_queue_wait_for(&slot->ticket, seconds);
 }

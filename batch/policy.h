@@ -19,8 +19,8 @@ enum {
  * records are to run as one batch, and no way fits the budget. */
 leat_status leat_count_slices(leat_request *request, leat_error *error);
 
-/* Whether a request has been prepared, and may go into a slice with those of other callers. None
- * of them can stop that slice, so its shapes must show that it is small and soon done. */
+/* Whether a request has been prepared, and may go into a slice with those of other callers. They
+ * all wait for that slice's end, so its shapes must show that it is small and soon done. */
 bool leat_may_share_slice(const leat_request *request);
 
 /* A record among a request's segments; or their end. */

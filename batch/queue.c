@@ -1,7 +1,8 @@
 #include "batch/queue.h"
 
 #include "base/clock.h"
-#include "batch/slicer.h"
+#include "batch/policy.h"
+#include "batch/tuning.h"
 #include "sched/pool/pool.h"
 
 typedef enum door {
@@ -22,6 +23,7 @@ struct leat_shared_slice {
     /* The worker's. */
     leat_ticket *taken[LEAT_MOST_PIECES];
     size_t taken_count;
+    bool is_given_up;
 
     /* Under the lock. */
     size_t cost;
@@ -49,7 +51,8 @@ static void deinit(void *queue) {
     leat_lock_deinit(&((leat_request_queue *)queue)->lock);
 }
 
-leat_status leat_queue_of(leat_model *model, leat_request_queue **queue, leat_error *error) {
+leat_status leat_request_queue_of(leat_model *model, leat_request_queue **queue,
+                                  leat_error *error) {
     leat_shared *first = atomic_load_explicit(&model->queue, memory_order_acquire);
     *queue = first ? (leat_request_queue *)first : leat_shared_create(sizeof **queue);
     if (first || !*queue)
@@ -82,19 +85,19 @@ static void unlock(leat_request_queue *queue) {
     leat_lock_release(&queue->lock);
 }
 
-bool leat_queue_try_reserve(leat_request_queue *queue, size_t size_bytes, size_t most_bytes) {
+bool leat_request_queue_try_reserve(leat_request_queue *queue, size_t size_bytes,
+                                    size_t most_bytes) {
     lock(queue);
     bool has_room =
-        queue->submitted_count == 0 ||
-        (queue->submitted_count < queue->worker_count * LEAT_SUBMITTED_CALLS_PER_WORKER &&
-         leat_saturating_add(queue->submitted_bytes, size_bytes) <= most_bytes);
+        queue->submitted_count < queue->worker_count * LEAT_SUBMITTED_CALLS_PER_WORKER &&
+        queue->submitted_bytes <= most_bytes;
     queue->submitted_count += has_room;
     queue->submitted_bytes += has_room ? size_bytes : 0;
     unlock(queue);
     return has_room;
 }
 
-void leat_queue_unreserve(leat_request_queue *queue, size_t size_bytes) {
+void leat_request_queue_unreserve(leat_request_queue *queue, size_t size_bytes) {
     lock(queue);
     queue->submitted_count--;
     queue->submitted_bytes -= size_bytes;
@@ -107,8 +110,15 @@ static void arrive(leat_request_queue *queue, leat_request *request) {
     request->is_alone &= 2 * count <= queue->worker_count;
 }
 
-static void depart(leat_request_queue *queue) {
+static void count_gone(leat_request_queue *queue) {
     atomic_fetch_sub_explicit(&queue->request_count, 1, memory_order_relaxed);
+}
+
+/* Only the first call counts. */
+static void depart(leat_ticket *ticket) {
+    if (!ticket->has_departed)
+        count_gone(ticket->queue);
+    ticket->has_departed = true;
 }
 
 /* ---- Shared slices ---- */
@@ -117,10 +127,12 @@ static void begin_slice(leat_shared_slice *slice, door kind, leat_ticket *first)
     atomic_init(&slice->count, 1);
     atomic_init(&slice->waiting[0], first);
     slice->taken_count = 0;
+    slice->is_given_up = false;
     slice->cost = first->request->cost;
     slice->queue = first->queue;
     slice->door = kind;
     first->slice = slice;
+    first->index = 0;
 }
 
 /* Under the lock. No slice takes more than one worker's share of the requests. */
@@ -163,48 +175,15 @@ static void close_slice(leat_shared_slice *slice) {
     }
 }
 
-static leat_status get_ready(leat_ticket *ticket) {
-    leat_request *request = ticket->request;
-    LEAT_TRY(leat_limits_check(&request->limits, &ticket->error));
-    return leat_request_prepare(request, &ticket->error);
-}
-
-static void run_alone(leat_ticket *ticket) {
-    ticket->status = get_ready(ticket);
-    if (ticket->status == LEAT_OK)
-        ticket->status = leat_request_run(ticket->request, &ticket->error);
-}
-
-/* The slice goes on to its end, whoever stops meanwhile; unless its task does. */
-static void run_together(leat_shared_slice *slice, const leat_task *task) {
-    leat_ticket **end = slice->taken + slice->taken_count;
-    leat_slicer slicer;
-    leat_slicer_init(&slicer, task);
-    for (leat_ticket **each = slice->taken; each < end; each++) {
-        leat_request *request = (*each)->request;
-        atomic_store_explicit(&request->is_tail, true, memory_order_relaxed);
-        (*each)->status = get_ready(*each);
-        if ((*each)->status == LEAT_OK)
-            leat_slicer_add(&slicer, request, leat_slice_start(request, 0),
-                            leat_slice_start(request, request->slice_count));
-    }
-    leat_slicer_flush(&slicer);
-
-    bool was_stopped = leat_task_should_stop(task);
-    for (leat_ticket **each = slice->taken; each < end; each++)
-        if ((*each)->status == LEAT_OK)
-            (*each)->status = was_stopped
-                                  ? LEAT_PENDING
-                                  : leat_limits_check(&(*each)->request->limits, &(*each)->error);
-}
-
 static leat_status serve(leat_task *task, void *context) {
     leat_shared_slice *slice = context;
     close_slice(slice);
     if (slice->taken_count == 1)
-        run_alone(slice->taken[0]);
+        leat_ticket_run_alone(slice->taken[0]);
     else
-        run_together(slice, task);
+        slice->is_given_up = !leat_tickets_run_together(slice->taken, slice->taken_count, task);
+    for (size_t i = 0; i < slice->taken_count; i++)
+        depart(slice->taken[i]);
     return LEAT_OK;
 }
 
@@ -221,7 +200,7 @@ static void lead(leat_shared_slice *slice, leat_ticket *own) {
     leat_run_options options = leat_limits_options(&own->request->limits);
     leat_status status = leat_parallel_for(leat_engine_pool(own->request->engine), "shared slice",
                                            1, serve_tile, slice, &options, &stop);
-    if (status != LEAT_OK)
+    if (status != LEAT_OK && !slice->is_given_up)
         own->status = LEAT_FAIL(&own->error, status, "%s", stop.message);
 
     close_slice(slice);
@@ -273,24 +252,24 @@ static leat_status run_in_company(leat_ticket *ticket, leat_error *error) {
         lead(&own, ticket);
     ticket->slice = NULL;
     if (ticket->status == LEAT_PENDING)
-        run_alone(ticket);
+        leat_ticket_run_alone(ticket);
+    depart(ticket);
     return ticket->status == LEAT_OK
                ? LEAT_OK
                : LEAT_FAIL(error, ticket->status, "%s", ticket->error.message);
 }
 
 /* A task has its worker already, and must not sleep on it. */
-leat_status leat_queue_run(leat_request_queue *queue, leat_request *request, leat_error *error) {
-    leat_status status;
+leat_status leat_request_queue_run(leat_request_queue *queue, leat_request *request,
+                                   leat_error *error) {
     arrive(queue, request);
-    if (leat_pool_has_vacancy(leat_engine_pool(request->engine)) || leat_thread_is_worker()) {
-        status = leat_request_run(request, error);
-    } else {
-        leat_ticket ticket = {request, .status = LEAT_PENDING, .queue = queue};
-        status = leat_may_share_slice(request) ? run_in_company(&ticket, error)
-                                               : leat_request_run(request, error);
-    }
-    depart(queue);
+    if (!leat_pool_has_vacancy(leat_engine_pool(request->engine)) && !leat_thread_is_worker() &&
+        leat_may_share_slice(request))
+        return run_in_company(&(leat_ticket){request, .status = LEAT_PENDING, .queue = queue},
+                              error);
+
+    leat_status status = leat_request_run(request, error);
+    count_gone(queue);
     return status;
 }
 
@@ -307,25 +286,34 @@ static bool let_go(leat_shared_slice *slice, size_t count) {
     return is_last;
 }
 
+static leat_status open_slice(leat_ticket *ticket, door kind, bool is_open, leat_error *error);
+
+static bool try_start_alone(leat_ticket *ticket) {
+    leat_error error;
+    leat_status status = open_slice(ticket, SUBMIT, false, &error);
+    if (status != LEAT_OK)
+        ticket->status = LEAT_FAIL(&ticket->error, status, "%s", error.message);
+    return status == LEAT_OK;
+}
+
 /* The model may be gone once the last callback has begun. */
 static void call_back(void *context, leat_status status, const char *message) {
     leat_shared_slice *slice = context;
     leat_ticket *tickets[LEAT_MOST_PIECES];
     size_t count = slice->taken_count;
     (void)status, (void)message;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         tickets[i] = slice->taken[i];
-        depart(slice->queue);
-    }
     if (let_go(slice, count))
         leat_free(slice);
 
     for (size_t i = 0; i < count; i++)
-        tickets[i]->on_end(tickets[i]);
+        if (tickets[i]->status != LEAT_PENDING || !try_start_alone(tickets[i]))
+            tickets[i]->on_end(tickets[i]);
 }
 
 /* Its opener holds it twice over, since the ticket may have ended before others can find it. */
-static leat_status open_slice(leat_ticket *ticket, door kind, leat_error *error) {
+static leat_status open_slice(leat_ticket *ticket, door kind, bool is_open, leat_error *error) {
     leat_request_queue *queue = ticket->queue;
     leat_shared_slice *slice = leat_alloc(1, sizeof *slice);
     if (!slice)
@@ -333,7 +321,6 @@ static leat_status open_slice(leat_ticket *ticket, door kind, leat_error *error)
     begin_slice(slice, kind, ticket);
     slice->holder_count = 2;
 
-    bool is_open = leat_may_share_slice(ticket->request);
     leat_run_options options = {.size = sizeof options,
                                 .on_end = kind == SUBMIT ? call_back : NULL,
                                 .on_end_context = slice};
@@ -349,26 +336,27 @@ static leat_status open_slice(leat_ticket *ticket, door kind, leat_error *error)
     return status;
 }
 
-leat_status leat_queue_start(leat_request_queue *queue, leat_ticket *ticket, leat_error *error) {
+leat_status leat_request_queue_start(leat_request_queue *queue, leat_ticket *ticket,
+                                     leat_error *error) {
     door kind = ticket->on_end ? SUBMIT : MAP;
     ticket->queue = queue;
     ticket->status = LEAT_PENDING;
     arrive(queue, ticket->request);
 
+    bool may_share = leat_may_share_slice(ticket->request);
     lock(queue);
-    bool has_joined = leat_may_share_slice(ticket->request) && try_join(queue->open[kind], ticket);
+    bool has_joined = may_share && try_join(queue->open[kind], ticket);
     unlock(queue);
     if (has_joined)
         return LEAT_OK;
 
-    ticket->index = 0;
-    leat_status status = open_slice(ticket, kind, error);
+    leat_status status = open_slice(ticket, kind, may_share, error);
     if (status != LEAT_OK)
-        depart(queue);
+        depart(ticket);
     return status;
 }
 
-bool leat_queue_wait_for(leat_ticket *ticket, double seconds) {
+bool leat_request_queue_wait_for(leat_ticket *ticket, double seconds) {
     return leat_run_wait_for(ticket->slice->run, seconds, NULL) != LEAT_PENDING;
 }
 
@@ -379,17 +367,19 @@ static void release(leat_ticket *ticket) {
         leat_run_destroy(slice->run);
         leat_free(slice);
     }
-    depart(ticket->queue);
+    depart(ticket);
     if (ticket->status == LEAT_PENDING)
         ticket->status = LEAT_FAIL(&ticket->error, LEAT_CANCELLED, "the run was cancelled");
 }
 
-void leat_queue_leave(leat_ticket *ticket) {
+void leat_request_queue_leave(leat_ticket *ticket) {
     leat_run_wait(ticket->slice->run, NULL);
+    if (ticket->status == LEAT_PENDING && ticket->slice->is_given_up)
+        leat_ticket_run_alone(ticket);
     release(ticket);
 }
 
-void leat_queue_abandon(leat_ticket *ticket) {
+void leat_request_queue_abandon(leat_ticket *ticket) {
     leat_shared_slice *slice = ticket->slice;
     lock(ticket->queue);
     bool is_alone = slice->holder_count == 1;

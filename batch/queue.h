@@ -10,51 +10,34 @@
 #ifndef LEAT_BATCH_QUEUE_H
 #define LEAT_BATCH_QUEUE_H
 
-#include "batch/request.h"
-#include "sched/machine/park.h"
-
-typedef struct leat_request_queue leat_request_queue;
-typedef struct leat_shared_slice leat_shared_slice;
-
-/* A request's place in the queue. Set the first group of fields, and zero the rest. */
-typedef struct leat_ticket {
-    leat_request *request; /* one that is not prepared shares no slice; its worker prepares it */
-
-    /* NULL, or what a worker calls once the request has ended; that may free the ticket. */
-    void (*on_end)(struct leat_ticket *ticket);
-
-    leat_status status; /* once it has ended: of running the request, which is yet to be finished */
-    leat_error error;
-
-    leat_request_queue *queue;
-    leat_shared_slice *slice;
-    size_t index; /* within that */
-    leat_parker parker;
-} leat_ticket;
+#include "batch/ticket.h"
 
 /* The model's, which is made when it is first asked for. */
-leat_status leat_queue_of(leat_model *model, leat_request_queue **queue, leat_error *error);
+leat_status leat_request_queue_of(leat_model *model, leat_request_queue **queue, leat_error *error);
 
 /* Runs a prepared request whose results go to tensors. The caller works, or sleeps while another
  * does its records. */
-leat_status leat_queue_run(leat_request_queue *queue, leat_request *request, leat_error *error);
+leat_status leat_request_queue_run(leat_request_queue *queue, leat_request *request,
+                                   leat_error *error);
 
 /* Starts a request, and returns. It fails only if the pool cannot take it. Unless the ticket has an
  * `on_end`, leave the queue afterwards. */
-leat_status leat_queue_start(leat_request_queue *queue, leat_ticket *ticket, leat_error *error);
+leat_status leat_request_queue_start(leat_request_queue *queue, leat_ticket *ticket,
+                                     leat_error *error);
 
 /* Whether the request has ended, after waiting up to `seconds` for that. */
-bool leat_queue_wait_for(leat_ticket *ticket, double seconds);
+bool leat_request_queue_wait_for(leat_ticket *ticket, double seconds);
 
 /* The first works on the request until it has ended. The second stops it as soon as that touches no
  * other. After either, nothing is at work on it. */
-void leat_queue_leave(leat_ticket *ticket);
-void leat_queue_abandon(leat_ticket *ticket);
+void leat_request_queue_leave(leat_ticket *ticket);
+void leat_request_queue_abandon(leat_ticket *ticket);
 
 /* ---- Room for submitted calls ---- */
 
-/* False if the queue is full; an empty one takes any call. */
-bool leat_queue_try_reserve(leat_request_queue *queue, size_t size_bytes, size_t most_bytes);
-void leat_queue_unreserve(leat_request_queue *queue, size_t size_bytes);
+/* False if the queue is full. One that is not takes a call of any size, so that none starves. */
+bool leat_request_queue_try_reserve(leat_request_queue *queue, size_t size_bytes,
+                                    size_t most_bytes);
+void leat_request_queue_unreserve(leat_request_queue *queue, size_t size_bytes);
 
 #endif

@@ -44,7 +44,7 @@ void leat_record_batch_clear(leat_record_batch *batch);
 static inline leat_record_batch
 leat_record_batch_borrow(const leat_array *arrays, size_t port_count, leat_record_group *group) {
     return (leat_record_batch){port_count, .borrowed = arrays, .record_count = group->count,
-                               .groups = {group, 1}};
+                               .groups = {group, .count = 1}};
 }
 
 /* Claims the next bytes of each column for `count` records with these shapes. A zeroed shape claims

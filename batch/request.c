@@ -19,7 +19,7 @@ static const failure *failure_of(const leat_request *request) {
 
 void leat_request_fail(leat_request *request, size_t record, const leat_error *cause) {
     static failure no_memory = {0, {LEAT_OUT_OF_MEMORY, "out of memory"}};
-    failure *made = leat_store_alloc(&request->failures, 1, sizeof *made);
+    failure *made = leat_store_alloc(&request->kept, 1, sizeof *made);
     if (made)
         *made = (failure){record, *cause};
     else
@@ -37,10 +37,6 @@ bool leat_request_has_failed_before(const leat_request *request, size_t record) 
 }
 
 /* ---- Preparing ---- */
-
-leat_store *leat_request_store(leat_request *request) {
-    return request->store || !request->own_store.most_bytes ? request->store : &request->own_store;
-}
 
 leat_status leat_request_prepare(leat_request *request, leat_error *error) {
     LEAT_TRY(leat_engine_check_weights(request->engine, error));
@@ -68,7 +64,7 @@ static size_t count_tiles(const leat_request *request) {
 static leat_status run_slices(leat_task *task, void *context, size_t begin, size_t end) {
     leat_request *request = context;
     leat_slicer slicer;
-    leat_slicer_init(&slicer, task);
+    leat_slicer_init(&slicer, task, NULL);
     if (end == count_tiles(request))
         atomic_store_explicit(&request->is_tail, true, memory_order_relaxed);
 
@@ -93,8 +89,7 @@ leat_status leat_request_run(leat_request *request, leat_error *error) {
 static void release(leat_request *request) {
     leat_release_segments(request);
     leat_free(request->output_shapes);
-    leat_store_deinit(&request->own_store);
-    leat_store_deinit(&request->failures);
+    leat_store_deinit(&request->kept);
 }
 
 /* A write over the weights explains whatever else went wrong. */

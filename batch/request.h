@@ -51,7 +51,7 @@ struct leat_request {
 
     atomic_bool is_tail; /* no slice waits for a worker; relaxed */
     double batch_share;  /* once it has finished, if it has `results`; see leat_batch_share */
-    leat_store own_store, failures;
+    leat_store kept;     /* failures, and what the elements of its tensors point to */
     _Atomic(struct leat_failure *) failure; /* of the least record; published with release order */
 };
 
@@ -76,8 +76,5 @@ leat_body_fn leat_run_body;
 /* Of the failures that it is given, the request keeps that of the least record. */
 void leat_request_fail(leat_request *request, size_t record, const leat_error *cause);
 bool leat_request_has_failed_before(const leat_request *request, size_t record);
-
-/* Where the strings and sequences of its slices must lie; NULL if they need not outlast those. */
-leat_store *leat_request_store(leat_request *request);
 
 #endif

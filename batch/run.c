@@ -19,7 +19,7 @@ static leat_status run(leat_model *model, leat_frame *frame, const leat_array *i
     if (status == LEAT_OK)
         status = leat_model_call_prepare(&call, inputs, outputs, options, error);
     if (status == LEAT_OK)
-        status = leat_queue_run(call.queue, &call.request, error);
+        status = leat_request_queue_run(call.queue, &call.request, error);
     return leat_model_call_close(&call, status, error);
 }
 

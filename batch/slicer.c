@@ -13,16 +13,16 @@ static void deliver(const leat_worker_frame *frame, size_t index, const leat_seg
         leat_results_deliver(segment, frame, index);
 }
 
-static leat_status try_slice(const leat_task *task, const leat_piece *pieces,
+static leat_status try_slice(const leat_slicer *slicer, const leat_piece *pieces,
                              const leat_segment *const *segments, size_t count, leat_error *error) {
     leat_runner *runner = segments[0]->runner;
     leat_request *request = segments[0]->request;
     leat_store passing = {.most_bytes = leat_program_store_bytes(runner->program)};
-    leat_store *lasting = leat_request_store(request);
     leat_slice slice = {pieces,
                         count,
                         .is_tail = &request->is_tail,
-                        .store = lasting ? lasting : &passing,
+                        .store = request->store ? request->store : &passing,
+                        .watch = slicer->watch,
                         .times = request->times,
                         .run_body = leat_run_body};
 
@@ -32,7 +32,7 @@ static leat_status try_slice(const leat_task *task, const leat_piece *pieces,
         return leat_refuse_for_budget(runner->program, slice.frame_bytes, error);
 
     leat_worker_frame *frame;
-    leat_status status = leat_runner_run(runner, &slice, task, &frame, error);
+    leat_status status = leat_runner_run(runner, &slice, slicer->task, &frame, error);
     for (size_t i = 0; status == LEAT_OK && i < count; i++)
         deliver(frame, i, segments[i]);
     leat_runner_give_back(runner, frame);
@@ -42,17 +42,18 @@ static leat_status try_slice(const leat_task *task, const leat_piece *pieces,
 
 /* ---- Finding the records that fail ---- */
 
-static bool is_wanted(const leat_task *task, const leat_segment *segment, size_t first) {
-    return !leat_request_has_failed_before(segment->request, first) && !leat_task_should_stop(task);
+static bool is_wanted(const leat_slicer *slicer, const leat_segment *segment, size_t first) {
+    return !leat_request_has_failed_before(segment->request, first) &&
+           !leat_task_should_stop(slicer->task);
 }
 
-static void run_pieces(const leat_task *task, const leat_piece *pieces,
+static void run_pieces(const leat_slicer *slicer, const leat_piece *pieces,
                        const leat_segment *const *segments, size_t count);
 
-static void run_in_halves(const leat_task *task, const leat_segment *segment,
+static void run_in_halves(const leat_slicer *slicer, const leat_segment *segment,
                           const leat_piece *piece, const leat_error *cause) {
     bool has_tensors = segment->request->tensors;
-    if (!is_wanted(task, segment, piece->first))
+    if (!is_wanted(slicer, segment, piece->first))
         return;
     if (piece->count == 1 || !segment->runner ||
         (has_tensors && !leat_tensors_take_parts(segment))) {
@@ -66,39 +67,38 @@ static void run_in_halves(const leat_task *task, const leat_segment *segment,
         leat_piece half;
         leat_error own;
         if (leat_cut_piece(segment, first, counts[i], &half, &own) == LEAT_OK)
-            run_pieces(task, &half, &segment, 1);
+            run_pieces(slicer, &half, &segment, 1);
         else
-            run_in_halves(task, segment, &half, &own);
+            run_in_halves(slicer, segment, &half, &own);
         leat_shared_release(half.binding);
     }
 }
 
-static void run_pieces(const leat_task *task, const leat_piece *pieces,
+static void run_pieces(const leat_slicer *slicer, const leat_piece *pieces,
                        const leat_segment *const *segments, size_t count) {
     leat_error cause;
-    if (count == 1 && !is_wanted(task, segments[0], pieces->first))
+    if (count == 1 && !is_wanted(slicer, segments[0], pieces->first))
         return;
-    if (try_slice(task, pieces, segments, count, &cause) == LEAT_OK)
+    if (try_slice(slicer, pieces, segments, count, &cause) == LEAT_OK)
         return;
 
     if (count == 1)
-        run_in_halves(task, segments[0], pieces, &cause);
+        run_in_halves(slicer, segments[0], pieces, &cause);
     for (size_t i = 0; count > 1 && i < count; i++)
-        run_pieces(task, &pieces[i], &segments[i], 1);
+        run_pieces(slicer, &pieces[i], &segments[i], 1);
 }
 
 /* ---- Gathering ---- */
 
 void leat_slicer_flush(leat_slicer *slicer) {
     if (slicer->count > 0)
-        run_pieces(slicer->task, slicer->pieces, slicer->segments, slicer->count);
+        run_pieces(slicer, slicer->pieces, slicer->segments, slicer->count);
     for (; slicer->count > 0; slicer->count--)
         leat_shared_release(slicer->pieces[slicer->count - 1].binding);
 }
 
 static bool can_share_slice(const leat_segment *a, const leat_segment *b) {
-    return a->runner == b->runner && a->request->times == b->request->times &&
-           leat_request_store(a->request) == leat_request_store(b->request);
+    return a->runner == b->runner && a->request->times == b->request->times;
 }
 
 static void add_piece(leat_slicer *slicer, const leat_segment *segment, size_t first,
@@ -110,7 +110,7 @@ static void add_piece(leat_slicer *slicer, const leat_segment *segment, size_t f
         (slicer->count > 0 && !can_share_slice(slicer->segments[0], segment)))
         leat_slicer_flush(slicer);
     if (!is_bound) {
-        run_in_halves(slicer->task, segment, &piece, &cause);
+        run_in_halves(slicer, segment, &piece, &cause);
         return;
     }
 
@@ -124,7 +124,7 @@ void leat_slicer_add(leat_slicer *slicer, leat_request *request, leat_position b
         const leat_segment *segment = &request->segments.items[i];
         size_t first = i == begin.segment ? begin.record : 0;
         size_t last = i == end.segment ? end.record : segment->whole.count;
-        if (first < last && is_wanted(slicer->task, segment, segment->whole.first + first))
+        if (first < last && is_wanted(slicer, segment, segment->whole.first + first))
             add_piece(slicer, segment, first, last - first);
     }
 }

@@ -12,13 +12,16 @@
 
 typedef struct leat_slicer {
     const leat_task *task;
+    leat_slice_watch *watch; /* or NULL */
     size_t count;
     leat_piece pieces[LEAT_MOST_PIECES];
     const leat_segment *segments[LEAT_MOST_PIECES]; /* that each is cut from */
 } leat_slicer;
 
-static inline void leat_slicer_init(leat_slicer *slicer, const leat_task *task) {
+static inline void leat_slicer_init(leat_slicer *slicer, const leat_task *task,
+                                    leat_slice_watch *watch) {
     slicer->task = task;
+    slicer->watch = watch;
     slicer->count = 0;
 }
 

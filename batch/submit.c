@@ -29,7 +29,7 @@ static void destroy(submission *own) {
 static void end(leat_ticket *ticket) {
     submission *own = (submission *)ticket;
     leat_status status = leat_model_call_close(&own->call, ticket->status, &ticket->error);
-    leat_queue_unreserve(own->call.queue, own->size_bytes);
+    leat_request_queue_unreserve(own->call.queue, own->size_bytes);
     own->on_result(own->context, status, status == LEAT_OK ? NULL : ticket->error.message,
                    status == LEAT_OK ? own->tensors : NULL);
     destroy(own);
@@ -59,13 +59,13 @@ static leat_status start(submission *own, leat_error *error) {
     size_t most_bytes = leat_min_size(leat_pool_worker_count(call->engine.model->pool) *
                                           LEAT_SUBMITTED_BYTES_PER_WORKER,
                                       leat_waiting_room(&call->engine));
-    if (!leat_queue_try_reserve(call->queue, own->size_bytes, most_bytes))
+    if (!leat_request_queue_try_reserve(call->queue, own->size_bytes, most_bytes))
         return LEAT_FAIL(error, LEAT_FULL, "the model's queue is full; wait for a call to end");
 
     own->ticket = (leat_ticket){&call->request, .on_end = end};
-    leat_status status = leat_queue_start(call->queue, &own->ticket, error);
+    leat_status status = leat_request_queue_start(call->queue, &own->ticket, error);
     if (status != LEAT_OK)
-        leat_queue_unreserve(call->queue, own->size_bytes);
+        leat_request_queue_unreserve(call->queue, own->size_bytes);
     return status;
 }
 

@@ -118,6 +118,20 @@ static leat_status make_all(const leat_request *request, const leat_array *array
     return LEAT_OK;
 }
 
+/* A piece's output, whose strings or sequences outlast its slice. What lies in the frame may be an
+ * input's or a constant's, so its pointers are changed only in a copy. NULL when memory runs out.
+ */
+static const leat_array *keep_output(leat_request *request, const leat_worker_frame *frame,
+                                     size_t index, size_t output, bool is_in_tensor) {
+    const leat_array *array = leat_worker_frame_output(frame, index, output);
+    if (request->store || !leat_dtype_is_indirect(array->dtype))
+        return array;
+
+    array = is_in_tensor ? array : leat_store_array(&request->kept, array);
+    return array && leat_store_keep(&request->kept, array->dtype, array->data, array->count) ? array
+                                                                                             : NULL;
+}
+
 /* ---- With a mask. The request's output shapes are those of one padded record. ---- */
 
 static int joining_axis(const leat_program *program, size_t output) {
@@ -166,14 +180,17 @@ static leat_status prepare_padded(leat_request *request, leat_error *error) {
     return LEAT_OK;
 }
 
-static leat_status deliver_padded(const leat_request *request, const leat_worker_frame *frame,
+static leat_status deliver_padded(leat_request *request, const leat_worker_frame *frame,
                                   size_t index, leat_error *error) {
     for (size_t i = 0; i < frame->program->output_count; i++) {
         const leat_array *padded = &request->output_shapes[i];
         int axis = joining_axis(frame->program, i);
         size_t first = frame->slice->pieces[index].first * (size_t)padded->dims[axis];
-        LEAT_TRY(leat_mask_pad(&request->engine->mask, i, leat_worker_frame_output(frame, index, i),
-                               padded, &request->tensors[i]->array, axis, first, error));
+        const leat_array *output = keep_output(request, frame, index, i, false);
+        if (!output)
+            return leat_out_of_memory(error);
+        LEAT_TRY(leat_mask_pad(&request->engine->mask, i, output, padded,
+                               &request->tensors[i]->array, axis, first, error));
     }
     return LEAT_OK;
 }
@@ -183,11 +200,6 @@ static leat_status deliver_padded(const leat_request *request, const leat_worker
 leat_status leat_tensors_check(leat_request *request, leat_error *error) {
     const leat_program *program = program_of(request);
     request->may_cut = request->engine->has_mask;
-    for (size_t i = 0; i < program->output_count; i++) {
-        leat_dtype dtype = program->slots[program->outputs[i]].value->type.dtype;
-        if (dtype == LEAT_DTYPE_UNKNOWN || leat_dtype_is_indirect(dtype))
-            request->own_store.most_bytes = leat_program_store_bytes(program);
-    }
     LEAT_TRY(check_apart(request, error));
     if (request->engine->has_mask)
         return LEAT_OK;
@@ -238,13 +250,17 @@ static leat_status deliver_part(const leat_segment *segment, const leat_worker_f
         const leat_slot *slot = &program->slots[program->outputs[i]];
         const leat_array *whole = &segment->request->tensors[i]->array;
         bool is_there = frame->writes_outputs && program->slots[slot->root].direct_output == i;
-        if (is_there || (piece->first > 0 && slot->record_axis == LEAT_NO_AXIS))
+        if (piece->first > 0 && slot->record_axis == LEAT_NO_AXIS)
+            continue;
+        const leat_array *output = keep_output(segment->request, frame, index, i, is_there);
+        if (!output)
+            return leat_out_of_memory(error);
+        if (is_there)
             continue;
 
         size_t per_record =
             piece->first > 0 ? (size_t)whole->dims[slot->record_axis] / piece->batch_size : 0;
-        leat_part_scatter(leat_worker_frame_output(frame, index, i), whole, slot->record_axis,
-                          piece->first * per_record);
+        leat_part_scatter(output, whole, slot->record_axis, piece->first * per_record);
     }
     return LEAT_OK;
 }
@@ -259,13 +275,14 @@ void leat_tensors_deliver(const leat_segment *segment, const leat_worker_frame *
         leat_request_fail(segment->request, frame->slice->pieces[index].first, &cause);
 }
 
-/* A lack of memory is no record's fault, unless each is measured by itself. */
+/* A lack of memory is no record's fault, unless each is measured by itself. The rows of a stream's
+ * one record are not numbered. */
 void leat_tensors_refuse(const leat_segment *segment, const leat_piece *piece,
                          const leat_error *cause) {
     leat_error named = *cause;
     bool lacks_memory = cause->status == LEAT_OUT_OF_MEMORY || cause->status == LEAT_OVER_BUDGET;
-    if (segment->request->engine->has_mask ||
-        (piece->count == 1 && piece->batch_size > 1 && !lacks_memory))
+    bool is_one_of_many = piece->count == 1 && piece->batch_size > 1 && !segment->request->results;
+    if (segment->request->engine->has_mask || (is_one_of_many && !lacks_memory))
         leat_error_prefix(&named, "record %zu", piece->first);
     leat_request_fail(segment->request, piece->first, &named);
 }

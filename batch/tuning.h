@@ -50,6 +50,10 @@ enum {
      * of wide lines; higher holds more text in memory. */
     LEAT_MOST_BATCH_BYTES = 8 << 20,
 
+    /* How long a shared slice goes on, at least, once one of its calls has stopped. Lower, and the
+     * others must start again more often; higher, and that call returns later. */
+    LEAT_SHARED_SLICE_GRACE_NS = 250 * 1000 * 1000,
+
     /* How often a caller who waits in another's slice looks at its token. Lower wakes it for
      * nothing; higher, and a cancelled call returns later. */
     LEAT_LOOK_AT_TOKEN_NS = 25 * 1000 * 1000,

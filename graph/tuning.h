@@ -43,6 +43,10 @@ enum {
     LEAT_MOST_BINDINGS = 4096,
     LEAT_CACHED_BINDING_BYTES = 64 << 20,
 
+    /* The same for a body, of which a model may have many. A value that grows in each turn of a
+     * loop fills it for no gain. */
+    LEAT_MOST_BODY_BINDINGS = 128,
+
     /* The entries of a cache in which an object may lie, and so the plans that a program remembers.
      * Lower drops objects while there is room; higher makes a vain search longer. */
     LEAT_CACHE_PLACES = 32,

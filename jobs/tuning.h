@@ -34,6 +34,10 @@ enum {
      * makes many short reads; higher leaves more to the serial stage. */
     LEAT_LEAST_STRIDED_READ_BYTES = 1 << 10,
 
+    /* Shards of one input that workers may be reading at once. Lower leaves small shards to the
+     * serial stage; higher keeps more files open. */
+    LEAT_MOST_LENT_SHARDS = 32,
+
     /* The most text that is read ahead to learn how a file is laid out. Lower decides from fewer
      * rows; higher holds more text in memory. */
     LEAT_LOOK_AHEAD_BYTES = 8 << 20,

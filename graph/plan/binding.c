@@ -384,7 +384,9 @@ bool leat_bindings_init(leat_program *program) {
     size_t binding_bytes = program->slot_count * sizeof(leat_array) +
                            program->step_count * sizeof(leat_decision) +
                            2 * leat_need_count(program) * sizeof(size_t) + sizeof(leat_binding);
-    size_t count = leat_min_size(LEAT_CACHED_BINDING_BYTES / binding_bytes, LEAT_MOST_BINDINGS);
+    size_t count =
+        leat_min_size(LEAT_CACHED_BINDING_BYTES / binding_bytes,
+                      program->recipe->is_body ? LEAT_MOST_BODY_BINDINGS : LEAT_MOST_BINDINGS);
     return leat_cache_init(&program->bindings, leat_max_size(count, LEAT_CACHE_PLACES));
 }
 

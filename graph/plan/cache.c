@@ -75,7 +75,8 @@ static leat_shared *find_in(table all, uint64_t hash, leat_cache_test *test, con
         entry *place = place_at(all, hash, i);
         leat_shared *object = tag_at(place) == tag_of(hash) ? try_read(place) : NULL;
         if (object && test(object, wanted)) {
-            atomic_store_explicit(&place->last_use, now, memory_order_relaxed);
+            if (last_use_of(place) != now)
+                atomic_store_explicit(&place->last_use, now, memory_order_relaxed);
             return object;
         }
         leat_shared_release(object);

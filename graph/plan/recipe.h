@@ -18,6 +18,7 @@ typedef struct leat_recipe {
     leat_graph *source;
     LEAT_LIST_OF(leat_terminal) inputs, outputs; /* with values of the source */
     bool needs_samples;                          /* an input's rank is not declared */
+    bool is_body;                                /* of control flow */
 
     leat_pool *pool;   /* borrowed */
     bool has_one_copy; /* of packed weights, however many packages the pool has */

@@ -70,6 +70,7 @@ void leat_visit_bodies(const leat_program *program, leat_runner_fn *visit, void 
 static leat_status init_body(leat_program *program, const leat_graph *source, body *compiled,
                              leat_error *error) {
     leat_recipe_inherit(&compiled->recipe, program->recipe, (leat_graph *)source);
+    compiled->recipe.is_body = true;
     compiled->recipe.budget.bytes = leat_program_room(program);
     LEAT_TRY(leat_recipe_choose(&compiled->recipe, NULL, 0, error));
     if (compiled->recipe.needs_samples)

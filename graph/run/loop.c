@@ -111,6 +111,8 @@ static leat_status run_phase(leat_worker_frame *frame, size_t step, int phase,
 
 leat_status leat_loop_step(leat_worker_frame *frame, size_t step, const leat_task *task,
                            leat_error *error) {
+    if (frame->slice->watch)
+        frame->slice->watch->look(frame->slice->watch);
     LEAT_TRY(check_running(task, error));
     LEAT_TRY(leat_step_begin(frame, step, error));
     if (!frame->scratch.bytes || frame->steps[step].scratch_bytes > frame->scratch.size_bytes)

@@ -37,6 +37,11 @@ struct leat_runner;
 typedef leat_status leat_body_fn(struct leat_runner *body, leat_array *inputs, leat_origin origin,
                                  leat_store *store, leat_tensor **outputs, leat_error *error);
 
+/* Its function is called before each step of a slice that is not wide, and may stop the task. */
+typedef struct leat_slice_watch {
+    void (*look)(struct leat_slice_watch *watch);
+} leat_slice_watch;
+
 typedef struct leat_slice {
     const leat_piece *pieces;
     size_t piece_count;
@@ -46,8 +51,9 @@ typedef struct leat_slice {
     /* What it may take for its arena and dynamic values, and in all; 0 if no budget can bind. */
     size_t value_bytes, frame_bytes;
 
-    leat_store *store;     /* for the strings and sequences that steps make */
-    leat_step_time *times; /* or NULL */
+    leat_store *store;       /* for the strings and sequences that steps make */
+    leat_step_time *times;   /* or NULL */
+    leat_slice_watch *watch; /* or NULL */
     leat_body_fn *run_body;
 } leat_slice;
 

@@ -134,7 +134,7 @@ typedef struct leat_model_run_options {
  * message names the first record that fails.
  *
  * Any thread may call it. Small calls that wait for a worker share slices, and each gets the result
- * that it would alone. One that stops while it is in a shared slice returns when that ends. */
+ * that it would alone. One that stops in a shared slice may return half a second later. */
 LEAT_API leat_status leat_model_run(leat_model *model, const leat_named_tensor *inputs,
                                     size_t input_count, leat_tensor **outputs,
                                     const leat_model_run_options *options, leat_error *error);
@@ -146,18 +146,20 @@ LEAT_API leat_status leat_model_run_frame(leat_model *model, leat_frame *frame,
                                           const leat_model_run_options *options, leat_error *error);
 
 /* Receives what a submitted call has come to: its outputs, in the model's order, or else a message.
- * Both are borrowed, so retain the tensors that you keep. It is called on a worker, which it holds
- * up. It may run or submit more, but must not wait for another callback, nor destroy the model. */
+ * The other is NULL. Both are borrowed, so retain the tensors that you keep. It is called on a
+ * worker, which it holds up. It may run or submit more, but must not wait for another callback, nor
+ * destroy the model. */
 typedef void leat_result_fn(void *context, leat_status status, const char *message,
                             leat_tensor *const *outputs);
 
 /* Starts leat_model_run, and returns. If it gives LEAT_OK, `on_result` is called once, perhaps
- * before that; otherwise it is not. LEAT_FULL means that too many calls have yet to end: submit
- * this one again after one has.
+ * before that; otherwise it is not. Wrong names, types and shapes are refused at once. LEAT_FULL
+ * means that too many calls have yet to end: submit this one again after one has.
  *
- * It takes its own references to the tensors. Until the callback begins, the call is in progress:
- * their elements must not change, and the options' profile, version, token and trace are borrowed.
- * The timeout counts from now. Any thread may call it. */
+ * It copies `inputs` and `options`, and takes its own references to the tensors. Until the callback
+ * begins, the call is in progress: their elements must not change, and the options' profile,
+ * version, token and trace are borrowed. The timeout counts from now. A call that is stopped while
+ * it waits keeps its place until a worker reaches it. Any thread may call it. */
 LEAT_API leat_status leat_model_submit(leat_model *model, const leat_named_tensor *inputs,
                                        size_t input_count, const leat_model_run_options *options,
                                        leat_result_fn *on_result, void *context, leat_error *error);

@@ -272,7 +272,7 @@ typedef struct leat_run_options {
     size_t numa_node;
 
     /* The most tiles in one call of a range; by default there is no limit. Cancelling and urgent
-     * work take effect between calls. */
+     * work take effect between calls. With a limit, started runs get their turns then too. */
     size_t max_tiles_per_call;
 
     /* The deadline, counted from the start; by default there is none. */

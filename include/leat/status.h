@@ -27,10 +27,10 @@ typedef enum leat_status {
     LEAT_MALFORMED = 6,        /* a file or graph breaks the rules of its format */
     LEAT_UNSUPPORTED = 7,      /* valid, but beyond what Leat does or past a stated limit */
     LEAT_CANCELLED = 8,
-    LEAT_TIMED_OUT = 9,    /* a run's deadline passed */
-    LEAT_PENDING = 10,     /* no failure: the run has not ended yet */
-    LEAT_END = 11,         /* no failure: a stream has no more items */
-    LEAT_FULL = 12,        /* no failure: a stream takes no more until something is received */
+    LEAT_TIMED_OUT = 9, /* a run's deadline passed */
+    LEAT_PENDING = 10,  /* no failure: the run has not ended yet */
+    LEAT_END = 11,      /* no failure: a stream has no more items */
+    LEAT_FULL = 12, /* no failure: a stream or a queue takes no more until something leaves it */
     LEAT_OVER_BUDGET = 13, /* the work needs more than the model's memory budget, and always will */
 } leat_status;
 

@@ -25,8 +25,7 @@ typedef struct leat_sources {
     leat_region region;
 } leat_sources;
 
-/* Of the job's inputs. Deinit the sources
- * whether or not this succeeds; that accepts zeroed ones. */
+/* Of the job's inputs. Deinit them whether or not this succeeds; that accepts zeroed ones. */
 leat_status leat_sources_init(leat_sources *sources, const leat_model *model,
                               const leat_job_options *job, leat_error *error);
 void leat_sources_deinit(leat_sources *sources);

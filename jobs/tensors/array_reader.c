@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "jobs/tuning.h"
 
 #include <string.h>
 
@@ -224,19 +223,27 @@ static size_t size_of(const leat_array_read *read) {
     return read->count * leat_array_bytes(&read->record);
 }
 
-/* What is compressed is read at once. So are records that would take many short reads. */
+/* What is compressed is read at once. So are records that would take many short reads, and those of
+ * a shard that is met while too many others are open. */
 static leat_status claim(leat_array_reader *reader, leat_array_read *read, leat_error *error) {
     leat_tape *tape = &reader->tape;
+    atomic_size_t *lent_count = &reader->lent_counts[reader->shard % LEAT_MOST_LENT_SHARDS];
     bool is_plain = lie_end_to_end(read);
-    if (!tape->source)
+    if (!tape->source) {
+        reader->may_lend = false;
         LEAT_TRY(leat_tape_open(tape, read->array,
                                 !is_plain && array_length(read) > window_capacity(read), error));
+    }
+    reader->may_lend |= tape->file && atomic_load_explicit(lent_count, memory_order_relaxed) == 0;
 
-    if (is_plain && !tape->file)
+    if (is_plain && !reader->may_lend)
         return leat_tape_read(tape, offset_of(read), read->record.data, size_of(read), error);
-    if (!is_plain && (!tape->file || tape->checksum ||
+    if (!is_plain && (!reader->may_lend || tape->checksum ||
                       read->count * inner_bytes(read) < LEAT_LEAST_STRIDED_READ_BYTES))
         return read_by_window(reader, read, error);
+
+    atomic_fetch_add_explicit(lent_count, 1, memory_order_relaxed);
+    read->lent_count = lent_count;
     return leat_tape_lend(tape, offset_of(read), size_of(read), &read->tape, error);
 }
 
@@ -259,6 +266,8 @@ leat_status leat_array_read_finish(leat_array_read *read, leat_error *error) {
     else if (read->tape.source)
         status = read_strided(read, error);
     leat_tape_close(&read->tape);
+    if (read->lent_count)
+        atomic_fetch_sub_explicit(read->lent_count, 1, memory_order_relaxed);
 
     LEAT_TRY(leat_blame_source(read->array->source, status, error));
     make_native(&read->array->layout, read->record.data, read->count * read->record.count);

@@ -3,6 +3,7 @@
 #define LEAT_JOBS_TENSORS_ARRAY_READER_H
 
 #include "jobs/tensors/stored.h"
+#include "jobs/tuning.h"
 
 /* A zeroed one has no arrays. */
 typedef struct leat_array_reader {
@@ -13,6 +14,10 @@ typedef struct leat_array_reader {
     leat_tape tape;
     leat_text window; /* records read ahead, in the file's order of elements */
     size_t window_first, window_count;
+
+    /* Unfinished reads, which keep their files open, by shard modulo the size. Relaxed. */
+    atomic_size_t lent_counts[LEAT_MOST_LENT_SHARDS];
+    bool may_lend; /* the tape */
 } leat_array_reader;
 
 void leat_array_reader_deinit(leat_array_reader *reader);
@@ -31,6 +36,7 @@ typedef struct leat_array_read {
     int axis;
     size_t first, count; /* within the array */
     leat_tape tape;      /* closed if they had to be read in their turn; close it in any case */
+    atomic_size_t *lent_count; /* that it is in, or NULL */
 } leat_array_read;
 
 /* Elements come row-major and in this machine's byte order. The first claims no more records than

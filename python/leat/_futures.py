@@ -1,10 +1,12 @@
 """Futures for submitted calls. One thread sets their results, so no worker waits for the GIL."""
 
+import atexit
+import logging
 import os
+import sys
 import threading
 import time
 from concurrent.futures import Future
-from contextlib import suppress
 from typing import Any
 
 from leat import _native
@@ -12,20 +14,15 @@ from leat._errors import Error, TimedOutError
 
 Outputs = dict[str, Any]
 
-# How long the thread outlasts the last call. Lower starts it more often; higher delays an exit.
-_LINGER_MILLISECONDS = 50
-
-# A callback that submits to a full queue is on that thread, so nobody can tell it of room.
+# How often a caller looks for room, since a callback may keep the thread from telling it.
 _RETRY_SECONDS = 0.01
 
 
 class _Collector:
-    """Its thread runs while any call is pending. It is no daemon, so an exit waits for them."""
-
     def __init__(self) -> None:
         self._changed = threading.Condition()
         self._pending: set[Future[Outputs]] = set()
-        self._is_running = False
+        self._thread: threading.Thread | None = None
 
     def submit(
         self, model: _native.Model, inputs: dict[str, Any], mask: bytes | None, timeout: float
@@ -39,9 +36,20 @@ class _Collector:
         except BaseException as error:
             self._settle([future])
             if not isinstance(error, Error):
+                future.cancel()
                 raise
             future.set_exception(error)
         return future
+
+    def finish(self) -> None:
+        """Waits for the calls that are pending now. After Ctrl-C it stops them first."""
+        with self._changed:
+            pending = set(self._pending)
+        if isinstance(getattr(sys, "last_value", None), KeyboardInterrupt):
+            for future in pending:
+                future.cancel()
+        with self._changed:
+            self._changed.wait_for(lambda: self._pending.isdisjoint(pending))
 
     def _start(
         self,
@@ -52,17 +60,22 @@ class _Collector:
         key: tuple[Future[Outputs], object],
     ) -> None:
         deadline = time.monotonic() + timeout
-        while not model.try_submit(inputs, mask, timeout, key[1], key):
+        while self._is_behind() or not model.try_submit(inputs, mask, timeout, key[1], key):
             with self._changed:
                 self._changed.wait(_RETRY_SECONDS)
             if timeout and (timeout := deadline - time.monotonic()) <= 0:
                 raise TimedOutError("the run's deadline passed while the model's queue was full")
 
+    def _is_behind(self) -> bool:
+        """A callback must not wait for its own thread to catch up."""
+        return _native.results_are_behind() and threading.current_thread() is not self._thread
+
     def _expect(self, future: Future[Outputs]) -> None:
         with self._changed:
-            if not self._is_running:
-                threading.Thread(target=self._collect, name="leat futures", daemon=False).start()
-                self._is_running = True
+            if self._thread is None:
+                thread = threading.Thread(target=self._collect, name="leat futures", daemon=True)
+                thread.start()
+                self._thread = thread
             self._pending.add(future)
 
     def _settle(self, futures: list[Future[Outputs]]) -> None:
@@ -71,29 +84,25 @@ class _Collector:
             self._changed.notify_all()
 
     def _collect(self) -> None:
-        while self._set_results() or self._goes_on():
-            pass
+        while True:
+            self._settle([_set(future, outcome) for (future, _), outcome in _native.take_results()])
 
-    def _set_results(self) -> bool:
-        results = _native.take_results(_LINGER_MILLISECONDS)
-        self._settle([future for (future, _), _ in results])
-        for (future, _), outcome in results:
-            if not future.set_running_or_notify_cancel():
-                continue
-            with suppress(SystemExit):  # from a callback; it must not end this thread
-                if isinstance(outcome, BaseException):
-                    future.set_exception(outcome)
-                else:
-                    future.set_result(outcome)
-        return bool(results)
 
-    def _goes_on(self) -> bool:
-        with self._changed:
-            self._is_running = bool(self._pending)
-            return self._is_running
+def _set(future: Future[Outputs], outcome: Outputs | BaseException) -> Future[Outputs]:
+    if not future.set_running_or_notify_cancel():
+        return future
+    try:
+        if isinstance(outcome, BaseException):
+            future.set_exception(outcome)
+        else:
+            future.set_result(outcome)
+    except BaseException:  # such as a callback's SystemExit; a Future logs only an Exception
+        logging.getLogger("concurrent.futures").exception("a callback of %r failed", future)
+    return future
 
 
 collector = _Collector()
+atexit.register(collector.finish)
 
 # In the child of a fork, the parent's calls never end.
 os.register_at_fork(after_in_child=lambda: _Collector.__init__(collector))

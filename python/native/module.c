@@ -136,7 +136,8 @@ static PyMethodDef functions[] = {
     {"worker_counts", worker_counts, METH_NOARGS, NULL},
     {"describe_dlpack", leat_py_describe_dlpack, METH_O, NULL},
     {"cancel_token", leat_py_cancel_token, METH_NOARGS, NULL},
-    {"take_results", leat_py_take_results, METH_VARARGS, NULL},
+    {"results_are_behind", leat_py_results_are_behind, METH_NOARGS, NULL},
+    {"take_results", leat_py_take_results, METH_NOARGS, NULL},
     {"cancel", leat_py_cancel, METH_O, NULL},
     {0},
 };

@@ -110,7 +110,8 @@ int leat_py_token(PyObject *object, void *token);
  * function of the module. */
 bool leat_py_submit_init(void);
 PyObject *leat_py_try_submit(PyObject *self, PyObject *arguments);
-PyObject *leat_py_take_results(PyObject *module, PyObject *arguments);
+PyObject *leat_py_results_are_behind(PyObject *module, PyObject *none);
+PyObject *leat_py_take_results(PyObject *module, PyObject *none);
 
 /* The module's functions for devices; see _native.pyi. */
 extern PyMethodDef leat_py_device_functions[];

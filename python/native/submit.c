@@ -5,16 +5,20 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
-#include <time.h>
 
 enum {
-    STACK_LEVEL = 4 /* a warning is laid at the caller of Model.submit */
+    STACK_LEVEL = 4, /* a warning is laid at the caller of Model.submit */
+
+    /* Of results whose futures have yet to be set, past which callers wait. It is a stated limit.
+     */
+    MOST_UNSET_BYTES = 64 << 20,
 };
 
 typedef struct submitted {
     struct submitted *next;
     leat_py_model *model;
-    PyObject *key; /* the caller's, which keeps the token alive */
+    PyObject *key;     /* the caller's, which keeps the token alive */
+    size_t size_bytes; /* with its outputs */
     leat_status status;
     leat_error error;
     leat_tensor *outputs[];
@@ -23,8 +27,14 @@ typedef struct submitted {
 static _Atomic(submitted *) ended; /* the newest first */
 static sem_t news;                 /* posted when the list stops being empty */
 
+/* Of those on the list, and of those that were last taken from it. The second is under the GIL. */
+static atomic_size_t unset_bytes;
+static size_t taken_bytes;
+
 static void start_afresh(void) {
     ended = NULL;
+    unset_bytes = 0;
+    taken_bytes = 0;
     sem_init(&news, 0, 0);
 }
 
@@ -52,8 +62,12 @@ static void end(void *context, leat_status status, const char *message,
     submitted *call = context;
     call->status =
         status == LEAT_OK ? LEAT_OK : leat_error_set(&call->error, status, "%s", message);
-    for (size_t i = 0; outputs && i < leat_model_output_count(call->model->model); i++)
+    call->size_bytes = sizeof *call;
+    for (size_t i = 0; outputs && i < leat_model_output_count(call->model->model); i++) {
         call->outputs[i] = leat_tensor_retain(outputs[i]);
+        call->size_bytes += leat_tensor_size_bytes(outputs[i]);
+    }
+    unset_bytes += call->size_bytes;
 
     submitted *older = NULL;
     do
@@ -129,27 +143,16 @@ static PyObject *outcome_of(const submitted *call) {
     return outcome;
 }
 
-static void wait_for_news(long milliseconds) {
-    enum {
-        NS_PER_MS = 1000 * 1000,
-        NS_PER_SECOND = 1000 * NS_PER_MS
-    };
-    struct timespec end_time;
-    clock_gettime(CLOCK_REALTIME, &end_time);
-    end_time.tv_nsec += milliseconds * NS_PER_MS;
-    end_time.tv_sec += end_time.tv_nsec / NS_PER_SECOND;
-    end_time.tv_nsec %= NS_PER_SECOND;
-
-    PyThreadState *thread = PyEval_SaveThread();
-    sem_timedwait(&news, &end_time);
-    PyEval_RestoreThread(thread);
+PyObject *leat_py_results_are_behind(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
+    return PyBool_FromLong(unset_bytes > MOST_UNSET_BYTES);
 }
 
-PyObject *leat_py_take_results(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    long milliseconds;
-    if (!PyArg_ParseTuple(arguments, "l", &milliseconds))
-        return NULL;
-    wait_for_news(milliseconds);
+PyObject *leat_py_take_results(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
+    unset_bytes -= taken_bytes;
+    taken_bytes = 0;
+    PyThreadState *thread = PyEval_SaveThread();
+    sem_wait(&news);
+    PyEval_RestoreThread(thread);
 
     PyObject *results = PyList_New(0);
     for (submitted *call = results ? atomic_exchange(&ended, NULL) : NULL, *next; call;
@@ -159,6 +162,7 @@ PyObject *leat_py_take_results(PyObject *Py_UNUSED(module), PyObject *arguments)
             Py_CLEAR(results);
         Py_XDECREF(pair);
         next = call->next;
+        taken_bytes += call->size_bytes;
         destroy(call);
     }
     if (results)

@@ -72,13 +72,24 @@ static size_t claim(leat_task *task, leat_range *range, size_t left, size_t *end
     return begin;
 }
 
+/* A range whose calls are limited may last long, so staff take turns between it and the other work
+ * in the overflow. Its own invitations there count as one item. */
+static bool is_turn_over(leat_worker *worker, const leat_run *run, int urgency) {
+    if (worker->awaited || run->options.max_tiles_per_call == 0)
+        return false;
+    size_t count =
+        leat_overflow_count(&worker->pool->overflow, (leat_route){urgency, LEAT_ANY_GROUP});
+    return count > 1 || (count == 1 && !leat_run_has_backlog(run, urgency));
+}
+
 /* Gives the number of tiles that the caller computed. */
 static size_t claim_tiles(leat_worker *worker, leat_task *task, int urgency) {
     leat_range *range = &leat_task_progress(task)->range;
     size_t computed_count = 0;
 
     for (size_t left; (left = tiles_left(range)) > 0;) {
-        if (computed_count > 0 && leat_worker_must_pause(worker, urgency))
+        if (computed_count > 0 &&
+            (leat_worker_must_pause(worker, urgency) || is_turn_over(worker, task->run, urgency)))
             break;
 
         size_t end, begin = claim(task, range, left, &end);
@@ -105,7 +116,11 @@ static bool join(leat_worker *worker, leat_task *task, leat_item item, size_t *s
         *share_count += withdraw_invitations(worker, item);
     } else { /* it must pause, and someone is to take its place */
         leat_run_add_shares(item.run, 1);
-        invite(worker, item, 1);
+        item.invited_count = 1;
+        if (is_turn_over(worker, item.run, leat_item_urgency(item)))
+            leat_queues_publish(NULL, item); /* behind the work that waits */
+        else
+            invite(worker, item, 1);
     }
 
     if (computed_count == 0)

@@ -215,7 +215,6 @@ static void waiting_calls_share_one_slice(void **state) {
         meet(doors[i], CALL_COUNT, just_start, ALL_ROWS);
 }
 
-/* They could not be stopped in a shared slice. */
 static void calls_with_much_work_go_alone(void **state) {
     (void)state;
     size_t usual_work = probe_row_work;

@@ -139,11 +139,48 @@ static void more_tasks_may_wait_than_a_seat_has_threads(void **state) {
     leat_pool_destroy(pool);
 }
 
+static leat_status count_most(leat_task *task, void *context, size_t *count) {
+    (void)task, (void)context;
+    *count = UINT32_MAX;
+    return LEAT_OK;
+}
+
+static leat_status note_worker(leat_task *task, void *seen, size_t begin, size_t end) {
+    (void)begin, (void)end;
+    ((atomic_size_t *)seen)[leat_task_worker(task)]++;
+    sleep_us(100);
+    return LEAT_OK;
+}
+
+static void a_started_run_takes_turns_with_a_range_whose_calls_are_limited(void **state) {
+    (void)state;
+    atomic_size_t seen[2] = {0};
+    leat_pool *pool = make_pool(LEAT_COUNT_OF(seen));
+    leat_taskgraph *graph = make_range_graph(count_most, note_worker, seen);
+    leat_run *endless = start_as(graph, pool, (leat_run_options){.max_tiles_per_call = 1});
+
+    for (size_t turn = 0; turn < 10; turn++) {
+        for (size_t i = 0; i < LEAT_COUNT_OF(seen); i++)
+            assert_true(await_count(&seen[i], seen[i] + 1));
+
+        leat_run *brief;
+        assert_ok(leat_pool_submit(pool, NULL, do_nothing, NULL, NULL, &brief, &test_error));
+        assert_ok(leat_run_wait_for(brief, 60, &test_error));
+        leat_run_destroy(brief);
+    }
+
+    leat_run_cancel(endless);
+    assert_fails(finish(endless), LEAT_CANCELLED, "");
+    leat_taskgraph_destroy(graph);
+    leat_pool_destroy(pool);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(runs_that_are_waited_for_end_beside_an_endless_one),
         cmocka_unit_test(a_task_gets_its_seat_back_from_a_caller_that_would_never_leave),
         cmocka_unit_test(more_tasks_may_wait_than_a_seat_has_threads),
+        cmocka_unit_test(a_started_run_takes_turns_with_a_range_whose_calls_are_limited),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -191,3 +191,15 @@ def test_random_graph(seed):
     inputs = {"x": x, "given_shape": ints(*x.shape)}
     shapes = {"x": ["batch", 6, *(["side", "side"] if seed % 2 else [20, 20])]}
     plan_for(nodes, inputs, shapes, outputs, constants)
+
+
+@pytest.mark.parametrize("mask", [None, "mask"])
+@pytest.mark.parametrize("threads", [1, 3])
+def test_the_strings_of_outputs_are_not_in_the_budget(threads, mask):
+    words = np.array([f"word {i}" for i in range(100_000)], object).reshape(-1, 5)
+    inputs = {"x": words, "mask": np.ones(words.shape, np.int64)}
+    nodes = [node("StringConcat", "x x", "y"), node("Neg", "mask", "z")]
+    shapes = dict.fromkeys(inputs, ["batch", "length"])
+    graph = graph_model(nodes, inputs, ["y", "z", "x"], opset=20, guise=shapes)
+    found = load(graph, threads, memory="1M").run(inputs, mask)
+    assert (found["y"] == words + words).all() and (found["x"] == words).all()

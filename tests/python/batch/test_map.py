@@ -507,3 +507,17 @@ def test_ctrl_c_in_run_files_leaves_a_checkpoint(folder):
     assert not Path("out.jsonl").exists()
     assert list(folder.glob("out.*/checkpoint*"))
     pytest.raises(leat.TimedOutError, attempt, resume=True, timeout=0.05)
+
+
+@pytest.mark.parametrize("memory", [None, "64K", "1M"])
+def test_a_record_of_many_rows_is_cut_whatever_comes_before_it(memory):
+    ids = np.arange(400_000).reshape(-1, 10) % len(TABLE)
+    bad = ids.copy()
+    bad[30_002, 0] = len(TABLE)
+    records = [{"ids": x, "mask": np.ones(x.shape, np.float32)} for x in (ids[:1], ids, bad)]
+    results = load(small_models.lookup(), 3, memory=memory).map(records)
+
+    assert_close(next(results)["rows"], TABLE[ids[:1]])
+    assert_close(next(results)["rows"], TABLE[ids])
+    with pytest.raises(leat.InvalidArgumentError, match='^record 2: node "rows"'):
+        next(results)

@@ -154,24 +154,39 @@ def counting():
         }""")
 
 
+def a_loop():
+    return counting(), *({"turns": np.int64(n), "x": np.float32([1])} for n in (1 << 60, 2))
+
+
+def wide_windows(count=4000):
+    """Their work is far more than the bytes by which it is estimated."""
+    window = {"kernel_shape": [301, 301], "pads": [150] * 4}
+    nodes = [node("AveragePool", f"x{i}", f"x{i + 1}", **window) for i in range(count)]
+    slow, quick = ({"x0": np.ones((1, 1, size, size), np.float32)} for size in (50, 1))
+    shapes = {"x0": ["batch", 1, "height", "width"]}
+    return graph_model(nodes, quick, [f"x{count}"], guise=shapes), slow, quick
+
+
 @pytest.mark.parametrize("door", ["run", "submit", "map"])
-def test_an_endless_loop_is_stopped_alone(door):
-    model = load(counting())
-    slow, quick = ({"turns": np.int64(n), "x": np.float32([1])} for n in (1 << 60, 2))
+@pytest.mark.parametrize("case", [a_loop, wide_windows])
+def test_a_call_that_looks_small_and_takes_long_is_stopped_alone(case, door):
+    graph, slow, quick = case()
+    model = load(graph)
     call = {
         "run": model.run,
         "submit": lambda inputs, timeout: model.submit(inputs, timeout=timeout).result(),
         "map": lambda inputs, timeout: next(model.map([inputs], timeout=timeout)),
     }[door]
 
-    with ThreadPoolExecutor(6) as callers:
-        pairs = [
-            (callers.submit(call, slow, timeout=0.05), callers.submit(call, quick, timeout=LONG))
-            for _ in range(3)
-        ]
-    for stopped, ended in pairs:
-        assert isinstance(stopped.exception(), leat.TimedOutError)
-        assert ended.result()["y"] == 1
+    with ThreadPoolExecutor(5) as callers:
+        wait([callers.submit(call, slow, timeout=0.1)], 0.02)  # the rest come while it runs
+        ended = [callers.submit(call, quick, timeout=LONG / 4) for _ in range(2)]
+        stopped = callers.submit(call, slow, timeout=0.2)
+        ended.append(callers.submit(call, quick, timeout=LONG / 4))
+
+    assert isinstance(stopped.exception(), leat.TimedOutError)
+    for each in ended:
+        assert [y.item() for y in each.result().values()] == [1]
 
 
 # ---- A full queue ----
@@ -202,26 +217,80 @@ def test_a_callback_may_submit_more_than_the_queue_holds():
         assert_close(future.result(LONG)["y"], dense_result(small_models.X))
 
 
-def test_a_callback_that_exits_stops_no_other_future():
+@pytest.mark.parametrize("kind", [SystemExit, KeyboardInterrupt, asyncio.CancelledError])
+def test_a_callback_that_raises_stops_no_other_future(kind, caplog):
+    def fail(_):
+        raise kind
+
     model = load(powers(), 1)
     with busy(model):
-        model.submit(eye(2)).add_done_callback(sys.exit)
+        model.submit(eye(2)).add_done_callback(fail)
         later = model.submit(eye(3))
     assert later.result(LONG)["x4000"].sum() == 3
+    assert kind.__name__ in caplog.text
+
+
+def test_results_that_a_slow_callback_holds_up_push_back():
+    x = {"x": np.zeros((1, 1 << 20), np.float32)}
+    model, gate = load(small_models.identity(x["x"])), threading.Barrier(2, timeout=LONG)
+    with busy(slow := load(powers())):
+        slow.submit(eye(1)).add_done_callback(lambda _: (gate.wait(), gate.wait()))
+    gate.wait()
+    try:
+        futures = [model.submit(x, timeout=0.05) for _ in range(48)]
+    finally:
+        gate.wait()
+    assert "queue was full" in str(futures[-1].exception(LONG))
+    assert model.submit(x).result(LONG)["y"].shape == x["x"].shape
+
+
+def test_a_call_larger_than_the_queue_gets_in_beside_others():
+    x = {"x0": np.ones((10 << 20, 1, 1), np.float32)}
+    model = load(powers(), 1)
+    with busy(model):
+        large = model.submit(x, timeout=LONG)
+        assert not large.done() and large.cancel()
 
 
 # ---- Processes ----
 
 
-def test_an_exit_waits_for_calls(folder):
-    onnx.save(powers(50), "powers.onnx")
-    script = """
-import leat, numpy
-future = leat.load("powers.onnx").submit({"x0": numpy.eye(256, dtype="float32")[None]})
-future.add_done_callback(lambda done: print(done.result()["x50"].sum()))
+def run_script(steps, script):
+    onnx.save(powers(steps), "powers.onnx")
+    start = """
+import leat, numpy, threading
+model = leat.load("powers.onnx")
+eye = lambda size: {"x0": numpy.eye(size, dtype="float32")[None]}
 """
-    process = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    command = [sys.executable, "-c", start + script]
+    return subprocess.run(command, capture_output=True, text=True, timeout=LONG)
+
+
+def test_an_exit_waits_for_calls(folder):
+    script = 'model.submit(eye(256)).add_done_callback(lambda f: print(f.result()["x50"].sum()))'
+    process = run_script(50, script)
     assert (process.stdout, process.stderr, process.returncode) == ("256.0\n", "", 0)
+
+
+def test_an_exit_does_not_wait_for_a_daemon_that_goes_on_submitting(folder):
+    script = """
+has_begun = threading.Event()
+def go_on():
+    while model.submit(eye(64)):
+        has_begun.set()
+threading.Thread(target=go_on, daemon=True).start()
+has_begun.wait()
+"""
+    process = run_script(50, script)
+    assert (process.stderr, process.returncode) == ("", 0)
+
+
+def test_an_exit_after_ctrl_c_stops_calls(folder):
+    script = """
+model.submit(eye(2048)).add_done_callback(lambda future: print(future.cancelled()))
+raise KeyboardInterrupt
+"""
+    assert run_script(20_000, script).stdout == "True\n"
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")

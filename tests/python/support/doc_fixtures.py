@@ -168,10 +168,10 @@ def furnish(example):
 
 
 def need_hub(name):
-    from huggingface_hub import model_info
+    from huggingface_hub import HfApi
 
     try:
-        model_info(name)
+        HfApi().model_info(name)  # the shared one keeps the address of any mock that came first
     except Exception as error:  # the hub's client and its HTTP library share no other base
         give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         give_up(f"the Hugging Face hub does not give {name}: {error}")

@@ -102,14 +102,17 @@ int main(int argc, char **argv) {
     if (argc != 3)
         check(leat_error_set(&error, LEAT_FAILED,
                              "usage: bench_resident MODEL largest|shapes|frames"));
+    bool wants_frames = strcmp(argv[2], "frames") == 0; /* each worker has one */
+    leat_model_options options = {.size = sizeof options,
+                                  .threads = wants_frames ? FRAME_COUNT : 0};
     leat_model *model;
-    check(leat_model_load(argv[1], NULL, &model, &error));
+    check(leat_model_load(argv[1], &options, &model, &error));
     if (leat_model_input_count(model) > MOST_PORTS || leat_model_output_count(model) > MOST_PORTS)
         check(leat_error_set(&error, LEAT_FAILED, "the model has too many inputs or outputs"));
     double loaded_mb = status_mb("RssAnon:");
     forget_peak();
 
-    if (strcmp(argv[2], "frames") == 0)
+    if (wants_frames)
         run_at_once(model);
     else
         run_shapes(model, strcmp(argv[2], "shapes") == 0 ? SHAPE_COUNT : 0);

@@ -156,6 +156,8 @@ FILES = {
 def furnish(example):
     """Makes its files in the current folder. Skips it if it needs what is out of reach."""
     example.code = example.code.replace("/shared/", f"{os.getcwd()}/")
+    if "pyspark" in example.code:  # its JVM stays in the folder of the first test that started it
+        example.code = example.code.replace('.parquet("', f'.parquet("{os.getcwd()}/')
     for name, make in FILES.items():
         if name in example.code:
             make(name, example)

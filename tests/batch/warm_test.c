@@ -11,12 +11,12 @@
 enum {
     WORKER_COUNT = 128,
     NODE_COUNT = 4,
+    ALL_NODES = (1 << NODE_COUNT) - 1,
     RECORD_COUNT = 8192,
     LONGEST = 96,
-    SLICE_US = 2000, /* so that many workers get slices, however few CPUs there are */
     EARLY_SLICES = 4 * WORKER_COUNT, /* of a run, which has more than five for each worker */
     LEAST_SPANS = 2 * WORKER_COUNT,
-    MOST_TRIES = 50,
+    STEP_US = 2000,
 };
 
 /* ---- Counting. A span goes from one slice's operator to the next one's on the same worker, so it
@@ -41,17 +41,21 @@ int __wrap_pthread_mutex_lock(pthread_mutex_t *mutex) {
     return __real_pthread_mutex_lock(mutex);
 }
 
+/* A warm worker waits until each node has one, so the rest of the records must go to the others.
+ * Else a few workers would keep up with a slow caller, and most would never be woken. */
 static void watch(const leat_call *call, const leat_work *work) {
     (void)call, (void)work;
+    bool is_warm = own_call == call_number;
     bool counts = skips_pool ? !is_caller : slice_count++ < EARLY_SLICES;
-    if (counts && own_call == call_number) {
+    if (counts && is_warm) {
         span_count++;
         warm_lock_count += own_lock_count;
         seen_nodes |= 1U << leat_pool_worker_numa_node(pool, leat_current_seat(pool)->place->seat);
     }
     own_call = call_number;
     own_lock_count = 0;
-    usleep(SLICE_US);
+    while (is_warm && seen_nodes != ALL_NODES)
+        usleep(STEP_US);
 }
 
 static leat_model *create_model(bool has_mask, size_t memory_bytes) {
@@ -75,17 +79,15 @@ static void assert_takes_no_lock(leat_model *model, void (*call)(leat_model *), 
     is_caller = true;
     skips_pool = is_stream;
     probe_row_work = is_stream ? 0 : 1 << 10;
-    for (size_t try = 0; span_count < LEAST_SPANS || seen_nodes != (1 << NODE_COUNT) - 1; try++) {
-        assert_true(try < MOST_TRIES);
-        call_number++;
-        slice_count = 0;
-        call(model);
-    }
+    slice_count = 0;
+    call_number++;
+    call(model);
 
     skips_pool = false;
     probe_row_work = 0;
     print_message("%zu locks in %zu warm slices; %zu in all\n", (size_t)warm_lock_count,
                   (size_t)span_count, (size_t)lock_count);
+    assert_true(span_count >= LEAST_SPANS);
     assert_true(lock_count >= NODE_COUNT);
     assert_int_equal(warm_lock_count, 0);
     leat_model_destroy(model);

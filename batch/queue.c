@@ -312,14 +312,15 @@ static void call_back(void *context, leat_status status, const char *message) {
             tickets[i]->on_end(tickets[i]);
 }
 
-/* Its opener holds it twice over, since the ticket may have ended before others can find it. */
+/* The ticket may have ended, and the model be gone, before others can find the slice. So its opener
+ * holds it a second time, and holds the queue. */
 static leat_status open_slice(leat_ticket *ticket, door kind, bool is_open, leat_error *error) {
-    leat_request_queue *queue = ticket->queue;
     leat_shared_slice *slice = leat_alloc(1, sizeof *slice);
     if (!slice)
         return leat_out_of_memory(error);
     begin_slice(slice, kind, ticket);
     slice->holder_count = 2;
+    leat_request_queue *queue = leat_shared_retain(ticket->queue);
 
     leat_run_options options = {.size = sizeof options,
                                 .on_end = kind == SUBMIT ? call_back : NULL,
@@ -333,6 +334,7 @@ static leat_status open_slice(leat_ticket *ticket, door kind, bool is_open, leat
         queue->open[kind] = slice;
     unlock(queue);
     leat_free(is_last ? slice : NULL);
+    leat_shared_release(queue);
     return status;
 }
 

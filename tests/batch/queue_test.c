@@ -359,6 +359,42 @@ static void a_callback_may_submit_its_outputs(void **state) {
     leat_model_destroy(chain.model);
 }
 
+/* The linker sends the library's calls here, so that a thread can be held once its call is off. */
+__typeof__(leat_pool_submit) __real_leat_pool_submit, __wrap_leat_pool_submit;
+static _Thread_local bool lingers;
+static atomic_bool may_return;
+
+leat_status __wrap_leat_pool_submit(leat_pool *pool, const char *name, leat_task_fn *function,
+                                    void *context, const leat_run_options *options, leat_run **run,
+                                    leat_error *error) {
+    leat_status status =
+        __real_leat_pool_submit(pool, name, function, context, options, run, error);
+    if (lingers)
+        wait_until(&may_return);
+    return status;
+}
+
+static void *submit_and_linger(void *context) {
+    call *own = context;
+    lingers = true;
+    own->has_begun = true;
+    if (try_submit(own) != LEAT_OK)
+        keep_result(own, LEAT_FAILED, test_error.message, NULL);
+    return NULL;
+}
+
+/* The sanitizers see what the thread touches afterwards. */
+static void the_model_may_go_before_submit_has_returned(void **state) {
+    (void)state;
+    call last;
+    call_init(&last, probe_model((leat_model_options){.threads = 1}, false, watch), 0, 3);
+    start_thread(&last, submit_and_linger);
+    assert_right(&last);
+    leat_model_destroy(last.model);
+    may_return = true;
+    call_deinit(&last);
+}
+
 static void a_call_that_is_refused_gets_no_callback(void **state) {
     (void)state;
     call wrong;
@@ -385,6 +421,7 @@ int main(void) {
         cmocka_unit_test(each_call_keeps_the_weights_that_it_began_with),
         cmocka_unit_test(a_full_queue_refuses_a_call_until_one_has_ended),
         cmocka_unit_test(a_callback_may_submit_its_outputs),
+        cmocka_unit_test(the_model_may_go_before_submit_has_returned),
         cmocka_unit_test(a_call_that_is_refused_gets_no_callback),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

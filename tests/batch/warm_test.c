@@ -2,11 +2,10 @@
  * bindings. The linker sends every lock of the library through this file. */
 #include "sched/pool/presence.h"
 #include "tests/batch/probe.h"
+#include "tests/sched/fixtures.h"
 #include "tests/support/folder.h"
 
 #include <leat/job.h>
-
-#include <unistd.h>
 
 enum {
     WORKER_COUNT = 128,
@@ -16,7 +15,6 @@ enum {
     LONGEST = 96,
     EARLY_SLICES = 4 * WORKER_COUNT, /* of a run, which has more than five for each worker */
     LEAST_SPANS = 2 * WORKER_COUNT,
-    STEP_US = 2000,
 };
 
 /* ---- Counting. A span goes from one slice's operator to the next one's on the same worker, so it
@@ -26,7 +24,7 @@ enum {
 static _Thread_local size_t own_lock_count, own_call;
 static _Thread_local bool is_caller;
 static atomic_size_t lock_count, span_count, warm_lock_count, call_number, slice_count;
-static atomic_uint seen_nodes;
+static atomic_size_t seen_nodes; /* a bit for each */
 
 /* A stream wakes workers for its next stages, under the pool's own locks; those may be left out. */
 static leat_pool *pool;
@@ -54,8 +52,8 @@ static void watch(const leat_call *call, const leat_work *work) {
     }
     own_call = call_number;
     own_lock_count = 0;
-    while (is_warm && seen_nodes != ALL_NODES)
-        usleep(STEP_US);
+    if (is_warm)
+        await_count(&seen_nodes, ALL_NODES);
 }
 
 static leat_model *create_model(bool has_mask, size_t memory_bytes) {
@@ -87,6 +85,7 @@ static void assert_takes_no_lock(leat_model *model, void (*call)(leat_model *), 
     probe_row_work = 0;
     print_message("%zu locks in %zu warm slices; %zu in all\n", (size_t)warm_lock_count,
                   (size_t)span_count, (size_t)lock_count);
+    assert_int_equal(seen_nodes, ALL_NODES);
     assert_true(span_count >= LEAST_SPANS);
     assert_true(lock_count >= NODE_COUNT);
     assert_int_equal(warm_lock_count, 0);

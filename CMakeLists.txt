@@ -59,7 +59,8 @@ set(all_layers leat_layer_base leat_layer_sched leat_layer_devices leat_layer_ke
 leat_add_library(leat SHARED ${all_layers})
 target_link_options(leat PRIVATE LINKER:-z,nodelete) # the handler of base/guard.c stays installed
 leat_add_library(leat_static STATIC ${all_layers})
-leat_publish_library(leat AS leat HEADERS tensor.h device.h op.h graph.h model.h map.h job.h leat.h
+leat_publish_library(leat AS leat HEADERS tensor.h device.h op.h graph.h model.h map.h job.h
+                                             arrow.h leat.h
                      DESCRIPTION "Batch inference of ONNX models, with Leat's scheduler inside")
 
 add_subdirectory(cli)

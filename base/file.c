@@ -33,11 +33,9 @@ bool leat_file_is_unchanged(const leat_file *file) {
            modified_ns == file->modified_ns && size_bytes == file->size_bytes;
 }
 
-static leat_status open_regular(leat_file *file, const char *path, int flags, leat_error *error) {
-    /* O_NONBLOCK, so that a named pipe is refused rather than waited for. */
-    file->descriptor = open(path, flags | O_CLOEXEC | O_NONBLOCK, DEFFILEMODE);
+static leat_status describe(leat_file *file, const char *path, leat_error *error) {
     struct stat facts;
-    if (file->descriptor < 0 || fstat(file->descriptor, &facts) != 0)
+    if (fstat(file->descriptor, &facts) != 0)
         return leat_file_error(error, errno, "open", path);
     if (!S_ISREG(facts.st_mode))
         return LEAT_FAIL(error, LEAT_IO_ERROR,
@@ -50,18 +48,30 @@ static leat_status open_regular(leat_file *file, const char *path, int flags, le
     return file->path ? LEAT_OK : leat_out_of_memory(error);
 }
 
-static leat_status open_with(const char *path, int flags, leat_file **file, leat_error *error) {
+/* It takes the result of the call that was to open the file. */
+static leat_status adopt(int descriptor, const char *path, leat_file **file, leat_error *error) {
+    *file = NULL;
+    if (descriptor < 0)
+        return leat_file_error(error, errno, "open", path);
     *file = leat_alloc(1, sizeof **file);
-    if (!*file)
+    if (!*file) {
+        close(descriptor);
         return leat_out_of_memory(error);
-    atomic_init(&(*file)->references, 1);
+    }
 
-    leat_status status = open_regular(*file, path, flags, error);
+    atomic_init(&(*file)->references, 1);
+    (*file)->descriptor = descriptor;
+    leat_status status = describe(*file, path, error);
     if (status != LEAT_OK) {
         leat_file_close(*file);
         *file = NULL;
     }
     return status;
+}
+
+/* O_NONBLOCK, so that a named pipe is refused rather than waited for. */
+static leat_status open_with(const char *path, int flags, leat_file **file, leat_error *error) {
+    return adopt(open(path, flags | O_CLOEXEC | O_NONBLOCK, DEFFILEMODE), path, file, error);
 }
 
 leat_status leat_file_open(const char *path, leat_file **file, leat_error *error) {
@@ -84,6 +94,10 @@ leat_status leat_file_create_temporary(leat_file **file, leat_error *error) {
     unlink(path);
     close(descriptor);
     return status;
+}
+
+leat_status leat_file_create_in_memory(const char *name, leat_file **file, leat_error *error) {
+    return adopt(memfd_create(name, MFD_CLOEXEC), name, file, error);
 }
 
 leat_file *leat_file_retain(const leat_file *file) {

@@ -38,6 +38,9 @@ leat_status leat_file_open(const char *path, leat_file **file, leat_error *error
 leat_status leat_file_create(const char *path, leat_file **file, leat_error *error);
 leat_status leat_file_create_temporary(leat_file **file, leat_error *error);
 
+/* The same in memory. Messages call it `name`. */
+leat_status leat_file_create_in_memory(const char *name, leat_file **file, leat_error *error);
+
 /* Returns its argument. Any thread may call this and the next. */
 leat_file *leat_file_retain(const leat_file *file);
 

@@ -24,11 +24,16 @@ void leat_record_batch_deinit(leat_record_batch *batch) {
 void leat_record_batch_clear(leat_record_batch *batch) {
     for (size_t i = 0; i < batch->port_count; i++) {
         leat_text_reset(&batch->columns[i].bytes);
+        batch->columns[i].lent = NULL;
         batch->columns[i].claimed_bytes = 0;
     }
     leat_text_reset(&batch->messages);
     leat_store_deinit(&batch->store);
     batch->record_count = batch->groups.count = batch->arrays.count = 0;
+}
+
+static char *start_of(const leat_column *column) {
+    return column->lent ? (char *)column->lent : column->bytes.chars;
 }
 
 /* ---- Groups ---- */
@@ -65,7 +70,7 @@ leat_status leat_record_batch_claim(leat_record_batch *batch, const leat_array *
         leat_column *column = &batch->columns[i];
         if (column->bytes.failed || !leat_text_extend(&column->bytes, 0) || /* even if empty */
             !leat_store_keep(&batch->store, shapes[i].dtype,
-                             column->bytes.chars + column->claimed_bytes, count * shapes[i].count))
+                             start_of(column) + column->claimed_bytes, count * shapes[i].count))
             return leat_out_of_memory(error);
     }
     if (!continues_last(batch, shapes, is_bare) &&
@@ -159,7 +164,8 @@ leat_status leat_record_batch_sift(leat_record_batch *batch, leat_judge_fn *judg
 
 void leat_record_batch_rewind(leat_record_batch *batch) {
     for (size_t i = 0; i < batch->port_count; i++) {
-        batch->columns[i].bytes.length = batch->columns[i].claimed_bytes;
+        batch->columns[i].bytes.length =
+            batch->columns[i].lent ? 0 : batch->columns[i].claimed_bytes;
         batch->columns[i].bytes.failed = false;
     }
 }
@@ -174,7 +180,7 @@ leat_array leat_record_batch_array(const leat_record_batch *batch, size_t group,
     const struct leat_placed *placed = &batch->arrays.items[group * batch->port_count + port];
     leat_array array = placed->shape;
     array.data =
-        batch->columns[port].bytes.chars + placed->offset + record * leat_array_bytes(&array);
+        start_of(&batch->columns[port]) + placed->offset + record * leat_array_bytes(&array);
     return array;
 }
 

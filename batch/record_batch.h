@@ -17,6 +17,7 @@ typedef struct leat_record_group {
 
 typedef struct leat_column {
     leat_text bytes;
+    const char *lent;     /* in place of those until the batch is cleared; or NULL */
     size_t claimed_bytes; /* by groups; the rest are for the next */
 } leat_column;
 

@@ -165,6 +165,7 @@ const cli_command bench_command = {
     .examples = "  leat bench model.onnx tokens.npz --mask attention_mask\n"
                 "  leat bench model.onnx tokens.npz --precision all\n"
                 "  leat bench model.onnx --dim sequence_length=32 --scaling\n",
-    .flag_groups = TIMING_FLAGS | SAMPLE_FLAGS | POOL_FLAGS | MODEL_FLAGS | INPUT_FLAGS,
+    .flag_groups =
+        TIMING_FLAGS | SAMPLE_FLAGS | POOL_FLAGS | SOURCE_FLAGS | MODEL_FLAGS | INPUT_FLAGS,
     .run = run_benchmark,
 };

@@ -21,19 +21,27 @@ typedef enum exit_status {
 enum flag_group {
     HELP_FLAGS = 1 << 0, /* every command takes these */
     POOL_FLAGS = 1 << 1,
-    MODEL_FLAGS = 1 << 2, /* a command with these has a MODEL as its first operand */
-    JOB_FLAGS = 1 << 3,
-    SAMPLE_FLAGS = 1 << 4,
-    REPORT_FLAGS = 1 << 5,
-    TIMING_FLAGS = 1 << 6,
-    OUTPUT_FLAGS = 1 << 7,
-    INPUT_FLAGS = 1 << 8, /* a command with these has inputs after its MODEL */
+    SOURCE_FLAGS = 1 << 2, /* a command with these has a MODEL as its first operand */
+    MODEL_FLAGS = 1 << 3,  /* and with these it is given that model, loaded */
+    INPUT_FLAGS = 1 << 4,  /* a command with these has inputs after its MODEL */
+    OUTPUT_FLAGS = 1 << 5,
+    COLUMN_FLAGS = 1 << 6,
+    RECORD_FLAGS = 1 << 7,
+    JOB_FLAGS = 1 << 8,
+    SAMPLE_FLAGS = 1 << 9,
+    REPORT_FLAGS = 1 << 10,
+    TIMING_FLAGS = 1 << 11,
+    EMBED_FLAGS = 1 << 12,
+    RERANK_FLAGS = 1 << 13,
+    TEXT_FLAGS = EMBED_FLAGS | RERANK_FLAGS,
 };
 
 /* The strings are the command line's own. Flags fill the library's options where they can; the
  * lists are put there once the line has been read. */
 typedef struct cli_request {
-    const char *model_path;
+    const struct cli_host *host;
+
+    const char *model_path, *file, *revision;
     leat_job_model_options model;
     word_list outputs, weight_files, plugins, tvm_libraries;
     setting_list placements, kernel_files, tvm_functions;
@@ -44,6 +52,10 @@ typedef struct cli_request {
     word_list columns, kept_columns;
     shard_setting shard;
     bool has_header, has_no_header;
+
+    const char *column, *query, *query_column, *prompt;
+    size_t max_length;
+    bool no_normalize, no_sigmoid;
 
     dim_list dims;
     double seconds;
@@ -64,11 +76,13 @@ typedef struct cli_command {
     const char *details, *examples; /* whole lines, for its --help */
     unsigned flag_groups;
 
-    /* `model` is loaded if the command takes one, and NULL otherwise. */
+    /* `model` is NULL for a command without MODEL_FLAGS. */
     leat_status (*run)(const cli_request *request, leat_model *model, cli_outcome *outcome);
 } cli_command;
 
 extern const cli_command run_command;
+extern const cli_command embed_command;
+extern const cli_command rerank_command;
 extern const cli_command info_command;
 extern const cli_command bench_command;
 extern const cli_command pack_command;

@@ -32,14 +32,19 @@ typedef struct cli_flag {
 static const cli_flag flags[] = {
     {OUTPUT_FLAGS, "--output", VALUE("OUTPUT", read_word, job.output), .help = "the file to write",
      .letter = 'o'},
-    {OUTPUT_FLAGS, "--columns", VALUE("[NAME=]A,B", read_words, columns),
+    {COLUMN_FLAGS, "--columns", VALUE("[NAME=]A,B", read_words, columns),
      .help = "the columns that feed an input, in order"},
-    {JOB_FLAGS, "--header", SWITCH(has_header), .help = "CSV files have a header"},
-    {JOB_FLAGS, "--no-header", SWITCH(has_no_header), .help = "they have none"},
-    {JOB_FLAGS, "--records", SWITCH(job.records),
+    {RECORD_FLAGS, "--header", SWITCH(has_header), .help = "CSV files have a header"},
+    {RECORD_FLAGS, "--no-header", SWITCH(has_no_header), .help = "they have none"},
+    {RECORD_FLAGS, "--records", SWITCH(job.records),
      .help = "run each record of tensor files as if alone"},
+    {TEXT_FLAGS, "--column", VALUE("NAME", read_word, column),
+     .help = "the column of texts (default: text)"},
+    {RERANK_FLAGS, "--query", VALUE("TEXT", read_word, query), .help = "the query of all texts"},
+    {RERANK_FLAGS, "--query-column", VALUE("NAME", read_word, query_column),
+     .help = "or the column of queries (default: query)"},
     {JOB_FLAGS, "--keep", VALUE("COLUMNS", read_names, kept_columns),
-     .help = "columns to copy to a text output, such as id,url"},
+     .help = "columns to copy to the output, such as id,url"},
     {JOB_FLAGS, "--keep-going", SWITCH(job.keep_going),
      .help = "go on past bad records, and list them"},
     {JOB_FLAGS, "--max-failures", VALUE("N", read_count, job.max_failures),
@@ -68,9 +73,15 @@ static const cli_flag flags[] = {
     {SAMPLE_FLAGS, "--dim", VALUE("NAME=SIZE", read_dim, dims),
      .help = "a free dimension of made-up inputs; may repeat"},
 
+    {SOURCE_FLAGS, "--file", VALUE("FILE", read_word, file),
+     .help = "which of the models in a folder, or on the hub"},
+    {TEXT_FLAGS, "--onnx", VALUE("FILE", read_word, file),
+     .help = "the same, a path, or another MODEL that has it"},
+    {SOURCE_FLAGS, "--revision", VALUE("NAME", read_word, revision),
+     .help = "a branch, tag or commit on the hub"},
     {POOL_FLAGS, "--threads", VALUE("N", read_threads, model.threads),
      .help = "workers (default: one for each usable CPU)"},
-    {MODEL_FLAGS, "--memory", VALUE("SIZE", read_size, model.memory_bytes),
+    {SOURCE_FLAGS, "--memory", VALUE("SIZE", read_size, model.memory_bytes),
      .help = "a budget for weights and runs, such as 2G"},
     {MODEL_FLAGS, "--mask", VALUE("NAME", read_word, job.mask),
      .help = "the input that is 0 at padding, which is skipped"},
@@ -80,7 +91,7 @@ static const cli_flag flags[] = {
      .help = "a .safetensors or TVM .params file; may repeat"},
     {MODEL_FLAGS, "--plugin", VALUE("FILE", read_words, plugins),
      .help = "a shared library of operators; may repeat"},
-    {MODEL_FLAGS, "--precision", VALUE("f32|int16|bf16|int8", read_precision, precision),
+    {SOURCE_FLAGS, "--precision", VALUE("f32|int16|bf16|int8", read_precision, precision),
      .help = "of a float model's products; default f32"},
     {MODEL_FLAGS, "--keep-denormals", SWITCH(model.keep_denormals),
      .help = "keep tiny floats in products too; may be slow"},
@@ -98,12 +109,19 @@ static const cli_flag flags[] = {
     {MODEL_FLAGS, "--tvm-function", VALUE("NAME=OP", read_setting, tvm_functions),
      .help = "an operator in a function's place; may repeat"},
 
-    {MODEL_FLAGS, "--pool", VALUE("mean|first", read_pooling, model.pooling),
+    {TEXT_FLAGS, "--max-length", VALUE("N", read_count, max_length),
+     .help = "tokens to cut a record down to"},
+    {TEXT_FLAGS, "--prompt", VALUE("TEXT", read_word, prompt),
+     .help = "to put before each record, such as \"query: \""},
+    {MODEL_FLAGS | EMBED_FLAGS, "--pool", VALUE("mean|first", read_pooling, model.pooling),
      .help = "pool the first output over its tokens"},
-    {MODEL_FLAGS, "--normalize", SWITCH(model.normalize),
+    {MODEL_FLAGS | EMBED_FLAGS, "--normalize", SWITCH(model.normalize),
      .help = "then scale it to an L2 norm of 1"},
+    {EMBED_FLAGS, "--no-normalize", SWITCH(no_normalize), .help = "or do not"},
     {MODEL_FLAGS, "--softmax", SWITCH(model.softmax), .help = "then take its softmax"},
-    {MODEL_FLAGS, "--sigmoid", SWITCH(model.sigmoid), .help = "then take its sigmoid"},
+    {MODEL_FLAGS | RERANK_FLAGS, "--sigmoid", SWITCH(model.sigmoid),
+     .help = "then take the sigmoid, from 0 to 1"},
+    {RERANK_FLAGS, "--no-sigmoid", SWITCH(no_sigmoid), .help = "or leave the logits"},
     {MODEL_FLAGS, "--squeeze", SWITCH(model.squeeze),
      .help = "then drop its last axis, of length 1"},
     {MODEL_FLAGS, "--top-k", VALUE("K", read_count, model.top_k),
@@ -135,6 +153,43 @@ void print_flags(const cli_command *command) {
         }
         printf("%*s%s\n", HELP_COLUMN - width, "", flag->help);
     }
+}
+
+/* ---- Options in messages ---- */
+
+static bool is_flag_of(const char *flag, const char *option, size_t length) {
+    for (size_t i = 0; i < length; i++)
+        if (flag[strlen("--") + i] != (option[i] == '_' ? '-' : option[i]))
+            return false;
+    return !flag[strlen("--") + length];
+}
+
+/* NULL if there is none. Most are spelt alike. */
+static const char *flag_of(const char *option, size_t length) {
+    static const leat_setting others[] = {
+        {"--header", "--header or --no-header"},
+        {"--pooling", "--pool"},
+        {"--pooling-mask", "--mask"},
+    };
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (is_flag_of(others[i].name, option, length))
+            return others[i].value;
+    for (size_t i = 0; i < COUNT_OF(flags); i++)
+        if (is_flag_of(flags[i].name, option, length))
+            return flags[i].name;
+    return NULL;
+}
+
+void print_with_flags(const char *message) {
+    static const char start[] = "the option \"";
+    for (const char *found; (found = strstr(message, start));) {
+        const char *option = found + strlen(start), *end = strchr(option, '"');
+        const char *flag = end ? flag_of(option, (size_t)(end - option)) : NULL;
+        fprintf(stderr, "%.*s%s", (int)((flag ? found : option) - message), message,
+                flag ? flag : "");
+        message = flag ? end + 1 : option;
+    }
+    fputs(message, stderr);
 }
 
 /* ---- One flag ---- */
@@ -190,7 +245,7 @@ static leat_status take_flag(const cli_command *command, char ***next, cli_reque
 
 static leat_status take_operands(const cli_command *command, char *const *operands, size_t count,
                                  cli_request *request, leat_error *error) {
-    if (!(command->flag_groups & MODEL_FLAGS))
+    if (!(command->flag_groups & SOURCE_FLAGS))
         return count ? WRONG_USAGE(error, "%s has no use for \"%s\"", command->name, operands[0])
                      : LEAT_OK;
     if (count == 0)
@@ -199,9 +254,31 @@ static leat_status take_operands(const cli_command *command, char *const *operan
     if (count > 1 && !(command->flag_groups & INPUT_FLAGS))
         return WRONG_USAGE(error, "%s has no use for \"%s\"", command->name, operands[1]);
 
+    if (count == 1 && command->flag_groups & TEXT_FLAGS)
+        return WRONG_USAGE(error, "%s needs an INPUT", command->name);
+
     request->model_path = operands[0];
     request->job.inputs = (const char *const *)operands + 1;
     request->job.input_count = count - 1;
+    return LEAT_OK;
+}
+
+static leat_status check_rivals(const cli_request *request, leat_error *error) {
+    const struct {
+        bool are_both_given;
+        const char *choice;
+    } rivals[] = {
+        {request->has_header && request->has_no_header, "--header or --no-header"},
+        {request->job.resume && request->job.restart, "--resume or --restart"},
+        {request->query && request->query_column, "--query or --query-column"},
+        {request->model.normalize && request->no_normalize, "--normalize or --no-normalize"},
+        {request->model.sigmoid && request->no_sigmoid, "--sigmoid or --no-sigmoid"},
+        {request->json && request->dot, "--json or --dot"},
+        {request->dims.count > 0 && request->job.input_count > 0, "inputs or --dim"},
+    };
+    for (size_t i = 0; i < COUNT_OF(rivals); i++)
+        if (rivals[i].are_both_given)
+            return WRONG_USAGE(error, "give %s, not both", rivals[i].choice);
     return LEAT_OK;
 }
 
@@ -221,15 +298,7 @@ static leat_status check_flags(const cli_command *command, const cli_request *re
             command->name);
     if (request->job.trace_file && strcmp(request->job.trace_file, request->job.output) == 0)
         return WRONG_USAGE(error, "\"%s\" is both the output and the trace", request->job.output);
-    if (request->has_header && request->has_no_header)
-        return WRONG_USAGE(error, "give --header or --no-header, not both");
-    if (request->job.resume && request->job.restart)
-        return WRONG_USAGE(error, "give --resume or --restart, not both");
-    if (request->json && request->dot)
-        return WRONG_USAGE(error, "give --json or --dot, not both");
-    if (request->dims.count > 0 && request->job.input_count > 0)
-        return WRONG_USAGE(error, "give inputs or --dim, not both");
-    return LEAT_OK;
+    return check_rivals(request, error);
 }
 
 static void complete_options(cli_request *request) {
@@ -270,7 +339,7 @@ static void complete_options(cli_request *request) {
 
 leat_status parse_request(const cli_command *command, char **words, cli_request *request,
                           leat_error *error) {
-    *request = (cli_request){.seconds = DEFAULT_SECONDS};
+    request->seconds = DEFAULT_SECONDS;
     size_t operand_count = 0; /* they gather at the front of `words` */
     bool flags_ended = false;
     leat_status status = LEAT_OK;

@@ -68,6 +68,7 @@ const cli_command info_command = {
                "split, and the memory plan for INPUT or else for made-up inputs.\n",
     .examples = "  leat info model.onnx --dim sequence_length=512\n"
                 "  leat info model.onnx --dot | dot -Tsvg > graph.svg\n",
-    .flag_groups = REPORT_FLAGS | SAMPLE_FLAGS | POOL_FLAGS | MODEL_FLAGS | INPUT_FLAGS,
+    .flag_groups =
+        REPORT_FLAGS | SAMPLE_FLAGS | POOL_FLAGS | SOURCE_FLAGS | MODEL_FLAGS | INPUT_FLAGS,
     .run = info,
 };

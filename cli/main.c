@@ -1,125 +1,49 @@
-/* The leat command: picks a subcommand, and turns its result into an exit status. */
-#include "cli/command.h"
-#include "cli/flags.h"
-#include "cli/guess.h"
-#include "cli/print.h"
+/* The plain command, which needs no Python. For what it cannot do, it says what to install. */
+#include "cli/host.h"
 
-#include <errno.h>
-#include <signal.h>
-#include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
-static const cli_command *const commands[] = {
-    &run_command, &info_command, &bench_command, &pack_command, &devices_command,
-};
+#define PACKAGE "the `leat` that pip installs"
 
-/* ---- Help ---- */
-
-static void print_overview(FILE *stream) {
-    fputs("Leat runs ONNX models on every core of a machine.\n\n"
-          "usage: leat COMMAND ...\n"
-          "       leat --version\n\n",
-          stream);
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        fprintf(stream, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
-    fputs("\n`leat COMMAND --help` says more, with examples.\n"
-          "Exit status: 0 done, 1 failed, 2 wrong usage, 3 finished with failed records.\n",
-          stream);
+/* A file that is merely missing is left to the loader, which says so. */
+static bool may_be_on_hub(const char *name) {
+    const char *slash = strchr(name, '/'), *dot = strrchr(name, '.');
+    bool is_file_name = dot && (strcmp(dot, ".onnx") == 0 || strcmp(dot, ".leat") == 0 ||
+                                strcmp(dot, ".json") == 0 || strcmp(dot, ".txt") == 0);
+    return slash && slash > name && name[0] != '.' && !strchr(slash + 1, '/') && !is_file_name;
 }
 
-static void print_help(const cli_command *command) {
-    printf("usage: leat %s %s\n\n%s\n", command->name, command->operands, command->details);
-    print_flags(command);
-    printf("\nFor example:\n%s", command->examples);
+static leat_status find_model(const cli_request *request, const char **path, leat_error *error) {
+    struct stat facts;
+    *path = request->model_path;
+    if (stat(*path, &facts) == 0 ? S_ISDIR(facts.st_mode) : may_be_on_hub(*path))
+        return leat_error_set(error, LEAT_UNSUPPORTED,
+                              "\"%s\" is not a file; a folder or a name on the hub needs " PACKAGE
+                              ": pip install 'leat[hub]'",
+                              *path);
+    if (request->file || request->revision)
+        return leat_error_set(
+            error, LEAT_UNSUPPORTED,
+            "--file and --revision are for a folder or a name on the hub, which need " PACKAGE);
+    return LEAT_OK;
 }
 
-/* ---- Running ---- */
-
-static leat_status execute(const cli_command *command, const cli_request *request,
-                           cli_outcome *outcome) {
-    if (!request->model_path)
-        return command->run(request, NULL, outcome);
-
-    leat_model *model;
-    leat_status status =
-        leat_job_load_model(request->model_path, &request->model, &model, &outcome->error);
-    if (status != LEAT_OK)
-        return status;
-
-    status = command->run(request, model, outcome);
-    if (status == LEAT_OK && !request->quiet) /* a failure is one line */
-        print_model_warnings(model);
-    leat_model_destroy(model);
-    return status;
+static leat_status load_text_model(const cli_request *request, const char *verb,
+                                   cli_text_model *loaded, leat_error *error) {
+    (void)request, (void)loaded;
+    return leat_error_set(error, LEAT_UNSUPPORTED,
+                          "%s needs " PACKAGE ", with tokenizers: pip install 'leat[text]'", verb);
 }
 
-static exit_status run_words(const cli_command *command, char **words) {
-    cli_request request;
-    cli_outcome outcome = {0};
-    exit_status status = EXIT_DONE;
-    if (parse_request(command, words, &request, &outcome.error) != LEAT_OK) {
-        fprintf(stderr, "leat: %s (see `leat %s --help`)\n", outcome.error.message, command->name);
-        status = EXIT_WRONG_USAGE;
-    } else if (request.help) {
-        print_help(command);
-    } else if (execute(command, &request, &outcome) != LEAT_OK) {
-        fprintf(stderr, "leat: %s%s%s\n", outcome.error.message, outcome.advice ? "; " : "",
-                outcome.advice ? outcome.advice : "");
-        status = EXIT_FAILED;
-    } else if (outcome.has_failed_records) {
-        status = EXIT_FAILED_RECORDS;
-    }
-    request_deinit(&request);
-    return status;
-}
-
-static void refuse_command(const char *name) {
-    word_guess guess = {.word = name, .length = strlen(name)};
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        guess_consider(&guess, commands[i]->name);
-    guess_consider(&guess, "--version");
-    guess_consider(&guess, "--help");
-
-    leat_error error; /* keeps any name on one line */
-    if (guess.nearest)
-        WRONG_USAGE(&error, "there is no command \"%s\"; did you mean %s?", name, guess.nearest);
-    else
-        WRONG_USAGE(&error, "there is no command \"%s\"", name);
-    fprintf(stderr, "leat: %s (see `leat --help`)\n", error.message);
-}
-
-static exit_status dispatch(char **words) {
-    const char *name = words[0];
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (strcmp(name, commands[i]->name) == 0)
-            return run_words(commands[i], words + 1);
-
-    if (strcmp(name, "--version") == 0) {
-        printf("leat %s\n", leat_version());
-        return EXIT_DONE;
-    }
-    if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
-        print_overview(stdout);
-        return EXIT_DONE;
-    }
-
-    refuse_command(name);
-    return EXIT_WRONG_USAGE;
+static leat_status find_tables(const cli_request *request, const leat_model *model,
+                               const leat_job_tables **tables, leat_error *error) {
+    (void)request, (void)model, (void)error;
+    *tables = NULL;
+    return LEAT_OK;
 }
 
 int main(int argc, char **argv) {
-    if (argc < 2) {
-        print_overview(stderr);
-        return EXIT_WRONG_USAGE;
-    }
-
-    /* A limit on file sizes then fails the write, which cleans up, and does not kill. */
-    signal(SIGXFSZ, SIG_IGN);
-
-    exit_status status = dispatch(argv + 1);
-    if (status == EXIT_DONE && (fflush(stdout) != 0 || ferror(stdout))) {
-        fprintf(stderr, "leat: cannot write to standard output: %s\n", strerror(errno));
-        return EXIT_FAILED;
-    }
-    return (int)status;
+    static const cli_host plain = {find_model, load_text_model, find_tables};
+    return (int)cli_main(argv + (argc > 0), &plain);
 }

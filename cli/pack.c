@@ -21,6 +21,6 @@ const cli_command pack_command = {
     .examples = "  leat pack model.onnx -o model.leat\n"
                 "  leat pack ranker.onnx --columns age,income,visits -o ranker.leat\n"
                 "  leat pack model.onnx --pool mean --normalize -o embedder.leat\n",
-    .flag_groups = OUTPUT_FLAGS | POOL_FLAGS | MODEL_FLAGS,
+    .flag_groups = OUTPUT_FLAGS | COLUMN_FLAGS | POOL_FLAGS | SOURCE_FLAGS | MODEL_FLAGS,
     .run = pack,
 };

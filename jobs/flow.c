@@ -44,7 +44,7 @@ static leat_status read_chunk(flow_run *run, item *own, leat_task *task, leat_er
 
 static leat_status parse_chunk(flow_run *run, item *own, leat_task *task, leat_error *error) {
     (void)task;
-    own->read_failure.status = leat_chunk_fetch(&own->chunk, &own->read_failure);
+    own->read_failure.status = leat_feed_fetch(run->flow->feed, &own->chunk, &own->read_failure);
     return own->read_failure.status == LEAT_OK
                ? leat_feed_parse(run->flow->feed, &own->chunk, error)
                : LEAT_OK;
@@ -134,7 +134,7 @@ static leat_status check_failures(const leat_flow *flow, const leat_chunk *chunk
                 return LEAT_FAIL(
                     error, group->status,
                     "%zu of the first %zu records have failed, which is past the limit "
-                    "that --max-failures sets; the last was %s: %s",
+                    "that the option \"max_failures\" sets; the last was %s: %s",
                     failed_count, done_count + i + 1, leat_chunk_place(chunk, i).chars, message);
         }
         record += group->count;

@@ -78,7 +78,7 @@ static const char *find_pipe(const job_state *job) {
     for (size_t i = 0; i < job->feed.sources.files.count; i++)
         if (job->feed.sources.files.items[i].is_pipe)
             return job->feed.sources.files.items[i].path;
-    return job->sink.is_standard_output ? job->options.output : NULL;
+    return job->sink.has_file ? NULL : job->options.output;
 }
 
 static bool can_make_checkpoint(const job_state *job) {
@@ -132,8 +132,11 @@ static void save_what_is_done(job_state *job, leat_status status) {
 /* ---- Beginning ---- */
 
 static leat_status check_options(const leat_job_options *options, leat_error *error) {
-    if (!options->output)
+    if (!options->output && !options->output_table)
         return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "a job needs the path of its output");
+    if (options->output && options->output_table)
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
+                         "the job has both a path and a table for its output; expected one");
     if (options->shard_index >= leat_max_size(options->shard_count, 1))
         return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
                          "there is no shard %zu of %zu; they count from 0", options->shard_index,
@@ -197,6 +200,7 @@ static leat_status resume(job_state *job, leat_error *error) {
 static leat_status open_job(job_state *job, leat_model *model, leat_error *error) {
     leat_job_options *options = &job->options;
     LEAT_TRY(check_options(options, error));
+    options->output = options->output_table ? LEAT_TABLE_NAME : options->output;
     LEAT_TRY(leat_hooks_adopt(&job->hooks, options, error));
     if (options->trace_file && !options->trace) {
         LEAT_TRY(leat_trace_create(model->pool, NULL, &job->own_trace, error));
@@ -220,7 +224,7 @@ static leat_status open_job(job_state *job, leat_model *model, leat_error *error
 /* An earlier job's work is thrown away only once all that can be checked has been. */
 static leat_status begin(job_state *job, leat_error *error) {
     const leat_job_options *options = &job->options;
-    LEAT_TRY(leat_sink_hold(&job->sink, error));
+    LEAT_TRY(leat_sink_hold(&job->sink, &job->feed, error));
     LEAT_TRY(check_pipes(job, error));
     job->ledger.input_hash = leat_hash_shared(&job->engine);
     LEAT_TRY(goes_on(job) ? resume(job, error) : leat_feed_start(&job->feed, error));

@@ -135,7 +135,8 @@ static leat_status check_graph(const inquiry *state, const leat_graph *graph) {
 
 static leat_status check_all(inquiry *state, const leat_feed *feed) {
     const leat_job_options *options = feed->options;
-    LEAT_TRY(add_output(state, options->output));
+    if (!options->output_table)
+        LEAT_TRY(add_output(state, options->output));
     if (options->manifest)
         LEAT_TRY(add_path(state, "the manifest", options->manifest));
     if (options->trace_file)

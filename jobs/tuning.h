@@ -45,6 +45,19 @@ enum {
     /* Rows from which a CSV file's delimiter, header and decimal mark are told. */
     LEAT_SAMPLED_ROWS = 200,
 
+    /* Rows of a table that are converted together, a column at a time. Lower spends more on each
+     * column; higher falls out of the cache. */
+    LEAT_GATHERED_ROWS = 256,
+
+    /* The most in a batch of a table that is written, which becomes a row group of Parquet. Lower
+     * makes files slow to read; higher takes memory. */
+    LEAT_TABLE_BATCH_ROWS = 1 << 17,
+    LEAT_TABLE_BATCH_BYTES = 32 << 20,
+
+    /* The values that a kept dictionary may have before it becomes a plain column. Each batch
+     * repeats them, so higher takes time and memory. */
+    LEAT_MOST_DICTIONARY_BYTES = 4 << 20,
+
     /* How often a read that waits for a pipe looks whether the job has stopped. */
     LEAT_POLL_MS = 50,
 
@@ -61,6 +74,8 @@ enum {
 
     /* Stated limits. */
     LEAT_MOST_RECORD_BYTES = 256 << 20, /* of a text record */
+    LEAT_MOST_ROW_BYTES = 1 << 30,      /* of a table that is written */
+    LEAT_MOST_TYPE_DEPTH = 64,          /* of a table's lists and structs */
     LEAT_MOST_EXPANSION = 2000,      /* of an array over its archive; deflate cannot pass 1,032 */
     LEAT_MOST_ZSTD_WINDOW_BITS = 27, /* as in the zstd command */
     LEAT_DEFAULT_MAX_FAILURES = 1000,

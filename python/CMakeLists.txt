@@ -1,5 +1,5 @@
 # The extension, and beside it links to the Python files, so that PYTHONPATH=<build>/python imports
-# the package without installing it.
+# the package without installing it, and <build>/python/bin/leat is its command.
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 
@@ -7,7 +7,7 @@ set(package_folder "${CMAKE_CURRENT_BINARY_DIR}/leat")
 
 file(GLOB sources CONFIGURE_DEPENDS native/*.c)
 add_library(leat_python MODULE ${sources})
-target_link_libraries(leat_python PRIVATE ${all_layers} Python::Module ${CMAKE_DL_LIBS})
+target_link_libraries(leat_python PRIVATE leat_cli ${all_layers} Python::Module ${CMAKE_DL_LIBS})
 set_target_properties(leat_python PROPERTIES PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so
                                              LIBRARY_OUTPUT_DIRECTORY "${package_folder}")
 
@@ -44,7 +44,6 @@ leat_add_exports(leat_tvm_exports "${LEAT_ROOT}/kernels/tvm/services.c")
 if(SKBUILD)
   install(TARGETS leat_python leat_exports leat_tvm_exports
           LIBRARY DESTINATION leat COMPONENT python)
-  install(PROGRAMS $<TARGET_FILE:leat_command> DESTINATION leat/bin COMPONENT python)
   install(PROGRAMS wheel/leat DESTINATION "${SKBUILD_SCRIPTS_DIR}" COMPONENT python)
 else()
   set(source_folder "${CMAKE_CURRENT_SOURCE_DIR}/leat")
@@ -54,4 +53,12 @@ else()
   foreach(name IN LISTS names)
     file(CREATE_LINK "${source_folder}/${name}" "${package_folder}/${name}" SYMBOLIC)
   endforeach()
+
+  # The command as pip would install it.
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS wheel/leat)
+  file(READ wheel/leat script)
+  string(REPLACE "#!python" "#!${Python_EXECUTABLE}" script "${script}")
+  file(WRITE "${generated}/script/leat" "${script}")
+  file(COPY "${generated}/script/leat" DESTINATION bin
+       FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 endif()

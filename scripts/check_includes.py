@@ -31,12 +31,16 @@ PUBLIC_HEADERS = {
     "model.h": "graph",
     "map.h": "batch",
     "job.h": "jobs",
+    "arrow.h": "jobs",
     "leat.h": "jobs",
 }
 PUBLIC_FOLDER = Path("include/leat")
 
 # These may include public headers and their own.
 CLIENTS = ["cli", "python", "examples"]
+
+# The Python package is a host of the command.
+HOST_HEADER = Path("cli/host.h")
 
 LIBRARY = [folder for row in LAYERS for folder in row]
 INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)')
@@ -85,7 +89,7 @@ def fault(source: Path, target: Path) -> str | None:
     """Why `source` may not include `target`, if it may not."""
     home, is_public = source.parts[0], target.parent == PUBLIC_FOLDER
     if home in CLIENTS:
-        allowed = is_public or target.parts[0] == home
+        allowed = is_public or target.parts[0] == home or (home, target) == ("python", HOST_HEADER)
         return None if allowed else f"{home} must include only public headers"
     if source.parent == PUBLIC_FOLDER and not is_public:
         return "a public header must include only public headers"

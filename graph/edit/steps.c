@@ -135,7 +135,7 @@ static leat_status check_has_no_mask(leat_graph *graph) {
             (!is_known(value) || value->type.rank == MASK_RANK))
             return REFUSE(graph,
                           "the mean would count padding; if input \"%s\" is 0 there, name it with "
-                          "--mask (pooling_mask= in Python)",
+                          "the option \"pooling_mask\"",
                           input->name);
     }
     return LEAT_OK;

@@ -93,7 +93,7 @@ LEAT_API leat_status leat_job_records_fail(leat_job_records *records, const char
 typedef struct leat_job_encoder {
     size_t size; /* sizeof(leat_job_encoder) */
 
-    const char *const *columns; /* of JSON Lines or CSV, with a string for each record */
+    const char *const *columns; /* of JSON Lines, CSV or a table, with a string for each record */
     size_t column_count;
 
     /* For one column: a file whose name gives no other format has a text on each line, blank ones
@@ -131,7 +131,7 @@ typedef struct leat_job_converter {
     void *context;
 } leat_job_converter;
 
-/* -- Running -- */
+/* -- Running. A message calls an option as Python does: `the option "keep_going"`. -- */
 
 typedef enum leat_job_limit {
     LEAT_LIMITED_BY_COMPUTING = 0,
@@ -200,7 +200,7 @@ typedef struct leat_job_options {
     bool records;     /* run the first axis of tensor files as a map does */
     const char *mask; /* as in leat_model_run_options */
 
-    const char *const *kept_columns; /* of a text input, to copy to a text output */
+    const char *const *kept_columns; /* to copy from the input to the output */
     size_t kept_column_count;
 
     /* A bad record keeps its place, and is listed in OUTPUT.errors.jsonl; the job still gives
@@ -236,7 +236,7 @@ typedef struct leat_job_options {
     const char *const *output_names;
     size_t output_name_count;
 
-    /* Of a text input: the columns that feed inputs, in place of those that a pack names. */
+    /* The columns that feed inputs, in place of those that a pack names. */
     const leat_columns *column_lists;
     size_t column_list_count;
     leat_header header;
@@ -252,6 +252,18 @@ typedef struct leat_job_options {
     /* Receives, as JSON, the members of the manifest that say how files were read: `tables` and
      * `passed_over`. Free it with leat_string_free. It is NULL after a failure. */
     char **findings;
+
+    /* The last three are declared in leat/arrow.h. Without this a job refuses Parquet and Arrow
+     * files. */
+    const struct leat_job_tables *tables;
+
+    /* A stream of structs, whose rows come before those of any files. The job reads it from any
+     * thread, one at a time. The caller releases it. */
+    struct ArrowArrayStream *input_table;
+
+    /* In place of `output`: if the job ends well this is filled with all its results, for the
+     * caller to release. They are held in memory, and no file is written. */
+    struct ArrowArrayStream *output_table;
 } leat_job_options;
 
 /* Reads, computes and writes as one ordered stream. The output appears under its name only when it
@@ -262,8 +274,8 @@ typedef struct leat_job_options {
 LEAT_API leat_status leat_job_run(leat_model *model, const leat_job_options *options,
                                   leat_job_summary *summary, leat_error *error);
 
-/* For a job that did not end: how a command would go on with it. The string is static,
- * or NULL if none would. */
+/* For a job that did not end: how to go on with it. The string is static, or NULL if there is no
+ * way. */
 LEAT_API const char *leat_job_advice(const leat_job_summary *summary);
 
 #ifdef __cplusplus

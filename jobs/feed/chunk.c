@@ -19,6 +19,7 @@ static void drop_reads(leat_chunk *chunk) {
 void leat_chunk_deinit(leat_chunk *chunk) {
     drop_reads(chunk);
     leat_free(chunk->reads.items);
+    leat_shared_release(chunk->table);
     leat_shared_release(chunk->layout);
     leat_free(chunk->text.chars);
     leat_free(chunk->spans.items);
@@ -34,7 +35,9 @@ void leat_chunk_deinit(leat_chunk *chunk) {
 
 void leat_chunk_clear(leat_chunk *chunk) {
     drop_reads(chunk);
+    leat_shared_release(chunk->table);
     leat_shared_release(chunk->layout);
+    chunk->table = NULL;
     chunk->layout = NULL;
     chunk->count = chunk->input_bytes = chunk->incomplete_count = chunk->guarded_count = 0;
     chunk->spans.count = chunk->gaps.count = chunk->kept.count = chunk->group_ends.count = 0;
@@ -45,7 +48,7 @@ void leat_chunk_clear(leat_chunk *chunk) {
     leat_record_batch_clear(&chunk->inputs);
 }
 
-leat_status leat_chunk_fetch(leat_chunk *chunk, leat_error *error) {
+leat_status leat_chunk_finish_reads(leat_chunk *chunk, leat_error *error) {
     for (size_t i = 0; i < chunk->reads.count; i++)
         LEAT_TRY(leat_array_read_finish(&chunk->reads.items[i], error));
     drop_reads(chunk);
@@ -56,7 +59,7 @@ leat_phrase leat_chunk_place(const leat_chunk *chunk, size_t record) {
     leat_phrase place = {0};
     leat_phrase_append(&place, "record %zu", chunk->first + record);
     if (chunk->path)
-        leat_phrase_append(&place, " (line %zu of \"%s\")", chunk->spans.items[record].line,
-                           chunk->path);
+        leat_phrase_append(&place, " (%s %zu of \"%s\")", chunk->table ? "row" : "line",
+                           leat_chunk_line(chunk, record), chunk->path);
     return place;
 }

@@ -12,27 +12,32 @@ typedef struct leat_text_span {
     bool is_doubtful; /* it may be no record: an empty row, or else one of totals */
 } leat_text_span;
 
-/* A value that a text record lacks, and that NaN stands for. */
+/* A value that a row lacks, and that NaN stands for. */
 typedef struct leat_gap {
     size_t record;    /* within the chunk */
     const char *name; /* of its column, or NULL */
     size_t column;
 } leat_gap;
 
+enum {
+    LEAT_MOST_GAPS = 8 /* of a record, that a message names */
+};
+
 typedef struct leat_chunk {
     /* Read. */
     size_t first, count;
     size_t input_bytes;
     double share_done; /* with it; or -1 */
-    const char *path;  /* of a text file; else NULL */
+    const char *path;  /* of a file of rows; else NULL */
     void *layout;      /* a reference to how that file's records are to be parsed */
-    uint64_t layout_hash;
     leat_text text;
     LEAT_LIST_OF(leat_text_span) spans;
+    struct leat_arrow_batch *table; /* a reference to the rows, in place of spans; or NULL */
+    size_t table_index, file_index; /* of its first row, in that batch and in its file */
     leat_record_batch stored; /* of tensor files, in their element types; or an encoder's texts */
     LEAT_LIST_OF(leat_array_read) reads; /* that are yet to fill it */
 
-    /* Parsed. */
+    /* Fetched and parsed. */
     uint64_t hash; /* see jobs/feed/digest.h */
     leat_record_batch inputs;
     LEAT_LIST_OF(leat_gap) gaps; /* in the order of their records */
@@ -57,7 +62,12 @@ void leat_chunk_deinit(leat_chunk *chunk);
 void leat_chunk_clear(leat_chunk *chunk);
 
 /* Finishes its reads, on any thread. */
-leat_status leat_chunk_fetch(leat_chunk *chunk, leat_error *error);
+leat_status leat_chunk_finish_reads(leat_chunk *chunk, leat_error *error);
+
+/* Of its file, or the row of a table; from 1. The chunk has a path. */
+static inline size_t leat_chunk_line(const leat_chunk *chunk, size_t record) {
+    return chunk->table ? chunk->file_index + record + 1 : chunk->spans.items[record].line;
+}
 
 /* Such as `record 7 (line 9 of "a.csv")`, for an index within the chunk. */
 leat_phrase leat_chunk_place(const leat_chunk *chunk, size_t record);

@@ -5,10 +5,12 @@
 #define LEAT_JOBS_FEED_DIGEST_H
 
 #include "batch/engine.h"
-#include "jobs/feed/chunk.h"
 
-/* The terms of a chunk that has been read, and not yet parsed. */
-uint64_t leat_hash_chunk(const leat_chunk *chunk);
+/* `reading` stands for how the bytes are read. */
+uint64_t leat_hash_term(const void *bytes, size_t size_bytes, size_t record, uint64_t reading);
+
+/* The terms of a batch's good records, the first of which has that number. */
+uint64_t leat_hash_batch(const leat_record_batch *batch, size_t first);
 
 /* Those of the inputs that all records share. */
 uint64_t leat_hash_shared(const leat_engine *engine);

@@ -1,7 +1,8 @@
 #include "jobs/feed/feed.h"
 
+#include "base/shared.h"
 #include "graph/model/columns.h"
-#include "jobs/feed/digest.h"
+#include "jobs/files/hooks.h"
 
 static leat_status describe_ports(leat_feed *feed, leat_error *error) {
     const leat_job_encoder *encoder = feed->options->encoder;
@@ -25,7 +26,7 @@ static leat_status describe_ports(leat_feed *feed, leat_error *error) {
     return LEAT_OK;
 }
 
-bool leat_feed_has_text(const leat_feed *feed) {
+bool leat_feed_has_rows(const leat_feed *feed) {
     for (size_t i = 0; i < feed->sources.files.count; i++)
         if (!leat_kind_is_tensors(feed->sources.files.items[i].kind))
             return true;
@@ -42,11 +43,12 @@ leat_status leat_feed_open(leat_feed *feed, leat_error *error) {
         return leat_out_of_memory(error);
     LEAT_TRY(describe_ports(feed, error));
     LEAT_TRY(leat_sources_init(&feed->sources, model, options, error));
+    LEAT_TRY(leat_hooks_prepare_tables(options, &feed->sources, error));
     if (options->encoder)
-        return leat_text_feed_open(feed, error);
+        return leat_row_feed_open(feed, error);
 
     LEAT_TRY(leat_input_arrays_init(&feed->input_arrays, model, &feed->sources, error));
-    return leat_feed_has_text(feed) ? leat_text_feed_open(feed, error)
+    return leat_feed_has_rows(feed) ? leat_row_feed_open(feed, error)
                                     : leat_tensor_feed_open(feed, error);
 }
 
@@ -56,6 +58,7 @@ void leat_feed_close(leat_feed *feed) {
     for (size_t i = 0; i < feed->layouts.count; i++)
         leat_shared_release(feed->layouts.items[i]);
     leat_free(feed->layouts.items);
+    leat_shared_release(feed->first_table);
     leat_free(feed->terminals);
     leat_input_arrays_deinit(&feed->input_arrays);
     leat_sources_deinit(&feed->sources);
@@ -93,7 +96,7 @@ static leat_status find_shard(leat_feed *feed, leat_error *error) {
         const leat_program *program = feed->engine->runner->program;
         return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
                          "the batch cannot be cut into shards: %s; if each record is to be run "
-                         "alone, give --records",
+                         "alone, give the option \"records\"",
                          program->splits ? "its inputs do not go record by record"
                                          : program->split_hazard.chars);
     }
@@ -135,11 +138,6 @@ leat_status leat_feed_read_until(leat_feed *feed, size_t end, leat_chunk *chunk,
 leat_status leat_feed_read(leat_feed *feed, leat_chunk *chunk, size_t wanted_bytes,
                            leat_error *error) {
     return leat_feed_read_until(feed, feed->end, chunk, wanted_bytes, error);
-}
-
-leat_status leat_feed_parse(const leat_feed *feed, leat_chunk *chunk, leat_error *error) {
-    chunk->hash = leat_hash_chunk(chunk);
-    return feed->kind->parse(feed, chunk, error);
 }
 
 size_t leat_feed_left_bytes(const leat_feed *feed) {

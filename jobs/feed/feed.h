@@ -26,7 +26,8 @@ typedef struct leat_feed_kind {
     leat_status (*read)(leat_feed *feed, leat_chunk *chunk, size_t most_count, size_t wanted_bytes,
                         leat_error *error);
 
-    /* Fills the chunk's inputs. A bad record is a failure among those, and not of this. */
+    /* As the two functions of those names below. */
+    leat_status (*fetch)(const leat_feed *feed, leat_chunk *chunk, leat_error *error);
     leat_status (*parse)(const leat_feed *feed, leat_chunk *chunk, leat_error *error);
 
     void (*destroy)(void *state);
@@ -54,8 +55,11 @@ struct leat_feed {
     size_t first, next, end;  /* records; the last is SIZE_MAX where it is unknown */
     size_t record_bytes;      /* of the last chunk, on average */
 
-    /* References to the layouts of the text files that have been opened, one of each kind. */
+    /* References to the layouts of the files of rows that have been opened, one of each kind. */
     LEAT_LIST_OF(struct leat_layout *) layouts;
+
+    /* A reference to the first batch that was read, if a column to keep has a dictionary. */
+    struct leat_arrow_batch *first_table;
 };
 
 /* Set the first group of fields, and zero the rest. It sets the engine's shared inputs. Close it
@@ -63,14 +67,15 @@ struct leat_feed {
 leat_status leat_feed_open(leat_feed *feed, leat_error *error);
 void leat_feed_close(leat_feed *feed);
 
-bool leat_feed_has_text(const leat_feed *feed);
+/* Of text or tables. */
+bool leat_feed_has_rows(const leat_feed *feed);
 
 /* Once, before any reading: finds the shard, and goes to its start. Text that is to be sharded may
  * have been read to its end first. */
 leat_status leat_feed_start(leat_feed *feed, leat_error *error);
 
 /* LEAT_END if there are no more records. Those of tensor files are mostly only claimed, and are
- * there once leat_chunk_fetch has been called. */
+ * there once leat_feed_fetch has been called. */
 leat_status leat_feed_read(leat_feed *feed, leat_chunk *chunk, size_t wanted_bytes,
                            leat_error *error);
 
@@ -78,8 +83,17 @@ leat_status leat_feed_read(leat_feed *feed, leat_chunk *chunk, size_t wanted_byt
 leat_status leat_feed_read_until(leat_feed *feed, size_t end, leat_chunk *chunk,
                                  size_t wanted_bytes, leat_error *error);
 
-/* Fills the hash and the inputs of a chunk that has been fetched. */
-leat_status leat_feed_parse(const leat_feed *feed, leat_chunk *chunk, leat_error *error);
+/* Any thread may call these, in this order, for a chunk that has been read. The first gives it its
+ * hash, and the second its inputs. A bad record is a failure among those, and not of the call. */
+static inline leat_status leat_feed_fetch(const leat_feed *feed, leat_chunk *chunk,
+                                          leat_error *error) {
+    return feed->kind->fetch(feed, chunk, error);
+}
+
+static inline leat_status leat_feed_parse(const leat_feed *feed, leat_chunk *chunk,
+                                          leat_error *error) {
+    return feed->kind->parse(feed, chunk, error);
+}
 
 /* An estimate, or SIZE_MAX. */
 size_t leat_feed_left_bytes(const leat_feed *feed);
@@ -87,7 +101,7 @@ size_t leat_feed_left_bytes(const leat_feed *feed);
 /* ---- For the kinds ---- */
 
 leat_status leat_tensor_feed_open(leat_feed *feed, leat_error *error);
-leat_status leat_text_feed_open(leat_feed *feed, leat_error *error);
+leat_status leat_row_feed_open(leat_feed *feed, leat_error *error);
 
 /* Reads an input's array, for all records to share. */
 leat_status leat_feed_share(leat_feed *feed, size_t input, leat_error *error);

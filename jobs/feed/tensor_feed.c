@@ -1,5 +1,6 @@
 /* Records from the arrays of tensor files. */
 #include "graph/model/ports.h"
+#include "jobs/feed/digest.h"
 #include "jobs/feed/feed.h"
 #include "jobs/files/narrow.h"
 
@@ -15,8 +16,8 @@ static const char *name_of(const leat_feed *feed, size_t input) {
  * zeroed for a shared input. It gives how many records in a row have them. */
 static size_t peek(leat_feed *feed, leat_array *shapes, bool *is_bare) {
     size_t count = SIZE_MAX;
-    *is_bare = feed->mode == LEAT_FEED_BATCH &&
-               leat_kind_is_text(leat_kind_by_name(feed->options->output, NULL));
+    *is_bare =
+        feed->mode == LEAT_FEED_BATCH && !leat_kind_is_tensors(leat_output_kind(feed->options));
     for (size_t i = 0; i < feed->input_arrays.count; i++) {
         shapes[i] = (leat_array){0};
         if (leat_feed_is_shared(feed, i))
@@ -87,6 +88,13 @@ static leat_status read_chunk(leat_feed *feed, leat_chunk *chunk, size_t most_co
             LEAT_TRY(leat_array_reader_check_rest(&feed->input_arrays.items[i], error));
     }
     return leat_record_batch_claim(&chunk->stored, shapes, count, is_bare, error);
+}
+
+static leat_status fetch_chunk(const leat_feed *feed, leat_chunk *chunk, leat_error *error) {
+    (void)feed;
+    LEAT_TRY(leat_chunk_finish_reads(chunk, error));
+    chunk->hash = leat_hash_batch(&chunk->stored, chunk->first);
+    return LEAT_OK;
 }
 
 /* ---- Converting ---- */
@@ -161,7 +169,8 @@ static leat_status parse_chunk(const leat_feed *feed, leat_chunk *chunk, leat_er
     return status;
 }
 
-static const leat_feed_kind tensors = {count_records, skip, read_chunk, parse_chunk, leat_free};
+static const leat_feed_kind tensors = {count_records, skip,        read_chunk,
+                                       fetch_chunk,   parse_chunk, leat_free};
 
 /* ---- Choosing the mode ---- */
 
@@ -282,9 +291,10 @@ leat_status leat_tensor_feed_open(leat_feed *feed, leat_error *error) {
         return leat_out_of_memory(error);
     LEAT_TRY(leat_input_arrays_check_all(&feed->input_arrays, error));
     if (feed->options->kept_column_count > 0 || feed->options->column_list_count > 0)
-        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
-                         "tensor files have no columns to %s; expected JSON Lines or CSV",
-                         feed->options->column_list_count > 0 ? "choose" : "keep");
+        return LEAT_FAIL(
+            error, LEAT_INVALID_ARGUMENT,
+            "tensor files have no columns to %s; expected Parquet, Arrow, JSON Lines or CSV",
+            feed->options->column_list_count > 0 ? "choose" : "keep");
 
     feed->mode = LEAT_FEED_RECORDS;
     if (feed->options->records || (feed->engine->runner && program_of(feed)->has_batch_of_one))

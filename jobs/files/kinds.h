@@ -2,11 +2,17 @@
 #ifndef LEAT_JOBS_FILES_KINDS_H
 #define LEAT_JOBS_FILES_KINDS_H
 
-#include <stdbool.h>
+#include <leat/job.h>
+
+#include <string.h>
 
 #define LEAT_STANDARD_STREAM "-"
-#define LEAT_EXTENSIONS ".npy, .npz, .safetensors, .jsonl, .csv or .tsv"
+#define LEAT_EXTENSIONS ".npy, .npz, .safetensors, .parquet, .arrow, .jsonl, .csv or .tsv"
 #define LEAT_LINES_EXTENSION ".txt"
+#define LEAT_PARQUET_START "PAR1\x15"
+
+/* What messages call a table in memory. */
+#define LEAT_TABLE_NAME "<table>"
 
 /* What a job makes beside its output. */
 #define LEAT_FAILURES_SUFFIX ".errors.jsonl"
@@ -17,6 +23,9 @@ typedef enum leat_file_kind {
     LEAT_FILE_NPY,
     LEAT_FILE_NPZ,
     LEAT_FILE_SAFETENSORS,
+    LEAT_FILE_PARQUET, /* these three are tables */
+    LEAT_FILE_ARROW,
+    LEAT_FILE_ARROW_STREAM,
     LEAT_FILE_JSON_LINES, /* this and the rest are text */
     LEAT_FILE_JSON,       /* read as JSON Lines are, but never written */
     LEAT_FILE_CSV,
@@ -37,12 +46,20 @@ leat_file_kind leat_kind_by_name(const char *path, leat_compression *compression
 bool leat_has_extension(const char *path, const char *extension);
 bool leat_is_named_as_lines(const char *path);
 
-static inline bool leat_kind_is_text(leat_file_kind kind) {
-    return kind >= LEAT_FILE_JSON_LINES;
+static inline bool leat_kind_is_tensors(leat_file_kind kind) {
+    return kind >= LEAT_FILE_NPY && kind <= LEAT_FILE_SAFETENSORS;
 }
 
-static inline bool leat_kind_is_tensors(leat_file_kind kind) {
-    return kind != LEAT_FILE_UNKNOWN && !leat_kind_is_text(kind);
+static inline bool leat_kind_is_table(leat_file_kind kind) {
+    return kind >= LEAT_FILE_PARQUET && kind <= LEAT_FILE_ARROW_STREAM;
+}
+
+static inline leat_file_kind leat_output_kind(const leat_job_options *job) {
+    return job->output_table ? LEAT_FILE_ARROW_STREAM : leat_kind_by_name(job->output, NULL);
+}
+
+static inline bool leat_writes_file(const leat_job_options *job) {
+    return !job->output_table && strcmp(job->output, LEAT_STANDARD_STREAM) != 0;
 }
 
 #endif

@@ -52,11 +52,10 @@ static bool is_readable(const leat_job_options *job, const char *path) {
 /* Of tables, archives and unfinished downloads; or none at all, unless it is like README. */
 static bool has_ending_of_data(const char *name) {
     static const char *const endings[] = {
-        ".7z",      ".arrow",  ".avro",    ".br",   ".bz2",      ".crdownload", ".dat",  ".deflate",
-        ".feather", ".gz",     ".h5",      ".hdf5", ".ipc",      ".lz4",        ".lzma", ".lzo",
-        ".ods",     ".orc",    ".parquet", ".part", ".pickle",   ".pkl",        ".pq",   ".psv",
-        ".rar",     ".snappy", ".tab",     ".tar",  ".tfrecord", ".tgz",        ".xls",  ".xlsx",
-        ".xz",      ".z",      ".zip",     ".zst",  ".zstd",
+        ".7z",     ".avro", ".br",   ".bz2",  ".crdownload", ".dat", ".deflate", ".gz",
+        ".h5",     ".hdf5", ".lz4",  ".lzma", ".lzo",        ".ods", ".orc",     ".part",
+        ".pickle", ".pkl",  ".psv",  ".rar",  ".snappy",     ".tab", ".tar",     ".tfrecord",
+        ".tgz",    ".xls",  ".xlsx", ".xz",   ".z",          ".zip", ".zst",     ".zstd",
     };
     for (size_t i = 0; i < LEAT_COUNT_OF(endings); i++)
         if (leat_has_extension(name, endings[i]))
@@ -135,7 +134,18 @@ static bool is_folder(const char *path) {
     return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
 }
 
+/* Delta Lake, Hudi and Iceberg keep the files of rows that have been changed or deleted. */
+static bool is_log_of_versions(const char *name) {
+    return strcmp(name, "_delta_log") == 0 || strcmp(name, ".hoodie") == 0 ||
+           leat_has_extension(name, ".metadata.json");
+}
+
 static leat_status add_entry(search *state, const char *folder, const char *name) {
+    if (is_log_of_versions(name))
+        return LEAT_FAIL(state->error, LEAT_UNSUPPORTED,
+                         "\"%s\" has \"%s\", so it is a table with versions, whose files hold "
+                         "deleted rows too; export one version, or choose the shards with a glob",
+                         folder, name);
     if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0 ||
         leat_has_extension(name, LEAT_STAGING_SUFFIX))
         return LEAT_OK;
@@ -270,7 +280,7 @@ static leat_status find(search *state, const char *path) {
         return LEAT_FAIL(state->error, LEAT_NOT_FOUND, "no file matches \"%s\"", path);
     return LEAT_FAIL(state->error, LEAT_NOT_FOUND,
                      "the folder \"%s\" has no shard; expected %s files", path,
-                     state->job->encoder ? "text" : LEAT_EXTENSIONS);
+                     state->job->encoder ? "text or Parquet" : LEAT_EXTENSIONS);
 }
 
 leat_status leat_find_shards(const char *folder_or_glob, const leat_job_options *job,

@@ -14,6 +14,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define ARROW_START "ARROW1"
+
 enum {
     SNIFFED_BYTES = 64
 };
@@ -80,6 +82,10 @@ static leat_file_kind kind_by_content(const uint8_t *start) {
         return LEAT_FILE_NPY;
     if (memcmp(start, "PK", 2) == 0 && start[2] < '\t')
         return LEAT_FILE_NPZ;
+    if (memcmp(start, LEAT_PARQUET_START, strlen(LEAT_PARQUET_START)) == 0)
+        return LEAT_FILE_PARQUET;
+    if (memcmp(start, ARROW_START, sizeof ARROW_START) == 0)
+        return LEAT_FILE_ARROW;
     return memcmp(start + 4, "\0\0\0\0{", 5) == 0 ? LEAT_FILE_SAFETENSORS : LEAT_FILE_UNKNOWN;
 }
 
@@ -92,7 +98,7 @@ static leat_status recognise(leat_source *source, leat_error *error) {
     leat_file_close(file);
     LEAT_TRY(status);
 
-    if (kind_by_content(start) != LEAT_FILE_UNKNOWN) {
+    if (kind_by_content(start) != LEAT_FILE_UNKNOWN && !source->converter) {
         source->kind = kind_by_content(start);
         return LEAT_OK;
     }
@@ -144,7 +150,8 @@ static leat_status add_file(collector *state, const char *path) {
         source.size_bytes = (size_t)facts.st_size;
         source.modified_ns = facts.st_mtim.tv_sec * LEAT_NS_PER_SECOND + facts.st_mtim.tv_nsec;
         LEAT_TRY(recognise(&source, state->error));
-    } else if (leat_kind_is_tensors(source.kind) || source.converter) {
+    } else if (leat_kind_is_tensors(source.kind) || leat_kind_is_table(source.kind) ||
+               source.converter) {
         return LEAT_FAIL(state->error, LEAT_IO_ERROR,
                          "cannot open \"%s\": it is a pipe or device; expected a regular file",
                          path);
@@ -190,6 +197,11 @@ leat_status leat_sources_init(leat_sources *sources, const leat_model *model,
                               const leat_job_options *job, leat_error *error) {
     *sources = (leat_sources){0};
     collector state = {sources, model, job, .error = error};
+    leat_source table = {LEAT_TABLE_NAME, .kind = LEAT_FILE_ARROW_STREAM, .is_pipe = true,
+                         .table = job->input_table};
+    if (table.table && !LEAT_APPEND(sources->files, table))
+        return leat_out_of_memory(error);
+
     leat_status status = LEAT_OK;
     for (size_t i = 0; status == LEAT_OK && i < job->input_count; i++)
         status = job->inputs && job->inputs[i] ? add_argument(&state, job->inputs[i])
@@ -203,4 +215,10 @@ void leat_sources_deinit(leat_sources *sources) {
     leat_free(sources->files.items);
     leat_free(sources->passed.items);
     leat_region_deinit(&sources->region);
+}
+
+leat_status leat_blame_source(const leat_source *source, leat_status status, leat_error *error) {
+    if (status != LEAT_OK && status != LEAT_CANCELLED && status != LEAT_TIMED_OUT)
+        leat_error_prefix(error, "cannot read \"%s\"", source->path);
+    return status;
 }

@@ -11,12 +11,13 @@
 typedef struct leat_source {
     const char *path;
     const char *input;   /* the NAME of NAME=FILE, or NULL */
-    leat_file_kind kind; /* of tensors by its content; of text by its name, or else unknown */
+    leat_file_kind kind; /* by its content, or else by its name; it may be unknown */
     bool is_pipe;        /* it can be read only once */
     size_t size_bytes;
     int64_t modified_ns;
     leat_file_id id;                     /* of a regular file, on standard input too */
     const leat_job_converter *converter; /* that gives its text, or NULL */
+    struct ArrowArrayStream *table;      /* in place of a file, or NULL */
 } leat_source;
 
 typedef struct leat_sources {
@@ -29,5 +30,8 @@ typedef struct leat_sources {
 leat_status leat_sources_init(leat_sources *sources, const leat_model *model,
                               const leat_job_options *job, leat_error *error);
 void leat_sources_deinit(leat_sources *sources);
+
+/* Puts the file's name before a message, and returns `status`. */
+leat_status leat_blame_source(const leat_source *source, leat_status status, leat_error *error);
 
 #endif

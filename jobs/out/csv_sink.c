@@ -215,7 +215,9 @@ static leat_status rename_columns(leat_sink *sink, size_t old_length, leat_spool
 }
 
 /* A job that began with a checkpoint of format 1 has numbered its classes from 0. */
-static leat_status finish(leat_sink *sink, leat_path *path, leat_error *error) {
+static leat_status finish(leat_sink *sink, const leat_feed *feed, leat_path *path,
+                          leat_error *error) {
+    (void)feed;
     bool is_right, is_numbered = false;
     LEAT_TRY(starts_with_header(sink, true, &is_right, error));
     if (!is_right)
@@ -232,7 +234,7 @@ static leat_status finish(leat_sink *sink, leat_path *path, leat_error *error) {
 }
 
 const leat_sink_kind leat_csv_sink = {
-    .needs_one_shape = true,
+    .suits = leat_has_first_shape,
     .format = format,
     .begin = write_header,
     .place = leat_place_lines,

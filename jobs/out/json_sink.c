@@ -35,7 +35,7 @@ void leat_put_failure_line(const leat_sink *sink, const leat_chunk *chunk, size_
     put_kept_members(sink, chunk, record, text);
     leat_text_append(text, "\"record\":%zu,", chunk->first + record);
     if (chunk->path)
-        leat_text_append(text, "\"line\":%zu,", chunk->spans.items[record].line);
+        leat_text_append(text, "\"line\":%zu,", leat_chunk_line(chunk, record));
     leat_put(text, "\"error\":");
     put_json_string(text, message, "}\n");
 }
@@ -59,6 +59,13 @@ static void put_lists(leat_text *text, const leat_array *array, int axis, size_t
     leat_close_list(text, ',', "],");
 }
 
+void leat_put_json_array(leat_text *text, const leat_array *array) {
+    if (array->rank == 0)
+        put_json_elements(text, array, 0, 1);
+    else
+        put_lists(text, array, 0, 0);
+}
+
 static void put_json_record(const leat_sink *sink, leat_chunk *chunk, size_t group, size_t index,
                             size_t record) {
     const leat_record_group *own = &chunk->outputs.groups.items[group];
@@ -74,10 +81,7 @@ static void put_json_record(const leat_sink *sink, leat_chunk *chunk, size_t gro
         leat_array array =
             leat_record_batch_array(&chunk->outputs, group, index, sink->outlets.items[i].port);
         put_json_string(text, sink->outlets.items[i].name, ":");
-        if (array.rank == 0)
-            put_json_elements(text, &array, 0, 1);
-        else
-            put_lists(text, &array, 0, 0);
+        leat_put_json_array(text, &array);
     }
     leat_close_list(text, ',', "}\n");
 }
@@ -86,7 +90,9 @@ static leat_status format(const leat_sink *sink, leat_chunk *chunk, leat_error *
     return leat_format_lines(sink, chunk, put_json_record, error);
 }
 
-static leat_status finish(leat_sink *sink, leat_path *path, leat_error *error) {
+static leat_status finish(leat_sink *sink, const leat_feed *feed, leat_path *path,
+                          leat_error *error) {
+    (void)feed;
     return leat_finish_lines(sink, leat_lines_spool(sink), path, error);
 }
 

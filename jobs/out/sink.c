@@ -1,5 +1,7 @@
 #include "jobs/out/sink.h"
 
+#include "jobs/arrow/batch.h"
+#include "jobs/arrow/spell.h"
 #include "jobs/files/npy_header.h"
 
 #include <stdio.h>
@@ -12,32 +14,42 @@
 
 /* ---- Opening ---- */
 
+static const leat_sink_kind *kind_for(leat_file_kind kind) {
+    if (leat_kind_is_tensors(kind))
+        return &leat_tensor_sink;
+    if (leat_kind_is_table(kind))
+        return &leat_table_sink;
+    return kind == LEAT_FILE_JSON_LINES ? &leat_json_sink : &leat_csv_sink;
+}
+
 static leat_status choose_kind(leat_sink *sink, leat_error *error) {
-    leat_file_kind kind = leat_kind_by_name(sink->options->output, &sink->compression);
+    leat_file_kind kind = leat_output_kind(sink->options);
+    leat_kind_by_name(sink->options->output, &sink->compression);
     if (kind == LEAT_FILE_UNKNOWN || kind == LEAT_FILE_JSON)
         return REFUSE(sink, error, "its extension names no format to write; expected %s",
                       LEAT_EXTENSIONS);
-    if (leat_kind_is_tensors(kind) && sink->compression != LEAT_UNCOMPRESSED)
+    if ((leat_kind_is_tensors(kind) || leat_kind_is_table(kind)) &&
+        sink->compression != LEAT_UNCOMPRESSED)
         return REFUSE(sink, error, "only text is compressed; expected %s", ".jsonl, .csv or .tsv");
     if (leat_kind_is_tensors(kind) && sink->options->kept_column_count > 0)
-        return REFUSE(sink, error, "it has no place for column \"%s\"; write a .jsonl or .csv file",
+        return REFUSE(sink, error,
+                      "it has no place for column \"%s\"; write a .parquet, .jsonl or .csv file",
                       sink->options->kept_columns[0]);
 
     sink->file_kind = kind;
-    sink->kind = leat_kind_is_tensors(kind)     ? &leat_tensor_sink
-                 : kind == LEAT_FILE_JSON_LINES ? &leat_json_sink
-                                                : &leat_csv_sink;
+    sink->kind = kind_for(kind);
     return LEAT_OK;
 }
 
 static leat_status check_dtype(const leat_sink *sink, const char *name, leat_dtype dtype,
                                leat_error *error) {
-    bool is_text = !leat_kind_is_tensors(sink->file_kind);
-    if (leat_dtype_is_container(dtype) || (dtype == LEAT_STRING && !is_text))
-        return LEAT_FAIL(
-            error, LEAT_UNSUPPORTED, "cannot write output \"%s\" to \"%s\": it is of type %s; %s",
-            name, sink->options->output, leat_dtype_name(dtype),
-            dtype == LEAT_STRING ? "write a .jsonl or .csv file" : "choose tensors with --outputs");
+    if (leat_dtype_is_container(dtype) ||
+        (dtype == LEAT_STRING && leat_kind_is_tensors(sink->file_kind)))
+        return LEAT_FAIL(error, LEAT_UNSUPPORTED,
+                         "cannot write output \"%s\" to \"%s\": it is of type %s; %s", name,
+                         sink->options->output, leat_dtype_name(dtype),
+                         dtype == LEAT_STRING ? "write a .parquet, .jsonl or .csv file"
+                                              : "choose tensors with the option \"outputs\"");
 
     bool is_numpy = sink->file_kind == LEAT_FILE_NPY || sink->file_kind == LEAT_FILE_NPZ;
     leat_status status =
@@ -86,21 +98,27 @@ leat_status leat_sink_open(leat_sink *sink, leat_error *error) {
     if (sink->file_kind == LEAT_FILE_NPY && sink->outlets.count > 1)
         return REFUSE(sink, error,
                       "there are %zu outputs and a .npy file holds one; write a .npz file, or "
-                      "choose one with --outputs",
+                      "choose one with the option \"outputs\"",
                       sink->outlets.count);
 
     sink->is_standard_output = strcmp(sink->options->output, LEAT_STANDARD_STREAM) == 0;
-    return sink->is_standard_output ? LEAT_OK : leat_draft_try(sink->options->output, error);
+    sink->has_file = leat_writes_file(sink->options);
+    return sink->has_file ? leat_draft_try(sink->options->output, error) : LEAT_OK;
 }
 
-leat_status leat_sink_hold(leat_sink *sink, leat_error *error) {
+leat_status leat_sink_hold(leat_sink *sink, const leat_feed *feed, leat_error *error) {
+    if (sink->kind->check)
+        LEAT_TRY(sink->kind->check(sink, feed, error));
+
     size_t spool_count = LEAT_FIRST_OUTPUT_SPOOL + (sink->kind->format ? 1 : sink->outlets.count);
-    return sink->is_standard_output
-               ? LEAT_OK
-               : leat_staging_open(&sink->staging, sink->options->output, spool_count, error);
+    const char *output = sink->has_file ? sink->options->output : NULL;
+    return sink->is_standard_output ? LEAT_OK
+                                    : leat_staging_open(&sink->staging, output, spool_count, error);
 }
 
 void leat_sink_close(leat_sink *sink) {
+    if (sink->table.release)
+        sink->table.release(&sink->table);
     leat_staging_close(&sink->staging);
     leat_free(sink->outlets.items);
     leat_free(sink->held.chars);
@@ -132,7 +150,31 @@ leat_status leat_sink_start(leat_sink *sink, const leat_feed *feed, leat_error *
 
 /* ---- Writing ---- */
 
+/* Gives a table's kept values as JSON, for the records that will be written as text. */
+static leat_status spell_kept(const leat_sink *sink, leat_chunk *chunk, leat_error *error) {
+    size_t kept_count = sink->options->kept_column_count, record = 0;
+    if (!leat_reserve(&chunk->kept.items, &chunk->kept.capacity, chunk->count * kept_count,
+                      sizeof(size_t)))
+        return leat_out_of_memory(error);
+
+    for (size_t index = 0; index < chunk->outputs.groups.count; index++) {
+        const leat_record_group *group = &chunk->outputs.groups.items[index];
+        bool is_text = sink->kind != &leat_table_sink || group->status != LEAT_OK;
+        for (size_t i = record * kept_count; is_text && i < (record + group->count) * kept_count;
+             i++) {
+            chunk->kept.items[i] = chunk->kept_text.length;
+            leat_arrow_spell(chunk->table->kept[i % kept_count],
+                             chunk->table_index + i / kept_count, &chunk->kept_text);
+            leat_text_add(&chunk->kept_text, "", 1);
+        }
+        record += group->count;
+    }
+    return chunk->kept_text.failed ? leat_out_of_memory(error) : LEAT_OK;
+}
+
 leat_status leat_sink_format(const leat_sink *sink, leat_chunk *chunk, leat_error *error) {
+    if (chunk->table && sink->options->kept_column_count > 0)
+        LEAT_TRY(spell_kept(sink, chunk, error));
     return sink->kind->format ? sink->kind->format(sink, chunk, error) : LEAT_OK;
 }
 
@@ -160,6 +202,12 @@ static leat_status settle_shapes(leat_sink *sink, leat_error *error) {
     return release_held(sink, error);
 }
 
+bool leat_has_first_shape(const leat_sink *sink, const leat_outlet *outlet,
+                          const leat_array *shape) {
+    (void)sink;
+    return leat_same_shape(shape, &outlet->shape);
+}
+
 static leat_status check_shapes(leat_sink *sink, const leat_chunk *chunk, size_t group,
                                 size_t record, leat_error *error) {
     for (leat_outlet *outlet = sink->outlets.items;
@@ -169,7 +217,7 @@ static leat_status check_shapes(leat_sink *sink, const leat_chunk *chunk, size_t
             LEAT_TRY(check_dtype(sink, outlet->name, shape.dtype, error));
         if (!sink->is_shaped)
             outlet->shape = shape;
-        if (sink->kind->needs_one_shape && !leat_same_shape(&shape, &outlet->shape))
+        if (sink->kind->suits && !sink->kind->suits(sink, outlet, &shape))
             return REFUSE(
                 sink, error,
                 "%s gives output \"%s\" the shape %s, and earlier ones %s; write a .jsonl "
@@ -184,7 +232,7 @@ static leat_status check_shapes(leat_sink *sink, const leat_chunk *chunk, size_t
 static leat_status note_failure(leat_sink *sink, const leat_chunk *chunk, size_t record,
                                 const char *message, leat_error *error) {
     sink->failed_count++;
-    if (sink->is_standard_output)
+    if (!sink->has_file)
         return LEAT_OK;
 
     leat_text_reset(&sink->scratch);
@@ -268,7 +316,7 @@ leat_status leat_sink_finish(leat_sink *sink, const leat_feed *feed, leat_path *
                              leat_error *error) {
     if (!sink->is_shaped)
         LEAT_TRY(guess_shapes(sink, feed, error));
-    return sink->is_standard_output ? LEAT_OK : sink->kind->finish(sink, path, error);
+    return sink->is_standard_output ? LEAT_OK : sink->kind->finish(sink, feed, path, error);
 }
 
 /* The spool stays where it is, so that the checkpoint holds until the output has its name. The list
@@ -297,7 +345,11 @@ static leat_status publish_failures(leat_sink *sink, const leat_path *path, leat
 }
 
 leat_status leat_sink_publish(leat_sink *sink, const leat_path *path, leat_error *error) {
-    if (sink->is_standard_output)
+    if (sink->options->output_table) {
+        *sink->options->output_table = sink->table;
+        sink->table.release = NULL;
+    }
+    if (!sink->has_file)
         return LEAT_OK;
     LEAT_TRY(publish_failures(sink, path, error));
     LEAT_TRY(leat_staging_publish(&sink->staging.output, path->chars, error));

@@ -10,6 +10,8 @@
 #include "jobs/feed/feed.h"
 #include "jobs/out/staging.h"
 
+#include <leat/arrow.h>
+
 enum {
     /* How an output's records are joined, where it is not along an axis that they have. */
     LEAT_JOIN_ON_NEW_AXIS = -2,
@@ -29,7 +31,11 @@ typedef struct leat_outlet {
 typedef struct leat_sink leat_sink;
 
 typedef struct leat_sink_kind {
-    bool needs_one_shape;
+    /* Both may be NULL. The first is asked before any file is changed; the second whether a record
+     * of that shape may follow the outlet's first. */
+    leat_status (*check)(const leat_sink *sink, const leat_feed *feed, leat_error *error);
+    bool (*suits)(const leat_sink *sink, const leat_outlet *outlet, const leat_array *shape);
+
     /* NULL for tensors. */
     leat_status (*format)(const leat_sink *sink, leat_chunk *chunk, leat_error *error);
 
@@ -42,7 +48,8 @@ typedef struct leat_sink_kind {
     leat_status (*fill)(leat_sink *sink, const char *kept, leat_error *error);
 
     /* Makes the final file in the staging folder, and gives its path. */
-    leat_status (*finish)(leat_sink *sink, leat_path *path, leat_error *error);
+    leat_status (*finish)(leat_sink *sink, const leat_feed *feed, leat_path *path,
+                          leat_error *error);
 } leat_sink_kind;
 
 struct leat_sink {
@@ -53,8 +60,10 @@ struct leat_sink {
     const leat_sink_kind *kind;
     leat_file_kind file_kind;
     leat_compression compression;
-    bool is_standard_output; /* then there is no staging */
+    bool has_file;           /* or else there is no staging folder */
+    bool is_standard_output; /* then there are no spools either */
     leat_staging staging;
+    struct ArrowArrayStream table; /* the results in memory, until they are published */
     LEAT_LIST_OF(leat_outlet) outlets;
     size_t total_count; /* of records, if it is known */
 
@@ -70,8 +79,8 @@ struct leat_sink {
 leat_status leat_sink_open(leat_sink *sink, leat_error *error);
 void leat_sink_close(leat_sink *sink);
 
-/* Takes the folder in which results gather, unless another job has it. */
-leat_status leat_sink_hold(leat_sink *sink, leat_error *error);
+/* Takes the folder in which results gather, unless another job has it. The feed is open. */
+leat_status leat_sink_hold(leat_sink *sink, const leat_feed *feed, leat_error *error);
 
 /* After the feed has started, and any checkpoint has been read. */
 leat_status leat_sink_start(leat_sink *sink, const leat_feed *feed, leat_error *error);
@@ -84,7 +93,7 @@ leat_status leat_sink_place(leat_sink *sink, const leat_chunk *chunk, leat_spool
 
 /* Whether a checkpoint could say all that there is to say. */
 static inline bool leat_sink_is_settled(const leat_sink *sink) {
-    return !sink->is_standard_output && sink->is_shaped;
+    return sink->has_file && sink->is_shaped;
 }
 
 /* The first makes the final form; the second gives it, and the list of failures, their names. */
@@ -94,7 +103,10 @@ leat_status leat_sink_publish(leat_sink *sink, const leat_path *path, leat_error
 
 /* ---- For the kinds ---- */
 
-extern const leat_sink_kind leat_tensor_sink, leat_json_sink, leat_csv_sink;
+extern const leat_sink_kind leat_tensor_sink, leat_json_sink, leat_csv_sink, leat_table_sink;
+
+bool leat_has_first_shape(const leat_sink *sink, const leat_outlet *outlet,
+                          const leat_array *shape);
 
 static inline leat_status leat_sink_copy(const leat_sink *sink, leat_spool *spool,
                                          const leat_spool *from, size_t offset, leat_error *error) {

@@ -54,6 +54,8 @@ leat_status leat_staging_open(leat_staging *staging, const char *output, size_t 
     if (!staging->spools)
         return leat_out_of_memory(error);
     staging->spool_count = spool_count;
+    if (!output)
+        return LEAT_OK;
     LEAT_TRY(leat_draft_aim(&staging->output, output, error));
 
     char folder[sizeof staging->folder];
@@ -107,7 +109,10 @@ leat_status leat_staging_begin(leat_staging *staging, leat_error *error) {
     for (size_t i = 0; i < staging->spool_count; i++) {
         char name[NAME_MAX];
         snprintf(name, sizeof name, "spool-%zu", i);
-        LEAT_TRY(open_spool(leat_staging_path(staging, name).chars, &staging->spools[i], error));
+        LEAT_TRY(
+            staging->folder[0]
+                ? open_spool(leat_staging_path(staging, name).chars, &staging->spools[i], error)
+                : leat_file_create_in_memory(LEAT_TABLE_NAME, &staging->spools[i].file, error));
     }
     return LEAT_OK;
 }

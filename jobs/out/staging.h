@@ -8,7 +8,7 @@
 
 #define LEAT_CHECKPOINT_NAME "checkpoint.json"
 #define LEAT_FINAL_NAME "final" /* of an output that is made from its spools */
-#define LEAT_RESTART_ADVICE "give --restart to discard that work and start again"
+#define LEAT_RESTART_ADVICE "give the option \"restart\" to discard that work and start again"
 
 /* A zeroed one is closed. */
 typedef struct leat_staging {
@@ -23,7 +23,8 @@ typedef struct leat_path {
     char chars[PATH_MAX];
 } leat_path;
 
-/* It leaves what an earlier job left. Close it whether or not this succeeds. */
+/* It leaves what an earlier job left. Without an output there is no folder, and the spools are in
+ * memory. Close it whether or not this succeeds. */
 leat_status leat_staging_open(leat_staging *staging, const char *output, size_t spool_count,
                               leat_error *error);
 void leat_staging_close(leat_staging *staging);

@@ -193,7 +193,9 @@ static leat_status write_safetensors(leat_sink *sink, leat_spool *file, leat_err
     return LEAT_OK;
 }
 
-static leat_status finish(leat_sink *sink, leat_path *path, leat_error *error) {
+static leat_status finish(leat_sink *sink, const leat_feed *feed, leat_path *path,
+                          leat_error *error) {
+    (void)feed;
     LEAT_TRY(write_headers(sink, error));
     *path = leat_staging_path(&sink->staging, LEAT_FINAL_NAME);
     if (sink->file_kind == LEAT_FILE_NPZ)
@@ -212,7 +214,7 @@ static leat_status finish(leat_sink *sink, leat_path *path, leat_error *error) {
 }
 
 const leat_sink_kind leat_tensor_sink = {
-    .needs_one_shape = true,
+    .suits = leat_has_first_shape,
     .begin = write_headers,
     .place = place_group,
     .fill = fill,

@@ -1,4 +1,5 @@
-/* What the sinks of JSON Lines and of CSV share: each makes a line for each record. */
+/* What the sinks of JSON Lines, CSV and tables share: each makes a line of bytes for each record.
+ */
 #ifndef LEAT_JOBS_OUT_TEXT_SINK_H
 #define LEAT_JOBS_OUT_TEXT_SINK_H
 
@@ -13,6 +14,9 @@ static inline void leat_put(leat_text *text, const char *string) {
 /* `count` elements from `first` on, each followed by the separator. */
 void leat_put_elements(leat_text *text, const leat_array *array, size_t first, size_t count,
                        char separator);
+
+/* As nested lists, and a comma. */
+void leat_put_json_array(leat_text *text, const leat_array *array);
 
 /* Ends a list whose items are each followed by a separator. */
 void leat_close_list(leat_text *text, char separator, const char *ending);

@@ -217,7 +217,7 @@ static void append_table(leat_text *line, const cJSON *table) {
     const cJSON *header = leat_json_member(table, "header"), *input;
     append_name(line, leat_json_member(table, "path")->valuestring);
     leat_text_append(line, " has %s",
-                     cJSON_IsNull(header)   ? "keys"
+                     cJSON_IsNull(header)   ? "named columns"
                      : cJSON_IsTrue(header) ? "a header"
                                             : "no header");
     cJSON_ArrayForEach(input, leat_json_member(table, "inputs")) {
@@ -240,7 +240,7 @@ static void show_findings(const leat_display *display, const cJSON *findings,
         if (!is_obvious(table))
             append_table(&lines, table);
     if (table)
-        leat_text_append(&lines, "Other sets of columns: %d, which --manifest lists\n",
+        leat_text_append(&lines, "Other sets of columns: %d, which a manifest lists\n",
                          cJSON_GetArraySize(tables) - MOST_SHOWN_TABLES);
 
     append_list(&lines, "Passed over ", passed);
@@ -267,7 +267,7 @@ void leat_display_summary(const leat_display *display, const leat_job_summary *s
 
     const char *output = display->options->output;
     leat_phrase text = describe_job(summary, display->options->encoder != NULL, worker_count);
-    if (summary->failed_count > 0 && !is_standard_output(output))
+    if (summary->failed_count > 0 && leat_writes_file(display->options))
         show(display, "%s: %s, listed in %s" LEAT_FAILURES_SUFFIX "\n", output, text.chars, output);
     else
         show(display, "%s: %s\n", output_name(output), text.chars);
@@ -276,8 +276,10 @@ void leat_display_summary(const leat_display *display, const leat_job_summary *s
 const char *leat_job_advice(const leat_job_summary *summary) {
     static const char *const advice[] = {
         [LEAT_OBSTACLE_OTHER] = "the next run goes on from the checkpoint",
-        [LEAT_OBSTACLE_BAD_RECORD] = "mend it or give --keep-going, to go on from the checkpoint",
-        [LEAT_OBSTACLE_TOO_MANY_FAILURES] = "a higher --max-failures goes on from the checkpoint",
+        [LEAT_OBSTACLE_BAD_RECORD] =
+            "mend it or give the option \"keep_going\", to go on from the checkpoint",
+        [LEAT_OBSTACLE_TOO_MANY_FAILURES] =
+            "raise the option \"max_failures\", to go on from the checkpoint",
         [LEAT_OBSTACLE_CHECKPOINT] = NULL,
     };
     return summary->has_checkpoint ? advice[summary->obstacle] : NULL;

@@ -1,6 +1,6 @@
 #include "jobs/report/findings.h"
 
-#include "jobs/text/layout.h"
+#include "jobs/rows/layout.h"
 
 /* Without a header, columns are numbered from 1. */
 static void add_column(leat_document *document, cJSON *list, const leat_layout *layout,

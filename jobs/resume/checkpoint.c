@@ -1,6 +1,5 @@
 #include "jobs/resume/checkpoint.h"
 
-#include "jobs/feed/digest.h"
 #include "jobs/report/findings.h"
 #include "jobs/resume/format1.h"
 #include "jobs/tuning.h"
@@ -125,17 +124,9 @@ static leat_status blame(resumption *state, const leat_error *cause) {
 }
 
 static bool read_shape(const cJSON *output, leat_array *shape) {
-    size_t dtype, size;
-    int64_t dims[LEAT_MAX_RANK];
-    int rank = 0;
-    const cJSON *item;
-    cJSON_ArrayForEach(item, leat_json_member(output, "shape")) {
-        if (rank == LEAT_MAX_RANK || !leat_json_whole(item, &size))
-            return false;
-        dims[rank++] = (int64_t)size;
-    }
+    size_t dtype;
     return leat_json_whole(leat_json_member(output, "dtype"), &dtype) && dtype <= LEAT_BFLOAT16 &&
-           leat_array_init(shape, (leat_dtype)dtype, rank, dims, NULL) == LEAT_OK;
+           leat_json_shape(leat_json_member(output, "shape"), (leat_dtype)dtype, shape);
 }
 
 static bool read_progress(leat_sink *sink, const cJSON *document) {
@@ -169,9 +160,9 @@ static leat_status follow(resumption *state, leat_error *cause) {
     if (!read_progress(ledger->sink, checkpoint))
         return LEAT_FAIL(cause, LEAT_MALFORMED, "its checkpoint is damaged");
     if (ledger->sink->failed_count > 0 && !ledger->feed->options->keep_going)
-        return LEAT_FAIL(
-            cause, LEAT_INVALID_ARGUMENT,
-            "an option has changed: it was run with --keep-going, and has failed records");
+        return LEAT_FAIL(cause, LEAT_INVALID_ARGUMENT,
+                         "an option has changed: it was run with the option \"keep_going\", and "
+                         "has failed records");
     return LEAT_OK;
 }
 
@@ -208,8 +199,8 @@ static leat_status read_again(resumption *state, size_t end, uint64_t *hash) {
     while (feed->next < end) {
         LEAT_TRY(leat_watch_check(&feed->watch, state->error));
         LEAT_TRY(leat_feed_read_until(feed, end, &state->chunk, LEAT_READ_BYTES, state->error));
-        LEAT_TRY(leat_chunk_fetch(&state->chunk, state->error));
-        *hash += leat_hash_chunk(&state->chunk);
+        LEAT_TRY(leat_feed_fetch(feed, &state->chunk, state->error));
+        *hash += state->chunk.hash;
 
         leat_error cause;
         if (state->version == 1 && leat_check_format1_chunk(feed, &state->chunk, &cause) != LEAT_OK)
@@ -221,7 +212,7 @@ static leat_status read_again(resumption *state, size_t end, uint64_t *hash) {
 /* Format 1 does not say where a share starts, and that depends on every row of the input. */
 static leat_status check_other_shares(resumption *state) {
     const leat_feed *feed = state->ledger->feed;
-    if (state->version > 1 || feed->options->shard_count <= 1 || !leat_feed_has_text(feed))
+    if (state->version > 1 || feed->options->shard_count <= 1 || !leat_feed_has_rows(feed))
         return LEAT_OK;
     leat_status status = read_again(state, SIZE_MAX, &(uint64_t){0});
     return status == LEAT_END ? LEAT_OK : status;
@@ -281,7 +272,8 @@ static leat_status resume(resumption *state) {
     if (follow(state, &cause) != LEAT_OK)
         return blame(state, &cause);
 
-    LEAT_TRY(leat_chunk_init(&state->chunk, feed->port_count, 0, 0, state->error));
+    LEAT_TRY(leat_chunk_init(&state->chunk, feed->port_count, feed->engine->input_count, 0,
+                             state->error));
     LEAT_TRY(check_other_shares(state));
     LEAT_TRY(leat_feed_start(feed, state->error));
     LEAT_TRY(check_range(state));

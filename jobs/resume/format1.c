@@ -1,7 +1,7 @@
 #include "jobs/resume/format1.h"
 
 #include "graph/model/fingerprint.h"
-#include "jobs/text/layout.h"
+#include "jobs/rows/layout.h"
 #include "jobs/text/quotes.h"
 
 #include <xxhash.h>
@@ -108,7 +108,7 @@ static bool were_inferred(const leat_layout *layout, const leat_feed *feed, size
 
 leat_status leat_check_format1_chunk(const leat_feed *feed, const leat_chunk *chunk,
                                      leat_error *error) {
-    if (!chunk->layout)
+    if (!chunk->layout || chunk->table)
         return LEAT_OK;
     if (has_misread_row_numbers(chunk->layout))
         return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
@@ -120,10 +120,11 @@ leat_status leat_check_format1_chunk(const leat_feed *feed, const leat_chunk *ch
     for (size_t i = 0; i < feed->port_count; i++)
         if (leat_feed_columns(feed, i).count > 0 &&
             (first->only_input != i || !were_inferred(first, feed, i)))
-            return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
-                             "its checkpoint was made without --columns, which names other "
-                             "features for input \"%s\", or another order",
-                             feed->ports[i].name);
+            return LEAT_FAIL(
+                error, LEAT_INVALID_ARGUMENT,
+                "its checkpoint was made without the option \"columns\", which names other "
+                "features for input \"%s\", or another order",
+                feed->ports[i].name);
     return check_rows(chunk, error);
 }
 

@@ -14,12 +14,6 @@ enum {
     LONGEST_DICT_BYTES = 1 << 20,
 };
 
-leat_status leat_blame_source(const leat_source *source, leat_status status, leat_error *error) {
-    if (status != LEAT_OK && status != LEAT_CANCELLED && status != LEAT_TIMED_OUT)
-        leat_error_prefix(error, "cannot read \"%s\"", source->path);
-    return status;
-}
-
 /* ---- Tapes ---- */
 
 leat_status leat_tape_open(leat_tape *tape, const leat_stored_array *array, bool jumps,

@@ -59,7 +59,4 @@ leat_status leat_tape_lend(leat_tape *tape, size_t offset, size_t size_bytes, le
  */
 leat_status leat_tape_read_npy(leat_tape *tape, leat_stored_array *array, leat_error *error);
 
-/* Puts the file's name before a message, and returns `status`. */
-leat_status leat_blame_source(const leat_source *source, leat_status status, leat_error *error);
-
 #endif

@@ -1,6 +1,7 @@
 #include "jobs/text/assembly.h"
 
 #include "jobs/files/narrow.h"
+#include "jobs/rows/encode.h"
 
 #include <math.h>
 #include <string.h>
@@ -9,14 +10,12 @@
 enum {
     QUOTED_CHARS = 40,
     GROUP_DIGITS = 3,
-    MOST_GAPS = 8, /* of a record, that a message names */
 };
 
 leat_status leat_assembly_init(leat_assembly *assembly, const leat_feed *feed, leat_chunk *chunk,
                                leat_error *error) {
     size_t input_count = feed->port_count;
-    *assembly = (leat_assembly){feed, chunk->layout, chunk,
-                                .batch = feed->options->encoder ? &chunk->stored : &chunk->inputs};
+    *assembly = (leat_assembly){feed, chunk->layout, chunk, .batch = leat_row_batch(feed, chunk)};
     assembly->inputs = leat_alloc(input_count, sizeof *assembly->inputs);
     assembly->shapes = leat_alloc(input_count, sizeof *assembly->shapes);
     assembly->is_given = leat_alloc(assembly->layout->fields.count, sizeof(bool));
@@ -24,8 +23,7 @@ leat_status leat_assembly_init(leat_assembly *assembly, const leat_feed *feed, l
         return leat_out_of_memory(error);
 
     for (size_t i = 0; i < input_count; i++) {
-        leat_dtype dtype = feed->ports[i].dtype;
-        dtype = dtype == LEAT_DTYPE_UNKNOWN ? LEAT_FLOAT32 : dtype;
+        leat_dtype dtype = leat_record_dtype(feed, i);
         assembly->inputs[i] =
             (struct leat_assembled){dtype, leat_dtype_size(dtype), leat_record_width(feed, i)};
     }
@@ -137,7 +135,7 @@ static void note_gap(leat_assembly *assembly, const leat_field *field) {
     size_t count = chunk->gaps.count - assembly->first_gap;
     size_t column = field->name ? 0 : (size_t)(field - assembly->layout->fields.items);
     const leat_gap *last = count > 0 ? &chunk->gaps.items[chunk->gaps.count - 1] : NULL;
-    if (count == MOST_GAPS || (last && last->name == field->name && last->column == column))
+    if (count == LEAT_MOST_GAPS || (last && last->name == field->name && last->column == column))
         return;
 
     leat_gap gap = {assembly->batch->record_count, field->name, column};
@@ -193,7 +191,7 @@ static bool store_string(leat_assembly *assembly, const leat_field *field, const
         return false;
     }
     memcpy(place, &string, sizeof string);
-    assembly->has_blank |= assembly->feed->options->encoder && !string[strspn(string, " \t\r\n")];
+    assembly->has_blank |= assembly->feed->options->encoder && leat_is_blank(string);
     return check_text(assembly, field, string, length);
 }
 
@@ -371,24 +369,6 @@ leat_status leat_assembly_begin(leat_assembly *assembly, leat_error *error) {
     return LEAT_OK;
 }
 
-/* A row of the right length takes the input's shape, whatever its rank; and a lone number is a row.
- */
-static bool fit(const leat_assembly *assembly, size_t input, leat_array *shape) {
-    const leat_feed *feed = assembly->feed;
-    const leat_port *port = &feed->ports[input];
-    if (shape->rank <= 1 && shape->count > 0 &&
-        shape->count == assembly->inputs[input].record_width) {
-        int record_axis = leat_feed_record_axis(feed, input);
-        shape->rank = port->rank;
-        for (int axis = 0; axis < port->rank; axis++)
-            shape->dims[axis] = axis == record_axis ? 1 : port->dims[axis];
-        return record_axis != LEAT_NO_AXIS;
-    }
-    if (shape->rank == 0 && port->rank > 1)
-        leat_insert_axis(shape, 0);
-    return leat_feed_fit(feed, input, shape);
-}
-
 leat_status leat_assembly_end(leat_assembly *assembly, leat_error *error) {
     leat_record_batch *batch = assembly->batch;
     if (assembly->fault.status == LEAT_OUT_OF_MEMORY || assembly->chunk->kept_text.failed ||
@@ -405,6 +385,7 @@ leat_status leat_assembly_end(leat_assembly *assembly, leat_error *error) {
     bool is_bare = false;
     for (size_t i = 0; i < batch->port_count; i++)
         if (assembly->shapes[i].dtype != LEAT_DTYPE_UNKNOWN)
-            is_bare |= fit(assembly, i, &assembly->shapes[i]);
+            is_bare |= leat_record_fit(assembly->feed, i, assembly->inputs[i].record_width,
+                                       &assembly->shapes[i]);
     return leat_record_batch_claim(batch, assembly->shapes, 1, is_bare, error);
 }

@@ -6,14 +6,14 @@
 #define LEAT_JOBS_TEXT_ASSEMBLY_H
 
 #include "base/number.h"
+#include "jobs/rows/layout.h"
 #include "jobs/text/json_scan.h"
-#include "jobs/text/layout.h"
 
 typedef struct leat_assembly {
     const leat_feed *feed;
     const leat_layout *layout;
     leat_chunk *chunk;
-    leat_record_batch *batch; /* its inputs; or, for an encoder, what it has stored */
+    leat_record_batch *batch;
 
     struct leat_assembled {
         leat_dtype dtype;

@@ -117,7 +117,7 @@ static void take_cell(void *cell, size_t length, void *context) {
     if (field->is_margin && length > 0)
         leat_error_set(leat_assembly_fault(row->assembly), LEAT_MALFORMED,
                        "it has a value in column %zu, which the first rows leave empty; give the "
-                       "file a header, and --columns",
+                       "file a header, and the option \"columns\"",
                        index + 1);
     if (field->input != LEAT_NONE)
         leat_assembly_take_cell(row->assembly, field, cell, length);
@@ -169,7 +169,8 @@ static void check_row(const row_state *row, const char *text, const leat_text_sp
 
     if (fault->status == LEAT_INVALID_ARGUMENT && span->line == 1) {
         leat_error cause = *fault;
-        leat_error_set(fault, cause.status, "%s, or --header if that row is one", cause.message);
+        leat_error_set(fault, cause.status,
+                       "%s, or say with the option \"header\" if that row is one", cause.message);
     }
 }
 

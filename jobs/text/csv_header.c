@@ -221,7 +221,7 @@ static leat_status check_title(const table *state, size_t row_count, leat_error 
         if (leat_cell_content(below) == LEAT_HOLDS_TEXT)
             return LEAT_FAIL(error, LEAT_MALFORMED,
                              "line %zu could be a title or a record of missing values; remove it, "
-                             "or give --no-header",
+                             "or say with the option \"header\" that there is none",
                              row->line);
     }
     return LEAT_OK;

@@ -5,7 +5,7 @@
 #include "jobs/text/text_formats.h"
 #include "jobs/tuning.h"
 
-#define LEAT_HEADER_ADVICE "give --header or --no-header"
+#define LEAT_HEADER_ADVICE "give the option \"header\""
 
 typedef struct leat_sampled_row {
     leat_text_place place; /* before any blank rows above it */

@@ -136,7 +136,7 @@ static leat_status pass_new_member(const leat_layout *layout, leat_json key, lea
         return LEAT_OK;
     return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
                      "it has a number in \"%.*s\", which the first records lack; name the features "
-                     "with --columns",
+                     "with the option \"columns\"",
                      (int)length_of(key), key.at);
 }
 

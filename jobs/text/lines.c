@@ -21,9 +21,10 @@ leat_status leat_lines_survey(leat_layout *layout, const leat_feed *feed,
                               const leat_layout *earlier, leat_record_splitter *splitter,
                               leat_error *error) {
     if (may_be_json(splitter))
-        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
-                         "it could be JSON Lines or lines of text; give --column, or name the file "
-                         ".jsonl or " LEAT_LINES_EXTENSION);
+        return LEAT_FAIL(
+            error, LEAT_INVALID_ARGUMENT,
+            "it could be JSON Lines or lines of text; give the option \"column\", or name the file "
+            ".jsonl or " LEAT_LINES_EXTENSION);
 
     /* Scraped text has stray carriage returns, in its first line too. */
     if (count_of(&splitter->buffer, '\n') >= count_of(&splitter->buffer, '\r'))

@@ -8,8 +8,6 @@
 #include <string.h>
 #include <strings.h>
 
-#define PARQUET_START "PAR1\x15"
-
 enum {
     SNIFFED_BYTES = 1024
 };
@@ -347,9 +345,9 @@ static leat_status check_is_text(const leat_record_splitter *splitter, leat_erro
                         leat_min_size(splitter->buffer.length, SNIFFED_BYTES)};
     const char *kind = leat_sniff(start);
     char first = leat_record_splitter_first_character(splitter);
-    if (start.size >= strlen(PARQUET_START) &&
-        memcmp(start.data, PARQUET_START, strlen(PARQUET_START)) == 0)
-        kind = "a Parquet file";
+    if (start.size >= strlen(LEAT_PARQUET_START) &&
+        memcmp(start.data, LEAT_PARQUET_START, strlen(LEAT_PARQUET_START)) == 0)
+        kind = "a Parquet file, compressed or in a pipe";
 
     /* In a file that is named as lines, a null byte fails only its own record. */
     const leat_source *source = splitter->reader.source;

@@ -1,114 +1,67 @@
-"""A model over columns with a record in each row, as Ray and Spark hand them to a worker."""
+"""NumPy's columns, which have a record in each row, to Arrow's and back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from leat import _arrays, _options
 from leat._errors import ArgumentTypeError, InvalidArgumentError
-from leat._model import Model, Port, fitting_threads, load, with_threads_up_to
-
-Columns = dict[str, NDArray[Any]]
+from leat._tables import need_pyarrow
 
 
-class ColumnModel:
-    """Gives each row what the model gives for it alone, however the rows come in batches."""
-
-    def __init__(
-        self,
-        path: _options.Path | Model,
-        cpu_share: int | None,
-        mask: str | None,
-        options: dict[str, Any],
-    ) -> None:
-        """`options` are `leat.load`'s; `threads` among them overrides the share."""
-        check_options(path, options)
-        if isinstance(path, Model):
-            self.model = with_threads_up_to(path, cpu_share)
-        else:
-            threads = options.get("threads")
-            count = fitting_threads(cpu_share) if threads is None else threads
-            options = options | {"threads": count}
-            self.model = load(path, **options)
-        self._mask = mask
-
-        info = self.model.info()
-        has_rows = all(port["batch_axis"] == 0 for port in info["inputs"] + info["outputs"])
-        self._takes_batches = has_rows and info["batches"]["split"]
-
-    def run(self, batch: Mapping[str, ArrayLike]) -> Columns:
-        """An output whose rows differ in shape is an array of arrays."""
-        columns = {port.name: _column(batch, port) for port in self.model.inputs}
-        lengths = {name: len(column) for name, column in columns.items()}
-        if len(set(lengths.values())) > 1:
-            raise InvalidArgumentError(f"the columns differ in their numbers of rows: {lengths}")
-
-        if not any(lengths.values()):
-            return {port.name: _no_rows(port) for port in self.model.outputs}
-        if self._takes_batches and not any(map(_is_ragged, columns.values())):
-            return self._run_together(columns)
-        return self._run_apart(columns)
-
-    def _run_together(self, columns: Columns) -> Columns:
-        ports = self.model.inputs
-        inputs = {port.name: _fitted(columns[port.name], port, rows_axes=1) for port in ports}
-        return self.model.run(inputs, self._mask)
-
-    def _run_apart(self, columns: Columns) -> Columns:
-        ports = self.model.inputs
-        records = (
-            {
-                port.name: _fitted(np.asarray(value), port, rows_axes=0)
-                for port, value in zip(ports, row, strict=True)
-            }
-            for row in zip(*columns.values(), strict=True)
-        )
-        results = list(self.model.map(records, mask=self._mask))
-        return {name: _stacked([result[name] for result in results]) for name in results[0]}
-
-
-def check_options(path: _options.Path | Model, options: dict[str, Any]) -> None:
-    if isinstance(path, Model) and options:
-        raise InvalidArgumentError(
-            f"the model is loaded already; give {', '.join(options)} to leat.load"
-        )
-
-
-def _column(batch: Mapping[str, ArrayLike], port: Port) -> NDArray[Any]:
-    if port.name not in batch:
-        raise InvalidArgumentError(
-            f'there is no column for input "{port.name}"; the batch has {", ".join(batch)}'
-        )
-    column = np.asarray(batch[port.name])
+def to_arrow(name: str, values: ArrayLike) -> Any:
+    """Rows that differ in shape are an array of arrays."""
+    column = np.asarray(values)
     if column.ndim == 0:
-        raise InvalidArgumentError(f'column "{port.name}" is one value; expected one for each row')
-    return _stacked([np.asarray(row) for row in column]) if _is_ragged(column) else column
+        raise InvalidArgumentError(f'column "{name}" is one value; expected one for each row')
+    if column.dtype != object or column.size == 0 or np.ndim(column.flat[0]) == 0:
+        shapes = np.broadcast_to(column.shape[1:], (len(column), column.ndim - 1))
+        return _nested(name, column.ravel(), shapes)
+
+    rows = [np.asarray(row) for row in column]
+    if len({row.ndim for row in rows}) > 1:
+        raise InvalidArgumentError(f'the rows of column "{name}" differ in their numbers of axes')
+    filled = [row.ravel() for row in rows if row.size > 0]  # an empty list would be of floats
+    elements = np.concatenate(filled) if filled else rows[0].ravel()
+    return _nested(name, elements, np.array([row.shape for row in rows]))
 
 
-def _is_ragged(column: NDArray[Any]) -> bool:
-    return column.dtype == object and len(column) > 0 and np.ndim(column.flat[0]) > 0
+def _nested(name: str, elements: NDArray[Any], shapes: NDArray[Any]) -> Any:
+    pa = need_pyarrow()
+    if elements.dtype.kind in "Mmc":
+        raise ArgumentTypeError(f'column "{name}" holds {elements.dtype}; expected real numbers')
+    if elements.dtype.name == "bfloat16":
+        elements = elements.astype(np.float32)
+    if elements.dtype.kind in "iuf":
+        elements = elements.astype(elements.dtype.newbyteorder("="), copy=False)
+
+    try:
+        lists = pa.array(elements)
+    except (pa.ArrowException, OverflowError) as error:
+        raise ArgumentTypeError(f'column "{name}" is of no one type: {error}') from error
+    for axis in reversed(range(shapes.shape[1])):
+        lengths = np.repeat(shapes[:, axis], shapes[:, :axis].prod(axis=1))
+        lists = pa.LargeListArray.from_arrays(np.concatenate([[0], np.cumsum(lengths)]), lists)
+    return lists
 
 
-def _stacked(rows: Sequence[NDArray[Any]]) -> NDArray[Any]:
-    if len({row.shape for row in rows}) == 1:
-        return np.stack(rows)
+def to_numpy(column: Any) -> NDArray[Any]:
+    """Of an array without nulls. Rows that differ in shape become an array of arrays."""
+    if column.type.num_fields == 0:
+        elements: NDArray[Any] = column.to_numpy(zero_copy_only=False, writable=True)
+        return elements
+
+    items = to_numpy(column.flatten())
+    if hasattr(column.type, "list_size"):
+        lengths = np.full(max(len(column), 1), column.type.list_size)
+    else:
+        lengths = np.diff(column.offsets) if len(column) > 0 else np.zeros(1, int)
+
+    are_ragged = items.dtype == object and items.size > 0 and np.ndim(items.flat[0]) > 0
+    if not are_ragged and (lengths == lengths[0]).all():
+        return items.reshape(len(column), lengths[0], *items.shape[1:])
+    rows: Sequence[NDArray[Any]] = np.split(items, np.cumsum(lengths)[:-1])
+    if are_ragged:
+        rows = [np.array(list(row)) for row in rows]
     return np.fromiter(rows, object, len(rows))
-
-
-def _fitted(values: NDArray[Any], port: Port, rows_axes: int) -> NDArray[Any]:
-    """In the input's type, since tables widen theirs; and with a number for a row made a vector of
-    one, if the input is [batch, 1]. `rows_axes` is 1 for a column, and 0 for one row."""
-    if port.shape is not None and port.shape[1:] == (1,) and values.ndim == rows_axes:
-        values = values[..., np.newaxis]
-    if values.dtype.kind in "Mmc":
-        raise ArgumentTypeError(f'column "{port.name}" holds {values.dtype}; expected real numbers')
-    if port.dtype is None or port.dtype in (values.dtype, object) or values.dtype.kind in "OSUT":
-        return values
-    return _arrays.convert(f'column "{port.name}"', values, port.dtype)
-
-
-def _no_rows(port: Port) -> NDArray[Any]:
-    row_shape = [size if isinstance(size, int) else 0 for size in (port.shape or ())[1:]]
-    return np.empty([0, *row_shape], port.dtype)

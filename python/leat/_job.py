@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from leat import _native, _options
-from leat._errors import Error, error_for
+from leat import _native, _options, _tables
+from leat._errors import error_for
 from leat._options import ColumnLists, Columns, Path
 
 Limit = Literal["computing", "input", "output"]
@@ -22,10 +22,10 @@ _SIGNAL_CHECK_SECONDS = 0.05
 
 @dataclass(frozen=True)
 class TableLayout:
-    """How a text file's columns were used. Without a header they are numbered from 1."""
+    """How a file's columns were used. Without a header they are numbered from 1."""
 
     path: str  # of the first file that has these columns
-    header: bool | None  # None for JSON
+    header: bool | None  # None for JSON, Parquet and Arrow
     inputs: dict[str, tuple[str | int, ...]]
     kept: tuple[str | int, ...]
     left_out: tuple[str | int, ...]
@@ -70,11 +70,10 @@ def _read_findings(text: str | None) -> tuple[tuple[TableLayout, ...], tuple[str
 
 class Outcome(NamedTuple):
     summary: JobSummary
-    error: Error | None
-    advice: str | None  # how a command would go on after the error
+    table: object  # a capsule of the results, for a job without an output file
 
 
-# The extension reads the fields of these three by position. job.h says what they mean.
+# The extension reads the fields of these two by position. job.h says what they mean.
 
 
 class Encoder(NamedTuple):
@@ -85,14 +84,9 @@ class Encoder(NamedTuple):
     encode: Callable[[list[tuple[str, ...]]], tuple[dict[str, Any], Any]]  # joined, and offsets
 
 
-class Converter(NamedTuple):
-    extension: bytes
-    convert: Callable[[bytes], Iterable[tuple[bytes, float]]]  # pieces, each with the share done
-
-
 class Job(NamedTuple):
     inputs: tuple[bytes, ...]
-    output: bytes
+    output: bytes | None
     records: bool
     mask: bytes | None
     kept_columns: tuple[bytes, ...]
@@ -109,9 +103,7 @@ class Job(NamedTuple):
     checkpoint_seconds: float
     output_names: tuple[bytes, ...] = ()
     encoder: Encoder | None = None
-    converter: Converter | None = None
-    display: Callable[[str], object] | None = None
-    quiet: bool = False
+    table: object = None  # a capsule of a stream, whose rows are the input
 
     @staticmethod
     def of(
@@ -153,23 +145,20 @@ class Job(NamedTuple):
             _options.timeout_seconds(checkpoint_seconds, "checkpoint_seconds"),
         )
 
-    def run(self, model: _native.Model) -> JobSummary:
-        outcome = self.attempt(model, _native.cancel_token())
-        if outcome.error:
-            raise outcome.error
-        return outcome.summary
-
-    def attempt(self, model: _native.Model, token: object) -> Outcome:
-        """Cancelling `token` stops it. So does an exception from a signal handler, which waits."""
+    def run(self, model: _native.Model) -> Outcome:
+        """An exception from a signal handler stops it, and waits for that."""
+        token = _native.cancel_token()
+        files = _tables.Files(model.worker_count())
         has_ended = threading.Event()
         outcomes: list[Outcome | Exception] = []
 
         def work() -> None:
             try:
-                figures, limit, notes, found, status, message, advice = model.run_files(self, token)
+                figures, limit, notes, found, table, status, why = model.run_files(
+                    self, files, token
+                )
                 summary = JobSummary(*figures, _LIMITS[limit], *notes, *_read_findings(found))
-                failure = error_for(status, message) if status else None
-                outcomes.append(Outcome(summary, failure, advice))
+                outcomes.append(error_for(status, why) if status else Outcome(summary, table))
             except Exception as error:
                 outcomes.append(error)
             finally:

@@ -12,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from leat import _futures, _job, _native, _options
+from leat import _futures, _job, _native, _options, _tables
 from leat._arrays import dtype_named
 from leat._devices import Device, DeviceLike
 from leat._errors import ArgumentTypeError, FileError, UnsupportedError
@@ -179,7 +179,37 @@ class Model:
             trace=trace,
             checkpoint_seconds=checkpoint_seconds,
         )
-        return job.run(self._native)
+        return job.run(self._native).summary
+
+    def run_table(
+        self,
+        table: Any,
+        columns: _options.Columns | None = None,
+        keep: str | Iterable[str] | None = None,
+        *,
+        mask: str | None = None,
+        keep_going: bool = False,
+        max_failures: int | None = None,
+        timeout: float | None = None,
+    ) -> Any:
+        """Gives a `pyarrow.Table` with a row for each of `table`'s: the kept columns, then outputs.
+
+        `table` is anything with `__arrow_c_stream__`: a frame of pandas or Polars, a relation of
+        DuckDB, or a table of pyarrow. The other arguments are as for `run_files`.
+        """
+        _tables.need_pyarrow()
+        job = _job.Job.of(
+            (),
+            "",
+            mask=mask,
+            keep=keep,
+            keep_going=keep_going,
+            max_failures=max_failures,
+            timeout=timeout,
+            columns=columns,
+        )
+        outcome = job._replace(output=None, table=_tables.stream_of(table)).run(self._native)
+        return _tables.read_stream(outcome.table).read_all()
 
     @property
     def weight_version(self) -> int:
@@ -230,9 +260,11 @@ class Model:
 
     def _as_dict(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
         if not isinstance(inputs, Mapping):
+            advice = ", or give a table to run_table" * hasattr(inputs, "__arrow_c_stream__")
             example = ", ".join(f"{name!r}: array" for name, *_ in self._native.inputs())
             raise ArgumentTypeError(
                 f"the inputs are of type {type(inputs).__name__}; expected a mapping: {{{example}}}"
+                + advice
             )
         return dict(inputs)
 

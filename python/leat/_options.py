@@ -5,7 +5,7 @@ import operator
 import os
 import sys
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,7 +19,7 @@ ColumnLists = tuple[tuple[bytes | None, tuple[bytes, ...]], ...]
 
 # In the orders of leat_precision, leat_pooling and leat_header.
 _PRECISIONS = ("f32", "bf16", "int8", "int16")
-_POOLINGS = (None, "mean", "first")
+POOLINGS: tuple[Literal["mean", "first"] | None, ...] = (None, "mean", "first")
 _HEADERS = (None, True, False)
 
 
@@ -179,9 +179,9 @@ def precision_number(precision: str) -> int:
 
 
 def pooling_number(pooling: str | None) -> int:
-    if not isinstance(pooling, str | None) or pooling not in _POOLINGS:
+    if not isinstance(pooling, str | None) or pooling not in POOLINGS:
         raise InvalidArgumentError(f'pooling is {pooling!r}; expected None, "mean" or "first"')
-    return _POOLINGS.index(pooling)
+    return POOLINGS.index(pooling)
 
 
 def channel_values(values: ArrayLike | None, what: str) -> bytes:

@@ -5,15 +5,12 @@ dataset.map_batches(leat.ray.Predictor, fn_constructor_args=[model], num_cpus=8)
 """
 
 import sys
-from collections.abc import Mapping
 from typing import Any
 
-from numpy.typing import ArrayLike
-
-from leat._columns import ColumnModel
 from leat._errors import InvalidArgumentError
 from leat._model import Model
-from leat._options import Path
+from leat._options import Columns, Path
+from leat._worker import NamedColumns, load_share
 
 __all__ = ["Predictor"]
 
@@ -21,25 +18,41 @@ __all__ = ["Predictor"]
 class Predictor:
     """For `Dataset.map_batches`, whose actors each make one. `model` is its `leat.Model`.
 
-    It takes a `leat.Model` or the arguments of `leat.load`, and the `mask` of `Model.run`. Without
-    `threads` there is a worker for each CPU that Ray has given the actor.
+    It takes a `leat.Model` or the arguments of `leat.load`, and the `mask` and `columns` of
+    `Model.run_table`. Without `threads` there is a worker for each of the actor's CPUs.
     """
 
-    def __init__(self, path: Path | Model, *, mask: str | None = None, **options: Any) -> None:
-        self._columns = ColumnModel(path, _cpu_share(), mask, options)
-        self.model = self._columns.model
+    def __init__(
+        self,
+        path: Path | Model,
+        *,
+        mask: str | None = None,
+        columns: Columns | None = None,
+        **options: Any,
+    ) -> None:
+        self.model = load_share(path, _cpu_share(), options)
+        self._columns = NamedColumns(self.model, mask, columns)
 
-    def __call__(self, batch: Mapping[str, ArrayLike]) -> dict[str, Any]:
-        """Inputs are the columns of their names. Outputs replace them; other columns stay."""
-        inputs = {port.name for port in self.model.inputs}
-        others = {name: batch[name] for name in batch if name not in inputs}
+    def __call__(self, batch: Any) -> Any:
+        """Outputs replace the columns of the inputs; others stay. A `pyarrow.Table` gives one, and
+        any other batch a dict of arrays."""
+        is_table = hasattr(batch, "column_names")
+        present = list(batch.column_names if is_table else batch)
+        found = self._columns.find(present)
+        others = [name for name in present if not any(name in names for names in found.values())]
         for port in self.model.outputs:
             if port.name in others:
                 raise InvalidArgumentError(
                     f'output "{port.name}" would replace the column of that name, which is no '
                     "input; rename or drop the column"
                 )
-        return others | self._columns.run(batch)
+
+        if not is_table:
+            return {name: batch[name] for name in others} | self._columns.run_arrays(batch, found)
+        table = self._columns.run_table(batch, found)
+        for index, name in enumerate(others):
+            table = table.add_column(index, batch.field(name), batch[name])
+        return table
 
 
 def _cpu_share() -> int | None:

@@ -1,6 +1,7 @@
 /* Jobs, and the tokens that stop them. */
 #include "python/native/columns.h"
-#include "python/native/hooks.h"
+#include "python/native/encoder.h"
+#include "python/native/tables.h"
 
 static const char token_name[] = "leat.cancel_token";
 
@@ -35,29 +36,33 @@ PyObject *leat_py_cancel(PyObject *Py_UNUSED(module), PyObject *token) {
 }
 
 static PyObject *describe_outcome(const leat_job_summary *summary, const char *findings,
-                                  leat_status status, const leat_error *error) {
-    return Py_BuildValue(
-        "(nnndddd)i(nNNn)ziNz", (Py_ssize_t)summary->record_count,
-        (Py_ssize_t)summary->failed_count, (Py_ssize_t)summary->resumed_count, summary->seconds,
-        summary->read_seconds, summary->compute_seconds, summary->write_seconds,
-        (int)summary->limit, (Py_ssize_t)summary->guarded_count,
-        PyBool_FromLong(summary->mixes_builds), PyBool_FromLong(summary->mixes_instruction_sets),
-        (Py_ssize_t)summary->incomplete_count, findings, (int)status,
-        leat_py_string(status == LEAT_OK ? "" : error->message), leat_job_advice(summary));
+                                  PyObject *table, leat_status status, const leat_error *error) {
+    return Py_BuildValue("(nnndddd)i(nNNn)zOiN", (Py_ssize_t)summary->record_count,
+                         (Py_ssize_t)summary->failed_count, (Py_ssize_t)summary->resumed_count,
+                         summary->seconds, summary->read_seconds, summary->compute_seconds,
+                         summary->write_seconds, (int)summary->limit,
+                         (Py_ssize_t)summary->guarded_count, PyBool_FromLong(summary->mixes_builds),
+                         PyBool_FromLong(summary->mixes_instruction_sets),
+                         (Py_ssize_t)summary->incomplete_count, findings, table, (int)status,
+                         leat_py_string(status == LEAT_OK ? "" : error->message));
 }
 
 static PyObject *run_job(leat_py_model *model, leat_job_options options) {
     leat_job_summary summary = {.size = sizeof summary};
     leat_error error;
     char *findings = NULL;
+    struct ArrowArrayStream results = {0};
     options.findings = &findings;
+    options.output_table = options.output ? NULL : &results;
     PyThreadState *thread = PyEval_SaveThread();
     leat_status status = leat_job_run(model->model, &options, &summary, &error);
     PyEval_RestoreThread(thread);
 
-    PyObject *outcome = status != LEAT_OK || leat_py_warn(model, 1)
-                            ? describe_outcome(&summary, findings, status, &error)
+    PyObject *table = results.release ? leat_py_stream_capsule(&results) : Py_NewRef(Py_None);
+    PyObject *outcome = table && (status != LEAT_OK || leat_py_warn(model, 1))
+                            ? describe_outcome(&summary, findings, table, status, &error)
                             : NULL;
+    Py_XDECREF(table);
     leat_string_free(findings);
     return outcome;
 }
@@ -91,17 +96,18 @@ static PyObject *run_with_lists(leat_py_model *model, leat_job_options options, 
 PyObject *leat_py_run_files(PyObject *self, PyObject *arguments) {
     leat_py_model *model = (leat_py_model *)self;
     leat_job_options options = {.size = sizeof options};
-    PyObject *inputs, *kept, *chosen, *output_names, *encoder, *converter, *display, *token;
-    int records, keep_going, resume, restart, header, quiet;
+    PyObject *inputs, *kept, *chosen, *output_names, *encoder, *files, *token;
+    int records, keep_going, resume, restart, header;
     Py_ssize_t max_failures, shard_index, shard_count;
-    if (!PyArg_ParseTuple(arguments, "(O!ypO&O!pn(nn)pO&dpO!iO&dO!OOOp)O", &PyTuple_Type, &inputs,
-                          &options.output, &records, leat_py_optional_string, &options.mask,
-                          &PyTuple_Type, &kept, &keep_going, &max_failures, &shard_index,
-                          &shard_count, &resume, leat_py_optional_string, &options.manifest,
-                          &options.timeout_seconds, &restart, &PyTuple_Type, &chosen, &header,
-                          leat_py_optional_string, &options.trace_file, &options.checkpoint_seconds,
-                          &PyTuple_Type, &output_names, &encoder, &converter, &display, &quiet,
-                          &token))
+    if (!PyArg_ParseTuple(arguments, "(O!O&pO&O!pn(nn)pO&dpO!iO&dO!OO&)OO", &PyTuple_Type, &inputs,
+                          leat_py_optional_string, &options.output, &records,
+                          leat_py_optional_string, &options.mask, &PyTuple_Type, &kept, &keep_going,
+                          &max_failures, &shard_index, &shard_count, &resume,
+                          leat_py_optional_string, &options.manifest, &options.timeout_seconds,
+                          &restart, &PyTuple_Type, &chosen, &header, leat_py_optional_string,
+                          &options.trace_file, &options.checkpoint_seconds, &PyTuple_Type,
+                          &output_names, &encoder, leat_py_optional_stream, &options.input_table,
+                          &files, &token))
         return NULL;
 
     options.records = records;
@@ -112,16 +118,17 @@ PyObject *leat_py_run_files(PyObject *self, PyObject *arguments) {
     options.resume = resume;
     options.restart = restart;
     options.header = (leat_header)header;
-    options.quiet = quiet;
     options.cancel_token = PyCapsule_GetPointer(token, token_name);
     if (!options.cancel_token)
         return NULL;
 
-    leat_py_hooks hooks;
-    PyObject *result =
-        leat_py_hooks_init(&hooks, model->model, encoder, converter, display, &options)
-            ? run_with_lists(model, options, inputs, kept, output_names, chosen)
-            : NULL;
-    leat_py_hooks_deinit(&hooks);
+    leat_job_tables tables = leat_py_tables(files);
+    leat_py_encoder own = {0};
+    options.tables = &tables;
+    options.encoder = encoder == Py_None ? NULL : &own.encoder;
+    PyObject *result = !options.encoder || leat_py_encoder_init(&own, model->model, encoder)
+                           ? run_with_lists(model, options, inputs, kept, output_names, chosen)
+                           : NULL;
+    leat_py_encoder_deinit(&own);
     return result;
 }

@@ -49,6 +49,25 @@ PyObject *leat_py_raise(const leat_error *error) {
     return NULL;
 }
 
+leat_status leat_py_take_exception(leat_error *error) {
+    PyObject *type, *exception, *traceback;
+    PyErr_Fetch(&type, &exception, &traceback);
+    PyErr_NormalizeException(&type, &exception, &traceback);
+
+    int status = LEAT_FAILED;
+    const char *message = "an exception was raised, and could not be described";
+    PyObject *failure = PyObject_CallFunctionObjArgs(leat_py.failure_for, exception, NULL);
+    if (!failure || !PyArg_ParseTuple(failure, "iy", &status, &message))
+        PyErr_Clear();
+    leat_error_set(error, (leat_status)status, "%s", message);
+
+    Py_XDECREF(failure);
+    Py_XDECREF(type);
+    Py_XDECREF(exception);
+    Py_XDECREF(traceback);
+    return (leat_status)status;
+}
+
 void leat_py_free_instance(PyObject *self) {
     PyObject *type = (PyObject *)Py_TYPE(self);
     PyObject_Free(self);
@@ -138,6 +157,7 @@ static PyMethodDef functions[] = {
     {"cancel_token", leat_py_cancel_token, METH_NOARGS, NULL},
     {"results_are_behind", leat_py_results_are_behind, METH_NOARGS, NULL},
     {"take_results", leat_py_take_results, METH_NOARGS, NULL},
+    {"main", leat_py_main, METH_VARARGS, NULL},
     {"cancel", leat_py_cancel, METH_O, NULL},
     {0},
 };

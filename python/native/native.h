@@ -34,6 +34,9 @@ extern PyType_Spec leat_py_map_spec;
 /* Raises the leat.Error that fits, and returns NULL. */
 PyObject *leat_py_raise(const leat_error *error);
 
+/* The other way: clears the exception that is set, and makes it the error. */
+leat_status leat_py_take_exception(leat_error *error);
+
 /* A str, even of text that is not UTF-8. */
 PyObject *leat_py_string(const char *text);
 
@@ -112,6 +115,9 @@ bool leat_py_submit_init(void);
 PyObject *leat_py_try_submit(PyObject *self, PyObject *arguments);
 PyObject *leat_py_results_are_behind(PyObject *module, PyObject *none);
 PyObject *leat_py_take_results(PyObject *module, PyObject *none);
+
+/* A function of the module; see _native.pyi. */
+PyObject *leat_py_main(PyObject *module, PyObject *arguments);
 
 /* The module's functions for devices; see _native.pyi. */
 extern PyMethodDef leat_py_device_functions[];

@@ -23,3 +23,16 @@ bool leat_json_whole(const cJSON *item, size_t *number) {
     *number = is_whole ? (size_t)real : 0;
     return is_whole;
 }
+
+bool leat_json_shape(const cJSON *list, leat_dtype dtype, leat_array *shape) {
+    int64_t dims[LEAT_MAX_RANK];
+    int rank = 0;
+    const cJSON *item;
+    cJSON_ArrayForEach(item, list) {
+        size_t size;
+        if (rank == LEAT_MAX_RANK || !leat_json_whole(item, &size))
+            return false;
+        dims[rank++] = (int64_t)size;
+    }
+    return cJSON_IsArray(list) && leat_array_init(shape, dtype, rank, dims, NULL) == LEAT_OK;
+}

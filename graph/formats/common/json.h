@@ -3,6 +3,7 @@
 #define LEAT_GRAPH_FORMATS_COMMON_JSON_H
 
 #include "base/error.h"
+#include "devices/tensor.h"
 
 #include <cJSON.h>
 #include <errno.h>
@@ -27,5 +28,8 @@ static inline const cJSON *leat_json_member(const cJSON *object, const char *key
 /* False, with a `*number` of 0, unless it is a whole number from 0 to below 2^53: a larger one may
  * have been rounded. Accepts NULL. */
 bool leat_json_whole(const cJSON *item, size_t *number);
+
+/* False unless it is a list of such numbers that an array of that type could have as its shape. */
+bool leat_json_shape(const cJSON *list, leat_dtype dtype, leat_array *shape);
 
 #endif

@@ -50,10 +50,11 @@ leat_status leat_pack_check_placement(const leat_graph *graph, leat_error *error
     LEAT_FOR_EACH_NODE (node, graph) {
         const char *device = node->wish.device;
         if (node->wish.is_untrusted && device && strcmp(device, "cpu") != 0)
-            return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
-                             "the pack has device kernels, which are code, and puts node \"%s\" on "
-                             "%s; if you trust it, name the device yourself, as with --device",
-                             node->name, device);
+            return LEAT_FAIL(
+                error, LEAT_INVALID_ARGUMENT,
+                "the pack has device kernels, which are code, and puts node \"%s\" on "
+                "%s; if you trust it, name the device yourself, with the option \"device\"",
+                node->name, device);
     }
     return LEAT_OK;
 }

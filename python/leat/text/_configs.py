@@ -123,9 +123,9 @@ class Configs:
 
 
 @contextmanager
-def settings_of(model: Configs, flags: Mapping[str, object]) -> Iterator[Configs]:
-    """The files that have the model's settings: its original's, unless `flags` leave it nothing."""
-    name = model.original if any(value is None for value in flags.values()) else None
+def settings_of(model: Configs, options: Mapping[str, object]) -> Iterator[Configs]:
+    """The files that have the model's settings: its original's, unless all are given."""
+    name = model.original if any(value is None for value in options.values()) else None
     if name is None:
         yield model
         return
@@ -135,8 +135,8 @@ def settings_of(model: Configs, flags: Mapping[str, object]) -> Iterator[Configs
         model.repository.found |= repository.found
     except (FileError, NotFoundError) as error:
         raise type(error)(
-            f"{model.repository.name} is a copy of {name}, whose settings are needed unless all of "
-            f"{', '.join(flags)} are given: {error}"
+            f"{model.repository.name} is a copy of {name}, whose settings are needed unless you "
+            f"give all of its {', '.join(options)}: {error}"
         ) from error
 
 
@@ -164,7 +164,7 @@ def check_same_model(model: Configs, export: Configs) -> None:
     if "/" not in model.name and _bare(declared) == _bare(model.name):
         return
     raise InvalidArgumentError(
-        f"--onnx (onnx= in Python) is from {export.repository.name}, which holds {declared}; "
+        f'the option "onnx" is from {export.repository.name}, which holds {declared}; '
         f"expected an export of {model.original or model.repository.name}"
     )
 

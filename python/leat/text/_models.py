@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
@@ -13,9 +12,8 @@ from numpy.typing import NDArray
 from leat import _options
 from leat._errors import ArgumentTypeError, InvalidArgumentError, NotFoundError, UnsupportedError
 from leat._hub import Repository, is_hub_name
-from leat._job import Converter, Encoder, Job, JobSummary
+from leat._job import Encoder, Job, JobSummary
 from leat._model import Model, load
-from leat.text import _parquet
 from leat.text._configs import Configs, check_same_model
 from leat.text._modules import Pooling
 from leat.text._settings import Settings, embedder_settings, reranker_settings
@@ -40,6 +38,7 @@ class JobOptions(TypedDict, total=False):
     timeout: float | None
     restart: bool
     trace: _options.Path | None
+    checkpoint_seconds: float | None
 
 
 class _TextModel:
@@ -49,7 +48,7 @@ class _TextModel:
     settings: Settings
 
     _TEXT_COUNT: int  # in a record
-    _OUTPUT_NAME: str  # in files
+    _OUTPUT_NAME: bytes  # in files
 
     def __init__(
         self, configs: Configs, onnx: Source | None, settings: Settings, **options: Any
@@ -86,43 +85,41 @@ class _TextModel:
         sizes = [size if isinstance(size, int) else 0 for size in (port.shape or ())[1:]]
         return np.empty((0, *sizes), port.dtype)
 
-    def _job(self, job: Job, columns: Mapping[str, str | None], query: str | None = None) -> Job:
+    def _encoder(self, columns: Mapping[str, str | None], query: str | None = None) -> Encoder:
         """`columns` has the usual name of each, and the given one. `query` goes before them."""
         names = tuple(usual if name is None else name for usual, name in columns.items())
         start = () if query is None else (_checked(query, "the query"),)
-        kept = [name.decode() for name in job.kept_columns]
 
         def encode(records: list[Texts]) -> Tokens:
             whole = [start + texts for texts in records] if start else records
             return self._tokenizer.encode(whole, self.model)
 
-        encoder = Encoder(
+        return Encoder(
             _options.encode_names(names, "the name of a column"),
             list(columns.values()) == [None],
             f"{self.settings!r}, query {query!r}, {self._tokenizer.identity}".encode(),
             self._files,
             encode,
         )
-        converter = Converter(
-            _parquet.EXTENSION.encode(), partial(_parquet.convert, [*names, *kept])
-        )
-        return job._replace(
-            encoder=encoder, converter=converter, output_names=(self._OUTPUT_NAME.encode(),)
-        )
+
+    def _run_job(self, job: Job, encoder: Encoder) -> JobSummary:
+        job = job._replace(encoder=encoder, output_names=(self._OUTPUT_NAME,))
+        return job.run(self.model._native).summary
 
 
 class Embedder(_TextModel):
     """Turns each text into a vector. Any number of threads may use it at once.
 
-    `model` is a name on the Hugging Face hub, or a folder like its repositories. `onnx` chooses
-    among its ONNX files, or is the path of another, or another such name or folder that has one.
+    `model` is a name on the Hugging Face hub, a folder like its repositories, or an ONNX file in
+    one. `onnx` chooses among its ONNX files, or is the path of another, or another such name or
+    folder that has one.
 
     `max_length`, `pooling`, `normalize` and `prompt` override the model's configuration;
     `settings` has the outcome. The rest are as for `leat.load`.
     """
 
     _TEXT_COUNT = 1
-    _OUTPUT_NAME = "embedding"
+    _OUTPUT_NAME = b"embedding"
 
     def __init__(
         self,
@@ -138,7 +135,7 @@ class Embedder(_TextModel):
         memory: int | str | None = None,
         precision: str = "f32",
     ) -> None:
-        configs = Configs(Repository(_checked_source(model, "the model"), revision))
+        configs, onnx = _open(model, onnx, revision)
         settings = embedder_settings(configs, max_length, pooling, normalize, prompt)
         super().__init__(
             configs,
@@ -174,11 +171,11 @@ class Embedder(_TextModel):
         column: str | None = None,
         **options: Unpack[JobOptions],
     ) -> JobSummary:
-        """Streams files into `output`, as `python -m leat.text embed` does with these flags."""
-        return self._embedding(Job.of(inputs, output, **options), column).run(self.model._native)
+        """Streams files into `output`, as `leat embed` does with these flags."""
+        return self._run_job(Job.of(inputs, output, **options), self._text_encoder(column))
 
-    def _embedding(self, job: Job, column: str | None) -> Job:
-        return self._job(job, {"text": column})
+    def _text_encoder(self, column: str | None) -> Encoder:
+        return self._encoder({"text": column})
 
 
 class Reranker(_TextModel):
@@ -189,7 +186,7 @@ class Reranker(_TextModel):
     """
 
     _TEXT_COUNT = 2
-    _OUTPUT_NAME = "score"
+    _OUTPUT_NAME = b"score"
 
     def __init__(
         self,
@@ -204,7 +201,7 @@ class Reranker(_TextModel):
         memory: int | str | None = None,
         precision: str = "f32",
     ) -> None:
-        configs = Configs(Repository(_checked_source(model, "the model"), revision))
+        configs, onnx = _open(model, onnx, revision)
         settings = reranker_settings(configs, max_length, sigmoid, prompt)
         super().__init__(
             configs,
@@ -241,18 +238,35 @@ class Reranker(_TextModel):
         column: str | None = None,
         **options: Unpack[JobOptions],
     ) -> JobSummary:
-        """Streams files into `output`, as `python -m leat.text rerank` does with these flags."""
-        job = self._scoring(Job.of(inputs, output, **options), query, query_column, column)
-        return job.run(self.model._native)
+        """Streams files into `output`, as `leat rerank` does with these flags."""
+        job = Job.of(inputs, output, **options)
+        return self._run_job(job, self._pair_encoder(query, query_column, column))
 
-    def _scoring(
-        self, job: Job, query: str | None, query_column: str | None, column: str | None
-    ) -> Job:
+    def _pair_encoder(
+        self, query: str | None, query_column: str | None, column: str | None
+    ) -> Encoder:
         if query is None:
-            return self._job(job, {"query": query_column, "text": column})
+            return self._encoder({"query": query_column, "text": column})
         if query_column is not None:
             raise InvalidArgumentError("both a query and its column are given; expected one")
-        return self._job(job, {"text": column}, query)
+        return self._encoder({"text": column}, query)
+
+
+def _folder_of(file: str) -> str:
+    """The one that would have the model's other files."""
+    folder = Path(file).absolute().parent
+    return str(folder.parent if folder.name == "onnx" else folder)
+
+
+def _open(
+    model: Source, onnx: Source | None, revision: str | None
+) -> tuple[Configs, Source | None]:
+    name = _checked_source(model, "the model")
+    if not os.path.isfile(name):
+        return Configs(Repository(name, revision)), onnx
+    if onnx is not None:
+        raise InvalidArgumentError(f'{name} is a file, so it has no use for the option "onnx"')
+    return Configs(Repository(_folder_of(name), revision)), os.path.abspath(name)
 
 
 def _find_onnx(configs: Configs, onnx: Source | None) -> Path:
@@ -261,16 +275,14 @@ def _find_onnx(configs: Configs, onnx: Source | None) -> Path:
         try:
             return repository.model()
         except NotFoundError as error:
-            raise NotFoundError(f"{error}, or --onnx (onnx= in Python) to name one") from None
+            raise NotFoundError(f'{error}, or the option "onnx" to name one') from None
 
     name = _checked_source(onnx, "onnx")
     is_inside = name.partition("/")[0] not in ("", ".", "..")
     if is_inside and repository.find(name) is not None:
         return repository.model(name)
     if os.path.isfile(name):
-        folder = Path(name).absolute().parent
-        top = folder.parent if folder.name == "onnx" else folder
-        check_same_model(configs, Configs(Repository(str(top))))
+        check_same_model(configs, Configs(Repository(_folder_of(name))))
         return Path(name)
     if os.path.isdir(name) or is_hub_name(name):
         export = Repository(name)

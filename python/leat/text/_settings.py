@@ -59,13 +59,13 @@ def embedder_settings(
     prompt: str | None,
 ) -> Settings:
     """An argument that is None is left to the model."""
-    flags = {
-        "--max-length": max_length,
-        "--pool": pooling,
-        "--[no-]normalize": normalize,
-        "--prompt": prompt,
+    options = {
+        "length": max_length,
+        "pooling": pooling,
+        "normalisation": normalize,
+        "prompt": prompt,
     }
-    with settings_of(model, flags) as configs:
+    with settings_of(model, options) as configs:
         modules = Modules(configs, EMBEDDER)
         settings = _text_settings(model, configs, modules, max_length, prompt)
         pooler = modules.config("Pooling") if "Pooling" in modules.folders else None
@@ -78,9 +78,9 @@ def embedder_settings(
         settings = settings._with("pooling", pooling_of(pooler), pooler.file)
     else:
         raise InvalidArgumentError(
-            f"{model.repository.name} does not say how to pool its tokens; give --pool mean or "
-            "--pool first (pooling= in Python), or name the model that it is a copy of, "
-            "with this one as --onnx"
+            f"{model.repository.name} does not say how to pool its tokens; give "
+            'the option "pooling" as mean or first, or name the model that it is a copy of, '
+            'with this one as the option "onnx"'
         )
 
     if normalize is not None:
@@ -95,8 +95,8 @@ def reranker_settings(
     model: Configs, max_length: int | None, sigmoid: bool | None, prompt: str | None
 ) -> Settings:
     """An argument that is None is left to the model."""
-    flags = {"--max-length": max_length, "--[no-]sigmoid": sigmoid, "--prompt": prompt}
-    with settings_of(model, flags) as configs:
+    options = {"length": max_length, "sigmoid": sigmoid, "prompt": prompt}
+    with settings_of(model, options) as configs:
         modules = Modules(configs, RERANKER)
         settings = _text_settings(model, configs, modules, max_length, prompt)
         network = configs["config.json"]
@@ -160,7 +160,7 @@ def _find_length(configs: Configs, modules: Modules, given: int | None) -> tuple
         if (of_role := transformer.length(key)) is not None:
             raise transformer.refuse(
                 f"a length that depends on a text's role ({key} = {of_role})",
-                "; give --max-length (max_length= in Python)",
+                '; give the option "max_length"',
             )
 
     for stated in (

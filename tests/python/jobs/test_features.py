@@ -217,7 +217,7 @@ def test_the_summary_and_the_manifest_say_what_was_fed(command):
     assert process.stderr.splitlines()[:-1] == [
         '"0.csv" has a header; input "X" takes "a", "b", "c"; left out "", "name"',
         '"2.csv" has no header; input "X" takes columns 2, 3, 4; left out 1',
-        '"3.jsonl" has keys; input "X" takes "a", "b", "c"; left out "d"',
+        '"3.jsonl" has named columns; input "X" takes "a", "b", "c"; left out "d"',
     ]
     tables = json.loads(Path("run.json").read_text())["tables"]
     assert [(t["path"], t["header"], t["inputs"], t["left_out"]) for t in tables] == [

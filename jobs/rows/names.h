@@ -1,7 +1,7 @@
 /* Names of columns, as people spell them. Two names match if they are the same but for case, spaces
  * around them, and a space or a hyphen for an underscore. */
-#ifndef LEAT_JOBS_TEXT_NAMES_H
-#define LEAT_JOBS_TEXT_NAMES_H
+#ifndef LEAT_JOBS_ROWS_NAMES_H
+#define LEAT_JOBS_ROWS_NAMES_H
 
 #include "base/region.h"
 #include "base/table.h"

@@ -1,4 +1,4 @@
-#include "jobs/text/encode.h"
+#include "jobs/rows/encode.h"
 
 #include "graph/model/ports.h"
 #include "jobs/files/hooks.h"

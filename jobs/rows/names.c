@@ -1,4 +1,4 @@
-#include "jobs/text/names.h"
+#include "jobs/rows/names.h"
 
 #include "base/sizes.h"
 #include "jobs/text/record_splitter.h"

@@ -1,11 +1,13 @@
-/* Deciding where a text file's columns go. A wrong feature gives a plausible result, so whatever
+/* Deciding where a file's columns go. A wrong feature gives a plausible result, so whatever
  * would be a guess is refused. */
-#include "jobs/text/layout.h"
+#include "jobs/rows/layout.h"
 
 #include <string.h>
 
 #define REFUSE(error, ...) LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, __VA_ARGS__)
-#define COLUMNS_ADVICE "name the features in order with --columns, or the other columns with --keep"
+#define COLUMNS_ADVICE                                                                             \
+    "name the features in order with the option \"columns\", or the other columns with the "       \
+    "option \"keep\""
 
 static const char *input_name(const leat_feed *feed, size_t input) {
     return feed->ports[input].name;
@@ -112,7 +114,7 @@ static leat_status refuse_order(const leat_field *first, const leat_field *secon
 
 static size_t number_of(const leat_layout *layout, size_t column, const char *name) {
     const leat_field *field = &layout->fields.items[column];
-    return field->name ? leat_name_number(field->name, name) : LEAT_NONE;
+    return field->name && !field->is_key ? leat_name_number(field->name, name) : LEAT_NONE;
 }
 
 /* How many there are, if their numbers run on from 0 or 1; else 0. */
@@ -188,7 +190,8 @@ static void mark_row_numbers(leat_layout *layout) {
 /* A column whose first values are all missing may well be one of numbers. */
 static bool is_spare(const leat_field *field, leat_content content) {
     leat_content own = field->content == LEAT_HOLDS_NOTHING ? LEAT_HOLDS_NUMBERS : field->content;
-    return own == content && field->kept == LEAT_NONE && !field->is_margin && !field->is_row_number;
+    return own == content && field->kept == LEAT_NONE && !field->is_margin &&
+           !field->is_row_number && !field->is_key;
 }
 
 static size_t count_spare(const leat_layout *layout, leat_content content) {
@@ -259,8 +262,9 @@ static leat_status assign_matrix(leat_layout *layout, const leat_feed *feed, siz
     size_t number_count = count_spare(layout, LEAT_HOLDS_NUMBERS);
     size_t list_count = count_spare(layout, LEAT_HOLDS_LISTS);
     if (number_count > 0 ? list_count > 0 : list_count != 1)
-        return refuse_missing(layout, input_name(feed, input),
-                              "for the model's input, which --columns can feed from others", error);
+        return refuse_missing(
+            layout, input_name(feed, input),
+            "for the model's input, which the option \"columns\" can feed from others", error);
 
     for (size_t i = 0; i < layout->fields.count; i++) {
         leat_field *field = &layout->fields.items[i];

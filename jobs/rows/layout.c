@@ -1,8 +1,10 @@
-#include "jobs/text/layout.h"
+#include "jobs/rows/layout.h"
 
 #include "graph/model/columns.h"
+#include "jobs/feed/digest.h"
 
 #include <string.h>
+#include <xxhash.h>
 
 /* ---- Making ---- */
 
@@ -40,8 +42,36 @@ leat_status leat_layout_add(leat_layout *layout, const char *name, size_t length
                                                                      : leat_out_of_memory(error);
 }
 
+uint64_t leat_layout_hash(const leat_layout *layout) {
+    uint64_t hash =
+        leat_hash_three((uint8_t)layout->delimiter, layout->takes_point, layout->takes_comma);
+    for (size_t i = 0; i < layout->fields.count; i++) {
+        const leat_field *field = &layout->fields.items[i];
+        uint64_t name = field->name ? XXH3_64bits(field->name, strlen(field->name)) : 0;
+        size_t position = field->position == LEAT_NONE ? 0 : field->position;
+        hash = leat_hash_three(hash, name, leat_hash_three(field->input, position, field->kept));
+    }
+    return hash;
+}
+
+/* ---- Records ---- */
+
 size_t leat_record_width(const leat_feed *feed, size_t input) {
     return leat_port_width(&feed->ports[input], leat_feed_record_axis(feed, input));
+}
+
+bool leat_record_fit(const leat_feed *feed, size_t input, size_t width, leat_array *shape) {
+    const leat_port *port = &feed->ports[input];
+    if (shape->rank <= 1 && shape->count > 0 && shape->count == width) {
+        int record_axis = leat_feed_record_axis(feed, input);
+        shape->rank = port->rank;
+        for (int axis = 0; axis < port->rank; axis++)
+            shape->dims[axis] = axis == record_axis ? 1 : port->dims[axis];
+        return record_axis != LEAT_NO_AXIS;
+    }
+    if (shape->rank == 0 && port->rank > 1)
+        leat_insert_axis(shape, 0);
+    return leat_feed_fit(feed, input, shape);
 }
 
 /* ---- Names ---- */

@@ -1,0 +1,27 @@
+/* A batch of a table's rows, whose columns have been checked. The chunks that are cut from it share
+ * it, and any thread may read it. */
+#ifndef LEAT_JOBS_ARROW_BATCH_H
+#define LEAT_JOBS_ARROW_BATCH_H
+
+#include "jobs/arrow/column.h"
+#include "jobs/rows/layout.h"
+
+typedef struct leat_arrow_batch {
+    leat_shared shared; /* release it with leat_shared_release */
+    struct ArrowArray array;
+    leat_layout *layout; /* a reference, for its types */
+
+    /* Both are indexed as the struct's children are, from its offset on. */
+    leat_arrow_column *columns; /* by field; zeroed for those that are not in use */
+    leat_arrow_column *kept;    /* in the job's order */
+} leat_arrow_batch;
+
+/* Fills leat_row_batch and the gaps, from the chunk's table. It fails only when memory runs out. */
+leat_status leat_arrow_gather(const leat_feed *feed, leat_chunk *chunk, leat_error *error);
+
+/* Fills a layout whose `table` is set, as leat_row_reader's `open` does. That many of the last
+ * columns are keys of partitions. */
+leat_status leat_arrow_survey(leat_layout *layout, const leat_feed *feed,
+                              const leat_layout *earlier, size_t key_count, leat_error *error);
+
+#endif

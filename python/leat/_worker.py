@@ -1,0 +1,87 @@
+"""A model on a worker of Ray or Spark."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from numpy.typing import ArrayLike, NDArray
+
+from leat import _options
+from leat._columns import to_arrow, to_numpy
+from leat._errors import InvalidArgumentError
+from leat._model import Model, fitting_threads, load, with_threads_up_to
+from leat._tables import need_pyarrow
+
+
+def check_options(path: _options.Path | Model, options: dict[str, Any]) -> None:
+    if isinstance(path, Model) and options:
+        raise InvalidArgumentError(
+            f"the model is loaded already; give {', '.join(options)} to leat.load"
+        )
+
+
+def load_share(
+    path: _options.Path | Model, cpu_share: int | None, options: dict[str, Any]
+) -> Model:
+    """`options` are `leat.load`'s; `threads` among them overrides the share."""
+    check_options(path, options)
+    if isinstance(path, Model):
+        return with_threads_up_to(path, cpu_share)
+    threads = options.get("threads")
+    return load(
+        path, **options | {"threads": fitting_threads(cpu_share) if threads is None else threads}
+    )
+
+
+class NamedColumns:
+    """Runs batches in which each input has the column of its name, or those that are chosen."""
+
+    def __init__(self, model: Model, mask: str | None, columns: _options.Columns | None) -> None:
+        self._model = model
+        self._mask = mask
+        self._chosen = {}
+        for name, names in _options.column_lists(columns):
+            if name is None and len(model.inputs) != 1:
+                raise InvalidArgumentError(
+                    "the model has several inputs; map them to their columns"
+                )
+            self._chosen[name.decode() if name else model.inputs[0].name] = [
+                each.decode() for each in names
+            ]
+
+        # A table has a number for a row of one element, which NumPy's callers get with its axes.
+        self._row_ranks = {
+            port["name"]: len(own.shape or ()) - (port["batch_axis"] is not None)
+            for port, own in zip(model.info()["outputs"], model.outputs, strict=True)
+        }
+
+    def find(self, present: list[str]) -> dict[str, list[str]]:
+        """By input. Those that a pack names serve where no column has the input's own name."""
+        found = dict(self._chosen)
+        for port in self._model.inputs:
+            packed = () if port.name in present else port.labels or ()
+            for name in found.setdefault(port.name, list(map(str, packed)) or [port.name]):
+                if name not in present:
+                    what = "column" if name == port.name else f'column "{name}"'
+                    raise InvalidArgumentError(
+                        f'there is no {what} for input "{port.name}"; '
+                        f"the batch has {', '.join(present)}"
+                    )
+        return found
+
+    def run_table(self, table: Any, found: dict[str, list[str]]) -> Any:
+        return self._model.run_table(table, found, mask=self._mask)
+
+    def run_arrays(
+        self, batch: Mapping[str, ArrayLike], found: dict[str, list[str]]
+    ) -> dict[str, NDArray[Any]]:
+        columns = {name: to_arrow(name, batch[name]) for names in found.values() for name in names}
+        lengths = {name: len(column) for name, column in columns.items()}
+        if len(set(lengths.values())) > 1:
+            raise InvalidArgumentError(f"the columns differ in their numbers of rows: {lengths}")
+
+        table = self.run_table(need_pyarrow().table(columns), found)
+        outputs = {name: to_numpy(table[name].combine_chunks()) for name in table.column_names}
+        for name in outputs:
+            if table[name].type.num_fields == 0:
+                outputs[name] = outputs[name].reshape(len(table), *[1] * self._row_ranks[name])
+        return outputs

@@ -1,0 +1,128 @@
+/* The `leat` command, with leat._command as its host. */
+#include "python/native/encoder.h"
+#include "python/native/tables.h"
+
+#include "cli/host.h"
+
+#include <string.h>
+
+typedef struct python_host {
+    cli_host functions;
+    PyObject *object;
+    PyObject *results; /* a list of all that it has given, which the command borrows from */
+    leat_py_encoder encoder;
+    leat_job_tables tables;
+} python_host;
+
+static python_host *host_of(const cli_request *request) {
+    return (python_host *)request->host;
+}
+
+/* It takes the result of a call, and lends it back; NULL with an exception set. */
+static PyObject *hold(python_host *host, PyObject *result) {
+    bool is_held = result && PyList_Append(host->results, result) == 0;
+    Py_XDECREF(result);
+    return is_held ? result : NULL;
+}
+
+static leat_status end_call(PyGILState_STATE gil, bool has_succeeded, leat_error *error) {
+    leat_status status = has_succeeded ? LEAT_OK : leat_py_take_exception(error);
+    PyGILState_Release(gil);
+    return status;
+}
+
+/* As sys.argv would have it. */
+static PyObject *word_or_none(const char *word) {
+    return word ? PyUnicode_DecodeFSDefault(word) : Py_NewRef(Py_None);
+}
+
+static PyObject *choice_or_none(bool is_chosen, bool is_refused) {
+    return is_chosen || is_refused ? PyBool_FromLong(is_chosen) : Py_NewRef(Py_None);
+}
+
+static leat_status find_model(const cli_request *request, const char **path, leat_error *error) {
+    python_host *host = host_of(request);
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *found = hold(host, PyObject_CallMethod(host->object, "find_model", "NNN",
+                                                     word_or_none(request->model_path),
+                                                     word_or_none(request->file),
+                                                     word_or_none(request->revision)));
+    *path = found ? PyBytes_AsString(found) : NULL;
+    leat_status status =
+        *path ? leat_py_export_for(&request->model, error) : leat_py_take_exception(error);
+    PyGILState_Release(gil);
+    return status;
+}
+
+/* The fields of a leat._command.TextRequest. */
+static PyObject *describe_request(const cli_request *request, const char *verb) {
+    const leat_job_model_options *model = &request->model;
+    return Py_BuildValue("sNNNnNiNNnnsNNN", verb, word_or_none(request->model_path),
+                         word_or_none(request->file), word_or_none(request->revision),
+                         (Py_ssize_t)request->max_length, word_or_none(request->prompt),
+                         (int)model->pooling,
+                         choice_or_none(model->normalize, request->no_normalize),
+                         choice_or_none(model->sigmoid, request->no_sigmoid),
+                         (Py_ssize_t)model->threads, (Py_ssize_t)model->memory_bytes,
+                         leat_precision_name(model->precision), word_or_none(request->column),
+                         word_or_none(request->query), word_or_none(request->query_column));
+}
+
+static leat_status load_text_model(const cli_request *request, const char *verb,
+                                   cli_text_model *loaded, leat_error *error) {
+    python_host *host = host_of(request);
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *made = hold(host, PyObject_CallMethod(host->object, "load_text_model", "(N)",
+                                                    describe_request(request, verb)));
+
+    PyObject *model, *encoder;
+    bool is_loaded = made && PyArg_ParseTuple(made, "OOyy", &model, &encoder, &loaded->output_name,
+                                              &loaded->settings);
+    loaded->model = is_loaded ? ((leat_py_model *)model)->model : NULL;
+    loaded->encoder = &host->encoder.encoder;
+    return end_call(gil, is_loaded && leat_py_encoder_init(&host->encoder, loaded->model, encoder),
+                    error);
+}
+
+static leat_status find_tables(const cli_request *request, const leat_model *model,
+                               const leat_job_tables **tables, leat_error *error) {
+    python_host *host = host_of(request);
+    Py_ssize_t worker_count = (Py_ssize_t)leat_pool_worker_count(leat_model_pool(model));
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *files =
+        hold(host, PyObject_CallMethod(host->object, "find_tables", "n", worker_count));
+    host->tables = leat_py_tables(files);
+    *tables = &host->tables;
+    return end_call(gil, files != NULL, error);
+}
+
+static PyObject *run_command_line(char **words, PyObject *object) {
+    python_host host = {
+        {find_model, load_text_model, find_tables}, object, .results = PyList_New(0)};
+    if (!host.results)
+        return NULL;
+
+    PyThreadState *thread = PyEval_SaveThread();
+    exit_status status = cli_main(words, &host.functions);
+    PyEval_RestoreThread(thread);
+    leat_py_encoder_deinit(&host.encoder);
+    Py_DECREF(host.results);
+    return PyLong_FromLong(status);
+}
+
+PyObject *leat_py_main(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *line, *object;
+    if (!PyArg_ParseTuple(arguments, "O!O", &PyByteArray_Type, &line, &object))
+        return NULL;
+
+    char *start = PyByteArray_AsString(line), *end = start + PyByteArray_Size(line);
+    char **words = PyMem_Calloc((size_t)(end - start) + 1, sizeof *words);
+    if (!words)
+        return PyErr_NoMemory();
+    for (char **word = words; start < end; start += strlen(start) + 1)
+        *word++ = start;
+
+    PyObject *status = run_command_line(words, object);
+    PyMem_Free(words);
+    return status;
+}

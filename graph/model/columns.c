@@ -29,8 +29,8 @@ static leat_status find_input(const leat_model *model, const char *name, size_t 
         return REFUSE(error, "the model has no input \"%s\" to give columns to; %s", name,
                       leat_choices_phrase(&choices).chars);
     return REFUSE(error,
-                  "the columns do not say which input they are for; name one of %s with them, "
-                  "in the option \"columns\"",
+                  "the columns do not say which input they are for; give the option \"columns\" "
+                  "with the name of one of %s",
                   choices.list.chars);
 }
 

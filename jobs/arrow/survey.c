@@ -94,9 +94,8 @@ static leat_status check_type(leat_layout *layout, const leat_feed *feed,
     LEAT_TRY(check_like_earlier(field, type, earlier, error));
     const char *lack = find_lack(feed, field, type);
     if (lack)
-        return REFUSE(error, "column \"%s\" is of type %s; expected %s for input \"%s\"",
-                      field->name, leat_arrow_type_phrase(type).chars, lack,
-                      feed->ports[field->input].name);
+        return REFUSE(error, "column \"%s\" is of type %s; expected %s", field->name,
+                      leat_arrow_type_phrase(type).chars, lack);
     return leat_arrow_read_tensor_shape(type, &layout->shared.region, error);
 }
 

@@ -170,7 +170,8 @@ static void check_row(const row_state *row, const char *text, const leat_text_sp
     if (fault->status == LEAT_INVALID_ARGUMENT && span->line == 1) {
         leat_error cause = *fault;
         leat_error_set(fault, cause.status,
-                       "%s, or say with the option \"header\" if that row is one", cause.message);
+                       "%s; if that row is a header, say so with the option \"header\"",
+                       cause.message);
     }
 }
 

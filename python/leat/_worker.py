@@ -48,12 +48,6 @@ class NamedColumns:
                 each.decode() for each in names
             ]
 
-        # A table has a number for a row of one element, which NumPy's callers get with its axes.
-        self._row_ranks = {
-            port["name"]: len(own.shape or ()) - (port["batch_axis"] is not None)
-            for port, own in zip(model.info()["outputs"], model.outputs, strict=True)
-        }
-
     def find(self, present: list[str]) -> dict[str, list[str]]:
         """By input. Those that a pack names serve where no column has the input's own name."""
         found = dict(self._chosen)
@@ -81,7 +75,9 @@ class NamedColumns:
 
         table = self.run_table(need_pyarrow().table(columns), found)
         outputs = {name: to_numpy(table[name].combine_chunks()) for name in table.column_names}
-        for name in outputs:
-            if table[name].type.num_fields == 0:
-                outputs[name] = outputs[name].reshape(len(table), *[1] * self._row_ranks[name])
+        for port in self._model.outputs:  # a table has a number for a row of one element
+            if table[port.name].type.num_fields == 0:
+                outputs[port.name] = outputs[port.name].reshape(
+                    -1, *[1] * len((port.shape or ())[1:])
+                )
         return outputs

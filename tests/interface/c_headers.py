@@ -61,12 +61,13 @@ def signature(declaration: str) -> tuple[str, str]:
 def struct_facts(struct: str, body: str) -> Iterator[Fact]:
     declarations = [part.strip() for part in re.sub(r"union \{|\} ?;", "", body).split(";")[:-1]]
     may_grow = declarations[0] == "size_t size" or struct in SIZED_APART
-    yield f"struct {struct}", "%lld bytes" + ", may grow" * may_grow, f"sizeof({struct})"
+    tagged = f"struct {struct}"
+    yield tagged, "%lld bytes" + ", may grow" * may_grow, f"sizeof({tagged})"
     for declaration in declarations:
         for name, kind in (
             [signature(declaration)] if "(" in declaration else variables(declaration)
         ):
-            yield f"struct {struct}.{name}", f"{kind} at %lld", f"offsetof({struct}, {name})"
+            yield f"{tagged}.{name}", f"{kind} at %lld", f"offsetof({tagged}, {name})"
 
 
 def statement_facts(statement: str) -> Iterator[Fact]:
@@ -97,7 +98,8 @@ def header_facts(header: Path) -> Iterator[Fact]:
 def describe(include_folder: Path) -> dict[str, str]:
     facts = [fact for path in include_folder.glob("leat/*.h") for fact in header_facts(path)]
     calls = [f'printf("{text}\\n", (long long){number});' for _, text, number in facts]
-    source = ["#include <leat/leat.h>", "#include <stdio.h>", "int main(void) {", *calls, "}"]
+    includes = [f"#include <{name}.h>" for name in ("leat/leat", "leat/arrow", "stdio")]
+    source = [*includes, "int main(void) {", *calls, "}"]
 
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder, "describe")

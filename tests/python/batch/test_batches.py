@@ -118,7 +118,7 @@ def test_a_model_that_fits_one_batch_size_only():
 
 def test_few_records_run_as_one_task_graph_and_a_small_run_as_one_loop():
     nodes = [node("Neg", "x", "y")]
-    assert plan_for(nodes, {"x": X[:2]})["plan"]["parallel"]
+    assert plan_for(nodes, {"x": X[:2, :, : WIDTH // 2]})["plan"]["parallel"]
     small = plan_for(nodes, {"x": X[:, :, :9]})["plan"]
     assert (small["slices"], small["parallel"]) == (1, False)
 

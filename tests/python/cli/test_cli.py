@@ -22,7 +22,7 @@ import small_models
 from harness import DTYPES, assert_close, graph_model, ints, node, random
 from small_models import X
 
-COMMANDS = ["run", "info", "bench", "pack", "devices"]
+COMMANDS = ["run", "embed", "rerank", "info", "bench", "pack", "devices"]
 
 
 @pytest.fixture(autouse=True)

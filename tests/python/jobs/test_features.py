@@ -84,7 +84,7 @@ def test_names_with_signs_in_them(features):
         ("copy.onnx in.csv --columns a,,b", "expected names"),
         ("copy.onnx in.csv --columns a,b,name", "has `ann`"),
         ("free.onnx in.csv --columns a --columns b", "given twice"),
-        ("two.onnx in.csv --columns a,b", "--columns NAME=a,b"),
+        ("two.onnx in.csv --columns a,b", "give --columns with the name of one of"),
         ("copy.onnx bare.csv --columns a,b,c", "no header"),
         ("copy.onnx bare.jsonl --columns a,b,c", 'no column "a"'),
         ("copy.onnx x.npy --columns a,b,c", "no columns to choose"),

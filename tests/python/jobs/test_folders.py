@@ -63,7 +63,7 @@ def test_a_link_to_another_shard_does_not_repeat_it(command, refused):
         "day=2/000000_0",
         "xaa",
         "data.csv.001",
-        "more.snappy.parquet",
+        "more.snappy.orc",
         "sheet.XLSX",
         "late.csv.part",
         "part-7.txt",

@@ -251,7 +251,7 @@ def test_going_on_past_a_bad_record(job_for):
 
 def test_going_on_past_the_limit_of_failures(job_for):
     job = job_for("bad.npy", "y.npy")
-    assert "a higher --max-failures" in job.run(OFTEN, "--max-failures=2", status=1).stderr
+    assert "raise --max-failures" in job.run(OFTEN, "--max-failures=2", status=1).stderr
     assert job.results("--resume", "--max-failures=4") == job.results()
 
 

@@ -113,7 +113,7 @@ def test_encodings(command, encoding, form):
         ("0,1,2\n3,4.5,5\n", "could be a header or a record"),
         ("country,2019,2020\nPeru,1.5,2.5\n", "could be a header or a record"),
         ("NA,NA,NA\n" + BARE, "record 0 (line 1"),
-        ("a,7,5\n" + BARE, "or --header if that row is one"),
+        ("a,7,5\n" + BARE, "if that row is a header, say so with --header"),
         ("1,2\n" + BARE, "it has 2 cells; expected 3"),
         ("a,b,c\nkg,m,s\n" + BARE, "has `kg`"),
         (CSV + CSV, "record 2 (line 4"),

@@ -121,7 +121,7 @@ def test_a_mask_and_options():
         ({"ids": IDS, "other": MASK}, 'no column for input "mask"; the batch has ids, other'),
         ({"ids": IDS, "mask": MASK[1:]}, "numbers of rows"),
         ({"ids": IDS, "mask": 1}, "one for each row"),
-        ({"ids": IDS + 0.5, "mask": MASK}, 'column "ids" holds 0.5'),
+        ({"ids": IDS + 0.5, "mask": MASK}, 'column "ids" has `0.5`'),
     ],
 )
 def test_wrong_columns(batch, words):

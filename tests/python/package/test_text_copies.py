@@ -73,7 +73,7 @@ def test_a_model_with_modules_keeps_its_own_settings(hub):
 @pytest.mark.parametrize("source", ["acme/mill", "tuner/tuned", "/home/tuned", ""])
 def test_a_model_that_is_no_copy_must_be_told_how_to_pool(source):
     publish("tuner/tuned", copy_of(source))
-    with pytest.raises(leat.InvalidArgumentError, match="^tuner/tuned does not say.*--pool"):
+    with pytest.raises(leat.InvalidArgumentError, match='^tuner/tuned does not say.*"pooling"'):
         Embedder("tuner/tuned")
     assert_close(Embedder("tuner/tuned", pooling="first").embed(TEXTS), vectors(TEXTS, 12, "first"))
 
@@ -86,7 +86,7 @@ def test_what_is_refused_of_an_original_is_refused_of_its_copy():
 
 def test_an_original_that_is_gone_is_needed_unless_all_is_given():
     shutil.rmtree("remote/main/acme")
-    with pytest.raises(leat.NotFoundError, match="is a copy of acme/mill.*--max-length, --pool"):
+    with pytest.raises(leat.NotFoundError, match="is a copy of acme/mill.*its length, pooling"):
         Embedder("copier/mill", pooling="first")
     embedder = Embedder("copier/mill", max_length=5, pooling="first", normalize=False, prompt="")
     assert_close(embedder.embed(TEXTS), ORIGINALS)
@@ -102,7 +102,7 @@ def test_an_export_of_another_model_is_refused(model, onnx):
     publish("copier/wheel", copy_of("acme/wheel"))
     save("export", copy_of("acme/wheel"))
     save("tuned", made_from("acme/base"))
-    with pytest.raises(leat.InvalidArgumentError, match="--onnx .* holds acme/wheel; expected"):
+    with pytest.raises(leat.InvalidArgumentError, match='"onnx" .* holds acme/wheel; expected'):
         Embedder(model, onnx=onnx)
 
 

@@ -145,15 +145,15 @@ REFUSED = {
     "last-row.tsv": ("id\ttext\n1\tmill\n\t\n", "line 3 .* cells are all empty"),
     "other.jsonl": ('{"texts": "mill"}\n', 'did you mean "texts"'),
     "list.jsonl": ('{"text": ["mill"]}\n', "expected a string"),
-    "json-unnamed": (FILES["clean.jsonl"], "give --column"),
+    "json-unnamed": (FILES["clean.jsonl"], 'give the option "column"'),
     "null.txt": ("mill\nwa\0ter\n", "line 2 .* null byte"),
     "null.csv": ("text\nwa\0ter\n", "null byte"),
     "latin.txt": ("mill\ncafé\n".encode("latin-1"), "line 2 .* not UTF-8"),
     "cut.txt.gz": (FILES["packed.txt.gz"][:-9], "truncated"),
     "sheet.xlsx": ("PK\3\4", "an archive"),
-    "other.parquet": (as_parquet({"body": TEXTS}), 'no column "text"; it has "body"'),
-    "numbers.parquet": (as_parquet({"text": [7]}), "`7`; expected a string"),
-    "cut.parquet": (FILES["clean.parquet"][:-9], "cut.parquet.* cannot be read as Parquet"),
+    "other.parquet": (as_parquet({"body": TEXTS}), 'no column "text" .* it has "body"'),
+    "numbers.parquet": (as_parquet({"text": [7]}), "int64; expected a string"),
+    "cut.parquet": (FILES["clean.parquet"][:-9], "cut.parquet.* is truncated"),
 }
 
 
@@ -233,7 +233,7 @@ def test_a_job_goes_on_from_its_checkpoint(name):
     write(name, b"\n".join(texts) if name == "in.txt" else as_parquet({"text": texts}))
     words = ["embed", save("model"), name, "-o", "out.npy", "--checkpoint-seconds", "1e-9"]
     process = text_command(*words, status=1)
-    assert "record 999 (line 1000" in process.stderr
+    assert f"record 999 ({'line' if name == 'in.txt' else 'row'} 1000" in process.stderr
     assert process.stderr.endswith(" give --keep-going, to go on from the checkpoint\n")
 
     with pytest.raises(leat.Error, match="how texts are encoded"):
@@ -265,7 +265,7 @@ def test_a_warning_is_one_line(monkeypatch):
     monkeypatch.setenv("LEAT_ISA", "avx2")
     write("in.txt", LINES)
     process = text_command("embed", save("model"), "in.txt", "-o", "o.npy", "--precision", "bf16")
-    assert process.stderr.startswith("leat: warning: this CPU has no bfloat16")
+    assert process.stderr.splitlines()[-1].startswith("leat: warning: this CPU has no bfloat16")
     assert process.stderr.count("\n") == 3
 
 
@@ -325,8 +325,8 @@ def test_the_command_ends_quietly_when_its_reader_leaves():
 @pytest.mark.parametrize(
     ("line", "status", "words"),
     [
-        ("embed model in.txt", 2, "required: -o"),
-        ("embed model in.txt -o out.npy --shard 2/2", 2, "'2/2' is not I/N"),
+        ("embed model in.txt", 2, "needs --output"),
+        ("embed model in.txt -o out.npy --shard 2/2", 2, "expected I/N"),
         ("embed model in.txt -o out.npy --keep-go", 2, "--keep-go"),
         ("embed nowhere in.txt -o out.npy", 1, "nowhere: no such folder"),
         ("embed model absent.txt -o out.npy --quiet", 1, "absent.txt"),

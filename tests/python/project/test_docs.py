@@ -55,7 +55,9 @@ def cases():
 
 
 def run_shell(example, build):
-    path = os.pathsep.join([str(build), str(Path(sys.executable).parent), os.environ["PATH"]])
+    path = os.pathsep.join(
+        [str(build / "python" / "bin"), str(Path(sys.executable).parent), os.environ["PATH"]]
+    )
     call("bash", "-e", "-o", "pipefail", "-c", example.code, env=os.environ | {"PATH": path})
 
 

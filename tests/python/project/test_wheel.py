@@ -118,10 +118,10 @@ def test_the_wheel_loads_its_own_libraries_and_has_their_licences(distributions,
     zipfile.ZipFile(wheel).extractall()
 
     own = set(Path("leat.libs").resolve().iterdir())
-    for binary in "leat/_native.abi3.so", "leat/bin/leat":
-        os.chmod(binary, 0o755)
-        loaded = {Path(path) for path in re.findall(r"(/\S+) \(0x", call("ldd", folder / binary))}
-        assert {path.resolve() for path in loaded if not SYSTEM_LIBRARIES.match(path.name)} == own
+    binary = folder / "leat" / "_native.abi3.so"
+    binary.chmod(0o755)
+    loaded = {Path(path) for path in re.findall(r"(/\S+) \(0x", call("ldd", binary))}
+    assert {path.resolve() for path in loaded if not SYSTEM_LIBRARIES.match(path.name)} == own
 
     (licences,) = Path().glob("*.dist-info/licenses")
     names = {path.name.partition("-")[0] for path in own}

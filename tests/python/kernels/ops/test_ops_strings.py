@@ -262,4 +262,8 @@ def test_other_files_refuse_strings_by_name(folder, refused):
     refused("run model.onnx in.npz -o out.jsonl", 'input "name" is of type string')
     refused("run model.onnx in.jsonl -o out.jsonl", '"name" has `1`; expected a string')
     for kind in ("npy", "npz", "safetensors"):
-        refused(f"run model.onnx in.jsonl -o out.{kind}", 'output "y"', "write a .jsonl or .csv")
+        refused(
+            f"run model.onnx in.jsonl -o out.{kind}",
+            'output "y"',
+            "write a .parquet, .jsonl or .csv",
+        )

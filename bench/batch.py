@@ -336,26 +336,27 @@ def denormals(setting: Setting) -> None:
     )
 
 
-PARTS = {
-    part.__name__: part
-    for part in (mask, workers, widths, callers, serial, files, growth, formats, denormals)
-}
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="./dev bench batch", description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)}")
+def run_parts(
+    title: str, summary: str | None, all_parts: Sequence[Callable[[Setting], None]]
+) -> None:
+    parts = {part.__name__: part for part in all_parts}
+    parser = argparse.ArgumentParser(prog=f"./dev bench {title}", description=summary)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(parts)}")
     parser.add_argument("--quick", action="store_true", help="tiny sizes, to see that it runs")
     arguments = parser.parse_args()
-    if unknown := [name for name in arguments.parts if name not in PARTS]:
-        parser.error(f"there is no part {unknown[0]!r}; expected one of {', '.join(PARTS)}")
+    if unknown := [name for name in arguments.parts if name not in parts]:
+        parser.error(f"there is no part {unknown[0]!r}; expected one of {', '.join(parts)}")
 
     print(f"{cpu_name()}; Leat {leat.__version__} ({leat.instruction_set()})\n")
-    for name in arguments.parts or PARTS:
+    for name in arguments.parts or parts:
         with tempfile.TemporaryDirectory() as folder:
-            PARTS[name](Setting(Path(folder), arguments.quick))
+            parts[name](Setting(Path(folder), arguments.quick))
         print(flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(
+        "batch",
+        __doc__,
+        [mask, workers, widths, callers, serial, files, growth, formats, denormals],
+    )

@@ -69,6 +69,26 @@ static leat_status give(const leat_feed *feed, leat_field *field, size_t input, 
     return LEAT_OK;
 }
 
+/* What might be done about a number of features that is not the input's. */
+static leat_phrase advise_on_width(const leat_layout *layout, bool has_too_many) {
+    leat_phrase advice = {0}, others = {0};
+    size_t count = 0;
+    for (size_t i = 0; layout->table && i < layout->fields.count; i++) {
+        const leat_field *field = &layout->fields.items[i];
+        if (field->content == LEAT_HOLDS_TEXT && field->kept == LEAT_NONE && !field->is_key) {
+            leat_list_name(&others, field->name);
+            count++;
+        }
+    }
+
+    if (has_too_many)
+        leat_phrase_append(&advice, ", so " COLUMNS_ADVICE);
+    else if (count > 0)
+        leat_phrase_append(&advice, ", and %s %s not numeric", others.chars,
+                           count > 1 ? "are" : "is");
+    return advice;
+}
+
 static leat_status check_width(const leat_layout *layout, const leat_feed *feed, size_t input,
                                leat_error *error) {
     size_t width = leat_record_width(feed, input);
@@ -79,11 +99,10 @@ static leat_status check_width(const leat_layout *layout, const leat_feed *feed,
     for (size_t i = 0; i < layout->fields.count; i++)
         if (layout->fields.items[i].input == input && layout->fields.items[i].name)
             leat_list_name(&names, layout->fields.items[i].name);
-    return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
-                     "it has %zu numeric columns%s%s; expected %zu for input \"%s\"%s",
-                     layout->widths[input], names.chars[0] ? ": " : "", names.chars, width,
-                     input_name(feed, input),
-                     layout->widths[input] > width && names.chars[0] ? ", so " COLUMNS_ADVICE : "");
+    return REFUSE(error, "it has %zu numeric columns%s%s; expected %zu for input \"%s\"%s",
+                  layout->widths[input], names.chars[0] ? ": " : "", names.chars, width,
+                  input_name(feed, input),
+                  advise_on_width(layout, layout->widths[input] > width && names.chars[0]).chars);
 }
 
 static leat_status assign_chosen(leat_layout *layout, const leat_feed *feed, size_t input,

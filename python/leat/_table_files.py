@@ -15,6 +15,8 @@ _BATCH_BYTES = 4 << 20
 
 _READ_BYTES = 64 << 10  # at a time for each column, so that no row group is read whole
 
+_DICTIONARY_BYTES = 128 << 10  # after which a column that is written, such as of ids, goes without
+
 _PARQUET_START = b"PAR1"
 _ARROW_START = b"ARROW1"
 _STREAM_START = b"\xff\xff\xff\xff"
@@ -147,32 +149,32 @@ def open_file(path: bytes) -> Parquet | Arrow:
     raise MalformedError(f"it is {kind}; expected Parquet or Arrow IPC")
 
 
-def _write_parquet(path: bytes, rows: Any) -> None:
+def _write_parquet(path: bytes, schema: Any, batches: Iterable[Any]) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     # Floats seldom repeat, and finding that out would take longer than writing them.
     repeating = [
         field.name
-        for field in rows.schema
+        for field in schema
         if not pa.types.is_floating(field.type) and not pa.types.is_nested(field.type)
     ]
-    with (
-        pa.OSFile(path, "w") as file,
-        pq.ParquetWriter(
-            file, rows.schema, use_dictionary=repeating, write_page_checksum=True
-        ) as writer,
-    ):
-        for batch in rows:
+    options = {
+        "use_dictionary": repeating,
+        "dictionary_pagesize_limit": _DICTIONARY_BYTES,
+        "write_page_checksum": True,
+    }
+    with pa.OSFile(path, "w") as file, pq.ParquetWriter(file, schema, **options) as writer:
+        for batch in batches:
             writer.write_batch(batch)
 
 
-def _write_arrow(path: bytes, rows: Any, is_stream: bool) -> None:
+def _write_arrow(path: bytes, schema: Any, batches: Iterable[Any], is_stream: bool) -> None:
     import pyarrow as pa
 
     start = pa.ipc.new_stream if is_stream else pa.ipc.new_file
-    with pa.OSFile(path, "w") as file, start(file, rows.schema) as writer:
-        for batch in rows:
+    with pa.OSFile(path, "w") as file, start(file, schema) as writer:
+        for batch in batches:
             writer.write_batch(batch)
 
 

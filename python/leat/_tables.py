@@ -2,8 +2,9 @@
 
 import errno
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing, contextmanager
 from typing import Any
 
 from leat import _partitions, _table_files
@@ -81,8 +82,20 @@ class Files:
         self._keys = _partitions.Keys(())
 
     def prepare(self, paths: Sequence[bytes]) -> None:
-        need_pyarrow()
+        """The helper starts here: a worker would pass its own core on to it, and to pyarrow's."""
+        self._helper = ThreadPoolExecutor(1, "leat tables")
+        self._helper.submit(need_pyarrow).result()
         self._keys = _partitions.Keys(paths)
+
+    def _ahead(self, batches: Iterator[Any]) -> Generator[Any, None, None]:
+        """Has the next batch made while the last is in use."""
+        coming = self._helper.submit(next, batches, None)
+        try:
+            while (batch := coming.result()) is not None:
+                coming = self._helper.submit(next, batches, None)
+                yield batch
+        finally:
+            wait([coming])
 
     def describe(self, path: bytes) -> tuple[Any, int, int]:
         with _own_errors(self._DAMAGE):
@@ -99,9 +112,8 @@ class Files:
         stored = [i for i in columns if i < len(file.schema)]
         keys = [key for i, key in enumerate(all_keys, len(file.schema)) if i in columns]
         schema = _with_keys(need_pyarrow().schema(map(file.schema.field, stored)), keys)
-        return schema, self._batches(
-            file.batches(stored, first_row, self._uses_threads), schema, keys
-        )
+        batches = file.batches(stored, first_row, self._uses_threads)
+        return schema, self._ahead(self._batches(batches, schema, keys))
 
     def _batches(
         self, stored: Iterator[Any], schema: Any, keys: list[_partitions.Key]
@@ -115,8 +127,12 @@ class Files:
                 yield batch if batch.schema.equals(schema) else batch.cast(schema)
 
     def write(self, path: bytes, format_number: int, capsule: object) -> None:
-        with _own_errors("pyarrow cannot write it"), read_stream(capsule) as rows:
-            _table_files.WRITERS[format_number](path, rows)
+        with (
+            _own_errors("pyarrow cannot write it"),
+            read_stream(capsule) as rows,
+            closing(self._ahead(rows)) as batches,
+        ):
+            _table_files.WRITERS[format_number](path, rows.schema, batches)
 
 
 def _with_keys(schema: Any, keys: list[_partitions.Key]) -> Any:

@@ -10,19 +10,11 @@
 #include <unistd.h>
 
 enum {
-    MOST_INPUTS = 3,
-    MOST_AXES = 3
+    MOST_INPUTS = 3
 };
 
-typedef struct input {
-    const char *name;
-    leat_dtype dtype;
-    int rank;
-    int64_t dims[MOST_AXES];
-} input;
-
 typedef struct consumer {
-    input inputs[MOST_INPUTS];
+    fuzz_input inputs[MOST_INPUTS];
     const char *output, *kept_column;
     bool keeps_going, takes_records;
     leat_columns columns;
@@ -58,25 +50,8 @@ static const consumer text_consumers[] = {
      .keeps_going = true},
 };
 
-static leat_model *create_model(const consumer *user) {
-    static const char *const dim_names[MOST_AXES] = {"batch"};
-    leat_graph *graph;
-    fuzz_require(leat_graph_create(NULL, &graph, NULL) == LEAT_OK, "a graph can be made");
-    for (const input *in = user->inputs; in < user->inputs + MOST_INPUTS && in->name; in++)
-        leat_graph_add_output(
-            graph, leat_graph_add_input(graph, in->name, in->dtype, in->rank, in->dims, dim_names));
-
-    leat_model *model = NULL;
-    leat_model_options options = {sizeof options, .memory_bytes = FUZZ_MEMORY_BYTES};
-    fuzz_require(leat_graph_seal(graph, NULL) == LEAT_OK &&
-                     leat_model_create(graph, &options, &model, NULL) == LEAT_OK,
-                 "a model can be made");
-    leat_graph_destroy(graph);
-    return model;
-}
-
 static leat_status consume(const consumer *user, const char *path, leat_error *error) {
-    leat_model *model = create_model(user);
+    leat_model *model = fuzz_create_copier(user->inputs, MOST_INPUTS);
     leat_bundle *whole;
     leat_job_read_inputs(model, &path, 1, &whole, NULL);
     leat_bundle_destroy(whole);

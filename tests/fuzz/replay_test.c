@@ -7,6 +7,11 @@
 
 #include <string.h>
 
+enum {
+    TABLE_COUNT = 300,
+    RECIPE_BYTES = 400,
+};
+
 /* A file's extension names its target. */
 typedef struct replay {
     const char *file;
@@ -24,6 +29,8 @@ static const replay replays[] = {
     {"sound.safetensors", NULL},
     {"sound.jsonl", NULL},
     {"sound.csv", NULL},
+    {"sound.arrow", NULL},
+    {"sound.packed_rows", NULL},
     {"cast_to_type_32.onnx", "is ONNX's type 32"},
     {"empty.csv", NULL},
     {"endless_list_of_sizes.onnx", "sizes has length 4294967295"},
@@ -57,7 +64,26 @@ static void each_case_goes_as_listed(void **state) {
     assert_int_equal(wrong_count, 0);
 }
 
+/* The target checks its own results. */
+static void random_tables_are_run_or_refused(void **state) {
+    (void)state;
+    uint64_t seed = 0;
+    size_t run_count = 0, refused_count = 0;
+    for (size_t i = 0; i < TABLE_COUNT; i++) {
+        uint8_t bytes[RECIPE_BYTES];
+        for (size_t k = 0; k < sizeof bytes; k++)
+            bytes[k] = (uint8_t)test_random(&seed);
+        leat_status status = fuzz_call(fuzz_arrow, (leat_bytes){bytes, sizeof bytes}, &test_error);
+        run_count += status == LEAT_OK;
+        refused_count += status == LEAT_MALFORMED;
+    }
+    assert_true(run_count > TABLE_COUNT / 10 && refused_count > TABLE_COUNT / 50);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {folder_test(each_case_goes_as_listed)};
+    const struct CMUnitTest tests[] = {
+        folder_test(each_case_goes_as_listed),
+        folder_test(random_tables_are_run_or_refused),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

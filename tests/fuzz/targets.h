@@ -12,7 +12,9 @@
 
 enum {
     /* The budget of a model, and the largest allocation: a valid file may ask for any amount. */
-    FUZZ_MEMORY_BYTES = 16 << 20
+    FUZZ_MEMORY_BYTES = 16 << 20,
+
+    FUZZ_MOST_AXES = 3,
 };
 
 /* The deadline of each run or job, since a valid one may never end. By default there is none. */
@@ -22,6 +24,7 @@ typedef leat_status fuzz_fn(leat_bytes file, leat_error *error);
 
 fuzz_fn fuzz_onnx, fuzz_text, fuzz_tvm_graph, fuzz_weights, fuzz_pack;
 fuzz_fn fuzz_npy, fuzz_npz, fuzz_safetensors, fuzz_jsonl, fuzz_csv;
+fuzz_fn fuzz_arrow, fuzz_packed_rows;
 
 /* NULL for a name that scripts/fuzz does not list. */
 fuzz_fn *fuzz_find(const char *name);
@@ -40,6 +43,16 @@ static inline void fuzz_require(bool holds, const char *promise) {
 }
 
 void fuzz_write(const char *path, leat_bytes bytes);
+
+typedef struct fuzz_input {
+    const char *name;
+    leat_dtype dtype;
+    int rank;
+    int64_t dims[FUZZ_MOST_AXES];
+} fuzz_input;
+
+/* A model whose outputs are its inputs. Those end at one without a name, if there is any. */
+leat_model *fuzz_create_copier(const fuzz_input *inputs, size_t most_count);
 
 /* Reports on the model and runs it, on inputs of its own making. */
 leat_status fuzz_exercise(leat_model *model, leat_error *error);

@@ -1,6 +1,6 @@
 # The fault sweeps and the soak test, which share their models.
 
-add_library(specimens STATIC specimens.c onnx_writer.c)
+add_library(specimens STATIC specimens.c onnx_writer.c table_double.c)
 target_link_libraries(specimens PUBLIC test_helpers)
 
 add_library(sweeps OBJECT sweep.c fault_kinds.c)

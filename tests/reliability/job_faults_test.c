@@ -3,6 +3,7 @@
 #include "base/sizes.h"
 #include "tests/reliability/specimens.h"
 #include "tests/reliability/sweep.h"
+#include "tests/reliability/table_double.h"
 #include "tests/support/folder.h"
 
 #include <unistd.h>
@@ -133,18 +134,20 @@ static void conclude(void *context, leat_status status) {
 
 /* ---- Tests ---- */
 
-static void sweep_job(const char *output, size_t kept_count) {
+static void sweep_job(const char *input, const char *output, size_t kept_count) {
     static const sweep_steps starting = {"start", prepare, run, conclude};
     static const sweep_steps resuming = {"resume", prepare_checkpoint, run, conclude};
     static const fault_kind *const kinds[] = {&write_faults, &allocation_faults};
-    static const char *const input = "in.jsonl", *const kept = "id", *const feature = "x";
+    static const char *const kept = "id", *const feature = "x";
     static const leat_columns columns = {.names = &feature, .name_count = 1};
     specimen_write(subject());
     write_records(input);
+    leat_job_tables tables = table_double_init(RECORD_COUNT, WIDTH, BAD_RECORD);
 
     trial t = {{sizeof t.options, &input, 1, output, .records = true, .kept_columns = &kept,
                 .kept_column_count = kept_count, .keep_going = true, .column_lists = &columns,
-                .column_list_count = 1, .checkpoint_seconds = 1e-9, .manifest = MANIFEST_PATH},
+                .column_list_count = 1, .checkpoint_seconds = 1e-9, .manifest = MANIFEST_PATH,
+                .tables = &tables},
                .entry_count = folder_entry_count(),
                .memory_bytes = MEMORY_BYTES};
     leat_phrase_append(&t.errors_path, "%s.errors.jsonl", output);
@@ -161,25 +164,34 @@ static void sweep_job(const char *output, size_t kept_count) {
 
     t.memory_bytes = AMPLE_BYTES;
     sweep(&thread_faults, &starting, &t, SAMPLE_COUNT);
+    table_double_deinit();
 }
 
 static void a_job_that_writes_text_may_fail(void **state) {
     (void)state;
-    sweep_job("out.jsonl", 1);
-    sweep_job("out.csv.zst", 1);
+    sweep_job("in.jsonl", "out.jsonl", 1);
+    sweep_job("in.jsonl", "out.csv.zst", 1);
 }
 
 static void a_job_that_writes_tensors_may_fail(void **state) {
     (void)state;
-    sweep_job("out.npy", 0);
-    sweep_job("out.npz", 0);
-    sweep_job("out.safetensors", 0);
+    sweep_job("in.jsonl", "out.npy", 0);
+    sweep_job("in.jsonl", "out.npz", 0);
+    sweep_job("in.jsonl", "out.safetensors", 0);
+}
+
+static void a_job_on_tables_may_fail(void **state) {
+    (void)state;
+    sweep_job("in.parquet", "out.parquet", 1);
+    sweep_job("in.parquet", "out.csv", 1);
+    sweep_job("in.jsonl", "out.arrow", 1);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         folder_test(a_job_that_writes_text_may_fail),
         folder_test(a_job_that_writes_tensors_may_fail),
+        folder_test(a_job_on_tables_may_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -84,7 +84,7 @@ def fastembed_folder(folder: Path, max_length: int) -> Path:
 
 
 def ours(name: str, *flags: str) -> Contestant:
-    command = ["-m", "leat.text", "embed", MODEL, "--onnx", ONNX_COPY, "{input}", "-o", "{output}"]
+    command = ["-m", "leat", "embed", MODEL, "--onnx", ONNX_COPY, "{input}", "-o", "{output}"]
     return Contestant(name, [sys.executable, *command, *flags])
 
 

@@ -26,11 +26,23 @@ def pytest_collection_modifyitems(config, items):
 
 
 @pytest.fixture(scope="session")
-def command_path():
-    """The built `leat` command."""
+def plain_command_path():
+    """The built `leat` command, which has no Python."""
     path = Path(os.environ.get("LEAT_COMMAND", ROOT / "build" / "leat")).resolve()
     assert path.is_file(), f"{path} is not built; set LEAT_COMMAND if it is elsewhere"
     return path
+
+
+@pytest.fixture(scope="session")
+def pip_command_path(plain_command_path):
+    """The same as pip would install it."""
+    return plain_command_path.parent / "python" / "bin" / "leat"
+
+
+@pytest.fixture(scope="session")
+def command_path(plain_command_path):
+    """The one that `command` runs. A module may override this."""
+    return plain_command_path
 
 
 @pytest.fixture(params=accelerators.backends())

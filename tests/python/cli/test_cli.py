@@ -53,7 +53,8 @@ def test_overview(command):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_help_and_manual_cover_every_flag(command, name):
     text = command(name, "--help").stdout
-    manual = (Path(__file__).parents[3] / "docs" / "cli.md").read_text()
+    pages = ["cli.md", "text.md"] if name in ("embed", "rerank") else ["cli.md"]
+    manual = "".join((Path(__file__).parents[3] / "docs" / page).read_text() for page in pages)
     assert text.splitlines()[0].removeprefix("usage: ") in manual
     assert f"leat {name}" in text.partition("For example:")[2]
     assert set(re.findall(r"--[\w-]+", text)) <= set(re.findall(r"--[\w-]+", manual))

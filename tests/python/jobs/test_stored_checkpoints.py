@@ -16,8 +16,9 @@ import onnx
 import pandas as pd
 import pytest
 
-from harness import graph_model, node
-from record_files import save_copier
+from harness import assert_close, graph_model, node
+from record_files import read_rows, save_copier
+from text_models import text_command, vectors
 
 STORED = Path(__file__).parents[1] / "checkpoints"
 MODIFIED_NS = 1_700_000_000 * 10**9  # which format 1 needs, and git does not keep
@@ -147,6 +148,21 @@ def test_row_numbers_that_were_features_are_not_mixed_in(command, refused, versi
 def test_the_same_features_may_be_named(command, refused, version):
     refused(f"run {JOBS['scores.csv']} -o scores.csv --columns b,a,c", "columns", "--restart")
     resume(command, "scores.csv", "--columns=a,b,c")
+
+
+def test_texts_from_parquet_in_format_1(folder):
+    """That format's writer read Parquet by way of JSON."""
+    shutil.copytree(STORED / "texts", folder, dirs_exist_ok=True)
+    set_times()
+    words = ["embed", "model", "in", "-o", "out.jsonl", "--keep=when", "--keep-going"]
+    assert "(2 resumed" in text_command(*words, status=3).stderr
+
+    rows = read_rows("out.jsonl")
+    assert [row["when"] for row in rows] == [
+        f"2024-01-0{day} 03:04:05{fraction}" for day in (1, 2) for fraction in ("", ".000500")
+    ]
+    found = np.float32([row["embedding"] for row in rows if "error" not in row])
+    assert_close(found, vectors(["mill", "water wheel", "wheel"]))
 
 
 if __name__ == "__main__":

@@ -47,8 +47,8 @@ KEEP = ",".join(KEPT)
 
 
 @pytest.fixture(scope="module")
-def command_path(command_path):
-    return command_path.parent / "python" / "bin" / "leat"
+def command_path(pip_command_path):
+    return pip_command_path
 
 
 @pytest.fixture(autouse=True)
@@ -340,17 +340,12 @@ def test_other_refusals(refused):
     refused("run dense.onnx in --keep id -o out.csv", "_delta_log", "deleted rows")
 
 
-def test_what_to_install(command_path, model, monkeypatch):
+def test_without_pyarrow_the_message_says_what_to_install(model, monkeypatch):
     write_matrix("in.npy", X), save("in.parquet")
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     for files in ("in.parquet", "out.npy"), ("in.npy", "out.arrow"):
         with pytest.raises(leat.UnsupportedError, match=r"pip install 'leat\[parquet\]'"):
             model.run_files(*files)
-        plain = [command_path.parents[2] / "leat", "run", "dense.onnx", files[0], "-o", files[1]]
-        assert (
-            "pip install 'leat[parquet]'"
-            in subprocess.run(plain, capture_output=True, text=True).stderr
-        )
 
 
 # ---- What is read ----

@@ -5,6 +5,7 @@ import pickle
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import leat
@@ -136,3 +137,33 @@ def test_spark_loads_on_the_worker_and_gets_flat_rows():
     assert_close(predict(IDS, MASK)["rows"], TABLE[IDS].reshape(5, 8))
     with pytest.raises(leat.InvalidArgumentError, match="expected 2: ids, mask"):
         predict(IDS)
+
+
+def test_ragged_rows_of_several_axes():
+    rows = [X[:2, :1], X[:3], X[:1, :2]]
+    predict = leat.ray.Predictor(contents([node("Neg", "x", "y")], X[None], ["batch", "h", "w"]))
+    for found, row in zip(predict({"x": ragged(rows)})["y"], rows, strict=True):
+        assert_close(found, -row)
+
+
+@pytest.mark.parametrize("make", [dict, pa.table])
+def test_ray_takes_features_by_name(make):
+    batch = make({"c": X[:, 2], "id": IDS[:, 0], "a": X[:, 0], "b": X[:, 1]})
+    found = leat.ray.Predictor(DENSE, columns=["a", "b", "c"])(batch)
+    assert type(found) is type(batch)
+    assert (found.column_names if make is pa.table else list(found)) == ["id", "y"]
+    assert_close(np.stack(np.asarray(found["y"])), dense_result(X))
+    with pytest.raises(leat.InvalidArgumentError, match='no column "d" for input "x"'):
+        leat.ray.Predictor(DENSE, columns=["a", "b", "d"])(batch)
+
+
+def test_the_mapper_loads_once_and_gives_sparks_types(monkeypatch):
+    loads, load_share = [], leat.spark.load_share
+    monkeypatch.setattr(leat.spark, "load_share", lambda *a: loads.append(a) or load_share(*a))
+    pickled = pickle.dumps(leat.spark.mapper(DENSE, keep="id", float16=True))
+    batch = pa.record_batch({"id": np.uint8(IDS[:, 0]), "x": X.tolist()})
+    for _ in range(2):
+        found = pa.Table.from_batches(pickle.loads(pickled)([batch[:2], batch[:0], batch[2:]]))
+        assert found.schema.types == [pa.int16(), pa.list_(pa.float32())]
+        assert_close(np.float32(found["y"].to_pylist()), dense_result(X), 2e-3, 2e-3)
+    assert len(loads) == 1

@@ -15,6 +15,7 @@ import pytest
 import leat
 import leat.ray
 import leat.spark
+import small_models
 from clusters import ray_cluster, spark_session
 from harness import graph_model, node, random
 from process_facts import compute_threads, run_in_worker
@@ -146,6 +147,10 @@ class TestRay:
 
         assert_share(column(rows, "workers"), column(rows, "threads"), workers)
 
+    def test_batches_of_arrow(self, ray, path, expected):
+        rows = self.score(ray, leat.ray.Predictor, path, SHARDS, batch_format="pyarrow")
+        assert_same_rows(column(rows, "id"), column(rows, "y"), expected)
+
     def test_a_killed_worker_loses_and_repeats_no_row(self, ray, path, expected, tmp_path):
         """Two actors of two CPUs cannot share a node of three."""
         victim = tmp_path / "victim"
@@ -228,3 +233,21 @@ def test_spark_with_several_inputs_and_outputs():
         make_predict = leat.spark.predictor(model.SerializeToString())
         rows = spark_rows(spark, make_predict, ["id", "x"], struct, [None, [WIDTH]])
     assert [tuple(row.result) for row in rows] == [(-i, abs(X[i]).tolist()) for i in IDS] * 3
+
+
+@pytest.mark.full
+def test_spark_with_ragged_outputs_and_failed_rows():
+    rows = [(2**60 + i, {"n": i}, list(range(i % 4 + 1)), [1.0] * (i % 4 + 1)) for i in range(40)]
+    rows[7] = (*rows[7][:2], None, [1.0])
+    model = leat.load(small_models.lookup().SerializeToString())
+    with spark_session() as spark:
+        schema = "id long, who struct<n: int>, ids array<long>, mask array<double>"
+        frame = spark.createDataFrame(rows, schema).repartition(3)
+        found = (
+            leat.spark.run(frame, model, keep=["id", "who"], keep_going=True).sort("id").collect()
+        )
+
+    assert [(row.id, row.who.asDict()) for row in found] == [row[:2] for row in rows]
+    expected = [ids and small_models.TABLE[ids].tolist() for _, _, ids, _ in rows]
+    assert column(found, "rows") == expected
+    assert [i for i, row in enumerate(found) if row.error] == [7]

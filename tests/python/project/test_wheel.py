@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import pandas as pd
 import pytest
 
 import leat
@@ -103,6 +104,12 @@ def test_the_installed_wheel(distributions):
     plugin = ["-shared", "-fPIC", f"-I{ROOT}/include", ROOT / "examples" / "scale_plugin.c"]
     call("cc", *plugin, "-o", "scale.so")
     call("venv/bin/python", "-c", WITH_A_PLUGIN)
+
+    table_job = ["venv/bin/leat", "run", "dense.onnx", "x.npy", "-o", "y.parquet"]
+    assert b"pip install 'leat[parquet]'" in subprocess.run(table_job, capture_output=True).stderr
+    call("venv/bin/pip", "install", f"{distributions['wheel']}[parquet]")
+    call(*table_job)
+    assert_close(np.stack(pd.read_parquet("y.parquet")["y"]), dense_result(X))
 
     np.save("x.npy", random((100_000, 3)))
     job = ["venv/bin/leat", "run", "dense.onnx", "x.npy", "-o", "-"]

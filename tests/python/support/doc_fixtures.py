@@ -36,7 +36,7 @@ NOT_RUN = {
 }
 
 # Examples that run only with --full.
-SLOW = r"import ray|pyspark"
+SLOW = r"import ray|spark\.read"
 
 HUB_MODELS = ("Xenova/all-MiniLM-L6-v2", "cross-encoder/ms-marco-MiniLM-L6-v2")
 
@@ -146,7 +146,11 @@ FILES = {
     "tokens.npz": lambda name, example: np.savez(name, **TOKENS),
     "tokens/*.npz": token_shards,
     "rows.csv": lambda name, example: ROWS.to_csv(name, index=False),
-    "rows.parquet": lambda name, example: pd.DataFrame({"x": X.tolist()}).to_parquet(name),
+    "rows.parquet": lambda name, example: pd.DataFrame(
+        {"id": IDS[:, 0], "x": X.tolist()}
+    ).to_parquet(name),
+    "visits/": lambda name, example: ROWS.assign(day=2).to_parquet(name, partition_cols="day"),
+    "posts.parquet": lambda name, example: ROWS.assign(text="A leat.").to_parquet(name),
     "day.jsonl.gz": json_lines,
     "corpus.txt": lambda name, example: Path(name).write_text("A leat.\n\nIt feeds a mill.\n"),
     "examples/": in_the_checkout,
@@ -156,7 +160,9 @@ FILES = {
 def furnish(example):
     """Makes its files in the current folder. Skips it if it needs what is out of reach."""
     example.code = example.code.replace("/shared/", f"{os.getcwd()}/")
-    if "pyspark" in example.code:  # its JVM stays in the folder of the first test that started it
+    if (
+        "spark.read" in example.code
+    ):  # its JVM stays in the folder of the first test that started it
         example.code = example.code.replace('.parquet("', f'.parquet("{os.getcwd()}/')
     for name, make in FILES.items():
         if name in example.code:
@@ -203,7 +209,7 @@ def variables(example):
     with ExitStack() as stack:
         if "import ray" in example.code:
             stack.enter_context(clusters.ray_cluster(cpus_per_node=3))
-        if "pyspark" in example.code:
+        if "spark.read" in example.code:
             names["spark"] = stack.enter_context(clusters.spark_session())
         yield names
 

@@ -5,6 +5,7 @@
 
 #include <leat/status.h>
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -73,9 +74,9 @@ typedef struct leat_table_facts {
     struct ArrowSchema schema; /* a struct of all the columns; the job releases it */
     size_t row_count;
 
-    /* That many of the last columns come from the file's path, as `day` does from day=2/. They feed
-     * an input only where they are named. */
-    size_t key_count;
+    /* NULL, or for each column whether it is a partition's key, as `day` is in day=2/. Those feed
+     * an input only where they are named. It is borrowed until the next call. */
+    const bool *are_keys;
 } leat_table_facts;
 
 /* Calls, those of the streams too, come from one thread at a time, but not always the same. Any

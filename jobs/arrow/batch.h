@@ -19,9 +19,9 @@ typedef struct leat_arrow_batch {
 /* Fills leat_row_batch and the gaps, from the chunk's table. It fails only when memory runs out. */
 leat_status leat_arrow_gather(const leat_feed *feed, leat_chunk *chunk, leat_error *error);
 
-/* Fills a layout whose `table` is set, as leat_row_reader's `open` does. That many of the last
- * columns are keys of partitions. */
+/* Fills a layout whose `table` is set, as leat_row_reader's `open` does. `are_keys` is as in
+ * leat_table_facts. */
 leat_status leat_arrow_survey(leat_layout *layout, const leat_feed *feed,
-                              const leat_layout *earlier, size_t key_count, leat_error *error);
+                              const leat_layout *earlier, const bool *are_keys, leat_error *error);
 
 #endif

@@ -49,6 +49,15 @@ static const char *find_entry(const leat_arrow_type *type, const char *key, size
     return NULL;
 }
 
+leat_phrase leat_arrow_extension(const leat_arrow_type *type) {
+    leat_phrase name = {0};
+    size_t length;
+    const char *own = find_entry(type, EXTENSION_KEY, &length);
+    if (own)
+        leat_phrase_append(&name, "%.*s", (int)length, own);
+    return name;
+}
+
 bool leat_arrow_is_extension(const leat_arrow_type *type, const char *name) {
     size_t length;
     const char *own = find_entry(type, EXTENSION_KEY, &length);

@@ -10,6 +10,8 @@
 /* SIZE_MAX if a length is negative. */
 size_t leat_arrow_measure_metadata(const char *metadata);
 
+/* The name of the extension type that it stores; mostly that is empty. */
+leat_phrase leat_arrow_extension(const leat_arrow_type *type);
 bool leat_arrow_is_extension(const leat_arrow_type *type, const char *name);
 
 /* The entry's value as JSON, for the caller to free; NULL if it is absent, or not JSON. */

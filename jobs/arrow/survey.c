@@ -1,14 +1,17 @@
 /* Deciding where a table's columns go, from their names and types. */
-#include "graph/formats/common/json.h"
 #include "jobs/arrow/batch.h"
 #include "jobs/arrow/metadata.h"
+#include "jobs/arrow/pandas.h"
 #include "jobs/feed/digest.h"
 
 #define REFUSE(error, ...) LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, __VA_ARGS__)
 
 /* ---- Fields ---- */
 
+/* An extension type may store anything as an integer, as pandas does a month. */
 static bool is_numeric(const leat_arrow_type *type) {
+    if (leat_arrow_extension(type).chars[0] && !leat_arrow_is_extension(type, "arrow.bool8"))
+        return false;
     return type->kind == LEAT_ARROW_NUMBER || type->kind == LEAT_ARROW_BOOL ||
            type->kind == LEAT_ARROW_DECIMAL;
 }
@@ -23,28 +26,13 @@ static leat_content content_of(const leat_arrow_type *type) {
     return depth > 0 ? LEAT_HOLDS_LISTS : LEAT_HOLDS_NUMBERS;
 }
 
-/* pandas stores a frame's index among its columns. */
-static leat_status mark_index(leat_layout *layout, leat_error *error) {
-    cJSON *frame;
-    const cJSON *name;
-    LEAT_TRY(leat_arrow_read_entry(layout->table, "pandas", &frame, error));
-    cJSON_ArrayForEach(name, leat_json_member(frame, "index_columns")) {
-        const char *text = cJSON_GetStringValue(name);
-        const leat_field *field = text ? leat_layout_find(layout, text, strlen(text), 0) : NULL;
-        if (field)
-            layout->fields.items[field - layout->fields.items].is_key = true;
-    }
-    cJSON_Delete(frame);
-    return LEAT_OK;
-}
-
-static leat_status add_fields(leat_layout *layout, size_t key_count, leat_error *error) {
+static leat_status add_fields(leat_layout *layout, const bool *are_keys, leat_error *error) {
     for (size_t i = 0; i < layout->table->child_count; i++) {
         const leat_arrow_type *type = &layout->table->children[i];
         LEAT_TRY(leat_layout_add(layout, type->name, strlen(type->name), content_of(type), error));
-        layout->fields.items[i].is_key = layout->table->child_count - i <= key_count;
+        layout->fields.items[i].is_key = are_keys && are_keys[i];
     }
-    return mark_index(layout, error);
+    return leat_pandas_mark_index(layout, error);
 }
 
 /* ---- Their types ---- */
@@ -111,13 +99,13 @@ static uint64_t hash_type(const leat_arrow_type *type, uint64_t hash) {
 }
 
 leat_status leat_arrow_survey(leat_layout *layout, const leat_feed *feed,
-                              const leat_layout *earlier, size_t key_count, leat_error *error) {
+                              const leat_layout *earlier, const bool *are_keys, leat_error *error) {
     if (layout->table->kind != LEAT_ARROW_STRUCT)
         return REFUSE(error, "it is one column of %s; expected a table",
                       leat_arrow_type_phrase(layout->table).chars);
 
     layout->format = LEAT_FORMAT_TABLE;
-    LEAT_TRY(add_fields(layout, key_count, error));
+    LEAT_TRY(add_fields(layout, are_keys, error));
     LEAT_TRY(leat_layout_assign(layout, feed, earlier, error));
 
     layout->hash = leat_layout_hash(layout);

@@ -107,7 +107,7 @@ static leat_status open_file(leat_row_file *file, const leat_layout *earlier, le
     table_file *state = file->state;
     leat_table_facts facts = {0};
     LEAT_TRY(describe(file, &facts, error));
-    LEAT_TRY(leat_arrow_survey(file->layout, file->feed, earlier, facts.key_count, error));
+    LEAT_TRY(leat_arrow_survey(file->layout, file->feed, earlier, facts.are_keys, error));
     state->stream = file->source->table;
     state->row_count = facts.row_count;
 

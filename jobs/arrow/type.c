@@ -292,6 +292,9 @@ bool leat_arrow_holds(const leat_arrow_type *type, const leat_arrow_type *other)
 }
 
 static void describe(const leat_arrow_type *type, leat_phrase *phrase) {
+    if (leat_arrow_extension(type).chars[0])
+        leat_phrase_append(phrase, "%s as ", leat_arrow_extension(type).chars);
+
     const struct known_format *known = find_format(type->format);
     const char *parameters = known ? type->format + strlen(known->format) : "";
     leat_phrase_append(phrase, *parameters ? "%s(%s)" : "%s%s", known ? known->title : type->format,

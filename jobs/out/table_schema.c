@@ -3,6 +3,7 @@
 #include "graph/model/columns.h"
 #include "jobs/arrow/metadata.h"
 #include "jobs/arrow/pack.h"
+#include "jobs/arrow/pandas.h"
 #include "jobs/out/classes.h"
 #include "jobs/out/text_sink.h"
 #include "jobs/rows/layout.h"
@@ -212,6 +213,8 @@ leat_status leat_make_table_type(const leat_sink *sink, const leat_feed *feed, l
         return leat_out_of_memory(error);
     for (size_t i = 0; i < kept_count; i++)
         LEAT_TRY(make_kept(sink, feed, i, region, &type->children[i], error));
+    if (kept_count > 0 && feed->layouts.count > 0 && feed->layouts.items[0]->table)
+        LEAT_TRY(leat_pandas_pass_on(feed->layouts.items[0], type, region, error));
 
     for (size_t i = kept_count; i < count; i++) {
         const leat_outlet *outlet = &sink->outlets.items[i - kept_count];

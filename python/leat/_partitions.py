@@ -68,8 +68,8 @@ class Keys:
                 values.setdefault(name, set()).add(text)
         self._types = {name: _type_of(texts - {_NULL}) for name, texts in values.items()}
 
-    def of(self, path: bytes, stored: Sequence[str]) -> list[Key]:
-        """Some writers store the keys in the files too, with their own types."""
+    def absent(self, path: bytes, stored: Sequence[str]) -> list[Key]:
+        """Those of the path that are not `stored`: some writers put them in the files too."""
         pairs = _pairs(os.path.dirname(path)).items()
         return [Key(name, self._types[name], text) for name, text in pairs if name not in stored]
 

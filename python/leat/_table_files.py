@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from leat._errors import MalformedError
 
 # A batch of Parquet starts small, and grows to these. Less spends more time in Python; more takes
@@ -12,15 +14,25 @@ _FIRST_BATCH_ROWS = 16
 _BATCH_GROWTH = 8
 _MOST_BATCH_ROWS = 1 << 16
 _BATCH_BYTES = 4 << 20
+_COLUMN_BYTES = 8 << 10  # or this for each column, if there are so many
 
 _READ_BYTES = 64 << 10  # at a time for each column, so that no row group is read whole
 
 _DICTIONARY_BYTES = 128 << 10  # after which a column that is written, such as of ids, goes without
 
+# An earlier pyarrow cannot take a fixed-size list that is null to Parquet and back.
+_FIRST_RELEASE_WITH_NULL_VECTORS = 26
+
 _PARQUET_START = b"PAR1"
 _ARROW_START = b"ARROW1"
 _STREAM_START = b"\xff\xff\xff\xff"
 _STREAM_END = _STREAM_START + bytes(4)
+
+
+def pyarrow_release() -> int:
+    import pyarrow as pa
+
+    return int(pa.__version__.partition(".")[0])
 
 
 def _from_row(batches: Iterable[Any], first_row: int) -> Iterator[Any]:
@@ -66,18 +78,19 @@ class Parquet:
         that longer ones are to come. So a batch's length heeds both."""
         group = self._metadata.row_group(index)
         stored_bytes = sum(group.column(i).total_uncompressed_size for i in leaves)
-        most_rows = min(_rows_that_fit(group.num_rows, stored_bytes), _MOST_BATCH_ROWS)
+        most_rows = min(_rows_that_fit(group.num_rows, stored_bytes, len(leaves)), _MOST_BATCH_ROWS)
 
         self._batch_rows = min(self._batch_rows, most_rows)
         for batch in self._reader.iter_batches(self._batch_rows, [index], leaves, uses_threads):
-            fitting = _rows_that_fit(batch.num_rows, _size_bytes(batch))
+            fitting = _rows_that_fit(batch.num_rows, _size_bytes(batch), len(leaves))
             self._batch_rows = min(_BATCH_GROWTH * self._batch_rows, fitting, most_rows)
             self._reader.set_batch_size(self._batch_rows)
             yield batch
 
 
-def _rows_that_fit(row_count: int, size_bytes: int) -> int:
-    return max(row_count * _BATCH_BYTES // max(size_bytes, 1), 1)
+def _rows_that_fit(row_count: int, size_bytes: int, column_count: int) -> int:
+    room_bytes = max(_BATCH_BYTES, column_count * _COLUMN_BYTES)
+    return max(row_count * room_bytes // max(size_bytes, 1), 1)
 
 
 def _size_bytes(batch: Any) -> int:
@@ -145,13 +158,31 @@ def open_file(path: bytes) -> Parquet | Arrow:
         return Arrow(source, is_stream=start != _ARROW_START)
     if start.startswith(_PARQUET_START):
         return Parquet(source)
-    kind = "of another format, or damaged" if start else "empty"
+    kind = "compressed, damaged, or of another format" if start else "empty"
     raise MalformedError(f"it is {kind}; expected Parquet or Arrow IPC")
+
+
+def _unfixed(batch: Any) -> Any:
+    """With lists in place of its fixed-size lists. A cast would leave items under their nulls."""
+    import pyarrow as pa
+
+    for index, field in enumerate(batch.schema):
+        if pa.types.is_fixed_size_list(field.type):
+            column, field = batch[index], field.with_type(pa.list_(field.type.value_field))
+            lengths = column.value_lengths().fill_null(0)
+            offsets = np.concatenate([[0], np.cumsum(lengths)], dtype=np.int32)
+            lists = pa.ListArray.from_arrays(offsets, column.flatten(), mask=column.is_null())
+            batch = batch.set_column(index, field, lists.cast(field.type))
+    return batch
 
 
 def _write_parquet(path: bytes, schema: Any, batches: Iterable[Any]) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
+
+    if pyarrow_release() < _FIRST_RELEASE_WITH_NULL_VECTORS:
+        no_rows = pa.record_batch([pa.nulls(0, field.type) for field in schema], schema=schema)
+        schema, batches = _unfixed(no_rows).schema, map(_unfixed, batches)
 
     # Floats seldom repeat, and finding that out would take longer than writing them.
     repeating = [

@@ -2,8 +2,7 @@
 
 import errno
 import os
-from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
 
@@ -15,6 +14,7 @@ from leat._errors import (
     MalformedError,
     UnsupportedError,
 )
+from leat._read_ahead import ReadAhead
 
 _OLDEST_PYARROW = 16
 
@@ -28,7 +28,7 @@ def need_pyarrow() -> Any:
         import pyarrow
     except ImportError as error:
         raise UnsupportedError(f"Parquet and Arrow need pyarrow: {advice}") from error
-    if int(pyarrow.__version__.partition(".")[0]) < _OLDEST_PYARROW:
+    if _table_files.pyarrow_release() < _OLDEST_PYARROW:
         raise UnsupportedError(f"pyarrow is older than {_OLDEST_PYARROW}: {advice}")
     return pyarrow
 
@@ -82,38 +82,29 @@ class Files:
         self._keys = _partitions.Keys(())
 
     def prepare(self, paths: Sequence[bytes]) -> None:
-        """The helper starts here: a worker would pass its own core on to it, and to pyarrow's."""
-        self._helper = ThreadPoolExecutor(1, "leat tables")
-        self._helper.submit(need_pyarrow).result()
+        need_pyarrow()
+        self._ahead = ReadAhead()
         self._keys = _partitions.Keys(paths)
 
-    def _ahead(self, batches: Iterator[Any]) -> Generator[Any, None, None]:
-        """Has the next batch made while the last is in use."""
-        coming = self._helper.submit(next, batches, None)
-        try:
-            while (batch := coming.result()) is not None:
-                coming = self._helper.submit(next, batches, None)
-                yield batch
-        finally:
-            wait([coming])
-
-    def describe(self, path: bytes) -> tuple[Any, int, int]:
+    def describe(self, path: bytes) -> tuple[Any, int, bytes]:
         with _own_errors(self._DAMAGE):
             file = _table_files.open_file(path)
-            keys = self._keys.of(path, file.schema.names)
-            return _with_keys(file.schema, keys), file.count_rows(), len(keys)
+            schema = _with_keys(file.schema, self._keys.absent(path, file.schema.names))
+            keys = {key.name for key in self._keys.absent(path, ())}
+            self._are_keys = bytes(name in keys for name in schema.names)  # which the job borrows
+            return schema, file.count_rows(), self._are_keys
 
     def read(
         self, path: bytes, columns: Sequence[int], first_row: int
     ) -> tuple[Any, Iterator[Any]]:
         with _own_errors(self._DAMAGE):
             file = _table_files.open_file(path)
-            all_keys = self._keys.of(path, file.schema.names)
+            all_keys = self._keys.absent(path, file.schema.names)
         stored = [i for i in columns if i < len(file.schema)]
         keys = [key for i, key in enumerate(all_keys, len(file.schema)) if i in columns]
         schema = _with_keys(need_pyarrow().schema(map(file.schema.field, stored)), keys)
         batches = file.batches(stored, first_row, self._uses_threads)
-        return schema, self._ahead(self._batches(batches, schema, keys))
+        return schema, self._ahead.over(self._batches(batches, schema, keys))
 
     def _batches(
         self, stored: Iterator[Any], schema: Any, keys: list[_partitions.Key]
@@ -130,7 +121,7 @@ class Files:
         with (
             _own_errors("pyarrow cannot write it"),
             read_stream(capsule) as rows,
-            closing(self._ahead(rows)) as batches,
+            closing(self._ahead.over(rows)) as batches,
         ):
             _table_files.WRITERS[format_number](path, rows.schema, batches)
 

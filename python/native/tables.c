@@ -147,11 +147,12 @@ static leat_status describe(void *files, const char *path, leat_table_facts *fac
                             leat_error *error) {
     PyGILState_STATE gil = PyGILState_Ensure();
     PyObject *result = PyObject_CallMethod(files, "describe", "y", path), *schema;
-    Py_ssize_t row_count = 0, key_count = 0;
-    bool is_used = result && PyArg_ParseTuple(result, "Onn", &schema, &row_count, &key_count) &&
-                   export_schema(schema, &facts->schema);
+    Py_ssize_t row_count = 0, column_count;
+    bool is_used =
+        result &&
+        PyArg_ParseTuple(result, "Ony#", &schema, &row_count, &facts->are_keys, &column_count) &&
+        export_schema(schema, &facts->schema);
     facts->row_count = (size_t)row_count;
-    facts->key_count = (size_t)key_count;
     return end_call(gil, result, is_used, error);
 }
 

@@ -16,9 +16,10 @@ import onnx
 import pandas as pd
 import pytest
 
+import leat.text
 from harness import assert_close, graph_model, node
 from record_files import read_rows, save_copier
-from text_models import text_command, vectors
+from text_models import vectors
 
 STORED = Path(__file__).parents[1] / "checkpoints"
 MODIFIED_NS = 1_700_000_000 * 10**9  # which format 1 needs, and git does not keep
@@ -150,12 +151,15 @@ def test_the_same_features_may_be_named(command, refused, version):
     resume(command, "scores.csv", "--columns=a,b,c")
 
 
-def test_texts_from_parquet_in_format_1(folder):
+def test_texts_from_parquet_in_format_1(folder, monkeypatch):
     """That format's writer read Parquet by way of JSON."""
     shutil.copytree(STORED / "texts", folder, dirs_exist_ok=True)
     set_times()
-    words = ["embed", "model", "in", "-o", "out.jsonl", "--keep=when", "--keep-going"]
-    assert "(2 resumed" in text_command(*words, status=3).stderr
+    monkeypatch.setattr("tokenizers.__version__", "1.0.1")  # which a checkpoint holds
+    summary = leat.text.Embedder("model").embed_files(
+        "in", "out.jsonl", keep="when", keep_going=True
+    )
+    assert summary.resumed == 2
 
     rows = read_rows("out.jsonl")
     assert [row["when"] for row in rows] == [

@@ -148,6 +148,15 @@ def test_other_libraries_read_the_results(model, read):
     assert failure["error"] == found["error"][400].as_py()
 
 
+def test_an_older_pyarrow_gets_lists_that_it_can_read(model, monkeypatch):
+    monkeypatch.setattr(leat._table_files, "pyarrow_release", lambda: 25)
+    save("in.parquet", pa.table({"x": [X[0].tolist(), None, X[2].tolist()]}))
+    model.run_files("in.parquet", "out.parquet", keep_going=True)
+    found = load("out.parquet")["y"]
+    assert pa.types.is_list(found.type) and found.is_null().to_pylist() == [False, True, False]
+    assert_close(np.float32(found.drop_null().to_pylist()), Y[:3:2])
+
+
 @pytest.mark.full
 def test_files_of_spark(model, folder):
     far = datetime.datetime(2500, 1, 1, tzinfo=datetime.UTC)
@@ -253,6 +262,23 @@ def test_keys_of_partitions_are_columns(model):
         (10, datetime.date(2024, 2, 29), "a/b", "007"),
         (None, datetime.date(1999, 1, 1), "", "8"),
     ]
+
+
+PARTITIONERS = {
+    "pandas": lambda table: table.to_pandas().to_parquet("in", partition_cols="day"),
+    "polars": lambda table: pl.from_arrow(table).write_parquet("in", partition_by="day"),
+    "duckdb": lambda table: duckdb.from_arrow(table).write_parquet("in", partition_by=["day"]),
+}
+
+
+@pytest.mark.parametrize("write", PARTITIONERS.values(), ids=PARTITIONERS)
+def test_a_key_is_no_feature_whoever_wrote_it(model, write):
+    days = pa.array(np.arange(COUNT) // 400)
+    write(ROWS.select(["id", "a", "b", "c"]).append_column("day", days))
+    model.run_files("in", "out.parquet", keep="id")
+    assert_scored(load("out.parquet").sort_by("id"), ["id"])
+    model.run_files("in", "out.parquet", keep=["id", "day"])
+    assert load("out.parquet")["day"].to_pylist() == days.to_pylist()
 
 
 @pytest.mark.parametrize("kind", FORMATS)
@@ -384,6 +410,24 @@ def test_batches_are_small_whatever_the_row_group():
     batches = leat._table_files.open_file(b"in.parquet").batches([0], 0, False)
     lengths = [len(batch) for batch in batches]
     assert sum(lengths) == 3000 and max(lengths) * 50_000 <= leat._table_files._BATCH_BYTES
+
+
+def test_a_job_outlasts_the_main_thread_and_leaves_no_thread():
+    script = """
+import threading, leat, pyarrow.parquet
+
+def score():
+    threading.main_thread().join()
+    leat.load("dense.onnx").run_files("in.parquet", "out.parquet")
+    for thread in threading.enumerate():
+        if thread.name == "leat tables":
+            thread.join()
+
+threading.Thread(target=score).start()
+"""
+    save("in.parquet", ROWS.select(list("abc")))
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=100)
+    assert_scored(load("out.parquet"), ())
 
 
 # ---- Checkpoints ----

@@ -75,6 +75,24 @@ def test_the_index_of_a_frame_is_no_feature_and_may_be_kept():
     assert kept.to_pylist() == [9, 7, 5, 4, 0]
 
 
+def test_pandas_gets_its_dtypes_back():
+    frame = pd.DataFrame(
+        FEATURES
+        | {
+            "ID": pd.array([2**60 + 1, None, 3, 4, 5], "Int64"),
+            "month": pd.period_range("2020", periods=5, freq="M"),
+        }
+    )
+    found = leat.load(DENSE).run_table(frame, keep=["id", "month"]).to_pandas()
+    pd.testing.assert_frame_equal(
+        found[["id", "month"]], frame[["ID", "month"]].rename(columns=str.lower)
+    )
+    with pytest.raises(
+        leat.InvalidArgumentError, match='"month" is of type pandas.period as int64'
+    ):
+        leat.load(DENSE).run_table(frame, ["a", "b", "month"])
+
+
 def test_columns_bind_as_those_of_csv():
     model, expected = leat.load(DENSE), dense_result(X)
     shuffled = pa.table({"C": FEATURES["c"], "other": X[:, 0] * 2, **FEATURES}).drop_columns("c")

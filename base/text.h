@@ -29,6 +29,10 @@ static inline void leat_text_reset(leat_text *text) {
     text->failed = false;
 }
 
+static inline bool leat_is_space(char c) {
+    return c == ' ' || c == '\t' || c == '\r' || c == '\n';
+}
+
 bool leat_is_utf8(const char *string);
 
 /* What a user's text is to be written into: the first as it is, the others between double quotes.

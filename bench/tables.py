@@ -70,8 +70,11 @@ def forest(setting: Setting) -> None:
     save_forest(folder)
     source = save_rows(folder / "rows.parquet", count)
     ours, theirs = folder / "ours.parquet", folder / "theirs.parquet"
-    rival = [sys.executable, pandas_rival.__file__, folder / "forest.txt", source, theirs, WORKERS]
-    commands = {"leat run": forest_job(source, ours), "pandas and LightGBM": [*rival, *FEATURES]}
+    rival = (sys.executable, pandas_rival.__file__)
+    commands: dict[str, list[str | Path]] = {
+        "leat run": forest_job(source, ours),
+        "pandas and LightGBM": [*rival, folder / "forest.txt", source, theirs, WORKERS, *FEATURES],
+    }
     peaks = dict.fromkeys(commands, 0)
 
     def run(title: str) -> None:

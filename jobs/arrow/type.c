@@ -75,10 +75,9 @@ static const struct known_format {
 };
 
 static const struct known_format *find_format(const char *format) {
-    const char *colon = strchr(format, ':');
-    size_t length = colon ? (size_t)(colon - format) + 1 : strlen(format);
+    size_t length = strcspn(format, ":") + 1; /* with its colon or its terminator */
     for (size_t i = 0; i < LEAT_COUNT_OF(formats); i++)
-        if (strncmp(formats[i].format, format, length) == 0 && !formats[i].format[length])
+        if (strncmp(formats[i].format, format, length) == 0)
             return &formats[i];
     return NULL;
 }

@@ -1,7 +1,7 @@
 #include "jobs/rows/names.h"
 
 #include "base/sizes.h"
-#include "jobs/text/record_splitter.h"
+#include "base/text.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,7 @@
 #include "jobs/text/record_splitter.h"
 
 #include "base/sizes.h"
+#include "base/text.h"
 #include "graph/formats/common/sniff.h"
 #include "jobs/text/quotes.h"
 #include "jobs/tuning.h"

@@ -78,8 +78,4 @@ void leat_record_splitter_choose_json(leat_record_splitter *splitter, int record
 /* The first character that is not white space, or 0. */
 char leat_record_splitter_first_character(const leat_record_splitter *splitter);
 
-static inline bool leat_is_space(char c) {
-    return c == ' ' || c == '\t' || c == '\r' || c == '\n';
-}
-
 #endif

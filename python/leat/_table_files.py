@@ -130,10 +130,11 @@ class Arrow:
         narrow = [i for i, field in enumerate(self.schema) if is_primitive(field.type)]
         return (batch.num_rows for batch in self._read(self._open(narrow[:1]), 0))
 
-    def _read(self, reader: Any, first: int) -> Iterable[Any]:
+    def _read(self, reader: Any, first: int) -> Iterator[Any]:
         if self._is_stream:
-            return iter(reader)
-        return map(reader.get_batch, range(first, reader.num_record_batches))
+            yield from reader
+        else:
+            yield from map(reader.get_batch, range(first, reader.num_record_batches))
 
     def count_rows(self) -> int:
         return sum(self._lengths())

@@ -67,7 +67,7 @@ def _own_errors(blame: str) -> Iterator[None]:
     except MemoryError:
         raise
     except (need_pyarrow().ArrowException, OSError, UnicodeError) as error:
-        if isinstance(error, OSError) and error.errno in errno.errorcode:
+        if isinstance(error, OSError) and error.errno and error.errno in errno.errorcode:
             raise FileError(os.strerror(error.errno)) from error
         raise MalformedError(f"{blame}: {' '.join(str(error).split())}") from error
 

@@ -26,10 +26,9 @@ def load_share(
     check_options(path, options)
     if isinstance(path, Model):
         return with_threads_up_to(path, cpu_share)
-    threads = options.get("threads")
-    return load(
-        path, **options | {"threads": fitting_threads(cpu_share) if threads is None else threads}
-    )
+    if options.get("threads") is None:
+        options = {**options, "threads": fitting_threads(cpu_share)}
+    return load(path, **options)
 
 
 class NamedColumns:

@@ -85,7 +85,8 @@ def mapper(
 def _map_batches(
     loader: _Loader, arguments: dict[str, Any], batches: Iterable[Any]
 ) -> Iterator[Any]:
-    model = _loaded[loader.key] = _loaded.pop(loader.key, None) or loader()
+    model = _loaded.pop(loader.key) if loader.key in _loaded else loader()
+    _loaded[loader.key] = model
     for key in list(_loaded)[:-_MOST_LOADED]:
         del _loaded[key]
     for batch in batches:

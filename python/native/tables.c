@@ -15,12 +15,11 @@ static void destroy_stream(PyObject *capsule) {
 
 PyObject *leat_py_stream_capsule(struct ArrowArrayStream *stream) {
     struct ArrowArrayStream *moved = PyMem_Malloc(sizeof *moved);
-    PyObject *capsule =
-        moved ? PyCapsule_New(moved, stream_name, destroy_stream) : PyErr_NoMemory();
+    PyObject *capsule = moved ? PyCapsule_New(moved, stream_name, destroy_stream) : NULL;
     if (!capsule) {
         PyMem_Free(moved);
         stream->release(stream);
-        return NULL;
+        return PyErr_NoMemory();
     }
     *moved = *stream;
     stream->release = NULL;

@@ -6,6 +6,7 @@
 #include "jobs/files/narrow.h"
 #include "jobs/tuning.h"
 
+#include <float.h>
 #include <limits.h>
 #include <strings.h>
 
@@ -187,6 +188,22 @@ static void settle_dictionary(leat_arrow_builder *builder) {
 
 /* ---- Values that JSON has given ---- */
 
+/* Whether a number with a point or an exponent can be how a float64 was written. One with more
+ * digits is an id or a decimal, which would lose them. */
+static bool is_float64(const char *source, size_t length, leat_number number) {
+    size_t end = 0, digit_count = 0, significant_count = 0;
+    for (; end < length && source[end] != 'e' && source[end] != 'E'; end++) {
+        bool is_significant = source[end] >= '1' && source[end] <= '9';
+        digit_count += is_significant || (source[end] == '0' && digit_count > 0);
+        significant_count = is_significant ? digit_count : significant_count;
+    }
+
+    number.is_integer = number.is_whole && end == length; /* as "3.0" is, to its last digit */
+    if (number.is_integer)
+        return leat_narrow_number(LEAT_FLOAT64, &(double){0}, &number);
+    return significant_count <= (number.real == 0 ? 0 : DBL_DECIMAL_DIG);
+}
+
 static enum json_kind read_json(const char *source, size_t length, leat_number *number) {
     bool truth = length == strlen("true") && strncasecmp(source, "true", length) == 0;
     *number = (leat_number){truth, true, true, truth};
@@ -196,7 +213,7 @@ static enum json_kind read_json(const char *source, size_t length, leat_number *
         return JSON_TEXT;
 
     if (!number->is_integer)
-        return JSON_REAL;
+        return is_float64(source, length, *number) ? JSON_REAL : JSON_TEXT;
     if (!leat_narrow_number(LEAT_INT64, &(int64_t){0}, number))
         return JSON_TEXT;
     return leat_narrow_number(LEAT_FLOAT64, &(double){0}, number) ? JSON_INTEGER

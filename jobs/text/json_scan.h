@@ -11,8 +11,7 @@ typedef struct leat_json {
 
 /* Passes white space, and gives the next character, or 0 at the end. */
 static inline char leat_json_peek(leat_json *json) {
-    while (json->at < json->end &&
-           (*json->at == ' ' || *json->at == '\n' || *json->at == '\t' || *json->at == '\r'))
+    while (json->at < json->end && leat_is_space(*json->at))
         json->at++;
     return (char)(json->at < json->end ? *json->at : '\0');
 }

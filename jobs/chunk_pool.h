@@ -14,6 +14,7 @@ typedef struct leat_chunk_in_flight {
     leat_error read_failure; /* it counts once the records before it have been placed */
     leat_spool_parts parts;
     bool is_noted; /* a checkpoint waits for it to be written */
+    bool is_torn;  /* placing or writing it has failed */
 } leat_chunk_in_flight;
 
 /* Set the feed, and zero the rest. */

@@ -158,26 +158,24 @@ static leat_status place_chunk(flow_run *run, item *own, leat_task *task, leat_e
     flow->sink->watch.task = task;
     status = leat_sink_place(flow->sink, &own->chunk, &own->parts, error);
     flow->sink->watch.task = NULL;
-    if (status != LEAT_OK)
-        flow->is_torn = true;
+    own->is_torn = status != LEAT_OK;
     LEAT_TRY(status);
 
-    own->is_noted = false;
     return flow->on_placed(flow->context, &own->chunk, &own->is_noted, error);
 }
 
 static leat_status write_chunk(flow_run *run, item *own, leat_task *task, leat_error *error) {
     leat_status status = leat_spool_parts_write(&own->parts, error);
-    if (status != LEAT_OK)
-        run->flow->is_torn = true;
-    (void)task;
+    own->is_torn = status != LEAT_OK;
+    (void)run, (void)task;
     return status;
 }
 
 /* All the chunks before it have been written too. */
 static leat_status start_checkpoint(flow_run *run, item *own, leat_task *task, leat_error *error) {
-    if (own->is_noted && !run->flow->is_torn)
+    if (own->is_noted)
         leat_saver_start(run->flow->saver);
+    own->is_noted = false;
     (void)task, (void)error;
     return LEAT_OK;
 }
@@ -286,15 +284,30 @@ static leat_status run_all(flow_run *run, leat_error *error) {
     return status;
 }
 
-/* A stream that stops may leave chunks placed and not written. */
+/* A stream that stops leaves chunks in their slots: torn, or placed and not written. A checkpoint
+ * that waits for one of them holds if it ends before any that is torn. */
+static void write_what_is_left(flow_run *run) {
+    size_t noted_first = SIZE_MAX, torn_first = SIZE_MAX;
+    for (size_t i = 0; i < run->chunks.slots.count; i++) {
+        item *own = run->chunks.slots.items[i];
+        if (!own)
+            continue;
+        if (own->is_torn || write_chunk(run, own, NULL, NULL) != LEAT_OK)
+            torn_first = leat_min_size(torn_first, own->chunk.first);
+        if (own->is_noted)
+            noted_first = own->chunk.first;
+    }
+
+    run->flow->is_torn = torn_first != SIZE_MAX;
+    if (noted_first < torn_first)
+        leat_saver_start(run->flow->saver);
+}
+
 leat_status leat_flow_run(leat_flow *flow, leat_error *error) {
     size_t worker_count = leat_pool_worker_count(flow->feed->engine->model->pool);
     flow_run run = {flow, {.worker_count = worker_count}, .chunks.feed = flow->feed};
     leat_status status = run_all(&run, error);
-
-    for (size_t i = 0; i < run.chunks.slots.count; i++)
-        if (run.chunks.slots.items[i] && !flow->is_torn)
-            write_chunk(&run, run.chunks.slots.items[i], NULL, NULL);
+    write_what_is_left(&run);
     leat_chunk_pool_deinit(&run.chunks);
 
     leat_status saved = leat_saver_stop(flow->saver, status == LEAT_OK ? error : NULL);

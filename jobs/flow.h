@@ -33,12 +33,12 @@ typedef struct leat_flow {
     void *context;
 
     bool has_bad_records; /* they are what stopped it */
-    atomic_bool is_torn;  /* a chunk was written in part, so the sink is fit for no checkpoint */
+    bool is_torn; /* a chunk was written in part, so the sink is fit for no further checkpoint */
     atomic_uint_least64_t stage_ns[LEAT_FLOW_STAGE_COUNT]; /* relaxed */
 } leat_flow;
 
-/* Until the feed ends, or a bad record stops it. All that was placed has then been written, and
- * the saver has stopped. */
+/* Until the feed ends, or a bad record stops it. Unless it is torn, all that was placed has then
+ * been written. The saver has stopped, having saved any note whose records are whole. */
 leat_status leat_flow_run(leat_flow *flow, leat_error *error);
 
 #endif

@@ -32,7 +32,6 @@ typedef struct job_state {
     uint64_t start_ns, finishing_ns;
     uint64_t next_checkpoint_ns;
     double checkpoint_seconds;
-    bool has_noted; /* a checkpoint was due; a failure may have come before it was saved */
 } job_state;
 
 static double to_seconds(uint64_t ns) {
@@ -107,7 +106,6 @@ static leat_status after_chunk(void *context, const leat_chunk *chunk, bool *is_
     if (leat_now_ns() >= job->next_checkpoint_ns) {
         if (can_make_checkpoint(job))
             LEAT_TRY(leat_saver_try_note(&job->saver, is_noted, error));
-        job->has_noted |= *is_noted;
         schedule_checkpoint(job);
     }
 
@@ -121,8 +119,8 @@ static leat_status after_chunk(void *context, const leat_chunk *chunk, bool *is_
 /* A job that fails before its first checkpoint has lost little, and leaves nothing behind. One that
  * is stopped has its trace too, which is how to trace the start of a long one. */
 static void save_what_is_done(job_state *job, leat_status status) {
-    bool is_wanted = leat_is_interruption(status) || job->has_noted ||
-                     leat_staging_has_checkpoint(&job->sink.staging);
+    bool is_wanted =
+        leat_is_interruption(status) || leat_staging_has_checkpoint(&job->sink.staging);
     if (is_wanted && can_make_checkpoint(job) && !job->flow.is_torn)
         leat_saver_save_now(&job->saver);
     if (leat_is_interruption(status) && job->options.trace_file)

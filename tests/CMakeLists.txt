@@ -24,6 +24,7 @@ endforeach()
 
 target_link_options(batch_queue_test PRIVATE LINKER:--wrap=leat_pool_submit)
 target_link_options(batch_warm_test PRIVATE LINKER:--wrap=pthread_mutex_lock)
+target_link_options(jobs_full_disk_test PRIVATE LINKER:--wrap=pwrite)
 target_link_options(jobs_saver_test PRIVATE LINKER:--wrap=fdatasync)
 target_link_libraries(sched_trace_test PRIVATE PkgConfig::LEAT_CJSON)
 target_link_libraries(sched_openmp_test PRIVATE OpenMP::OpenMP_C)

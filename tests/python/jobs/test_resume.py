@@ -153,6 +153,8 @@ class Job:
             return process.returncode, message
 
     def fill_disk(self, size):
+        """It leaves a checkpoint, which on a slow disk may have only the first record."""
+
         def limit():
             resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
@@ -347,9 +349,12 @@ def save_unseen(ids):
 @pytest.mark.parametrize("source", ["good.npy", "good.csv", "good.jsonl"])
 @pytest.mark.parametrize("edit", ["swap two records", "swap two values"])
 def test_an_edit_that_keeps_the_size_the_time_and_the_ends(job_for, refused, source, edit):
-    job_for(source, "y.npy").fill_disk(700_000)
-    assert json.loads(checkpoint("y.npy").read_text())["records"] > 1002
     ids = IDS.copy()
+    ids[-1] = 50
+    save_inputs("good", ids)
+    job_for(source, "y.npy").run("--threads=2", OFTEN, status=1)
+    assert json.loads(checkpoint("y.npy").read_text())["records"] > 1002
+
     ids[1000:1002] = ids[1000:1002][::-1] if edit == "swap two records" else ids[1000:1002, ::-1]
     size = os.path.getsize(source)
     save_unseen(ids)

@@ -33,7 +33,8 @@ static size_t count_rows(const leat_call *call, int phase) {
 
 static leat_status add_weight(const leat_call *call, const leat_work *work) {
     const float *x = call->inputs[0]->data;
-    watch(call, work);
+    if (watch)
+        watch(call, work);
     for (size_t i = work->begin * PROBE_WIDTH; i < work->end * PROBE_WIDTH; i++) {
         if (x[i] < 0)
             return leat_error_set(work->error, LEAT_INVALID_ARGUMENT, "x is negative");

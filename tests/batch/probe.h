@@ -13,7 +13,8 @@ typedef void probe_fn(const leat_call *call, const leat_work *work);
 
 /* y = x + w, for an x of [batch, length, PROBE_WIDTH] and a packed weight "w" of 1. A negative x is
  * refused. The rows of a slice go through one call, with a tile for each. With `has_mask` there is
- * also an input "mask" of [batch, length], which is an output too. One hook serves all models. */
+ * also an input "mask" of [batch, length], which is an output too. One hook, or NULL, serves all
+ * models. */
 leat_model *probe_model(leat_model_options options, bool has_mask, probe_fn *hook);
 
 /* The work that it declares for each row, beside its bytes. */

@@ -165,14 +165,10 @@ static void those_of_maps_and_jobs_take_none_beside_the_schedulers(void **state)
 
 /* ---- Bindings ---- */
 
-static void look_away(const leat_call *call, const leat_work *work) {
-    (void)call, (void)work;
-}
-
 static void a_thousand_lengths_are_each_bound_once(void **state) {
     (void)state;
     const size_t length_count = 1000;
-    leat_model *model = probe_model((leat_model_options){.threads = 1}, true, look_away);
+    leat_model *model = probe_model((leat_model_options){.threads = 1}, true, NULL);
     const leat_cache *bindings = &program_of(model)->bindings;
     for (int round = 0; round < 2; round++) {
         run_ragged(model, length_count, length_count);

@@ -39,12 +39,8 @@ ssize_t __wrap_pwrite(int descriptor, const void *bytes, size_t size_bytes, off_
                : __real_pwrite(descriptor, bytes, size_bytes, offset);
 }
 
-static void look_away(const leat_call *call, const leat_work *work) {
-    (void)call, (void)work;
-}
-
 static leat_status run_job(leat_job_summary *summary) {
-    leat_model *model = probe_model((leat_model_options){.threads = 2}, false, look_away);
+    leat_model *model = probe_model((leat_model_options){.threads = 2}, false, NULL);
     leat_job_options options = {sizeof options, (const char *[]){"x.npy"}, 1, "y.npy",
                                 .checkpoint_seconds = 1e-9};
     *summary = (leat_job_summary){.size = sizeof *summary};

@@ -31,17 +31,13 @@ int __wrap_fdatasync(int descriptor) {
     return fails ? -1 : 0;
 }
 
-static void look_away(const leat_call *call, const leat_work *work) {
-    (void)call, (void)work;
-}
-
 static void note_progress(void *context, const leat_job_summary *so_far) {
     (void)context;
     placed_count = so_far->record_count;
 }
 
 static leat_status run_job(leat_job_summary *summary) {
-    leat_model *model = probe_model((leat_model_options){.threads = 1}, false, look_away);
+    leat_model *model = probe_model((leat_model_options){.threads = 1}, false, NULL);
     leat_job_options options = {
         sizeof options, (const char *[]){"x.npy"},  1,
         "y.npy",        .checkpoint_seconds = 1e-9, .on_progress = note_progress};

@@ -47,7 +47,7 @@ if(SKBUILD)
   install(PROGRAMS wheel/leat DESTINATION "${SKBUILD_SCRIPTS_DIR}" COMPONENT python)
 else()
   set(source_folder "${CMAKE_CURRENT_SOURCE_DIR}/leat")
-  file(MAKE_DIRECTORY "${package_folder}/text")
+  file(MAKE_DIRECTORY "${package_folder}/text" "${package_folder}/image")
   file(GLOB_RECURSE names RELATIVE "${source_folder}" CONFIGURE_DEPENDS
        leat/*.py leat/*.pyi leat/*.typed)
   foreach(name IN LISTS names)

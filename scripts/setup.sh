@@ -80,10 +80,11 @@ need_packages() {
 }
 
 # Puts a Python environment with these requirements on the PATH. All checkouts share it.
+# `venv_name` chooses another than the usual one.
 use_venv() {
     local version folder
     version=$("$system_python" -c 'import sys; print(sys.implementation.cache_tag)')
-    folder=${XDG_CACHE_HOME:-$HOME/.cache}/leat/venv-$version
+    folder=${XDG_CACHE_HOME:-$HOME/.cache}/leat/${venv_name:-venv-$version}
     if [[ ! -x $folder/bin/pip || ! -x $folder/bin/python ]]; then
         echo "dev: making a Python environment in $folder"
         "$system_python" -m venv --clear "$folder"

@@ -4,7 +4,8 @@ embedder = leat.text.Embedder("Xenova/all-MiniLM-L6-v2")
 vectors = embedder.embed(["A leat carries water to a mill.", "Bread is made of flour."])
 """
 
-from leat.text._models import Embedder, Reranker
+from leat.text._embedder import Embedder
+from leat.text._reranker import Reranker
 from leat.text._settings import Settings
 
 __all__ = ["Embedder", "Reranker", "Settings"]

@@ -1,22 +1,21 @@
-"""The embedder and the reranker."""
+"""What the models of texts share."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
 from leat import _options
-from leat._errors import ArgumentTypeError, InvalidArgumentError, NotFoundError, UnsupportedError
+from leat._errors import ArgumentTypeError, InvalidArgumentError, NotFoundError
 from leat._hub import Repository, is_hub_name
 from leat._job import Encoder, Job, JobSummary
 from leat._model import Model, load
 from leat.text._configs import Configs, check_same_model
-from leat.text._modules import Pooling
-from leat.text._settings import Settings, embedder_settings, reranker_settings
+from leat.text._settings import Settings
 from leat.text._tokens import Record, Texts, Tokenizer, Tokens, check_inputs
 
 Source = str | os.PathLike[str]
@@ -41,7 +40,7 @@ class JobOptions(TypedDict, total=False):
     checkpoint_seconds: float | None
 
 
-class _TextModel:
+class TextModel:
     """A tokenizer, and a model whose first output is all that is wanted of it."""
 
     model: Model
@@ -88,7 +87,7 @@ class _TextModel:
     def _encoder(self, columns: Mapping[str, str | None], query: str | None = None) -> Encoder:
         """`columns` has the usual name of each, and the given one. `query` goes before them."""
         names = tuple(usual if name is None else name for usual, name in columns.items())
-        start = () if query is None else (_checked(query, "the query"),)
+        start = () if query is None else (checked(query, "the query"),)
 
         def encode(records: list[Texts]) -> Tokens:
             whole = [start + texts for texts in records] if start else records
@@ -107,158 +106,13 @@ class _TextModel:
         return job.run(self.model._native).summary
 
 
-class Embedder(_TextModel):
-    """Turns each text into a vector. Any number of threads may use it at once.
-
-    `model` is a name on the Hugging Face hub, a folder like its repositories, or an ONNX file in
-    one. `onnx` chooses among its ONNX files, or is the path of another, or another such name or
-    folder that has one.
-
-    `max_length`, `pooling`, `normalize` and `prompt` override the model's configuration;
-    `settings` has the outcome. The rest are as for `leat.load`.
-    """
-
-    _TEXT_COUNT = 1
-    _OUTPUT_NAME = b"embedding"
-
-    def __init__(
-        self,
-        model: Source,
-        *,
-        onnx: Source | None = None,
-        revision: str | None = None,
-        max_length: int | None = None,
-        pooling: Pooling | None = None,
-        normalize: bool | None = None,
-        prompt: str | None = None,
-        threads: int | None = None,
-        memory: int | str | None = None,
-        precision: str = "f32",
-    ) -> None:
-        configs, onnx = _open(model, onnx, revision)
-        settings = embedder_settings(configs, max_length, pooling, normalize, prompt)
-        super().__init__(
-            configs,
-            onnx,
-            settings,
-            threads=threads,
-            memory=memory,
-            precision=precision,
-            pooling=settings.pooling,
-            normalize=settings.normalize,
-        )
-        if self.model.outputs[0].name == "logits":
-            raise UnsupportedError(
-                f'the first output of {self._name} is "logits"; expected the vectors of the '
-                "tokens, from an export without a head"
-            )
-
-    def embed(self, texts: str | Iterable[str]) -> NDArray[Any]:
-        """An array with a row for each text; or, for a lone str, its vector."""
-        if isinstance(texts, str):
-            return next(self.map([texts]))
-        return self._gather(_singles(texts))
-
-    def map(self, texts: Iterable[str]) -> Iterator[NDArray[Any]]:
-        """The vectors of any number of texts, in order. They are drawn a bounded way ahead."""
-        return self._map(_singles(texts))
-
-    def embed_files(
-        self,
-        inputs: Inputs,
-        output: _options.Path,
-        *,
-        column: str | None = None,
-        **options: Unpack[JobOptions],
-    ) -> JobSummary:
-        """Streams files into `output`, as `leat embed` does with these flags."""
-        return self._run_job(Job.of(inputs, output, **options), self._text_encoder(column))
-
-    def _text_encoder(self, column: str | None) -> Encoder:
-        return self._encoder({"text": column})
-
-
-class Reranker(_TextModel):
-    """Scores how well a text answers a query, with a cross-encoder. Higher is better.
-
-    The arguments are as for `Embedder`. `sigmoid` says whether scores go from 0 to 1, or are the
-    model's logits.
-    """
-
-    _TEXT_COUNT = 2
-    _OUTPUT_NAME = b"score"
-
-    def __init__(
-        self,
-        model: Source,
-        *,
-        onnx: Source | None = None,
-        revision: str | None = None,
-        max_length: int | None = None,
-        sigmoid: bool | None = None,
-        prompt: str | None = None,
-        threads: int | None = None,
-        memory: int | str | None = None,
-        precision: str = "f32",
-    ) -> None:
-        configs, onnx = _open(model, onnx, revision)
-        settings = reranker_settings(configs, max_length, sigmoid, prompt)
-        super().__init__(
-            configs,
-            onnx,
-            settings,
-            threads=threads,
-            memory=memory,
-            precision=precision,
-            sigmoid=settings.sigmoid,
-            squeeze=True,
-        )
-
-    def score(self, pairs: Iterable[tuple[str, str]]) -> NDArray[Any]:
-        """An array with a score for each pair of a query and a text."""
-        return self._gather(_pairs(pairs))
-
-    def map(self, pairs: Iterable[tuple[str, str]]) -> Iterator[float]:
-        """The scores of any number of pairs, in order. They are drawn a bounded way ahead."""
-        return map(float, self._map(_pairs(pairs)))
-
-    def rank(self, query: str, texts: Iterable[str]) -> list[tuple[int, float]]:
-        """The position and score of each text, best first."""
-        _checked(query, "the query")
-        scores = map(float, self._map((query, *single) for single in _singles(texts)))
-        return sorted(enumerate(scores), key=lambda entry: -entry[1])
-
-    def score_files(
-        self,
-        inputs: Inputs,
-        output: _options.Path,
-        *,
-        query: str | None = None,
-        query_column: str | None = None,
-        column: str | None = None,
-        **options: Unpack[JobOptions],
-    ) -> JobSummary:
-        """Streams files into `output`, as `leat rerank` does with these flags."""
-        job = Job.of(inputs, output, **options)
-        return self._run_job(job, self._pair_encoder(query, query_column, column))
-
-    def _pair_encoder(
-        self, query: str | None, query_column: str | None, column: str | None
-    ) -> Encoder:
-        if query is None:
-            return self._encoder({"query": query_column, "text": column})
-        if query_column is not None:
-            raise InvalidArgumentError("both a query and its column are given; expected one")
-        return self._encoder({"text": column}, query)
-
-
 def _folder_of(file: str) -> str:
     """The one that would have the model's other files."""
     folder = Path(file).absolute().parent
     return str(folder.parent if folder.name == "onnx" else folder)
 
 
-def _open(
+def open_model(
     model: Source, onnx: Source | None, revision: str | None
 ) -> tuple[Configs, Source | None]:
     name = _checked_source(model, "the model")
@@ -297,7 +151,7 @@ def _checked_source(source: object, what: str) -> str:
     return os.fsdecode(source)
 
 
-def _checked(text: object, what: str) -> str:
+def checked(text: object, what: str) -> str:
     if not isinstance(text, str):
         raise ArgumentTypeError(f"{what} is of type {type(text).__name__}; expected a str")
     try:
@@ -322,15 +176,15 @@ def _numbered(items: Iterable[Any], what: str) -> Iterator[tuple[int, Any]]:
     return enumerate(items)
 
 
-def _singles(texts: Iterable[str]) -> Iterator[Texts]:
-    return ((_checked(text, f"text {i}"),) for i, text in _numbered(texts, "texts"))
+def singles(texts: Iterable[str]) -> Iterator[Texts]:
+    return ((checked(text, f"text {i}"),) for i, text in _numbered(texts, "texts"))
 
 
-def _pairs(pairs: Iterable[tuple[str, str]]) -> Iterator[Texts]:
+def checked_pairs(pairs: Iterable[tuple[str, str]]) -> Iterator[Texts]:
     return (_checked_pair(pair, i) for i, pair in _numbered(pairs, "pairs"))
 
 
 def _checked_pair(pair: object, i: int) -> Texts:
     if not isinstance(pair, tuple | list) or len(pair) != 2:
         raise ArgumentTypeError(f"pair {i} is {pair!r:.60}; expected a query and a text")
-    return _checked(pair[0], f"query {i}"), _checked(pair[1], f"text {i}")
+    return checked(pair[0], f"query {i}"), checked(pair[1], f"text {i}")

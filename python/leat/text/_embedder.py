@@ -1,0 +1,84 @@
+"""From texts to vectors."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, Unpack
+
+from numpy.typing import NDArray
+
+from leat import _options
+from leat._errors import UnsupportedError
+from leat._job import Encoder, Job, JobSummary
+from leat.text._models import Inputs, JobOptions, Source, TextModel, open_model, singles
+from leat.text._modules import Pooling
+from leat.text._settings import embedder_settings
+
+
+class Embedder(TextModel):
+    """Turns each text into a vector. Any number of threads may use it at once.
+
+    `model` is a name on the Hugging Face hub, a folder like its repositories, or an ONNX file in
+    one. `onnx` chooses among its ONNX files, or is the path of another, or another such name or
+    folder that has one.
+
+    `max_length`, `pooling`, `normalize` and `prompt` override the model's configuration;
+    `settings` has the outcome. The rest are as for `leat.load`.
+    """
+
+    _TEXT_COUNT = 1
+    _OUTPUT_NAME = b"embedding"
+
+    def __init__(
+        self,
+        model: Source,
+        *,
+        onnx: Source | None = None,
+        revision: str | None = None,
+        max_length: int | None = None,
+        pooling: Pooling | None = None,
+        normalize: bool | None = None,
+        prompt: str | None = None,
+        threads: int | None = None,
+        memory: int | str | None = None,
+        precision: str = "f32",
+    ) -> None:
+        configs, onnx = open_model(model, onnx, revision)
+        settings = embedder_settings(configs, max_length, pooling, normalize, prompt)
+        super().__init__(
+            configs,
+            onnx,
+            settings,
+            threads=threads,
+            memory=memory,
+            precision=precision,
+            pooling=settings.pooling,
+            normalize=settings.normalize,
+        )
+        if self.model.outputs[0].name == "logits":
+            raise UnsupportedError(
+                f'the first output of {self._name} is "logits"; expected the vectors of the '
+                "tokens, from an export without a head"
+            )
+
+    def embed(self, texts: str | Iterable[str]) -> NDArray[Any]:
+        """An array with a row for each text; or, for a lone str, its vector."""
+        if isinstance(texts, str):
+            return next(self.map([texts]))
+        return self._gather(singles(texts))
+
+    def map(self, texts: Iterable[str]) -> Iterator[NDArray[Any]]:
+        """The vectors of any number of texts, in order. They are drawn a bounded way ahead."""
+        return self._map(singles(texts))
+
+    def embed_files(
+        self,
+        inputs: Inputs,
+        output: _options.Path,
+        *,
+        column: str | None = None,
+        **options: Unpack[JobOptions],
+    ) -> JobSummary:
+        """Streams files into `output`, as `leat embed` does with these flags."""
+        return self._run_job(Job.of(inputs, output, **options), self._text_encoder(column))
+
+    def _text_encoder(self, column: str | None) -> Encoder:
+        return self._encoder({"text": column})

@@ -6,7 +6,7 @@ from typing import Any
 
 from leat import _options
 from leat._errors import InvalidArgumentError, MalformedError
-from leat.text._configs import MOST_LENGTH, Configs, settings_of
+from leat.text._configs import MOST_LENGTH, Config, Configs, settings_of
 from leat.text._modules import (
     EMBEDDER,
     MODULES_FILE,
@@ -20,6 +20,12 @@ from leat.text._modules import (
 
 _GIVEN = "as given"
 _DEFAULT = "by default"
+
+# In these values of model_type, the first position is the one after the padding token's id.
+_POSITIONS_AFTER_PADDING = (
+    *("roberta", "roberta-prelayernorm", "xlm-roberta", "xlm-roberta-xl", "camembert"),
+    *("mpnet", "longformer", "data2vec-text"),
+)
 
 
 @dataclass(frozen=True)
@@ -118,14 +124,21 @@ def reranker_settings(
     return settings._with("sigmoid", True, _DEFAULT)
 
 
+def classifier_settings(model: Configs, max_length: int | None) -> Settings:
+    """As in transformers' pipelines, which read none of sentence-transformers' files."""
+    if max_length is None:
+        length, origin = _usual_length(model)
+    else:
+        length, origin = _checked_length(model, max_length), _GIVEN
+    return _with_side(Settings(length, origins={"max_length": origin}), model, model)
+
+
 def _text_settings(
     model: Configs, configs: Configs, modules: Modules, max_length: int | None, prompt: str | None
 ) -> Settings:
     length, origin = _find_length(configs, modules, max_length)
     settings = Settings(length, origins={"max_length": origin})
-
-    if (origin_of_left := _find_left_truncation(model, configs, modules)) is not None:
-        settings = settings._with("truncate_left", True, origin_of_left)
+    settings = _with_side(settings, model, configs, modules.tokenizer_arguments)
     if modules.transformer.get("do_lower_case", bool):
         settings = settings._with("lowercase", True, modules.transformer.file)
 
@@ -144,18 +157,10 @@ def _text_settings(
 
 def _find_length(configs: Configs, modules: Modules, given: int | None) -> tuple[int, str]:
     """The length, and where it comes from."""
-    name, transformer = configs.repository.name, modules.transformer
-    network = configs["config.json"]
-    positions = network.length("max_position_embeddings")
     if given is not None:
-        length = _options.optional_count(given, "max_length", MOST_LENGTH)
-        if positions is not None and length > positions:
-            raise InvalidArgumentError(
-                f"the maximum length is {length}; expected at most {positions}, "
-                f"the positions that {name} has"
-            )
-        return length, _GIVEN
+        return _checked_length(configs, given), _GIVEN
 
+    transformer = modules.transformer
     for key in ROLE_LENGTHS:
         if (of_role := transformer.length(key)) is not None:
             raise transformer.refuse(
@@ -168,26 +173,61 @@ def _find_length(configs: Configs, modules: Modules, given: int | None) -> tuple
         modules.tokenizer_arguments.length("model_max_length"),
         transformer.length("max_seq_length"),
     ):
-        if stated is not None:
-            return stated, transformer.file
+        if stated is None:
+            continue
+        # Some models state all of their positions, those that no token can have too.
+        network = configs["config.json"]
+        positions = _usable_positions(network)
+        if positions is not None and positions < stated <= positions + _first_position(network):
+            return positions, network.file
+        return stated, transformer.file
+    return _usual_length(configs)
 
-    tokenizer = configs["tokenizer_config.json"]
+
+def _first_position(network: Config) -> int:
+    if network.get("model_type", str) not in _POSITIONS_AFTER_PADDING:
+        return 0
+    padding: int | None = network.get("pad_token_id", int)
+    return 2 if padding is None else padding + 1
+
+
+def _usable_positions(network: Config) -> int | None:
+    positions = network.length("max_position_embeddings")
+    return None if positions is None else positions - _first_position(network)
+
+
+def _checked_length(configs: Configs, given: int) -> int:
+    length = _options.optional_count(given, "max_length", MOST_LENGTH)
+    positions = _usable_positions(configs["config.json"])
+    if positions is not None and length > positions:
+        raise InvalidArgumentError(
+            f"the maximum length is {length}; expected at most {positions}, "
+            f"the positions that {configs.repository.name} has"
+        )
+    return length
+
+
+def _usual_length(configs: Configs) -> tuple[int, str]:
+    """The most that both the tokenizer and the network take, and which file says so."""
+    tokenizer, network = configs["tokenizer_config.json"], configs["config.json"]
     of_tokenizer = tokenizer.length("model_max_length") or tokenizer.length("max_len")
-    limits = [(of_tokenizer, tokenizer.file), (positions, network.file)]
+    limits = [(of_tokenizer, tokenizer.file), (_usable_positions(network), network.file)]
     known = [(length, file) for length, file in limits if length is not None]
     if not known:
         raise InvalidArgumentError(
-            f"{name} does not say how many tokens it takes; give a maximum length"
+            f"{configs.repository.name} does not say how many tokens it takes; "
+            "give a maximum length"
         )
     return min(known, key=lambda limit: limit[0])
 
 
-def _find_left_truncation(model: Configs, configs: Configs, modules: Modules) -> str | None:
-    """Where it is said that a long text loses its start, if it does."""
-    for config in modules.tokenizer_arguments, configs["tokenizer_config.json"]:
+def _with_side(settings: Settings, model: Configs, configs: Configs, *first: Config) -> Settings:
+    """Adds that a long text loses its start, if that is said. What `first` says prevails."""
+    for config in *first, configs["tokenizer_config.json"]:
         config.require("truncation_side", "left", "right")
         if (side := config.get("truncation_side", str)) is not None:
-            return config.file if side == "left" else None
-
-    stored = model["tokenizer.json"].part("truncation")
-    return stored.file if stored.get("direction", str) == "Left" else None
+            break
+    else:
+        config = model["tokenizer.json"].part("truncation")
+        side = (config.get("direction", str) or "").lower()
+    return settings._with("truncate_left", True, config.file) if side == "left" else settings

@@ -1,6 +1,5 @@
 """From texts to a model's inputs, unpadded, with the package tokenizers before or after its 1.0."""
 
-import json
 import zlib
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain, pairwise
@@ -10,10 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from leat._errors import InvalidArgumentError, MalformedError, NotFoundError, UnsupportedError
+from leat._errors import InvalidArgumentError, MalformedError, UnsupportedError
 from leat._model import Model
-from leat.text._configs import Config, Configs
+from leat.text._configs import Configs
 from leat.text._settings import Settings
+from leat.text._vocabulary import tokenizer_source
 
 Texts = tuple[str, ...]  # of one record: a text, or a query and a text
 Record = dict[str, NDArray[Any]]
@@ -22,19 +22,6 @@ _FILE = "tokenizer.json"
 
 # A model's input, and the attribute of an encoding that has its values.
 _INPUTS = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
-
-# transformers lets tokenizer_config.json overrule some steps of tokenizer.json, unless the class is
-# one of these. By a step's place and type: the setting, and the step's field that takes it.
-_PLAIN_CLASSES = ("PreTrainedTokenizerFast", "TokenizersBackend")
-_OVERRULED = {
-    ("normalizer", "BertNormalizer"): {
-        "do_lower_case": "lowercase",
-        "strip_accents": "strip_accents",
-        "tokenize_chinese_chars": "handle_chinese_chars",
-    },
-    ("pre_tokenizer", "ByteLevel"): {"add_prefix_space": "add_prefix_space"},
-}
-_LOWERCASE = {"type": "Lowercase"}
 
 
 class Tokens(NamedTuple):
@@ -58,15 +45,9 @@ class Tokenizer:
         except ImportError as error:
             raise UnsupportedError("texts need tokenizers: pip install 'leat[text]'") from error
 
-        repository = configs.repository
-        path = repository.find(_FILE)
-        if path is None:
-            raise NotFoundError(f"{repository.name} has no {_FILE}")
-        stored, config = configs[_FILE], configs["tokenizer_config.json"]
-        config.require("split_special_tokens", False)
-        changes = _changed_steps(stored, config, settings.lowercase)
+        repository, config = configs.repository, configs["tokenizer_config.json"]
+        source = tokenizer_source(configs, settings.lowercase)
         try:
-            source = json.dumps(stored.values | changes).encode() if changes else path.read_bytes()
             self._backend = _build(tokenizers, source.decode("utf-8-sig"), settings)
             least_length = len(self._backend.encode(*self._arguments(("",) * text_count)))
         except Exception as error:  # tokenizers raises nothing narrower
@@ -131,25 +112,6 @@ def check_inputs(model: Model, name: str) -> None:
                 f'input "{port.name}" of {name} has the shape {port.shape}; '
                 "expected [batch, length], with a free length"
             )
-
-
-def _changed_steps(stored: Config, config: Config, lowercase: bool) -> dict[str, Any]:
-    """The steps of tokenizer.json that other files change, as they should be."""
-    steps = {place: stored.get(place, dict) for place in ("normalizer", "pre_tokenizer")}
-    if config.get("tokenizer_class", str) not in _PLAIN_CLASSES:
-        for (place, kind), fields in _OVERRULED.items():
-            if steps[place] and steps[place].get("type") == kind:
-                said = fields.keys() & config.values.keys()
-                steps[place] = steps[place] | {fields[key]: config.get(key, bool) for key in said}
-
-    # As a step, and not on the text, it spares special tokens such as "[SEP]".
-    if lowercase:
-        present = [steps["normalizer"]] if steps["normalizer"] else []
-        if present and present[0].get("type") == "Sequence":
-            present = present[0].get("normalizers", [])
-        if _LOWERCASE not in present:
-            steps["normalizer"] = {"type": "Sequence", "normalizers": [_LOWERCASE, *present]}
-    return {place: step for place, step in steps.items() if step != stored.values.get(place)}
 
 
 def _build(library: Any, source: str, settings: Settings) -> Any:

@@ -1,0 +1,1 @@
+"""Classifying and embedding pictures with published models."""

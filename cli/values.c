@@ -59,11 +59,19 @@ leat_status read_setting(const char *flag, char *text, void *field, leat_error *
 }
 
 leat_status read_pooling(const char *flag, char *text, void *field, leat_error *error) {
-    bool is_mean = strcmp(text, "mean") == 0;
-    if (!is_mean && strcmp(text, "first") != 0)
-        return WRONG_USAGE(error, "%s is \"%s\"; expected mean or first", flag, text);
-    *(leat_pooling *)field = is_mean ? LEAT_POOLING_MEAN : LEAT_POOLING_FIRST;
-    return LEAT_OK;
+    static const char *const names[] = {
+        [LEAT_POOLING_MEAN] = "mean",
+        [LEAT_POOLING_FIRST] = "first",
+        [LEAT_POOLING_LAST] = "last",
+        [LEAT_POOLING_MAX] = "max",
+    };
+    for (leat_pooling each = LEAT_POOLING_MEAN; each <= LEAT_POOLING_MAX; each++) {
+        if (strcmp(text, names[each]) == 0) {
+            *(leat_pooling *)field = each;
+            return LEAT_OK;
+        }
+    }
+    return WRONG_USAGE(error, "%s is \"%s\"; expected mean, first, last or max", flag, text);
 }
 
 leat_status read_precision(const char *flag, char *text, void *field, leat_error *error) {

@@ -50,6 +50,43 @@ leat_value *leat_splice_node(leat_splice *splice, const char *op, leat_value *a,
     return add_node(splice, op, spec, &node) == LEAT_OK ? node->outputs[0] : a;
 }
 
+leat_value *leat_splice_where(leat_splice *splice, leat_value *condition, leat_value *a,
+                              leat_value *b) {
+    leat_value *inputs[] = {condition, a, b};
+    leat_node_spec spec = {
+        .inputs = inputs, .input_count = LEAT_COUNT_OF(inputs), .output_count = 1};
+    leat_node *node;
+    return add_node(splice, "Where", spec, &node) == LEAT_OK ? node->outputs[0] : a;
+}
+
+leat_value *leat_splice_slice(leat_splice *splice, leat_value *value, int64_t axis, int64_t start,
+                              int64_t end) {
+    leat_graph *graph = splice->graph;
+    const int64_t given[] = {axis, start, end};
+    const int64_t *kept =
+        leat_region_copy(&graph->region, given, LEAT_COUNT_OF(given), sizeof *given);
+    if (!kept) {
+        if (!has_failed(splice))
+            (void)leat_out_of_memory(&graph->failure);
+        return value;
+    }
+
+    const leat_attribute attributes[] = {
+        {"axes", LEAT_ATTRIBUTE_INTS, .ints = {.items = &kept[0], .count = 1}},
+        {"starts", LEAT_ATTRIBUTE_INTS, .ints = {.items = &kept[1], .count = 1}},
+        {"ends", LEAT_ATTRIBUTE_INTS, .ints = {.items = &kept[2], .count = 1}},
+    };
+    leat_node_spec spec = {
+        .inputs = &value,
+        .input_count = 1,
+        .attributes = attributes,
+        .attribute_count = LEAT_COUNT_OF(attributes),
+        .output_count = 1,
+    };
+    leat_node *node;
+    return add_node(splice, "Slice.9", spec, &node) == LEAT_OK ? node->outputs[0] : value;
+}
+
 leat_value *leat_splice_top(leat_splice *splice, leat_value *value, int64_t k,
                             leat_value **indices) {
     leat_node_spec spec = {
@@ -107,6 +144,19 @@ leat_value *leat_splice_numbers(leat_splice *splice, const float *numbers, size_
 
 leat_value *leat_splice_index(leat_splice *splice, int64_t index) {
     return add_constant(splice, LEAT_INT64, &index, 1);
+}
+
+leat_value *leat_splice_stored(leat_splice *splice, const leat_array *array, const leat_file *file,
+                               size_t offset) {
+    leat_graph *graph = splice->graph;
+    const char *name;
+    leat_value *value;
+    if (has_failed(splice) ||
+        make_name(splice, "Constant", graph->values.count, &name) != LEAT_OK ||
+        leat_graph_insert_stored(graph, name, array, file, offset, &value, &graph->failure) !=
+            LEAT_OK)
+        return NULL;
+    return value;
 }
 
 /* ---- Outputs ---- */

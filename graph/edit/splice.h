@@ -17,6 +17,14 @@ typedef struct leat_splice {
 leat_value *leat_splice_node(leat_splice *splice, const char *op, leat_value *a, leat_value *b,
                              const leat_attribute *attribute);
 
+/* `a` where `condition` is true, else `b`. After a failure it gives `a`. */
+leat_value *leat_splice_where(leat_splice *splice, leat_value *condition, leat_value *a,
+                              leat_value *b);
+
+/* From `start` up to `end` along one axis. Each of the three counts from the end if negative. */
+leat_value *leat_splice_slice(leat_splice *splice, leat_value *value, int64_t axis, int64_t start,
+                              int64_t end);
+
 /* TopK along the last axis. `*indices` is NULL after a failure. */
 leat_value *leat_splice_top(leat_splice *splice, leat_value *value, int64_t k,
                             leat_value **indices);
@@ -33,6 +41,10 @@ leat_value *leat_splice_numbers(leat_splice *splice, const float *numbers, size_
 
 /* An int64 constant with no axes. After a failure it gives NULL. */
 leat_value *leat_splice_index(leat_splice *splice, int64_t index);
+
+/* A constant as by leat_graph_insert_stored. After a failure it gives NULL. */
+leat_value *leat_splice_stored(leat_splice *splice, const leat_array *array, const leat_file *file,
+                               size_t offset);
 
 /* Makes `value` the graph's output `name`, in place of the one that was. */
 void leat_splice_replace_output(leat_splice *splice, const char *name, leat_value *value);

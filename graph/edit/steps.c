@@ -5,8 +5,10 @@
 #include "base/alloc.h"
 #include "base/spelling.h"
 #include "devices/dtype.h"
+#include "graph/edit/dense.h"
 #include "graph/edit/splice.h"
 
+#include <math.h>
 #include <string.h>
 
 #define REFUSE(graph, ...) LEAT_FAIL(&(graph)->failure, LEAT_INVALID_ARGUMENT, __VA_ARGS__)
@@ -28,6 +30,7 @@ static const leat_attribute token_axes = {
     "axes", LEAT_ATTRIBUTE_INTS, .ints = {.items = (const int64_t[]){TOKEN_AXIS}, .count = 1}};
 static const leat_attribute last_axes = {"axes", LEAT_ATTRIBUTE_INTS,
                                          .ints = {.items = (const int64_t[]){-1}, .count = 1}};
+static const leat_attribute backwards = {"reverse", LEAT_ATTRIBUTE_INT, .integer = 1};
 static const leat_attribute tokens_in_order = {
     "perm", LEAT_ATTRIBUTE_INTS,
     .ints = {.items = (const int64_t[]){0, 1, 2}, .count = TOKENS_RANK}};
@@ -50,13 +53,14 @@ static leat_status check_dtype(leat_graph *graph, const leat_terminal *output, c
 static leat_status check_pooled(leat_graph *graph, const leat_terminal *output,
                                 leat_pooling pooling) {
     const leat_type *type = &output->value->type;
-    if (pooling != LEAT_POOLING_MEAN && pooling != LEAT_POOLING_FIRST)
+    if (pooling < LEAT_POOLING_MEAN || pooling > LEAT_POOLING_MAX)
         return REFUSE(graph, "there is no pooling %d; expected a leat_pooling", (int)pooling);
     if (is_known(output->value) && type->rank != TOKENS_RANK)
         return REFUSE(graph,
                       "cannot pool output \"%s\": its shape is %s; expected [batch, length, width]",
                       output->name, leat_shape_phrase(type).chars);
-    return pooling == LEAT_POOLING_MEAN ? check_dtype(graph, output, "pool", LEAT_FLOATS) : LEAT_OK;
+    return pooling == LEAT_POOLING_FIRST ? LEAT_OK
+                                         : check_dtype(graph, output, "pool", LEAT_FLOATS);
 }
 
 /* A lone axis that is free, or fixed at 1, counts records, and a step along it would mix them. */
@@ -72,18 +76,33 @@ static leat_status check_lines(leat_graph *graph, const leat_terminal *output, c
     return check_dtype(graph, output, step, allowed);
 }
 
-static leat_status check_top(leat_graph *graph, const leat_terminal *output, size_t k) {
+/* `verb` and `noun` go around the count in the message. */
+static leat_status check_count(leat_graph *graph, const leat_terminal *output, const char *verb,
+                               size_t count, const char *noun) {
     const leat_type *type = &output->value->type;
-    LEAT_TRY(check_lines(graph, output, "take the top k of", LEAT_NUMBERS));
-
     bool is_fixed = is_known(output->value) && leat_dim_is_number(type->dims[type->rank - 1]);
     size_t width = is_fixed ? (size_t)type->dims[type->rank - 1].number : INT64_MAX;
-    if (k > width)
+    if (count > width)
         return REFUSE(graph,
-                      "cannot take the top %zu of output \"%s\": expected at most %zu, the "
+                      "cannot %s %zu%s of output \"%s\": expected at most %zu, the "
                       "length of its last axis",
-                      k, output->name, width);
+                      verb, count, noun, output->name, width);
     return LEAT_OK;
+}
+
+static leat_status check_top(leat_graph *graph, const leat_terminal *output, size_t k) {
+    LEAT_TRY(check_lines(graph, output, "take the top k of", LEAT_NUMBERS));
+    return check_count(graph, output, "take the top", k, "");
+}
+
+/* A slice would give fewer without a word, so the width must be known. */
+static leat_status check_cut(leat_graph *graph, const leat_terminal *output, size_t dimensions) {
+    const leat_type *type = &output->value->type;
+    LEAT_TRY(check_lines(graph, output, "shorten", LEAT_NUMBERS));
+    if (!is_known(output->value) || !leat_dim_is_number(type->dims[type->rank - 1]))
+        return REFUSE(graph, "cannot shorten output \"%s\": the model does not fix its width",
+                      output->name);
+    return check_count(graph, output, "keep", dimensions, " dimensions");
 }
 
 static leat_status check_squeezed(leat_graph *graph, const leat_terminal *output) {
@@ -99,8 +118,6 @@ static leat_status check_squeezed(leat_graph *graph, const leat_terminal *output
 
 static leat_status check_output(leat_graph *graph, const leat_terminal *output,
                                 const leat_job_model_options *options) {
-    if (options->pooling != LEAT_POOLING_NONE)
-        LEAT_TRY(check_pooled(graph, output, options->pooling));
     if (options->normalize)
         LEAT_TRY(check_lines(graph, output, "normalize", LEAT_FLOATS));
     if (options->softmax)
@@ -134,15 +151,19 @@ static leat_status check_has_no_mask(leat_graph *graph) {
         if (value->kind == LEAT_VALUE_INPUT && strcasestr(input->name, "mask") &&
             (!is_known(value) || value->type.rank == MASK_RANK))
             return REFUSE(graph,
-                          "the mean would count padding; if input \"%s\" is 0 there, name it with "
+                          "pooling would count padding; if input \"%s\" is 0 there, name it with "
                           "the option \"pooling_mask\"",
                           input->name);
     }
     return LEAT_OK;
 }
 
-/* `*mask` is NULL if none is named, and the model lacks the usual one. */
+/* `*mask` is NULL if the name is empty; or if there is none, and the model lacks the usual one. */
 static leat_status find_mask(leat_graph *graph, const char *name, leat_value **mask) {
+    *mask = NULL;
+    if (name && !*name)
+        return LEAT_OK;
+
     *mask = leat_graph_lookup(graph, name ? name : USUAL_MASK);
     if (!*mask || (*mask)->kind != LEAT_VALUE_INPUT) {
         *mask = NULL;
@@ -171,6 +192,39 @@ static leat_value *weighted_mean(leat_splice *splice, leat_value *tokens, leat_v
     return divide_by_at_least(splice, sum, total, least_mask_sum);
 }
 
+/* `kept` is of bools, and of shape [batch, length]. The other tokens may hold anything, NaN too. */
+static leat_value *fill_others(leat_splice *splice, leat_value *tokens, leat_value *kept,
+                               float filler) {
+    kept = leat_splice_node(splice, "Unsqueeze.11", kept, NULL, &last_axes);
+    return leat_splice_where(splice, kept, tokens, leat_splice_numbers(splice, &filler, 1, tokens));
+}
+
+/* Of shape [batch, 1, width], as is the next. */
+static leat_value *greatest(leat_splice *splice, leat_value *tokens, leat_value *mask) {
+    if (mask)
+        tokens = fill_others(splice, tokens, leat_splice_cast(splice, mask, LEAT_BOOL), -INFINITY);
+    return leat_splice_node(splice, "ReduceMax.11", tokens, NULL, &token_axes);
+}
+
+/* True for the one token of each record that has no real token after it. */
+static leat_value *mark_last(leat_splice *splice, leat_value *mask) {
+    leat_value *is_real = leat_splice_cast(splice, mask, LEAT_BOOL);
+    leat_value *remaining =
+        leat_splice_node(splice, "CumSum", leat_splice_cast(splice, is_real, LEAT_INT64),
+                         leat_splice_index(splice, TOKEN_AXIS), &backwards);
+    leat_value *is_alone =
+        leat_splice_node(splice, "Equal", remaining, leat_splice_index(splice, 1), NULL);
+    return leat_splice_node(splice, "And", is_real, is_alone, NULL);
+}
+
+/* A sum of one token is that token, and a sum of none is zeros. Without a mask, all records have
+ * theirs in the same place, so the pass "rows" can spare the work on the others. */
+static leat_value *last_token(leat_splice *splice, leat_value *tokens, leat_value *mask) {
+    tokens = mask ? fill_others(splice, tokens, mark_last(splice, mask), 0)
+                  : leat_splice_slice(splice, tokens, TOKEN_AXIS, -1, INT64_MAX);
+    return leat_splice_node(splice, "ReduceSum.11", tokens, NULL, &token_axes);
+}
+
 static leat_value *pool(leat_splice *splice, leat_value *tokens,
                         const leat_job_model_options *options) {
     splice->label = "pool";
@@ -183,12 +237,20 @@ static leat_value *pool(leat_splice *splice, leat_value *tokens,
     leat_value *mask;
     if (find_mask(splice->graph, options->pooling_mask, &mask) != LEAT_OK)
         return tokens;
-    leat_value *mean = mask ? weighted_mean(splice, tokens, mask)
-                            : leat_splice_node(splice, "ReduceMean.11", tokens, NULL, &token_axes);
-    return leat_splice_node(splice, "Squeeze.11", mean, NULL, &token_axes);
+
+    leat_value *pooled;
+    if (options->pooling == LEAT_POOLING_LAST)
+        pooled = last_token(splice, tokens, mask);
+    else if (options->pooling == LEAT_POOLING_MAX)
+        pooled = greatest(splice, tokens, mask);
+    else if (mask)
+        pooled = weighted_mean(splice, tokens, mask);
+    else
+        pooled = leat_splice_node(splice, "ReduceMean.11", tokens, NULL, &token_axes);
+    return leat_splice_node(splice, "Squeeze.11", pooled, NULL, &token_axes);
 }
 
-/* ---- The first output ---- */
+/* ---- Layers ---- */
 
 static leat_value *normalize(leat_splice *splice, leat_value *value) {
     splice->label = "normalize";
@@ -196,17 +258,57 @@ static leat_value *normalize(leat_splice *splice, leat_value *value) {
     return divide_by_at_least(splice, value, norm, least_norm);
 }
 
-/* A float of 16 bits can hold neither the sums nor the least divisors, so it is widened. */
+static leat_value *add_layer(leat_splice *splice, leat_value *value, leat_setting layer) {
+    static const struct {
+        const char *name, *op;
+    } activations[] = {
+        {"tanh", "Tanh"}, {"relu", "Relu"}, {"gelu", "Gelu"}, {"sigmoid", "Sigmoid"}};
+
+    const char *name = layer.name ? layer.name : "";
+    bool has_file = layer.value && *layer.value;
+    if (has_file && strcmp(name, "dense") == 0)
+        return leat_splice_dense(splice, value, layer.value);
+    if (!has_file && strcmp(name, "normalize") == 0)
+        return normalize(splice, value);
+
+    splice->label = "activation";
+    for (size_t i = 0; !has_file && i < LEAT_COUNT_OF(activations); i++)
+        if (strcmp(name, activations[i].name) == 0)
+            return leat_splice_node(splice, activations[i].op, value, NULL, NULL);
+    (void)REFUSE(splice->graph,
+                 "there is no layer \"%s\" %s a file; expected dense with one, or normalize, tanh, "
+                 "relu, gelu or sigmoid without",
+                 name, has_file ? "with" : "without");
+    return value;
+}
+
+/* ---- The first output ---- */
+
+/* The steps that change a vector's width. `output` has each one's result for the next to check. */
+static leat_status make_vectors(leat_splice *splice, leat_terminal *output,
+                                const leat_job_model_options *options) {
+    leat_graph *graph = splice->graph;
+    if (options->pooling != LEAT_POOLING_NONE) {
+        LEAT_TRY(check_pooled(graph, output, options->pooling));
+        output->value = pool(splice, output->value, options);
+        LEAT_TRY(graph->failure.status);
+    }
+    for (size_t i = 0; i < options->layer_count; i++) {
+        LEAT_TRY(check_lines(graph, output, "add a layer to", LEAT_FLOATS));
+        output->value = add_layer(splice, output->value, options->layers[i]);
+        LEAT_TRY(graph->failure.status);
+    }
+    if (options->dimensions > 0) {
+        LEAT_TRY(check_cut(graph, output, options->dimensions));
+        splice->label = "shorten";
+        output->value = leat_splice_slice(splice, output->value, output->value->type.rank - 1, 0,
+                                          (int64_t)options->dimensions);
+    }
+    return graph->failure.status;
+}
+
 static leat_value *add_arithmetic(leat_splice *splice, leat_value *value,
                                   const leat_job_model_options *options) {
-    leat_dtype dtype = value->type.dtype;
-    bool is_narrow = (dtype == LEAT_FLOAT16 || dtype == LEAT_BFLOAT16) &&
-                     (options->pooling == LEAT_POOLING_MEAN || options->normalize);
-    if (is_narrow)
-        value = leat_splice_cast(splice, value, LEAT_FLOAT32);
-
-    if (options->pooling != LEAT_POOLING_NONE)
-        value = pool(splice, value, options);
     if (options->normalize)
         value = normalize(splice, value);
     splice->label = "output";
@@ -216,7 +318,14 @@ static leat_value *add_arithmetic(leat_splice *splice, leat_value *value,
         value = leat_splice_node(splice, "Sigmoid", value, NULL, NULL);
     if (options->squeeze)
         value = leat_splice_node(splice, "Squeeze.11", value, NULL, &last_axes);
-    return is_narrow ? leat_splice_cast(splice, value, dtype) : value;
+    return value;
+}
+
+/* A float of 16 bits can hold neither the sums nor the least divisors. */
+static bool needs_widening(leat_dtype dtype, const leat_job_model_options *options) {
+    return (dtype == LEAT_FLOAT16 || dtype == LEAT_BFLOAT16) &&
+           (options->pooling == LEAT_POOLING_MEAN || options->normalize ||
+            options->layer_count > 0);
 }
 
 static leat_status add_indices(leat_splice *splice, const char *output, leat_value *indices) {
@@ -237,11 +346,19 @@ static leat_status add_indices(leat_splice *splice, const char *output, leat_val
 
 static leat_status extend_first_output(leat_splice *splice, const leat_job_model_options *options) {
     leat_graph *graph = splice->graph;
-    leat_terminal output = graph->outputs.items[0];
-    LEAT_TRY(check_output(graph, &output, options));
+    leat_terminal output = graph->outputs.items[0], vectors = output;
+    leat_dtype dtype = output.value->type.dtype;
+    bool is_widened = needs_widening(dtype, options);
+    if (is_widened)
+        vectors.value = leat_splice_cast(splice, vectors.value, LEAT_FLOAT32);
+    LEAT_TRY(graph->failure.status);
+    LEAT_TRY(make_vectors(splice, &vectors, options));
+    LEAT_TRY(check_output(graph, &vectors, options));
 
     leat_value *indices = NULL;
-    leat_value *value = add_arithmetic(splice, output.value, options);
+    leat_value *value = add_arithmetic(splice, vectors.value, options);
+    if (is_widened)
+        value = leat_splice_cast(splice, value, dtype);
     if (options->top_k > 0)
         value = leat_splice_top(splice, value, (int64_t)options->top_k, &indices);
     if (value != output.value)

@@ -218,6 +218,8 @@ typedef enum leat_pooling {
     LEAT_POOLING_NONE = 0,
     LEAT_POOLING_MEAN = 1, /* over axis 1 of [batch, length, width], weighted by the mask */
     LEAT_POOLING_FIRST = 2,
+    LEAT_POOLING_LAST = 3, /* the last token whose mask is not 0; zeros if there is none */
+    LEAT_POOLING_MAX = 4,  /* over the tokens whose mask is not 0 */
 } leat_pooling;
 
 typedef struct leat_setting {
@@ -243,7 +245,7 @@ typedef struct leat_job_model_options {
      * along its last axis. Top-k leaves the values under the output's name, and adds an output
      * "NAME_indices". */
     leat_pooling pooling;
-    const char *pooling_mask; /* an input; by default "attention_mask", if there is one */
+    const char *pooling_mask; /* an input, or "" for none; by default any "attention_mask" */
     bool normalize;           /* to an L2 norm of 1 */
     bool softmax;
     bool sigmoid;
@@ -273,6 +275,14 @@ typedef struct leat_job_model_options {
     size_t tvm_library_count;
     const leat_setting *tvm_functions; /* for leat_registry_map_function */
     size_t tvm_function_count;
+
+    /* Steps between pooling and normalising, along the last axis. A layer's name is "dense",
+     * "normalize", "tanh", "relu", "gelu" or "sigmoid". Only a dense one has a value: the path of a
+     * .safetensors file with "weight", of shape [outputs, inputs], and perhaps "bias". Both names
+     * may start with "linear.". Last, `dimensions` keeps the first so many elements, unless 0. */
+    const leat_setting *layers;
+    size_t layer_count;
+    size_t dimensions;
 } leat_job_model_options;
 
 /* leat_model_load, with plugins, files of weights, outputs chosen by name, and small steps added.

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -287,8 +287,10 @@ def load(
     tvm_functions: Mapping[str, str] | None = None,
     keep_denormals: bool = False,
     disable_passes: str | Iterable[str] | None = None,
-    pooling: Literal["mean", "first"] | None = None,
+    pooling: _options.Pooling | None = None,
     pooling_mask: str | None = None,
+    layers: Iterable[_options.Layer] | None = None,
+    dimensions: int | None = None,
     normalize: bool = False,
     softmax: bool = False,
     sigmoid: bool = False,
@@ -317,7 +319,9 @@ def load(
     graph's functions, and `tvm_functions` names operators to use for any that it lacks.
 
     The options from `pooling` to `top_k` add steps after the first output, in that order.
-    `pooling_mask` names the input that is 0 at padding, unless that is "attention_mask".
+    `pooling_mask` names the input that is 0 at padding, unless that is "attention_mask"; ""
+    says that nothing is padded. Each of `layers` is ("dense", path), with a .safetensors file, or
+    "normalize", "tanh", "relu", "gelu" or "sigmoid". `dimensions` keeps a vector's first so many.
     With `image_mean` or `image_std` the model takes uint8 images, and scales them itself.
     """
     if isinstance(placement, Mapping):
@@ -331,6 +335,7 @@ def load(
         _options.encode_settings(placement, "placement"),
         _options.encode_settings(kernels, "kernels"),
         _options.encode_settings(tvm_functions, "tvm_functions"),
+        _options.encode_layers(layers),
     )
     steps = (
         _options.pooling_number(pooling),
@@ -344,6 +349,7 @@ def load(
         _options.channel_values(image_std, "image_std"),
         channels_last,
         _options.mask_name(pooling_mask),
+        _options.optional_count(dimensions, "dimensions"),
     )
     count = _options.optional_count(threads, "threads", _native.MAX_THREADS)
     settings = (

@@ -9,8 +9,10 @@ _Port: TypeAlias = tuple[
 ]
 
 # Pooling, normalize, softmax, sigmoid, squeeze, top-k, float16; image means and deviations
-# (float32); channels last; the pooling mask.
-_Steps: TypeAlias = tuple[int, bool, bool, bool, bool, int, bool, bytes, bytes, bool, bytes | None]
+# (float32); channels last; the pooling mask; dimensions.
+_Steps: TypeAlias = tuple[
+    int, bool, bool, bool, bool, int, bool, bytes, bytes, bool, bytes | None, int
+]
 
 # Records, failed and resumed, with the seconds in all, of reading, of computing and of writing;
 # the limit; guarded cells, whether builds and instruction sets are mixed, and incomplete records;

@@ -16,10 +16,12 @@ from leat._errors import ArgumentTypeError, InvalidArgumentError
 Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 Columns = str | Iterable[str] | Mapping[str, str | Iterable[str]]
 ColumnLists = tuple[tuple[bytes | None, tuple[bytes, ...]], ...]
+Pooling = Literal["mean", "first", "last", "max"]
+Layer = str | tuple[str, Path]
 
 # In the orders of leat_precision, leat_pooling and leat_header.
 _PRECISIONS = ("f32", "bf16", "int8", "int16")
-POOLINGS: tuple[Literal["mean", "first"] | None, ...] = (None, "mean", "first")
+POOLINGS: tuple[Pooling | None, ...] = (None, "mean", "first", "last", "max")
 _HEADERS = (None, True, False)
 
 
@@ -180,8 +182,29 @@ def precision_number(precision: str) -> int:
 
 def pooling_number(pooling: str | None) -> int:
     if not isinstance(pooling, str | None) or pooling not in POOLINGS:
-        raise InvalidArgumentError(f'pooling is {pooling!r}; expected None, "mean" or "first"')
+        raise InvalidArgumentError(
+            f'pooling is {pooling!r}; expected None, "mean", "first", "last" or "max"'
+        )
     return POOLINGS.index(pooling)
+
+
+def encode_layers(layers: Iterable[Layer] | None) -> tuple[bytes, ...]:
+    """Names and paths, in turn. A layer without a file has an empty path."""
+    expected = 'expected a list such as [("dense", path), "tanh"]'
+    if isinstance(layers, str | Mapping | set | frozenset) or not isinstance(
+        layers, Iterable | None
+    ):
+        raise ArgumentTypeError(f"layers is of type {type(layers).__name__}; {expected}")
+
+    def encode(layer: Layer) -> tuple[bytes, bytes]:
+        if isinstance(layer, str):
+            return encode_text(layer, "a layer"), b""
+        if not isinstance(layer, tuple | list) or len(layer) != 2:
+            raise ArgumentTypeError(f"layers has {layer!r}; {expected}")
+        path = encode_path(layer[1], "the file of a layer", "a .safetensors file")
+        return encode_text(layer[0], "a layer"), AnchoredPath(path)
+
+    return tuple(part for layer in layers or () for part in encode(layer))
 
 
 def channel_values(values: ArrayLike | None, what: str) -> bytes:

@@ -231,6 +231,12 @@ def test_the_first_token_is_pooled(on_all_rows):
     assert on_all_rows(model, "--pool", "first") == ["JoinedDense"]
 
 
+def test_the_last_token_is_pooled_where_there_is_no_mask(on_all_rows):
+    model = build(layer("causal"), ["h"])
+    check_exact(model, pooling="last")
+    assert on_all_rows(model, "--pool", "last") == ["JoinedDense"]
+
+
 # ---- Where it stops ----
 
 

@@ -1,15 +1,18 @@
 """The steps that flags add around a model, against NumPy on ONNX Runtime's outputs."""
 
 import json
+import math
+import pickle
 from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
+from safetensors.numpy import save_file
 
 import leat
 import small_models
-from harness import assert_close, graph_model, node, random, run_oracle
+from harness import assert_close, graph_model, load, node, random, run_oracle
 
 LENGTHS = np.array([6, 1, 3, 0, 5, 6, 2])
 MASK = (np.arange(6) < LENGTHS[:, None]).astype(np.int64)
@@ -55,6 +58,15 @@ def masked_mean(x):
     return (x * weights).sum(1) / np.maximum(weights.sum(1), 1e-9)
 
 
+def last_real(x, mask=MASK):
+    rows = (tokens[real != 0] for tokens, real in zip(x, mask, strict=True))
+    return np.array([row[-1] if len(row) else np.zeros_like(x[0, 0]) for row in rows])
+
+
+def masked_max(x, mask=MASK):
+    return x.max(1, where=mask[..., None] != 0, initial=-np.inf)
+
+
 def normalized(x):
     return x / np.maximum(np.linalg.norm(x, axis=-1, keepdims=True), 1e-12)
 
@@ -92,6 +104,10 @@ def run(command):
     [
         ("--pool mean", masked_mean),
         ("--pool first", lambda x: x[:, 0]),
+        ("--pool last", last_real),
+        ("--pool last --mask attention_mask", last_real),
+        ("--pool max", masked_max),
+        ("--pool max --mask attention_mask", masked_max),
         ("--normalize", normalized),
         ("--softmax", softmax),
         ("--sigmoid --pool first", lambda x: 1 / (1 + np.exp(-x[:, 0]))),
@@ -117,6 +133,23 @@ def test_the_mask_is_the_one_named_or_none(run):
     model = encoder(mask="real")
     assert_close(run(model, "--pool mean --mask real")["hidden"], masked_mean(hidden_of(model)))
     assert_close(run(model, "--pool mean")["hidden"], hidden_of(model).mean(1))
+
+
+@pytest.mark.parametrize(("pooling", "step"), [("last", last_real), ("max", masked_max)])
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+def test_padding_may_be_anywhere_and_hold_anything(pooling, step, dtype):
+    mask = np.concatenate([MASK, MASK[:, ::-1], np.roll(MASK, 2, 1) * 3])
+    x = np.where(mask[..., None], random((*mask.shape, 4), dtype), dtype(np.nan))
+    inputs = {"x": x, "attention_mask": mask}
+    shapes = {"x": ["batch", "length", 4], "attention_mask": ["batch", "length"]}
+    model = graph_model([node("Neg", "x", "y")], inputs, ["y"], guise=shapes)
+    pooled = load(model, pooling=pooling)
+    assert_close(pooled.run(inputs)["y"], step(-x, mask))
+
+    records = [{"x": x[i, :n], "attention_mask": MASK[i, :n]} for i, n in enumerate(LENGTHS)]
+    for unpadded in pooled, load(model, pooling=pooling, pooling_mask=""):
+        results = [result["y"] for result in unpadded.map(records)]
+        assert_close(np.array(results), step(-x[: len(MASK)]))
 
 
 def test_another_mask_is_neither_ignored_nor_guessed(command, refused):
@@ -183,6 +216,106 @@ def test_a_text_graph_takes_steps(command, refused):
     refused("run graph.txt in.npz -o y.npy --float16", 'output "y"', "does not say")
 
 
+# ---- Layers, and shortened vectors ----
+
+WEIGHT, BIAS, SECOND = random((5, 8)), random(5, seed=1), random((12, 5), seed=2)
+DENSE = ("dense", "a.safetensors")
+ENCODED = {"ids": IDS, "attention_mask": MASK}
+
+
+@pytest.fixture
+def layer_files(folder):
+    onnx.save(encoder(), "model.onnx")
+    save_file({"linear.weight": WEIGHT, "linear.bias": BIAS}, "a.safetensors", {"format": "pt"})
+    save_file({"weight": SECOND.astype(np.float16)}, "b.safetensors")
+
+
+def dense(x):
+    return x @ WEIGHT.T + BIAS
+
+
+@pytest.mark.usefixtures("layer_files")
+@pytest.mark.parametrize(
+    ("options", "step"),
+    [
+        ({"layers": [DENSE, "tanh"]}, lambda x: np.tanh(dense(x))),
+        ({"layers": ["relu", DENSE]}, lambda x: dense(np.maximum(x, 0))),
+        ({"layers": ["sigmoid"]}, lambda x: 1 / (1 + np.exp(-x))),
+        ({"layers": ["gelu"]}, lambda x: x * (1 + np.vectorize(math.erf, "f")(x / 2**0.5)) / 2),
+        (
+            {"layers": [DENSE, "normalize", ("dense", Path("b.safetensors"))], "dimensions": 10},
+            lambda x: normalized(dense(x)) @ SECOND[:10].astype(np.float16).T,
+        ),
+        ({"dimensions": 8}, lambda x: x),
+        ({"dimensions": 1, "squeeze": True}, lambda x: x[:, 0]),
+        ({"dimensions": 3, "normalize": True}, lambda x: normalized(x[:, :3])),
+        ({"dimensions": 3, "layers": ["normalize"]}, lambda x: normalized(x)[:, :3]),
+    ],
+)
+def test_layers_and_dimensions(options, step):
+    model = leat.load("model.onnx", pooling="mean", **options)
+    assert_close(model.run(ENCODED)["hidden"], step(masked_mean(hidden_of(encoder()))))
+    assert model.info()["batches"]["split"] is True
+
+
+@pytest.mark.usefixtures("layer_files")
+def test_the_file_of_a_layer_is_one_of_the_models(monkeypatch, folder):
+    model = leat.load("model.onnx", layers=[DENSE], dimensions=2)
+    expected = dense(hidden_of(encoder()))[..., :2]
+    np.savez("in.npz", **ENCODED)
+    with pytest.raises(leat.InvalidArgumentError, match="a.safetensors"):
+        model.run_files("in.npz", "a.safetensors")
+    model.pack("model.leat")
+    assert_close(leat.load("model.leat").run(ENCODED)["hidden"], expected)
+
+    pickled = pickle.dumps(model)
+    monkeypatch.chdir("/")
+    assert_close(pickle.loads(pickled).run(ENCODED)["hidden"], expected)
+    save_file({"linear.weight": -WEIGHT, "linear.bias": BIAS}, folder / "a.safetensors")
+    with pytest.raises(leat.FileError, match="not the one that was pickled"):
+        pickle.loads(pickled)
+
+
+@pytest.mark.usefixtures("layer_files")
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"dimensions": 9}, 'keep 9 dimensions of output "hidden": expected at most 8'),
+        ({"layers": [DENSE], "dimensions": 6}, "at most 5"),
+        ({"layers": [DENSE], "top_k": 6}, "at most 5"),
+        ({"outputs": "negated", "dimensions": 1}, "does not fix its width"),
+        ({"outputs": "negated", "layers": ["tanh"]}, "expected floats"),
+        ({"layers": [DENSE, DENSE]}, r"a.safetensors.*\[5, 8\]; expected \[outputs, 5\]"),
+        ({"layers": [("dense", "gone.safetensors")]}, "gone.safetensors"),
+        ({"layers": [("dense", "model.onnx")]}, 'dense layer "model.onnx"'),
+        ({"layers": ["swish"]}, 'no layer "swish"'),
+        ({"layers": DENSE}, 'no layer "dense" without a file'),
+        ({"layers": "tanh"}, "expected a list"),
+        ({"layers": [7]}, "layers has 7"),
+    ],
+)
+def test_layers_and_dimensions_that_do_not_fit(options, words):
+    with pytest.raises(leat.Error, match=words):
+        leat.load("model.onnx", **options)
+
+
+@pytest.mark.parametrize(
+    ("tensors", "words"),
+    [
+        ({"bias": BIAS}, 'no tensor "weight"'),
+        ({"weight": BIAS}, 'no tensor "weight"'),
+        ({"weight": WEIGHT, "bias": BIAS[:1]}, r"bias has shape \[1\]; expected \[5\]"),
+        ({"weight": WEIGHT, "residual.weight": WEIGHT}, "residual.weight"),
+        ({"weight": WEIGHT, "linear.weight": WEIGHT}, "expected one weight"),
+        ({"weight": WEIGHT.astype(np.int8)}, "int8; expected floats"),
+    ],
+)
+def test_a_file_that_is_no_dense_layer(folder, tensors, words):
+    save_file(tensors, "a.safetensors")
+    with pytest.raises(leat.InvalidArgumentError, match=words):
+        load(encoder(), layers=[DENSE])
+
+
 # ---- Before the image input ----
 
 
@@ -216,6 +349,8 @@ def test_the_image_as_an_output_is_what_the_model_gets(run):
     [
         (encoder(), "--pool mean --normalize --float16"),
         (encoder(), "--pool first --softmax --top-k 2"),
+        (encoder(), "--pool last"),
+        (encoder(), "--pool max"),
         (classifier(), IMAGE_FLAGS + " --channels-last --softmax --top-k 5"),
     ],
 )

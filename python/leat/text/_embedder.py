@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from leat import _options
 from leat._errors import UnsupportedError
 from leat._job import Encoder, Job, JobSummary
+from leat._options import Pooling
 from leat.text._models import Inputs, JobOptions, Source, TextModel, open_model, singles
-from leat.text._modules import Pooling
 from leat.text._settings import embedder_settings
 
 
@@ -20,8 +20,10 @@ class Embedder(TextModel):
     one. `onnx` chooses among its ONNX files, or is the path of another, or another such name or
     folder that has one.
 
-    `max_length`, `pooling`, `normalize` and `prompt` override the model's configuration;
-    `settings` has the outcome. The rest are as for `leat.load`.
+    The arguments from `max_length` to `dimensions` override the model's configuration; `settings`
+    has the outcome. `prompt_name` chooses one of the model's prompts. `dimensions` keeps the start
+    of each vector, which is normalised again if `normalize` is True. The rest are as for
+    `leat.load`.
     """
 
     _TEXT_COUNT = 1
@@ -37,12 +39,16 @@ class Embedder(TextModel):
         pooling: Pooling | None = None,
         normalize: bool | None = None,
         prompt: str | None = None,
+        prompt_name: str | None = None,
+        dimensions: int | None = None,
         threads: int | None = None,
         memory: int | str | None = None,
         precision: str = "f32",
     ) -> None:
         configs, onnx = open_model(model, onnx, revision)
-        settings = embedder_settings(configs, max_length, pooling, normalize, prompt)
+        settings = embedder_settings(
+            configs, max_length, pooling, normalize, prompt, prompt_name, dimensions
+        )
         super().__init__(
             configs,
             onnx,
@@ -51,6 +57,10 @@ class Embedder(TextModel):
             memory=memory,
             precision=precision,
             pooling=settings.pooling,
+            # No text is padded, and without a mask the last token is in a known place.
+            pooling_mask="" if settings.pooling in ("last", "max") else None,
+            layers=[layer.option for layer in settings.layers],
+            dimensions=settings.dimensions,
             normalize=settings.normalize,
         )
         if self.model.outputs[0].name == "logits":

@@ -2,21 +2,28 @@
 _settings.py, is known to change no result, or is refused: one of a later release too."""
 
 import posixpath
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
 
-from leat._errors import MalformedError, UnsupportedError
+from leat._errors import MalformedError, NotFoundError, UnsupportedError
+from leat._options import Pooling
 from leat.text._configs import Config, Configs
-
-Pooling = Literal["mean", "first"]
 
 MODULES_FILE = "modules.json"
 
-_POOLINGS: dict[str, Pooling] = {"mean": "mean", "cls": "first"}
+_POOLINGS: dict[str, Pooling] = {"mean": "mean", "cls": "first", "lasttoken": "last", "max": "max"}
 
 # Before it had "pooling_mode", sentence-transformers saved a flag for each mode.
 _FLAG_PREFIX = "pooling_mode_"
-_FLAG_MODES = {"mean_tokens": "mean", "cls_token": "cls"}
+_FLAG_MODES = {"mean_tokens": "mean", "cls_token": "cls", "max_tokens": "max"}
+
+# The classes of torch that may end a Dense module. A layer of leat.load has the name in lower case.
+_ACTIVATIONS = ("Identity", "Tanh", "ReLU", "GELU", "Sigmoid")
+
+# What a module says if it works on the pooled vector.
+_ON_THE_VECTOR = dict.fromkeys(("module_input_name", "module_output_name"), ("sentence_embedding",))
 
 # The first that a model has describes its Transformer.
 _TRANSFORMER_FILES = [
@@ -38,20 +45,61 @@ class Kind:
     """What sentence-transformers saves for one kind of model."""
 
     model_type: str
-    modules: tuple[str, ...]
     task: str
+    method: str
     network_output: str
     module_output: str
+    first_modules: tuple[str, ...]  # in this order
+    later_modules: tuple[str, ...] = ()  # any number, in any order
 
 
 EMBEDDER = Kind(
-    "SentenceTransformer",
-    ("Transformer", "Pooling", "Normalize"),
-    "feature-extraction",
-    "last_hidden_state",
-    "token_embeddings",
+    model_type="SentenceTransformer",
+    task="feature-extraction",
+    method="forward",
+    network_output="last_hidden_state",
+    module_output="token_embeddings",
+    first_modules=("Transformer", "Pooling"),
+    later_modules=("Dense", "Normalize"),
 )
-RERANKER = Kind("CrossEncoder", ("Transformer",), "sequence-classification", "logits", "scores")
+
+# The half of CLIP that is for texts. It gives their vectors itself.
+TEXT_TOWER = replace(
+    EMBEDDER,
+    method="get_text_features",
+    network_output="pooler_output",
+    module_output="sentence_embedding",
+    first_modules=("Transformer",),
+)
+
+RERANKER = Kind(
+    model_type="CrossEncoder",
+    task="sequence-classification",
+    method="forward",
+    network_output="logits",
+    module_output="scores",
+    first_modules=("Transformer",),
+)
+
+
+@dataclass(frozen=True)
+class Layer:
+    """A step after pooling, by its name in `leat.load`."""
+
+    name: str
+    weights: Path | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def option(self) -> str | tuple[str, Path]:
+        return self.name if self.weights is None else (self.name, self.weights)
+
+
+NORMALIZE = Layer("normalize")
+
+
+class _Module(NamedTuple):
+    name: str  # of its class
+    folder: str
 
 
 class Modules:
@@ -60,10 +108,10 @@ class Modules:
     def __init__(self, configs: Configs, kind: Kind) -> None:
         self.general = configs["config_sentence_transformers.json"]
         self.general.require("model_type", kind.model_type)
-        self.general.require("truncate_dim")
 
         self._configs = configs
-        self.folders = _find_folders(configs, kind.modules)
+        self._modules = _find_modules(configs, kind)
+        self.are_listed = bool(self._modules)
         self.transformer = _find_transformer(configs)
         self.tokenizer_arguments = self.transformer.part(*_TOKENIZER_KEYS)
 
@@ -73,14 +121,42 @@ class Modules:
 
         self._check_network(kind)
         self._check_tokenizing()
-        if "Normalize" in self.folders:
-            names = dict.fromkeys(
-                ("module_input_name", "module_output_name"), ("sentence_embedding",)
-            )
-            self.config("Normalize").require_known((), names)
 
-    def config(self, module: str) -> Config:
-        return self._configs[posixpath.join(self.folders[module], "config.json")]
+    def pooler(self) -> Config | None:
+        return next((self._config(each) for each in self._modules if each.name == "Pooling"), None)
+
+    def layers(self) -> Iterator[Layer]:
+        for module in self._modules:
+            if module.name == "Dense":
+                yield from self._dense_layers(module)
+            elif module.name == "Normalize":
+                self._config(module).require_known((), _ON_THE_VECTOR)
+                yield NORMALIZE
+
+    def _config(self, module: _Module) -> Config:
+        return self._configs[posixpath.join(module.folder, "config.json")]
+
+    def _dense_layers(self, module: _Module) -> Iterator[Layer]:
+        config = _present(self._config(module))
+        config.require_known(
+            ("in_features", "out_features", "bias", "activation_function"),
+            _ON_THE_VECTOR | {"use_residual": (False,)},
+        )
+        function = config.get("activation_function", str) or "torch.nn.Tanh"
+        activation = class_name(function, "torch")
+        if activation not in _ACTIVATIONS:
+            raise config.refuse(f"the activation {function}", f"; it has {', '.join(_ACTIVATIONS)}")
+
+        repository, file = self._configs.repository, f"{module.folder}/model.safetensors"
+        weights = repository.find(file)
+        if weights is None:
+            raise NotFoundError(
+                f"{repository.name} has no {file}, and Leat loads no pickled weights; "
+                "sentence-transformers writes that file when it saves the model again"
+            )
+        yield Layer("dense", weights)
+        if activation != "Identity":
+            yield Layer(activation.lower())
 
     def _check_network(self, kind: Kind) -> None:
         transformer = self.transformer
@@ -104,7 +180,7 @@ class Modules:
             raise modalities.refuse("a modality_config without text")
         output = kind.network_output
         modalities.part("text").require_known(
-            (), {"method": ("forward",), "method_output_name": (output, [output])}
+            (), {"method": (kind.method,), "method_output_name": (output, [output])}
         )
 
         if self._configs.has("adapter_config.json"):
@@ -127,7 +203,7 @@ class Modules:
             )
 
         # Without modules, sentence-transformers uses a chat template wherever there is one.
-        if not self.folders:
+        if not self.are_listed:
             tokenizer = self._configs["tokenizer_config.json"]
             if tokenizer.values.get("chat_template") or self._configs.has("chat_template.jinja"):
                 raise UnsupportedError(
@@ -135,11 +211,14 @@ class Modules:
                 )
 
 
-def pooling_of(pooler: Config) -> Pooling:
-    if not pooler.values:
-        raise MalformedError(f"{pooler.place} is missing or empty, though modules.json names it")
+def _present(config: Config) -> Config:
+    if not config.values:
+        raise MalformedError(f"{config.place} is missing or empty, though modules.json names it")
+    return config
 
-    flags = [key for key in pooler.values if key.startswith(_FLAG_PREFIX)]
+
+def pooling_of(pooler: Config) -> Pooling:
+    flags = [key for key in _present(pooler).values if key.startswith(_FLAG_PREFIX)]
     widths = "embedding_dimension", "word_embedding_dimension"
     pooler.require_known(("pooling_mode", "include_prompt", *widths, *flags), {})
 
@@ -150,7 +229,7 @@ def pooling_of(pooler: Config) -> Pooling:
 
     mode = modes if isinstance(modes, str) else " and ".join(map(str, modes))
     if mode not in _POOLINGS:
-        raise pooler.refuse(f"{mode} pooling", "; it pools by the mean or the first token")
+        raise pooler.refuse(f"{mode} pooling", f"; it has one of {', '.join(_POOLINGS)}")
     return _POOLINGS[mode]
 
 
@@ -160,8 +239,7 @@ def class_name(dotted: object, package: str) -> str:
     return name.rpartition(".")[2] if name.startswith(f"{package}.") else f'"{name}"'
 
 
-def _find_folders(configs: Configs, known: tuple[str, ...]) -> dict[str, str]:
-    """The folder of each module, by its class. They must be as in `known`."""
+def _find_modules(configs: Configs, kind: Kind) -> list[_Module]:
     place = configs.place(MODULES_FILE)
     try:
         modules = configs.read(MODULES_FILE, list) or []
@@ -170,15 +248,22 @@ def _find_folders(configs: Configs, known: tuple[str, ...]) -> dict[str, str]:
     except (KeyError, TypeError) as error:
         raise MalformedError(f"{place} has a module without a type or a path") from error
 
-    if names != list(known[: len(names)]):
+    if names[:1] == ["CLIPModel"]:  # an older name for a Transformer with two towers
+        names[0] = "Transformer"
+    first, later = kind.first_modules, kind.later_modules
+    if names[: len(first)] != list(first[: len(names)]) or set(names[len(first) :]) - set(later):
         raise UnsupportedError(
-            f"{place} has the modules {', '.join(names)}; expected no more than {', '.join(known)}"
+            f"{place} has the modules {', '.join(names)}; expected no more than {', '.join(first)}"
+            + (f", then any of {' and '.join(later)}" if later else "")
         )
     if folders and folders[0] != ".":
-        raise UnsupportedError(f"{place} has its Transformer in {folders[0]}; expected it on top")
+        raise UnsupportedError(
+            f"{place} has its Transformer in {folders[0]}; expected it on top, where "
+            "sentence-transformers puts it when it saves the model again"
+        )
     if outside := [folder for folder in folders if folder.partition("/")[0] in ("", "..")]:
         raise MalformedError(f"{place} has a module in {outside[0]}, outside the model")
-    return dict(zip(names, folders, strict=True))
+    return list(map(_Module, names, folders))
 
 
 def _find_transformer(configs: Configs) -> Config:

@@ -1,19 +1,22 @@
 """How a model is meant to be used, going by its configuration files or those of its original."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from leat import _options
 from leat._errors import InvalidArgumentError, MalformedError
+from leat._options import Pooling
 from leat.text._configs import MOST_LENGTH, Config, Configs, settings_of
 from leat.text._modules import (
     EMBEDDER,
     MODULES_FILE,
+    NORMALIZE,
     RERANKER,
     ROLE_LENGTHS,
+    TEXT_TOWER,
+    Layer,
     Modules,
-    Pooling,
     class_name,
     pooling_of,
 )
@@ -27,27 +30,45 @@ _POSITIONS_AFTER_PADDING = (
     *("mpnet", "longformer", "data2vec-text"),
 )
 
+# transformers leaves out of a text_config what is as usual.
+_TOWER_DEFAULTS = {"max_position_embeddings": 77}
+
+_POOLING_NAMES = {"first": "first-token", "last": "last-token"}
+
 
 @dataclass(frozen=True)
 class Settings:
     """What is done around the model. As a str, it also says where each choice came from."""
 
     max_length: int  # in tokens, special ones too
-    pooling: Pooling | None = None  # None for a reranker
+    pooling: Pooling | None = None  # None if the network gives no vector for each token
     normalize: bool = False
     sigmoid: bool = False
     prompt: str = ""  # goes before each text, or each query
     lowercase: bool = False
     truncate_left: bool = False
     origins: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+    layers: tuple[Layer, ...] = ()  # after pooling
+    dimensions: int | None = None  # kept of each vector, after the layers and before normalising
+    prompt_name: str | None = field(default=None, compare=False, repr=False)
+
+    def __repr__(self) -> str:
+        """Checkpoints hold this, and theirs have no layers or dimensions unless those are used."""
+        unused = [name for name in ("layers", "dimensions") if not getattr(self, name)]
+        names = [each.name for each in fields(self) if each.repr and each.name not in unused]
+        return f"Settings({', '.join(f'{name}={getattr(self, name)!r}' for name in names)})"
 
     def __str__(self) -> str:
+        prompt_name = "" if self.prompt_name is None else f" named {self.prompt_name}"
+        has_prompt = self.prompt or prompt_name
         phrases = {
             "max_length": f"at most {self.max_length} tokens",
-            "pooling": f"{'first-token' if self.pooling == 'first' else 'mean'} pooling",
+            "pooling": f"{_POOLING_NAMES.get(str(self.pooling), self.pooling)} pooling",
+            "layers": f"the layers {' > '.join(layer.name for layer in self.layers)}",
+            "dimensions": f"the first {self.dimensions} dimensions",
             "normalize": "L2 normalisation" if self.normalize else "no normalisation",
             "sigmoid": "a sigmoid" if self.sigmoid else "no sigmoid",
-            "prompt": f"the prompt {self.prompt!r}" if self.prompt else "no prompt",
+            "prompt": f"the prompt {self.prompt!r}{prompt_name}" if has_prompt else "no prompt",
             "lowercase": "lower case",
             "truncate_left": "cut from the left",
         }
@@ -63,6 +84,8 @@ def embedder_settings(
     pooling: Pooling | None,
     normalize: bool | None,
     prompt: str | None,
+    prompt_name: str | None = None,
+    dimensions: int | None = None,
 ) -> Settings:
     """An argument that is None is left to the model."""
     options = {
@@ -72,39 +95,84 @@ def embedder_settings(
         "prompt": prompt,
     }
     with settings_of(model, options) as configs:
-        modules = Modules(configs, EMBEDDER)
-        settings = _text_settings(model, configs, modules, max_length, prompt)
-        pooler = modules.config("Pooling") if "Pooling" in modules.folders else None
+        is_tower = has_two_towers(configs)
+        modules = Modules(configs, TEXT_TOWER if is_tower else EMBEDDER)
+        settings = _text_settings(model, configs, modules, max_length)
+        settings = _with_prompt(settings, modules.general, prompt, prompt_name)
+        if not is_tower:
+            settings = _with_pooling(settings, model, modules.pooler(), pooling)
+        elif pooling is not None:
+            raise InvalidArgumentError(
+                f'{model.repository.name} pools its own tokens; expected no option "pooling"'
+            )
+        return _with_later_steps(settings, configs, modules, normalize, dimensions)
 
+
+def has_two_towers(configs: Configs) -> bool:
+    """Whether the network is CLIP, which has one for texts and one for images."""
+    return bool(configs["config.json"].get("model_type", str) == "clip")
+
+
+def _with_pooling(
+    settings: Settings, model: Configs, pooler: Config | None, given: Pooling | None
+) -> Settings:
     if pooler is not None and settings.prompt and pooler.get("include_prompt", bool) is False:
         raise pooler.refuse("pooling without the prompt's tokens")
-    if pooling is not None:
-        settings = settings._with("pooling", pooling, _GIVEN)
-    elif pooler is not None:
-        settings = settings._with("pooling", pooling_of(pooler), pooler.file)
-    else:
-        raise InvalidArgumentError(
-            f"{model.repository.name} does not say how to pool its tokens; give "
-            'the option "pooling" as mean or first, or name the model that it is a copy of, '
-            'with this one as the option "onnx"'
-        )
+    if given is not None:
+        return settings._with("pooling", given, _GIVEN)
+    if pooler is not None:
+        return settings._with("pooling", pooling_of(pooler), pooler.file)
+    raise InvalidArgumentError(
+        f"{model.repository.name} does not say how to pool its tokens; give "
+        'the option "pooling" as mean, first, last or max, or name the model that it is a copy of, '
+        'with this one as the option "onnx"'
+    )
 
+
+def _with_later_steps(
+    settings: Settings,
+    configs: Configs,
+    modules: Modules,
+    normalize: bool | None,
+    dimensions: int | None,
+) -> Settings:
+    """Adds the layers, the cut and the normalisation."""
+    listing, layers = configs.origin(MODULES_FILE), tuple(modules.layers())
+    if dimensions is None:
+        dimensions, cut_origin = modules.general.length("truncate_dim"), modules.general.file
+    else:
+        dimensions, cut_origin = _options.optional_count(dimensions, "dimensions"), _GIVEN
+
+    # sentence-transformers cuts after all modules, so a last Normalize then stays among the layers.
+    ends_normalized = layers[-1:] == (NORMALIZE,)
+    normalizes_whole = ends_normalized and normalize is None and dimensions is not None
+    if ends_normalized and not normalizes_whole:
+        layers = layers[:-1]
+
+    if layers:
+        settings = settings._with("layers", layers, listing)
+    if dimensions is not None:
+        settings = settings._with("dimensions", dimensions, cut_origin)
     if normalize is not None:
         return settings._with("normalize", bool(normalize), _GIVEN)
-    if modules.folders:
-        has_module = "Normalize" in modules.folders
-        return settings._with("normalize", has_module, configs.origin(MODULES_FILE))
-    return settings._with("normalize", True, _DEFAULT)
+    if not modules.are_listed:
+        return settings._with("normalize", True, _DEFAULT)
+    return settings if normalizes_whole else settings._with("normalize", ends_normalized, listing)
 
 
 def reranker_settings(
-    model: Configs, max_length: int | None, sigmoid: bool | None, prompt: str | None
+    model: Configs,
+    max_length: int | None,
+    sigmoid: bool | None,
+    prompt: str | None,
+    prompt_name: str | None = None,
 ) -> Settings:
     """An argument that is None is left to the model."""
     options = {"length": max_length, "sigmoid": sigmoid, "prompt": prompt}
     with settings_of(model, options) as configs:
         modules = Modules(configs, RERANKER)
-        settings = _text_settings(model, configs, modules, max_length, prompt)
+        settings = _text_settings(model, configs, modules, max_length)
+        settings = _with_prompt(settings, modules.general, prompt, prompt_name)
         network = configs["config.json"]
     if sigmoid is not None:
         return settings._with("sigmoid", bool(sigmoid), _GIVEN)
@@ -134,23 +202,36 @@ def classifier_settings(model: Configs, max_length: int | None) -> Settings:
 
 
 def _text_settings(
-    model: Configs, configs: Configs, modules: Modules, max_length: int | None, prompt: str | None
+    model: Configs, configs: Configs, modules: Modules, max_length: int | None
 ) -> Settings:
     length, origin = _find_length(configs, modules, max_length)
     settings = Settings(length, origins={"max_length": origin})
     settings = _with_side(settings, model, configs, modules.tokenizer_arguments)
     if modules.transformer.get("do_lower_case", bool):
         settings = settings._with("lowercase", True, modules.transformer.file)
+    return settings
 
-    if prompt is not None:
-        _options.encode_text(prompt, "prompt")
-        return settings._with("prompt", prompt, _GIVEN)
-    general = modules.general
-    name = general.get("default_prompt_name", str)
-    if name is None:
-        return settings
+
+def _with_prompt(
+    settings: Settings, general: Config, text: str | None, name: str | None
+) -> Settings:
+    if text is not None and name is not None:
+        raise InvalidArgumentError("both a prompt and the name of one are given; expected one")
+    if text is not None:
+        _options.encode_text(text, "prompt")
+        return settings._with("prompt", text, _GIVEN)
+
     prompts = general.part("prompts")
-    if name not in prompts.values:
+    if name is not None:
+        _options.encode_text(name, "prompt_name")
+        if name not in prompts.values:
+            known = ", ".join(map(repr, prompts.values))
+            advice = f"expected one of {known}" if known else 'give its text as the option "prompt"'
+            raise InvalidArgumentError(f"{general.place} has no prompt named {name!r}; {advice}")
+        settings = replace(settings, prompt_name=name)
+    elif (name := general.get("default_prompt_name", str)) is None:
+        return settings
+    elif name not in prompts.values:
         raise MalformedError(f"{general.place} has no prompt {name!r}, which is its default")
     return settings._with("prompt", prompts.get(name, str) or "", general.file)
 
@@ -176,12 +257,20 @@ def _find_length(configs: Configs, modules: Modules, given: int | None) -> tuple
         if stated is None:
             continue
         # Some models state all of their positions, those that no token can have too.
-        network = configs["config.json"]
+        network = _text_network(configs)
         positions = _usable_positions(network)
         if positions is not None and positions < stated <= positions + _first_position(network):
             return positions, network.file
         return stated, transformer.file
     return _usual_length(configs)
+
+
+def _text_network(configs: Configs) -> Config:
+    network = configs["config.json"]
+    if not has_two_towers(configs):
+        return network
+    tower = network.part("text_config")
+    return Config(_TOWER_DEFAULTS | tower.values, tower.place, tower.file, "text_config.")
 
 
 def _first_position(network: Config) -> int:
@@ -198,7 +287,7 @@ def _usable_positions(network: Config) -> int | None:
 
 def _checked_length(configs: Configs, given: int) -> int:
     length = _options.optional_count(given, "max_length", MOST_LENGTH)
-    positions = _usable_positions(configs["config.json"])
+    positions = _usable_positions(_text_network(configs))
     if positions is not None and length > positions:
         raise InvalidArgumentError(
             f"the maximum length is {length}; expected at most {positions}, "
@@ -209,7 +298,7 @@ def _checked_length(configs: Configs, given: int) -> int:
 
 def _usual_length(configs: Configs) -> tuple[int, str]:
     """The most that both the tokenizer and the network take, and which file says so."""
-    tokenizer, network = configs["tokenizer_config.json"], configs["config.json"]
+    tokenizer, network = configs["tokenizer_config.json"], _text_network(configs)
     of_tokenizer = tokenizer.length("model_max_length") or tokenizer.length("max_len")
     limits = [(of_tokenizer, tokenizer.file), (_usable_positions(network), network.file)]
     known = [(length, file) for length, file in limits if length is not None]

@@ -77,7 +77,7 @@ def test_help_and_manual_cover_every_flag(command, name):
         ("run --timeout 0", "above 0"),
         ("run --checkpoint-seconds inf", "above 0"),
         ("run --keep a,,b", "expected names"),
-        ("run --pool max", "expected mean or first"),
+        ("run --pool sum", "expected mean, first, last or max"),
         *[(f"run --image-std={s}", "expected numbers") for s in ("", "1,", "1;2", "nan")],
         ("run --image-mean " + ",".join("1" * 65), "more than 64"),
         ("run dense.onnx x.npy -o y.npy --trace y.npy", "both the output and the trace"),

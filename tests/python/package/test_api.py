@@ -226,7 +226,7 @@ def test_steps_before_an_image(folder):
 @pytest.mark.parametrize(
     ("options", "built_in"),
     [
-        ({"pooling": "max"}, ValueError),
+        ({"pooling": "sum"}, ValueError),
         ({"top_k": 0}, ValueError),
         ({"top_k": 1.5}, TypeError),
         ({"image_mean": "grey"}, TypeError),

@@ -79,8 +79,8 @@ def test_a_model_that_is_no_copy_must_be_told_how_to_pool(source):
 
 
 def test_what_is_refused_of_an_original_is_refused_of_its_copy():
-    publish("acme/mill", {"modules.json": modules("Pooling", "Dense")})
-    with pytest.raises(leat.UnsupportedError, match="^acme/mill: modules.json .*Dense"):
+    publish("acme/mill", {"modules.json": modules("Pooling", "LSTM")})
+    with pytest.raises(leat.UnsupportedError, match="^acme/mill: modules.json .*LSTM"):
         Embedder("copier/mill", pooling="mean")
 
 

@@ -25,7 +25,7 @@ pytestmark = pytest.mark.usefixtures("folder")
 
 PAIRS = [("water mill", text) for text in TEXTS]
 POOLED = {"modules.json": modules("Pooling"), "1_Pooling/config.json": {"pooling_mode": "mean"}}
-PROMPTED = {"default_prompt_name": "query", "prompts": {"query": "query: "}}
+PROMPTED = {"default_prompt_name": "query", "prompts": {"query": "query: ", "document": "7 "}}
 GENERAL = "config_sentence_transformers.json"
 TRANSFORMER, TOKENIZER = "sentence_bert_config.json", "tokenizer_config.json"
 IDENTITY = "torch.nn.modules.linear.Identity"
@@ -94,6 +94,8 @@ SPECIAL = tokenized_by(added_tokens=[{"id": 2, "content": "[SEP]", "special": Tr
         ({}, {"normalize": False, "pooling": "first"}, {"normalize": False, "pooling": "first"}),
         (pooled_by({"pooling_mode": "cls"}), {"normalize": True}, {"pooling": "first"}),
         (pooled_by({"pooling_mode": "max"}), {"normalize": True, "pooling": "mean"}, {}),
+        (pooled_by({"pooling_mode_max_tokens": True}), {"normalize": True}, {"pooling": "max"}),
+        (pooled_by({"pooling_mode_lasttoken": True}), {"normalize": True}, {"pooling": "last"}),
         (
             pooled_by({"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}),
             {},
@@ -113,6 +115,7 @@ def test_settings_come_from_arguments_then_the_model(configs, options, expected)
         ({"sentence_bert_config.json": {"do_lower_case": True}}, {}, "Water", "water"),
         ({GENERAL: PROMPTED}, {}, "mill", "query: mill"),
         ({GENERAL: PROMPTED}, {"prompt": ""}, "mill", "mill"),
+        ({GENERAL: PROMPTED}, {"prompt_name": "document"}, "mill", "7 mill"),
         ({GENERAL: PROMPTED | {"prompts": {"query": None}}}, {}, "mill", "mill"),
         (SPECIAL | {TRANSFORMER: {"do_lower_case": True}}, {}, "Water [SEP]", "water [SEP]"),
         (CASED | {TOKENIZER: {"do_lower_case": True}}, {}, "Water", "water"),
@@ -156,8 +159,8 @@ def test_settings_say_where_they_come_from():
 @pytest.mark.parametrize(
     ("configs", "options", "words"),
     [
-        (POOLED | {"modules.json": modules("Pooling", "Dense")}, {}, "Pooling, Dense; expected"),
-        (POOLED | {"modules.json": modules("Pooling", "Dense")}, {"pooling": "mean"}, "Dense"),
+        (POOLED | {"modules.json": modules("Pooling", "LSTM")}, {}, "Pooling, LSTM; expected"),
+        (POOLED | {"modules.json": modules("Dense")}, {"pooling": "mean"}, "Dense; expected"),
         ({"1_Pooling/config.json": None}, {}, "1_Pooling/config.json is missing"),
         (BARE, {}, 'does not say how to pool its tokens; give the option "pooling"'),
         ({"modules.json": modules()}, {}, 'give the option "pooling"'),
@@ -191,10 +194,17 @@ def test_settings_say_where_they_come_from():
         ({"adapter_config.json": {}}, {}, "an adapter"),
         ({"modules.json": [{}]}, {}, "without a type"),
         ({"modules.json": {}}, {}, "does not hold a list"),
-        (pooled_by({"pooling_mode_max_tokens": True}), {}, "max_tokens pooling"),
+        (pooled_by({"pooling_mode_weightedmean_tokens": True}), {}, "weightedmean_tokens"),
         (pooled_by({"pooling_mode": ["cls", "mean"]}), {}, "cls and mean pooling"),
         (pooled_by({"include_prompt": False}), {"prompt": "7 "}, "without the prompt"),
-        ({GENERAL: {"truncate_dim": 4}}, {}, "truncate_dim"),
+        ({GENERAL: {"truncate_dim": "4"}}, {}, "truncate_dim"),
+        ({GENERAL: PROMPTED}, {"prompt_name": "q"}, "named 'q'; expected one of 'query', 'doc"),
+        ({}, {"prompt_name": "query"}, 'give its text as the option "prompt"'),
+        ({GENERAL: PROMPTED}, {"prompt_name": "query", "prompt": ""}, "both a prompt and"),
+        ({}, {"dimensions": 9}, "9 dimensions.*at most 8"),
+        ({}, {"dimensions": 0}, "dimensions is 0"),
+        ({"config.json": {"model_type": "clip"}} | BARE, {"pooling": "mean"}, "its own tokens"),
+        ({"modules.json": [modules("CLIPModel")[1]]}, {}, "in 1_CLIPModel; expected it on top"),
         ({GENERAL: {"default_prompt_name": "q"}}, {}, "no prompt 'q'"),
         ({"sentence_bert_config.json": {"max_seq_length": "7"}}, {}, "'7' for max_seq_length"),
         ({"config.json": None}, {}, "give a maximum length"),
@@ -202,7 +212,7 @@ def test_settings_say_where_they_come_from():
         ({"tokenizer.json": {"model": 1}}, {}, "cannot read tokenizer.json"),
         ({}, {"max_length": 13}, "at most 12"),
         ({}, {"max_length": 2}, "at least 3"),
-        ({}, {"pooling": "max"}, "pooling is 'max'"),
+        ({}, {"pooling": "sum"}, "pooling is 'sum'"),
         ({}, {"onnx": "other.onnx"}, "its ONNX files are onnx/model.onnx"),
     ],
 )

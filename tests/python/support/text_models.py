@@ -120,9 +120,17 @@ def _hidden(ids, types):
     return np.tanh(TABLE[ids].astype(np.float64) + PLACES[: len(ids)] + TYPES[types])
 
 
+_POOLINGS = {
+    "mean": lambda tokens: tokens.mean(0),
+    "first": lambda tokens: tokens[0],
+    "last": lambda tokens: tokens[-1],
+    "max": lambda tokens: tokens.max(0),
+}
+
+
 def vectors(texts, length=POSITIONS, pooling="mean", normalize=True):
     rows = [_hidden([START, *_ids(text)[: length - 2], END], 0) for text in texts]
-    pooled = np.reshape([row.mean(0) if pooling == "mean" else row[0] for row in rows], (-1, WIDTH))
+    pooled = np.reshape([_POOLINGS[pooling](row) for row in rows], (-1, WIDTH))
     norms = np.linalg.norm(pooled, axis=1, keepdims=True) if normalize else 1
     return np.float32(pooled / norms)
 

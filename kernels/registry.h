@@ -7,6 +7,9 @@
 /* The domain of the operators that passes make. Files cannot name them. */
 #define LEAT_OWN_DOMAIN "leat"
 
+/* That of Leat's operators which files may name, as the pack of a checkpoint does. */
+#define LEAT_PUBLIC_DOMAIN "ai.leat"
+
 enum {
     LEAT_OLDEST_OPSET = 7,
     LEAT_NEWEST_OPSET = 29

@@ -1,5 +1,7 @@
 #include "graph/formats/read.h"
 
+#include "graph/formats/checkpoint/checkpoint.h"
+#include "graph/formats/common/paths.h"
 #include "graph/formats/onnx/onnx.h"
 #include "graph/formats/pack/pack.h"
 #include "graph/formats/safetensors/safetensors.h"
@@ -59,6 +61,54 @@ leat_status leat_read_weights(leat_graph *graph, const char *path, leat_error *e
     return read_file(graph, path, read_weights, error);
 }
 
+/* ---- From a path to a model's file ---- */
+
+static leat_status read_checkpoint(leat_graph *graph, const char *config_path,
+                                   const char *weights_path, leat_error *error) {
+    leat_status status = leat_read_checkpoint(graph, config_path, weights_path, error);
+    LEAT_TRY(check_unchanged(graph, 0, error));
+    return status;
+}
+
+static bool has_ending(const char *path, const char *ending) {
+    const char *dot = strrchr(path, '.');
+    return dot && strcmp(dot, ending) == 0;
+}
+
+static leat_status read_named(leat_graph *graph, const char *path, leat_error *error) {
+    if (strcmp(basename(path), LEAT_CHECKPOINT_CONFIG) == 0)
+        return read_checkpoint(graph, path, NULL, error);
+
+    if (has_ending(path, ".safetensors")) {
+        const char *config = leat_path_beside(&graph->region, path, LEAT_CHECKPOINT_CONFIG);
+        if (!config)
+            return leat_out_of_memory(error);
+        if (leat_path_exists(config))
+            return read_checkpoint(graph, config, path, error);
+    }
+    return read_file(graph, path, read_model, error);
+}
+
+static leat_status read_path(leat_graph *graph, const char *path, leat_error *error) {
+    static const char *const names[] = {"onnx/model.onnx", "model.onnx", LEAT_CHECKPOINT_CONFIG};
+    struct stat facts;
+    if (stat(path, &facts) != 0 || !S_ISDIR(facts.st_mode))
+        return read_named(graph, path, error);
+
+    for (size_t i = 0; i < LEAT_COUNT_OF(names); i++) {
+        const char *inner = leat_path_in(&graph->region, path, names[i]);
+        if (!inner)
+            return leat_out_of_memory(error);
+        if (leat_path_exists(inner))
+            return read_named(graph, inner, error);
+    }
+    return LEAT_FAIL(error, LEAT_IO_ERROR,
+                     "cannot open \"%s\": it is a directory, and has no %s, %s or %s", path,
+                     names[0], names[1], names[2]);
+}
+
+/* ---- Graphs ---- */
+
 static leat_status keep_if_whole(leat_graph **graph, leat_status status) {
     if (status != LEAT_OK) {
         leat_graph_destroy(*graph);
@@ -73,7 +123,7 @@ leat_status leat_graph_read(const char *path, const leat_graph_options *options,
     if (!path)
         return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "the model's path is NULL");
     LEAT_TRY(leat_graph_create(options, graph, error));
-    return keep_if_whole(graph, read_file(*graph, path, read_model, error));
+    return keep_if_whole(graph, read_path(*graph, path, error));
 }
 
 leat_status leat_graph_parse(const char *text, const leat_graph_options *options,

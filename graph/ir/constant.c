@@ -5,6 +5,10 @@
 
 #include <xxhash.h>
 
+enum {
+    WIDENED_AT_ONCE = 8 << 10 /* elements, which wait on the stack */
+};
+
 leat_status leat_graph_insert_constant(leat_graph *graph, const char *name, leat_tensor *tensor,
                                        leat_value **value, leat_error *error) {
     LEAT_TRY(leat_graph_insert_value(graph, LEAT_VALUE_CONSTANT, name, value, error));
@@ -34,13 +38,11 @@ void leat_constant_share(leat_graph *graph, leat_value *value, const leat_value 
     value->revision = ++graph->clock;
 }
 
-leat_status leat_constant_set_stored(leat_graph *graph, leat_value *value, const leat_array *array,
-                                     const leat_file *file, size_t offset, leat_error *error) {
-    leat_stored *stored = leat_region_alloc(&graph->region, 1, sizeof *stored);
+static leat_status set_stored(leat_graph *graph, leat_value *value, const leat_array *array,
+                              const leat_stored *place, leat_error *error) {
+    leat_stored *stored = leat_region_copy(&graph->region, place, 1, sizeof *place);
     if (!stored)
         return leat_out_of_memory(error);
-    stored->file = file;
-    stored->offset = offset;
 
     value->kind = LEAT_VALUE_CONSTANT;
     value->stored = stored;
@@ -52,11 +54,29 @@ leat_status leat_constant_set_stored(leat_graph *graph, leat_value *value, const
                                                                 : LEAT_OK;
 }
 
+leat_status leat_constant_set_stored(leat_graph *graph, leat_value *value, const leat_array *array,
+                                     const leat_file *file, size_t offset, leat_error *error) {
+    return set_stored(graph, value, array, &(leat_stored){file, .offset = offset}, error);
+}
+
 leat_status leat_graph_insert_stored(leat_graph *graph, const char *name, const leat_array *array,
                                      const leat_file *file, size_t offset, leat_value **value,
                                      leat_error *error) {
     LEAT_TRY(leat_graph_insert_value(graph, LEAT_VALUE_CONSTANT, name, value, error));
     return leat_constant_set_stored(graph, *value, array, file, offset, error);
+}
+
+leat_status leat_graph_insert_widened(leat_graph *graph, const char *name, const leat_array *array,
+                                      const leat_file *file, size_t offset, leat_value **value,
+                                      leat_error *error) {
+    leat_stored place = {file, .offset = offset};
+    leat_array wide = *array;
+    if (array->dtype != LEAT_FLOAT32) {
+        place.narrow_dtype = array->dtype;
+        wide.dtype = LEAT_FLOAT32;
+    }
+    LEAT_TRY(leat_graph_insert_value(graph, LEAT_VALUE_CONSTANT, name, value, error));
+    return set_stored(graph, *value, &wide, &place, error);
 }
 
 leat_status leat_check_weight(const leat_value *value, const leat_array *array, leat_error *error) {
@@ -77,9 +97,25 @@ leat_status leat_check_weight(const leat_value *value, const leat_array *array, 
     return LEAT_OK;
 }
 
+leat_status leat_stored_read(const leat_stored *stored, size_t offset, void *into,
+                             size_t size_bytes, leat_error *error) {
+    if (stored->narrow_dtype == LEAT_DTYPE_UNKNOWN)
+        return leat_file_read(stored->file, stored->offset + offset, into, size_bytes, error);
+
+    uint16_t halves[WIDENED_AT_ONCE];
+    const size_t first = offset / sizeof(float), total = size_bytes / sizeof(float);
+    for (size_t done = 0; done < total; done += WIDENED_AT_ONCE) {
+        size_t count = leat_min_size(total - done, WIDENED_AT_ONCE);
+        LEAT_TRY(leat_file_read(stored->file, stored->offset + (first + done) * sizeof *halves,
+                                halves, count * sizeof *halves, error));
+        leat_convert(LEAT_FLOAT32, (float *)into + done, stored->narrow_dtype, halves, count);
+    }
+    return LEAT_OK;
+}
+
 static leat_status read_checked(leat_stored *stored, const leat_array *into, leat_error *error) {
     size_t size_bytes = leat_array_bytes(into);
-    LEAT_TRY(leat_file_read(stored->file, stored->offset, into->data, size_bytes, error));
+    LEAT_TRY(leat_stored_read(stored, 0, into->data, size_bytes, error));
 
     /* The first reading has only the file's date to go by. */
     uint64_t checksum = XXH3_64bits(into->data, size_bytes) | 1;

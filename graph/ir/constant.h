@@ -15,6 +15,16 @@ leat_status leat_graph_insert_stored(leat_graph *graph, const char *name, const 
                                      const leat_file *file, size_t offset, leat_value **value,
                                      leat_error *error);
 
+/* The same, but float32, although `array` and the file may have floats of 16 bits. */
+leat_status leat_graph_insert_widened(leat_graph *graph, const char *name, const leat_array *array,
+                                      const leat_file *file, size_t offset, leat_value **value,
+                                      leat_error *error);
+
+/* Reads some whole elements of such a constant, unchecked. Both counts are of the constant's own
+ * bytes. */
+leat_status leat_stored_read(const leat_stored *stored, size_t offset, void *into,
+                             size_t size_bytes, leat_error *error);
+
 /* These make an input or a constant into one like those above. Its readers are inferred again when
  * the graph is compiled. */
 void leat_constant_set(leat_graph *graph, leat_value *value, leat_tensor *tensor);

@@ -21,6 +21,7 @@ typedef struct leat_stored {
     size_t offset;
     _Atomic uint64_t checksum; /* 0 until the first read; relaxed */
     bool is_mapped;            /* for as long as the file is open, so that it needs no reading */
+    leat_dtype narrow_dtype;   /* in which the file has a float32 constant; or else unknown */
 } leat_stored;
 
 typedef enum leat_value_kind {

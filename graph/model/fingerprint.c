@@ -81,8 +81,8 @@ typedef struct hasher {
     leat_error *error;
 } hasher;
 
-static leat_status mix_file(hasher *state, const leat_file *file, size_t offset,
-                            size_t size_bytes) {
+static leat_status mix_stored(hasher *state, const leat_stored *stored, size_t size_bytes) {
+    const leat_file *file = stored->file;
     if (!leat_file_is_unchanged(file))
         return LEAT_FAIL(state->error, LEAT_IO_ERROR,
                          "\"%s\" has changed since the model was loaded", file->path);
@@ -91,7 +91,7 @@ static leat_status mix_file(hasher *state, const leat_file *file, size_t offset,
 
     for (size_t done = 0; done < size_bytes; done += BLOCK_BYTES) {
         size_t block_bytes = leat_min_size(size_bytes - done, BLOCK_BYTES);
-        LEAT_TRY(leat_file_read(file, offset + done, state->block, block_bytes, state->error));
+        LEAT_TRY(leat_stored_read(stored, done, state->block, block_bytes, state->error));
         mix(&state->hash, state->block, block_bytes);
     }
     return LEAT_OK;
@@ -103,7 +103,7 @@ static leat_status mix_weight(hasher *state, const leat_value *value, const leat
     LEAT_TRY(leat_array_of_type(&value->type, &array, state->error));
     size_t size_bytes = leat_array_bytes(&array);
     if (!tensor)
-        return mix_file(state, value->stored->file, value->stored->offset, size_bytes);
+        return mix_stored(state, value->stored, size_bytes);
     if (array.dtype == LEAT_STRING) {
         mix_strings(&state->hash, tensor->array.data, array.count);
         return LEAT_OK;
@@ -156,8 +156,8 @@ static leat_status mix_model(hasher *state, const leat_recipe *recipe,
 static leat_status mix_plugins(hasher *state, const leat_registry *registry) {
     for (; registry; registry = registry->first)
         for (size_t i = 0; i < registry->files.count; i++)
-            LEAT_TRY(
-                mix_file(state, registry->files.items[i], 0, registry->files.items[i]->size_bytes));
+            LEAT_TRY(mix_stored(state, &(leat_stored){.file = registry->files.items[i]},
+                                registry->files.items[i]->size_bytes));
     return LEAT_OK;
 }
 

@@ -94,7 +94,8 @@ static leat_value *add_node(leat_editor *editor, const leat_node_spec *spec, boo
 
 static const leat_op *find_op(const char *name) {
     const leat_op *op = leat_find_op(LEAT_OWN_DOMAIN, name, LEAT_NEWEST_OPSET);
-    return op ? op : leat_find_op("", name, LEAT_NEWEST_OPSET);
+    op = op ? op : leat_find_op("", name, LEAT_NEWEST_OPSET);
+    return op ? op : leat_find_op(LEAT_PUBLIC_DOMAIN, name, LEAT_NEWEST_OPSET);
 }
 
 leat_value *leat_emit(leat_editor *editor, const char *op_name, leat_value *const *inputs,

@@ -220,7 +220,7 @@ const leat_op leat_composite_ops[] = {
                     LEAT_FLOAT_SETTING("epsilon", 1e-5f), LEAT_INT_SETTING("stash_type", 1))},
     {"NegativeLogLikelihoodLoss", LOSS},
     {"SoftmaxCrossEntropyLoss", .max_outputs = 2, LOSS},
-    {"CheckIndices", LEAT_OWN_DOMAIN, .min_inputs = 2, .max_inputs = 2, .facts = LEAT_OP_PURE,
+    {"CheckIndices", LEAT_PUBLIC_DOMAIN, .min_inputs = 2, .max_inputs = 2, .facts = LEAT_OP_PURE,
      .shape = shape_checked, .records = leat_records_broadcast, .tiles = leat_tiles_of_output,
      .run = run_checked},
 

@@ -9,8 +9,9 @@ from leat import _options
 from leat._errors import UnsupportedError
 from leat._job import Encoder, Job, JobSummary
 from leat._options import Pooling
-from leat.text._models import Inputs, JobOptions, Source, TextModel, open_model, singles
-from leat.text._settings import embedder_settings
+from leat.text._configs import Configs
+from leat.text._models import Inputs, JobOptions, Source, TextModel, _find_onnx, open_model, singles
+from leat.text._settings import embedder_settings, has_two_towers
 
 
 class Embedder(TextModel):
@@ -56,6 +57,7 @@ class Embedder(TextModel):
             threads=threads,
             memory=memory,
             precision=precision,
+            outputs=_wanted_output(configs, onnx),
             pooling=settings.pooling,
             # No text is padded, and without a mask the last token is in a known place.
             pooling_mask="" if settings.pooling in ("last", "max") else None,
@@ -92,3 +94,10 @@ class Embedder(TextModel):
 
     def _text_encoder(self, column: str | None) -> Encoder:
         return self._encoder({"text": column})
+
+
+def _wanted_output(configs: Configs, onnx: Source | None) -> str | None:
+    """Of a checkpoint, whose head or other tower is then not computed. None means the first."""
+    if _find_onnx(configs, onnx).name != "config.json":
+        return None
+    return "text_features" if has_two_towers(configs) else "last_hidden_state"

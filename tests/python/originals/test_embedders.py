@@ -42,9 +42,10 @@ def files_of(name, *patterns):
 
 
 def assert_alike(folder, ours=None, theirs=None, texts=TEXTS):
-    """`ours` has the arguments of Embedder, and `theirs` those of encode."""
+    """`ours` has the arguments of Embedder, and `theirs` those of encode. Leat reads the
+    checkpoint, even if there is an export beside it."""
     expected = SentenceTransformer(str(folder), device="cpu").encode(texts, **theirs or {})
-    got = Embedder(folder, **ours or {}).embed(texts)
+    got = Embedder(folder, onnx="config.json", **ours or {}).embed(texts)
     np.testing.assert_allclose(got, expected, rtol=0, atol=TOLERANCE)
 
 

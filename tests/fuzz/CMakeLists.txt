@@ -1,6 +1,7 @@
 # The fuzzer's entry points are replayed in every build, and linked with libFuzzer by scripts/fuzz.
 
-add_library(fuzz_targets OBJECT targets.c exercise.c models.c records.c tables.c ../jobs/recipe.c)
+add_library(fuzz_targets OBJECT targets.c exercise.c models.c records.c tables.c ../jobs/recipe.c
+                                ../reliability/checkpoint_writer.c)
 target_link_libraries(fuzz_targets PUBLIC leat_static PkgConfig::LEAT_XXHASH PkgConfig::LEAT_CJSON)
 
 add_executable(fuzz_replay_test replay_test.c)
@@ -9,7 +10,8 @@ target_compile_definitions(fuzz_replay_test PRIVATE CASES="${CMAKE_CURRENT_SOURC
 add_test(NAME fuzz/replay COMMAND fuzz_replay_test)
 set_tests_properties(fuzz/replay PROPERTIES TIMEOUT 150)
 
-add_library(fuzz_main OBJECT main.c mutator.c) # in every build, for lint
+add_library(fuzz_main OBJECT main.c mutator.c json_mutator.c) # in every build, for lint
+target_link_libraries(fuzz_main PRIVATE PkgConfig::LEAT_CJSON)
 option(LEAT_FUZZ "Build the fuzzer, which needs clang and LEAT_SANITIZE=address" OFF)
 if(LEAT_FUZZ)
   # Paths through the scheduler and the microkernels would teach it nothing, and slow it down.

@@ -41,11 +41,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 }
 
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed) {
-    if (target != fuzz_onnx || rand_r(&seed) % 8 == 0)
+    if ((target != fuzz_onnx && target != fuzz_config) || rand_r(&seed) % 8 == 0)
         return LLVMFuzzerMutate(data, size, capacity);
 
     leat_text changed = {0};
-    fuzz_mutate_message((leat_bytes){data, size}, &seed, &changed);
+    if (target == fuzz_onnx)
+        fuzz_mutate_message((leat_bytes){data, size}, &seed, &changed);
+    else if (!fuzz_try_mutate_json((leat_bytes){data, size}, &seed, &changed))
+        return LLVMFuzzerMutate(data, size, capacity);
     if (changed.length > 0 && changed.length <= capacity)
         memcpy(data, changed.chars, size = changed.length);
     free(changed.chars);

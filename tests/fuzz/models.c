@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "graph/formats/pack/format.h"
+#include "tests/reliability/checkpoint_writer.h"
 
 #include <leat/job.h>
 
@@ -34,12 +35,12 @@ static leat_status load_and_run(leat_bytes file, leat_job_model_options options,
 }
 
 /* Each value has an allocation of its own, so ASan sees an overrun that an arena would hide. */
-static leat_status run_without_arena(leat_bytes file, leat_precision precision, leat_error *error) {
+static leat_status run_without_arena(const char *path, leat_precision precision,
+                                     leat_error *error) {
     leat_model *model;
     leat_model_options options = {sizeof options, .memory_bytes = FUZZ_MEMORY_BYTES,
                                   .memory_mode = LEAT_MEMORY_DYNAMIC, .precision = precision};
-    fuzz_write(MODEL_PATH, file);
-    LEAT_TRY(leat_model_load(MODEL_PATH, &options, &model, error));
+    LEAT_TRY(leat_model_load(path, &options, &model, error));
     leat_status status = fuzz_exercise(model, error);
     leat_model_destroy(model);
     return status;
@@ -49,9 +50,10 @@ static leat_status run_without_arena(leat_bytes file, leat_precision precision, 
  * three have no arena. */
 leat_status fuzz_onnx(leat_bytes file, leat_error *error) {
     leat_precision precision = file.size % 8 == 0 ? LEAT_PRECISION_INT8 : LEAT_PRECISION_F32;
-    return file.size % 3 > 0
-               ? run_without_arena(file, precision, error)
-               : load_and_run(file, (leat_job_model_options){.precision = precision}, error);
+    if (file.size % 3 == 0)
+        return load_and_run(file, (leat_job_model_options){.precision = precision}, error);
+    fuzz_write(MODEL_PATH, file);
+    return run_without_arena(MODEL_PATH, precision, error);
 }
 
 /* ---- Text graphs ---- */
@@ -99,6 +101,23 @@ leat_status fuzz_weights(leat_bytes file, leat_error *error) {
     return load_and_run((leat_bytes){(const uint8_t *)graph, sizeof graph - 1},
                         (leat_job_model_options){.weight_files = &path, .weight_file_count = 1},
                         error);
+}
+
+/* ---- Checkpoints ---- */
+
+/* A config, which gets the weights that it asks for. What follows a null is an index of shards. The
+ * file's size picks the weights' type. */
+leat_status fuzz_config(leat_bytes file, leat_error *error) {
+    static const leat_dtype dtypes[] = {LEAT_FLOAT32, LEAT_FLOAT16, LEAT_BFLOAT16};
+    const uint8_t *null = memchr(file.data, '\0', file.size);
+    size_t config_bytes = null ? (size_t)(null - file.data) : file.size;
+    fuzz_write(CHECKPOINT_CONFIG, (leat_bytes){file.data, config_bytes});
+    unlink(CHECKPOINT_WEIGHTS);
+    if (null)
+        fuzz_write(CHECKPOINT_INDEX, (leat_bytes){null + 1, file.size - config_bytes - 1});
+    LEAT_TRY(checkpoint_write_weights(null ? "shard" : CHECKPOINT_WEIGHTS,
+                                      dtypes[file.size % LEAT_COUNT_OF(dtypes)], error));
+    return run_without_arena(CHECKPOINT_CONFIG, LEAT_PRECISION_F32, error);
 }
 
 /* ---- Packs. The header is forged, so that no size, checksum or key shields what follows. ---- */

@@ -9,4 +9,7 @@
  * are changed as a string or as raw numbers. */
 void fuzz_mutate_message(leat_bytes message, unsigned *random, leat_text *out);
 
+/* Gives one value in a JSON object another, or removes it. False if it is no such object. */
+bool fuzz_try_mutate_json(leat_bytes text, unsigned *seed, leat_text *changed);
+
 #endif

@@ -23,6 +23,7 @@ static const replay replays[] = {
     {"sound.text", NULL},
     {"sound.tvm_graph", NULL},
     {"sound.weights", NULL},
+    {"sound.config", NULL},
     {"sound.pack", NULL},
     {"sound.npy", NULL},
     {"sound.npz", NULL},

@@ -40,6 +40,8 @@ def targets_of(path, contents):
         return ["text"]
     if b'"node_row_ptr"' in contents:
         return ["tvm_graph"]
+    if path.name == "config.json":
+        return ["config"]
     return [target for suffix in path.suffixes for target in TARGETS_BY_SUFFIX.get(suffix, [])]
 
 

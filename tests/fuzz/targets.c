@@ -17,6 +17,7 @@ static const struct {
     {"weights", fuzz_weights}, {"pack", fuzz_pack},   {"npy", fuzz_npy},
     {"npz", fuzz_npz},         {"jsonl", fuzz_jsonl}, {"safetensors", fuzz_safetensors},
     {"csv", fuzz_csv},         {"arrow", fuzz_arrow}, {"packed_rows", fuzz_packed_rows},
+    {"config", fuzz_config},
 };
 
 fuzz_fn *fuzz_find(const char *name) {

@@ -1,7 +1,7 @@
 # The fault sweeps and the soak test, which share their models.
 
-add_library(specimens STATIC specimens.c onnx_writer.c table_double.c)
-target_link_libraries(specimens PUBLIC test_helpers)
+add_library(specimens STATIC specimens.c onnx_writer.c checkpoint_writer.c table_double.c)
+target_link_libraries(specimens PUBLIC test_helpers PkgConfig::LEAT_CJSON)
 
 add_library(sweeps OBJECT sweep.c fault_kinds.c)
 target_link_libraries(sweeps PUBLIC specimens PkgConfig::LEAT_CJSON)
@@ -19,13 +19,14 @@ function(add_sweep name)
   set_tests_properties(reliability/${name} PROPERTIES TIMEOUT 3600 ENVIRONMENT "${environment}")
 endfunction()
 
-foreach(name model_faults job_faults)
+foreach(name model_faults job_faults checkpoint_faults)
   add_executable(reliability_${name}_test ${name}_test.c)
   target_link_libraries(reliability_${name}_test PRIVATE sweeps)
 endforeach()
 add_dependencies(reliability_model_faults_test cuda_double nvrtc_double)
 
 add_sweep(job_faults reliability_job_faults_test)
+add_sweep(checkpoint_faults reliability_checkpoint_faults_test)
 set(part_count 9)
 math(EXPR last_part "${part_count} - 1")
 foreach(part RANGE ${last_part})

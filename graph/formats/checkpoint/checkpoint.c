@@ -113,8 +113,9 @@ static void build(leat_net *net, const char *config_path, const char *weights_pa
 
     architecture->build(net, head);
     leat_check_left_over(net);
-    if (!net->is_refused && !leat_net_ok(net) && net->status != LEAT_OUT_OF_MEMORY)
-        leat_error_prefix(net->error, "\"%s\"", config_path);
+
+    /* An operator's own rules may refuse the sizes too. */
+    net->is_refused |= net->status == LEAT_UNSUPPORTED || net->status == LEAT_INVALID_ARGUMENT;
 }
 
 leat_status leat_read_checkpoint(leat_graph *graph, const char *config_path,

@@ -263,14 +263,56 @@ static bool has_its_inputs(const encoder *out, const leat_node *node) {
     return true;
 }
 
+/* What is found out about a value before the weights are written. */
+typedef struct fate {
+    bool is_lost; /* it needs an input that is left out */
+    bool has_lost_reader, has_kept_reader;
+} fate;
+
+static void follow_node(const leat_node *node, fate *fates) {
+    bool is_lost = false;
+    for (size_t i = 0; i < node->input_count; i++)
+        is_lost |= node->inputs[i] && fates[node->inputs[i]->id].is_lost;
+
+    for (size_t i = 0; i < node->input_count; i++) {
+        if (!node->inputs[i])
+            continue;
+        fates[node->inputs[i]->id].has_lost_reader |= is_lost;
+        fates[node->inputs[i]->id].has_kept_reader |= !is_lost;
+    }
+    for (size_t i = 0; i < node->output_count; i++)
+        fates[node->outputs[i]->id].is_lost = is_lost;
+}
+
+/* All but those that are read only by nodes which are left out. The inputs have been written. */
+static leat_status put_weights(encoder *out, fate *fates) {
+    const leat_pack_contents *contents = out->contents;
+    const leat_graph *graph = contents->graph;
+    for (size_t id = 0; id < graph->values.count; id++)
+        fates[id].is_lost = graph->values.items[id]->kind == LEAT_VALUE_INPUT && !out->numbers[id];
+    LEAT_FOR_EACH_NODE (node, graph)
+        follow_node(node, fates);
+    for (size_t i = 0; i < contents->output_count; i++)
+        fates[contents->outputs[i].value->id].has_kept_reader = true;
+
+    for (size_t id = 0; id < graph->values.count; id++)
+        if (leat_is_constant(graph->values.items[id]) &&
+            (fates[id].has_kept_reader || !fates[id].has_lost_reader))
+            LEAT_TRY(put_weight(out, graph->values.items[id]));
+    return LEAT_OK;
+}
+
 static leat_status put_records(encoder *out) {
     const leat_pack_contents *contents = out->contents;
     const leat_graph *graph = contents->graph;
     for (size_t i = 0; i < contents->input_count; i++)
         put_input(out, &contents->inputs[i]);
-    for (size_t id = 0; id < graph->values.count; id++)
-        if (leat_is_constant(graph->values.items[id]))
-            LEAT_TRY(put_weight(out, graph->values.items[id]));
+
+    fate *fates = leat_alloc(graph->values.count, sizeof *fates);
+    leat_status status = fates ? put_weights(out, fates) : leat_out_of_memory(out->error);
+    leat_free(fates);
+    LEAT_TRY(status);
+
     LEAT_FOR_EACH_NODE (node, graph)
         if (has_its_inputs(out, node))
             LEAT_TRY(put_node(out, node));

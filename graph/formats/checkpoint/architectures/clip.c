@@ -99,7 +99,6 @@ static tower_outputs add_tower(leat_net *net, const tower *kind, const char *bat
     const cJSON *whole = net->config;
     net->config = config_of(net, kind);
     leat_require_unset(net, "pruned_heads");
-    leat_net_enter_base(net, kind->root);
     tower_outputs outputs = kind->encode(net, batch);
     net->config = whole;
     return outputs;
@@ -115,6 +114,7 @@ static leat_value *project(leat_net *net, const tower *kind, leat_value *pooled)
 /* ---- Classes ---- */
 
 static void build_alone(leat_net *net, leat_head head, const tower *kind) {
+    leat_net_enter_base(net, kind->root);
     tower_outputs outputs = add_tower(net, kind, "batch");
     leat_value *states = leat_net_name(net, LEAT_STATES_NAME, outputs.states);
     leat_value *pooled = leat_net_name(net, LEAT_POOLED_NAME, outputs.pooled);
@@ -137,6 +137,7 @@ static void build_vision(leat_net *net, leat_head head) {
 }
 
 static leat_value *unit_vectors(leat_net *net, const tower *kind) {
+    net->root = kind->root;
     leat_value *features = project(net, kind, add_tower(net, kind, kind->batch).pooled);
     return leat_net_name(net, kind->embeds, LEAT_NODE(net, "LpNormalization", features));
 }

@@ -37,6 +37,17 @@ typedef struct request {
     bool keeps_dtype;
 } request;
 
+static int64_t whole_size(const request *wanted, int axis) {
+    return wanted->dims[axis] * (axis == 0 ? wanted->share.count : 1);
+}
+
+static leat_phrase whole_shape_phrase(const request *wanted) {
+    int64_t dims[LEAT_MAX_RANK];
+    for (int axis = 0; axis < wanted->rank; axis++)
+        dims[axis] = whole_size(wanted, axis);
+    return leat_dims_phrase(wanted->rank, dims);
+}
+
 static void check_type(leat_net *net, const request *wanted, const leat_array *found) {
     const char *name = wanted->name.chars;
     if (found->dtype != LEAT_FLOAT32 && found->dtype != LEAT_FLOAT16 &&
@@ -45,16 +56,13 @@ static void check_type(leat_net *net, const request *wanted, const leat_array *f
                         "weight \"%s\" is %s; expected float32, float16 or bfloat16", name,
                         leat_dtype_name(found->dtype));
 
-    int64_t dims[LEAT_MAX_RANK];
     bool fits = found->rank == wanted->rank;
-    for (int axis = 0; axis < wanted->rank; axis++) {
-        dims[axis] = wanted->dims[axis] * (axis == 0 ? wanted->share.count : 1);
-        fits = fits && dims[axis] == found->dims[axis];
-    }
+    for (int axis = 0; fits && axis < wanted->rank; axis++)
+        fits = found->dims[axis] == whole_size(wanted, axis);
     if (!fits)
         leat_net_refuse(net, LEAT_MALFORMED, "weight \"%s\" has shape %s; expected %s", name,
                         leat_dims_phrase(found->rank, found->dims).chars,
-                        leat_dims_phrase(wanted->rank, dims).chars);
+                        whole_shape_phrase(wanted).chars);
 }
 
 /* `array` is the whole tensor, at `offset`. */
@@ -90,7 +98,8 @@ static leat_status note_module(leat_net *net, leat_saved_tensor *saved) {
 static leat_value *take(leat_net *net, const request *wanted) {
     leat_saved_tensor *saved = leat_shards_find(&net->shards, wanted->name.chars);
     if (!saved)
-        leat_net_refuse(net, LEAT_MALFORMED, "weight \"%s\" is missing", wanted->name.chars);
+        leat_net_refuse(net, LEAT_MALFORMED, "weight \"%s\" is missing; expected one of shape %s",
+                        wanted->name.chars, whole_shape_phrase(wanted).chars);
     if (!saved || !leat_net_ok(net))
         return NULL;
 

@@ -33,13 +33,16 @@ enum flag_group {
     TIMING_FLAGS = 1 << 11,
     EMBED_FLAGS = 1 << 12,
     RERANK_FLAGS = 1 << 13,
-    TEXT_FLAGS = EMBED_FLAGS | RERANK_FLAGS,
+    CLASSIFY_FLAGS = 1 << 14,
+    TAG_FLAGS = 1 << 15,
+    TASK_FLAGS = EMBED_FLAGS | RERANK_FLAGS | CLASSIFY_FLAGS | TAG_FLAGS,
 };
 
 /* The strings are the command line's own. Flags fill the library's options where they can; the
  * lists are put there once the line has been read. */
 typedef struct cli_request {
     const struct cli_host *host;
+    const char *verb;
 
     const char *model_path, *file, *revision;
     leat_job_model_options model;
@@ -53,9 +56,9 @@ typedef struct cli_request {
     shard_setting shard;
     bool has_header, has_no_header;
 
-    const char *column, *query, *query_column, *prompt;
-    size_t max_length;
-    bool no_normalize, no_sigmoid;
+    const char *column, *query, *query_column, *prompt, *prompt_name;
+    size_t max_length, stride;
+    bool no_normalize, no_sigmoid, has_images, has_texts;
 
     dim_list dims;
     double seconds;
@@ -83,6 +86,8 @@ typedef struct cli_command {
 extern const cli_command run_command;
 extern const cli_command embed_command;
 extern const cli_command rerank_command;
+extern const cli_command classify_command;
+extern const cli_command tag_command;
 extern const cli_command info_command;
 extern const cli_command bench_command;
 extern const cli_command pack_command;

@@ -11,14 +11,14 @@
 #include <string.h>
 
 static const cli_command *const commands[] = {
-    &run_command,   &embed_command, &rerank_command,  &info_command,
-    &bench_command, &pack_command,  &devices_command,
+    &run_command,  &embed_command, &rerank_command, &classify_command, &tag_command,
+    &info_command, &bench_command, &pack_command,   &devices_command,
 };
 
 /* ---- Help ---- */
 
 static void print_overview(FILE *stream) {
-    fputs("Leat runs ONNX models on every core of a machine.\n\n"
+    fputs("Leat runs ONNX models and Hugging Face checkpoints on every core of a machine.\n\n"
           "usage: leat COMMAND ...\n"
           "       leat --version\n\n",
           stream);
@@ -66,7 +66,7 @@ static void print_failure(const cli_outcome *outcome) {
 }
 
 static exit_status run_words(const cli_command *command, char **words, const cli_host *host) {
-    cli_request request = {.host = host};
+    cli_request request = {host, .verb = command->name};
     cli_outcome outcome = {0};
     exit_status status = EXIT_DONE;
     if (parse_request(command, words, &request, &outcome.error) != LEAT_OK) {

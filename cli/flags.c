@@ -38,8 +38,10 @@ static const cli_flag flags[] = {
     {RECORD_FLAGS, "--no-header", SWITCH(has_no_header), .help = "they have none"},
     {RECORD_FLAGS, "--records", SWITCH(job.records),
      .help = "run each record of tensor files as if alone"},
-    {TEXT_FLAGS, "--column", VALUE("NAME", read_word, column),
-     .help = "the column of texts (default: text)"},
+    {TASK_FLAGS, "--column", VALUE("NAME", read_word, column),
+     .help = "the column of records (default: text, or image)"},
+    {EMBED_FLAGS, "--images", SWITCH(has_images), .help = "for CLIP: the records are pictures"},
+    {EMBED_FLAGS, "--texts", SWITCH(has_texts), .help = "or they are texts"},
     {RERANK_FLAGS, "--query", VALUE("TEXT", read_word, query), .help = "the query of all texts"},
     {RERANK_FLAGS, "--query-column", VALUE("NAME", read_word, query_column),
      .help = "or the column of queries (default: query)"},
@@ -75,7 +77,7 @@ static const cli_flag flags[] = {
 
     {SOURCE_FLAGS, "--file", VALUE("FILE", read_word, file),
      .help = "which of the models in a folder, or on the hub"},
-    {TEXT_FLAGS, "--onnx", VALUE("FILE", read_word, file),
+    {TASK_FLAGS, "--onnx", VALUE("FILE", read_word, file),
      .help = "the same, a path, or another MODEL that has it"},
     {SOURCE_FLAGS, "--revision", VALUE("NAME", read_word, revision),
      .help = "a branch, tag or commit on the hub"},
@@ -109,23 +111,32 @@ static const cli_flag flags[] = {
     {MODEL_FLAGS, "--tvm-function", VALUE("NAME=OP", read_setting, tvm_functions),
      .help = "an operator in a function's place; may repeat"},
 
-    {TEXT_FLAGS, "--max-length", VALUE("N", read_count, max_length),
-     .help = "tokens to cut a record down to"},
-    {TEXT_FLAGS, "--prompt", VALUE("TEXT", read_word, prompt),
+    {TASK_FLAGS, "--max-length", VALUE("N", read_count, max_length),
+     .help = "the most tokens that the model is given at once"},
+    {TAG_FLAGS, "--stride", VALUE("N", read_count, stride),
+     .help = "tokens that a long text's windows share"},
+    {EMBED_FLAGS | RERANK_FLAGS, "--prompt", VALUE("TEXT", read_word, prompt),
      .help = "to put before each record, such as \"query: \""},
-    {MODEL_FLAGS | EMBED_FLAGS, "--pool", VALUE("mean|first", read_pooling, model.pooling),
+    {EMBED_FLAGS | RERANK_FLAGS, "--prompt-name", VALUE("NAME", read_word, prompt_name),
+     .help = "or one of the model's own prompts, such as query"},
+    {MODEL_FLAGS | EMBED_FLAGS, "--pool", VALUE("mean|first|last|max", read_pooling, model.pooling),
      .help = "pool the first output over its tokens"},
+    {MODEL_FLAGS | EMBED_FLAGS, "--dimensions", VALUE("N", read_count, model.dimensions),
+     .help = "then keep its first N elements"},
     {MODEL_FLAGS | EMBED_FLAGS, "--normalize", SWITCH(model.normalize),
      .help = "then scale it to an L2 norm of 1"},
     {EMBED_FLAGS, "--no-normalize", SWITCH(no_normalize), .help = "or do not"},
-    {MODEL_FLAGS, "--softmax", SWITCH(model.softmax), .help = "then take its softmax"},
-    {MODEL_FLAGS | RERANK_FLAGS, "--sigmoid", SWITCH(model.sigmoid),
+    {MODEL_FLAGS | CLASSIFY_FLAGS, "--softmax", SWITCH(model.softmax),
+     .help = "then take its softmax"},
+    {MODEL_FLAGS | RERANK_FLAGS | CLASSIFY_FLAGS, "--sigmoid", SWITCH(model.sigmoid),
      .help = "then take the sigmoid, from 0 to 1"},
     {RERANK_FLAGS, "--no-sigmoid", SWITCH(no_sigmoid), .help = "or leave the logits"},
     {MODEL_FLAGS, "--squeeze", SWITCH(model.squeeze),
      .help = "then drop its last axis, of length 1"},
     {MODEL_FLAGS, "--top-k", VALUE("K", read_count, model.top_k),
      .help = "then keep its K largest, and their indices"},
+    {CLASSIFY_FLAGS, "--top-k", VALUE("K", read_count, model.top_k),
+     .help = "give each record's K best labels, as lists"},
     {MODEL_FLAGS, "--float16", SWITCH(model.float16), .help = "give float outputs as float16"},
     {MODEL_FLAGS, "--image-mean", VALUE("A,B,C", read_numbers, image_mean),
      .help = "take uint8 images; subtract this from x / 255"},
@@ -195,8 +206,10 @@ void print_with_flags(const char *message) {
 /* ---- One flag ---- */
 
 /* The flag that `word` spells, or NULL. `value` is what is joined to it: --name=value, -nvalue. */
-static const cli_flag *find_flag(char *word, char **value) {
+static const cli_flag *find_flag(const cli_command *command, char *word, char **value) {
     for (const cli_flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
+        if (!takes(command, flag))
+            continue;
         if (word[1] == flag->letter) {
             *value = word[2] ? word + 2 : NULL;
             return flag;
@@ -227,8 +240,8 @@ static leat_status take_flag(const cli_command *command, char ***next, cli_reque
                              leat_error *error) {
     char *word = *(*next)++;
     char *value;
-    const cli_flag *flag = find_flag(word, &value);
-    if (!flag || !takes(command, flag))
+    const cli_flag *flag = find_flag(command, word, &value);
+    if (!flag)
         return refuse_flag(command, word, error);
 
     void *field = (char *)request + flag->field_offset;
@@ -254,7 +267,7 @@ static leat_status take_operands(const cli_command *command, char *const *operan
     if (count > 1 && !(command->flag_groups & INPUT_FLAGS))
         return WRONG_USAGE(error, "%s has no use for \"%s\"", command->name, operands[1]);
 
-    if (count == 1 && command->flag_groups & TEXT_FLAGS)
+    if (count == 1 && command->flag_groups & TASK_FLAGS)
         return WRONG_USAGE(error, "%s needs an INPUT", command->name);
 
     request->model_path = operands[0];
@@ -271,6 +284,8 @@ static leat_status check_rivals(const cli_request *request, leat_error *error) {
         {request->has_header && request->has_no_header, "--header or --no-header"},
         {request->job.resume && request->job.restart, "--resume or --restart"},
         {request->query && request->query_column, "--query or --query-column"},
+        {request->prompt && request->prompt_name, "--prompt or --prompt-name"},
+        {request->has_images && request->has_texts, "--images or --texts"},
         {request->model.normalize && request->no_normalize, "--normalize or --no-normalize"},
         {request->model.sigmoid && request->no_sigmoid, "--sigmoid or --no-sigmoid"},
         {request->json && request->dot, "--json or --dot"},
@@ -288,9 +303,10 @@ static leat_status check_flags(const cli_command *command, const cli_request *re
         return WRONG_USAGE(error, "%s needs --output OUTPUT", command->name);
     if (command == &pack_command && strcmp(request->job.output, "-") == 0)
         return WRONG_USAGE(error, "a pack cannot go to standard output; expected a file");
-    if (command == &pack_command && request->job.mask &&
-        request->model.pooling != LEAT_POOLING_MEAN)
-        return WRONG_USAGE(error, "a pack has a use for --mask only with --pool mean");
+    bool pools_by_mask =
+        request->model.pooling != LEAT_POOLING_NONE && request->model.pooling != LEAT_POOLING_FIRST;
+    if (command == &pack_command && request->job.mask && !pools_by_mask)
+        return WRONG_USAGE(error, "a pack has a use for --mask only with --pool mean, last or max");
     if (command != &bench_command && request->precision.is_all)
         return WRONG_USAGE(
             error,
@@ -298,6 +314,8 @@ static leat_status check_flags(const cli_command *command, const cli_request *re
             command->name);
     if (request->job.trace_file && strcmp(request->job.trace_file, request->job.output) == 0)
         return WRONG_USAGE(error, "\"%s\" is both the output and the trace", request->job.output);
+    if (command == &classify_command && request->model.softmax && request->model.sigmoid)
+        return WRONG_USAGE(error, "give --softmax or --sigmoid, not both");
     return check_rivals(request, error);
 }
 

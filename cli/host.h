@@ -1,5 +1,5 @@
 /* What the command leaves to the program that it is a part of. The plain one is main.c. That of the
- * Python package has the hub, tokenizers and pyarrow to call on. */
+ * Python package has the hub, tokenizers, Pillow and pyarrow to call on. */
 #ifndef LEAT_CLI_HOST_H
 #define LEAT_CLI_HOST_H
 
@@ -7,20 +7,21 @@
 
 #include <leat/arrow.h>
 
-typedef struct cli_text_model {
+/* A model, with what turns texts or pictures into its inputs and its outputs into results. */
+typedef struct cli_task {
     leat_model *model;
     const leat_job_encoder *encoder;
+    const leat_job_decoder *decoder; /* one of these two is NULL */
     const char *output_name;
     const char *settings; /* for the user to read */
-} cli_text_model;
+} cli_task;
 
 /* All that these give is borrowed until the command ends. Only the main thread calls them. */
 typedef struct cli_host {
     /* Gives the file that the request's MODEL stands for, and gets ready for its plugins. */
     leat_status (*find_model)(const cli_request *request, const char **path, leat_error *error);
 
-    leat_status (*load_text_model)(const cli_request *request, const char *verb,
-                                   cli_text_model *loaded, leat_error *error);
+    leat_status (*load_task)(const cli_request *request, cli_task *task, leat_error *error);
 
     /* It gives NULL if it reads and writes none. */
     leat_status (*find_tables)(const cli_request *request, const leat_model *model,

@@ -17,23 +17,22 @@ static bool may_be_on_hub(const char *name) {
 static leat_status find_model(const cli_request *request, const char **path, leat_error *error) {
     struct stat facts;
     *path = request->model_path;
-    if (stat(*path, &facts) == 0 ? S_ISDIR(facts.st_mode) : may_be_on_hub(*path))
+    if (stat(*path, &facts) != 0 && may_be_on_hub(*path))
         return leat_error_set(error, LEAT_UNSUPPORTED,
-                              "\"%s\" is not a file; a folder or a name on the hub needs " PACKAGE
+                              "\"%s\" is no file or folder; a name on the hub needs " PACKAGE
                               ": pip install 'leat[hub]'",
                               *path);
     if (request->file || request->revision)
-        return leat_error_set(
-            error, LEAT_UNSUPPORTED,
-            "--file and --revision are for a folder or a name on the hub, which need " PACKAGE);
+        return leat_error_set(error, LEAT_UNSUPPORTED, "--file and --revision need " PACKAGE);
     return LEAT_OK;
 }
 
-static leat_status load_text_model(const cli_request *request, const char *verb,
-                                   cli_text_model *loaded, leat_error *error) {
-    (void)request, (void)loaded;
+static leat_status load_task(const cli_request *request, cli_task *task, leat_error *error) {
+    (void)task;
     return leat_error_set(error, LEAT_UNSUPPORTED,
-                          "%s needs " PACKAGE ", with tokenizers: pip install 'leat[text]'", verb);
+                          "%s needs " PACKAGE ": pip install 'leat[text]' for texts, or "
+                          "'leat[image]' for pictures",
+                          request->verb);
 }
 
 static leat_status find_tables(const cli_request *request, const leat_model *model,
@@ -44,6 +43,6 @@ static leat_status find_tables(const cli_request *request, const leat_model *mod
 }
 
 int main(int argc, char **argv) {
-    static const cli_host plain = {find_model, load_text_model, find_tables};
+    static const cli_host plain = {find_model, load_task, find_tables};
     return (int)cli_main(argv + (argc > 0), &plain);
 }

@@ -52,7 +52,5 @@ leat_status leat_chunk_pool_fill(leat_chunk_pool *pool, size_t slot, size_t node
     if (!item)
         return leat_out_of_memory(error);
     item->node = node;
-    const leat_engine *engine = pool->feed->engine;
-    return leat_chunk_init(&item->chunk, pool->feed->port_count, engine->input_count,
-                           engine->output_count, error);
+    return leat_chunk_init(&item->chunk, leat_feed_chunk_ports(pool->feed), error);
 }

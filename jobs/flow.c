@@ -7,6 +7,7 @@
 #include "batch/tuning.h"
 #include "jobs/chunk_pool.h"
 #include "jobs/gaps.h"
+#include "jobs/out/decode.h"
 #include "jobs/tuning.h"
 
 typedef struct flow_run flow_run;
@@ -95,11 +96,14 @@ static void learn_from(flow_run *run, const leat_chunk *chunk, double batch_shar
 static leat_status compute_chunk(flow_run *run, item *own, leat_task *task, leat_error *error) {
     const leat_feed *feed = run->flow->feed;
     leat_chunk *chunk = &own->chunk;
-    leat_request request = {feed->engine, &chunk->inputs, chunk->first, &chunk->outputs,
+    leat_record_batch *computed = feed->options->decoder ? &chunk->computed : &chunk->outputs;
+    leat_request request = {feed->engine, &chunk->inputs, chunk->first, computed,
                             .is_alone = feed->end - feed->first == 1};
     (void)task;
     LEAT_TRY(leat_request_perform(&request, error));
-    learn_from(run, chunk, request.batch_share, leat_record_batch_bytes(&chunk->outputs));
+    learn_from(run, chunk, request.batch_share, leat_record_batch_bytes(computed));
+    if (feed->options->decoder)
+        return leat_decode_chunk(run->flow->sink, chunk, error);
     if (feed->mode == LEAT_FEED_WHOLE && run->flow->sink->kind->format)
         divide_whole(feed, &chunk->outputs);
     return leat_judge_gaps(feed->engine->model, chunk, error);

@@ -61,6 +61,7 @@ static void sum_up(job_state *job) {
     summary->failed_count = job->sink.failed_count;
     summary->guarded_count = job->sink.guarded_count;
     summary->incomplete_count = job->sink.incomplete_count;
+    summary->cut_count = job->sink.cut_count;
     summary->seconds = to_seconds(leat_now_ns() - job->start_ns);
     summary->read_seconds = stage_seconds(job, LEAT_READING) + stage_seconds(job, LEAT_PARSING);
     summary->compute_seconds = stage_seconds(job, LEAT_COMPUTING);
@@ -260,7 +261,7 @@ static leat_status finish(job_state *job, leat_error *error) {
         LEAT_TRY(leat_trace_save(options->trace, options->trace_file, error));
     if (options->manifest)
         LEAT_TRY(leat_manifest_save(&job->ledger, &job->summary, error));
-    return leat_sink_publish(&job->sink, &path, error);
+    return leat_sink_publish(&job->sink, &job->feed, &path, error);
 }
 
 static leat_status run(job_state *job, leat_model *model, leat_error *error) {

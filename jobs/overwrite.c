@@ -88,7 +88,8 @@ static leat_status add_staged(inquiry *state, const char *output) {
     return status;
 }
 
-static leat_status add_output(inquiry *state, const char *output) {
+static leat_status add_output(inquiry *state, const leat_job_options *options) {
+    const char *output = options->output;
     struct stat facts;
     if (strcmp(output, LEAT_STANDARD_STREAM) == 0)
         return fstat(STDOUT_FILENO, &facts) == 0 && S_ISREG(facts.st_mode)
@@ -96,10 +97,13 @@ static leat_status add_output(inquiry *state, const char *output) {
                    : LEAT_OK;
 
     const char *failures = join(state, output, LEAT_FAILURES_SUFFIX);
-    if (!failures)
+    const char *paths = join(state, output, LEAT_PATHS_SUFFIX);
+    if (!failures || !paths)
         return leat_out_of_memory(state->error);
     LEAT_TRY(add_path(state, "the output", output));
     LEAT_TRY(add_path(state, "the list of failed records", failures));
+    if (leat_lists_paths(options))
+        LEAT_TRY(add_path(state, "the list of paths", paths));
     return add_staged(state, output);
 }
 
@@ -127,6 +131,15 @@ static leat_status check_open(const inquiry *state, leat_file *const *files, siz
     return LEAT_OK;
 }
 
+static leat_status check_paths(const inquiry *state, const char *const *paths, size_t count,
+                               const char *role) {
+    struct stat facts;
+    for (size_t i = 0; i < count; i++)
+        if (stat(paths[i], &facts) == 0)
+            LEAT_TRY(check(state, leat_file_id_of(&facts), role, paths[i]));
+    return LEAT_OK;
+}
+
 static leat_status check_graph(const inquiry *state, const leat_graph *graph) {
     for (size_t i = 0; i < graph->bodies.count; i++)
         LEAT_TRY(check_graph(state, graph->bodies.items[i]));
@@ -136,7 +149,7 @@ static leat_status check_graph(const inquiry *state, const leat_graph *graph) {
 static leat_status check_all(inquiry *state, const leat_feed *feed) {
     const leat_job_options *options = feed->options;
     if (!options->output_table)
-        LEAT_TRY(add_output(state, options->output));
+        LEAT_TRY(add_output(state, options));
     if (options->manifest)
         LEAT_TRY(add_path(state, "the manifest", options->manifest));
     if (options->trace_file)
@@ -147,11 +160,11 @@ static leat_status check_all(inquiry *state, const leat_feed *feed) {
         LEAT_TRY(check(state, source->id, "the input", source->path));
     }
 
-    struct stat facts;
-    for (size_t i = 0; options->encoder && i < options->encoder->file_count; i++)
-        if (stat(options->encoder->files[i], &facts) == 0)
-            LEAT_TRY(check(state, leat_file_id_of(&facts), "the model's file",
-                           options->encoder->files[i]));
+    const leat_paths *members = &feed->sources.members;
+    LEAT_TRY(check_paths(state, members->items, members->count, "the input"));
+    if (options->encoder)
+        LEAT_TRY(check_paths(state, options->encoder->files, options->encoder->file_count,
+                             "the model's file"));
 
     const leat_graph *graph = feed->engine->model->recipe.source;
     for (const leat_registry *registry = graph->registry; registry; registry = registry->first)

@@ -85,9 +85,26 @@ LEAT_API leat_status leat_job_records_add_joined(leat_job_records *records,
                                                  size_t input_count, const int64_t *offsets,
                                                  size_t record_count, leat_error *error);
 
+/* Likewise, but they are all parts of the next record, such as the windows of a long text. The
+ * model runs each by itself, and the job's decoder gets their outputs together. */
+LEAT_API leat_status leat_job_records_add_parts(leat_job_records *records,
+                                                const leat_named_tensor *inputs, size_t input_count,
+                                                const int64_t *offsets, size_t part_count,
+                                                leat_error *error);
+
 /* Makes the next record a bad one. The message is copied. */
 LEAT_API leat_status leat_job_records_fail(leat_job_records *records, const char *message,
                                            leat_error *error);
+
+/* Tells the summary that so many more records were too long, and have been cut. */
+LEAT_API void leat_job_records_count_cut(leat_job_records *records, size_t count);
+
+/* A record that is a file: its path, or else NULL and its bytes. */
+typedef struct leat_job_file {
+    const char *path;
+    const void *bytes;
+    size_t size_bytes;
+} leat_job_file;
 
 /* What it points to is borrowed for the job. */
 typedef struct leat_job_encoder {
@@ -110,7 +127,67 @@ typedef struct leat_job_encoder {
 
     const char *const *files; /* paths of what it was made from, which the job must not write */
     size_t file_count;
+
+    /* In place of `encode`, where records are files such as pictures. The one column has their
+     * paths, which the job keeps; or in a table, their bytes. */
+    leat_status (*encode_files)(void *context, const leat_job_file *files, size_t record_count,
+                                leat_job_records *records, leat_error *error);
+
+    /* Of such files, as in ".jpg". With `takes_lines` the job's inputs may be those files
+     * themselves, or folders of them; and a column "path" serves where the named one is absent. */
+    const char *const *extensions;
+    size_t extension_count;
 } leat_job_encoder;
+
+/* -- Decoders: for results that the caller makes of the model's outputs. --
+ *
+ * A record's result is some items, such as its best classes or its entities, and each item has a
+ * value for each of the decoder's fields. */
+
+typedef struct leat_job_field {
+    const char *name; /* of ASCII letters, digits and underscores */
+    leat_dtype dtype; /* of numbers that NumPy has */
+
+    /* If there are any, the values are int64 indices, and these are written in their place. A
+     * .safetensors file holds no text, so it gets the indices, and these in its metadata. */
+    const char *const *labels;
+    size_t label_count;
+} leat_job_field;
+
+typedef struct leat_job_computed {
+    const char *const *texts;  /* as the encoder got them; NULL for a file */
+    const leat_array *outputs; /* by part, and then by the model's output */
+    size_t part_count;
+} leat_job_computed;
+
+/* Where a decoder puts its results, in order. It lasts for one call of the decoder. */
+typedef struct leat_job_results leat_job_results;
+
+/* Copies the next record's result: for each field, an array of `item_count` values. */
+LEAT_API leat_status leat_job_results_add(leat_job_results *results, const void *const *values,
+                                          size_t item_count, leat_error *error);
+
+/* Makes the next record a bad one. The message is copied. */
+LEAT_API leat_status leat_job_results_fail(leat_job_results *results, const char *message,
+                                           leat_error *error);
+
+/* What it points to is borrowed for the job. The encoder's `settings` stand for it too. */
+typedef struct leat_job_decoder {
+    size_t size; /* sizeof(leat_job_decoder) */
+    const leat_job_field *fields;
+    size_t field_count;
+
+    /* With neither, a record has one item, and each field is an output. With a count, each such
+     * output is a list of that length. With a name, a record has any number of items, which are one
+     * output; tensor files have them end to end, with a field "record" that says whose each is. */
+    size_t item_count;
+    const char *list_name;
+
+    /* Adds or fails the result of each record. It runs as the encoder does. */
+    leat_status (*decode)(void *context, const leat_job_computed *records, size_t record_count,
+                          leat_job_results *results, leat_error *error);
+    void *context;
+} leat_job_decoder;
 
 /* -- Converters: for files of a format that only the caller can read. -- */
 
@@ -175,6 +252,8 @@ typedef struct leat_job_summary {
     /* Records that went on to the model with a missing value, or to an encoder with a blank text.
      */
     size_t incomplete_count;
+
+    size_t cut_count; /* of records that were too long for the model, as the encoder has said */
 } leat_job_summary;
 
 /* Called as each chunk of records goes to the output, in order and by one worker at a time. */
@@ -264,6 +343,9 @@ typedef struct leat_job_options {
     /* In place of `output`: if the job ends well this is filled with all its results, for the
      * caller to release. They are held in memory, and no file is written. */
     struct ArrowArrayStream *output_table;
+
+    /* NULL, or what is written in place of the model's outputs. It needs an encoder. */
+    const leat_job_decoder *decoder;
 } leat_job_options;
 
 /* Reads, computes and writes as one ordered stream. The output appears under its name only when it

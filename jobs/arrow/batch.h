@@ -19,6 +19,10 @@ typedef struct leat_arrow_batch {
 /* Fills leat_row_batch and the gaps, from the chunk's table. It fails only when memory runs out. */
 leat_status leat_arrow_gather(const leat_feed *feed, leat_chunk *chunk, leat_error *error);
 
+/* The same for an encoder of files, whose column has a type that the second accepts. */
+leat_status leat_arrow_gather_files(leat_chunk *chunk, leat_error *error);
+bool leat_arrow_has_files(const leat_arrow_type *type);
+
 /* Fills a layout whose `table` is set, as leat_row_reader's `open` does. `are_keys` is as in
  * leat_table_facts. */
 leat_status leat_arrow_survey(leat_layout *layout, const leat_feed *feed,

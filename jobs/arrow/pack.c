@@ -2,14 +2,13 @@
 
 #include "devices/tensor.h"
 
-/* A larger count makes a row that is past the limit, and is refused. */
-static void pack_count(leat_text *packed, leat_packed_tag tag, size_t count) {
+void leat_pack_count(leat_text *packed, leat_packed_tag tag, size_t count) {
     leat_pack_tag(packed, tag);
     leat_text_add(packed, &(uint32_t){(uint32_t)count}, sizeof(uint32_t));
 }
 
 void leat_pack_string(leat_text *packed, leat_packed_tag tag, const char *string, size_t length) {
-    pack_count(packed, tag, length);
+    leat_pack_count(packed, tag, length);
     leat_text_add(packed, string, length);
 }
 
@@ -27,13 +26,13 @@ static bool is_dense(leat_arrow_column column, leat_arrow_range items) {
 static void pack_list(leat_text *packed, leat_arrow_column column, leat_arrow_range items) {
     size_t count = items.end - items.begin;
     if (is_dense(column, items)) {
-        pack_count(packed, LEAT_PACKED_DENSE, count);
+        leat_pack_count(packed, LEAT_PACKED_DENSE, count);
         leat_text_add(packed, leat_arrow_slot(column, LEAT_ARROW_VALUES, items.begin),
                       count * column.type->width);
         return;
     }
 
-    pack_count(packed, LEAT_PACKED_VALUE, count);
+    leat_pack_count(packed, LEAT_PACKED_VALUE, count);
     for (size_t i = items.begin; i < items.end && !packed->failed; i++)
         leat_pack_value(packed, column, i);
 }
@@ -66,7 +65,7 @@ void leat_pack_value(leat_text *packed, leat_arrow_column column, size_t index) 
 
 /* ---- From tensors ---- */
 
-static void pack_element(leat_text *packed, const leat_array *array, size_t index) {
+void leat_pack_element(leat_text *packed, const leat_array *array, size_t index) {
     if (array->dtype == LEAT_STRING) {
         const char *string = ((const char *const *)array->data)[index];
         leat_pack_string(packed, LEAT_PACKED_VALUE, string, strlen(string));
@@ -83,7 +82,7 @@ static void pack_element(leat_text *packed, const leat_array *array, size_t inde
 
 static void pack_axis(leat_text *packed, const leat_array *array, int axis, size_t first) {
     if (axis == array->rank) {
-        pack_element(packed, array, first);
+        leat_pack_element(packed, array, first);
         return;
     }
 
@@ -91,7 +90,7 @@ static void pack_axis(leat_text *packed, const leat_array *array, int axis, size
            stride = leat_array_span(array, axis + 1, array->rank);
     bool is_plain = axis + 1 == array->rank && length > 0 && array->dtype != LEAT_BFLOAT16 &&
                     leat_dtype_in(array->dtype, LEAT_NUMBERS);
-    pack_count(packed, is_plain ? LEAT_PACKED_DENSE : LEAT_PACKED_VALUE, length);
+    leat_pack_count(packed, is_plain ? LEAT_PACKED_DENSE : LEAT_PACKED_VALUE, length);
     if (is_plain)
         leat_text_add(packed, leat_element_at(array, first),
                       length * leat_dtype_size(array->dtype));

@@ -25,11 +25,15 @@ static inline void leat_pack_tag(leat_text *packed, leat_packed_tag tag) {
         *place = (char)tag;
 }
 
+/* The start of a list. A count past uint32 makes a row that is past the limit, and is refused. */
+void leat_pack_count(leat_text *packed, leat_packed_tag tag, size_t count);
+
 void leat_pack_string(leat_text *packed, leat_packed_tag tag, const char *string, size_t length);
 void leat_pack_value(leat_text *packed, leat_arrow_column column, size_t index);
 
 /* As a list for each axis, of elements of the type leat_packed_dtype. */
 void leat_pack_array(leat_text *packed, const leat_array *array);
+void leat_pack_element(leat_text *packed, const leat_array *array, size_t index);
 
 static inline leat_dtype leat_packed_dtype(leat_dtype dtype) {
     return dtype == LEAT_BFLOAT16 ? LEAT_FLOAT32 : dtype;

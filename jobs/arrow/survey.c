@@ -40,6 +40,9 @@ static leat_status add_fields(leat_layout *layout, const bool *are_keys, leat_er
 /* NULL if the type will do. A string may spell a number, as a cell of CSV does. */
 static const char *find_lack(const leat_feed *feed, const leat_field *field,
                              const leat_arrow_type *type) {
+    if (leat_takes_files(feed->options))
+        return leat_arrow_has_files(type) ? NULL : "paths or bytes";
+
     int depth;
     const leat_arrow_type *leaf = leat_arrow_leaf(type, &depth);
     bool takes_strings = leat_feed_takes_strings(feed, field->input);

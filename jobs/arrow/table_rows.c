@@ -298,7 +298,8 @@ static leat_status read_chunk(leat_row_file *file, leat_chunk *chunk, size_t mos
 /* A table has no bytes of a record's own, so its hash is of what the job takes from it. */
 static leat_status fetch_chunk(const leat_feed *feed, leat_chunk *chunk, leat_error *error) {
     size_t kept_count = feed->options->kept_column_count;
-    LEAT_TRY(leat_arrow_gather(feed, chunk, error));
+    LEAT_TRY(leat_takes_files(feed->options) ? leat_arrow_gather_files(chunk, error)
+                                             : leat_arrow_gather(feed, chunk, error));
     chunk->hash = leat_hash_batch(leat_row_batch(feed, chunk), chunk->first);
 
     leat_text *packed = &chunk->text;

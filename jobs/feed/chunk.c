@@ -3,12 +3,12 @@
 #include "base/error.h"
 #include "base/shared.h"
 
-leat_status leat_chunk_init(leat_chunk *chunk, size_t stored_count, size_t input_count,
-                            size_t output_count, leat_error *error) {
+leat_status leat_chunk_init(leat_chunk *chunk, leat_chunk_ports ports, leat_error *error) {
     *chunk = (leat_chunk){0};
-    LEAT_TRY(leat_record_batch_init(&chunk->stored, stored_count, error));
-    LEAT_TRY(leat_record_batch_init(&chunk->inputs, input_count, error));
-    return leat_record_batch_init(&chunk->outputs, output_count, error);
+    LEAT_TRY(leat_record_batch_init(&chunk->stored, ports.stored_count, error));
+    LEAT_TRY(leat_record_batch_init(&chunk->inputs, ports.input_count, error));
+    LEAT_TRY(leat_record_batch_init(&chunk->computed, ports.computed_count, error));
+    return leat_record_batch_init(&chunk->outputs, ports.output_count, error);
 }
 
 static void drop_reads(leat_chunk *chunk) {
@@ -26,8 +26,10 @@ void leat_chunk_deinit(leat_chunk *chunk) {
     leat_record_batch_deinit(&chunk->stored);
     leat_record_batch_deinit(&chunk->inputs);
     leat_free(chunk->gaps.items);
+    leat_free(chunk->splits.items);
     leat_free(chunk->kept_text.chars);
     leat_free(chunk->kept.items);
+    leat_record_batch_deinit(&chunk->computed);
     leat_record_batch_deinit(&chunk->outputs);
     leat_free(chunk->lines.chars);
     leat_free(chunk->group_ends.items);
@@ -40,6 +42,7 @@ void leat_chunk_clear(leat_chunk *chunk) {
     chunk->table = NULL;
     chunk->layout = NULL;
     chunk->count = chunk->input_bytes = chunk->incomplete_count = chunk->guarded_count = 0;
+    chunk->cut_count = chunk->splits.count = 0;
     chunk->spans.count = chunk->gaps.count = chunk->kept.count = chunk->group_ends.count = 0;
     leat_text_reset(&chunk->text);
     leat_text_reset(&chunk->kept_text);

@@ -19,6 +19,12 @@ typedef struct leat_gap {
     size_t column;
 } leat_gap;
 
+/* A record that goes to the model as several. */
+typedef struct leat_split {
+    size_t record; /* within the chunk */
+    size_t part_count;
+} leat_split;
+
 enum {
     LEAT_MOST_GAPS = 8 /* of a record, that a message names */
 };
@@ -34,19 +40,22 @@ typedef struct leat_chunk {
     LEAT_LIST_OF(leat_text_span) spans;
     struct leat_arrow_batch *table; /* a reference to the rows, in place of spans; or NULL */
     size_t table_index, file_index; /* of its first row, in that batch and in its file */
-    leat_record_batch stored; /* of tensor files, in their element types; or an encoder's texts */
+    leat_record_batch stored;       /* of tensor files, in their element types; or for an encoder */
     LEAT_LIST_OF(leat_array_read) reads; /* that are yet to fill it */
 
     /* Fetched and parsed. */
     uint64_t hash; /* see jobs/feed/digest.h */
     leat_record_batch inputs;
-    LEAT_LIST_OF(leat_gap) gaps; /* in the order of their records */
-    size_t incomplete_count;     /* of records with a gap, or with a blank text to encode */
-    leat_text kept_text;         /* each value is terminated */
-    LEAT_LIST_OF(size_t) kept;   /* offsets, by record and kept column; SIZE_MAX for no value */
+    LEAT_LIST_OF(leat_gap) gaps;     /* in the order of their records */
+    size_t incomplete_count;         /* of records with a gap, or with a blank text to encode */
+    size_t cut_count;                /* of records that the encoder has shortened */
+    LEAT_LIST_OF(leat_split) splits; /* in the order of their records */
+    leat_text kept_text;             /* each value is terminated */
+    LEAT_LIST_OF(size_t) kept;       /* offsets, by record and kept column; SIZE_MAX for no value */
     bool kept_is_json;
 
     /* Computed. */
+    leat_record_batch computed; /* by the model, for each part, if a decoder makes the outputs */
     leat_record_batch outputs;
 
     /* Formatted. */
@@ -55,9 +64,13 @@ typedef struct leat_chunk {
     size_t guarded_count;            /* of its cells */
 } leat_chunk;
 
+/* The ports of each of its batches. */
+typedef struct leat_chunk_ports {
+    size_t stored_count, input_count, computed_count, output_count;
+} leat_chunk_ports;
+
 /* Deinit it whether or not this succeeds; that accepts a zeroed one. Clearing keeps its memory. */
-leat_status leat_chunk_init(leat_chunk *chunk, size_t stored_count, size_t input_count,
-                            size_t output_count, leat_error *error);
+leat_status leat_chunk_init(leat_chunk *chunk, leat_chunk_ports ports, leat_error *error);
 void leat_chunk_deinit(leat_chunk *chunk);
 void leat_chunk_clear(leat_chunk *chunk);
 

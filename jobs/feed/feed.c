@@ -26,6 +26,15 @@ static leat_status describe_ports(leat_feed *feed, leat_error *error) {
     return LEAT_OK;
 }
 
+/* A decoder's results have a port for each field, and then one for their record's number. */
+leat_chunk_ports leat_feed_chunk_ports(const leat_feed *feed) {
+    const leat_job_decoder *decoder = feed->options->decoder;
+    size_t output_count = feed->engine->output_count;
+    return (leat_chunk_ports){feed->port_count, feed->engine->input_count,
+                              decoder ? output_count : 0,
+                              decoder ? decoder->field_count + 1 : output_count};
+}
+
 bool leat_feed_has_rows(const leat_feed *feed) {
     for (size_t i = 0; i < feed->sources.files.count; i++)
         if (!leat_kind_is_tensors(feed->sources.files.items[i].kind))

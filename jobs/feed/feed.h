@@ -35,7 +35,7 @@ typedef struct leat_feed_kind {
 
 struct leat_feed {
     leat_engine *engine;
-    const leat_job_options *options;
+    leat_job_options *options; /* opening may add a column to keep */
     leat_job_watch watch;
 
     /* What the files give: the model's inputs, or the encoder's columns as lone strings. */
@@ -66,6 +66,8 @@ struct leat_feed {
  * whether or not this succeeds. */
 leat_status leat_feed_open(leat_feed *feed, leat_error *error);
 void leat_feed_close(leat_feed *feed);
+
+leat_chunk_ports leat_feed_chunk_ports(const leat_feed *feed);
 
 /* Of text or tables. */
 bool leat_feed_has_rows(const leat_feed *feed);

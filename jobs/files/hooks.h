@@ -1,4 +1,4 @@
-/* The caller's encoder, converter and tables: checking them, and what they answer. */
+/* The caller's encoder, decoder, converter and tables: checking them, and what they answer. */
 #ifndef LEAT_JOBS_FILES_HOOKS_H
 #define LEAT_JOBS_FILES_HOOKS_H
 
@@ -9,6 +9,7 @@
 
 typedef struct leat_job_hooks {
     leat_job_encoder encoder;
+    leat_job_decoder decoder;
     leat_job_converter converter;
     leat_job_tables tables;
 } leat_job_hooks;

@@ -53,6 +53,15 @@ bool leat_is_named_as_lines(const char *path) {
     return take_ending(path, &length, LEAT_LINES_EXTENSION);
 }
 
+bool leat_is_named_as_member(const leat_job_options *job, const char *path) {
+    if (!leat_takes_files(job) || !job->encoder->takes_lines)
+        return false;
+    for (size_t i = 0; i < job->encoder->extension_count; i++)
+        if (leat_has_extension(path, job->encoder->extensions[i]))
+            return true;
+    return false;
+}
+
 leat_file_kind leat_kind_by_name(const char *path, leat_compression *compression) {
     size_t length = strlen(path);
     leat_compression found = take_compression(path, &length);

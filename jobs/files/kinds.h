@@ -14,8 +14,12 @@
 /* What messages call a table in memory. */
 #define LEAT_TABLE_NAME "<table>"
 
+/* The column in which results have the paths of files that are records. */
+#define LEAT_PATH_COLUMN "path"
+
 /* What a job makes beside its output. */
 #define LEAT_FAILURES_SUFFIX ".errors.jsonl"
+#define LEAT_PATHS_SUFFIX ".paths.jsonl"
 #define LEAT_STAGING_SUFFIX ".leat-partial"
 
 typedef enum leat_file_kind {
@@ -26,6 +30,7 @@ typedef enum leat_file_kind {
     LEAT_FILE_PARQUET, /* these three are tables */
     LEAT_FILE_ARROW,
     LEAT_FILE_ARROW_STREAM,
+    LEAT_FILE_MEMBERS,    /* no file, but the list of all those that are each a record */
     LEAT_FILE_JSON_LINES, /* this and the rest are text */
     LEAT_FILE_JSON,       /* read as JSON Lines are, but never written */
     LEAT_FILE_CSV,
@@ -46,6 +51,13 @@ leat_file_kind leat_kind_by_name(const char *path, leat_compression *compression
 bool leat_has_extension(const char *path, const char *extension);
 bool leat_is_named_as_lines(const char *path);
 
+/* Whether the name makes the file a record of the job's, as a picture is. */
+bool leat_is_named_as_member(const leat_job_options *job, const char *path);
+
+static inline bool leat_takes_files(const leat_job_options *job) {
+    return job->encoder && job->encoder->encode_files;
+}
+
 static inline bool leat_kind_is_tensors(leat_file_kind kind) {
     return kind >= LEAT_FILE_NPY && kind <= LEAT_FILE_SAFETENSORS;
 }
@@ -56,6 +68,11 @@ static inline bool leat_kind_is_table(leat_file_kind kind) {
 
 static inline leat_file_kind leat_output_kind(const leat_job_options *job) {
     return job->output_table ? LEAT_FILE_ARROW_STREAM : leat_kind_by_name(job->output, NULL);
+}
+
+/* Tensors hold no paths, so a file beside them has those of files that are records. */
+static inline bool leat_lists_paths(const leat_job_options *job) {
+    return leat_takes_files(job) && leat_kind_is_tensors(leat_output_kind(job));
 }
 
 static inline bool leat_writes_file(const leat_job_options *job) {

@@ -188,23 +188,34 @@ leat_status leat_npy_check_dtype(leat_dtype dtype, leat_error *error) {
                      leat_dtype_name(dtype));
 }
 
-static leat_phrase dict_phrase(const leat_array *array) {
+leat_phrase leat_npy_type(leat_dtype dtype) {
+    leat_phrase type = {0};
+    leat_phrase_append(&type, "'%c%s'", leat_dtype_size(dtype) == 1 ? '|' : NATIVE_ORDER,
+                       type_code(dtype));
+    return type;
+}
+
+leat_phrase leat_npy_text_type(size_t character_count) {
+    leat_phrase type = {0};
+    leat_phrase_append(&type, "'%cU%zu'", NATIVE_ORDER, character_count);
+    return type;
+}
+
+static leat_phrase dict_phrase(const char *type, const leat_array *array) {
     leat_phrase dict = {0};
-    leat_phrase_append(&dict, "{'descr': '%c%s', 'fortran_order': False, 'shape': (",
-                       leat_dtype_size(array->dtype) == 1 ? '|' : NATIVE_ORDER,
-                       type_code(array->dtype));
+    leat_phrase_append(&dict, "{'descr': %s, 'fortran_order': False, 'shape': (", type);
     for (int axis = 0; axis < array->rank; axis++)
         leat_phrase_append(&dict, "%s%" PRId64, axis ? ", " : "", array->dims[axis]);
     leat_phrase_append(&dict, "%s), }", array->rank == 1 ? "," : "");
     return dict;
 }
 
-leat_npy_header leat_npy_make_header(const leat_array *array) {
+leat_npy_header leat_npy_make_header(const char *type, const leat_array *array) {
     static const char start[] = LEAT_NPY_MAGIC "\x01\x00"; /* version 1.0 */
     const size_t length_offset = sizeof start - 1;
     const size_t dict_offset = length_offset + sizeof(uint16_t);
 
-    leat_phrase dict = dict_phrase(array);
+    leat_phrase dict = dict_phrase(type, array);
     size_t dict_bytes = strlen(dict.chars);
     size_t spare_bytes =
         array->rank > 0 ? GROWTH_DIGITS - (size_t)snprintf(NULL, 0, "%" PRId64, array->dims[0]) : 0;

@@ -2,6 +2,7 @@
 #ifndef LEAT_JOBS_FILES_NPY_HEADER_H
 #define LEAT_JOBS_FILES_NPY_HEADER_H
 
+#include "base/text.h"
 #include "devices/tensor.h"
 
 #include <stdbool.h>
@@ -25,8 +26,17 @@ typedef struct leat_npy_header {
     size_t size_bytes;
 } leat_npy_header;
 
-/* All that comes before the elements of `array`, whose type leat_npy_check_dtype accepts. Its
- * length does not depend on the first size. */
-leat_npy_header leat_npy_make_header(const leat_array *array);
+enum {
+    LEAT_NPY_LONGEST_TYPE = 160 /* of a vector's elements, so that its header fits */
+};
+
+/* As a header spells them: one that leat_npy_check_dtype accepts; and text, in UTF-32 that is
+ * padded with zeros. */
+leat_phrase leat_npy_type(leat_dtype dtype);
+leat_phrase leat_npy_text_type(size_t character_count);
+
+/* All that comes before elements of that type, in the shape of `array`. Its length does not depend
+ * on the first size. */
+leat_npy_header leat_npy_make_header(const char *type, const leat_array *array);
 
 #endif

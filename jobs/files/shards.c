@@ -22,6 +22,7 @@ typedef struct search {
     leat_paths folders; /* that are yet to be listed */
     leat_paths links;   /* among the shards */
     leat_table met;     /* the paths of listed folders and of other shards, by their leat_file_id */
+    bool has_members;
     leat_error *error;
 } search;
 
@@ -40,11 +41,13 @@ static const char *name_of(const char *path) {
  * partition. */
 static bool is_hidden(const char *name) {
     return name[0] == '.' || (name[0] == '_' && !strchr(name, '=')) ||
-           leat_has_extension(name, LEAT_FAILURES_SUFFIX);
+           leat_has_extension(name, LEAT_FAILURES_SUFFIX) ||
+           leat_has_extension(name, LEAT_PATHS_SUFFIX);
 }
 
 static bool is_readable(const leat_job_options *job, const char *path) {
     return leat_kind_by_name(path, NULL) != LEAT_FILE_UNKNOWN ||
+           leat_is_named_as_member(job, path) ||
            (job->converter && leat_has_extension(path, job->converter->extension)) ||
            (job->encoder && job->encoder->takes_lines && leat_is_named_as_lines(path));
 }
@@ -156,7 +159,8 @@ static leat_status add_entry(search *state, const char *folder, const char *name
     char *end = stpcpy(path, folder);
     stpcpy(end[-1] == '/' ? end : stpcpy(end, "/"), name);
 
-    if (is_hidden(name))
+    bool is_from_camera = name[0] == '_' && leat_is_named_as_member(state->job, name); /* _DSC1 */
+    if (is_hidden(name) && !is_from_camera)
         return add_to(state, state->passed, path);
     if (is_folder(path))
         return add_to(state, &state->folders, path);
@@ -265,14 +269,65 @@ static leat_status check_links(search *state, size_t first_shard) {
     return LEAT_OK;
 }
 
+/* Among pictures, a file without an extension may well be one too. */
+static bool may_be_member(const leat_job_options *job, const char *path) {
+    const char *name = name_of(path);
+    return leat_is_named_as_member(job, name) ||
+           (!strchr(name, '.') && !is_hidden(name) && has_ending_of_data(name));
+}
+
+/* Moves to `to` those paths from `first` on that are members, or those that are not. */
+static leat_status move_paths(search *state, leat_paths *from, size_t first, leat_paths *to,
+                              bool are_members) {
+    size_t end = from->count;
+    from->count = first;
+    for (size_t i = first; i < end; i++) {
+        bool moves = may_be_member(state->job, from->items[i]) == are_members;
+        LEAT_TRY(add_to(state, moves ? to : from, from->items[i]));
+    }
+    return LEAT_OK;
+}
+
+/* Pictures often have their captions or labels beside them, which are then passed over. But a
+ * folder of tables may have a picture in it too. */
+static leat_status prefer_members(search *state, const char *path, size_t first_shard,
+                                  size_t first_passed) {
+    size_t member_count = 0, table_count = 0;
+    for (size_t i = first_shard; i < state->shards->count; i++) {
+        member_count += leat_is_named_as_member(state->job, state->shards->items[i]);
+        table_count += leat_kind_is_table(leat_kind_by_name(state->shards->items[i], NULL));
+    }
+
+    state->has_members = member_count > 0;
+    if (!state->has_members)
+        return LEAT_OK;
+    if (table_count >= member_count)
+        return LEAT_FAIL(state->error, LEAT_INVALID_ARGUMENT,
+                         "the records of \"%s\" could be its pictures or the rows of its tables; "
+                         "choose with a glob, or give the option \"column\"",
+                         path);
+    LEAT_TRY(move_paths(state, state->passed, first_passed, state->shards, true));
+    return move_paths(state, state->shards, first_shard, state->passed, false);
+}
+
+static const char *expected_files(const leat_job_options *job) {
+    if (leat_takes_files(job) && job->encoder->takes_lines)
+        return "picture, text or Parquet";
+    return job->encoder ? "text or Parquet" : LEAT_EXTENSIONS;
+}
+
 static leat_status find(search *state, const char *path) {
     size_t first_shard = state->shards->count, first_passed = state->passed->count;
     LEAT_TRY(is_folder(path) ? add_to(state, &state->folders, path) : add_matches(state, path));
     for (size_t i = 0; i < state->folders.count; i++)
         LEAT_TRY(list_folder(state, state->folders.items[i]));
 
+    LEAT_TRY(prefer_members(state, path, first_shard, first_passed));
     sort_from(state->shards, first_shard);
     sort_from(state->passed, first_passed);
+    if (state->has_members) /* each result has its path, so none is missed or repeated unseen */
+        return LEAT_OK;
+
     LEAT_TRY(check_passed(state, first_shard, first_passed));
     if (state->shards->count > first_shard)
         return check_links(state, first_shard);
@@ -280,14 +335,15 @@ static leat_status find(search *state, const char *path) {
         return LEAT_FAIL(state->error, LEAT_NOT_FOUND, "no file matches \"%s\"", path);
     return LEAT_FAIL(state->error, LEAT_NOT_FOUND,
                      "the folder \"%s\" has no shard; expected %s files", path,
-                     state->job->encoder ? "text or Parquet" : LEAT_EXTENSIONS);
+                     expected_files(state->job));
 }
 
 leat_status leat_find_shards(const char *folder_or_glob, const leat_job_options *job,
                              leat_region *region, leat_paths *shards, leat_paths *passed,
-                             leat_error *error) {
+                             bool *are_members, leat_error *error) {
     search state = {job, region, shards, passed, .error = error};
     leat_status status = find(&state, folder_or_glob);
+    *are_members = state.has_members;
     leat_free(state.folders.items);
     leat_free(state.links.items);
     leat_table_deinit(&state.met);

@@ -11,9 +11,9 @@
 typedef LEAT_LIST_OF(const char *) leat_paths;
 
 /* Adds to both lists, to each in the byte order of the paths, which it keeps in `region`. It fails
- * if it finds no shard. */
+ * if it finds no shard. `*are_members` says that each is one record, as a picture is. */
 leat_status leat_find_shards(const char *folder_or_glob, const leat_job_options *job,
                              leat_region *region, leat_paths *shards, leat_paths *passed,
-                             leat_error *error);
+                             bool *are_members, leat_error *error);
 
 #endif

@@ -131,6 +131,10 @@ static leat_file_kind kind_by_name(const collector *state, const char *path) {
     return says_nothing && takes_lines(state) ? LEAT_FILE_LINES : kind;
 }
 
+static leat_status add_member(collector *state, const char *path) {
+    return LEAT_APPEND(state->sources->members, path) ? LEAT_OK : leat_out_of_memory(state->error);
+}
+
 static leat_status add_file(collector *state, const char *path) {
     leat_source source = {leat_region_string(&state->sources->region, path, strlen(path)),
                           state->input, kind_by_name(state, path), .is_pipe = true,
@@ -150,6 +154,9 @@ static leat_status add_file(collector *state, const char *path) {
         source.size_bytes = (size_t)facts.st_size;
         source.modified_ns = facts.st_mtim.tv_sec * LEAT_NS_PER_SECOND + facts.st_mtim.tv_nsec;
         LEAT_TRY(recognise(&source, state->error));
+        if (leat_takes_files(state->job) && source.kind == LEAT_FILE_LINES &&
+            !leat_is_named_as_lines(path))
+            return add_member(state, source.path);
     } else if (leat_kind_is_tensors(source.kind) || leat_kind_is_table(source.kind) ||
                source.converter) {
         return LEAT_FAIL(state->error, LEAT_IO_ERROR,
@@ -168,10 +175,11 @@ static leat_status add_path(collector *state, const char *path) {
         return add_file(state, path);
 
     leat_paths shards = {0};
+    bool are_members;
     leat_status status = leat_find_shards(path, state->job, &state->sources->region, &shards,
-                                          &state->sources->passed, state->error);
+                                          &state->sources->passed, &are_members, state->error);
     for (size_t i = 0; status == LEAT_OK && i < shards.count; i++)
-        status = add_file(state, shards.items[i]);
+        status = (are_members ? add_member : add_file)(state, shards.items[i]);
     leat_free(shards.items);
     return status;
 }
@@ -193,6 +201,18 @@ static leat_status add_argument(collector *state, const char *argument) {
     return add_path(state, equals + 1);
 }
 
+/* Its size is their count, and its path the first argument. */
+static leat_status list_members(leat_sources *sources, const char *path, leat_error *error) {
+    if (sources->files.count > 0)
+        return LEAT_FAIL(
+            error, LEAT_INVALID_ARGUMENT,
+            "\"%s\" is one record, and \"%s\" has rows; expected files of one kind, so "
+            "give a folder or a narrower glob",
+            sources->members.items[0], sources->files.items[0].path);
+    leat_source list = {path, .kind = LEAT_FILE_MEMBERS, .size_bytes = sources->members.count};
+    return LEAT_APPEND(sources->files, list) ? LEAT_OK : leat_out_of_memory(error);
+}
+
 leat_status leat_sources_init(leat_sources *sources, const leat_model *model,
                               const leat_job_options *job, leat_error *error) {
     *sources = (leat_sources){0};
@@ -208,11 +228,13 @@ leat_status leat_sources_init(leat_sources *sources, const leat_model *model,
                                                : LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
                                                            "input %zu is NULL; expected a path", i);
     leat_table_deinit(&state.arguments);
-    return status;
+    LEAT_TRY(status);
+    return sources->members.count > 0 ? list_members(sources, job->inputs[0], error) : LEAT_OK;
 }
 
 void leat_sources_deinit(leat_sources *sources) {
     leat_free(sources->files.items);
+    leat_free(sources->members.items);
     leat_free(sources->passed.items);
     leat_region_deinit(&sources->region);
 }

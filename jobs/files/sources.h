@@ -22,7 +22,8 @@ typedef struct leat_source {
 
 typedef struct leat_sources {
     LEAT_LIST_OF(leat_source) files;
-    leat_paths passed; /* what else their folders hold */
+    leat_paths members; /* files that are each a record; one source then stands for them all */
+    leat_paths passed;  /* what else their folders hold */
     leat_region region;
 } leat_sources;
 

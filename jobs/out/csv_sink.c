@@ -99,6 +99,11 @@ void leat_hold_kept_cells(leat_sink *sink, const leat_chunk *chunk, size_t recor
     put_kept(sink, chunk, record, &row);
 }
 
+/* A list of items is one cell of JSON, in place of the cells of all outlets. */
+static size_t count_plain_outlets(const leat_sink *sink) {
+    return leat_sink_list(sink) ? 0 : sink->outlets.count;
+}
+
 static void put_record(const leat_sink *sink, leat_chunk *chunk, size_t group, size_t index,
                        size_t record) {
     if (chunk->outputs.groups.items[group].status != LEAT_OK)
@@ -106,7 +111,12 @@ static void put_record(const leat_sink *sink, leat_chunk *chunk, size_t group, s
 
     row_writer row = begin_row(sink, &chunk->lines, &chunk->guarded_count);
     put_kept(sink, chunk, record, &row);
-    for (size_t i = 0; i < sink->outlets.count; i++) {
+    if (leat_sink_list(sink)) {
+        leat_text items = {0};
+        leat_put_json_items(sink, chunk, group, index, &items);
+        put_made_cell(&row, items);
+    }
+    for (size_t i = 0; i < count_plain_outlets(sink); i++) {
         leat_array array =
             leat_record_batch_array(&chunk->outputs, group, index, sink->outlets.items[i].port);
         for (size_t k = 0; array.dtype == LEAT_STRING && k < array.count; k++)
@@ -132,7 +142,9 @@ static leat_status fill(leat_sink *sink, const char *kept, leat_error *error) {
     leat_text_reset(&sink->scratch);
     row_writer row = begin_row(sink, &sink->scratch, &sink->guarded_count);
     leat_put(row.text, kept);
-    for (size_t i = 0; i < sink->outlets.count; i++)
+    if (leat_sink_list(sink))
+        put_cell(&row, "");
+    for (size_t i = 0; i < count_plain_outlets(sink); i++)
         for (size_t k = 0; k < sink->outlets.items[i].shape.count; k++)
             put_cell(&row, "");
     end_row(&row);
@@ -170,10 +182,12 @@ static leat_status make_header(leat_sink *sink, bool names_classes, size_t *guar
     for (size_t i = 0; i < sink->options->kept_column_count; i++)
         put_cell(&row, sink->options->kept_columns[i]);
 
-    for (size_t i = 0; i < sink->outlets.count; i++) {
+    if (leat_sink_list(sink))
+        put_cell(&row, leat_sink_list(sink));
+    for (size_t i = 0; i < count_plain_outlets(sink); i++) {
         const leat_outlet *outlet = &sink->outlets.items[i];
         leat_tensor *classes = NULL;
-        if (names_classes)
+        if (names_classes && !outlet->field)
             LEAT_TRY(leat_find_classes(sink->engine->model, outlet->port, &classes, error));
         put_names(&row, outlet, classes ? &classes->array : NULL);
         leat_tensor_release(classes);

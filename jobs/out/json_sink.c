@@ -1,7 +1,7 @@
 /* JSON Lines: an object for each record. */
 #include "jobs/out/text_sink.h"
 
-static void put_json_string(leat_text *text, const char *string, const char *ending) {
+void leat_put_json_string(leat_text *text, const char *string, const char *ending) {
     leat_put(text, "\"");
     leat_text_escape(text, string, LEAT_DIALECT_JSON);
     leat_put(text, "\"");
@@ -22,9 +22,9 @@ static void put_kept_members(const leat_sink *sink, const leat_chunk *chunk, siz
     leat_put(text, "{");
     for (size_t i = 0; i < sink->options->kept_column_count; i++) {
         const char *value = leat_kept_value(sink, chunk, record, i);
-        put_json_string(text, sink->options->kept_columns[i], ":");
+        leat_put_json_string(text, sink->options->kept_columns[i], ":");
         if (value && !chunk->kept_is_json)
-            put_json_string(text, value, ",");
+            leat_put_json_string(text, value, ",");
         else
             put_json_source(text, value ? value : "null");
     }
@@ -37,13 +37,13 @@ void leat_put_failure_line(const leat_sink *sink, const leat_chunk *chunk, size_
     if (chunk->path)
         leat_text_append(text, "\"line\":%zu,", leat_chunk_line(chunk, record));
     leat_put(text, "\"error\":");
-    put_json_string(text, message, "}\n");
+    leat_put_json_string(text, message, "}\n");
 }
 
 static void put_json_elements(leat_text *text, const leat_array *array, size_t first,
                               size_t count) {
     for (size_t i = 0; array->dtype == LEAT_STRING && i < count; i++)
-        put_json_string(text, ((const char **)array->data)[first + i], ",");
+        leat_put_json_string(text, ((const char **)array->data)[first + i], ",");
     if (!leat_dtype_is_indirect(array->dtype))
         leat_put_elements(text, array, first, count, ',');
 }
@@ -66,6 +66,22 @@ void leat_put_json_array(leat_text *text, const leat_array *array) {
         put_lists(text, array, 0, 0);
 }
 
+void leat_put_json_items(const leat_sink *sink, const leat_chunk *chunk, size_t group, size_t index,
+                         leat_text *text) {
+    size_t item_count = leat_record_batch_array(&chunk->outputs, group, index, 0).count;
+    leat_put(text, "[");
+    for (size_t item = 0; item < item_count; item++) {
+        leat_put(text, "{");
+        for (size_t i = 0; i < sink->outlets.count; i++) {
+            leat_array values = leat_record_batch_array(&chunk->outputs, group, index, i);
+            leat_put_json_string(text, sink->outlets.items[i].name, ":");
+            put_json_elements(text, &values, item, 1);
+        }
+        leat_close_list(text, ',', "},");
+    }
+    leat_close_list(text, ',', "]");
+}
+
 static void put_json_record(const leat_sink *sink, leat_chunk *chunk, size_t group, size_t index,
                             size_t record) {
     const leat_record_group *own = &chunk->outputs.groups.items[group];
@@ -77,10 +93,17 @@ static void put_json_record(const leat_sink *sink, leat_chunk *chunk, size_t gro
     }
 
     put_kept_members(sink, chunk, record, text);
+    if (leat_sink_list(sink)) {
+        leat_put_json_string(text, leat_sink_list(sink), ":");
+        leat_put_json_items(sink, chunk, group, index, text);
+        leat_put(text, "}\n");
+        return;
+    }
+
     for (size_t i = 0; i < sink->outlets.count; i++) {
         leat_array array =
             leat_record_batch_array(&chunk->outputs, group, index, sink->outlets.items[i].port);
-        put_json_string(text, sink->outlets.items[i].name, ":");
+        leat_put_json_string(text, sink->outlets.items[i].name, ":");
         leat_put_json_array(text, &array);
     }
     leat_close_list(text, ',', "}\n");

@@ -3,10 +3,10 @@
 #include "jobs/arrow/batch.h"
 #include "jobs/arrow/spell.h"
 #include "jobs/files/npy_header.h"
+#include "jobs/out/decode.h"
+#include "jobs/out/side_files.h"
 
-#include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #define REFUSE(sink, error, format, ...)                                                           \
     LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "cannot write \"%s\": " format,                        \
@@ -60,19 +60,25 @@ static leat_status check_dtype(const leat_sink *sink, const char *name, leat_dty
     return status;
 }
 
-static leat_status add_outlet(leat_sink *sink, size_t index, leat_table *names, leat_error *error) {
-    const leat_port *port = &sink->engine->model->outputs[index];
-    const char *name =
-        sink->options->output_name_count > 0 ? sink->options->output_names[index] : port->name;
-    if (leat_table_find(names, name, strlen(name))) /* a model may list one value twice */
-        return name == port->name ? LEAT_OK
-                                  : REFUSE(sink, error, "two outputs are named \"%s\"", name);
-    for (size_t i = 0; i < sink->options->kept_column_count; i++)
-        if (strcmp(sink->options->kept_columns[i], name) == 0)
-            return REFUSE(sink, error, "\"%s\" is both an output and a kept column", name);
+static leat_outlet model_outlet(const leat_sink *sink, size_t index) {
+    const leat_job_options *options = sink->options;
+    const char *name = options->output_name_count > 0 ? options->output_names[index]
+                                                      : sink->engine->model->outputs[index].name;
+    return (leat_outlet){name, index, LEAT_JOIN_ON_NEW_AXIS,
+                         .shape.dtype = sink->engine->model->outputs[index].dtype};
+}
 
-    LEAT_TRY(check_dtype(sink, name, port->dtype, error));
-    leat_outlet outlet = {name, index, .join = LEAT_JOIN_ON_NEW_AXIS};
+static leat_status add_outlet(leat_sink *sink, size_t index, leat_table *names, leat_error *error) {
+    const leat_job_options *options = sink->options;
+    leat_outlet outlet =
+        options->decoder ? leat_decoded_outlet(sink, index) : model_outlet(sink, index);
+    const char *name = outlet.name;
+    if (leat_table_find(names, name, strlen(name))) /* a model may list one value twice */
+        return options->decoder || options->output_name_count > 0
+                   ? REFUSE(sink, error, "two outputs are named \"%s\"", name)
+                   : LEAT_OK;
+
+    LEAT_TRY(check_dtype(sink, name, outlet.shape.dtype, error));
     return leat_table_put(names, name, strlen(name), sink) && LEAT_APPEND(sink->outlets, outlet)
                ? LEAT_OK
                : leat_out_of_memory(error);
@@ -94,8 +100,10 @@ leat_status leat_sink_open(leat_sink *sink, leat_error *error) {
                       count);
 
     LEAT_TRY(choose_kind(sink, error));
+    if (sink->options->decoder)
+        count = leat_decoded_outlet_count(sink);
     LEAT_TRY(add_outlets(sink, named_count > 0 ? named_count : count, error));
-    if (sink->file_kind == LEAT_FILE_NPY && sink->outlets.count > 1)
+    if (sink->file_kind == LEAT_FILE_NPY && sink->outlets.count > 1 && !sink->options->decoder)
         return REFUSE(sink, error,
                       "there are %zu outputs and a .npy file holds one; write a .npz file, or "
                       "choose one with the option \"outputs\"",
@@ -106,7 +114,19 @@ leat_status leat_sink_open(leat_sink *sink, leat_error *error) {
     return sink->has_file ? leat_draft_try(sink->options->output, error) : LEAT_OK;
 }
 
+static leat_status check_kept_names(const leat_sink *sink, leat_error *error) {
+    for (size_t i = 0; i < sink->outlets.count; i++) {
+        const char *name =
+            leat_sink_list(sink) ? leat_sink_list(sink) : sink->outlets.items[i].name;
+        for (size_t k = 0; k < sink->options->kept_column_count; k++)
+            if (strcmp(sink->options->kept_columns[k], name) == 0)
+                return REFUSE(sink, error, "\"%s\" is both an output and a kept column", name);
+    }
+    return LEAT_OK;
+}
+
 leat_status leat_sink_hold(leat_sink *sink, const leat_feed *feed, leat_error *error) {
+    LEAT_TRY(check_kept_names(sink, error));
     if (sink->kind->check)
         LEAT_TRY(sink->kind->check(sink, feed, error));
 
@@ -210,8 +230,9 @@ bool leat_has_first_shape(const leat_sink *sink, const leat_outlet *outlet,
 
 static leat_status check_shapes(leat_sink *sink, const leat_chunk *chunk, size_t group,
                                 size_t record, leat_error *error) {
-    for (leat_outlet *outlet = sink->outlets.items;
-         outlet < sink->outlets.items + sink->outlets.count; outlet++) {
+    size_t open_count = sink->options->decoder ? 0 : sink->outlets.count; /* it has said its own */
+    for (leat_outlet *outlet = sink->outlets.items; outlet < sink->outlets.items + open_count;
+         outlet++) {
         leat_array shape = leat_record_batch_array(&chunk->outputs, group, 0, outlet->port);
         if (leat_dtype_is_indirect(shape.dtype)) /* the model may not have said so */
             LEAT_TRY(check_dtype(sink, outlet->name, shape.dtype, error));
@@ -254,6 +275,7 @@ leat_status leat_sink_place(leat_sink *sink, const leat_chunk *chunk, leat_spool
     const leat_record_batch *outputs = &chunk->outputs;
     sink->guarded_count += chunk->guarded_count;
     sink->incomplete_count += chunk->incomplete_count;
+    sink->cut_count += chunk->cut_count;
     for (size_t index = 0, record = 0; index < outputs->groups.count; index++) {
         const leat_record_group *group = &outputs->groups.items[index];
         if (group->status == LEAT_OK)
@@ -315,43 +337,20 @@ static leat_status guess_shapes(leat_sink *sink, const leat_feed *feed, leat_err
 leat_status leat_sink_finish(leat_sink *sink, const leat_feed *feed, leat_path *path,
                              leat_error *error) {
     if (!sink->is_shaped)
-        LEAT_TRY(guess_shapes(sink, feed, error));
+        LEAT_TRY(sink->options->decoder ? settle_shapes(sink, error)
+                                        : guess_shapes(sink, feed, error));
     return sink->is_standard_output ? LEAT_OK : sink->kind->finish(sink, feed, path, error);
 }
 
-/* The spool stays where it is, so that the checkpoint holds until the output has its name. The list
- * quotes the input, so none may read it who may not read the output, which is at `path`. */
-static leat_status publish_failures(leat_sink *sink, const leat_path *path, leat_error *error) {
-    char name[PATH_MAX + sizeof LEAT_FAILURES_SUFFIX];
-    snprintf(name, sizeof name, "%s" LEAT_FAILURES_SUFFIX, sink->options->output);
-    if (sink->failed_count == 0) {
-        unlink(name); /* an earlier job's would mislead */
-        return LEAT_OK;
-    }
-
-    leat_draft draft;
-    leat_spool copy = {0};
-    const leat_draft *output = &sink->staging.output;
-    LEAT_TRY(
-        leat_draft_init_like(&draft, name, output->replaces ? output->target : path->chars, error));
-    leat_status status = leat_file_create(draft.path, &copy.file, error);
-    if (status == LEAT_OK)
-        status = leat_sink_copy(sink, &copy, &sink->staging.spools[LEAT_FAILURES_SPOOL], 0, error);
-    if (status == LEAT_OK)
-        status = leat_draft_commit(&draft, error);
-    leat_file_close(copy.file);
-    leat_draft_deinit(&draft);
-    return status;
-}
-
-leat_status leat_sink_publish(leat_sink *sink, const leat_path *path, leat_error *error) {
+leat_status leat_sink_publish(leat_sink *sink, const leat_feed *feed, const leat_path *path,
+                              leat_error *error) {
     if (sink->options->output_table) {
         *sink->options->output_table = sink->table;
         sink->table.release = NULL;
     }
     if (!sink->has_file)
         return LEAT_OK;
-    LEAT_TRY(publish_failures(sink, path, error));
+    LEAT_TRY(leat_publish_side_files(sink, feed, path, error));
     LEAT_TRY(leat_staging_publish(&sink->staging.output, path->chars, error));
     leat_staging_drop_checkpoint(&sink->staging);
     return LEAT_OK;

@@ -14,6 +14,7 @@
 
 enum {
     /* How an output's records are joined, where it is not along an axis that they have. */
+    LEAT_JOIN_END_TO_END = -3, /* along their first axis, whose length varies */
     LEAT_JOIN_ON_NEW_AXIS = -2,
     LEAT_JOIN_AS_ONE = LEAT_NO_AXIS, /* all have the same value */
 
@@ -26,6 +27,9 @@ typedef struct leat_outlet {
     size_t port;
     int join;
     leat_array shape; /* of each record, once one has succeeded */
+
+    const leat_job_field *field; /* of the decoder's, or NULL */
+    size_t label_width;          /* in NumPy's files its labels are a last axis of UTF-32; else 0 */
 } leat_outlet;
 
 typedef struct leat_sink leat_sink;
@@ -68,9 +72,9 @@ struct leat_sink {
     size_t total_count; /* of records, if it is known */
 
     bool is_shaped;
-    size_t record_count, failed_count;      /* the first leaves out the held */
-    leat_text held;                         /* for each, the start of its row, terminated */
-    size_t guarded_count, incomplete_count; /* as in leat_job_summary */
+    size_t record_count, failed_count; /* the first leaves out the held */
+    leat_text held;                    /* for each, the start of its row, terminated */
+    size_t guarded_count, incomplete_count, cut_count; /* as in leat_job_summary */
     leat_text scratch;
 };
 
@@ -99,11 +103,17 @@ static inline bool leat_sink_is_settled(const leat_sink *sink) {
 /* The first makes the final form; the second gives it, and the list of failures, their names. */
 leat_status leat_sink_finish(leat_sink *sink, const leat_feed *feed, leat_path *path,
                              leat_error *error);
-leat_status leat_sink_publish(leat_sink *sink, const leat_path *path, leat_error *error);
+leat_status leat_sink_publish(leat_sink *sink, const leat_feed *feed, const leat_path *path,
+                              leat_error *error);
 
 /* ---- For the kinds ---- */
 
 extern const leat_sink_kind leat_tensor_sink, leat_json_sink, leat_csv_sink, leat_table_sink;
+
+/* If the outlets are the fields of a list of items, its name; else NULL. */
+static inline const char *leat_sink_list(const leat_sink *sink) {
+    return sink->options->decoder ? sink->options->decoder->list_name : NULL;
+}
 
 bool leat_has_first_shape(const leat_sink *sink, const leat_outlet *outlet,
                           const leat_array *shape);

@@ -186,6 +186,27 @@ static leat_status note_classes(const leat_sink *sink, const leat_outlet *outlet
     return is_noted ? LEAT_OK : leat_out_of_memory(error);
 }
 
+static bool make_items(const leat_sink *sink, leat_region *region, leat_arrow_type *type) {
+    bool is_whole = init_type(type, leat_sink_list(sink), "+l", 1, region) &&
+                    init_type(type->children, "item", "+s", sink->outlets.count, region);
+    for (size_t i = 0; is_whole && i < sink->outlets.count; i++) {
+        const leat_outlet *outlet = &sink->outlets.items[i];
+        is_whole = init_type(&type->children->children[i], outlet->name,
+                             leat_arrow_format_of(outlet->shape.dtype), 0, region);
+    }
+    return is_whole;
+}
+
+static leat_status make_output(const leat_sink *sink, const leat_outlet *outlet,
+                               leat_region *region, leat_arrow_type *type, leat_error *error) {
+    leat_array form =
+        outlet->field ? outlet->shape : column_form(sink, outlet->port, outlet->shape);
+    if (!(leat_sink_list(sink) ? make_items(sink, region, type)
+                               : make_lists(&form, outlet->name, region, type)))
+        return leat_out_of_memory(error);
+    return outlet->field ? LEAT_OK : note_classes(sink, outlet, region, type, error);
+}
+
 /* ---- All ---- */
 
 static bool has_name(const leat_arrow_type *columns, size_t count, const char *name) {
@@ -208,7 +229,8 @@ static bool make_reason(leat_arrow_type *columns, size_t index, leat_region *reg
 
 leat_status leat_make_table_type(const leat_sink *sink, const leat_feed *feed, leat_region *region,
                                  leat_arrow_type *type, leat_error *error) {
-    size_t kept_count = sink->options->kept_column_count, count = kept_count + sink->outlets.count;
+    size_t kept_count = sink->options->kept_column_count;
+    size_t count = kept_count + leat_count_output_columns(sink);
     if (!init_type(type, "", "+s", count + sink->options->keep_going, region))
         return leat_out_of_memory(error);
     for (size_t i = 0; i < kept_count; i++)
@@ -216,13 +238,9 @@ leat_status leat_make_table_type(const leat_sink *sink, const leat_feed *feed, l
     if (kept_count > 0 && feed->layouts.count > 0 && feed->layouts.items[0]->table)
         LEAT_TRY(leat_pandas_pass_on(feed->layouts.items[0], type, region, error));
 
-    for (size_t i = kept_count; i < count; i++) {
-        const leat_outlet *outlet = &sink->outlets.items[i - kept_count];
-        leat_array form = column_form(sink, outlet->port, outlet->shape);
-        if (!make_lists(&form, outlet->name, region, &type->children[i]))
-            return leat_out_of_memory(error);
-        LEAT_TRY(note_classes(sink, outlet, region, &type->children[i], error));
-    }
+    for (size_t i = kept_count; i < count; i++)
+        LEAT_TRY(make_output(sink, &sink->outlets.items[i - kept_count], region, &type->children[i],
+                             error));
 
     bool is_whole = !sink->options->keep_going || make_reason(type->children, count, region);
     return is_whole ? LEAT_OK : leat_out_of_memory(error);

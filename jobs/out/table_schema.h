@@ -7,7 +7,11 @@
 #include "jobs/arrow/type.h"
 #include "jobs/out/sink.h"
 
-/* Whether the output has one element in each record, which then needs no list. */
+static inline size_t leat_count_output_columns(const leat_sink *sink) {
+    return leat_sink_list(sink) ? 1 : sink->outlets.count;
+}
+
+/* Whether the model's output has one element in each record, which then needs no list. */
 bool leat_is_scalar_column(const leat_sink *sink, size_t output, const leat_array *array);
 
 /* Whether a record of that shape fits the column that the outlet's first record has given it. */

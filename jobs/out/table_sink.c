@@ -32,10 +32,23 @@ static void pack_text(leat_text *packed, const char *value, bool is_json) {
 static void pack_output(const leat_sink *sink, leat_chunk *chunk, size_t group, size_t index,
                         size_t output) {
     leat_array array = leat_record_batch_array(&chunk->outputs, group, index, output);
-    if (leat_is_scalar_column(sink, output, &array))
+    if (!sink->options->decoder && leat_is_scalar_column(sink, output, &array))
         array.rank = 0;
     if (!leat_dtype_is_container(array.dtype)) /* which is refused when it is placed */
         leat_pack_array(&chunk->lines, &array);
+}
+
+/* As a list of structs. */
+static void pack_items(const leat_sink *sink, leat_chunk *chunk, size_t group, size_t index) {
+    size_t item_count = leat_record_batch_array(&chunk->outputs, group, index, 0).count;
+    leat_pack_count(&chunk->lines, LEAT_PACKED_VALUE, item_count);
+    for (size_t item = 0; item < item_count; item++) {
+        leat_pack_tag(&chunk->lines, LEAT_PACKED_VALUE);
+        for (size_t i = 0; i < sink->outlets.count; i++) {
+            leat_array values = leat_record_batch_array(&chunk->outputs, group, index, i);
+            leat_pack_element(&chunk->lines, &values, item);
+        }
+    }
 }
 
 static void pack_row(const leat_sink *sink, leat_chunk *chunk, size_t group, size_t index,
@@ -51,11 +64,13 @@ static void pack_row(const leat_sink *sink, leat_chunk *chunk, size_t group, siz
         else
             pack_text(packed, leat_kept_value(sink, chunk, record, i), chunk->kept_is_json);
     }
-    for (size_t i = 0; i < sink->outlets.count; i++) {
-        if (own->status == LEAT_OK)
-            pack_output(sink, chunk, group, index, sink->outlets.items[i].port);
-        else
+    for (size_t i = 0; i < leat_count_output_columns(sink); i++) {
+        if (own->status != LEAT_OK)
             leat_pack_tag(packed, LEAT_PACKED_NULL);
+        else if (leat_sink_list(sink))
+            pack_items(sink, chunk, group, index);
+        else
+            pack_output(sink, chunk, group, index, sink->outlets.items[i].port);
     }
     if (own->status != LEAT_OK)
         pack_text(packed, leat_record_batch_message(&chunk->outputs, own), false);

@@ -18,6 +18,12 @@ void leat_put_elements(leat_text *text, const leat_array *array, size_t first, s
 /* As nested lists, and a comma. */
 void leat_put_json_array(leat_text *text, const leat_array *array);
 
+void leat_put_json_string(leat_text *text, const char *string, const char *ending);
+
+/* A record's items as a list of objects. `index` is the record's within its group. */
+void leat_put_json_items(const leat_sink *sink, const leat_chunk *chunk, size_t group, size_t index,
+                         leat_text *text);
+
 /* Ends a list whose items are each followed by a separator. */
 void leat_close_list(leat_text *text, char separator, const char *ending);
 

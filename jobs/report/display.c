@@ -172,6 +172,9 @@ static leat_phrase describe_job(const leat_job_summary *summary, bool has_encode
     if (summary->incomplete_count > 0)
         leat_phrase_append(&text, "; %zu had %s", summary->incomplete_count,
                            has_encoder ? "a blank text" : "a missing value");
+    if (summary->cut_count > 0)
+        leat_phrase_append(&text, "; %zu had a text that was too long, and was cut",
+                           summary->cut_count);
     if (summary->failed_count > 0)
         leat_phrase_append(&text, "; %zu failed", summary->failed_count);
     return text;

@@ -59,7 +59,8 @@ static void add_table(leat_document *document, cJSON *table, const leat_feed *fe
 void leat_add_findings(leat_document *document, const leat_feed *feed) {
     cJSON *tables = leat_add_item(document, document->root, "tables", cJSON_CreateArray());
     for (size_t i = 0; i < feed->layouts.count; i++)
-        if (feed->layouts.items[i]->format != LEAT_FORMAT_LINES)
+        if (feed->layouts.items[i]->format != LEAT_FORMAT_LINES &&
+            feed->layouts.items[i]->format != LEAT_FORMAT_MEMBERS)
             add_table(document, leat_add_item(document, tables, NULL, cJSON_CreateObject()), feed,
                       feed->layouts.items[i]);
     leat_add_texts(document, document->root, "passed_over", feed->sources.passed.items,

@@ -40,6 +40,7 @@ static leat_document begin_document(const leat_ledger *ledger, cJSON *start, siz
     leat_add_count(&document, root, "failed", ledger->sink->failed_count);
     leat_add_count(&document, root, "guarded_cells", ledger->sink->guarded_count);
     leat_add_count(&document, root, "incomplete", ledger->sink->incomplete_count);
+    leat_add_count(&document, root, "cut", ledger->sink->cut_count);
     leat_add_hash(&document, root, "input_hash", ledger->input_hash);
     leat_add_item(&document, root, "earlier_parts",
                   ledger->earlier_parts ? cJSON_Duplicate(ledger->earlier_parts, true)
@@ -142,6 +143,7 @@ static bool read_progress(leat_sink *sink, const cJSON *document) {
                        &sink->outlets.items[i].shape);
     leat_json_whole(leat_json_member(document, "guarded_cells"), &sink->guarded_count);
     leat_json_whole(leat_json_member(document, "incomplete"), &sink->incomplete_count);
+    leat_json_whole(leat_json_member(document, "cut"), &sink->cut_count);
     return sink->is_shaped;
 }
 
@@ -272,8 +274,7 @@ static leat_status resume(resumption *state) {
     if (follow(state, &cause) != LEAT_OK)
         return blame(state, &cause);
 
-    LEAT_TRY(leat_chunk_init(&state->chunk, feed->port_count, feed->engine->input_count, 0,
-                             state->error));
+    LEAT_TRY(leat_chunk_init(&state->chunk, leat_feed_chunk_ports(feed), state->error));
     LEAT_TRY(check_other_shares(state));
     LEAT_TRY(leat_feed_start(feed, state->error));
     LEAT_TRY(check_range(state));

@@ -11,7 +11,7 @@ static const struct {
 } parts[] = {
     {"model", "the model"},
     {"plugins", "the code of a plugin"},
-    {"encoder", "how texts are encoded"},
+    {"encoder", "how records are encoded"},
 };
 
 /* ---- Comparing ---- */

@@ -319,6 +319,12 @@ static bool may_be_one_of_many(const leat_layout *layout, const leat_feed *feed,
            count_spare(layout, LEAT_HOLDS_NUMBERS) > 1;
 }
 
+static const char *purpose_of_input(const leat_job_options *options) {
+    if (leat_takes_files(options))
+        return "to take pictures from";
+    return options->encoder ? "to take texts from" : "for the model's input";
+}
+
 static leat_status assign_input(leat_layout *layout, const leat_feed *feed,
                                 const leat_layout *earlier, size_t input, leat_error *error) {
     const char *name = input_name(feed, input);
@@ -342,9 +348,7 @@ static leat_status assign_input(leat_layout *layout, const leat_feed *feed,
                                               : check_numbered(layout, input, error);
     }
     if (layout->only_input != input || leat_feed_takes_strings(feed, input))
-        return refuse_missing(
-            layout, name, feed->options->encoder ? "to take texts from" : "for the model's input",
-            error);
+        return refuse_missing(layout, name, purpose_of_input(feed->options), error);
     if (leat_layout_has_names(earlier) && leat_layout_has_names(layout))
         return follow_earlier(layout, feed, earlier, input, error);
 

@@ -1,4 +1,5 @@
-/* From the texts that a chunk's records hold to the model's inputs, by the job's encoder. */
+/* From the texts or files that a chunk's records hold to the model's inputs, by the job's encoder.
+ */
 #ifndef LEAT_JOBS_ROWS_ENCODE_H
 #define LEAT_JOBS_ROWS_ENCODE_H
 

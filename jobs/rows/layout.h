@@ -30,7 +30,8 @@ typedef enum leat_row_format {
     LEAT_FORMAT_CSV,
     LEAT_FORMAT_PROSE, /* CSV, for an encoder */
     LEAT_FORMAT_LINES,
-    LEAT_FORMAT_TABLE
+    LEAT_FORMAT_TABLE,
+    LEAT_FORMAT_MEMBERS
 } leat_row_format;
 
 typedef struct leat_layout {

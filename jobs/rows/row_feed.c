@@ -1,5 +1,6 @@
 /* Records from the rows of text files and tables, one file after the other. */
 #include "jobs/rows/encode.h"
+#include "jobs/rows/files.h"
 #include "jobs/rows/row_file.h"
 #include "jobs/tuning.h"
 
@@ -14,6 +15,8 @@ typedef struct row_feed {
 } row_feed;
 
 static const leat_row_reader *reader_of(const leat_source *source) {
+    if (source->kind == LEAT_FILE_MEMBERS)
+        return &leat_member_rows;
     return leat_kind_is_table(source->kind) ? &leat_table_rows : &leat_text_rows;
 }
 
@@ -36,7 +39,7 @@ static leat_status note_layout(leat_feed *feed, leat_layout *layout, leat_error 
                : leat_out_of_memory(error);
 }
 
-static leat_status open_file(leat_feed *feed, const leat_source *source, leat_error *error) {
+static leat_status lay_out(leat_feed *feed, const leat_source *source, leat_error *error) {
     row_feed *state = feed->state;
     const leat_row_reader *reader = reader_of(source);
     leat_row_file *file = &state->file;
@@ -47,8 +50,12 @@ static leat_status open_file(leat_feed *feed, const leat_source *source, leat_er
         return leat_out_of_memory(error);
 
     file->layout->path = source->path;
-    LEAT_TRY(leat_blame_source(source, reader->open(file, state->leading, error), error));
-    return note_layout(feed, file->layout, error);
+    return leat_blame_source(source, reader->open(file, state->leading, error), error);
+}
+
+static leat_status open_file(leat_feed *feed, const leat_source *source, leat_error *error) {
+    LEAT_TRY(lay_out(feed, source, error));
+    return note_layout(feed, ((row_feed *)feed->state)->file.layout, error);
 }
 
 static void close_file(leat_row_file *file) {
@@ -137,7 +144,7 @@ static leat_status read_chunk(leat_feed *feed, leat_chunk *chunk, size_t most_co
         double done_bytes =
             (double)state->closed_bytes + chunk->share_done * (double)source->size_bytes;
         chunk->share_done = state->total_bytes > 0 ? done_bytes / (double)state->total_bytes : -1;
-        chunk->path = source->table ? NULL : source->path;
+        chunk->path = source->table || source->kind == LEAT_FILE_MEMBERS ? NULL : source->path;
         chunk->layout = leat_shared_retain(state->file.layout);
         break;
     }
@@ -145,16 +152,27 @@ static leat_status read_chunk(leat_feed *feed, leat_chunk *chunk, size_t most_co
 }
 
 static const leat_row_reader *maker_of(const leat_chunk *chunk) {
+    if (((const leat_layout *)chunk->layout)->format == LEAT_FORMAT_MEMBERS)
+        return &leat_member_rows;
     return chunk->table ? &leat_table_rows : &leat_text_rows;
 }
 
+static leat_status parse_rows(const leat_feed *feed, leat_chunk *chunk, leat_error *error) {
+    return maker_of(chunk)->parse ? maker_of(chunk)->parse(feed, chunk, error) : LEAT_OK;
+}
+
+/* The hash is of the files that rows name too, so those rows are parsed for it. */
 static leat_status fetch_chunk(const leat_feed *feed, leat_chunk *chunk, leat_error *error) {
-    return maker_of(chunk)->fetch(feed, chunk, error);
+    LEAT_TRY(maker_of(chunk)->fetch(feed, chunk, error));
+    if (!leat_takes_files(feed->options))
+        return LEAT_OK;
+    LEAT_TRY(parse_rows(feed, chunk, error));
+    return leat_hash_named_files(chunk, error);
 }
 
 static leat_status parse_chunk(const leat_feed *feed, leat_chunk *chunk, leat_error *error) {
-    if (maker_of(chunk)->parse)
-        LEAT_TRY(maker_of(chunk)->parse(feed, chunk, error));
+    if (!leat_takes_files(feed->options))
+        LEAT_TRY(parse_rows(feed, chunk, error));
     return feed->options->encoder ? leat_encode_chunk(feed, chunk, error) : LEAT_OK;
 }
 
@@ -215,6 +233,36 @@ static leat_status check_for_encoder(const leat_sources *sources, leat_error *er
     return LEAT_OK;
 }
 
+/* It leaves the file open, unless it lacks the column. */
+static leat_status try_column(leat_feed *feed, const leat_source *source, const char *column,
+                              leat_error *error) {
+    LEAT_TRY(leat_take_files_from(feed, column, error));
+    leat_status status = lay_out(feed, source, error);
+    if (status != LEAT_OK)
+        close_file(&((row_feed *)feed->state)->file);
+    return status;
+}
+
+/* The first file says which column has the records' files, and whether that has their paths. */
+static leat_status find_files(leat_feed *feed, const leat_source *first, leat_error *error) {
+    leat_row_file *file = &((row_feed *)feed->state)->file;
+    const leat_job_encoder *encoder = feed->options->encoder;
+    if (first->kind == LEAT_FILE_MEMBERS || first->kind == LEAT_FILE_LINES)
+        LEAT_TRY(leat_take_files_from(feed, LEAT_PATH_COLUMN, error));
+    else if (!first->is_pipe || first->table) {
+        leat_error other;
+        leat_status status = try_column(feed, first, encoder->columns[0], error);
+        if (status == LEAT_INVALID_ARGUMENT && encoder->takes_lines &&
+            try_column(feed, first, LEAT_PATH_COLUMN, &other) != LEAT_INVALID_ARGUMENT)
+            status = file->source ? LEAT_OK : LEAT_FAIL(error, other.status, "%s", other.message);
+        LEAT_TRY(status);
+    }
+
+    leat_status status = leat_keep_paths(feed, file->layout, error);
+    close_file(file);
+    return status;
+}
+
 /* A table says at once what it holds, so one that is cut short or disagrees with the others stops
  * the job before any work. */
 static leat_status survey_files(leat_feed *feed, leat_error *error) {
@@ -250,5 +298,7 @@ leat_status leat_row_feed_open(leat_feed *feed, leat_error *error) {
         LEAT_TRY(check_for_encoder(&feed->sources, error));
     else if (last)
         LEAT_TRY(share_tensors(feed, last, error));
+    if (last && leat_takes_files(feed->options))
+        LEAT_TRY(find_files(feed, feed->sources.files.items, error));
     return has_table ? survey_files(feed, error) : LEAT_OK;
 }

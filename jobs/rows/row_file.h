@@ -1,4 +1,5 @@
-/* A file of rows while it is open: text, or a table. Each kind has a reader. */
+/* A file of rows while it is open: text, a table, or the list of files that are records. Each kind
+ * has a reader. */
 #ifndef LEAT_JOBS_ROWS_ROW_FILE_H
 #define LEAT_JOBS_ROWS_ROW_FILE_H
 
@@ -33,6 +34,6 @@ typedef struct leat_row_reader {
     leat_status (*parse)(const leat_feed *feed, leat_chunk *chunk, leat_error *error);
 } leat_row_reader;
 
-extern const leat_row_reader leat_text_rows, leat_table_rows;
+extern const leat_row_reader leat_text_rows, leat_table_rows, leat_member_rows;
 
 #endif

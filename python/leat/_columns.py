@@ -52,6 +52,9 @@ def to_numpy(column: Any) -> NDArray[Any]:
         elements: NDArray[Any] = column.to_numpy(zero_copy_only=False, writable=True)
         return elements
 
+    if need_pyarrow().types.is_struct(column.type.value_type):  # a list of dicts for each row
+        return np.fromiter(column.to_pylist(), object, len(column))
+
     items = to_numpy(column.flatten())
     if hasattr(column.type, "list_size"):
         lengths = np.full(max(len(column), 1), column.type.list_size)

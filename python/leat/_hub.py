@@ -1,15 +1,19 @@
 """The files of a published model: a repository of the Hugging Face hub, or a folder like one."""
 
 import errno
+import json
 import mmap
 import os
 import posixpath
 import re
 import stat
+import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from leat._errors import FileError, InvalidArgumentError, NotFoundError
+from leat import _native
+from leat._errors import Error, FileError, InvalidArgumentError, NotFoundError
 from leat._snapshot import Snapshot
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
@@ -17,6 +21,10 @@ _FILE_SUFFIXES = (".onnx", ".leat", ".json", ".txt")
 
 # Where exporters put the model, in the order of preference.
 _USUAL_MODELS = ("onnx/model.onnx", "model.onnx")
+
+_CONFIG = "config.json"
+_WEIGHTS, _INDEX = "model.safetensors", "model.safetensors.index.json"
+_PICKLES = ("pytorch_model.bin", "pytorch_model.bin.index.json")
 
 # How a tensor's external data begins in an ONNX file: the key "location", then its value's length.
 _LOCATION = re.compile(rb"\x0a\x08location\x12([\x00-\x7f])")
@@ -34,6 +42,11 @@ def is_hub_name(source: object) -> bool:
         and has_hub_form(source)
         and not os.path.lexists(source.partition("/")[0])
     )
+
+
+def is_checkpoint(path: Path) -> bool:
+    """Whether the model is config.json and safetensors, going by the file that stands for it."""
+    return path.name == _CONFIG or path.suffix == ".safetensors"
 
 
 class Repository:
@@ -72,16 +85,57 @@ class Repository:
             raise FileError(f"{self.name}: cannot read {file}: {error.strerror}") from error
 
     def model(self, file: str | None = None) -> Path:
-        """The model, with its external data beside it: `file`, else the usual or the only one."""
+        """The model, with its weights beside it: `file`, else the usual or the only ONNX file, else
+        the checkpoint."""
         chosen = self._choose_model() if file is None else file
         path = self.find(chosen)
         if path is None:
             raise NotFoundError(f"{self.name} has no file {chosen!r}; {self._describe_models()}")
 
-        if self.snapshot is not None:
+        if self.snapshot is None:
+            return path
+        if is_checkpoint(path):
+            self._fetch_checkpoint(chosen)
+        else:
             for location in set(_external_locations(path)):
-                self.find(posixpath.normpath(posixpath.join(posixpath.dirname(chosen), location)))
+                self._find_beside(chosen, location)
         return path
+
+    @contextmanager
+    def named_in_errors(self, folder: Path) -> Iterator[None]:
+        """A refusal of the checkpoint in that folder is put in terms of the name on the hub."""
+        try:
+            yield
+        except Error as error:
+            if self.snapshot is not None:
+                message = str(error).replace(f"'{folder}/'", self.name)
+                error.args = (message.replace(f'"{folder}/{_CONFIG}"', f"{self.name}: {_CONFIG}"),)
+            raise
+
+    def _find_beside(self, file: str, name: str) -> Path | None:
+        return self.find(posixpath.normpath(posixpath.join(posixpath.dirname(file), name)))
+
+    def _fetch_checkpoint(self, file: str) -> None:
+        config = self._find_beside(file, _CONFIG)
+        if config is None or posixpath.basename(file) != _CONFIG:
+            return
+        if not any((config.parent / name).exists() for name in (_WEIGHTS, _INDEX)):
+            self._check_architecture(config)
+
+        if self._find_beside(file, _WEIGHTS) is None and (index := self._find_beside(file, _INDEX)):
+            for shard in _shard_names(index):
+                self._find_beside(file, shard)
+
+    def _check_architecture(self, config: Path) -> None:
+        """The reader refuses what it can before it looks for weights, which spares their download.
+        Empty files stand for those that it never loads."""
+        files = (self.snapshot and self.snapshot.files) or set()
+        with tempfile.TemporaryDirectory() as name, self.named_in_errors(folder := Path(name)):
+            (folder / _CONFIG).symlink_to(config)
+            for pickle in () if files & {_WEIGHTS, _INDEX} else files & set(_PICKLES):
+                (folder / pickle).touch()
+            with suppress(NotFoundError):
+                _native.find_value(os.fsencode(folder / _CONFIG), ())
 
     def _models(self) -> list[str] | None:
         """None if they are not known."""
@@ -104,11 +158,22 @@ class Repository:
             if self.find(usual) is not None:
                 return usual
         models = self._models()
+        if not models and self.find(_CONFIG) is not None:
+            return _CONFIG
         if models == []:
-            raise NotFoundError(f"{self.name} has no ONNX file; expected a model exported to ONNX")
+            raise NotFoundError(f"{self.name} has no ONNX file, nor the {_CONFIG} of a checkpoint")
         if models is None or len(models) > 1:
             raise InvalidArgumentError(f"{self.name}: say which file; {self._describe_models()}")
         return models[0]
+
+
+def _shard_names(index: Path) -> list[str]:
+    """The files beside it that an index names. The reader says what is wrong with any others."""
+    try:
+        names = set(json.loads(index.read_bytes())["weight_map"].values())
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return []
+    return sorted(name for name in names if isinstance(name, str) and "/" not in name)
 
 
 def _external_locations(model: Path) -> Iterator[str]:

@@ -3,12 +3,16 @@
 import atexit
 import json
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from leat import _native, _options, _tables
-from leat._errors import error_for
+from leat._errors import Error, error_for
 from leat._options import ColumnLists, Columns, Path
 
 Limit = Literal["computing", "input", "output"]
@@ -49,6 +53,7 @@ class JobSummary:
     incomplete: int = 0  # records that had a missing value, or a blank text
     tables: tuple[TableLayout, ...] = field(default=(), hash=False)
     passed_over: tuple[str, ...] = ()  # what else the input's folders hold
+    cut: int = 0  # records whose text was too long for the model, and lost a part
 
 
 def _read_findings(text: str | None) -> tuple[tuple[TableLayout, ...], tuple[str, ...]]:
@@ -73,7 +78,46 @@ class Outcome(NamedTuple):
     table: object  # a capsule of the results, for a job without an output file
 
 
-# The extension reads the fields of these two by position. job.h says what they mean.
+# The extension reads the fields of the classes below by position. job.h says what they mean. An
+# encoder or a decoder gives a list, in which bytes are the message of one record that has failed.
+
+Record = dict[str, NDArray[Any]]
+Computed = tuple[tuple[str, ...], tuple[bytes, ...]]  # a record's texts; its parts' first outputs
+Results = tuple[NDArray[Any], ...]  # of several records: each field's values, and then offsets
+
+
+def failure_of(error: Error) -> bytes:
+    return str(error).encode(errors="backslashreplace")
+
+
+class Joined(NamedTuple):
+    """The inputs of several records, end to end. Each starts at its offset; the last is the end."""
+
+    inputs: Record
+    offsets: NDArray[np.int64]
+    are_parts: bool = False  # of one record
+    cut_count: int = 0
+
+    def records(self) -> Iterator[Record]:
+        for begin, end in pairwise(self.offsets.tolist()):
+            yield {name: values[begin:end] for name, values in self.inputs.items()}
+
+
+class Field(NamedTuple):
+    name: bytes
+    holds_floats: bool = False  # float32, or else int64
+    labels: tuple[bytes, ...] = ()
+
+    @staticmethod
+    def of_labels(name: str, labels: Iterable[str]) -> "Field":
+        return Field(name.encode(), labels=tuple(label.encode() for label in labels))
+
+
+class Decoder(NamedTuple):
+    fields: tuple[Field, ...]
+    item_count: int
+    list_name: bytes | None
+    decode: Callable[[Sequence[Computed]], list[Results | bytes]]
 
 
 class Encoder(NamedTuple):
@@ -81,7 +125,15 @@ class Encoder(NamedTuple):
     takes_lines: bool
     settings: bytes
     files: tuple[bytes, ...]
-    encode: Callable[[list[tuple[str, ...]]], tuple[dict[str, Any], Any]]  # joined, and offsets
+    encode: Callable[[Sequence[Any]], list[Joined | bytes]]  # of texts; or of paths and bytes
+    extensions: tuple[bytes, ...] = ()  # if there are any, its records are files
+    output_name: bytes | None = None  # of the model's first output, which is then the only one
+    decoder: Decoder | None = None
+
+    def with_decoder(self, decoder: Decoder, settings: str) -> "Encoder":
+        """`settings` are all else that its results depend on."""
+        both = self.settings + f", {settings}".encode()
+        return self._replace(settings=both, output_name=None, decoder=decoder)
 
 
 class Job(NamedTuple):
@@ -101,7 +153,6 @@ class Job(NamedTuple):
     header: int
     trace_file: bytes | None
     checkpoint_seconds: float
-    output_names: tuple[bytes, ...] = ()
     encoder: Encoder | None = None
     table: object = None  # a capsule of a stream, whose rows are the input
 
@@ -145,6 +196,12 @@ class Job(NamedTuple):
             _options.timeout_seconds(checkpoint_seconds, "checkpoint_seconds"),
         )
 
+    def run_table(self, model: _native.Model, table: Any) -> Any:
+        """From a table in memory to one of pyarrow's, in place of its files."""
+        _tables.need_pyarrow()
+        outcome = self._replace(output=None, table=_tables.stream_of(table)).run(model)
+        return _tables.read_stream(outcome.table).read_all()
+
     def run(self, model: _native.Model) -> Outcome:
         """An exception from a signal handler stops it, and waits for that."""
         token = _native.cancel_token()
@@ -154,10 +211,11 @@ class Job(NamedTuple):
 
         def work() -> None:
             try:
-                figures, limit, notes, found, table, status, why = model.run_files(
+                figures, limit, notes, cut, found, table, status, why = model.run_files(
                     self, files, token
                 )
-                summary = JobSummary(*figures, _LIMITS[limit], *notes, *_read_findings(found))
+                findings = _read_findings(found)
+                summary = JobSummary(*figures, _LIMITS[limit], *notes, *findings, cut)
                 outcomes.append(error_for(status, why) if status else Outcome(summary, table))
             except Exception as error:
                 outcomes.append(error)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from leat import _futures, _job, _native, _options, _tables
+from leat import _futures, _job, _native, _options
 from leat._arrays import dtype_named
 from leat._devices import Device, DeviceLike
 from leat._errors import ArgumentTypeError, FileError, UnsupportedError
@@ -197,7 +197,6 @@ class Model:
         `table` is anything with `__arrow_c_stream__`: a frame of pandas or Polars, a relation of
         DuckDB, or a table of pyarrow. The other arguments are as for `run_files`.
         """
-        _tables.need_pyarrow()
         job = _job.Job.of(
             (),
             "",
@@ -208,8 +207,7 @@ class Model:
             timeout=timeout,
             columns=columns,
         )
-        outcome = job._replace(output=None, table=_tables.stream_of(table)).run(self._native)
-        return _tables.read_stream(outcome.table).read_all()
+        return job.run_table(self._native, table)
 
     @property
     def weight_version(self) -> int:
@@ -301,7 +299,7 @@ def load(
     image_std: ArrayLike | None = None,
     channels_last: bool = False,
 ) -> Model:
-    """Loads an ONNX model, a pack, a text graph or a TVM graph, without holding the GIL.
+    """Loads an ONNX model, a checkpoint, a pack, a text graph or a TVM graph, without the GIL.
 
     `path` is a file, the bytes of one, a folder, or a name on the Hugging Face hub. In the last
     two, `file` chooses among several models; on the hub, `revision` is a branch, tag or commit.

@@ -16,12 +16,13 @@ _Steps: TypeAlias = tuple[
 
 # Records, failed and resumed, with the seconds in all, of reading, of computing and of writing;
 # the limit; guarded cells, whether builds and instruction sets are mixed, and incomplete records;
-# the findings as JSON; the results as a capsule, if they went to no file; then the status and
-# its message.
+# cut records; the findings as JSON; the results as a capsule, if they went to no file; then the
+# status and its message.
 _Outcome: TypeAlias = tuple[
     tuple[int, int, int, float, float, float, float],
     int,
     tuple[int, bool, bool, int],
+    int,
     str | None,
     object,
     int,
@@ -47,6 +48,7 @@ MAX_THREADS: int
 def version() -> str: ...
 def instruction_set() -> str: ...
 def parse_size(name: str, text: bytes, /) -> int: ...
+def find_value(path: bytes, names: tuple[bytes, ...], /) -> int | None: ...  # in its graph
 def worker_counts() -> tuple[int, int]: ...  # what the process may use now; its shared pool's
 def describe_dlpack(capsule: object, /) -> _Layout: ...
 def cancel_token() -> object: ...

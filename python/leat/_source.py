@@ -36,11 +36,13 @@ class Published:
     def __init__(self, name: str, file: str | None, revision: str | None) -> None:
         snapshot = Snapshot(name, revision)
         self._choice = name, file, snapshot.commit
-        self._path = os.fsencode(_hub.Repository(snapshot).model(file))
+        self._repository = _hub.Repository(snapshot)
+        self._path = self._repository.model(file)
 
     @contextmanager
     def opened(self) -> Iterator[bytes]:
-        yield self._path
+        with self._repository.named_in_errors(self._path.parent):
+            yield os.fsencode(self._path)
 
     def __str__(self) -> str:
         return repr(self._choice[0])

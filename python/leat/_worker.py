@@ -10,25 +10,50 @@ from leat._columns import to_arrow, to_numpy
 from leat._errors import InvalidArgumentError
 from leat._model import Model, fitting_threads, load, with_threads_up_to
 from leat._tables import need_pyarrow
+from leat._task import Names, Task
+
+Loadable = _options.Path | Model | Task
 
 
-def check_options(path: _options.Path | Model, options: dict[str, Any]) -> None:
-    if isinstance(path, Model) and options:
+def check_options(path: Loadable, options: dict[str, Any]) -> None:
+    if isinstance(path, Model | Task) and options:
+        maker = "leat.load" if isinstance(path, Model) else type(path).__name__
         raise InvalidArgumentError(
-            f"the model is loaded already; give {', '.join(options)} to leat.load"
+            f"the model is loaded already; give {', '.join(options)} to {maker}"
         )
 
 
-def load_share(
-    path: _options.Path | Model, cpu_share: int | None, options: dict[str, Any]
-) -> Model:
+def mask_option(model: Loadable, mask: str | None) -> dict[str, str]:
+    """For the model's `run_table`."""
+    if mask is not None and isinstance(model, Task):
+        raise InvalidArgumentError(f"a {type(model).__name__} pads nothing, so it takes no mask")
+    return {} if mask is None else {"mask": mask}
+
+
+def load_share(path: Loadable, cpu_share: int | None, options: dict[str, Any]) -> Model | Task:
     """`options` are `leat.load`'s; `threads` among them overrides the share."""
     check_options(path, options)
+    if isinstance(path, Task):
+        return path._with_threads_up_to(cpu_share)
     if isinstance(path, Model):
         return with_threads_up_to(path, cpu_share)
     if options.get("threads") is None:
         options = {**options, "threads": fitting_threads(cpu_share)}
     return load(path, **options)
+
+
+def run_task(task: Task, batch: Any, columns: Names) -> dict[str, Any]:
+    """The results for a `pyarrow.Table`, or a mapping of arrays, as columns of the same kind."""
+    is_table = hasattr(batch, "column_names")
+    present = list(batch.column_names if is_table else batch)
+    names = task._choose_columns(columns, present)
+    table = batch if is_table else need_pyarrow().table({n: to_arrow(n, batch[n]) for n in names})
+
+    results = task.run_table(table, names)
+    made = {name: results[name] for name in task._RESULTS}
+    if is_table:
+        return made
+    return {name: to_numpy(column.combine_chunks()) for name, column in made.items()}
 
 
 class NamedColumns:

@@ -5,12 +5,13 @@ dataset.map_batches(leat.ray.Predictor, fn_constructor_args=[model], num_cpus=8)
 """
 
 import sys
+from collections.abc import Iterable
 from typing import Any
 
 from leat._errors import InvalidArgumentError
-from leat._model import Model
-from leat._options import Columns, Path
-from leat._worker import NamedColumns, load_share
+from leat._options import Columns
+from leat._task import Task
+from leat._worker import Loadable, NamedColumns, load_share, mask_option, run_task
 
 __all__ = ["Predictor"]
 
@@ -19,40 +20,57 @@ class Predictor:
     """For `Dataset.map_batches`, whose actors each make one. `model` is its `leat.Model`.
 
     It takes a `leat.Model` or the arguments of `leat.load`, and the `mask` and `columns` of
-    `Model.run_table`. Without `threads` there is a worker for each of the actor's CPUs.
+    `Model.run_table`. Without `threads` there is a worker for each of the actor's CPUs. It also
+    takes a model of `leat.text` or `leat.image`, with the `columns` of that one's `run_table`.
     """
 
     def __init__(
         self,
-        path: Path | Model,
+        path: Loadable,
         *,
         mask: str | None = None,
         columns: Columns | None = None,
         **options: Any,
     ) -> None:
-        self.model = load_share(path, _cpu_share(), options)
-        self._columns = NamedColumns(self.model, mask, columns)
+        mask_option(path, mask)
+        loaded = load_share(path, _cpu_share(), options)
+        self._task = loaded if isinstance(loaded, Task) else None
+        self.model = loaded.model if isinstance(loaded, Task) else loaded
+        self._chosen: Any = columns
+        self._columns = NamedColumns(self.model, mask, None if self._task else columns)
 
     def __call__(self, batch: Any) -> Any:
-        """Outputs replace the columns of the inputs; others stay. A `pyarrow.Table` gives one, and
-        any other batch a dict of arrays."""
+        """Outputs replace the columns of the inputs; others stay, and so do texts and pictures. A
+        `pyarrow.Table` gives one, and any other batch a dict of arrays."""
         is_table = hasattr(batch, "column_names")
         present = list(batch.column_names if is_table else batch)
+        if self._task is not None:
+            _check_free(self._task._RESULTS, present)
+            results = run_task(self._task, batch, self._chosen)
+            if not is_table:
+                return {name: batch[name] for name in present} | results
+            for name, column in results.items():
+                batch = batch.append_column(name, column)
+            return batch
+
         found = self._columns.find(present)
         others = [name for name in present if not any(name in names for names in found.values())]
-        for port in self.model.outputs:
-            if port.name in others:
-                raise InvalidArgumentError(
-                    f'output "{port.name}" would replace the column of that name, which is no '
-                    "input; rename or drop the column"
-                )
-
+        _check_free([port.name for port in self.model.outputs], others)
         if not is_table:
             return {name: batch[name] for name in others} | self._columns.run_arrays(batch, found)
         table = self._columns.run_table(batch, found)
         for index, name in enumerate(others):
             table = table.add_column(index, batch.field(name), batch[name])
         return table
+
+
+def _check_free(outputs: Iterable[str], staying: list[str]) -> None:
+    for name in outputs:
+        if name in staying:
+            raise InvalidArgumentError(
+                f'output "{name}" would replace the column of that name, which is no input; '
+                "rename or drop the column"
+            )
 
 
 def _cpu_share() -> int | None:

@@ -19,7 +19,8 @@ from leat._errors import InvalidArgumentError
 from leat._model import Model
 from leat._options import Columns, Path
 from leat._tables import need_pyarrow
-from leat._worker import NamedColumns, check_options, load_share
+from leat._task import Task
+from leat._worker import Loadable, NamedColumns, check_options, load_share, mask_option
 
 __all__ = ["mapper", "predictor", "run"]
 
@@ -30,12 +31,12 @@ class _Loader:
     """Spark unpickles a function for each task, so the model travels as bytes, and is loaded only
     when it is called for."""
 
-    def __init__(self, path: Path | Model, options: dict[str, Any]) -> None:
+    def __init__(self, path: Loadable, options: dict[str, Any]) -> None:
         check_options(path, options)
         self._pickled = pickle.dumps((path, options))
         self.key = uuid.uuid4()
 
-    def __call__(self) -> Model:
+    def __call__(self) -> Model | Task:
         path, options = pickle.loads(self._pickled)
         return load_share(path, _cpu_share(), options)
 
@@ -43,30 +44,30 @@ class _Loader:
 # ---- mapInArrow ----
 
 # The models that this worker has used last, the latest at the end. One query may run several.
-_loaded: dict[uuid.UUID, Model] = {}
+_loaded: dict[uuid.UUID, Model | Task] = {}
 _MOST_LOADED = 4
 
 
 def run(
     frame: Any,
-    model: Model,
+    model: Model | Task,
     columns: Columns | None = None,
     keep: _Names = None,
     *,
     mask: str | None = None,
     keep_going: bool = False,
 ) -> Any:
-    """What `Model.run_table` gives, for a DataFrame of Spark's and as one."""
+    """What the model's `run_table` gives, for a DataFrame of Spark's and as one."""
     from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
     no_rows = to_arrow_schema(frame.schema).empty_table()
-    results = model.run_table(no_rows, columns, keep, mask=mask, keep_going=keep_going)
+    results = model.run_table(no_rows, **_arguments(model, columns, keep, mask, keep_going))
     function = mapper(model, columns, keep, mask=mask, keep_going=keep_going)
     return frame.mapInArrow(function, from_arrow_schema(_for_spark(results).schema))
 
 
 def mapper(
-    path: Path | Model,
+    path: Loadable,
     columns: Columns | None = None,
     keep: _Names = None,
     *,
@@ -74,12 +75,19 @@ def mapper(
     keep_going: bool = False,
     **options: Any,
 ) -> Callable[[Iterable[Any]], Iterator[Any]]:
-    """The function of `DataFrame.mapInArrow`, which gives each batch to `Model.run_table`.
+    """The function of `DataFrame.mapInArrow`, which gives each batch to the model's `run_table`.
 
-    It takes a `leat.Model` or the arguments of `leat.load`. Each Python worker loads that once.
+    It takes a `leat.Model`, a model of `leat.text` or `leat.image`, or the arguments of
+    `leat.load`. Each Python worker loads that once.
     """
-    arguments = {"columns": columns, "keep": keep, "mask": mask, "keep_going": keep_going}
+    arguments = _arguments(path, columns, keep, mask, keep_going)
     return partial(_map_batches, _Loader(path, options), arguments)
+
+
+def _arguments(
+    model: Loadable, columns: Columns | None, keep: _Names, mask: str | None, keep_going: bool
+) -> dict[str, Any]:
+    return {"columns": columns, "keep": keep, "keep_going": keep_going, **mask_option(model, mask)}
 
 
 def _map_batches(
@@ -130,7 +138,10 @@ def predictor(
 
 class _Predict:
     def __init__(self, loader: _Loader, mask: str | None) -> None:
-        self.model = loader()
+        model = loader()
+        if isinstance(model, Task):
+            raise InvalidArgumentError(f"a {type(model).__name__} goes to leat.spark.run")
+        self.model = model
         self._columns = NamedColumns(self.model, mask, None)
 
         # Spark counts the parameters, to know how many columns to pass.

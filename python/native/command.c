@@ -54,34 +54,68 @@ static leat_status find_model(const cli_request *request, const char **path, lea
     return status;
 }
 
-/* The fields of a leat._command.TextRequest. */
-static PyObject *describe_request(const cli_request *request, const char *verb) {
-    const leat_job_model_options *model = &request->model;
-    return Py_BuildValue("sNNNnNiNNnnsNNN", verb, word_or_none(request->model_path),
-                         word_or_none(request->file), word_or_none(request->revision),
-                         (Py_ssize_t)request->max_length, word_or_none(request->prompt),
-                         (int)model->pooling,
-                         choice_or_none(model->normalize, request->no_normalize),
-                         choice_or_none(model->sigmoid, request->no_sigmoid),
-                         (Py_ssize_t)model->threads, (Py_ssize_t)model->memory_bytes,
-                         leat_precision_name(model->precision), word_or_none(request->column),
-                         word_or_none(request->query), word_or_none(request->query_column));
+static PyObject *count_or_none(size_t count) {
+    return count > 0 ? PyLong_FromSize_t(count) : Py_NewRef(Py_None);
 }
 
-static leat_status load_text_model(const cli_request *request, const char *verb,
-                                   cli_text_model *loaded, leat_error *error) {
+static PyObject *word_at(const void *words, size_t index) {
+    return word_or_none(((const char *const *)words)[index]);
+}
+
+/* The flags, by the names of the arguments that they stand for; None where one is not given. */
+static PyObject *describe_flags(const cli_request *request) {
+    const leat_job_model_options *model = &request->model;
+    const struct {
+        const char *name;
+        PyObject *value;
+    } flags[] = {
+        {"onnx", word_or_none(request->file)},
+        {"revision", word_or_none(request->revision)},
+        {"threads", count_or_none(model->threads)},
+        {"memory", count_or_none(model->memory_bytes)},
+        {"precision", word_or_none(leat_precision_name(model->precision))},
+        {"max_length", count_or_none(request->max_length)},
+        {"stride", count_or_none(request->stride)},
+        {"prompt", word_or_none(request->prompt)},
+        {"prompt_name", word_or_none(request->prompt_name)},
+        {"pooling", count_or_none(model->pooling)},
+        {"dimensions", count_or_none(model->dimensions)},
+        {"normalize", choice_or_none(model->normalize, request->no_normalize)},
+        {"softmax", choice_or_none(model->softmax, false)},
+        {"sigmoid", choice_or_none(model->sigmoid, request->no_sigmoid)},
+        {"top_k", count_or_none(model->top_k)},
+        {"images", choice_or_none(request->has_images, request->has_texts)},
+        {"column", word_or_none(request->column)},
+        {"query", word_or_none(request->query)},
+        {"query_column", word_or_none(request->query_column)},
+    };
+
+    PyObject *dict = PyDict_New();
+    for (size_t i = 0; i < COUNT_OF(flags); i++) {
+        if (dict && (!flags[i].value || PyDict_SetItemString(dict, flags[i].name, flags[i].value)))
+            Py_CLEAR(dict);
+        Py_XDECREF(flags[i].value);
+    }
+    return dict;
+}
+
+static leat_status load_task(const cli_request *request, cli_task *task, leat_error *error) {
     python_host *host = host_of(request);
     PyGILState_STATE gil = PyGILState_Ensure();
-    PyObject *made = hold(host, PyObject_CallMethod(host->object, "load_text_model", "(N)",
-                                                    describe_request(request, verb)));
+    PyObject *inputs = leat_py_tuple(request->job.input_count, word_at, request->job.inputs);
+    PyObject *made =
+        hold(host, PyObject_CallMethod(host->object, "load_task", "sNNN", request->verb,
+                                       word_or_none(request->model_path), inputs,
+                                       describe_flags(request)));
 
     PyObject *model, *encoder;
-    bool is_loaded = made && PyArg_ParseTuple(made, "OOyy", &model, &encoder, &loaded->output_name,
-                                              &loaded->settings);
-    loaded->model = is_loaded ? ((leat_py_model *)model)->model : NULL;
-    loaded->encoder = &host->encoder.encoder;
-    return end_call(gil, is_loaded && leat_py_encoder_init(&host->encoder, loaded->model, encoder),
-                    error);
+    bool is_loaded = made && PyArg_ParseTuple(made, "OOy", &model, &encoder, &task->settings);
+    task->model = is_loaded ? ((leat_py_model *)model)->model : NULL;
+    is_loaded = is_loaded && leat_py_encoder_init(&host->encoder, task->model, encoder);
+    task->encoder = &host->encoder.encoder;
+    task->decoder = leat_py_decoder_of(&host->encoder);
+    task->output_name = host->encoder.output_name;
+    return end_call(gil, is_loaded, error);
 }
 
 static leat_status find_tables(const cli_request *request, const leat_model *model,
@@ -97,8 +131,7 @@ static leat_status find_tables(const cli_request *request, const leat_model *mod
 }
 
 static PyObject *run_command_line(char **words, PyObject *object) {
-    python_host host = {
-        {find_model, load_text_model, find_tables}, object, .results = PyList_New(0)};
+    python_host host = {{find_model, load_task, find_tables}, object, .results = PyList_New(0)};
     if (!host.results)
         return NULL;
 

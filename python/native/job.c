@@ -37,14 +37,14 @@ PyObject *leat_py_cancel(PyObject *Py_UNUSED(module), PyObject *token) {
 
 static PyObject *describe_outcome(const leat_job_summary *summary, const char *findings,
                                   PyObject *table, leat_status status, const leat_error *error) {
-    return Py_BuildValue("(nnndddd)i(nNNn)zOiN", (Py_ssize_t)summary->record_count,
-                         (Py_ssize_t)summary->failed_count, (Py_ssize_t)summary->resumed_count,
-                         summary->seconds, summary->read_seconds, summary->compute_seconds,
-                         summary->write_seconds, (int)summary->limit,
-                         (Py_ssize_t)summary->guarded_count, PyBool_FromLong(summary->mixes_builds),
-                         PyBool_FromLong(summary->mixes_instruction_sets),
-                         (Py_ssize_t)summary->incomplete_count, findings, table, (int)status,
-                         leat_py_string(status == LEAT_OK ? "" : error->message));
+    return Py_BuildValue(
+        "(nnndddd)i(nNNn)nzOiN", (Py_ssize_t)summary->record_count,
+        (Py_ssize_t)summary->failed_count, (Py_ssize_t)summary->resumed_count, summary->seconds,
+        summary->read_seconds, summary->compute_seconds, summary->write_seconds,
+        (int)summary->limit, (Py_ssize_t)summary->guarded_count,
+        PyBool_FromLong(summary->mixes_builds), PyBool_FromLong(summary->mixes_instruction_sets),
+        (Py_ssize_t)summary->incomplete_count, (Py_ssize_t)summary->cut_count, findings, table,
+        (int)status, leat_py_string(status == LEAT_OK ? "" : error->message));
 }
 
 static PyObject *run_job(leat_py_model *model, leat_job_options options) {
@@ -67,21 +67,18 @@ static PyObject *run_job(leat_py_model *model, leat_job_options options) {
     return outcome;
 }
 
-/* The last is of pairs, and the three before it are of bytes. */
+/* The last is of pairs, and the two before it are of bytes. */
 static PyObject *run_with_lists(leat_py_model *model, leat_job_options options, PyObject *inputs,
-                                PyObject *kept, PyObject *output_names, PyObject *chosen) {
+                                PyObject *kept, PyObject *chosen) {
     const char **paths = leat_py_strings(inputs);
     const char **columns = paths ? leat_py_strings(kept) : NULL;
-    const char **names = columns ? leat_py_strings(output_names) : NULL;
     options.inputs = paths;
     options.input_count = (size_t)PyTuple_Size(inputs);
     options.kept_columns = columns;
     options.kept_column_count = (size_t)PyTuple_Size(kept);
-    options.output_names = names;
-    options.output_name_count = (size_t)PyTuple_Size(output_names);
 
     leat_py_columns lists = {0};
-    bool is_ready = names && leat_py_columns_init(&lists, chosen);
+    bool is_ready = columns && leat_py_columns_init(&lists, chosen);
     options.column_lists = lists.items;
     options.column_list_count = lists.count;
 
@@ -89,25 +86,23 @@ static PyObject *run_with_lists(leat_py_model *model, leat_job_options options, 
     leat_py_columns_deinit(&lists);
     PyMem_Free(paths);
     PyMem_Free(columns);
-    PyMem_Free(names);
     return result;
 }
 
 PyObject *leat_py_run_files(PyObject *self, PyObject *arguments) {
     leat_py_model *model = (leat_py_model *)self;
     leat_job_options options = {.size = sizeof options};
-    PyObject *inputs, *kept, *chosen, *output_names, *encoder, *files, *token;
+    PyObject *inputs, *kept, *chosen, *encoder, *files, *token;
     int records, keep_going, resume, restart, header;
     Py_ssize_t max_failures, shard_index, shard_count;
-    if (!PyArg_ParseTuple(arguments, "(O!O&pO&O!pn(nn)pO&dpO!iO&dO!OO&)OO", &PyTuple_Type, &inputs,
+    if (!PyArg_ParseTuple(arguments, "(O!O&pO&O!pn(nn)pO&dpO!iO&dOO&)OO", &PyTuple_Type, &inputs,
                           leat_py_optional_string, &options.output, &records,
                           leat_py_optional_string, &options.mask, &PyTuple_Type, &kept, &keep_going,
                           &max_failures, &shard_index, &shard_count, &resume,
                           leat_py_optional_string, &options.manifest, &options.timeout_seconds,
                           &restart, &PyTuple_Type, &chosen, &header, leat_py_optional_string,
-                          &options.trace_file, &options.checkpoint_seconds, &PyTuple_Type,
-                          &output_names, &encoder, leat_py_optional_stream, &options.input_table,
-                          &files, &token))
+                          &options.trace_file, &options.checkpoint_seconds, &encoder,
+                          leat_py_optional_stream, &options.input_table, &files, &token))
         return NULL;
 
     options.records = records;
@@ -125,10 +120,12 @@ PyObject *leat_py_run_files(PyObject *self, PyObject *arguments) {
     leat_job_tables tables = leat_py_tables(files);
     leat_py_encoder own = {0};
     options.tables = &tables;
+    bool is_ready = encoder == Py_None || leat_py_encoder_init(&own, model->model, encoder);
     options.encoder = encoder == Py_None ? NULL : &own.encoder;
-    PyObject *result = !options.encoder || leat_py_encoder_init(&own, model->model, encoder)
-                           ? run_with_lists(model, options, inputs, kept, output_names, chosen)
-                           : NULL;
+    options.decoder = leat_py_decoder_of(&own);
+    options.output_names = &own.output_name;
+    options.output_name_count = own.output_name != NULL;
+    PyObject *result = is_ready ? run_with_lists(model, options, inputs, kept, chosen) : NULL;
     leat_py_encoder_deinit(&own);
     return result;
 }

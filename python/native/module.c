@@ -86,6 +86,30 @@ static PyObject *instruction_set(PyObject *Py_UNUSED(module), PyObject *Py_UNUSE
     return leat_py_string(name);
 }
 
+/* Reads a model's graph, which is quick, and compiles nothing. */
+static PyObject *find_value(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const char *path;
+    PyObject *tuple;
+    if (!PyArg_ParseTuple(arguments, "yO!", &path, &PyTuple_Type, &tuple))
+        return NULL;
+
+    leat_graph *graph;
+    leat_error error;
+    if (leat_graph_read(path, NULL, &graph, &error) != LEAT_OK)
+        return leat_py_raise(&error);
+
+    const char **names = leat_py_strings(tuple);
+    Py_ssize_t index = 0, count = PyTuple_Size(tuple);
+    while (names && index < count && leat_graph_find(graph, names[index]) == LEAT_NO_VALUE)
+        index++;
+    PyObject *found = !names          ? NULL
+                      : index < count ? PyLong_FromSsize_t(index)
+                                      : Py_NewRef(Py_None);
+    PyMem_Free(names);
+    leat_graph_destroy(graph);
+    return found;
+}
+
 static PyObject *parse_size(PyObject *Py_UNUSED(module), PyObject *arguments) {
     const char *name, *text;
     if (!PyArg_ParseTuple(arguments, "sy", &name, &text))
@@ -151,6 +175,7 @@ static bool add_members(PyObject *module) {
 static PyMethodDef functions[] = {
     {"version", version, METH_NOARGS, NULL},
     {"instruction_set", instruction_set, METH_NOARGS, NULL},
+    {"find_value", find_value, METH_VARARGS, NULL},
     {"parse_size", parse_size, METH_VARARGS, NULL},
     {"worker_counts", worker_counts, METH_NOARGS, NULL},
     {"describe_dlpack", leat_py_describe_dlpack, METH_O, NULL},

@@ -85,7 +85,7 @@ bool is_filled_with(const leat_tensor *tensor, float value) {
 
 void probe_write_records(const char *path, size_t record_count, size_t length) {
     leat_tensor *x = filled_tensor(1, DIMS((int64_t)record_count, (int64_t)length, PROBE_WIDTH));
-    leat_npy_header header = leat_npy_make_header(&x->array);
+    leat_npy_header header = leat_npy_make_header(leat_npy_type(x->array.dtype).chars, &x->array);
     FILE *file = fopen(path, "wb");
     assert_non_null(file);
     assert_int_equal(fwrite(header.bytes, header.size_bytes, 1, file), 1);

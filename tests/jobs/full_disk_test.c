@@ -54,7 +54,7 @@ static size_t count_saved_records(void) {
     leat_job_summary summary;
     leat_array shape = {
         .dtype = LEAT_FLOAT32, .rank = 3, .dims = {1, LENGTH_OF_RECORD, PROBE_WIDTH}};
-    first_offset = (off_t)leat_npy_make_header(&shape).size_bytes;
+    first_offset = (off_t)leat_npy_make_header(leat_npy_type(shape.dtype).chars, &shape).size_bytes;
     has_tried_later = false;
     probe_write_records("x.npy", RECORD_COUNT, LENGTH_OF_RECORD);
     assert_fails(run_job(&summary), LEAT_IO_ERROR, "No space left on device");

@@ -125,7 +125,7 @@ static void a_column_of_the_inputs_type_is_not_copied(void **state) {
     leat_chunk chunk;
     leat_feed feed = {&engine, .options = &options};
     assert_ok(leat_engine_init(&engine, model, NULL, &test_error));
-    assert_ok(leat_chunk_init(&chunk, 1, 1, 1, &test_error));
+    assert_ok(leat_chunk_init(&chunk, (leat_chunk_ports){1, 1, 0, 1}, &test_error));
     assert_ok(leat_feed_open(&feed, &test_error));
     assert_ok(leat_feed_start(&feed, &test_error));
 

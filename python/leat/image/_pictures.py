@@ -51,7 +51,7 @@ _loading: dict[int, threading.Lock] = {}
 def read_picture(source: object) -> Picture:
     """Decodes the first frame and drops any alpha, as transformers' pipelines do. A PIL image that
     needs no change is given back itself, so the result is only to be read."""
-    place = _place(source)
+    place = place_of(source)
     try:
         return _read(source)
     except Error as error:
@@ -69,7 +69,7 @@ def read_picture(source: object) -> Picture:
         raise MalformedError(f"{place}the picture is damaged or truncated ({cause})") from error
 
 
-def _place(source: object) -> str:
+def place_of(source: object) -> str:
     """What a message begins with."""
     if not isinstance(source, str | os.PathLike):
         return ""

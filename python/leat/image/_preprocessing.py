@@ -5,10 +5,10 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from leat._configs import Config, Configs
 from leat._errors import MalformedError, NotFoundError
 from leat.image._decoding import Picture, pillow
 from leat.image._resizing import BICUBIC, BILINEAR, FILTER_NAMES, Pixels, Size, resize_and_crop
-from leat.text._configs import Config, Configs
 
 Channels = tuple[float, float, float]
 

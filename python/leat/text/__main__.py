@@ -1,4 +1,4 @@
-"""`python -m leat.text` is the `leat` command, for its verbs `embed` and `rerank`."""
+"""`python -m leat.text` is the `leat` command, for its verbs that take texts."""
 
 import sys
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from leat._configs import Config, Configs
 from leat._errors import MalformedError, NotFoundError, UnsupportedError
 from leat._options import Pooling
-from leat.text._configs import Config, Configs
 
 MODULES_FILE = "modules.json"
 

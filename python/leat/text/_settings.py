@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from leat import _options
+from leat._configs import MOST_LENGTH, Config, Configs, settings_of
 from leat._errors import InvalidArgumentError, MalformedError
 from leat._options import Pooling
-from leat.text._configs import MOST_LENGTH, Config, Configs, settings_of
 from leat.text._modules import (
     EMBEDDER,
     MODULES_FILE,

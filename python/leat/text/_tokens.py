@@ -1,44 +1,32 @@
 """From texts to a model's inputs, unpadded, with the package tokenizers before or after its 1.0."""
 
 import zlib
-from collections.abc import Iterator, Sequence
-from itertools import accumulate, chain, pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, chain
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
+from leat._configs import Configs
 from leat._errors import InvalidArgumentError, MalformedError, UnsupportedError
+from leat._job import Joined, Record
 from leat._model import Model
-from leat.text._configs import Configs
 from leat.text._settings import Settings
 from leat.text._vocabulary import tokenizer_source
 
 Texts = tuple[str, ...]  # of one record: a text, or a query and a text
-Record = dict[str, NDArray[Any]]
 
 _FILE = "tokenizer.json"
 
-# A model's input, and the attribute of an encoding that has its values.
-_INPUTS = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
-
-
-class Tokens(NamedTuple):
-    """The inputs of several records, end to end. Each starts at its offset; the last is the end."""
-
-    joined: Record
-    offsets: NDArray[np.int64]
-
-    def records(self) -> Iterator[Record]:
-        for begin, end in pairwise(self.offsets.tolist()):
-            yield {name: values[begin:end] for name, values in self.joined.items()}
+_INPUTS = ("input_ids", "attention_mask", "token_type_ids")
 
 
 class Tokenizer:
     """Any number of threads may use it at once."""
 
-    def __init__(self, configs: Configs, settings: Settings, text_count: int) -> None:
+    def __init__(self, configs: Configs, settings: Settings, text_count: int, cuts: bool) -> None:
         """`text_count` is that of each record. The file's own padding and length are set aside."""
         try:
             import tokenizers
@@ -47,9 +35,11 @@ class Tokenizer:
 
         repository, config = configs.repository, configs["tokenizer_config.json"]
         source = tokenizer_source(configs, settings.lowercase)
+        self.library = tokenizers
         try:
-            self._backend = _build(tokenizers, source.decode("utf-8-sig"), settings)
-            least_length = len(self._backend.encode(*self._arguments(("",) * text_count)))
+            self.source = source.decode("utf-8-sig")
+            self.backend = _build(tokenizers, self.source, settings if cuts else None)
+            least_length = len(self.backend.encode(*self._arguments(("",) * text_count)))
         except Exception as error:  # tokenizers raises nothing narrower
             raise MalformedError(f"{repository.name}: cannot read {_FILE}: {error}") from error
 
@@ -59,14 +49,18 @@ class Tokenizer:
                 f"{least_length + text_count}, as {least_length} tokens are the tokenizer's own"
             )
         self._settings = settings
-        self.identity = f"tokenizers {tokenizers.__version__}, {_FILE} {zlib.crc32(source):08x}"
+        self.identity = f"{_FILE} {zlib.crc32(source):08x}"
 
         # A network that is given no types takes all tokens to be of the first.
         given = config.get("model_input_names", list)
         self._has_types = text_count == 1 or given is None or "token_type_ids" in given
         self.identity += "" if self._has_types else ", no token types"
 
-    def encode(self, records: Sequence[Texts], model: Model) -> Tokens:
+    @property
+    def version_and_identity(self) -> str:
+        return f"tokenizers {self.library.__version__}, {self.identity}"
+
+    def encode(self, records: Sequence[Texts], model: Model) -> Joined:
         """The inputs of `model`, which has passed `check_inputs`."""
         if prompt := self._settings.prompt:
             records = [(prompt + texts[0], *texts[1:]) for texts in records]
@@ -74,22 +68,31 @@ class Tokenizer:
         offsets = np.fromiter(accumulate(map(len, encodings), initial=0), np.int64)
         count = int(offsets[-1])
 
-        def join(name: str, dtype: np.dtype[Any] | None) -> NDArray[Any]:
-            if name == "attention_mask":  # nothing is padded
-                return np.ones(count, dtype or np.int64)
-            if name == "token_type_ids" and not self._has_types:
-                return np.zeros(count, dtype or np.int64)
-            values = chain.from_iterable(map(attrgetter(_INPUTS[name]), encodings))
-            return np.fromiter(values, dtype or np.int64, count)
+        def join(attribute: str) -> Iterator[int]:
+            return chain.from_iterable(map(attrgetter(attribute), encodings))
 
-        return Tokens({port.name: join(port.name, port.dtype) for port in model.inputs}, offsets)
+        inputs = plain_inputs(model, join("ids"), count)
+        if self._has_types and "token_type_ids" in inputs:
+            dtype = inputs["token_type_ids"].dtype
+            inputs["token_type_ids"] = np.fromiter(join("type_ids"), dtype, count)
+
+        full = np.flatnonzero(np.diff(offsets) == self._settings.max_length).tolist()
+        cut_count = sum(self._was_cut(records[i], encodings[i]) for i in full)
+        return Joined(inputs, offsets, cut_count=cut_count)
+
+    def _was_cut(self, texts: Texts, encoding: Any) -> bool:
+        """For a record of the most tokens, which may have had just so many."""
+        if self._is_older:
+            return bool(encoding.overflowing)
+        longer = self.library.Truncation(len(encoding) + 1)
+        return len(self.backend.encode(*self._arguments(texts), truncation=longer)) > len(encoding)
 
     def _tokenize(self, records: Sequence[Texts], threads: int) -> Sequence[Any]:
         # For a batch the library lets go of the GIL once, and may start threads of its own.
         if threads == 1:
-            return [self._backend.encode(*self._arguments(texts)) for texts in records]
+            return [self.backend.encode(*self._arguments(texts)) for texts in records]
         batch = [texts if len(texts) > 1 else texts[0] for texts in records]
-        encode = self._backend.encode_batch_fast if self._is_older else self._backend.encode_batch
+        encode = self.backend.encode_batch_fast if self._is_older else self.backend.encode_batch
         return list(encode(batch))
 
     def _arguments(self, texts: Texts) -> Sequence[str | Texts]:
@@ -97,7 +100,18 @@ class Tokenizer:
 
     @property
     def _is_older(self) -> bool:
-        return hasattr(self._backend, "encode_batch_fast")
+        return hasattr(self.backend, "encode_batch_fast")
+
+
+def plain_inputs(model: Model, ids: Iterable[int], count: int) -> Record:
+    """Those of tokens that are all of the first type. Nothing is padded."""
+
+    def make(name: str, dtype: DTypeLike) -> NDArray[Any]:
+        if name == "input_ids":
+            return np.fromiter(ids, dtype, count)
+        return np.full(count, name == "attention_mask", dtype)
+
+    return {port.name: make(port.name, port.dtype or np.int64) for port in model.inputs}
 
 
 def check_inputs(model: Model, name: str) -> None:
@@ -114,14 +128,16 @@ def check_inputs(model: Model, name: str) -> None:
             )
 
 
-def _build(library: Any, source: str, settings: Settings) -> Any:
+def _build(library: Any, source: str, cutting: Settings | None) -> Any:
     backend = library.Tokenizer.from_str(source)
-    side = "left" if settings.truncate_left else "right"
-    if not hasattr(backend, "compile"):
-        backend.no_padding()
-        backend.enable_truncation(settings.max_length, direction=side)
-        return backend
+    side = "left" if cutting and cutting.truncate_left else "right"
+    if hasattr(backend, "compile"):
+        backend.padding = None
+        backend.truncation = cutting and library.Truncation(cutting.max_length, direction=side)
+        return backend.compile()
 
-    backend.padding = None
-    backend.truncation = library.Truncation(settings.max_length, direction=side)
-    return backend.compile()
+    backend.no_padding()
+    backend.no_truncation()
+    if cutting:
+        backend.enable_truncation(cutting.max_length, direction=side)
+    return backend

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Mapping
 from itertools import count
 from typing import Any, NamedTuple
 
+from leat._configs import Config, Configs
 from leat._errors import FileError, MalformedError, NotFoundError, UnsupportedError
-from leat.text._configs import Config, Configs
 
 _FILE = "tokenizer.json"
 _CONFIG_FILE = "tokenizer_config.json"

@@ -8,10 +8,10 @@ import pytest
 from transformers import AutoImageProcessor
 from transformers.image_utils import load_image
 
+from leat._configs import Configs
 from leat._hub import Repository
 from leat.image._pictures import read_picture
 from leat.image._preprocessing import _MODEL_TYPES, Preprocessing
-from leat.text._configs import Configs
 from pictures import every_kind, noise
 
 FILES = every_kind()

@@ -9,8 +9,8 @@ from huggingface_hub import snapshot_download
 from tokenizers import Tokenizer
 from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
+from leat._configs import Configs
 from leat._hub import Repository
-from leat.text._configs import Configs
 from leat.text._vocabulary import tokenizer_source
 
 BERT = "dslim/bert-base-NER"

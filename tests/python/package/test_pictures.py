@@ -14,11 +14,11 @@ import pytest
 from PIL import Image, ImageFile, ImageOps
 
 import leat
+from leat._configs import Configs
 from leat._hub import Repository
 from leat.image._pictures import SUFFIXES, read_picture
 from leat.image._preprocessing import Preprocessing
 from leat.image._resizing import Size, resize_and_crop
-from leat.text._configs import Configs
 from pictures import claiming, encode, every_kind, noise, photo
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -8,9 +8,9 @@ import tokenizers
 
 import leat
 from harness import assert_close
+from leat._configs import Configs
 from leat._hub import Repository
 from leat.text import Embedder
-from leat.text._configs import Configs
 from leat.text._settings import Settings, classifier_settings
 from leat.text._tokens import _build
 from leat.text._vocabulary import tokenizer_source

@@ -1,4 +1,4 @@
-"""The JSON files that describe a text model, and the repository whose files count."""
+"""The JSON files that describe a published model, and the repository whose files count."""
 
 import json
 import os

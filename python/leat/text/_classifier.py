@@ -1,0 +1,82 @@
+"""From texts to labels."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, Unpack
+
+from leat import _options
+from leat._found import Found, Source
+from leat._job import Encoder, JobSummary
+from leat._labels import Activation, Ranking, check_head
+from leat._task import Inputs, JobOptions
+from leat.text._models import TextModel, singles
+from leat.text._settings import classifier_settings
+
+
+class Classifier(TextModel):
+    """Gives each text one of the model's `labels`, as {"label": ..., "score": ...}.
+
+    With `top_k`, a text gets a list of so many, best first. `activation` overrides how the model's
+    configuration makes scores of its logits. The other arguments are as for `Embedder`.
+    """
+
+    labels: tuple[str, ...]
+
+    _RESULTS = ("label", "score")
+
+    def __init__(
+        self,
+        model: Source,
+        *,
+        onnx: Source | None = None,
+        revision: str | None = None,
+        max_length: int | None = None,
+        top_k: int | None = None,
+        activation: Activation | None = None,
+        threads: int | None = None,
+        memory: int | str | None = None,
+        precision: str = "f32",
+    ) -> None:
+        found = Found.of(model, onnx, revision)
+        self._ranking = Ranking.of(found.configs["config.json"], activation, top_k)
+        self.labels = self._ranking.names
+        self._load(
+            found,
+            classifier_settings(found.configs, max_length),
+            None,
+            threads=threads,
+            memory=memory,
+            precision=precision,
+            **self._ranking.steps,
+        )
+        check_head(self.model, self._name, ["batch"], len(self.labels))
+
+    def classify(self, texts: str | Iterable[str], top_k: int | None = None) -> Any:
+        """A list with a result for each text; or, for a lone str, its result."""
+        if isinstance(texts, str):
+            return next(self.map([texts], top_k))
+        return list(self.map(texts, top_k))
+
+    def map(self, texts: Iterable[str], top_k: int | None = None) -> Iterator[Any]:
+        """The results of any number of texts, in order. They are drawn a bounded way ahead."""
+        return (self._ranking.labels(scores, top_k) for scores in self._map(singles(texts)))
+
+    def classify_files(
+        self,
+        inputs: Inputs,
+        output: _options.Path,
+        *,
+        column: str | None = None,
+        **options: Unpack[JobOptions],
+    ) -> JobSummary:
+        """Streams files into `output`, as `leat classify` does with these flags."""
+        return self._run_files(inputs, output, self._encoder(column), options)
+
+    def _describe(self) -> str:
+        return f"{self.settings}, {self._ranking}"
+
+    def _identity(self) -> str:
+        return f"{super()._identity()}, {self._ranking.identity}"
+
+    def _encoder(self, *columns: str | None) -> Encoder:
+        encoder = super()._encoder(*columns)
+        return encoder.with_decoder(self._ranking.decoder(self.model), self._ranking.identity)

@@ -70,6 +70,30 @@ static inline uint16_t to_short(double value, int fraction_bits) {
     return (uint16_t)(sign | (((exponent + bias - 1) << fraction_bits) + significand));
 }
 
+/* ---- The same into float32, without branches, since whole models are read so. ---- */
+
+enum {
+    FLOAT_FRACTION_BITS = 23,
+    FLOAT_BIAS = 127,
+    FLOAT_INFINITY = 0x7f800000,
+    FLOAT16_BIAS = 15,
+    FLOAT16_INFINITY = 0x7c00
+};
+
+static inline uint32_t float16_to_float_bits(uint16_t bits) {
+    const int32_t magnitude = bits & SHORT_MAGNITUDE;
+    const float tiny = (float)magnitude * 0x1p-24f; /* as a denormal, it counts these steps */
+    uint32_t denormal;
+    memcpy(&denormal, &tiny, sizeof denormal);
+
+    uint32_t normal = (uint32_t)magnitude << (FLOAT_FRACTION_BITS - FLOAT16_FRACTION_BITS);
+    normal += (FLOAT_BIAS - FLOAT16_BIAS) << FLOAT_FRACTION_BITS;
+    normal |= magnitude >= FLOAT16_INFINITY ? FLOAT_INFINITY : 0;
+
+    uint32_t is_normal = -(uint32_t)(magnitude >> FLOAT16_FRACTION_BITS != 0);
+    return (uint32_t)(bits & SHORT_SIGN) << 16 | (normal & is_normal) | (denormal & ~is_normal);
+}
+
 /* ---- Into a carrier and out of it. ---- */
 
 static uint64_t truncate_real(double value, bool to_unsigned) {
@@ -169,8 +193,22 @@ static void integers_to_floats(leat_dtype to, void *output, block *wide, bool is
     narrow_reals(to, output, wide->reals, count);
 }
 
+static void shorts_to_floats(void *output, leat_dtype from, const uint16_t *input, size_t count) {
+    uint32_t bits[BLOCK_LENGTH];
+    if (from == LEAT_BFLOAT16)
+        EACH(bits[i] = (uint32_t)input[i] << 16);
+    else
+        EACH(bits[i] = float16_to_float_bits(input[i]));
+    memcpy(output, bits, count * sizeof *bits);
+}
+
 static void convert_block(leat_dtype to, void *output, leat_dtype from, const void *input,
                           size_t count) {
+    if (to == LEAT_FLOAT32 && (from == LEAT_FLOAT16 || from == LEAT_BFLOAT16)) {
+        shorts_to_floats(output, from, input, count);
+        return;
+    }
+
     bool from_float = leat_dtype_in(from, LEAT_FLOATS);
     block wide;
     widen(&wide, from, input, count);

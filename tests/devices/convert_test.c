@@ -131,8 +131,23 @@ static void small_numbers_pass_between_any_two_types(void **state) {
                 assert_small_numbers_pass(to, from);
 }
 
+static void every_half_is_the_same_as_a_float_and_as_a_double(void **state) {
+    static const leat_dtype halves[] = {LEAT_FLOAT16, LEAT_BFLOAT16};
+    (void)state;
+    for (size_t i = 0; i < 2; i++) {
+        for (unsigned bits = 0; bits <= UINT16_MAX; bits++) {
+            float actual;
+            double expected = from_bits(halves[i], (uint16_t)bits);
+            leat_convert(LEAT_FLOAT32, &actual, halves[i], &(uint16_t){(uint16_t)bits}, 1);
+            assert_true(isnan(expected) ? isnan(actual) : actual == expected);
+            assert_true(!signbit(actual) == !(bits & SIGN));
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_half_is_the_same_as_a_float_and_as_a_double),
         cmocka_unit_test(float16_values_are_those_of_the_standard),
         cmocka_unit_test(a_bfloat16_is_the_top_of_a_float32),
         cmocka_unit_test(short_floats_round_to_nearest_even),

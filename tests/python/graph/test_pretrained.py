@@ -125,14 +125,14 @@ def test_the_passes_fuse_it(tmp_path):
     assert not {"Gemm", "Transpose", "Flatten"} & set(operators)
 
 
-@pytest.mark.parametrize(("precision", "tolerance"), [("int16", 2e-3), ("int8", 0.2)])
-def test_lower_precisions(precision, tolerance, tmp_path):
+@pytest.mark.parametrize(("precision", "tolerance"), [("int16", 2e-3), ("bf16", 0.05), ("int8", 0.2)])
+def test_lower_precisions(precision, tolerance, tmp_path, monkeypatch):
+    monkeypatch.setenv("LEAT_ISA", "portable")  # which has every precision
     path, inputs = wide_bert(tmp_path, BERT), inputs_for(BERT)
     exact = leat.load(path).run(inputs)["last_hidden_state"]
     model = leat.load(path, precision=precision)
     error = np.abs(model.run(inputs)["last_hidden_state"] - exact).max()
-    assert error < tolerance
-    assert error > 0 or model.precision == "f32"
+    assert 0 < error < tolerance
 
 
 def to_bfloat16(array):

@@ -37,6 +37,7 @@ static const replay replays[] = {
     {"endless_list_of_sizes.onnx", "sizes has length 4294967295"},
     {"huge_declared_size.onnx", "is past the limit"},
     {"other_pads_in_image.pack", NULL},
+    {"sharded.config", NULL},
     {"wild_ngram_table.pack", NULL},
 };
 

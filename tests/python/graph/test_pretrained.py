@@ -125,7 +125,9 @@ def test_the_passes_fuse_it(tmp_path):
     assert not {"Gemm", "Transpose", "Flatten"} & set(operators)
 
 
-@pytest.mark.parametrize(("precision", "tolerance"), [("int16", 2e-3), ("bf16", 0.05), ("int8", 0.2)])
+@pytest.mark.parametrize(
+    ("precision", "tolerance"), [("int16", 2e-3), ("bf16", 0.05), ("int8", 0.2)]
+)
 def test_lower_precisions(precision, tolerance, tmp_path, monkeypatch):
     monkeypatch.setenv("LEAT_ISA", "portable")  # which has every precision
     path, inputs = wide_bert(tmp_path, BERT), inputs_for(BERT)
@@ -298,9 +300,9 @@ def test_weights_are_found_beside_a_link(tmp_path):
     assert_recorded(leat.load(tmp_path / "config.json"), BERT)
 
 
-@pytest.mark.parametrize("name", ["config.json", "model/config.json", "model/other.safetensors"])
-def test_the_command_takes_either_file(name, command, folder):
-    save_checkpoint(folder / Path(name).parent, CLASSIFIER)
+@pytest.mark.parametrize("name", ["config.json", "model", "model/other.safetensors"])
+def test_the_command_takes_either_file_or_their_folder(name, command, folder):
+    save_checkpoint(folder if name == "config.json" else folder / "model", CLASSIFIER)
     if name.endswith("safetensors"):
         (folder / "model/model.safetensors").rename(name)
     np.savez("in.npz", **inputs_for(CLASSIFIER))
@@ -308,6 +310,16 @@ def test_the_command_takes_either_file(name, command, folder):
     np.testing.assert_allclose(
         np.load("out.npy"), recorded_outputs(CLASSIFIER)["logits"], atol=1e-4
     )
+
+
+def test_a_folder_keeps_to_its_onnx_file(refused, folder):
+    (folder / "model/onnx").mkdir(parents=True)
+    refused("info model", "has no onnx/model.onnx, model.onnx or config.json")
+
+    save_checkpoint(folder / "model", BERT)
+    for name in ("model/model.onnx", "model/onnx/model.onnx"):
+        Path(name).touch()
+        refused("info model", f'"{name}"', "an empty file")
 
 
 @pytest.mark.parametrize("name", ["config.json", INDEX])

@@ -33,6 +33,8 @@ PUBLISHED = {
     "distilbert/distilbert-base-uncased-finetuned-sst-2-english": (
         "AutoModelForSequenceClassification"
     ),
+    "cross-encoder/nli-deberta-v3-xsmall": "AutoModelForSequenceClassification",
+    "mixedbread-ai/mxbai-rerank-xsmall-v1": "AutoModelForSequenceClassification",
     "dslim/bert-base-NER": "AutoModelForTokenClassification",
     "google-bert/bert-base-uncased": "AutoModel",
     "FacebookAI/roberta-base": "AutoModel",

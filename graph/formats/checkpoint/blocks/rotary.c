@@ -63,7 +63,7 @@ static void find_frequencies(leat_net *net, double theta, float *frequencies, in
         leat_net_refuse(net, LEAT_UNSUPPORTED, "\"rope_theta\" is 0; expected a positive number");
 
     for (int64_t i = 0; i < count; i++)
-        frequencies[i] = 1 / (float)pow(base, (float)i / (float)count);
+        frequencies[i] = 1 / powf(base, (float)i / (float)count);
     scale_frequencies(net, frequencies, count);
 }
 

@@ -28,11 +28,11 @@ static leat_status find_model(const cli_request *request, const char **path, lea
 }
 
 static leat_status load_task(const cli_request *request, cli_task *task, leat_error *error) {
+    bool takes_pictures = strcmp(request->verb, embed_command.name) == 0 ||
+                          strcmp(request->verb, classify_command.name) == 0;
     (void)task;
-    return leat_error_set(error, LEAT_UNSUPPORTED,
-                          "%s needs " PACKAGE ": pip install 'leat[text]' for texts, or "
-                          "'leat[image]' for pictures",
-                          request->verb);
+    return leat_error_set(error, LEAT_UNSUPPORTED, "%s needs " PACKAGE ": pip install 'leat[%s]'",
+                          request->verb, takes_pictures ? "text,image" : "text");
 }
 
 static leat_status find_tables(const cli_request *request, const leat_model *model,

@@ -51,9 +51,12 @@ SOURCES = {
     ),
     "roberta": text("FacebookAI/roberta-base"),
     "mpnet": text("sentence-transformers/all-mpnet-base-v2"),
+    "modernbert": text("answerdotai/ModernBERT-base"),
+    "smollm": text("HuggingFaceTB/SmolLM2-135M-Instruct"),
     "distilgpt2": text("distilbert/distilgpt2", "AutoModelForCausalLM"),
     "t5": text("google-t5/t5-small", "T5EncoderModel"),
     "vit": image("google/vit-base-patch16-224", "AutoModelForImageClassification"),
+    "resnet": image("microsoft/resnet-50", "AutoModelForImageClassification"),
     "dinov2": image("facebook/dinov2-small", "AutoModel"),
     "detr": image(
         "facebook/detr-resnet-50", "AutoModelForObjectDetection", BATCH | {2: "height", 3: "width"}
@@ -72,7 +75,8 @@ SOURCES = {
 
 def load(name: str) -> torch.nn.Module:
     source = SOURCES[name]
-    model = getattr(transformers, source.loader).from_pretrained(source.repository)
+    loader = getattr(transformers, source.loader)
+    model = loader.from_pretrained(source.repository, dtype=torch.float32)
     model.config.use_cache = False
     part = model.get_encoder() if name == "whisper" else model
     return FirstOutput(part, list(source.samples)).eval()

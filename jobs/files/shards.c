@@ -272,8 +272,9 @@ static leat_status check_links(search *state, size_t first_shard) {
 /* Among pictures, a file without an extension may well be one too. */
 static bool may_be_member(const leat_job_options *job, const char *path) {
     const char *name = name_of(path);
-    return leat_is_named_as_member(job, name) ||
-           (!strchr(name, '.') && !is_hidden(name) && has_ending_of_data(name));
+    if (strchr(name, '.'))
+        return name[0] != '.' && leat_is_named_as_member(job, name);
+    return !is_hidden(name) && has_ending_of_data(name);
 }
 
 /* Moves to `to` those paths from `first` on that are members, or those that are not. */

@@ -62,8 +62,10 @@ def _takes_images(
             raise InvalidArgumentError(f"{found.name} is a model of {kind} alone")
         return takes_images
 
-    if given is not None or verb != "embed":
-        return bool(given)
+    if verb != "embed":
+        raise InvalidArgumentError(f"{found.name} has no head that gives labels; embed with it")
+    if given is not None:
+        return given
     if column is None:
         return any(path.lower().endswith(SUFFIXES) for path in _files(inputs))
     if column in ("text", "image"):

@@ -6,6 +6,7 @@
 
 #include <leat/job.h>
 
+#include <string.h>
 #include <unistd.h>
 
 /* Reads all of the stream, and releases it. Gives the number of its rows, or -1 if it fails. */
@@ -33,8 +34,20 @@ static int64_t drain(struct ArrowArrayStream *stream) {
     return is_whole ? count : -1;
 }
 
+/* It reads all of each file that it is given. */
+static leat_status fail_files(void *context, const leat_job_file *files, size_t count,
+                              leat_job_records *records, leat_error *error) {
+    (void)context;
+    for (const leat_job_file *file = files; file < files + count; file++) {
+        bool is_plain =
+            file->path ? leat_is_utf8(file->path) : !memchr(file->bytes, 0, file->size_bytes);
+        LEAT_TRY(leat_job_records_fail(records, is_plain ? "plain" : "binary", error));
+    }
+    return LEAT_OK;
+}
+
 static leat_status consume(leat_bytes file, const fuzz_input *input, const char *output,
-                           leat_error *error) {
+                           const leat_job_encoder *encoder, leat_error *error) {
     recipe own = {file.data, .end = file.data + file.size};
     struct ArrowSchema schema;
     struct ArrowArray array;
@@ -46,6 +59,7 @@ static leat_status consume(leat_bytes file, const fuzz_input *input, const char 
                                 .kept_columns = (const char *const[]){"k"},
                                 .kept_column_count = 1,
                                 .keep_going = true,
+                                .encoder = encoder,
                                 .input_table = &rows,
                                 .output_table = output ? NULL : &results};
     leat_model *model = fuzz_create_copier(input, 1);
@@ -68,9 +82,13 @@ leat_status fuzz_arrow(leat_bytes file, leat_error *error) {
         {"x", LEAT_DTYPE_UNKNOWN, LEAT_UNKNOWN_RANK, {0}},
     };
     for (size_t i = 1; i < LEAT_COUNT_OF(inputs); i++)
-        consume(file, &inputs[i], NULL, NULL);
-    consume(file, inputs, "out.jsonl", NULL);
-    return consume(file, inputs, NULL, error);
+        consume(file, &inputs[i], NULL, NULL, NULL);
+    consume(file, inputs, "out.jsonl", NULL, NULL);
+
+    leat_job_encoder of_files = {sizeof of_files, (const char *const[]){"x"}, 1,
+                                 .encode_files = fail_files};
+    consume(file, inputs, NULL, &of_files, NULL);
+    return consume(file, inputs, NULL, NULL, error);
 }
 
 /* A spool that is damaged, for a table of every kind of column. */

@@ -67,6 +67,11 @@ class Module:
         assert found and isinstance(found[1], ast.Assign), "a public module needs an __all__"
         return list(ast.literal_eval(found[1].value))
 
+    def find_private_base(self, name: str) -> "tuple[Module, ast.stmt] | None":
+        """One of the package's that no public module exports."""
+        modules = (Module(self.root, public) for public in public_modules(self.root))
+        return None if any(name in module.exported() for module in modules) else self.find(name)
+
     def facts(self, path: str, name: str) -> Facts:
         found = self.find(name)
         assert found, f"{path} is not defined"
@@ -74,7 +79,8 @@ class Module:
         if isinstance(definition, ast.FunctionDef):
             yield from function_facts(path, definition)
         elif isinstance(definition, ast.ClassDef):
-            bases = [base for base in map(ast.unparse, definition.bases) if is_public(base)]
+            names = map(ast.unparse, definition.bases)
+            bases = [base for base in names if not module.find_private_base(base)]
             yield from module.member_facts(path, definition)
             yield path, f"class({', '.join(bases)})"
         else:
@@ -83,7 +89,7 @@ class Module:
     def member_facts(self, path: str, definition: ast.ClassDef) -> Facts:
         """Those of a private base come first, for the class's own to replace."""
         for base in map(ast.unparse, definition.bases):
-            found = None if is_public(base) else self.find(base)
+            found = self.find_private_base(base)
             if found and isinstance(found[1], ast.ClassDef):
                 yield from found[0].member_facts(path, found[1])
 
@@ -103,15 +109,19 @@ class Module:
                 yield f"{path}.{name}", f"{kind} = {ast.unparse(value)}" if value else kind
 
 
-def describe(root: Path) -> dict[str, str]:
-    """`root` holds the folder leat."""
-    found: dict[str, str] = {}
+def public_modules(root: Path) -> Iterator[str]:
     for file in root.glob("leat/**/*.py"):
         parts = file.relative_to(root).with_suffix("").parts
         parts = parts[:-1] if parts[-1] == "__init__" else parts
-        if any(part.startswith("_") for part in parts):
-            continue
-        module = Module(root, ".".join(parts))
+        if not any(part.startswith("_") for part in parts):
+            yield ".".join(parts)
+
+
+def describe(root: Path) -> dict[str, str]:
+    """`root` holds the folder leat."""
+    found: dict[str, str] = {}
+    for public in public_modules(root):
+        module = Module(root, public)
         for name in module.exported():
-            found.update(module.facts(".".join(["python " + parts[0], *parts[1:], name]), name))
+            found.update(module.facts(f"python {public}.{name}", name))
     return found

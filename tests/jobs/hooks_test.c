@@ -207,7 +207,7 @@ static void a_hook_that_goes_wrong_stops_the_job(void **state) {
     assert_fails(run(&job, &test_error), LEAT_IO_ERROR, "\"locked.odd\": it is locked");
 
     job.options.encoder = &(leat_job_encoder){.size = sizeof encoder};
-    assert_fails(run(&job, &test_error), LEAT_INVALID_ARGUMENT, "needs its function");
+    assert_fails(run(&job, &test_error), LEAT_INVALID_ARGUMENT, "needs one of its functions");
     job.options =
         (leat_job_options){.output_names = (const char *const[]){"a", "b"}, .output_name_count = 2};
     assert_fails(run(&job, &test_error), LEAT_INVALID_ARGUMENT, "2 outputs are named");

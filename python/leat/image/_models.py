@@ -93,7 +93,7 @@ class ImageModel(Task):
         return Encoder(
             _options.encode_names(self._COLUMNS if column is None else column, "the column"),
             column is None,
-            f"{self._preprocessing!r}, Pillow {pillow().__version__}".encode(),
+            repr(self._preprocessing).encode(),
             self._files,
             encode,
             extensions=tuple(suffix.encode() for suffix in SUFFIXES),

@@ -10,6 +10,7 @@ from leat import _options
 from leat._errors import ArgumentTypeError, InvalidArgumentError
 from leat._found import Found
 from leat._job import Encoder, Joined, Record
+from leat._model import Model
 from leat._task import Task, numbered
 from leat.text._settings import Settings
 from leat.text._tokens import Texts, Tokenizer, check_inputs
@@ -21,6 +22,7 @@ _TOKENIZED_RECORDS = 64
 class TextModel(Task):
     """A tokenizer, and a model whose first output is all that is wanted of it."""
 
+    model: Model
     settings: Settings
 
     _COLUMNS: tuple[str, ...] = ("text",)

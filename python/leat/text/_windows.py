@@ -1,4 +1,4 @@
-"""A text of any length as windows of tokens that overlap, each with the special tokens around it."""
+"""A text of any length as overlapping windows of tokens, each between the special tokens."""
 
 import json
 from collections.abc import Sequence

@@ -22,7 +22,7 @@ import small_models
 from harness import DTYPES, assert_close, graph_model, ints, node, random
 from small_models import X
 
-COMMANDS = ["run", "embed", "rerank", "info", "bench", "pack", "devices"]
+COMMANDS = ["run", "embed", "rerank", "classify", "tag", "info", "bench", "pack", "devices"]
 
 
 @pytest.fixture(autouse=True)
@@ -53,7 +53,8 @@ def test_overview(command):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_help_and_manual_cover_every_flag(command, name):
     text = command(name, "--help").stdout
-    pages = ["cli.md", "text.md"] if name in ("embed", "rerank") else ["cli.md"]
+    takes_texts = name in ("embed", "rerank", "classify", "tag")
+    pages = ["cli.md", "text.md", "images.md"] if takes_texts else ["cli.md"]
     manual = "".join((Path(__file__).parents[3] / "docs" / page).read_text() for page in pages)
     assert text.splitlines()[0].removeprefix("usage: ") in manual
     assert f"leat {name}" in text.partition("For example:")[2]

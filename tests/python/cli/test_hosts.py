@@ -112,11 +112,12 @@ def test_all_its_names_are_one_command(command, plain_command_path):
 @pytest.mark.parametrize(
     ("line", "extra"),
     [
-        ("run dense x.npy -o y.npy", "hub"),
         ("info acme/dense", "hub"),
-        ("embed texts in.txt -o y.npy", "text"),
+        ("embed texts in.txt -o y.npy", "text,image"),
         ("rerank texts in.txt -o y.npy", "text"),
-        ("run dense/model.onnx x.npy -o y.parquet", "parquet"),
+        ("tag texts in.txt -o y.npy", "text"),
+        ("classify texts in.txt -o y.npy", "text,image"),
+        ("run dense x.npy -o y.parquet", "parquet"),
     ],
 )
 def test_the_plain_command_says_what_to_install(plain_command_path, line, extra):
@@ -135,7 +136,8 @@ def test_each_front_end_gets_advice_in_its_own_terms(refused):
 
 
 def test_the_library_names_no_flag_and_only_options_that_have_one(command):
-    helps = "".join(command(verb, "--help").stdout for verb in ("run", "embed", "rerank"))
+    verbs = "run", "embed", "rerank", "classify", "tag"
+    helps = "".join(command(verb, "--help").stdout for verb in verbs)
     flags = set(re.findall(r"--[a-z-]+", helps))
     layers = ["base", "sched", "devices", "kernels", "graph", "batch", "jobs", "python"]
     paths = [

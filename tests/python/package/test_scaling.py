@@ -12,9 +12,13 @@ import uuid
 import numpy as np
 import pytest
 
+import labelling
 import leat
+import leat.image
 import leat.ray
 import leat.spark
+import leat.text
+import pictures
 import small_models
 from clusters import ray_cluster, spark_session
 from harness import graph_model, node, random
@@ -113,6 +117,26 @@ def column(rows, name):
     return [row[name] for row in rows]
 
 
+@pytest.fixture
+def labelled(tmp_path):
+    """Models, each with a column, its values, and the results that it gives in this process."""
+    texts = ["", "7", "water mill", "wheel 水 " * 20]
+    files = [pictures.encode(pictures.photo(seed=seed)) for seed in range(3)]
+    classifier = leat.text.Classifier(labelling.save_classifier(tmp_path / "classifier"))
+    tagger = leat.text.Tagger(labelling.save_tagger(tmp_path / "tagger"))
+    of_pictures = leat.image.Classifier(labelling.save_for_pictures(tmp_path / "pictures"))
+    return [
+        (classifier, "text", texts, classifier.classify(texts)),
+        (tagger, "text", texts, [{"entities": found} for found in tagger.tag(texts)]),
+        (of_pictures, "image", files, of_pictures.classify(files)),
+    ]
+
+
+def assert_labelled(rows, results):
+    rows = sorted(rows, key=lambda row: row["id"])
+    assert [{name: row[name] for name in results[0]} for row in rows] == results
+
+
 @pytest.mark.full
 class TestRay:
     @pytest.fixture(scope="class")
@@ -146,6 +170,17 @@ class TestRay:
         assert_same_rows(column(rows, "id"), column(rows, "y"), expected)
 
         assert_share(column(rows, "workers"), column(rows, "threads"), workers)
+
+    def test_texts_and_pictures(self, ray, labelled):
+        for task, column_name, values, results in labelled:
+            dataset = ray.data.from_items([{"id": i, column_name: v} for i, v in enumerate(values)])
+            rows = dataset.map_batches(
+                leat.ray.Predictor,
+                fn_constructor_args=[task],
+                batch_size=2,
+                compute=ray.data.ActorPoolStrategy(size=1),
+            ).take_all()
+            assert_labelled(rows, results)
 
     def test_batches_of_arrow(self, ray, path, expected):
         rows = self.score(ray, leat.ray.Predictor, path, SHARDS, batch_format="pyarrow")
@@ -251,3 +286,12 @@ def test_spark_with_ragged_outputs_and_failed_rows():
     expected = [ids and small_models.TABLE[ids].tolist() for _, _, ids, _ in rows]
     assert column(found, "rows") == expected
     assert [i for i, row in enumerate(found) if row.error] == [7]
+
+
+@pytest.mark.full
+def test_spark_with_texts_and_pictures(labelled):
+    with spark_session() as spark:
+        for task, column_name, values, results in labelled:
+            frame = spark.createDataFrame(list(enumerate(values)), ["id", column_name])
+            rows = leat.spark.run(frame, task, keep="id").collect()
+            assert_labelled([row.asDict(recursive=True) for row in rows], results)

@@ -1,6 +1,7 @@
 """Models from bytes, folders and the hub; and models that pickle."""
 
 import copy
+import json
 import os
 import pickle
 import shutil
@@ -15,6 +16,7 @@ import safetensors.numpy
 
 import leat
 import mock_hub
+import pretrained
 import small_models
 from harness import assert_close, random
 from small_models import W, X, dense_result
@@ -124,6 +126,49 @@ def hub(folder, monkeypatch):
     save("remote/old/acme/dense/model.onnx", small_models.identity(X))
     with mock_hub.serving(monkeypatch) as hub:
         yield hub
+
+
+def test_the_hub_gives_a_checkpoint_with_its_shards_and_no_pickle(hub):
+    folder = pretrained.save_checkpoint("remote/main/acme/bert", "bert.Model").parent
+    weights = pretrained.weights_for("bert.Model")
+    places = {name: f"part-{i % 2}.safetensors" for i, name in enumerate(weights)}
+    for shard in set(places.values()):
+        own = {name: array for name, array in weights.items() if places[name] == shard}
+        pretrained.save_weights(folder / shard, own)
+    (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
+    (folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": places}))
+
+    model = pickle.loads(pickle.dumps(leat.load("acme/bert")))
+    expected = pretrained.recorded_outputs("bert.Model")["pooler_output"]
+    assert_close(model.run(pretrained.inputs_for("bert.Model"))["pooler_output"], expected)
+    assert hub.cached("acme/bert") == [
+        *("config.json", "model.safetensors.index.json"),
+        *("part-0.safetensors", "part-1.safetensors"),
+    ]
+
+
+def test_a_repository_with_an_onnx_file_keeps_using_it(hub):
+    pretrained.save_checkpoint("remote/main/acme/dense", "bert.Model")
+    assert_is_dense(leat.load("acme/dense"))
+    assert "model.safetensors" not in hub.cached("acme/dense")
+    assert leat.load("acme/dense", file="config.json").outputs[0].name == "last_hidden_state"
+
+
+@pytest.mark.parametrize(
+    ("changes", "weights", "cause", "is_fetched"),
+    [
+        ({"model_type": "mamba"}, "model.safetensors", "mamba", False),
+        ({}, "pytorch_model.bin", "a pickle, which Leat never loads", False),
+        ({"num_hidden_layers": 3}, "model.safetensors", "layer.2", True),
+    ],
+)
+def test_a_refusal_exports_by_the_name_on_the_hub(hub, changes, weights, cause, is_fetched):
+    folder = pretrained.save_checkpoint("remote/main/acme/odd", "bert.Model", **changes).parent
+    (folder / "model.safetensors").rename(folder / weights)
+    message = f"^acme/odd: config.json: .*{cause}.* export onnx --model acme/odd OUT$"
+    with pytest.raises(leat.Error, match=message):
+        leat.load("acme/odd")
+    assert (weights in hub.cached("acme/odd")) == is_fetched
 
 
 def test_the_hub_gives_a_model_with_its_data_and_no_more(hub):

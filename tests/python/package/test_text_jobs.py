@@ -236,7 +236,7 @@ def test_a_job_goes_on_from_its_checkpoint(name):
     assert f"record 999 ({'line' if name == 'in.txt' else 'row'} 1000" in process.stderr
     assert process.stderr.endswith(" give --keep-going, to go on from the checkpoint\n")
 
-    with pytest.raises(leat.Error, match="how texts are encoded"):
+    with pytest.raises(leat.Error, match="how records are encoded"):
         Embedder("model", max_length=5).embed_files(name, "out.npy")
     process = text_command(*words, "--keep-going", "--quiet", status=3)
     assert "resumed" in process.stderr

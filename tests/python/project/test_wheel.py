@@ -15,10 +15,12 @@ import numpy as np
 import onnx
 import pandas as pd
 import pytest
+import sklearn
 
 import leat
 import small_models
 from conftest import ROOT
+from doc_fixtures import need_hub
 from harness import assert_close, random
 from small_models import X, dense_result
 from test_install import call
@@ -30,6 +32,8 @@ SYSTEM_LIBRARIES = re.compile(r"(lib(c|m|dl|pthread|z)|ld-linux.*|linux-vdso)\.s
 
 # Where dpkg cannot give their licences, a wheel leaves its libraries to the system.
 IS_BUNDLED = shutil.which("dpkg-query") is not None
+
+SST2, NER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english", "dslim/bert-base-NER"
 
 JOB = """
 import leat, numpy
@@ -90,6 +94,43 @@ def test_the_main_job_runs(kind, folder, request):
     assert call("venv/bin/python", "-c", JOB).startswith(str(folder / "venv"))
     assert_close(np.load("command.npz")["y"], dense_result(X))
     assert_close(np.load("python.npy"), dense_result(X))
+
+
+@pytest.mark.parametrize("kind", ["wheel", "git"])
+def test_the_four_verbs_run_published_checkpoints_without_torch(kind, folder, request):
+    need_hub(NER)
+    if kind == "git":
+        source = git_url(folder / "repository")
+    else:
+        source = request.getfixturevalue("distributions")[kind].as_uri()
+    install(f"leat[text,image,parquet] @ {source}")
+    assert not re.search("torch|transformers", call("venv/bin/pip", "freeze"))
+
+    texts = ["Ada loves London.", "Ada adores London.", "The film is dreadful."]
+    table = pd.DataFrame({"id": [7, 8, 9], "text": texts})
+    table.to_parquet("posts.parquet"), table.to_csv("reviews.csv", index=False)
+    table.to_json("news.jsonl", orient="records", lines=True)
+    Path("photos").mkdir()
+    shutil.copy(Path(sklearn.__file__).parent / "datasets/images/china.jpg", "photos")
+
+    for line in (
+        "embed sentence-transformers/all-mpnet-base-v2 posts.parquet --keep id -o vectors.parquet",
+        f"classify {SST2} reviews.csv --keep id -o labels.csv",
+        f"tag {NER} news.jsonl -o entities.jsonl",
+        "classify microsoft/resnet-50 photos/ -o labels.parquet",
+    ):
+        call("venv/bin/leat", *line.split())
+
+    vectors = np.stack(pd.read_parquet("vectors.parquet")["embedding"])
+    assert vectors[0] @ vectors[1] > 0.8 > 0.3 > vectors[0] @ vectors[2]
+    assert list(pd.read_csv("labels.csv")["label"]) == ["POSITIVE", "POSITIVE", "NEGATIVE"]
+    entities = pd.read_json("entities.jsonl", lines=True)["entities"][0]
+    assert [(e["start"], e["end"], e["label"]) for e in entities] == [
+        (0, 3, "PER"),
+        (10, 16, "LOC"),
+    ]
+    [row] = pd.read_parquet("labels.parquet").to_dict("records")
+    assert (row["path"], row["label"]) == ("photos/china.jpg", "palace")
 
 
 def test_the_installed_wheel(distributions):

@@ -52,6 +52,7 @@ SOURCES = {
     "roberta": text("FacebookAI/roberta-base"),
     "mpnet": text("sentence-transformers/all-mpnet-base-v2"),
     "modernbert": text("answerdotai/ModernBERT-base"),
+    "deberta": text("cross-encoder/nli-deberta-v3-xsmall", "AutoModelForSequenceClassification"),
     "smollm": text("HuggingFaceTB/SmolLM2-135M-Instruct"),
     "distilgpt2": text("distilbert/distilgpt2", "AutoModelForCausalLM"),
     "t5": text("google-t5/t5-small", "T5EncoderModel"),

@@ -31,6 +31,7 @@ static leat_status add_fields(leat_layout *layout, const bool *are_keys, leat_er
         const leat_arrow_type *type = &layout->table->children[i];
         LEAT_TRY(leat_layout_add(layout, type->name, strlen(type->name), content_of(type), error));
         layout->fields.items[i].is_key = are_keys && are_keys[i];
+        layout->fields.items[i].is_string = leat_arrow_decoded(type)->kind == LEAT_ARROW_STRING;
     }
     return leat_pandas_mark_index(layout, error);
 }

@@ -1,6 +1,5 @@
 #include "jobs/rows/files.h"
 
-#include "jobs/arrow/type.h"
 #include "jobs/feed/digest.h"
 #include "jobs/tuning.h"
 
@@ -23,9 +22,7 @@ static const char *find_paths(const leat_feed *feed, const leat_layout *layout) 
     const char *const names[] = {feed->ports[0].name, LEAT_PATH_COLUMN};
     for (size_t i = 0; i < LEAT_COUNT_OF(names); i++) {
         const leat_field *field = leat_layout_find(layout, names[i], strlen(names[i]), 0);
-        const leat_arrow_type *types = layout->table->children;
-        if (field &&
-            leat_arrow_decoded(&types[field - layout->fields.items])->kind == LEAT_ARROW_STRING)
+        if (field && field->is_string)
             return names[i];
     }
     return NULL;

@@ -19,6 +19,7 @@ typedef struct leat_field {
     bool is_margin;       /* it has no name and no values */
     bool is_row_number;   /* as pandas and R write them, first and without a name */
     bool is_key;          /* of a partition or an index, so it is no feature unless it is named */
+    bool is_string;       /* by its type, in a table */
 
     size_t input;    /* or LEAT_NONE */
     size_t position; /* among the input's elements; LEAT_NONE if the field holds them all */

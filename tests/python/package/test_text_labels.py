@@ -71,7 +71,7 @@ def read_labels(path, count):
     elif path.endswith(".parquet"):
         columns = [(row["label"], row["score"]) for row in pq.read_table(path).to_pylist()]
     elif path.endswith(".csv"):
-        rows = pd.read_csv(path).replace("'=1+1", "=1+1").fillna("")
+        rows = pd.read_csv(path).replace("'=1+1", "=1+1").astype(object).fillna("")
         names = [[f"{n}_{i}" for i in range(count)] if count else n for n in ("label", "score")]
         columns = zip(*(rows[n].to_numpy().tolist() for n in names), strict=True)
     else:

@@ -20,6 +20,7 @@ import leat.text
 import text
 from suite import serial_share
 from suite.machine import cpu_name, peak_of
+from suite.processes import paragraphs
 from suite.timing import await_rest
 from suite.workloads import BERT_VOCABULARY_SIZE, WORKLOADS, Tensors
 
@@ -209,7 +210,7 @@ def callers(setting: Setting) -> None:
 def serial(setting: Setting) -> None:
     """By Amdahl's law, no number of workers gains more than one over the serial share."""
     target, prose = setting.folder / "out.npy", setting.folder / "prose.txt"
-    prose.write_text("".join(f"{line}\n" for line in text.paragraphs(setting.records(3000))))
+    prose.write_text("".join(f"{line}\n" for line in paragraphs(setting.records(3000))))
     embedder = leat.text.Embedder(text.MODEL, onnx=text.ONNX_COPY, threads=2)
     jobs = {"MiniLM from text": partial(embedder.embed_files, prose, target)}
 

@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import random
+import shutil
 import statistics
 import subprocess
 import sys
@@ -15,7 +16,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import sklearn
-from huggingface_hub import snapshot_download
 from PIL import Image
 
 import leat
@@ -42,7 +42,7 @@ EXPORTED = {
     "dinov2": "facebook/dinov2-small",
 }
 TOKENS, BATCH = 128, 8
-RATE_ROUNDS, START_ROUNDS = 21, 9
+RATE_ROUNDS, START_ROUNDS = 15, 15
 
 
 def make_inputs(model: leat.Model, count: int) -> dict[str, Any]:
@@ -76,8 +76,15 @@ def alternate(measure: Callable[[int], Any], round_count: int) -> Any:
 
 
 def beside_export(name: str, folder: Path) -> list[str]:
-    stored = snapshot_download(EXPORTED[name], allow_patterns=["config.json", "model.safetensors"])
-    paths = Path(stored, "config.json"), files.exported_for_zoo(f"{name}-dynamo")
+    # Both are copied, since how a file was written decides how fast the system's cache gives it.
+    export = files.exported_for_zoo(f"{name}-dynamo")
+    stored = [
+        files.published(EXPORTED[name], each) for each in ("config.json", "model.safetensors")
+    ]
+    for file in *stored, *export.parent.glob(f"{export.name}*"):
+        shutil.copyfile(file, folder / file.name)
+
+    paths = folder / "config.json", folder / export.name
     models = [leat.load(path) for path in paths]
     batches = [make_inputs(model, BATCH) for model in models]
     ours, theirs = (next(iter(m.run(b).values())) for m, b in zip(models, batches, strict=True))
@@ -99,7 +106,11 @@ def beside_export(name: str, folder: Path) -> list[str]:
 def exports(folder: Path) -> str:
     files.export_for_zoo([f"{name}-dynamo" for name in EXPORTED])
     header = ["Checkpoint and its export", "Rate, over the export's", "First result", "Memory"]
-    return markdown.table(header, [beside_export(name, folder) for name in EXPORTED])
+    rows = []
+    for name in EXPORTED:
+        with tempfile.TemporaryDirectory(dir=folder) as own:
+            rows.append(beside_export(name, Path(own)))
+    return markdown.table(header, rows)
 
 
 # ---- Whole processes ----
@@ -129,13 +140,13 @@ def write_photos(folder: Path, count: int) -> None:
 class Contest(NamedTuple):
     verb: str
     model: str
-    count: int
+    record_count: int
     write: Callable[[Path, int], None]
     rival: str
 
 
 CONTESTS = {
-    "embed": Contest("embed", MPNET, 4000, write_prose, "sentence-transformers"),
+    "embed": Contest("embed", MPNET, 2000, write_prose, "sentence-transformers"),
     "classify": Contest("classify", SST2, 4000, write_prose, "transformers"),
     "pictures": Contest("classify", RESNET, 2000, write_photos, "transformers"),
 }
@@ -169,8 +180,8 @@ def beside_rival(part: str, folder: Path, round_count: int) -> str:
     contest = CONTESTS[part]
     ending = ".npy" if contest.verb == "embed" else ".jsonl"
     source, sample = folder / part, folder / f"{part} sample"
-    contest.write(source, contest.count)
-    contest.write(sample, contest.count // TUNING_SHARE)
+    contest.write(source, contest.record_count)
+    contest.write(sample, contest.record_count // TUNING_SHARE)
 
     command: list[str | Path] = [sys.executable, "-m", "leat", contest.verb, contest.model]
     command += ["{input}", "-o", "{output}", "--file", "config.json"]
@@ -183,8 +194,8 @@ def beside_rival(part: str, folder: Path, round_count: int) -> str:
     rival = best_rival(part, sample, ending)
     take_turns([*ours, rival], source, round_count)
 
-    title = f"`{contest.verb}`, {contest.model.partition('/')[2]}, {contest.count:,} records"
-    rows = [[*figures(each, contest.count), ""] for each in [*ours, rival]]
+    title = f"`{contest.verb}`, {contest.model.partition('/')[2]}, {contest.record_count:,} records"
+    rows = [[*figures(each, contest.record_count), ""] for each in [*ours, rival]]
     for own in ours:
         rows.append([*ratios(own, rival), agreement(own.output(source), rival.output(source))])
     return markdown.table([title, "Records/s", "Once loaded", "Peak memory", "Agreement"], rows)

@@ -18,6 +18,7 @@ import text
 from batch import MB, Action, Setting, rate, ratio, rows, run_parts, warm
 from suite import pandas_rival
 from suite.machine import peak_of
+from suite.processes import paragraphs
 from suite.workloads import WORKLOADS
 
 COMMAND = Path(__file__).resolve().parent.parent / "build" / "python" / "bin" / "leat"
@@ -124,7 +125,7 @@ def ranker_ways(setting: Setting) -> tuple[dict[str, Action], int, int]:
 
 
 def text_ways(setting: Setting) -> tuple[dict[str, Action], int, int]:
-    folder, texts = setting.folder, text.paragraphs(setting.records(1000))
+    folder, texts = setting.folder, paragraphs(setting.records(1000))
     (folder / "prose.txt").write_text("".join(f"{line}\n" for line in texts))
     pq.write_table(pa.table({"id": range(len(texts)), "text": texts}), folder / "prose.parquet")
     embed = leat.text.Embedder(text.MODEL, onnx=text.ONNX_COPY, threads=int(WORKERS)).embed_files

@@ -86,6 +86,10 @@ enum {
      * holds more originals at once; higher loads more slowly. */
     LEAT_PACKED_BYTES_PER_WORKER = 4 << 20,
 
+    /* What a worker that packs may hold past the weights that it is reading. Lower has it fault in
+     * new pages for more of them; higher raises the peak of loading. */
+    LEAT_SPARE_READING_BYTES = 8 << 20,
+
     /* Compiled forms that a model keeps, if its inputs' types are not declared. Lower, and callers
      * who vary them compile again and again; higher, and each holds its own packed weights. */
     LEAT_CACHED_RUNNERS = 8,

@@ -156,6 +156,13 @@ leat_status leat_constant_map(leat_graph *graph, leat_value *value, const leat_f
     return was_loaded ? leat_constant_load(value, error) : LEAT_OK;
 }
 
+leat_status leat_constant_read(const leat_value *value, const leat_array *into, leat_error *error) {
+    leat_status status = read_checked(value->stored, into, error);
+    if (status != LEAT_OK)
+        leat_error_prefix(error, "weight \"%s\"", value->name);
+    return status;
+}
+
 leat_status leat_constant_fetch(const leat_value *value, leat_tensor **tensor, leat_error *error) {
     *tensor = leat_tensor_retain(value->tensor);
     if (*tensor)
@@ -167,9 +174,8 @@ leat_status leat_constant_fetch(const leat_value *value, leat_tensor **tensor, l
         return borrow_mapped(value->stored, array, tensor, error);
     LEAT_TRY(leat_tensor_create(array.dtype, array.rank, array.dims, tensor, error));
 
-    leat_status status = read_checked(value->stored, &(*tensor)->array, error);
+    leat_status status = leat_constant_read(value, &(*tensor)->array, error);
     if (status != LEAT_OK) {
-        leat_error_prefix(error, "weight \"%s\"", value->name);
         leat_tensor_release(*tensor);
         *tensor = NULL;
     }

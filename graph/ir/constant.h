@@ -50,6 +50,12 @@ static inline bool leat_is_constant(const leat_value *value) {
  * the first reading. Once the graph is no longer edited, any thread may call it. */
 leat_status leat_constant_fetch(const leat_value *value, leat_tensor **tensor, leat_error *error);
 
+/* The same into the caller's memory, for a constant that is only in its file. */
+static inline bool leat_constant_needs_reading(const leat_value *value) {
+    return !value->tensor && !value->stored->is_mapped;
+}
+leat_status leat_constant_read(const leat_value *value, const leat_array *into, leat_error *error);
+
 /* Gives the first reading to each constant of a graph and its bodies that has had none, so that
  * later ones need not go by the file's date. Any thread may call it, as the last. */
 leat_status leat_constants_note(const leat_graph *graph, leat_error *error);

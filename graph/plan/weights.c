@@ -19,20 +19,59 @@ typedef struct originals {
     leat_array *inputs[MOST_PACKED_INPUTS];
 } originals;
 
-/* Without `reads`, the arrays have no data. */
-static leat_status fetch_originals(const leat_node *node, bool reads, originals *held,
-                                   leat_error *error) {
+/* Where a worker reads originals. It serves step after step, since new pages cost more than the
+ * reading does. */
+typedef struct reading_room {
+    char *bytes;
+    size_t size_bytes;
+} reading_room;
+
+/* The arrays get no data. */
+static leat_status describe_originals(const leat_node *node, originals *held, leat_error *error) {
     for (size_t i = 0; i < node->input_count; i++) {
         if (!node->inputs[i] || !leat_inputs_include(node->op->packed_inputs, i))
             continue;
         if (!leat_is_constant(node->inputs[i]))
             return LEAT_FAIL(error, LEAT_UNSUPPORTED, "input %zu must be a constant", i);
 
-        if (reads)
-            LEAT_TRY(leat_constant_fetch(node->inputs[i], &held->tensors[i], error));
         LEAT_TRY(leat_array_of_type(&node->inputs[i]->type, &held->arrays[i], error));
-        held->arrays[i].data = reads ? held->tensors[i]->array.data : NULL;
+        held->arrays[i].data = NULL;
         held->inputs[i] = &held->arrays[i];
+    }
+    return LEAT_OK;
+}
+
+static size_t room_for(const leat_node *node, const originals *held, size_t input) {
+    bool is_read = held->inputs[input] && leat_constant_needs_reading(node->inputs[input]);
+    return is_read ? leat_round_up(leat_array_bytes(held->inputs[input]), LEAT_CACHE_LINE) : 0;
+}
+
+static leat_status fit_room(reading_room *room, size_t size_bytes, leat_error *error) {
+    if (size_bytes <= room->size_bytes &&
+        room->size_bytes <= leat_saturating_add(size_bytes, LEAT_SPARE_READING_BYTES))
+        return LEAT_OK;
+    leat_free(room->bytes);
+    room->bytes = leat_alloc_aligned(size_bytes);
+    room->size_bytes = room->bytes ? size_bytes : 0;
+    return room->bytes ? LEAT_OK : leat_out_of_memory(error);
+}
+
+static leat_status fetch_originals(const leat_node *node, originals *held, reading_room *room,
+                                   leat_error *error) {
+    LEAT_TRY(describe_originals(node, held, error));
+    size_t size_bytes = 0;
+    for (size_t i = 0; i < MOST_PACKED_INPUTS; i++)
+        size_bytes = leat_saturating_add(size_bytes, room_for(node, held, i));
+    LEAT_TRY(fit_room(room, size_bytes, error));
+
+    for (size_t i = 0, offset = 0; i < MOST_PACKED_INPUTS; offset += room_for(node, held, i++)) {
+        if (room_for(node, held, i) > 0) {
+            held->arrays[i].data = room->bytes + offset;
+            LEAT_TRY(leat_constant_read(node->inputs[i], &held->arrays[i], error));
+        } else if (held->inputs[i]) {
+            LEAT_TRY(leat_constant_fetch(node->inputs[i], &held->tensors[i], error));
+            held->arrays[i].data = held->tensors[i]->array.data;
+        }
     }
     return LEAT_OK;
 }
@@ -120,11 +159,11 @@ static leat_status publish(const leat_program *program, leat_step *step, const l
 }
 
 static leat_status pack(const leat_program *program, leat_step *step, int algorithm,
-                        leat_error *error) {
+                        reading_room *room, leat_error *error) {
     originals held = {0};
     leat_call call = packing_call(program, step->node, &held, algorithm);
 
-    leat_status status = fetch_originals(step->node, true, &held, error);
+    leat_status status = fetch_originals(step->node, &held, room, error);
     if (status == LEAT_OK)
         status = publish(program, step, &call, error);
     for (size_t i = 0; i < call.input_count; i++)
@@ -135,8 +174,12 @@ static leat_status pack(const leat_program *program, leat_step *step, int algori
 leat_status leat_weights_packed(const leat_program *program, leat_step *step, int algorithm,
                                 const leat_packed **packed, leat_error *error) {
     if (leat_step_packs(step) &&
-        !atomic_load_explicit(&step->packed[algorithm], memory_order_relaxed))
-        LEAT_TRY(pack(program, step, algorithm, error));
+        !atomic_load_explicit(&step->packed[algorithm], memory_order_relaxed)) {
+        reading_room room = {0};
+        leat_status status = pack(program, step, algorithm, &room, error);
+        leat_free(room.bytes);
+        LEAT_TRY(status);
+    }
     *packed = atomic_load_explicit(&step->packed[algorithm], memory_order_acquire);
     return LEAT_OK;
 }
@@ -172,8 +215,7 @@ static leat_status measure(leat_program *program, leat_error *error) {
             continue;
         originals held = {0};
         leat_call call = packing_call(program, step->node, &held, 0);
-        LEAT_TRY(
-            leat_node_blame(step->node, fetch_originals(step->node, false, &held, error), error));
+        LEAT_TRY(leat_node_blame(step->node, describe_originals(step->node, &held, error), error));
         step->slab_offset = leat_round_up(program->packed_bytes, LEAT_CACHE_LINE);
 
         size_t size_bytes = call.op->packed_bytes(&call);
@@ -211,14 +253,18 @@ static leat_status read_constants(leat_program *program, bool are_packed_too, le
 /* From the last step back, since a network's largest weights mostly come late. */
 static leat_status pack_steps(loader *state, leat_error *error) {
     leat_program *program = state->program;
+    reading_room room = {0};
+    leat_status status = LEAT_OK;
     size_t index;
-    while ((index = atomic_fetch_add_explicit(&state->next_step, 1, memory_order_relaxed)) <
-           program->step_count) {
+    while (status == LEAT_OK &&
+           (index = atomic_fetch_add_explicit(&state->next_step, 1, memory_order_relaxed)) <
+               program->step_count) {
         leat_step *step = &program->steps[program->step_count - 1 - index];
         if (leat_step_packs(step) && !leat_first_error_taken(&state->failure))
-            LEAT_TRY(pack(program, step, 0, error));
+            status = pack(program, step, 0, &room, error);
     }
-    return LEAT_OK;
+    leat_free_pages(room.bytes, room.size_bytes);
+    return status;
 }
 
 /* A tile is a worker. The first reads the constants that no packing looks at. */

@@ -252,8 +252,22 @@ static void run_tuned(const batch *all, const leat_work *work) {
 static void finish_tuned(const batch *all, const leat_work *work) {
     float *y = all->call->outputs[0]->data;
     leat_span elements = leat_work_span(work, LEAT_TILE_ELEMENTS, all->call->outputs[0]->count);
-    for (size_t i = elements.begin; i < elements.end; i++)
-        y[i] = (float)scale_and_shift(all, y[i], i);
+    if (!all->addend) {
+        for (size_t i = elements.begin; i < elements.end; i++)
+            y[i] *= all->params->alpha;
+        return;
+    }
+
+    /* Along a row C has neighbouring elements, or one for all. */
+    const leat_array *c = all->addend;
+    const size_t step = c->rank > 0 && c->dims[c->rank - 1] > 1;
+    const double alpha = all->params->alpha, beta = all->params->beta;
+    for (size_t i = elements.begin; i < elements.end;) {
+        const float *shift = (const float *)c->data + addend_index(all, i);
+        size_t end = leat_min_size(i - i % all->columns + all->columns, elements.end);
+        for (; i < end; i++, shift += step)
+            y[i] = (float)(alpha * y[i] + beta * *shift);
+    }
 }
 
 /* Other types. Integers wrap, so signed ones too are summed without a sign. */

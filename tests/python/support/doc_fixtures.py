@@ -20,6 +20,7 @@ import safetensors.numpy
 import accelerators
 import clusters
 import leat
+import pictures
 import test_plugins
 import test_tvm
 from conftest import ROOT
@@ -38,11 +39,14 @@ NOT_RUN = {
 # Examples that run only with --full.
 SLOW = r"import ray|spark\.read"
 
-HUB_MODELS = ("Xenova/all-MiniLM-L6-v2", "cross-encoder/ms-marco-MiniLM-L6-v2")
+HUB_MODELS = (
+    r"\b(?:Xenova|cross-encoder|sentence-transformers|distilbert|dslim|microsoft|facebook)/[\w.-]+"
+)
 
 TOKENS = {"input_ids": IDS, "attention_mask": np.ones_like(IDS), "token_type_ids": 0 * IDS}
 IMAGES = random((2, 3, 8, 8))
 ROWS = pd.DataFrame({"id": list("abcde"), "age": X[:, 0], "income": X[:, 1], "visits": X[:, 2]})
+POSTS = ROWS.assign(text="A leat in Devon.")
 
 
 def reason_not_to_run(code):
@@ -109,6 +113,12 @@ def images(name, example):
     np.save(name, random((2, 8, 8, 3), np.uint8) if is_pixels else IMAGES)
 
 
+def photos(name, example):
+    Path(name).mkdir()
+    for seed, file in enumerate(["mill.jpg", "wheel.png"]):
+        pictures.photo(seed=seed).save(Path(name, file))
+
+
 def json_lines(name, example):
     lines = "".join(json.dumps({"x": row}) + "\n" for row in X.tolist())
     Path(name).write_bytes(gzip.compress(lines.encode()))
@@ -150,7 +160,11 @@ FILES = {
         {"id": IDS[:, 0], "x": X.tolist()}
     ).to_parquet(name),
     "visits/": lambda name, example: ROWS.assign(day=2).to_parquet(name, partition_cols="day"),
-    "posts.parquet": lambda name, example: ROWS.assign(text="A leat.").to_parquet(name),
+    "posts.parquet": lambda name, example: POSTS.to_parquet(name),
+    "posts/": lambda name, example: POSTS.assign(day=2).to_parquet(name, partition_cols="day"),
+    "reviews.csv": lambda name, example: POSTS.to_csv(name, index=False),
+    "news.jsonl": lambda name, example: POSTS.to_json(name, orient="records", lines=True),
+    "photos/": photos,
     "day.jsonl.gz": json_lines,
     "corpus.txt": lambda name, example: Path(name).write_text("A leat.\n\nIt feeds a mill.\n"),
     "examples/": in_the_checkout,
@@ -170,9 +184,8 @@ def furnish(example):
 
     if re.search("opencl|LEAT_KERNEL", example.code):
         accelerators.need("opencl")
-    for name in HUB_MODELS:
-        if name in example.code:
-            need_hub(name)
+    for name in re.findall(HUB_MODELS, example.code):
+        need_hub(name)
 
 
 def need_hub(name):

@@ -191,7 +191,8 @@ static bool store_string(leat_assembly *assembly, const leat_field *field, const
         return false;
     }
     memcpy(place, &string, sizeof string);
-    assembly->has_blank |= assembly->feed->options->encoder && leat_is_blank(string);
+    const leat_job_encoder *encoder = assembly->feed->options->encoder;
+    assembly->has_blank |= encoder && encoder->encode && leat_is_blank(string);
     return check_text(assembly, field, string, length);
 }
 

@@ -1,4 +1,4 @@
-/* Files in which each line is a text, for an encoder. */
+/* Files in which each line is a text or a path, for an encoder. */
 #include "jobs/text/text_formats.h"
 
 #include <string.h>
@@ -29,7 +29,7 @@ leat_status leat_lines_survey(leat_layout *layout, const leat_feed *feed,
     /* Scraped text has stray carriage returns, in its first line too. */
     if (count_of(&splitter->buffer, '\n') >= count_of(&splitter->buffer, '\r'))
         splitter->line_end = '\n';
-    splitter->keeps_blanks = true;
+    splitter->keeps_blanks = !leat_takes_files(feed->options); /* no path is blank */
 
     const char *name = feed->ports[0].name;
     LEAT_TRY(leat_layout_add(layout, name, strlen(name), LEAT_HOLDS_TEXT, error));
@@ -39,8 +39,12 @@ leat_status leat_lines_survey(leat_layout *layout, const leat_feed *feed,
 leat_status leat_lines_parse(leat_assembly *assembly, leat_error *error) {
     const leat_chunk *chunk = assembly->chunk;
     const leat_field *field = assembly->layout->fields.items;
+    bool has_paths = leat_takes_files(assembly->feed->options);
     for (size_t i = 0; i < chunk->count; i++) {
         leat_text_span span = chunk->spans.items[i];
+        while (has_paths && span.length > 0 &&
+               leat_is_space(chunk->text.chars[span.offset + span.length - 1]))
+            span.length--;
         LEAT_TRY(leat_assembly_begin(assembly, error));
         leat_assembly_take_cell(assembly, field, chunk->text.chars + span.offset, span.length);
         if (field->kept != LEAT_NONE)

@@ -32,7 +32,7 @@ static leat_status fill_at_random(leat_chunk_pool *pool, leat_error *error) {
 
 static leat_status use_pool(void *context, leat_error *error) {
     leat_engine engine = {.input_count = 1, .output_count = 1};
-    leat_feed feed = {&engine, .port_count = 1};
+    leat_feed feed = {&engine, &(leat_job_options){0}, .port_count = 1};
     leat_chunk_pool pool = {.feed = &feed};
     leat_status status = fill_at_random(&pool, error);
     leat_chunk_pool_deinit(&pool);

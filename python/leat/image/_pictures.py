@@ -98,6 +98,8 @@ def _open_file(path: str | os.PathLike[Any]) -> BinaryIO:
             raise FileError("the picture cannot be read: it is not a regular file")
         return os.open(name, flags | os.O_NONBLOCK)  # it may have become a FIFO since
 
+    if not os.fspath(path):
+        raise NotFoundError("the picture's path is empty")
     try:
         return open(path, "rb", opener=open_regular)
     except ValueError as error:

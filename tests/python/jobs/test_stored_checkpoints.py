@@ -14,10 +14,13 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 
+import leat.image
 import leat.text
 from harness import assert_close, graph_model, node
+from labelling import picture_scores, ranked
 from record_files import read_rows, save_copier
 from text_models import vectors
 
@@ -167,6 +170,23 @@ def test_texts_from_parquet_in_format_1(folder, monkeypatch):
     ]
     found = np.float32([row["embedding"] for row in rows if "error" not in row])
     assert_close(found, vectors(["mill", "water wheel", "wheel"]))
+
+
+def test_entities_and_pictures(folder, monkeypatch):
+    shutil.copytree(STORED / "labels", folder, dirs_exist_ok=True)
+    monkeypatch.setattr("tokenizers.__version__", "1.0.1")
+    assert leat.text.Tagger("tagger").tag_files("in.jsonl", "out.npz", keep_going=True).resumed > 0
+    found = np.load("out.npz")
+    assert list(
+        zip(*(found[name] for name in ("record", "start", "end", "label")), strict=True)
+    ) == [*((0, 0, 10, "PER"), (0, 13, 18, "LOC"), (1, 2, 3, "LOC"), (3, 0, 4, "PER"))]
+
+    classifier = leat.image.Classifier("classifier")
+    assert classifier.classify_files("photos", "out.parquet", keep_going=True).resumed > 0
+    paths = ["photos/0.png", "photos/1.png"]
+    expected = [(path, ranked(picture_scores(path))[0][0]) for path in paths]
+    rows = pq.read_table("out.parquet").to_pylist()
+    assert [(row["path"], row["label"]) for row in rows] == [*expected, ("photos/2.png", None)]
 
 
 if __name__ == "__main__":

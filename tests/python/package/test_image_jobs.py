@@ -119,7 +119,10 @@ def test_a_folder_gives_each_picture_with_its_path(command):
 @pytest.mark.parametrize("inputs", [["photos/*"], ["photos/a.png", "photos/b*"], ["list.txt"]])
 def test_globs_files_and_lists_of_paths(classifier, inputs):
     paths = [write("photos/a.png"), write("photos/b.png")]
-    write("photos/notes.txt", b"nothing"), write("list.txt", "\r\n".join(paths).encode())
+    (
+        write("photos/notes.txt", b"nothing"),
+        write("list.txt", " \r\n \r\n".join([*paths, ""]).encode()),
+    )
     classifier.classify_files(inputs, "out.jsonl")
     assert rows() == with_paths(paths)
 

@@ -344,7 +344,8 @@ typedef struct leat_job_options {
      * caller to release. They are held in memory, and no file is written. */
     struct ArrowArrayStream *output_table;
 
-    /* NULL, or what is written in place of the model's outputs. It needs an encoder. */
+    /* NULL, or what is written in place of the model's outputs. It needs an encoder. A kept column
+     * that has the name of one of its outputs is written as "input_NAME". */
     const leat_job_decoder *decoder;
 } leat_job_options;
 

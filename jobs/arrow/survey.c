@@ -58,12 +58,14 @@ static const char *find_lack(const leat_feed *feed, const leat_field *field,
 }
 
 static leat_status check_like_earlier(const leat_field *field, const leat_arrow_type *type,
-                                      const leat_layout *earlier, leat_error *error) {
+                                      const leat_layout *earlier, bool has_files,
+                                      leat_error *error) {
     const leat_field *model = earlier && earlier->table
                                   ? leat_layout_find(earlier, field->name, strlen(field->name), 0)
                                   : NULL;
-    if (!model || model->content == field->content || model->content == LEAT_HOLDS_NOTHING ||
-        field->content == LEAT_HOLDS_NOTHING)
+    if (!model || model->content == LEAT_HOLDS_NOTHING || field->content == LEAT_HOLDS_NOTHING)
+        return LEAT_OK;
+    if (model->content == field->content && (!has_files || model->is_string == field->is_string))
         return LEAT_OK;
     return REFUSE(
         error, "column \"%s\" is of type %s; expected %s, as in \"%s\"", field->name,
@@ -83,7 +85,7 @@ static leat_status check_type(leat_layout *layout, const leat_feed *feed,
     if (field->input == LEAT_NONE)
         return LEAT_OK;
 
-    LEAT_TRY(check_like_earlier(field, type, earlier, error));
+    LEAT_TRY(check_like_earlier(field, type, earlier, leat_takes_files(feed->options), error));
     const char *lack = find_lack(feed, field, type);
     if (lack)
         return REFUSE(error, "column \"%s\" is of type %s; expected %s", field->name,

@@ -70,9 +70,9 @@ static inline leat_file_kind leat_output_kind(const leat_job_options *job) {
     return job->output_table ? LEAT_FILE_ARROW_STREAM : leat_kind_by_name(job->output, NULL);
 }
 
-/* Tensors hold no paths, so a file beside them has those of files that are records. */
+/* Tensors hold no paths, so a file beside them has those of any files that are records. */
 static inline bool leat_lists_paths(const leat_job_options *job) {
-    return leat_takes_files(job) && leat_kind_is_tensors(leat_output_kind(job));
+    return job->encoder && leat_kind_is_tensors(leat_output_kind(job));
 }
 
 static inline bool leat_writes_file(const leat_job_options *job) {

@@ -128,7 +128,9 @@ static leat_file_kind kind_by_name(const collector *state, const char *path) {
         return LEAT_FILE_JSON_LINES;
     leat_file_kind kind = leat_kind_by_name(path, NULL);
     bool says_nothing = kind == LEAT_FILE_UNKNOWN || strcmp(path, LEAT_STANDARD_STREAM) == 0;
-    return says_nothing && takes_lines(state) ? LEAT_FILE_LINES : kind;
+    if (!says_nothing || !state->job->encoder)
+        return kind;
+    return takes_lines(state) ? LEAT_FILE_LINES : LEAT_FILE_UNKNOWN;
 }
 
 static leat_status add_member(collector *state, const char *path) {

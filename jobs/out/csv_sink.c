@@ -180,7 +180,7 @@ static leat_status make_header(leat_sink *sink, bool names_classes, size_t *guar
     leat_text_reset(&sink->scratch);
     row_writer row = begin_row(sink, &sink->scratch, guarded_count);
     for (size_t i = 0; i < sink->options->kept_column_count; i++)
-        put_cell(&row, sink->options->kept_columns[i]);
+        put_cell(&row, sink->kept_names[i]);
 
     if (leat_sink_list(sink))
         put_cell(&row, leat_sink_list(sink));

@@ -22,7 +22,7 @@ static void put_kept_members(const leat_sink *sink, const leat_chunk *chunk, siz
     leat_put(text, "{");
     for (size_t i = 0; i < sink->options->kept_column_count; i++) {
         const char *value = leat_kept_value(sink, chunk, record, i);
-        leat_put_json_string(text, sink->options->kept_columns[i], ":");
+        leat_put_json_string(text, sink->kept_names[i], ":");
         if (value && !chunk->kept_is_json)
             leat_put_json_string(text, value, ",");
         else

@@ -8,6 +8,8 @@
 
 #include <string.h>
 
+#define KEPT_PREFIX "input_"
+
 #define REFUSE(sink, error, format, ...)                                                           \
     LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "cannot write \"%s\": " format,                        \
               (sink)->options->output, __VA_ARGS__)
@@ -114,19 +116,41 @@ leat_status leat_sink_open(leat_sink *sink, leat_error *error) {
     return sink->has_file ? leat_draft_try(sink->options->output, error) : LEAT_OK;
 }
 
-static leat_status check_kept_names(const leat_sink *sink, leat_error *error) {
-    for (size_t i = 0; i < sink->outlets.count; i++) {
-        const char *name =
-            leat_sink_list(sink) ? leat_sink_list(sink) : sink->outlets.items[i].name;
-        for (size_t k = 0; k < sink->options->kept_column_count; k++)
-            if (strcmp(sink->options->kept_columns[k], name) == 0)
-                return REFUSE(sink, error, "\"%s\" is both an output and a kept column", name);
+static bool has_output(const leat_sink *sink, const char *name) {
+    for (size_t i = 0; !leat_sink_list(sink) && i < sink->outlets.count; i++)
+        if (strcmp(sink->outlets.items[i].name, name) == 0)
+            return true;
+    return leat_sink_list(sink) && strcmp(leat_sink_list(sink), name) == 0;
+}
+
+/* People keep their true labels beside a decoder's, whose names they cannot choose. */
+static leat_status name_kept_columns(leat_sink *sink, leat_error *error) {
+    size_t count = sink->options->kept_column_count;
+    sink->kept_names = leat_region_alloc(&sink->region, count, sizeof *sink->kept_names);
+    if (!sink->kept_names)
+        return leat_out_of_memory(error);
+
+    for (size_t i = 0; i < count; i++) {
+        const char *name = sink->kept_names[i] = sink->options->kept_columns[i];
+        if (!has_output(sink, name))
+            continue;
+
+        leat_phrase other = {0};
+        leat_phrase_append(&other, KEPT_PREFIX "%s", name);
+        bool is_free = sink->options->decoder && !has_output(sink, other.chars);
+        for (size_t k = 0; k < count; k++)
+            is_free &= strcmp(sink->options->kept_columns[k], other.chars) != 0;
+        if (!is_free)
+            return REFUSE(sink, error, "\"%s\" is both an output and a kept column", name);
+        sink->kept_names[i] = leat_region_string(&sink->region, other.chars, strlen(other.chars));
+        if (!sink->kept_names[i])
+            return leat_out_of_memory(error);
     }
     return LEAT_OK;
 }
 
 leat_status leat_sink_hold(leat_sink *sink, const leat_feed *feed, leat_error *error) {
-    LEAT_TRY(check_kept_names(sink, error));
+    LEAT_TRY(name_kept_columns(sink, error));
     if (sink->kind->check)
         LEAT_TRY(sink->kind->check(sink, feed, error));
 
@@ -141,6 +165,7 @@ void leat_sink_close(leat_sink *sink) {
         sink->table.release(&sink->table);
     leat_staging_close(&sink->staging);
     leat_free(sink->outlets.items);
+    leat_region_deinit(&sink->region);
     leat_free(sink->held.chars);
     leat_free(sink->scratch.chars);
 }

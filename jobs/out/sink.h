@@ -69,6 +69,8 @@ struct leat_sink {
     leat_staging staging;
     struct ArrowArrayStream table; /* the results in memory, until they are published */
     LEAT_LIST_OF(leat_outlet) outlets;
+    const char **kept_names; /* as they are written, once the sink is held */
+    leat_region region;
     size_t total_count; /* of records, if it is known */
 
     bool is_shaped;

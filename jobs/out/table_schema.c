@@ -108,7 +108,7 @@ static bool copy_type(const leat_arrow_type *from, const char *name, bool is_col
 
 static leat_status make_kept(const leat_sink *sink, const leat_feed *feed, size_t kept,
                              leat_region *region, leat_arrow_type *type, leat_error *error) {
-    const char *name = sink->options->kept_columns[kept];
+    const char *name = sink->kept_names[kept];
     const leat_arrow_type *found;
     LEAT_TRY(find_kept_type(sink, feed, kept, &found, error));
     bool is_made = found ? copy_type(found, name, true, region, type)

@@ -233,34 +233,36 @@ static leat_status check_for_encoder(const leat_sources *sources, leat_error *er
     return LEAT_OK;
 }
 
-/* It leaves the file open, unless it lacks the column. */
-static leat_status try_column(leat_feed *feed, const leat_source *source, const char *column,
-                              leat_error *error) {
+/* The file's layout says whether that column has the records' paths. */
+static leat_status try_file_column(leat_feed *feed, const leat_source *source, const char *column,
+                                   leat_error *error) {
+    leat_row_file *file = &((row_feed *)feed->state)->file;
     LEAT_TRY(leat_take_files_from(feed, column, error));
     leat_status status = lay_out(feed, source, error);
-    if (status != LEAT_OK)
-        close_file(&((row_feed *)feed->state)->file);
+    if (status == LEAT_OK)
+        status = leat_keep_paths(feed, file->layout, error);
+    close_file(file);
     return status;
 }
 
-/* The first file says which column has the records' files, and whether that has their paths. */
-static leat_status find_files(leat_feed *feed, const leat_source *first, leat_error *error) {
-    leat_row_file *file = &((row_feed *)feed->state)->file;
+/* If the first file lacks both columns, the message is about the encoder's own. */
+static leat_status find_file_column(leat_feed *feed, const leat_source *first, leat_error *error) {
     const leat_job_encoder *encoder = feed->options->encoder;
-    if (first->kind == LEAT_FILE_MEMBERS || first->kind == LEAT_FILE_LINES)
+    bool has_only_paths = first->kind == LEAT_FILE_MEMBERS || first->kind == LEAT_FILE_LINES;
+    if (has_only_paths)
         LEAT_TRY(leat_take_files_from(feed, LEAT_PATH_COLUMN, error));
-    else if (!first->is_pipe || first->table) {
-        leat_error other;
-        leat_status status = try_column(feed, first, encoder->columns[0], error);
-        if (status == LEAT_INVALID_ARGUMENT && encoder->takes_lines &&
-            try_column(feed, first, LEAT_PATH_COLUMN, &other) != LEAT_INVALID_ARGUMENT)
-            status = file->source ? LEAT_OK : LEAT_FAIL(error, other.status, "%s", other.message);
-        LEAT_TRY(status);
-    }
+    if (has_only_paths || (first->is_pipe && !first->table))
+        return leat_keep_paths(feed, NULL, error);
 
-    leat_status status = leat_keep_paths(feed, file->layout, error);
-    close_file(file);
-    return status;
+    leat_status status = try_file_column(feed, first, encoder->columns[0], error);
+    if (status != LEAT_INVALID_ARGUMENT || !encoder->takes_lines)
+        return status;
+
+    leat_error other;
+    leat_status second = try_file_column(feed, first, LEAT_PATH_COLUMN, &other);
+    if (second == LEAT_OK || second == LEAT_INVALID_ARGUMENT)
+        return second;
+    return LEAT_FAIL(error, second, "%s", other.message);
 }
 
 /* A table says at once what it holds, so one that is cut short or disagrees with the others stops
@@ -299,6 +301,6 @@ leat_status leat_row_feed_open(leat_feed *feed, leat_error *error) {
     else if (last)
         LEAT_TRY(share_tensors(feed, last, error));
     if (last && leat_takes_files(feed->options))
-        LEAT_TRY(find_files(feed, feed->sources.files.items, error));
+        LEAT_TRY(find_file_column(feed, feed->sources.files.items, error));
     return has_table ? survey_files(feed, error) : LEAT_OK;
 }

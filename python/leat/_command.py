@@ -41,7 +41,8 @@ class _Host:
         given = {name: value for name, value in flags.items() if value is not None}
         with _using_sockets():
             task, encoder = _verbs.load(verb, model, inputs, given)
-        return task.model._native, encoder, task._describe().encode(errors="backslashreplace")
+            settings = task._describe() + task._found.export_in_use
+        return task.model._native, encoder, settings.encode(errors="backslashreplace")
 
 
 def main() -> int:

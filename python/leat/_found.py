@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from leat import _native
 from leat._configs import Configs, check_same_model
 from leat._errors import ArgumentTypeError, InvalidArgumentError
-from leat._hub import Repository, is_checkpoint, is_hub_name
+from leat._hub import ADAPTER, Repository, is_checkpoint, is_hub_name
 from leat._model import Model, load
 
 Source = str | os.PathLike[str]
@@ -46,6 +46,10 @@ class Found(os.PathLike[str]):
 
         repository = Repository(_folder_of(self._file) if self._file else self._name, revision)
         self.configs = Configs(repository)
+        if self.configs.has(ADAPTER):
+            raise self.configs[ADAPTER].refuse("an adapter over another model", "; merge it first")
+        if repository.snapshot is None and self._file is None and onnx is None:
+            repository.model()  # a wrong folder is said to be so before it is said to lack settings
 
         # What finds the same model from another folder or machine.
         snapshot = repository.snapshot
@@ -58,6 +62,15 @@ class Found(os.PathLike[str]):
 
     def __fspath__(self) -> str:
         return self._name
+
+    @property
+    def export_in_use(self) -> str:
+        """A phrase, if the model's ONNX file is run although it has a checkpoint too."""
+        repository = self.configs.repository
+        if self._file or self._onnx or not repository.has_safetensors:
+            return ""
+        path = repository.model()
+        return "" if is_checkpoint(path) else f"; it runs its {path.name}, and not its safetensors"
 
     def find_network(self) -> Network:
         repository, name = self.configs.repository, self._file or self._onnx

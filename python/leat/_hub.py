@@ -22,6 +22,8 @@ _FILE_SUFFIXES = (".onnx", ".leat", ".json", ".txt")
 # Where exporters put the model, in the order of preference.
 _USUAL_MODELS = ("onnx/model.onnx", "model.onnx")
 
+ADAPTER = "adapter_config.json"
+
 _CONFIG = "config.json"
 _WEIGHTS, _INDEX = "model.safetensors", "model.safetensors.index.json"
 _PICKLES = ("pytorch_model.bin", "pytorch_model.bin.index.json")
@@ -101,6 +103,13 @@ class Repository:
                 self._find_beside(chosen, location)
         return path
 
+    @property
+    def has_safetensors(self) -> bool:
+        """As far as is known without fetching them."""
+        if self.snapshot is None:
+            return any(Path(self.name, file).exists() for file in (_WEIGHTS, _INDEX))
+        return bool({_WEIGHTS, _INDEX} & (self.snapshot.files or set()))
+
     @contextmanager
     def named_in_errors(self, folder: Path) -> Iterator[None]:
         """A refusal of the checkpoint in that folder is put in terms of the name on the hub."""
@@ -117,6 +126,8 @@ class Repository:
 
     def _fetch_checkpoint(self, file: str) -> None:
         config = self._find_beside(file, _CONFIG)
+        if self.snapshot and ADAPTER in (self.snapshot.files or ()):
+            self.find(ADAPTER)  # for the reader to refuse
         if config is None or posixpath.basename(file) != _CONFIG:
             return
         if not any((config.parent / name).exists() for name in (_WEIGHTS, _INDEX)):
@@ -132,7 +143,7 @@ class Repository:
         files = (self.snapshot and self.snapshot.files) or set()
         with tempfile.TemporaryDirectory() as name, self.named_in_errors(folder := Path(name)):
             (folder / _CONFIG).symlink_to(config)
-            for pickle in () if files & {_WEIGHTS, _INDEX} else files & set(_PICKLES):
+            for pickle in () if self.has_safetensors else files & set(_PICKLES):
                 (folder / pickle).touch()
             with suppress(NotFoundError):
                 _native.find_value(os.fsencode(folder / _CONFIG), ())

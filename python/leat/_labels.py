@@ -68,7 +68,7 @@ def check_head(model: Model, name: str, axes: Sequence[str], label_count: int) -
             3: "; it labels tokens, so tag with it",
         }
         raise UnsupportedError(
-            f'output "{port.name}" of {name} has the shape {port.shape}; '
+            f'output "{port.name}" of {name} has the shape [{", ".join(map(str, shape))}]; '
             f"expected [{', '.join(axes)}, labels]{verbs.get(len(shape), '')}"
         )
     if shape[-1] != label_count:

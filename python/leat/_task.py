@@ -117,6 +117,11 @@ class Task:
     def _run_files(
         self, inputs: Inputs, output: _options.Path, encoder: Encoder, options: JobOptions
     ) -> JobSummary:
+        if unknown := options.keys() - JobOptions.__annotations__.keys():
+            raise ArgumentTypeError(
+                f"there is no option {min(unknown)!r}; expected column, or one of "
+                f"{', '.join(JobOptions.__annotations__)}"
+            )
         job = Job.of(inputs, output, **options)
         return job._replace(encoder=encoder).run(self.model._native).summary
 
@@ -168,4 +173,6 @@ def numbered(items: Iterable[Any], what: str) -> Iterator[tuple[int, Any]]:
         raise ArgumentTypeError(
             f"the {what} are of type {type(items).__name__}; expected a list or another iterable"
         )
+    if hasattr(items, "to_pylist"):  # a column of pyarrow's, whose items are its own scalars
+        items = (item.as_py() for item in items)
     return enumerate(items)

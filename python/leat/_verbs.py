@@ -22,6 +22,8 @@ _OF_TEXTS: dict[str, type[Task]] = {
 }
 _OF_IMAGES: dict[str, type[Task]] = {"embed": image.Embedder, "classify": image.Classifier}
 
+_LONGEST_PATH = 4096
+
 
 def load(
     verb: str, model: str, inputs: Sequence[str], flags: dict[str, Any]
@@ -66,18 +68,27 @@ def _takes_images(
         raise InvalidArgumentError(f"{found.name} has no head that gives labels; embed with it")
     if given is not None:
         return given
-    if column is None:
-        return any(path.lower().endswith(SUFFIXES) for path in _files(inputs))
-    if column in ("text", "image"):
+    if column is None and any(path.lower().endswith(SUFFIXES) for path in _files(inputs)):
+        return True
+    if column in ("text", "image") or (column is None and not any(map(_lists_pictures, inputs))):
         return column == "image"
     raise InvalidArgumentError(  # a path would be embedded as a text without complaint
-        f'column "{column}" could have texts or pictures, and {found.name} embeds both; '
+        f"the input could have texts or pictures, and {found.name} embeds both; "
         'give the option "texts" or the option "images"'
     )
 
 
+def _lists_pictures(path: str) -> bool:
+    """Whether it may, going by its first line. What comes through a pipe cannot be seen ahead."""
+    if not os.path.isfile(path):
+        return path == "-"
+    with open(path, errors="replace") as file:
+        return file.readline(_LONGEST_PATH).strip().lower().endswith(SUFFIXES)
+
+
 def _files(inputs: Sequence[str]) -> Iterator[str]:
     for argument in inputs:
-        for path in [argument] if os.path.exists(argument) else glob.iglob(argument):
+        matches = [argument] if os.path.exists(argument) else glob.iglob(argument, recursive=True)
+        for path in matches:
             yield path
             yield from (name for _, _, names in os.walk(path) for name in names)

@@ -57,6 +57,12 @@ static void refuse_other_weights(leat_net *net, const char *config_path) {
 }
 
 static void open_weights(leat_net *net, const char *config_path, const char *path) {
+    if (find_beside(net, config_path, "adapter_config.json")) {
+        leat_net_refuse(net, LEAT_UNSUPPORTED,
+                        "adapter_config.json puts an adapter over the weights; merge it first");
+        return;
+    }
+
     path = path ? path : find_beside(net, config_path, "model.safetensors");
     const char *index = path ? NULL : find_beside(net, config_path, "model.safetensors.index.json");
     if (path)

@@ -1,9 +1,11 @@
 """What the models of pictures share."""
 
+import io
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -30,6 +32,7 @@ class ImageModel(Task):
 
     def _open(self, found: Found) -> Network:
         self._found = found
+        found.configs["config.json"].require("num_channels", 3)
         self._preprocessing = Preprocessing.of(found.configs)
         return found.find_network()
 
@@ -58,11 +61,12 @@ class ImageModel(Task):
 
     def _prepare(self, source: object) -> Record:
         picture = read_picture(source)
-        try:
+        with _blaming(place_of(source)):
             return {self.model.inputs[0].name: self._preprocessing.prepare(picture)}
-        except Error as error:
-            error.args = (f"{place_of(source)}{error}",)
-            raise
+
+    def _prepare_numbered(self, number: int, source: object) -> Record:
+        with _blaming(f"picture {number}: "):
+            return self._prepare(source)
 
     def _map(self, images: Iterable[Any]) -> Iterator[NDArray[Any]]:
         name = self.model.outputs[0].name
@@ -74,8 +78,8 @@ class ImageModel(Task):
         ahead: deque[Future[Record]] = deque()
         with ThreadPoolExecutor(self.model.threads, "leat pictures") as threads:
             try:
-                for _, image in images:
-                    ahead.append(threads.submit(self._prepare, _snapshot(image)))
+                for number, image in images:
+                    ahead.append(threads.submit(self._prepare_numbered, number, _snapshot(image)))
                     if len(ahead) > _DECODED_AHEAD * self.model.threads:
                         yield _result_or_clear(ahead)
             except Exception:  # so that the iterable's own failure comes at its position
@@ -111,6 +115,15 @@ class ImageModel(Task):
         return Joined(record, np.array([0, len(pixels)], np.int64))
 
 
+@contextmanager
+def _blaming(place: str) -> Iterator[None]:
+    try:
+        yield
+    except Error as error:
+        error.args = (f"{place}{error}",)
+        raise
+
+
 def _result_or_clear(ahead: deque[Future[Record]]) -> Record:
     """No picture follows one that has failed."""
     first = ahead.popleft()
@@ -123,6 +136,8 @@ def _snapshot(image: Any) -> Any:
     """A source such as a video may reuse its buffer, or close its image, once the next is drawn."""
     if isinstance(image, np.ndarray | bytearray):
         return image.copy()
+    if isinstance(image, io.BufferedIOBase):
+        return image.read()
     if isinstance(image, memoryview):
         return bytes(image)
     return read_picture(image).copy() if isinstance(image, pillow().Image) else image
@@ -131,4 +146,5 @@ def _snapshot(image: Any) -> Any:
 def is_one_picture(images: object) -> bool:
     if isinstance(images, np.ndarray):
         return images.dtype.kind not in "OUS" and images.ndim <= 3
-    return isinstance(images, str | bytes | bytearray | memoryview | os.PathLike | pillow().Image)
+    contents = bytes | bytearray | memoryview | io.BufferedIOBase
+    return isinstance(images, str | os.PathLike | contents | pillow().Image)

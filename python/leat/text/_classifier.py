@@ -1,15 +1,19 @@
 """From texts to labels."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Unpack
 
 from leat import _options
+from leat._errors import InvalidArgumentError
 from leat._found import Found, Source
-from leat._job import Encoder, JobSummary
+from leat._job import Encoder, JobSummary, Joined
 from leat._labels import Activation, Ranking, check_head
 from leat._task import Inputs, JobOptions
 from leat.text._models import TextModel, singles
 from leat.text._settings import classifier_settings
+from leat.text._tokens import Texts
+
+_NO_TOKENS = "the text is empty, and this model's tokenizer adds no token that it could classify"
 
 
 class Classifier(TextModel):
@@ -58,7 +62,8 @@ class Classifier(TextModel):
 
     def map(self, texts: Iterable[str], top_k: int | None = None) -> Iterator[Any]:
         """The results of any number of texts, in order. They are drawn a bounded way ahead."""
-        return (self._ranking.labels(scores, top_k) for scores in self._map(singles(texts)))
+        records = map(self._checked, singles(texts))
+        return (self._ranking.labels(scores, top_k) for scores in self._map(records))
 
     def classify_files(
         self,
@@ -78,5 +83,23 @@ class Classifier(TextModel):
         return f"{super()._identity()}, {self._ranking.identity}"
 
     def _encoder(self, *columns: str | None) -> Encoder:
-        encoder = super()._encoder(*columns)
-        return encoder.with_decoder(self._ranking.decoder(self.model), self._ranking.identity)
+        plain = super()._encoder(*columns)
+
+        def encode(records: Sequence[Texts]) -> list[Joined | bytes]:
+            if all(map(self._has_tokens, records)):
+                return plain.encode(records)
+            return [
+                plain.encode([texts])[0] if self._has_tokens(texts) else _NO_TOKENS.encode()
+                for texts in records
+            ]
+
+        decoder = self._ranking.decoder(self.model)
+        return plain._replace(encode=encode).with_decoder(decoder, self._ranking.identity)
+
+    def _has_tokens(self, texts: Texts) -> bool:
+        return self._tokenizer.special_count > 0 or texts != ("",)
+
+    def _checked(self, texts: Texts) -> Texts:
+        if not self._has_tokens(texts):
+            raise InvalidArgumentError(_NO_TOKENS)
+        return texts

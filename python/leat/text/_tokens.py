@@ -48,7 +48,7 @@ class Tokenizer:
                 f"the maximum length is {settings.max_length}; expected at least "
                 f"{least_length + text_count}, as {least_length} tokens are the tokenizer's own"
             )
-        self._settings = settings
+        self._settings, self.special_count = settings, least_length
         self.identity = f"{_FILE} {zlib.crc32(source):08x}"
 
         # A network that is given no types takes all tokens to be of the first.

@@ -62,6 +62,7 @@ def test_each_form_of_picture(classifier):
     with Image.open(path) as opened:
         upright = np.asarray(opened.transpose(Image.Transpose.ROTATE_270))
         forms = [path, Path(path), Path(path).read_bytes(), opened, upright]
+        assert classifier.classify(io.BytesIO(Path(path).read_bytes())) == expected(path)
         assert classifier.classify(forms) == [expected(path)] * len(forms)
         assert [classifier.classify(form) for form in forms] == [expected(path)] * len(forms)
     assert classifier.classify(np.stack([upright] * 2)) == [expected(path)] * 2
@@ -83,7 +84,7 @@ def test_a_source_may_reuse_its_buffer(classifier):
 def test_a_bad_picture_raises_at_its_own_position(classifier):
     results = classifier.map([write("a.png"), write("b.png", b"text"), "a.png"])
     assert next(results) == expected("a.png")
-    with pytest.raises(leat.MalformedError, match="b.png: this is not a picture"):
+    with pytest.raises(leat.MalformedError, match="picture 1: b.png: this is not a picture"):
         next(results)
 
 
@@ -105,10 +106,11 @@ def test_a_model_whose_pictures_would_not_fit_is_refused():
 
 
 def test_a_folder_gives_each_picture_with_its_path(command):
-    names = ["IMG_0007", "_DSC1.JPG", "a, b.png", "deep/er/水.webp", "z.jpeg"]
+    names = ["IMG_0007", "_2019/_old/a.png", "_DSC1.JPG", "a, b.png", "deep/er/水.webp", "z.jpeg"]
     paths = [write(f"photos/{name}") for name in names]
     others = [
-        write(f"photos/{name}", b"a,b") for name in ("._z.jpeg", "IMG_0008.MOV", "labels.csv")
+        write(f"photos/{name}", b"a,b")
+        for name in ("._z.jpeg", "IMG_0008.MOV", "labels.csv", "z.jpeg.metadata.json")
     ]
 
     process = command("classify", "model", "photos", "-o", "out.parquet")
@@ -127,8 +129,28 @@ def test_globs_files_and_lists_of_paths(classifier, inputs):
     assert rows() == with_paths(paths)
 
 
-def test_paths_on_standard_input(command):
-    process = command("classify", "model", "-", "-o", "-", input=write("a.png") + "\n")
+@pytest.mark.parametrize(
+    ("pattern", "chosen"),
+    [("p/**/*.png", [0, 1, 3]), ("p/**/b/*", [1, 2]), ("p/**", [0, 1, 2, 3]), ("**/*.jpg", [2])],
+)
+def test_two_stars_stand_for_any_number_of_folders(classifier, pattern, chosen):
+    paths = [write(f"p/{name}") for name in ("1.png", "a/b/2.png", "a/b/3.jpg", "a/c.png")]
+    classifier.classify_files(pattern, "out.jsonl")
+    found = [row | {"path": os.path.normpath(row["path"])} for row in rows()]
+    assert found == with_paths([paths[i] for i in chosen])
+
+
+@pytest.mark.parametrize(
+    ("text", "flags"),
+    [
+        ("a.png\n", []),
+        ("id,path\n1,a.png\n", ["--column=path"]),
+        ('{"path":"a.png"}', ["--column=path"]),
+    ],
+)
+def test_paths_on_standard_input(command, text, flags):
+    write("a.png")
+    process = command("classify", "model", "-", "-o", "-", *flags, input=text)
     assert [json.loads(process.stdout)] == with_paths(["a.png"])
 
 
@@ -169,7 +191,7 @@ def test_tensors_have_their_paths_beside_them(classifier):
     assert rows("out.npy.paths.jsonl") == [{"record": i, "path": paths[i]} for i in (3, 4)]
     assert_close(np.load("out.npy"), np.array(list(map(pixels, paths[3:]))))
 
-    Embedder("model").embed_files(write("list.txt", paths[0].encode()), "out.npy")
+    leat.text.Embedder(text_models.save("texts")).embed_files(write("in.txt", b"mill"), "out.npy")
     assert not Path("out.npy.paths.jsonl").exists()
 
 
@@ -245,6 +267,10 @@ def test_batches_of_ray(classifier):
         ("classify model in.csv", 'no column "image" to take pictures from; it has "a", "b"'),
         ("classify model mixed/t.parquet", "is of type int64; expected paths or bytes"),
         ("classify model mixed", "could be its pictures or the rows of its tables"),
+        ("classify model paths.parquet bytes.parquet", "is of type binary; expected string"),
+        ("classify model mixed/**/*.gif", "no file matches"),
+        ("classify model **/a/**/*.png", "** more than once"),
+        ("classify mixed a.png", "has no ONNX file, nor the config.json"),
         ("classify model nowhere", "No such file"),
         ("classify model a.png --keep id", 'no column "id" to keep'),
         ("classify model a.png --manifest a.png", 'it is the input "a.png"'),
@@ -256,6 +282,8 @@ def test_batches_of_ray(classifier):
 def test_refusals(refused, line, words):
     write("a.png"), write("mixed/a.png"), write("in.csv", b"a,b\n1,2\n")
     pq.write_table(pa.table({"image": [1]}), "mixed/t.parquet")
+    pq.write_table(pa.table({"image": ["a.png"]}), "paths.parquet")
+    pq.write_table(pa.table({"image": [b"a"]}), "bytes.parquet")
     refused(f"{line} -o out.jsonl --quiet", words)
 
 
@@ -278,16 +306,21 @@ def test_clip_embeds_whichever_it_is_given(command, refused):
     write("clip/preprocessor_config.json", b'{"size": 14, "crop_size": 14}')
 
     path = write("photos/a.png")
-    write("in.csv", b"file\nphotos/a.png\n"), write("in.txt", b"photos/a.png\n")
+    (
+        write("in.csv", b"file\nphotos/a.png\n"),
+        write("in.txt", b"photos/a.png\n"),
+        write("prose.txt", b"mill\n"),
+    )
     of_picture, of_text = Embedder("clip").embed([path]), leat.text.Embedder("clip").embed([path])
     assert_close(np.linalg.norm([of_picture, of_text], axis=-1), np.ones((2, 1), np.float32))
     for line, vectors in [
         ("photos", of_picture),
         ("in.csv --column file --images", of_picture),
         ("in.csv --column file --texts", of_text),
-        ("in.txt", of_text),
+        ("prose.txt", leat.text.Embedder("clip").embed(["mill"])),
     ]:
         command("embed", "clip", *line.split(), "-o", "out.npy")
         np.testing.assert_array_equal(np.load("out.npy"), vectors)
     refused("embed clip in.csv --column file -o out.npy", "give --texts or --images")
+    refused("embed clip in.txt -o out.npy", "give --texts or --images")
     refused("classify clip photos -o out.npy", "no head that gives labels")

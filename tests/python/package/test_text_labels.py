@@ -4,6 +4,7 @@ import csv
 import json
 import pickle
 import random
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ import safetensors
 
 import leat
 import leat.ray
+import pretrained
 import text_models
 from labelling import CLASSES, entities, ranked, save_classifier, save_tagger, softmax, text_logits
 from leat.text import Classifier, Embedder, Reranker, Tagger
@@ -256,17 +258,53 @@ def test_shards_join_up(verb):
         (lambda: Classifier(save_classifier("m"), top_k=0), "top_k"),
         (lambda: Tagger(save_tagger("m"), stride=10), "expected less than 10"),
         (lambda: Tagger(save_tagger("m")).tag(["a", None]), "text 1 is of type NoneType"),
-        (
-            lambda: Classifier(save_classifier("m")).run_table(
-                pa.table({"text": ["a"], "label": [1]}), keep="label"
-            ),
-            '"label" is both an output and a kept column',
-        ),
+        (lambda: Tagger(save_tagger("m")).tag_files("a", "b", top_k=2), "no option 'top_k'"),
     ],
 )
 def test_refusals(make, message):
     with pytest.raises(leat.Error, match=message):
         make()
+
+
+@pytest.mark.parametrize("ending", FORMATS[:3])
+def test_true_labels_are_kept_beside_the_model_s(ending):
+    Path("in.csv").write_text("text,label,input_label\nmill,calm,x\n")
+    run = Classifier(save_classifier("model")).classify_files
+    run("in.csv", output := f"out.{ending}", keep="label")
+    read = {"csv": pd.read_csv, "parquet": pd.read_parquet}.get(
+        ending, partial(pd.read_json, lines=True)
+    )
+    [row] = read(output).replace("'=1+1", "=1+1").to_dict("records")
+    assert row == {"input_label": "calm", **expected_labels("mill")[0]}
+    with pytest.raises(leat.Error, match='"label" is both an output and a kept column'):
+        run("in.csv", output, keep=["label", "input_label"])
+
+
+def test_an_empty_text_without_special_tokens_is_a_bad_record():
+    folder = save_classifier("model")
+    (folder / "tokenizer.json").write_text(
+        json.dumps(text_models.TOKENIZER | {"post_processor": None})
+    )
+    classifier = Classifier(folder)
+    table = classifier.run_table(pa.table({"text": ["7", "", "mill"]}), keep_going=True)
+    assert table.select([0, 1]).to_pylist()[::2] == classifier.classify(pa.array(["7", "mill"]))
+    assert "the text is empty" in table["error"][1].as_py()
+    with pytest.raises(leat.InvalidArgumentError, match="the text is empty"):
+        classifier.classify("")
+
+
+def test_an_adapter_is_never_passed_over():
+    folder = pretrained.save_checkpoint("model", "bert.ForSequenceClassification").parent
+    (folder / "adapter_config.json").write_text("{}")
+    for load in Classifier, Tagger, leat.load:
+        with pytest.raises(leat.UnsupportedError, match="adapter"):
+            load(folder)
+
+
+def test_the_command_says_that_it_passes_over_a_checkpoint():
+    (save_classifier("model") / "model.safetensors").touch()
+    process = text_command("classify", "model", write_texts(["7"]), "-o", "-")
+    assert process.stderr.splitlines()[0].endswith("runs its model.onnx, and not its safetensors")
 
 
 def test_tables_in_memory():

@@ -70,7 +70,7 @@ def git_url(folder):
     call("git", "init", folder)
     call(*git, f"--work-tree={ROOT}", "add", ".", cwd=ROOT)
     call(*git, "commit", "--no-gpg-sign", "--message", "All")
-    return f"git+file://{folder}"
+    return f"git+file://localhost{folder}"
 
 
 def install(requirement):

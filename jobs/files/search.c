@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "graph/formats/common/paths.h"
 #include "jobs/files/kinds.h"
 
 #include <dirent.h>
@@ -76,11 +77,9 @@ static leat_status add_entry(leat_search *state, const char *folder, const char 
         leat_has_extension(name, LEAT_STAGING_SUFFIX))
         return LEAT_OK;
 
-    char *path = leat_region_alloc(state->region, strlen(folder) + strlen(name) + sizeof "/", 1);
+    const char *path = leat_path_in(state->region, folder, name);
     if (!path)
         return leat_out_of_memory(state->error);
-    char *end = stpcpy(path, folder);
-    stpcpy(end[-1] == '/' ? end : stpcpy(end, "/"), name);
 
     /* Among pictures an underscore hides nothing: cameras give names such as _DSC1.JPG. */
     bool is_shown =

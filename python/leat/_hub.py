@@ -65,6 +65,7 @@ class Repository:
         self.name = source if isinstance(source, str) else source.name
         self.snapshot = None if isinstance(source, str) else source
         self.found: set[Path] = set()  # all that `find` has given
+        self._model_paths: dict[str | None, Path] = {}
 
     def find(self, file: str) -> Path | None:
         """A file such as "1_Pooling/config.json", fetched if need be; None if there is none. One
@@ -89,6 +90,11 @@ class Repository:
     def model(self, file: str | None = None) -> Path:
         """The model, with its weights beside it: `file`, else the usual or the only ONNX file, else
         the checkpoint."""
+        if file not in self._model_paths:  # finding an ONNX file's weights reads all of it
+            self._model_paths[file] = self._fetch_model(file)
+        return self._model_paths[file]
+
+    def _fetch_model(self, file: str | None) -> Path:
         chosen = self._choose_model() if file is None else file
         path = self.find(chosen)
         if path is None:

@@ -19,12 +19,10 @@ from leat._errors import InvalidArgumentError
 from leat._model import Model
 from leat._options import Columns, Path
 from leat._tables import need_pyarrow
-from leat._task import Task
+from leat._task import Names, Task
 from leat._worker import Loadable, NamedColumns, check_options, load_share, mask_option
 
 __all__ = ["mapper", "predictor", "run"]
-
-_Names = str | Iterable[str] | None
 
 
 class _Loader:
@@ -52,7 +50,7 @@ def run(
     frame: Any,
     model: Model | Task,
     columns: Columns | None = None,
-    keep: _Names = None,
+    keep: Names = None,
     *,
     mask: str | None = None,
     keep_going: bool = False,
@@ -69,7 +67,7 @@ def run(
 def mapper(
     path: Loadable,
     columns: Columns | None = None,
-    keep: _Names = None,
+    keep: Names = None,
     *,
     mask: str | None = None,
     keep_going: bool = False,
@@ -85,7 +83,7 @@ def mapper(
 
 
 def _arguments(
-    model: Loadable, columns: Columns | None, keep: _Names, mask: str | None, keep_going: bool
+    model: Loadable, columns: Columns | None, keep: Names, mask: str | None, keep_going: bool
 ) -> dict[str, Any]:
     return {"columns": columns, "keep": keep, "keep_going": keep_going, **mask_option(model, mask)}
 

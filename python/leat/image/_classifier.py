@@ -1,17 +1,15 @@
 """From pictures to labels."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, Unpack
+from typing import Any
 
-from leat import _options
+from leat._classifying import Classifying
 from leat._found import Found, Source
-from leat._job import Encoder, JobSummary
 from leat._labels import Activation, Ranking, check_head
-from leat._task import Inputs, JobOptions
 from leat.image._models import ImageModel, is_one_picture
 
 
-class Classifier(ImageModel):
+class Classifier(Classifying, ImageModel):
     """Gives each picture one of the model's `labels`, as {"label": ..., "score": ...}.
 
     A picture is a path, the bytes of a file, a PIL image, or uint8 [height, width, channels]. The
@@ -19,8 +17,6 @@ class Classifier(ImageModel):
     """
 
     labels: tuple[str, ...]
-
-    _RESULTS = ("label", "score")
 
     def __init__(
         self,
@@ -56,24 +52,3 @@ class Classifier(ImageModel):
     def map(self, images: Iterable[Any], top_k: int | None = None) -> Iterator[Any]:
         """The results of any number of pictures, in order. They are drawn a bounded way ahead."""
         return (self._ranking.labels(scores, top_k) for scores in self._map(images))
-
-    def classify_files(
-        self,
-        inputs: Inputs,
-        output: _options.Path,
-        *,
-        column: str | None = None,
-        **options: Unpack[JobOptions],
-    ) -> JobSummary:
-        """Streams files into `output`, as `leat classify` does with these flags."""
-        return self._run_files(inputs, output, self._encoder(column), options)
-
-    def _describe(self) -> str:
-        return f"{super()._describe()}, {self._ranking}"
-
-    def _identity(self) -> str:
-        return f"{super()._identity()}, {self._ranking.identity}"
-
-    def _encoder(self, *columns: str | None) -> Encoder:
-        encoder = super()._encoder(*columns)
-        return encoder.with_decoder(self._ranking.decoder(self.model), self._ranking.identity)

@@ -1,14 +1,13 @@
 """From texts to labels."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Unpack
+from typing import Any
 
-from leat import _options
+from leat._classifying import Classifying
 from leat._errors import InvalidArgumentError
 from leat._found import Found, Source
-from leat._job import Encoder, JobSummary, Joined
+from leat._job import Encoder, Joined
 from leat._labels import Activation, Ranking, check_head
-from leat._task import Inputs, JobOptions
 from leat.text._models import TextModel, singles
 from leat.text._settings import classifier_settings
 from leat.text._tokens import Texts
@@ -16,7 +15,7 @@ from leat.text._tokens import Texts
 _NO_TOKENS = "the text is empty, and this model's tokenizer adds no token that it could classify"
 
 
-class Classifier(TextModel):
+class Classifier(Classifying, TextModel):
     """Gives each text one of the model's `labels`, as {"label": ..., "score": ...}.
 
     With `top_k`, a text gets a list of so many, best first. `activation` overrides how the model's
@@ -24,8 +23,6 @@ class Classifier(TextModel):
     """
 
     labels: tuple[str, ...]
-
-    _RESULTS = ("label", "score")
 
     def __init__(
         self,
@@ -65,23 +62,6 @@ class Classifier(TextModel):
         records = map(self._checked, singles(texts))
         return (self._ranking.labels(scores, top_k) for scores in self._map(records))
 
-    def classify_files(
-        self,
-        inputs: Inputs,
-        output: _options.Path,
-        *,
-        column: str | None = None,
-        **options: Unpack[JobOptions],
-    ) -> JobSummary:
-        """Streams files into `output`, as `leat classify` does with these flags."""
-        return self._run_files(inputs, output, self._encoder(column), options)
-
-    def _describe(self) -> str:
-        return f"{self.settings}, {self._ranking}"
-
-    def _identity(self) -> str:
-        return f"{super()._identity()}, {self._ranking.identity}"
-
     def _encoder(self, *columns: str | None) -> Encoder:
         plain = super()._encoder(*columns)
 
@@ -93,8 +73,7 @@ class Classifier(TextModel):
                 for texts in records
             ]
 
-        decoder = self._ranking.decoder(self.model)
-        return plain._replace(encode=encode).with_decoder(decoder, self._ranking.identity)
+        return plain._replace(encode=encode)
 
     def _has_tokens(self, texts: Texts) -> bool:
         return self._tokenizer.special_count > 0 or texts != ("",)

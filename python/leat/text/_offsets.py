@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from leat.text._traced_text import WHITE_SPACE, Part, flatten, refusal
+from leat.text._traced_text import Part, flatten, refusal
 from leat.text._traced_words import MARK, Added, Splitter, Words
+from leat.text._vocabulary import WHITE_SPACE
 
 _MARK_BYTES = MARK.encode(errors="surrogatepass")
 _NO_BYTES = b"\xff"  # the spelling of a token that no text has: this is never in UTF-8

@@ -15,11 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leat._errors import UnsupportedError
-from leat.text._vocabulary import _WHITE_SPACE
+from leat.text._vocabulary import WHITE_SPACE
 
 Part = dict[str, Any]  # of a tokenizer.json
 
-WHITE_SPACE = _WHITE_SPACE
 JOINERS = "\u200c\u200d"
 CACHE_SIZE = 1 << 15  # entries, each of a few characters
 

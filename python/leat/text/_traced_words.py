@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from leat.text._traced_text import (
     CACHE_SIZE,
     JOINERS,
-    WHITE_SPACE,
     Normalizer,
     Part,
     Traced,
@@ -21,6 +20,7 @@ from leat.text._traced_text import (
     probe,
     refusal,
 )
+from leat.text._vocabulary import WHITE_SPACE
 
 # Stands for an added token, and has the origins of its two ends. No valid text has surrogates.
 MARK = "\ud800\ud800"

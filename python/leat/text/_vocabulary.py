@@ -65,7 +65,7 @@ def _changed_steps(stored: Config, config: Config, lowercase: bool) -> _Part:
 # Reading a vocabulary
 
 # Unicode's White_Space. Python's own idea of it has four control characters more.
-_WHITE_SPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
+WHITE_SPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
     map(chr, range(0x2000, 0x200B))
 )
 
@@ -95,7 +95,7 @@ def _word_pieces(configs: Configs) -> _Part:
         "type": "WordPiece",
         "continuing_subword_prefix": "##",
         "max_input_chars_per_word": 100,
-        "vocab": {line.rstrip(_WHITE_SPACE): index for index, line in enumerate(lines)},
+        "vocab": {line.rstrip(WHITE_SPACE): index for index, line in enumerate(lines)},
     }
 
 

@@ -21,6 +21,22 @@ bool leat_arrow_has_files(const leat_arrow_type *type) {
     return leat_arrow_is_bytes(type) || type->kind == LEAT_ARROW_NULL;
 }
 
+leat_inner_paths leat_arrow_inner_paths(const leat_layout *layout, const char *column) {
+    const leat_field *files = leat_layout_find(layout, column, strlen(column), 0);
+    if (!files)
+        return (leat_inner_paths){0};
+
+    size_t field = (size_t)(files - layout->fields.items);
+    const leat_arrow_type *type = &layout->table->children[field];
+    for (size_t i = 0; type->kind == LEAT_ARROW_STRUCT && i < type->child_count; i++) {
+        const leat_arrow_type *member = &type->children[i];
+        bool has_text = member->kind == LEAT_ARROW_STRING || member->kind == LEAT_ARROW_NULL;
+        if (has_text && strcmp(member->name, LEAT_PATH_COLUMN) == 0)
+            return (leat_inner_paths){member, field, i};
+    }
+    return (leat_inner_paths){0};
+}
+
 /* Follows the row to its path or bytes. False if it has neither. */
 static bool find_file(leat_arrow_column *column, size_t *index) {
     if (!leat_arrow_find(column, index))

@@ -112,6 +112,8 @@ leat_status leat_arrow_survey(leat_layout *layout, const leat_feed *feed,
 
     layout->format = LEAT_FORMAT_TABLE;
     LEAT_TRY(add_fields(layout, are_keys, error));
+    if (leat_takes_files(feed->options))
+        layout->paths = leat_arrow_inner_paths(layout, feed->ports[0].name);
     LEAT_TRY(leat_layout_assign(layout, feed, earlier, error));
 
     layout->hash = leat_layout_hash(layout);
@@ -120,5 +122,7 @@ leat_status leat_arrow_survey(leat_layout *layout, const leat_feed *feed,
         if (layout->fields.items[i].kept != LEAT_NONE)
             layout->hash = hash_type(&layout->table->children[i], layout->hash);
     }
+    if (layout->kept_paths != LEAT_NONE)
+        layout->hash = hash_type(layout->paths.type, layout->hash);
     return LEAT_OK;
 }

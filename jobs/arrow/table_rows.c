@@ -295,6 +295,15 @@ static leat_status read_chunk(leat_row_file *file, leat_chunk *chunk, size_t mos
     return LEAT_OK;
 }
 
+void leat_arrow_pack_kept(leat_text *packed, const leat_chunk *chunk, size_t record,
+                          size_t kept_count) {
+    for (size_t i = 0; i < kept_count; i++) {
+        size_t index = chunk->table_index + record;
+        leat_arrow_column column = leat_arrow_kept(chunk->table, i, &index);
+        leat_pack_value(packed, column, index);
+    }
+}
+
 /* A table has no bytes of a record's own, so its hash is of what the job takes from it. */
 static leat_status fetch_chunk(const leat_feed *feed, leat_chunk *chunk, leat_error *error) {
     size_t kept_count = feed->options->kept_column_count;
@@ -305,8 +314,7 @@ static leat_status fetch_chunk(const leat_feed *feed, leat_chunk *chunk, leat_er
     leat_text *packed = &chunk->text;
     for (size_t record = 0; kept_count > 0 && record < chunk->count; record++) {
         leat_text_reset(packed);
-        for (size_t i = 0; i < kept_count; i++)
-            leat_pack_value(packed, chunk->table->kept[i], chunk->table_index + record);
+        leat_arrow_pack_kept(packed, chunk, record, kept_count);
         if (packed->failed)
             return leat_out_of_memory(error);
         chunk->hash +=

@@ -208,8 +208,9 @@ static leat_status spell_kept(const leat_sink *sink, leat_chunk *chunk, leat_err
         for (size_t i = record * kept_count; is_text && i < (record + group->count) * kept_count;
              i++) {
             chunk->kept.items[i] = chunk->kept_text.length;
-            leat_arrow_spell(chunk->table->kept[i % kept_count],
-                             chunk->table_index + i / kept_count, &chunk->kept_text);
+            size_t row = chunk->table_index + i / kept_count;
+            leat_arrow_column column = leat_arrow_kept(chunk->table, i % kept_count, &row);
+            leat_arrow_spell(column, row, &chunk->kept_text);
             leat_text_add(&chunk->kept_text, "", 1);
         }
         record += group->count;

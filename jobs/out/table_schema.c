@@ -29,6 +29,9 @@ static bool init_type(leat_arrow_type *type, const char *name, const char *forma
 /* ---- Kept columns ---- */
 
 static const leat_arrow_type *kept_type_of(const leat_layout *layout, size_t kept) {
+    if (kept == layout->kept_paths)
+        return layout->paths.type;
+
     size_t field = 0;
     while (layout->fields.items[field].kept != kept)
         field++;

@@ -58,12 +58,10 @@ static void pack_row(const leat_sink *sink, leat_chunk *chunk, size_t group, siz
     size_t start = packed->length;
     leat_text_extend(packed, sizeof(uint32_t));
 
-    for (size_t i = 0; i < sink->options->kept_column_count; i++) {
-        if (chunk->table)
-            leat_pack_value(packed, chunk->table->kept[i], chunk->table_index + record);
-        else
-            pack_text(packed, leat_kept_value(sink, chunk, record, i), chunk->kept_is_json);
-    }
+    if (chunk->table)
+        leat_arrow_pack_kept(packed, chunk, record, sink->options->kept_column_count);
+    for (size_t i = 0; !chunk->table && i < sink->options->kept_column_count; i++)
+        pack_text(packed, leat_kept_value(sink, chunk, record, i), chunk->kept_is_json);
     for (size_t i = 0; i < leat_count_output_columns(sink); i++) {
         if (own->status != LEAT_OK)
             leat_pack_tag(packed, LEAT_PACKED_NULL);

@@ -43,12 +43,26 @@ static leat_status find_only(const leat_layout *layout, const char *name, size_t
     return LEAT_OK;
 }
 
+/* The inner paths stand in for a column "path" that the table lacks. */
+static leat_status keep_absent(leat_layout *layout, const leat_feed *feed, size_t kept,
+                               leat_error *error) {
+    const char *name = feed->options->kept_columns[kept];
+    if (!layout->paths.type || !leat_names_match(name, strlen(name), LEAT_PATH_COLUMN))
+        return refuse_missing(layout, name, "to keep", error);
+    if (layout->kept_paths != LEAT_NONE)
+        return REFUSE(error, "column \"%s\" is kept twice", name);
+    layout->kept_paths = kept;
+    return LEAT_OK;
+}
+
 static leat_status assign_kept(leat_layout *layout, const leat_feed *feed, leat_error *error) {
     for (size_t i = 0; i < feed->options->kept_column_count; i++) {
         size_t column;
         LEAT_TRY(find_only(layout, feed->options->kept_columns[i], &column, error));
-        if (column == LEAT_NONE)
-            return refuse_missing(layout, feed->options->kept_columns[i], "to keep", error);
+        if (column == LEAT_NONE) {
+            LEAT_TRY(keep_absent(layout, feed, i, error));
+            continue;
+        }
 
         leat_field *field = &layout->fields.items[column];
         if (field->kept != LEAT_NONE)

@@ -14,7 +14,8 @@ leat_status leat_take_files_from(leat_feed *feed, const char *column, leat_error
     return LEAT_OK;
 }
 
-/* NULL if there is none. A table that has the files' bytes may have their paths beside them. */
+/* NULL if there is none. A table that has the files' bytes may have their paths beside them, or in
+ * one struct with them. */
 static const char *find_paths(const leat_feed *feed, const leat_layout *layout) {
     if (!layout || !layout->table)
         return feed->ports[0].name;
@@ -25,7 +26,7 @@ static const char *find_paths(const leat_feed *feed, const leat_layout *layout) 
         if (field && field->is_string)
             return names[i];
     }
-    return NULL;
+    return layout->paths.type ? LEAT_PATH_COLUMN : NULL;
 }
 
 leat_status leat_keep_paths(leat_feed *feed, const leat_layout *layout, leat_error *error) {

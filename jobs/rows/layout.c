@@ -19,6 +19,7 @@ leat_layout *leat_layout_create(const leat_feed *feed) {
         return NULL;
     layout->shared.deinit = deinit;
     layout->takes_point = true;
+    layout->kept_paths = LEAT_NONE;
 
     size_t count = 0;
     for (size_t i = 0; i < feed->port_count; i++)

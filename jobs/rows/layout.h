@@ -35,6 +35,12 @@ typedef enum leat_row_format {
     LEAT_FORMAT_MEMBERS
 } leat_row_format;
 
+/* The member "path" of a table's column of files, if that is a struct. */
+typedef struct leat_inner_paths {
+    const struct leat_arrow_type *type; /* of the member; NULL if there is none */
+    size_t field, member;
+} leat_inner_paths;
+
 typedef struct leat_layout {
     leat_shared shared; /* release it with leat_shared_release */
     leat_row_format format;
@@ -52,6 +58,8 @@ typedef struct leat_layout {
     bool doubts_point;             /* it may be a thousands separator */
 
     struct leat_arrow_type *table; /* a struct with a child for each field; NULL for text */
+    leat_inner_paths paths;
+    size_t kept_paths; /* which of the kept columns they are, or LEAT_NONE */
 } leat_layout;
 
 /* NULL when memory runs out. */

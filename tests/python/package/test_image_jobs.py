@@ -248,7 +248,25 @@ def test_a_column_of_bytes(classifier, kind):
         'column "image" has a null; expected a path or bytes',
         "the picture is empty",
     ]
-    assert classifier.run_table(pa.table({"image": images[:1]})).column_names == ["label", "score"]
+    names = classifier.run_table(pa.table({"image": images[:1]})).column_names
+    assert names == (["path", "label", "score"] if kind == "struct" else ["label", "score"])
+
+
+@pytest.mark.parametrize("keep", [None, "path"])
+def test_a_struct_gives_its_path(classifier, keep):
+    file, paths = encode(photo(seed=0)), ["cat.png", None, None, "dög.png"]
+    cells = [{"bytes": file, "path": path} for path in ["cut off", *paths]]
+    cells[2] = None
+    table = pa.table({"image": pa.array(cells)[1:]})
+    results = classifier.run_table(table, keep=keep, keep_going=True)
+    assert results["path"].to_pylist() == paths
+
+    pq.write_table(table, "a.parquet")
+    pq.write_table(pa.table({"image": [{"path": None, "bytes": file}]}), "b.parquet")
+    for output in "out.jsonl", "out.parquet":
+        classifier.classify_files(["b.parquet", "a.parquet"], output, keep=keep, keep_going=True)
+    assert [row["path"] for row in rows()] == [None, *paths]
+    assert pq.read_table("out.parquet")["path"].to_pylist() == [None, *paths]
 
 
 def test_batches_of_ray(classifier):

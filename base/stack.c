@@ -1,10 +1,9 @@
 #include "base/stack.h"
 
 #include <pthread.h>
-#include <stdint.h>
 
-bool leat_stack_is_half_used(void) {
-    static _Thread_local void *lowest; /* stacks grow down */
+leat_stack leat_thread_stack(void) {
+    static _Thread_local void *lowest;
     static _Thread_local size_t size_bytes;
 
     pthread_attr_t attributes;
@@ -12,5 +11,5 @@ bool leat_stack_is_half_used(void) {
         pthread_attr_getstack(&attributes, &lowest, &size_bytes);
         pthread_attr_destroy(&attributes);
     }
-    return (uintptr_t)__builtin_frame_address(0) - (uintptr_t)lowest < size_bytes / 2;
+    return (leat_stack){(uintptr_t)lowest, size_bytes};
 }

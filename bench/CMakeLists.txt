@@ -19,12 +19,24 @@ file(GLOB sched_sources CONFIGURE_DEPENDS sched/*.c)
 add_library(bench_sched_c OBJECT ${sched_sources})
 target_link_libraries(bench_sched_c PUBLIC leat_sched OpenMP::OpenMP_C m)
 
+# Those that need no rival are always compiled, and so linted.
+add_library(bench_sched_cxx OBJECT sched/growing_leat.cpp)
+target_link_libraries(bench_sched_cxx PUBLIC leat_sched)
+
 if(LEAT_RIVALS)
-  enable_language(CXX)
-  add_executable(bench_sched sched/with_taskflow.cpp sched/with_tbb.cpp)
-  target_compile_features(bench_sched PRIVATE cxx_std_20)
-  target_include_directories(bench_sched SYSTEM PRIVATE "${LEAT_RIVALS}/include")
+  add_library(rivals INTERFACE)
+  target_compile_features(rivals INTERFACE cxx_std_20)
+  target_include_directories(rivals SYSTEM INTERFACE "${LEAT_RIVALS}/include")
   # Its C++ and OpenMP libraries come too: oneTBB may need them newer than the compiler's.
-  target_link_options(bench_sched PRIVATE "-L${LEAT_RIVALS}/lib" "LINKER:-rpath,${LEAT_RIVALS}/lib")
-  target_link_libraries(bench_sched PRIVATE bench_sched_c tbb)
+  target_link_options(rivals INTERFACE "-L${LEAT_RIVALS}/lib" "LINKER:-rpath,${LEAT_RIVALS}/lib")
+  target_link_libraries(rivals INTERFACE tbb)
+
+  add_library(bench_tbb_preview SHARED sched/growing_tbb_preview.cpp)
+  set_target_properties(bench_tbb_preview PROPERTIES CXX_VISIBILITY_PRESET hidden)
+  target_link_libraries(bench_tbb_preview PRIVATE rivals)
+
+  add_executable(bench_sched sched/with_taskflow.cpp sched/with_tbb.cpp sched/growing_taskflow.cpp
+                             sched/growing_tbb.cpp sched/growing_openmp.cpp)
+  set_source_files_properties(sched/growing_openmp.cpp PROPERTIES COMPILE_OPTIONS "${OpenMP_C_FLAGS}")
+  target_link_libraries(bench_sched PRIVATE bench_sched_c bench_sched_cxx bench_tbb_preview rivals)
 endif()

@@ -82,6 +82,11 @@ static leat_status ask_driver(leat_block *block, leat_error *error) {
     leat_device *device = block->device;
     if (block->size_bytes == 0)
         return LEAT_OK;
+
+    /* NVIDIA's OpenCL grants any size, and fails only when the memory is first used. */
+    if (block->size_bytes > device->facts.total_bytes)
+        return leat_out_of_memory(error);
+
     LEAT_TRY(leat_device_admit(device, error));
     leat_status status =
         device->backend->allocate(device->facts.context, block->size_bytes, &block->memory, error);

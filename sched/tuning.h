@@ -1,4 +1,4 @@
-/* The scheduler's constants. None of them changes what a run computes. */
+/* The scheduler's constants. But for those of reductions, none changes what a run computes. */
 #ifndef LEAT_SCHED_TUNING_H
 #define LEAT_SCHED_TUNING_H
 
@@ -65,17 +65,60 @@ enum {
      * nothing; higher, and a cancelled run that has no seat ends later. */
     LEAT_LOOK_UP_NS = 25000000,
 
-    /* Waits within waits before a thread asks how much stack it has. Lower, and more threads make
-     * that slow call; higher, and a small stack may overflow first. */
-    LEAT_SHALLOW_DEPTH = 16,
+    /* How long a spare thread stays idle before it retires. Lower, and tasks that wait now and then
+     * pay for new threads; higher, and their stacks take memory for longer. */
+    LEAT_SPARE_IDLE_NS = 1000000000,
+
+    /* Stack that waits within waits may take before a caller asks how much it has. Lower, and more
+     * threads make that slow call; higher, and a small stack may overflow first. */
+    LEAT_SHALLOW_STACK_BYTES = 16 << 10,
+
+    /* A wait fails with less than this part of the stack left, or this many bytes. Lower, and the
+     * frames of one more task may not fit; higher, and a recursion that would fit is refused. */
+    LEAT_STACK_RESERVE_SHARE = 8,
+    LEAT_LEAST_STACK_RESERVE_BYTES = 32 << 10,
+
+    /* Threads of a pool that may have handed a recursion on, with half of their stacks in use.
+     * Lower, and deep recursions fail sooner; higher, and an endless one takes more memory first.
+     */
+    LEAT_MOST_DEEP_THREADS = 128,
 
     /* The pause after a thread would not start. Lower, and every wake-up pays for a failing system
      * call; higher, and a passing shortage costs workers for longer. */
     LEAT_START_RETRY_NS = 1000000000,
 
-    /* Ended runs that a seat keeps for its next ones. Lower, and recursive tasks go through the
-     * pool's lock; higher, and memory lies idle on one seat while another allocates. */
-    LEAT_SPARE_RUNS_PER_SEAT = 64,
+    /* Records that pass between a seat and its pool at once. Lower, and tasks go through the pool's
+     * lock; higher, and memory lies idle on one seat while another allocates. */
+    LEAT_RECORDS_PER_BATCH = 32,
+
+    /* The closure that fits a child's record, which is then two cache lines. Lower, and more
+     * children call the allocator; higher, and each takes more memory. */
+    LEAT_CHILD_CLOSURE_BYTES = 80,
+
+    /* Queued children past which their task runs the next one itself. Lower, and thieves run dry
+     * while it does; higher, and the deque spills into the overflow. */
+    LEAT_MOST_QUEUED_CHILDREN = LEAT_DEQUE_CAPACITY / 2,
+
+    /* Generations of tasks that return before their children, between two grafts. Lower, and they
+     * take the overflow's lock more often; higher, and each chain keeps more groups alive. */
+    LEAT_GENERATIONS_PER_GRAFT = 32,
+
+    /* The runs that a started run can follow without the allocator. Each takes 24 bytes of all. */
+    LEAT_LINKS_PER_RUN = 3,
+
+    /* The time of one call of a range that can be stopped. Lower, and kernels get short ranges;
+     * higher, and it stops late. */
+    LEAT_STOPPABLE_CALL_NS = 1000000,
+
+    /* Such a range takes at least this many calls, in case its later tiles are slower. */
+    LEAT_LEAST_STOPPABLE_CALLS = 32,
+
+    /* How a reduction is cut by default. Fewer blocks, and workers go idle or finish apart; more,
+     * and their values take longer to combine. These do change the last bits of a sum of floats. */
+    LEAT_TILES_PER_BLOCK = 1024,
+    LEAT_LEAST_BLOCKS = 64,
+    LEAT_MOST_BLOCKS = 2048,
+    LEAT_BLOCK_VALUES_BYTES = 16 << 20,
 
     /* A trace's events for each worker, unless its options say otherwise; each takes 40 bytes. */
     LEAT_TRACE_EVENTS = 1 << 18,

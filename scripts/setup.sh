@@ -122,8 +122,9 @@ configure() {
 # configure_sanitized FOLDER SANITIZERS. Assertions are on, which they are not in a release build.
 configure_sanitized() {
     need_packages clang libclang-rt-dev libomp-dev
-    configure "$1" -DLEAT_BUILD_TESTS=ON -DCMAKE_C_COMPILER=clang -DLEAT_SANITIZE="$2" \
-        -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-O1 -gline-tables-only"
+    configure "$1" -DLEAT_BUILD_TESTS=ON -DLEAT_SANITIZE="$2" -DCMAKE_BUILD_TYPE=Debug \
+        -DCMAKE_C_COMPILER=clang -DCMAKE_C_FLAGS_DEBUG="-O1 -gline-tables-only" \
+        -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_CXX_FLAGS_DEBUG="-O1 -gline-tables-only"
 }
 
 # Configures all of build/, and enters an environment with Leat and one extra of pyproject.toml.

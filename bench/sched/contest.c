@@ -34,18 +34,22 @@ static void require(bool is_right, const entrant *subject) {
     }
 }
 
-/* The time of one run. A factorisation uses up its matrix, so its turn is a single run. */
+/* The time of one run. A factorisation or a puzzle uses up its data, so its turn is a single run.
+ */
 static double take_turn(const entrant *subject, size_t setting) {
-    dag *graph = subject->graph;
-    size_t run_count = graph->tiles ? 1 : subject->run_count;
+    dag *matrix = subject->graph && subject->graph->tiles ? subject->graph : NULL;
+    size_t run_count = matrix || subject->puzzle ? 1 : subject->run_count;
     await_rest();
-    if (graph->tiles)
-        dag_cholesky_fill(graph);
+    if (matrix)
+        dag_cholesky_fill(matrix);
+    if (subject->puzzle)
+        puzzle_reset(subject->puzzle);
 
     double start = bench_now();
     subject->engine->run(subject->built, setting, run_count);
     double seconds = (bench_now() - start) / (double)run_count;
-    require(!graph->tiles || dag_cholesky_is_right(graph), subject);
+    require(!matrix || dag_cholesky_is_right(matrix), subject);
+    require(!subject->puzzle || puzzle_is_solved(subject->puzzle), subject);
     return seconds;
 }
 
@@ -58,15 +62,17 @@ static void check_order(const entrant *subject, size_t setting) {
 }
 
 static void prepare(entrant *subject) {
-    subject->built = subject->engine->create(subject->graph, subject->worker_count);
+    void *work = subject->graph ? (void *)subject->graph : subject->puzzle;
+    subject->built = subject->engine->create(work, subject->worker_count);
     subject->run_count = 1;
 
     double least = 0;
     for (size_t setting = 0; setting < subject->engine->setting_count; setting++) {
-        if (subject->keeps_setting && setting != subject->setting)
+        if (subject->allowed_settings != 0 && !(subject->allowed_settings & 1U << setting))
             continue;
 
-        check_order(subject, setting);
+        if (subject->graph)
+            check_order(subject, setting);
         for (int trial = 0; trial < TRIALS_PER_SETTING; trial++) {
             double seconds = take_turn(subject, setting);
             subject->run_count = (size_t)(TURN_SECONDS / seconds) + 1;

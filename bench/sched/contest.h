@@ -10,19 +10,20 @@ enum {
 
 typedef struct entrant {
     const executor *engine;
-    dag *graph;
+    dag *graph; /* one of these two is NULL */
+    puzzle *puzzle;
     size_t worker_count;
-    bool keeps_setting; /* instead of having its best one found */
-    size_t setting;
+    unsigned allowed_settings; /* a bit for each; 0 for all */
 
     double seconds[ROUND_COUNT]; /* for one run, by round */
 
     void *built;
+    size_t setting; /* the best */
     size_t run_count;
 } entrant;
 
-/* Builds each one's graph, checks that it runs in order, finds its best setting, and then fills its
- * `seconds`. The program ends on a wrong result. */
+/* Builds each one's work, checks that a graph runs in order, finds its best setting, and then fills
+ * its `seconds`. The program ends on a wrong result. */
 void contest_hold(entrant *entrants, size_t count);
 
 double contest_median(const entrant *subject);

@@ -39,6 +39,7 @@ static void precede(dag *graph, size_t before, size_t after) {
         if (task->predecessors[i] == before)
             return;
     task->predecessors[task->predecessor_count++] = (uint32_t)before;
+    graph->tasks[before].last_use = (uint32_t)after;
 }
 
 dag dag_chain(size_t size) {

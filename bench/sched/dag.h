@@ -22,6 +22,7 @@ typedef void dag_work_fn(dag *graph, size_t task);
 typedef struct dag_task {
     uint32_t predecessors[DAG_MOST_PREDECESSORS];
     uint32_t predecessor_count;
+    uint32_t last_use; /* its last successor, or 0 */
 } dag_task;
 
 struct dag {

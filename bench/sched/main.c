@@ -1,9 +1,7 @@
-/* The scheduler beside Taskflow, oneTBB's flow graph and OpenMP's tasks, in one process.
- *
- *     bench_sched [idle|empty|calls|sizes|speedup|stencil|cholesky]...
- */
+/* The scheduler beside Taskflow, oneTBB and OpenMP, in one process: bench_sched [PART...] */
 #include "base/sizes.h"
-#include "bench/sched/contest.h"
+#include "bench/sched/growing.h"
+#include "bench/sched/table.h"
 #include "bench/timing.h"
 
 #include <leat/sched.h>
@@ -15,13 +13,8 @@
 
 enum {
     USUAL_SIZE = 16384,
-    ENGINE_COUNT = 4,
     STENCIL_TASKS = 4096
 };
-
-/* Leat comes first. */
-static const executor *const engines[ENGINE_COUNT] = {&leat_executor, &taskflow_executor,
-                                                      &tbb_executor, &openmp_executor};
 
 static const struct {
     const char *name;
@@ -32,41 +25,9 @@ static const struct {
     {"diamond", dag_diamond},
 };
 
-static size_t worker_count;
-
-static void print_engines(const char *title, const char *last_column) {
-    printf("\n%-44s", title);
-    for (size_t i = 0; i < ENGINE_COUNT; i++)
-        printf("%10s", engines[i]->name);
-    printf("%s\n", last_column);
-}
-
-/* Fills `entrants`, and gives the ratio of the best rival's time to Leat's. */
-static double race(dag *graph, size_t workers, entrant *entrants) {
-    for (size_t i = 0; i < ENGINE_COUNT; i++)
-        entrants[i] = (entrant){engines[i], graph, .worker_count = workers};
-    contest_hold(entrants, ENGINE_COUNT);
-
-    double ratio = INFINITY;
-    for (size_t i = 1; i < ENGINE_COUNT; i++)
-        ratio = fmin(ratio, contest_ratio(&entrants[i], &entrants[0]));
-    return ratio;
-}
-
-/* Prints one row of times, each multiplied by `scale`, and gives its ratio. */
-static double race_and_print(const char *name, dag *graph, size_t workers, double scale) {
-    entrant entrants[ENGINE_COUNT];
-    double ratio = race(graph, workers, entrants);
-    printf("  %-42s", name);
-    for (size_t i = 0; i < ENGINE_COUNT; i++)
-        printf("%10.1f", contest_median(&entrants[i]) * scale);
-    printf("%9.2fx\n", ratio);
-    return ratio;
-}
-
 /* ---- The parts ---- */
 
-static void time_idling(void) {
+static void time_idling(size_t worker_count) {
     const int call_count = 12, pause_us = 1000000 / 6;
     dag graph = dag_random_layers(256);
     dag_set_task_time(&graph, 1e-3 * (double)worker_count / (double)graph.task_count);
@@ -89,32 +50,39 @@ static void time_idling(void) {
     dag_free(&graph);
 }
 
-static void time_empty_tasks_on(size_t workers) {
+static void time_empty_tasks_on(size_t workers, bool is_always_shared) {
+    const unsigned shared_settings = 1U << LEAT_SHARED_FROM_OUTSIDE | 1U << LEAT_SHARED_FROM_A_TASK;
     char title[64];
-    snprintf(title, sizeof title, "Empty tasks, ns each; workers: %zu", workers);
-    print_engines(title, "  best/Leat");
+    snprintf(title, sizeof title, "Empty tasks, ns; workers: %zu%s", workers,
+             is_always_shared ? ", always_shared" : "");
+    table_print_head(title, "  best/Leat");
 
     double log_sum = 0;
     for (size_t i = 0; i < LEAT_COUNT_OF(shapes); i++) {
         dag graph = shapes[i].make(USUAL_SIZE);
+        entrant terms = {.graph = &graph,
+                         .worker_count = workers,
+                         .allowed_settings = is_always_shared ? shared_settings : ~shared_settings};
         log_sum +=
-            log(race_and_print(shapes[i].name, &graph, workers, 1e9 / (double)graph.task_count));
+            log(table_race(shapes[i].name, graph_engines, terms, 1e9 / (double)graph.task_count));
         dag_free(&graph);
     }
     size_t shape_count = LEAT_COUNT_OF(shapes);
     printf("  %-82s%9.2fx\n", "geometric mean", exp(log_sum / (double)shape_count));
 }
 
-static void time_empty_tasks(void) {
-    time_empty_tasks_on(worker_count);
-    time_empty_tasks_on(1);
+static void time_empty_tasks(size_t worker_count) {
+    time_empty_tasks_on(worker_count, false);
+    time_empty_tasks_on(worker_count, true);
+    time_empty_tasks_on(1, false);
 }
 
 /* Times Leat in three ways on one shape, and prints a row. Frees the graphs. */
-static void print_three(const char *name, dag graphs[3], bool by_setting) {
+static void print_three(const char *name, dag graphs[3], size_t worker_count, bool by_setting) {
     entrant entrants[3];
     for (size_t i = 0; i < 3; i++)
-        entrants[i] = (entrant){&leat_executor, &graphs[i], worker_count, by_setting, .setting = i};
+        entrants[i] = (entrant){&leat_executor, .graph = &graphs[i], .worker_count = worker_count,
+                                .allowed_settings = by_setting ? 1U << i : 0};
     contest_hold(entrants, 3);
 
     double least = INFINITY, most = 0;
@@ -129,32 +97,32 @@ static void print_three(const char *name, dag graphs[3], bool by_setting) {
     printf("%9.2fx\n", most / least);
 }
 
-static void time_sizes(void) {
+static void time_sizes(size_t worker_count) {
     printf("\n%-44s%10s%10s%10s  most/least\n", "Leat's empty tasks by their number, ns each",
            "10^4", "10^5", "10^6");
     for (size_t i = 0; shapes[i].make != dag_diamond; i++) {
         dag graphs[] = {shapes[i].make(10000), shapes[i].make(100000), shapes[i].make(1000000)};
-        print_three(shapes[i].name, graphs, false);
+        print_three(shapes[i].name, graphs, worker_count, false);
     }
 }
 
-static void time_calls(void) {
+static void time_calls(size_t worker_count) {
     printf("\n%-44s%10s%10s%10s  most/least\n", "Leat's empty tasks by how they are run, ns",
            "blocking", "in a task", "started");
     for (size_t i = 0; i < LEAT_COUNT_OF(shapes); i++) {
         dag graphs[3];
         for (size_t k = 0; k < 3; k++)
             graphs[k] = shapes[i].make(USUAL_SIZE);
-        print_three(shapes[i].name, graphs, true);
+        print_three(shapes[i].name, graphs, worker_count, true);
     }
 }
 
-static void print_speedups(const char *name, dag graph) {
+static void print_speedups(const char *name, dag graph, size_t worker_count) {
     entrant entrants[ENGINE_COUNT][2];
     dag_set_task_time(&graph, 10e-6);
     for (size_t i = 0; i < ENGINE_COUNT; i++) {
-        entrants[i][0] = (entrant){engines[i], &graph, .worker_count = 1};
-        entrants[i][1] = (entrant){engines[i], &graph, .worker_count = worker_count};
+        entrants[i][0] = (entrant){graph_engines[i], .graph = &graph, .worker_count = 1};
+        entrants[i][1] = (entrant){graph_engines[i], .graph = &graph, .worker_count = worker_count};
     }
 
     printf("  %-42s", name);
@@ -166,10 +134,10 @@ static void print_speedups(const char *name, dag graph) {
     dag_free(&graph);
 }
 
-static void time_speedups(void) {
-    print_engines("Tasks of 10 us: all workers against one", "");
-    print_speedups("wavefront", dag_wavefront(USUAL_SIZE));
-    print_speedups("random layers", dag_random_layers(USUAL_SIZE));
+static void time_speedups(size_t worker_count) {
+    table_print_head("Tasks of 10 us: all workers against one", "");
+    print_speedups("wavefront", dag_wavefront(USUAL_SIZE), worker_count);
+    print_speedups("random layers", dag_random_layers(USUAL_SIZE), worker_count);
 }
 
 static double time_plain_loop(dag *graph) {
@@ -185,7 +153,7 @@ static double time_plain_loop(dag *graph) {
 
 /* Efficiency is the plain loop's time over the workers' time. Tasks are halved until every executor
  * has fallen below one half, and the crossing is interpolated. */
-static void print_shortest_tasks(size_t width) {
+static void print_shortest_tasks(size_t width, size_t worker_count) {
     const double longest = 12.8e-6, shortest = 10e-9;
     dag graph = dag_stencil(width, STENCIL_TASKS / width);
     double crossings[ENGINE_COUNT] = {0}, last_efficiencies[ENGINE_COUNT] = {0};
@@ -195,7 +163,10 @@ static void print_shortest_tasks(size_t width) {
         entrant entrants[ENGINE_COUNT];
         dag_set_task_time(&graph, ldexp(longest, -step));
         double serial = time_plain_loop(&graph);
-        race(&graph, worker_count, entrants);
+        for (size_t i = 0; i < ENGINE_COUNT; i++)
+            entrants[i] =
+                (entrant){graph_engines[i], .graph = &graph, .worker_count = worker_count};
+        contest_hold(entrants, ENGINE_COUNT);
 
         for (size_t i = 0; i < ENGINE_COUNT; i++) {
             double efficiency = serial / (contest_median(&entrants[i]) * (double)worker_count);
@@ -215,50 +186,53 @@ static void print_shortest_tasks(size_t width) {
     dag_free(&graph);
 }
 
-static void time_stencils(void) {
-    print_engines("Shortest stencil task at 50% efficiency, ns", "");
-    print_shortest_tasks(worker_count);
-    print_shortest_tasks(8 * worker_count);
+static void time_stencils(size_t worker_count) {
+    table_print_head("Shortest stencil task at 50% efficiency, ns", "");
+    print_shortest_tasks(worker_count, worker_count);
+    print_shortest_tasks(8 * worker_count, worker_count);
 }
 
-static void time_cholesky(void) {
-    const size_t order = 1024;
-    print_engines("Cholesky of order 1024, ms", "  best/Leat");
-    for (size_t side = 16; side <= 64; side *= 2) {
-        char name[32];
-        snprintf(name, sizeof name, "tiles of %zu", side);
-        dag graph = dag_cholesky(order / side, side);
-        race_and_print(name, &graph, worker_count, 1e3);
-        dag_free(&graph);
-    }
+static void time_cholesky(size_t worker_count) {
+    table_print_head("Cholesky of order 1024, ms", "  best/Leat");
+    table_race_on_choleskys(graph_engines, worker_count);
 }
 
-/* Idling comes first, before a rival has any thread in the process. */
+/* The first two come before a rival has any thread or memory in the process. */
 static const struct {
     const char *name;
-    void (*time)(void);
+    void (*time)(size_t worker_count);
 } parts[] = {
-    {"idle", time_idling},       {"empty", time_empty_tasks}, {"calls", time_calls},
-    {"sizes", time_sizes},       {"speedup", time_speedups},  {"stencil", time_stencils},
-    {"cholesky", time_cholesky},
+    {"depth", time_depths},      {"idle", time_idling},       {"empty", time_empty_tasks},
+    {"calls", time_calls},       {"sizes", time_sizes},       {"speedup", time_speedups},
+    {"stencil", time_stencils},  {"cholesky", time_cholesky}, {"recursion", time_recursions},
+    {"submit", time_submitting}, {"loops", time_loops},
 };
 
-static bool describe_machine(void) {
+static int refuse_part(const char *name) {
+    fprintf(stderr, "there is no part \"%s\"; expected some of:", name);
+    for (size_t part = 0; part < LEAT_COUNT_OF(parts); part++)
+        fprintf(stderr, " %s", parts[part].name);
+    fputs("\n", stderr);
+    return 2;
+}
+
+/* Gives the worker count, or 0 after a failure. */
+static size_t describe_machine(void) {
     leat_pool *pool;
     leat_error error;
     if (leat_pool_create(NULL, &pool, &error) != LEAT_OK) {
         fprintf(stderr, "%s\n", error.message);
-        return false;
+        return 0;
     }
 
-    worker_count = leat_pool_worker_count(pool);
+    size_t worker_count = leat_pool_worker_count(pool);
     printf("%s, %zu workers; medians of %d rounds\n", leat_pool_machine(pool)->cpu_name,
            worker_count, ROUND_COUNT);
     for (size_t i = 0; i < ENGINE_COUNT; i++)
-        printf("%s %s%s", engines[i]->name, engines[i]->version(),
+        printf("%s %s%s", graph_engines[i]->name, graph_engines[i]->version(),
                i + 1 < ENGINE_COUNT ? ", " : "\n");
     leat_pool_destroy(pool);
-    return true;
+    return worker_count;
 }
 
 int main(int argc, char **argv) {
@@ -267,19 +241,17 @@ int main(int argc, char **argv) {
         size_t part = 0;
         while (part < LEAT_COUNT_OF(parts) && strcmp(argv[i], parts[part].name) != 0)
             part++;
-        if (part == LEAT_COUNT_OF(parts)) {
-            fprintf(stderr, "usage: %s [idle|empty|calls|sizes|speedup|stencil|cholesky]...\n",
-                    argv[0]);
-            return 2;
-        }
+        if (part == LEAT_COUNT_OF(parts))
+            return refuse_part(argv[i]);
         is_chosen[part] = true;
     }
 
     setvbuf(stdout, NULL, _IOLBF, 0);
-    if (!describe_machine())
+    size_t worker_count = describe_machine();
+    if (worker_count == 0)
         return EXIT_FAILURE;
     for (size_t part = 0; part < LEAT_COUNT_OF(parts); part++)
         if (argc == 1 || is_chosen[part])
-            parts[part].time();
+            parts[part].time(worker_count);
     return EXIT_SUCCESS;
 }

@@ -13,7 +13,7 @@ static const char *version(void) {
     return "(the compiler's runtime)";
 }
 
-static void *create(dag *graph, size_t worker_count) {
+static void *create(void *graph, size_t worker_count) {
     built *made = bench_allocate(1, sizeof *made);
     *made = (built){graph, (int)worker_count};
     return made;

@@ -22,7 +22,8 @@ struct built {
     tf::Taskflow flow;
 };
 
-void *create(dag *graph, size_t worker_count) {
+void *create(void *work, size_t worker_count) {
+    auto *graph = static_cast<dag *>(work);
     auto *made = new built(worker_count);
     std::vector<tf::Task> tasks;
     tasks.reserve(graph->task_count);

@@ -61,7 +61,8 @@ struct built {
 };
 
 /* A graph belongs to the arena in which it is made. */
-void *create(dag *graph, size_t worker_count) {
+void *create(void *work, size_t worker_count) {
+    auto *graph = static_cast<dag *>(work);
     auto *made = new built(worker_count);
     made->arena.execute([made, graph] {
         made->queued.emplace(graph);

@@ -46,7 +46,7 @@ leat_status leat_saver_try_note(leat_saver *saver, bool *is_noted, leat_error *e
 
 void leat_saver_start(leat_saver *saver) {
     join(saver);
-    saver->has_thread = leat_thread_try_start(&saver->thread, save, saver);
+    saver->has_thread = leat_thread_try_start(&saver->thread, 0, save, saver);
     if (!saver->has_thread)
         save(saver);
 }

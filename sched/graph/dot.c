@@ -8,7 +8,10 @@ static const char *shape_of(const leat_task_spec *spec, const leat_task_note *no
     case LEAT_TASK_RANGE:
         return "box3d";
     case LEAT_TASK_ASYNC:
-        return note->is_graph ? "folder" : "ellipse";
+        return note->inner ? "folder" : "ellipse";
+    case LEAT_TASK_ACQUIRE:
+    case LEAT_TASK_RELEASE:
+        return "hexagon";
     case LEAT_TASK_STAGE:
         return note->is_serial ? "box" : "box3d";
     default:

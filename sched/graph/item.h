@@ -4,13 +4,33 @@
 
 #include <leat/sched.h>
 
+typedef struct leat_scope leat_scope;
+
 /* A task that is ready to start; or, of one that has started, an invitation to help with its tiles
- * or the news that its callback has come. */
+ * or the news that what it waited for has come. The scope's kind says which members hold. */
 typedef struct leat_item {
-    leat_run *run;
-    uint32_t task;
-    uint32_t invited_count; /* workers, the taker among them; 0 for a task to start */
+    union {
+        leat_scope *scope;
+        leat_run *run;
+        leat_task_group *group;
+    };
+    union {
+        uint64_t bits; /* all of the following */
+        struct leat_plain_call *call;
+        struct {
+            uint32_t task;
+            uint32_t invited_count; /* workers, the taker among them; 0 for a task to start */
+        };
+    };
 } leat_item;
+
+static inline leat_item leat_task_item(leat_run *run, uint32_t task, uint32_t invited_count) {
+    return (leat_item){.run = run, .task = task, .invited_count = invited_count};
+}
+
+static inline leat_item leat_call_item(leat_scope *scope, struct leat_plain_call *call) {
+    return (leat_item){.scope = scope, .call = call};
+}
 
 /* A run's priority, counted from 0, is its tier. The priorities of tasks cut each tier into three
  * urgencies, and the most urgent item goes first. */

@@ -44,9 +44,18 @@ void leat_tally_store_destroy(leat_tally_store *store) {
     leat_free(store);
 }
 
+static leat_tally *swap_handy(leat_tally_store *store, leat_tally *given) {
+    if (given)
+        leat_hand_over(given);
+    leat_tally *taken = atomic_exchange(&store->handy, given);
+    if (taken)
+        leat_take_over(taken);
+    return taken;
+}
+
 leat_tally *leat_tally_lease(const leat_taskgraph *graph) {
     leat_tally_store *store = graph->tallies;
-    leat_tally *tally = atomic_exchange(&store->handy, NULL);
+    leat_tally *tally = swap_handy(store, NULL);
     if (tally)
         return tally;
 
@@ -71,7 +80,7 @@ leat_tally *leat_tally_lease(const leat_taskgraph *graph) {
 
 void leat_tally_return(const leat_taskgraph *graph, leat_tally *tally) {
     leat_tally_store *store = graph->tallies;
-    tally = atomic_exchange(&store->handy, tally);
+    tally = swap_handy(store, tally);
     if (!tally)
         return;
 

@@ -4,31 +4,53 @@
 #define LEAT_SCHED_GRAPH_TALLY_H
 
 #include "base/lock.h"
+#include "base/refcount.h"
 #include "sched/graph/item.h"
 #include "sched/graph/pace.h"
 #include "sched/graph/taskgraph.h"
 
 #include <stdalign.h>
+#include <sys/queue.h>
 
 /* Invitations publish it to helpers. */
 typedef struct leat_range {
-    size_t tile_count;            /* until it is counted, the last run's */
-    bool is_counted;              /* but not yet started */
-    atomic_size_t next_tile;      /* may overshoot the count */
-    atomic_size_t finished_count; /* carries the tiles' writes to the last helper */
+    size_t tile_count;              /* until it is counted, the last run's */
+    bool is_counted;                /* but not yet started */
+    atomic_size_t next_tile;        /* may overshoot the count */
+    leat_refcount unfinished_count; /* carries the tiles' writes to the last helper */
 } leat_range;
 
 struct leat_completion {
-    leat_item item;            /* that tells the pool of it */
-    atomic_uint pending_count; /* the task's function and its callback; acquire-release */
-    uint64_t begin_ns, end_ns; /* for a trace */
+    leat_item item;              /* that tells the pool of it */
+    leat_refcount pending_count; /* the task's function, its callback and its alarm */
+    uint64_t begin_ns, end_ns;   /* for a trace */
+
+    /* Of the one who sets the alarm and the callback, the second to come clears it. */
+    leat_stop_fn *on_stop; /* or NULL */
+    void *stop_context;
+    atomic_bool has_one_come;
+    bool has_alarm; /* this and the next are under the lock of the pool's alarms */
+    TAILQ_ENTRY(leat_completion) alarm;
+
+    union {
+        struct { /* of an inner graph */
+            leat_run *inner;
+            size_t lap_count;
+        };
+        TAILQ_ENTRY(leat_completion) turn; /* under the lock of the semaphore that it waits for */
+    };
+    bool is_queued; /* likewise */
+    bool repeats;   /* the task starts again once it has finished */
 };
 
-/* Of a task that is more than one call, or of a stream's slot. */
+typedef TAILQ_HEAD(leat_completions, leat_completion) leat_completions;
+
+/* Of a task that is more than one call, of a stream's slot, or of a semaphore. */
 typedef union leat_progress {
     alignas(LEAT_CACHE_LINE) leat_range range;
     leat_completion completion;
-    size_t item_count; /* that the slot has held, the present one included */
+    size_t item_count;        /* that the slot has held, the present one included */
+    atomic_size_t held_count; /* of the semaphore's units; the edges order the accesses */
 } leat_progress;
 
 /* A task's place in its run's backlog, while it waits in the pool's overflow. */

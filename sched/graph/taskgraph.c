@@ -68,6 +68,7 @@ void leat_taskgraph_destroy(leat_taskgraph *graph) {
     leat_task_table_deinit(&graph->tasks);
     leat_region_deinit(&graph->region);
     free_lists(graph);
+    leat_free(graph->semaphores.items);
     leat_free(graph);
 }
 
@@ -97,9 +98,10 @@ static leat_status append(leat_taskgraph *graph, leat_task_spec spec, leat_task_
         !leat_reserve(&tasks->notes, &graph->note_capacity, tasks->count + 1, sizeof note))
         return leat_out_of_memory(&graph->failure);
 
-    if (spec.kind == LEAT_TASK_RANGE || spec.kind == LEAT_TASK_ASYNC)
+    bool is_async = spec.kind == LEAT_TASK_ASYNC || spec.kind == LEAT_TASK_ACQUIRE;
+    if (is_async || spec.kind == LEAT_TASK_RANGE)
         spec.progress_index = (uint32_t)graph->progress_count++;
-    graph->has_async_tasks |= spec.kind == LEAT_TASK_ASYNC;
+    graph->has_async_tasks |= is_async;
     tasks->specs[tasks->count] = spec;
     tasks->notes[tasks->count++] = note;
     return LEAT_OK;
@@ -135,6 +137,15 @@ leat_task_id leat_taskgraph_add(leat_taskgraph *graph, const char *name, leat_ta
     leat_task_spec spec = {.kind = LEAT_TASK_PLAIN, .function.plain = function, .context = context};
     return leat_taskgraph_add_checked(graph, spec, (leat_task_note){.name = name},
                                       function ? NULL : no_function);
+}
+
+leat_status leat_do_nothing(leat_task *task, void *context) {
+    (void)task, (void)context;
+    return LEAT_OK;
+}
+
+leat_task_id leat_taskgraph_add_join(leat_taskgraph *graph, const char *name) {
+    return leat_taskgraph_add(graph, name, leat_do_nothing, NULL);
 }
 
 leat_task_id leat_taskgraph_add_range(leat_taskgraph *graph, const char *name, leat_count_fn *count,
@@ -216,6 +227,28 @@ void leat_taskgraph_writes(leat_taskgraph *graph, leat_task_id task, const void 
     add_access(graph, (leat_task_access){(uintptr_t)object, task, true});
 }
 
+static void add_semaphore_use(leat_taskgraph *graph, leat_semaphore_use use) {
+    static const char items[] = "semaphores";
+    if (check_edge_room(graph, graph->semaphores.count, items) != LEAT_OK ||
+        check_task(graph, use.task, items) != LEAT_OK)
+        return;
+
+    if (!use.semaphore)
+        leat_error_set(&graph->failure, LEAT_INVALID_ARGUMENT,
+                       "task %s: its semaphore is NULL; expected one from leat_semaphore_create",
+                       leat_task_label(&graph->tasks.notes[use.task]).chars);
+    else if (!LEAT_APPEND(graph->semaphores, use))
+        leat_out_of_memory(&graph->failure);
+}
+
+void leat_taskgraph_acquires(leat_taskgraph *graph, leat_task_id task, leat_semaphore *semaphore) {
+    add_semaphore_use(graph, (leat_semaphore_use){semaphore, task, .acquires = true});
+}
+
+void leat_taskgraph_releases(leat_taskgraph *graph, leat_task_id task, leat_semaphore *semaphore) {
+    add_semaphore_use(graph, (leat_semaphore_use){semaphore, task, .acquires = false});
+}
+
 void leat_taskgraph_set_priority(leat_taskgraph *graph, leat_task_id task, leat_priority priority) {
     if (check_task(graph, task, "priorities") != LEAT_OK)
         return;
@@ -251,6 +284,7 @@ static void rank_entry(leat_task_table *tasks) {
 
 static leat_status seal(leat_taskgraph *graph, leat_error *error) {
     leat_taskgraph_infer_edges(graph);
+    leat_taskgraph_add_guards(graph);
     LEAT_TRY(graph->failure.status);
     LEAT_TRY(graph->slot_count > 0 ? leat_stream_unroll(graph, error)
                                    : leat_taskgraph_link(graph, error));

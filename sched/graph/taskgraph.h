@@ -21,6 +21,8 @@ typedef enum leat_task_kind {
     LEAT_TASK_PLAIN,
     LEAT_TASK_RANGE,
     LEAT_TASK_ASYNC,
+    LEAT_TASK_ACQUIRE, /* these two are added by sealing; their context is a semaphore */
+    LEAT_TASK_RELEASE,
     LEAT_TASK_SOURCE, /* of a stream */
     LEAT_TASK_STAGE,
     LEAT_TASK_ENTRY /* does nothing, and precedes all others: one item starts any run */
@@ -45,10 +47,16 @@ typedef struct leat_task_spec {
 /* The rest. */
 typedef struct leat_task_note {
     const char *name; /* or NULL */
-    leat_count_fn *count;
+    union {
+        leat_count_fn *count; /* of a range */
+        struct {              /* of an inner graph */
+            const leat_taskgraph *inner;
+            leat_condition_fn *condition; /* or NULL */
+        };
+        uint32_t held_index; /* the progress that counts the run's units of a semaphore */
+    };
     leat_task_id id; /* the builder's number for it */
     bool is_serial;  /* as a stage */
-    bool is_graph;   /* it runs an inner graph */
 } leat_task_note;
 
 typedef struct leat_successor {
@@ -75,6 +83,13 @@ typedef struct leat_task_access {
     bool writes;
 } leat_task_access;
 
+typedef struct leat_semaphore_use {
+    leat_semaphore *semaphore;
+    leat_task_id task;
+    bool acquires;
+    uint32_t held_index;
+} leat_semaphore_use;
+
 struct leat_taskgraph {
     leat_task_table tasks;
     size_t progress_count;
@@ -83,7 +98,8 @@ struct leat_taskgraph {
     bool has_async_tasks;
     bool is_routed; /* some task has a priority or a node */
     bool is_sealed;
-    struct leat_tally_store *tallies; /* all that changes once it is sealed */
+    LEAT_LIST_OF(leat_semaphore_use) semaphores; /* once it is sealed, one use of each */
+    struct leat_tally_store *tallies;            /* all that changes once it is sealed */
 
     /* The builder's. */
     size_t spec_capacity, note_capacity;
@@ -92,6 +108,9 @@ struct leat_taskgraph {
     leat_region region;
     leat_error failure; /* the first; its status is LEAT_OK if there is none */
 };
+
+/* The function of a join. */
+leat_task_fn leat_do_nothing;
 
 /* How messages call a task: its name in quotes, or else its number. */
 leat_phrase leat_task_label(const leat_task_note *note);
@@ -106,9 +125,11 @@ leat_task_id leat_taskgraph_append(leat_taskgraph *graph, leat_task_spec spec, l
 leat_task_id leat_taskgraph_add_checked(leat_taskgraph *graph, leat_task_spec spec,
                                         leat_task_note note, const char *flaw);
 
-/* The steps of sealing. The first turns accesses into edges, and the second edges into a sorted
- * table, unless they form a cycle. For a stream, the third does instead. */
+/* The steps of sealing. The first turns accesses into edges, the second uses of semaphores into
+ * tasks, and the third edges into a sorted table, unless they form a cycle. For a stream, the
+ * fourth does instead. */
 void leat_taskgraph_infer_edges(leat_taskgraph *graph);
+void leat_taskgraph_add_guards(leat_taskgraph *graph);
 leat_status leat_taskgraph_link(leat_taskgraph *graph, leat_error *error);
 leat_status leat_stream_unroll(leat_taskgraph *graph, leat_error *error);
 

@@ -1,6 +1,7 @@
 #include "sched/machine/park.h"
 
 #include "base/clock.h"
+#include "base/handover.h"
 #include "sched/tuning.h"
 
 #include <linux/futex.h>
@@ -33,7 +34,8 @@ bool leat_spin_again(leat_spin *spin) {
 enum {
     AWAKE,
     ASLEEP,
-    CALLED
+    CALLED,
+    NUDGED
 };
 
 bool leat_park_until(leat_parker *parker, uint64_t deadline_ns) {
@@ -46,15 +48,31 @@ bool leat_park_until(leat_parker *parker, uint64_t deadline_ns) {
     while (atomic_load(&parker->state) == ASLEEP && !(is_timed && leat_now_ns() >= deadline_ns))
         syscall(SYS_futex, &parker->state, FUTEX_WAIT_BITSET_PRIVATE, ASLEEP,
                 is_timed ? &deadline : NULL, NULL, FUTEX_BITSET_MATCH_ANY);
-    return atomic_exchange(&parker->state, AWAKE) == CALLED;
+    if (atomic_exchange(&parker->state, AWAKE) != CALLED)
+        return false;
+    leat_take_over(parker);
+    return true;
 }
 
 void leat_park(leat_parker *parker) {
     leat_park_until(parker, LEAT_NEVER);
 }
 
+/* The kernel uses the address only as a key, and every futex's user bears a stray wake-up. */
+static void wake(leat_parker *parker) {
+    syscall(SYS_futex, &parker->state, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
+}
+
 void leat_unpark(leat_parker *parker) {
-    /* The kernel uses the address only as a key, and every futex's user bears a stray wake-up. */
+    leat_hand_over(parker);
     if (atomic_exchange(&parker->state, CALLED) == ASLEEP)
-        syscall(SYS_futex, &parker->state, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
+        wake(parker);
+}
+
+void leat_nudge(leat_parker *parker) {
+    unsigned state = atomic_load(&parker->state);
+    while (state != CALLED && !atomic_compare_exchange_weak(&parker->state, &state, NUDGED))
+        continue;
+    if (state == ASLEEP)
+        wake(parker);
 }

@@ -30,4 +30,8 @@ bool leat_park_until(leat_parker *parker, uint64_t deadline_ns);
 /* Any thread, once for each leat_park. The parker may be gone before this returns. */
 void leat_unpark(leat_parker *parker);
 
+/* Makes the present or the next leat_park_until give false early, unless it is unparked. The parker
+ * must outlast the call. */
+void leat_nudge(leat_parker *parker);
+
 #endif

@@ -1,5 +1,7 @@
 #include "sched/machine/placement.h"
 
+#include "base/sizes.h"
+
 static bool share_ring(const leat_hardware_thread *a, const leat_hardware_thread *b, int level) {
     for (; level < LEAT_LEVEL_COUNT; level++)
         if (a->domains[level] != b->domains[level])
@@ -46,8 +48,14 @@ size_t leat_group_seats(const leat_topology *topology, size_t seat_count, leat_p
     return count;
 }
 
-bool leat_placement_pins(const leat_topology *topology, size_t seat_count) {
-    return topology->is_real && seat_count == topology->machine.cpu_count;
+bool leat_placement_pins(const leat_topology *topology, size_t seat_count, leat_pinning pinning) {
+    bool fits = seat_count == topology->machine.cpu_count;
+    return topology->is_real && (pinning == LEAT_PIN_AUTO ? fits : pinning == LEAT_PIN_ALWAYS);
+}
+
+size_t leat_seat_near_cpu(const leat_topology *topology, size_t seat_count, size_t cpu) {
+    return leat_min_size(leat_divide_up(cpu * seat_count, topology->machine.cpu_count),
+                         seat_count - 1);
 }
 
 static uint32_t length_of(leat_seat_span span) {

@@ -37,9 +37,12 @@ typedef struct leat_seat_group {
 size_t leat_group_seats(const leat_topology *topology, size_t seat_count, leat_place *places,
                         leat_seat_group *groups);
 
-/* True only for one seat on each CPU. A smaller pool shares the machine with others, which would
- * all choose the same CPUs; a larger one needs the kernel to even out the load. */
-bool leat_placement_pins(const leat_topology *topology, size_t seat_count);
+/* By default, true only for one seat on each CPU. A smaller pool shares the machine with others,
+ * which would all choose the same CPUs; a larger one needs the kernel to even out the load. */
+bool leat_placement_pins(const leat_topology *topology, size_t seat_count, leat_pinning pinning);
+
+/* The seat on that CPU, or else a near one. */
+size_t leat_seat_near_cpu(const leat_topology *topology, size_t seat_count, size_t cpu);
 
 /* Every seat once, nearest first, as `rank` goes from 0 (the seat itself) to the seat count. */
 size_t leat_place_neighbour(const leat_place *place, size_t rank);

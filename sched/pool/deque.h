@@ -6,6 +6,7 @@
 #ifndef LEAT_SCHED_POOL_DEQUE_H
 #define LEAT_SCHED_POOL_DEQUE_H
 
+#include "base/handover.h"
 #include "base/sizes.h"
 #include "sched/graph/item.h"
 #include "sched/tuning.h"
@@ -16,9 +17,8 @@
 /* Atomic since a thief may read a slot that is being reused. It then fails to move the top, and
  * discards what it read. */
 typedef struct leat_deque_slot {
-    _Atomic(leat_run *) run;
-    _Atomic uint32_t task;
-    _Atomic uint32_t invited_count;
+    _Atomic(leat_scope *) scope;
+    _Atomic uint64_t bits;
 } leat_deque_slot;
 
 typedef struct leat_deque {
@@ -33,9 +33,8 @@ static inline leat_deque_slot *leat_deque_at(leat_deque *deque, int64_t position
 
 static inline leat_item leat_deque_read(leat_deque *deque, int64_t position) {
     leat_deque_slot *slot = leat_deque_at(deque, position);
-    return (leat_item){atomic_load_explicit(&slot->run, memory_order_relaxed),
-                       atomic_load_explicit(&slot->task, memory_order_relaxed),
-                       atomic_load_explicit(&slot->invited_count, memory_order_relaxed)};
+    return (leat_item){.scope = atomic_load_explicit(&slot->scope, memory_order_relaxed),
+                       .bits = atomic_load_explicit(&slot->bits, memory_order_relaxed)};
 }
 
 /* Any thread; out of date as soon as it is known. */
@@ -52,9 +51,9 @@ static inline bool leat_deque_try_push(leat_deque *deque, leat_item item) {
         return false;
 
     leat_deque_slot *slot = leat_deque_at(deque, bottom);
-    atomic_store_explicit(&slot->run, item.run, memory_order_relaxed);
-    atomic_store_explicit(&slot->task, item.task, memory_order_relaxed);
-    atomic_store_explicit(&slot->invited_count, item.invited_count, memory_order_relaxed);
+    atomic_store_explicit(&slot->scope, item.scope, memory_order_relaxed);
+    atomic_store_explicit(&slot->bits, item.bits, memory_order_relaxed);
+    leat_hand_over(slot);
     atomic_store(&deque->bottom, bottom + 1);
     return true;
 }
@@ -90,7 +89,10 @@ static inline bool leat_deque_try_spy(leat_deque *deque, leat_item *item, int64_
 
 /* Any thread. Takes the item that it has spied; false if another was quicker. */
 static inline bool leat_deque_try_steal(leat_deque *deque, int64_t position) {
-    return atomic_compare_exchange_strong(&deque->top, &position, position + 1);
+    if (!atomic_compare_exchange_strong(&deque->top, &position, position + 1))
+        return false;
+    leat_take_over(leat_deque_at(deque, position));
+    return true;
 }
 
 #endif

@@ -1,9 +1,9 @@
 /* The queues behind the deques: for work that did not fit one, whose worker left its seat, that
  * came from outside the pool, or that is meant for one group of seats.
  *
- * There is a queue for each urgency and destination. Each run has its own backlog in each, with a
- * link for every task. So a push needs no memory and cannot fail, and a thread that waits for a run
- * finds that run's work at once. Any thread may call. */
+ * There is a queue for each urgency and destination. Each scope has its own backlog there, and each
+ * task a link. So a push needs no memory and cannot fail, and a thread that waits for a scope finds
+ * that one's work at once. Any thread may call. */
 #ifndef LEAT_SCHED_POOL_OVERFLOW_H
 #define LEAT_SCHED_POOL_OVERFLOW_H
 
@@ -26,10 +26,19 @@ typedef struct leat_route {
     int group; /* or LEAT_ANY_GROUP */
 } leat_route;
 
-/* Part of a run, under the overflow's lock. A zeroed one is empty. */
+/* Part of a scope, under the overflow's lock. A zeroed one is empty. */
 typedef struct leat_backlog {
-    leat_run *run;
-    uint32_t oldest, newest, count;
+    leat_scope *scope;
+    uint32_t count;
+    uint32_t queue_index;
+    union {
+        struct {
+            uint32_t oldest, newest;
+        };
+        struct {
+            struct leat_plain_call *oldest_call, *newest_call;
+        };
+    };
     TAILQ_ENTRY(leat_backlog) turn;
 } leat_backlog;
 
@@ -54,7 +63,6 @@ void leat_overflow_deinit(leat_overflow *overflow);
 /* Forgets all work, and leaves the lock alone. */
 void leat_overflow_reset(leat_overflow *overflow);
 
-/* A run has a backlog for each. */
 static inline size_t leat_overflow_queue_count(const leat_overflow *overflow) {
     return LEAT_URGENCY_COUNT * (1 + overflow->group_count);
 }
@@ -73,9 +81,12 @@ int leat_overflow_top_tier(leat_overflow *overflow);
 void leat_overflow_push(leat_overflow *overflow, leat_route route, const leat_item *items,
                         size_t count);
 
-/* Takes up to `capacity` items of one run, oldest first. Unless `within` is NULL, that is `within`
- * or a part of it. */
-size_t leat_overflow_take(leat_overflow *overflow, leat_route route, leat_run *within,
+/* Takes up to `capacity` items of one scope, oldest first. Unless `within` is NULL, that is
+ * `within` or lies below it. */
+size_t leat_overflow_take(leat_overflow *overflow, leat_route route, leat_scope *within,
                           leat_item *items, size_t capacity);
+
+/* Makes `parent`, which lies above the scope, its parent, and moves its backlog counts along. */
+void leat_overflow_graft(leat_overflow *overflow, leat_scope *scope, leat_scope *parent);
 
 #endif

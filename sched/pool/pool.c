@@ -4,6 +4,8 @@
 #include "base/error.h"
 #include "base/options.h"
 #include "sched/machine/budget.h"
+#include "sched/pool/group_state.h"
+#include "sched/pool/run_state.h"
 #include "sched/pool/staff.h"
 
 #include <sched.h>
@@ -35,7 +37,15 @@ static leat_status add_seats(leat_pool *pool, size_t seat_count, leat_error *err
 static leat_status build(leat_pool *pool, const leat_pool_options *options, leat_error *error) {
     atomic_init(&pool->references, 1);
     leat_lock_init(&pool->seating.lock);
-    leat_lock_init(&pool->spares.lock);
+    leat_lock_init(&pool->alarms.lock);
+    leat_lock_init(&pool->ledger.lock);
+    leat_spares_init(&pool->spares[LEAT_RECORD_RUN], sizeof(leat_run));
+    leat_spares_init(&pool->spares[LEAT_RECORD_GROUP], sizeof(leat_task_group));
+    leat_spares_init(&pool->spares[LEAT_RECORD_CHILD], sizeof(leat_child));
+    leat_alarms_reset(&pool->alarms);
+    pool->started.kind = LEAT_SCOPE_POOL;
+    pool->started.tier = LEAT_PRIORITY_NORMAL - LEAT_PRIORITY_LOW;
+    leat_scope_attach(&pool->started, NULL, &pool->started);
     atomic_init(&pool->fork_generation, leat_fork_generation());
 
     const leat_topology *topology = &pool->topology;
@@ -48,21 +58,25 @@ static leat_status build(leat_pool *pool, const leat_pool_options *options, leat
 
     pool->seat_count_reason = budget.reason;
     pool->is_hosted = options->hosted;
-    pool->pins = !pool->is_hosted && leat_placement_pins(topology, budget.worker_count);
+    pool->pins =
+        !pool->is_hosted && leat_placement_pins(topology, budget.worker_count, options->pinning);
+    pool->stack_bytes = options->stack_bytes;
+    pool->on_thread_start = options->on_thread_start;
+    pool->on_thread_end = options->on_thread_end;
+    pool->thread_context = options->thread_context;
     pool->is_crowded = budget.worker_count > topology->allowed_cpu_count;
     return add_seats(pool, budget.worker_count, error);
 }
 
-/* Accepts a half-built pool. */
-static void tear_down(leat_pool *pool) {
-    leat_pool_recover(pool);
-    leat_staff_close(pool);
-    while (atomic_load(&pool->visitor_count) > 0) /* they are on their way out */
-        sched_yield();
-
+static void free_pool(leat_pool *pool) {
     for (size_t i = 0; i < pool->seat_count; i++)
         leat_scratch_deinit(&pool->seats[i].scratch);
-    leat_spares_deinit(&pool->spares);
+    leat_spares_visit(&pool->spares[LEAT_RECORD_RUN], leat_run_clear);
+    for (int kind = 0; kind < LEAT_RECORD_KIND_COUNT; kind++)
+        leat_spares_deinit(&pool->spares[kind]);
+    leat_ledger_reset(&pool->ledger);
+    leat_lock_deinit(&pool->ledger.lock);
+    leat_lock_deinit(&pool->alarms.lock);
     leat_overflow_deinit(&pool->overflow);
     leat_lock_deinit(&pool->seating.lock);
     leat_topology_deinit(&pool->topology);
@@ -71,6 +85,31 @@ static void tear_down(leat_pool *pool) {
     leat_free(pool->groups);
     leat_free(pool->places);
     leat_free(pool);
+}
+
+void leat_pool_forget_handle(leat_pool *pool) {
+    if (leat_refcount_release(&pool->references))
+        free_pool(pool);
+}
+
+static void count_handle(void *record) {
+    leat_run *run = record;
+    if (run->order.is_held)
+        leat_refcount_retain(&run->pool->references);
+}
+
+/* Accepts a half-built pool. */
+static void tear_down(leat_pool *pool) {
+    leat_pool_recover(pool);
+    leat_staff_close(pool);
+    while (atomic_load(&pool->visitor_count) > 0) /* they are on their way out */
+        sched_yield();
+    leat_take_over(&pool->visitor_count);
+
+    pool->is_closed = true;
+    atomic_store(&pool->references, 1);
+    leat_spares_visit(&pool->spares[LEAT_RECORD_RUN], count_handle);
+    leat_pool_forget_handle(pool);
 }
 
 static leat_status create_private(const leat_pool_options *options, leat_serve_fn *serve,
@@ -88,12 +127,26 @@ static leat_status create_private(const leat_pool_options *options, leat_serve_f
     return status;
 }
 
+static void forget_started_runs(leat_pool *pool) {
+    leat_ledger_reset(&pool->ledger);
+    for (int urgency = 0; urgency < LEAT_URGENCY_COUNT; urgency++)
+        atomic_store(&pool->started.backlog_counts[urgency], 0);
+    for (size_t i = 0; i < pool->seat_count; i++) {
+        atomic_store(&pool->seats[i].started_count, 0);
+        atomic_store(&pool->seats[i].ended_count, 0);
+    }
+    atomic_store(&pool->started_count, 0);
+    atomic_store(&pool->unreported, NULL);
+}
+
 void leat_pool_forget_parent(leat_pool *pool) {
     unsigned generation = leat_fork_generation();
     leat_lock_acquire(&pool->seating.lock);
     if (atomic_load_explicit(&pool->fork_generation, memory_order_relaxed) != generation) {
         leat_overflow_reset(&pool->overflow);
         leat_seating_reset(pool);
+        leat_alarms_reset(&pool->alarms);
+        forget_started_runs(pool);
         atomic_store(&pool->visitor_count, 0);
         atomic_store(&pool->has_staff, false);
         atomic_store_explicit(&pool->fork_generation, generation, memory_order_release);
@@ -140,16 +193,37 @@ static leat_status create_shared(const leat_pool_options *options, leat_serve_fn
     return LEAT_OK;
 }
 
+static bool shapes_threads(const leat_pool_options *options) {
+    return options->stack_bytes > 0 || options->pinning != LEAT_PIN_AUTO ||
+           options->on_thread_start || options->on_thread_end;
+}
+
+static leat_status check_options(const leat_pool_options *options, leat_error *error) {
+    if (options->stack_bytes > 0 && options->stack_bytes < LEAT_MIN_STACK_BYTES)
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
+                         "the stack is %zu bytes; expected at least %d, or 0 for the default",
+                         options->stack_bytes, LEAT_MIN_STACK_BYTES);
+    if ((unsigned)options->pinning > LEAT_PIN_NEVER)
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "the pinning is %d; expected 0, 1 or 2",
+                         (int)options->pinning);
+    if (options->hosted && shapes_threads(options))
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
+                         "a hosted pool starts no thread; expected no stack size, pinning or hook");
+    return LEAT_OK;
+}
+
 leat_status leat_pool_create_serving(const leat_pool_options *options, leat_serve_fn *serve,
                                      leat_pool **pool, leat_error *error) {
     *pool = NULL;
     leat_pool_options given;
     LEAT_TRY(leat_options_read(&given, sizeof given, options, error));
+    LEAT_TRY(check_options(&given, error));
     if (!leat_locks_survive_fork())
         return LEAT_FAIL(error, LEAT_OUT_OF_MEMORY,
                          "out of memory for the handlers that keep a pool usable after a fork");
 
-    if (given.threads == 0 && !given.hosted && !given.topology)
+    if (!given.is_private && given.threads == 0 && !given.hosted && !given.topology &&
+        !shapes_threads(&given))
         return create_shared(&given, serve, pool, error);
     return create_private(&given, serve, pool, error);
 }
@@ -191,6 +265,22 @@ size_t leat_pool_worker_numa_node(const leat_pool *pool, size_t worker) {
     return worker < pool->seat_count ? pool->groups[pool->places[worker].group].os_node : SIZE_MAX;
 }
 
+/* The counts only grow, and a run is counted as started before it can end. So if the ends, read
+ * first, add up to the starts, then none was in progress in between. */
+bool leat_pool_is_drained(leat_pool *pool) {
+    uint64_t balance = 0;
+    for (size_t i = 0; i < pool->seat_count; i++)
+        balance += atomic_load(&pool->seats[i].ended_count);
+    for (size_t i = 0; i < pool->seat_count; i++)
+        balance -= atomic_load(&pool->seats[i].started_count);
+    if (balance != atomic_load(&pool->started_count))
+        return false;
+
+    for (size_t i = 0; i < pool->seat_count; i++)
+        leat_take_over(&pool->seats[i].ended_count);
+    return true;
+}
+
 size_t leat_pool_idle_count(const leat_pool *pool) {
     return atomic_load_explicit(&pool->seating.vacant_count, memory_order_relaxed) +
            atomic_load_explicit(&pool->seating.searching_count, memory_order_relaxed);
@@ -201,7 +291,8 @@ bool leat_pool_has_vacancy(const leat_pool *pool) {
 }
 
 bool leat_pool_has_every_cpu(const leat_pool *pool) {
-    return !pool->is_hosted && pool->seat_count == pool->topology.machine.cpu_count;
+    return !pool->is_hosted && pool->seat_count == pool->topology.machine.cpu_count &&
+           (pool->pins || !pool->topology.is_real);
 }
 
 size_t leat_pool_package_count(const leat_pool *pool) {

@@ -3,7 +3,8 @@
 #define LEAT_SCHED_POOL_POOL_STATE_H
 
 #include "base/refcount.h"
-#include "sched/pool/overflow.h"
+#include "sched/pool/alarms.h"
+#include "sched/pool/ledger.h"
 #include "sched/pool/seating.h"
 
 #include <leat/sched.h>
@@ -37,8 +38,12 @@ struct leat_pool {
     size_t seat_count;
     const char *seat_count_reason;
     leat_serve_fn *serve;
+    size_t stack_bytes;
+    leat_thread_fn *on_thread_start, *on_thread_end;
+    void *thread_context;
     bool pins;
     bool is_hosted;
+    bool is_closed;  /* it is destroyed, and `references` counts the handles that keep its memory */
     bool is_crowded; /* it has more seats than the process has CPUs */
 
     /* Rarely written. The first two are sequentially consistent: see queues.c. */
@@ -51,14 +56,23 @@ struct leat_pool {
     leat_overflow overflow;
     leat_seating seating;
 
-    alignas(LEAT_CACHE_LINE) leat_spares spares;
-    leat_refcount references;
-    atomic_size_t visitor_count; /* guests, and threads outside that are handing it work */
+    leat_spares spares[LEAT_RECORD_KIND_COUNT];
+    leat_alarms alarms;
+    leat_ledger ledger;
+    alignas(LEAT_CACHE_LINE) leat_scope started; /* the parent of all started runs */
+
+    alignas(LEAT_CACHE_LINE) leat_refcount references;
+    atomic_size_t visitor_count;    /* guests, and threads outside that are handing it work */
+    _Atomic uint64_t started_count; /* of runs, by threads without a seat */
+    _Atomic(leat_run *) unreported; /* a failed run that nobody holds, for leat_pool_wait */
 };
 
 /* leat_pool_create, given what the pool's staff are to do. */
 leat_status leat_pool_create_serving(const leat_pool_options *options, leat_serve_fn *serve,
                                      leat_pool **pool, leat_error *error);
+
+/* Of a pool that is closed. The last one frees it. */
+void leat_pool_forget_handle(leat_pool *pool);
 
 void leat_pool_forget_parent(leat_pool *pool);
 
@@ -68,6 +82,26 @@ static inline void leat_pool_recover(leat_pool *pool) {
     if (atomic_load_explicit(&pool->fork_generation, memory_order_acquire) !=
         leat_fork_generation())
         leat_pool_forget_parent(pool);
+}
+
+/* Whether every run that was started has ended. If so, the caller sees all that they wrote. */
+bool leat_pool_is_drained(leat_pool *pool);
+
+/* After this the pool may be gone. */
+static inline void leat_pool_end_visit(leat_pool *pool) {
+    leat_hand_over(&pool->visitor_count);
+    atomic_fetch_sub(&pool->visitor_count, 1);
+}
+
+/* `seat` is the calling thread's in that pool, or NULL. The first gives NULL when memory runs out.
+ */
+static inline void *leat_record_take(leat_pool *pool, leat_seat *seat, leat_record_kind kind) {
+    return leat_spares_take(&pool->spares[kind], seat ? &seat->spares[kind] : NULL);
+}
+
+static inline void leat_record_give(leat_pool *pool, leat_seat *seat, leat_record_kind kind,
+                                    void *record) {
+    leat_spares_give(&pool->spares[kind], seat ? &seat->spares[kind] : NULL, record);
 }
 
 static inline void leat_pool_note(leat_pool *pool, leat_pool_trouble trouble) {

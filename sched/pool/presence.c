@@ -10,7 +10,7 @@ bool leat_thread_is_worker(void) {
 
 /* Once the item is out its run may end, and the pool's owner may then destroy the pool. */
 void leat_submit(leat_item item) {
-    leat_pool *pool = item.run->pool;
+    leat_pool *pool = item.scope->run->pool;
     leat_seat *seat = leat_current_seat(pool);
     if (seat) {
         leat_queues_publish(seat, item);
@@ -19,5 +19,5 @@ void leat_submit(leat_item item) {
 
     atomic_fetch_add(&pool->visitor_count, 1);
     leat_queues_publish(NULL, item);
-    atomic_fetch_sub(&pool->visitor_count, 1);
+    leat_pool_end_visit(pool);
 }

@@ -9,13 +9,14 @@ typedef struct leat_worker {
     leat_pool *pool;
     leat_seat *seat;           /* or the one that it has lent; NULL if any will do */
     struct leat_worker *outer; /* in another pool, whose task waits for a run in this one */
-    leat_run *running;         /* whose task it is in, innermost; or NULL */
-    leat_run *awaited;         /* the innermost; NULL between the tasks of the pool's staff */
+    leat_task *task;           /* that it is in, innermost; or NULL */
+    leat_scope *awaited;       /* the innermost; NULL between the tasks of the pool's staff */
     int tier;                  /* the highest of the runs that it awaits or that await them */
     leat_scratch kept;         /* the scratch of its unfinished tasks, while the seat is lent */
     struct leat_solo *solo;    /* the innermost, or NULL */
-    unsigned depth;            /* of its visits */
-    bool is_deep; /* it is short of stack, so it leaves the awaited run to other threads */
+    uintptr_t stack_mark;      /* above this address it has stack enough for another wait */
+    bool is_deep;     /* it is short of stack, so it leaves the awaited work to other threads */
+    bool is_cornered; /* no other could be had, so it uses nearly all of its stack */
     unsigned fork_generation;
     bool is_seated;
     bool is_nested; /* a task awaits the run, so the worker must come back to the same seat */
@@ -31,15 +32,25 @@ static inline leat_worker *leat_current_worker(void) {
     return worker && worker->fork_generation == leat_fork_generation() ? worker : NULL;
 }
 
-/* Its seat in that pool, and the run of the task that it is in there; or NULL. */
-static inline leat_seat *leat_current_seat(const leat_pool *pool) {
+/* The same, if it works in that pool. */
+static inline leat_worker *leat_worker_in(const leat_pool *pool) {
     leat_worker *worker = leat_current_worker();
-    return worker && worker->pool == pool ? worker->seat : NULL;
+    return worker && worker->pool == pool ? worker : NULL;
 }
 
-static inline leat_run *leat_current_run(const leat_pool *pool) {
-    leat_worker *worker = leat_current_worker();
-    return worker && worker->pool == pool ? worker->running : NULL;
+/* NULL for none, and for one that is lent. Accepts NULL. */
+static inline leat_seat *leat_worker_seat(const leat_worker *worker) {
+    return worker && worker->is_seated ? worker->seat : NULL;
+}
+
+static inline leat_seat *leat_current_seat(const leat_pool *pool) {
+    return leat_worker_seat(leat_worker_in(pool));
+}
+
+/* The task of that pool that the calling thread is in, or NULL. */
+static inline leat_task *leat_task_in(const leat_pool *pool) {
+    leat_worker *worker = leat_worker_in(pool);
+    return worker ? worker->task : NULL;
 }
 
 /* Hands an item to its run's pool, from any thread. */

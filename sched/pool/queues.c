@@ -2,15 +2,26 @@
 
 /* ---- Publishing ---- */
 
+/* SIZE_MAX for none. */
+static size_t node_of(leat_item item) {
+    const leat_run_options *options = &item.scope->run->options;
+    if (item.scope->kind == LEAT_SCOPE_GRAPH) {
+        const leat_task_spec *spec = &item.run->tasks.specs[item.task];
+        if (spec->kind == LEAT_TASK_ENTRY)
+            return SIZE_MAX;
+        if (spec->node != LEAT_NO_NODE)
+            return spec->node;
+    }
+    return options->has_numa_node ? options->numa_node : SIZE_MAX;
+}
+
 leat_route leat_item_route(leat_item item) {
-    const leat_run *run = item.run;
-    const leat_task_spec *spec = &run->tasks.specs[item.task];
+    const leat_run *run = item.scope->run;
     leat_route route = {leat_item_urgency(item), LEAT_ANY_GROUP};
-    if (spec->kind == LEAT_TASK_ENTRY ||
-        (spec->node == LEAT_NO_NODE && !run->options.has_numa_node))
+    size_t node = run->is_routed ? node_of(item) : SIZE_MAX;
+    if (node == SIZE_MAX)
         return route;
 
-    size_t node = spec->node == LEAT_NO_NODE ? run->options.numa_node : spec->node;
     for (size_t group = 0; group < run->pool->overflow.group_count; group++)
         if (run->pool->groups[group].os_node == node)
             route.group = (int)group;
@@ -18,11 +29,11 @@ leat_route leat_item_route(leat_item item) {
 }
 
 void leat_queues_publish(leat_seat *seat, leat_item item) {
-    leat_pool *pool = item.run->pool;
+    leat_pool *pool = item.scope->run->pool;
     leat_route route = leat_item_route(item);
     if (seat && route.group == LEAT_ANY_GROUP) {
         leat_queues_push(seat, route.urgency, item);
-        leat_wake_for_items(seat, item.run, 1);
+        leat_wake_for_items(seat, item.scope, 1);
         return;
     }
 

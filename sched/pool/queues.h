@@ -7,7 +7,9 @@
 #include "sched/pool/wake.h"
 
 static inline int leat_item_urgency(leat_item item) {
-    return leat_urgency(item.run->tier, item.run->tasks.specs[item.task].priority);
+    return item.scope->kind == LEAT_SCOPE_GRAPH
+               ? leat_urgency(item.scope->tier, item.run->tasks.specs[item.task].priority)
+               : item.scope->urgency;
 }
 
 leat_route leat_item_route(leat_item item);

@@ -1,119 +1,129 @@
 /* A run, as its pool sees it: one execution of a graph or of a lone task, which may halt early.
  *
- * Runs form families. A part (a child, an inner graph, a blocking run in a task) ends before its
- * parent can. A run's memory belongs to the pool and only ever holds runs, so a thief may follow
- * the parents of an item that it has not yet won, though that run has ended meanwhile. */
+ * Runs form families. A part (an inner graph, or a blocking run in a task) ends before its parent
+ * can, and halts with it. Children are no runs: they share the state of their task's. */
 #ifndef LEAT_SCHED_POOL_RUN_STATE_H
 #define LEAT_SCHED_POOL_RUN_STATE_H
 
+#include "base/refcount.h"
 #include "sched/graph/tally.h"
-#include "sched/pool/overflow.h"
+#include "sched/pool/scope.h"
 
-/* The bits of a run's state. */
+/* The bits of a run's state, beside a scope's. */
 enum {
-    LEAT_RUN_WATCHED = 1 << 0, /* it is polled or has a trace, or has been opened to others in the
-                                  middle of a task */
-    LEAT_RUN_HALTED = 1 << 1,  /* no more tasks are called */
+    /* It is polled or has a trace, or has been opened to others in the middle of a task. */
+    LEAT_RUN_WATCHED = LEAT_SCOPE_OWN_BIT,
+    LEAT_RUN_HALTED = LEAT_SCOPE_OWN_BIT << 1,      /* no more tasks are called */
+    LEAT_RUN_PART_HALTED = LEAT_SCOPE_OWN_BIT << 2, /* on a root: some part has, at some time */
 
     /* Why it will not succeed: only the first cause is kept. */
-    LEAT_RUN_FAILED = 1 << 2,
-    LEAT_RUN_CANCELLED = 1 << 3,
-    LEAT_RUN_TIMED_OUT = 1 << 4,
-    LEAT_RUN_CAUSES = LEAT_RUN_FAILED | LEAT_RUN_CANCELLED | LEAT_RUN_TIMED_OUT,
+    LEAT_RUN_FAILED = LEAT_SCOPE_OWN_BIT << 3,
+    LEAT_RUN_CANCELLED = LEAT_SCOPE_OWN_BIT << 4,
+    LEAT_RUN_TIMED_OUT = LEAT_SCOPE_OWN_BIT << 5,
+    LEAT_RUN_TOO_DEEP = LEAT_SCOPE_OWN_BIT << 6,
+    LEAT_RUN_CAUSES = LEAT_RUN_FAILED | LEAT_RUN_CANCELLED | LEAT_RUN_TIMED_OUT | LEAT_RUN_TOO_DEEP,
 
-    LEAT_RUN_PART_HALTED = 1 << 5, /* on a root: until then, no part need look at its parents */
-    LEAT_RUN_SETTLED = 1 << 6,     /* no cause can be added */
-    LEAT_RUN_ENDED = 1 << 7        /* sequentially consistent; publishes all that the tasks wrote */
+    LEAT_RUN_SETTLED = LEAT_SCOPE_OWN_BIT << 7, /* no cause can be added */
+    LEAT_RUN_REPORTED = LEAT_SCOPE_OWN_BIT << 8 /* the application knows that it did not succeed */
 };
 
-/* The table and the tally of a run that has no graph. */
-typedef struct leat_lone_task {
-    leat_progress progress;
-    leat_task_spec spec;
-    leat_task_note note;
-    leat_backlog_link link;
-    atomic_bool is_doomed;
-    leat_tally tally;
-} leat_lone_task;
+/* Who gives a run's memory back. */
+typedef enum leat_run_keeper {
+    LEAT_KEPT_BY_CALLER,    /* a blocking run, or the run of a group */
+    LEAT_KEPT_BY_ITSELF,    /* an inner graph, which nobody waits for */
+    LEAT_KEPT_BY_REFERENCES /* a started run */
+} leat_run_keeper;
+
+typedef struct leat_failure {
+    leat_error error;
+    leat_cause cause;
+} leat_failure;
+
+/* An edge between started runs. It belongs to the later one, and is on the earlier one's list. */
+typedef struct leat_link {
+    struct leat_link *next;
+    leat_run *follower;
+    _Atomic(leat_run *) before; /* NULL once that has ended */
+} leat_link;
+
+/* A started run's place among the others. */
+typedef struct leat_order {
+    leat_refcount references; /* the handle, the run until it ends, the ledger; 0 in other runs */
+    leat_refcount pending_count;    /* runs that it follows and that have not ended */
+    _Atomic(leat_link *) followers; /* until it ends */
+    leat_run *blamed;               /* a reference to the run whose failure skipped it, or NULL */
+    leat_link *links;
+    uint32_t link_count;
+    bool is_held; /* its handle has not been given up */
+    leat_link few_links[LEAT_LINKS_PER_RUN];
+} leat_order;
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): fields are grouped by writer */
 struct leat_run {
-    /* Read for every task, and rarely written. */
-    atomic_uint state;
-    int tier;
-    leat_run *root; /* of its family; maybe itself */
-    leat_task_table tasks;
-    leat_tally *tally;
-    bool is_routed; /* its tasks differ in priority, or have nodes */
+    leat_scope scope;
 
-    /* Fixed while it lasts. The first two are atomic for the sake of thieves, and relaxed. */
-    _Atomic(leat_run *) parent;
-    atomic_uint depth;
-    leat_run *polled; /* the nearest of itself and its parents to have a token or a deadline */
-    bool is_spawned;  /* a child, or a group of them: its failure is its parent's */
-    bool is_detached; /* nobody has a handle, so it closes itself */
-    unsigned fork_generation;
+    /* Fixed while it lasts. */
     leat_pool *pool;
-    const leat_taskgraph *graph; /* or NULL */
-    leat_run_options options;    /* with what it inherits */
-    uint64_t deadline_ns;
+    leat_run *parent;
+    leat_run *with_token; /* the nearest of itself and its parents to bring one, or NULL */
+    uint32_t level;       /* the number of its parents */
+    unsigned fork_generation;
+    uint8_t keeper;
+    bool has_handle;          /* it was started with one */
+    bool is_routed;           /* its tasks differ in priority, or have nodes */
+    uint64_t deadline_ns;     /* the earliest of its own and its parents' */
+    leat_run_options options; /* with what it inherits */
+    union {
+        struct {
+            leat_task_table tasks;
+            leat_tally *tally;
+            const leat_taskgraph *graph; /* or NULL */
+        };
+        leat_plain_call call;
+    };
 
-    /* Written by whoever set LEAT_RUN_FAILED. The error is kept for reuse, and may be NULL. */
+    /* Tasks that have not finished, and invited workers who have not come and gone. Whoever holds
+     * one of these shares may touch the run; each worker returns its own in a batch. */
+    leat_refcount share_count;
+
+    /* Written by whoever set LEAT_RUN_FAILED. The record is kept for reuse, and may be NULL. */
     leat_status failure_status;
-    leat_error *failure;
+    leat_failure *failure;
 
-    leat_run *next_spare, *next_made;
+    /* For a graph whose tasks go to several queues of the overflow; kept for reuse. */
+    leat_backlog *backlogs;
 
-    /* Tasks that have not finished, invited workers who have not come and gone, and children.
-     * Whoever holds one of these shares may touch the run; each worker returns its own in a batch.
-     */
-    alignas(LEAT_CACHE_LINE) atomic_size_t share_count;
+    /* On a root. The first is the count of its halted parts that have not been closed, above the
+     * least of their levels. The second is written under the lock of the pool's alarms. */
+    _Atomic uint64_t halted_parts;
+    _Atomic(leat_completion *) first_alarm;
 
-    leat_lone_task lone;
-
-    /* Written under the overflow's lock. The counts are of its own backlogs and its parts'. */
-    atomic_uint backlog_counts[LEAT_URGENCY_COUNT];
-    leat_backlog backlogs[];
+    leat_order order;
 };
 
-static inline leat_run *leat_run_parent(const leat_run *run) {
-    return atomic_load_explicit(&run->parent, memory_order_relaxed);
+static inline leat_run *leat_run_root(const leat_run *run) {
+    return (leat_run *)leat_scope_root(&run->scope);
 }
 
-static inline unsigned leat_run_depth(const leat_run *run) {
-    return atomic_load_explicit(&run->depth, memory_order_relaxed);
-}
-
-/* Whether `run` is `whole` or a part of it. If either has ended, the answer means nothing. */
-static inline bool leat_run_is_within(const leat_run *run, const leat_run *whole) {
-    if (run == whole)
-        return true;
-    unsigned least_depth = leat_run_depth(whole);
-    for (unsigned depth = leat_run_depth(run); run && depth > least_depth; depth--)
-        run = leat_run_parent(run);
-    return run == whole;
+static inline unsigned leat_run_state(const leat_run *run) {
+    return atomic_load_explicit(&run->scope.state, memory_order_relaxed);
 }
 
 /* If so, a task needs nothing but to be called. */
 static inline bool leat_run_is_quiet(const leat_run *run) {
-    return (atomic_load_explicit(&run->state, memory_order_relaxed) |
-            atomic_load_explicit(&run->root->state, memory_order_relaxed)) == 0;
-}
-
-static inline bool leat_run_has_backlog(const leat_run *run, int urgency) {
-    return atomic_load(&run->backlog_counts[urgency]) > 0;
-}
-
-static inline bool leat_run_has_backlog_from(const leat_run *run, int least_tier) {
-    for (int urgency = leat_urgency(least_tier, LEAT_PRIORITY_LOW); urgency < LEAT_URGENCY_COUNT;
-         urgency++)
-        if (leat_run_has_backlog(run, urgency))
-            return true;
-    return false;
+    return !((leat_run_state(run) | leat_run_state(leat_run_root(run))) &
+             (LEAT_RUN_WATCHED | LEAT_RUN_HALTED | LEAT_RUN_PART_HALTED | LEAT_RUN_CAUSES));
 }
 
 static inline bool leat_run_has_ended(const leat_run *run) {
-    return atomic_load(&run->state) & LEAT_RUN_ENDED;
+    return leat_scope_has_ended(&run->scope);
+}
+
+/* A failure must not be mistaken for one of the results that are none. */
+static inline leat_status leat_as_failure(leat_status status) {
+    bool is_failure =
+        status != LEAT_OK && status != LEAT_PENDING && status != LEAT_END && status != LEAT_FULL;
+    return is_failure ? status : LEAT_FAILED;
 }
 
 /* ---- For the holder of a share ---- */
@@ -122,7 +132,37 @@ static inline bool leat_run_has_ended(const leat_run *run) {
 bool leat_run_fail(leat_run *run, const leat_task_note *note, leat_status status,
                    const char *message);
 
-/* Looks at the run, its token and its deadline, and then at those of its parents. */
+/* Follows leat_run_fail, and takes its result. */
+void leat_run_keep_cause(leat_run *run, bool is_first, leat_cause cause);
+
+/* leat_run_fail with the failure of a part that has ended, which is moved and not copied. */
+void leat_run_adopt_failure(leat_run *run, const leat_task_note *note, leat_run *part);
+
+/* ---- For that holder, or one who waits for the run ---- */
+
+/* True if `cause` is the first. */
+bool leat_run_halt(leat_run *run, unsigned cause);
+
+/* Looks at the run and its family, its tokens and its deadline. */
 bool leat_run_is_halted(leat_run *run);
+
+/* The same, or whether some part of its family has halted and not been closed. */
+bool leat_run_family_may_be_halted(leat_run *run);
+
+/* ---- For its keeper, once it has ended ---- */
+
+/* The run whose result it has: itself, or the one that it blames. */
+static inline leat_run *leat_run_origin(const leat_run *run) {
+    return run->order.blamed ? run->order.blamed : (leat_run *)run;
+}
+
+/* `*message` is borrowed, and NULL on success. */
+leat_status leat_run_outcome(const leat_run *run, const char **message);
+
+/* Undoes what halting and failing have left, before its memory is reused. */
+void leat_run_forget_trouble(leat_run *run);
+
+/* Frees what a record of this kind keeps, when the pool goes. */
+void leat_run_clear(void *record);
 
 #endif

@@ -22,15 +22,12 @@ typedef struct leat_thread {
     leat_parker parker;
 
     /* Under the seating lock. */
+    pthread_t handle; /* of one that the pool started */
     bool is_idle;
-    SLIST_ENTRY(leat_thread) link; /* among its seat's idle threads */
+    TAILQ_ENTRY(leat_thread) idling, sparing;
 } leat_thread;
 
-typedef struct leat_own_thread {
-    leat_thread thread;
-    pthread_t handle;
-    SLIST_ENTRY(leat_own_thread) link; /* among the extra ones */
-} leat_own_thread;
+typedef TAILQ_HEAD(leat_threads, leat_thread) leat_threads;
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): fields are grouped by writer */
 typedef struct leat_seat {
@@ -40,8 +37,9 @@ typedef struct leat_seat {
     leat_pool *pool;
     const leat_place *place;
     leat_scratch scratch;
-    leat_spare_list spares;
+    leat_spare_list spares[LEAT_RECORD_KIND_COUNT];
     _Atomic uint64_t counters[LEAT_COUNTER_COUNT]; /* relaxed; any thread may read them */
+    _Atomic uint64_t started_count, ended_count;   /* of runs; see leat_pool_is_drained */
 
     /* False while the seat is vacant or its thread is searching, so that it will soon take any work
      * that is meant for its group. Sequentially consistent. */
@@ -49,10 +47,10 @@ typedef struct leat_seat {
 
     /* Written under the seating lock. Claimants have lent this seat and want it back; a hint. */
     atomic_uint claimant_counts[LEAT_TIER_COUNT];
-    SLIST_HEAD(, leat_thread) idle_threads;
+    leat_threads idle_threads;
     size_t guest_count;
-    size_t started_count;
-    leat_own_thread started[LEAT_THREADS_PER_SEAT];
+    size_t thread_count; /* that the pool has for it: the first, and spares */
+    leat_thread first_thread;
 } leat_seat;
 
 /* The occupant. */

@@ -4,6 +4,8 @@
 #include "sched/pool/queues.h"
 #include "sched/pool/staff.h"
 
+#include <string.h>
+
 void leat_seating_unlock(leat_seating *seating, leat_parker *parker) {
     leat_lock_release(&seating->lock);
     if (parker)
@@ -132,7 +134,9 @@ static leat_parker *hand_on(leat_seat *seat, bool is_from_staff) {
 /* A caller is never pinned. It prefers the seat of the CPU that it is on, so as not to share that
  * CPU with a thread that is. */
 static const leat_place *callers_place(const leat_pool *pool) {
-    return &pool->places[pool->pins ? leat_topology_current_cpu(&pool->topology) : 0];
+    size_t cpu = pool->pins ? leat_topology_current_cpu(&pool->topology) : 0;
+    return &pool->places[pool->pins ? leat_seat_near_cpu(&pool->topology, pool->seat_count, cpu)
+                                    : 0];
 }
 
 leat_seat *leat_seat_try_take(leat_pool *pool, leat_seat *own) {
@@ -162,6 +166,7 @@ static bool leave(leat_seat *seat, leat_thread *resting) {
     bool rests = resting && leat_staff_try_rest(resting);
     leat_seating_unlock(&pool->seating, hand_on(seat, resting != NULL));
 
+    leat_wake_if_drained(pool);
     leat_wake_recheck(pool, seat->place);
     return rests;
 }
@@ -201,7 +206,8 @@ void leat_waiter_enlist(leat_pool *pool, leat_sleeper *waiter) {
     TAILQ_INSERT_TAIL(&seating->waiters, waiter, waiting);
     waiter->is_waiting = true;
     atomic_fetch_add(&seating->waiter_count, 1);
-    bool is_late = leat_run_has_ended(waiter->run);
+    atomic_fetch_or(&waiter->scope->state, LEAT_SCOPE_HAS_SLEEPER);
+    bool is_late = leat_wait_is_over(pool, waiter->scope);
     leat_seating_unlock(seating, is_late ? leat_sleeper_remove(pool, waiter) : NULL);
 }
 
@@ -209,7 +215,11 @@ void leat_waiter_enlist(leat_pool *pool, leat_sleeper *waiter) {
  * sleeper looks now and then. */
 static void look_up(leat_pool *pool, leat_sleeper *sleeper) {
     leat_wake_after_trouble(pool);
-    if (!sleeper->run || sleeper->only_watches || !leat_run_is_halted(sleeper->run))
+    leat_wake_if_drained(pool);
+    leat_alarms_look(pool);
+
+    leat_run *run = sleeper->scope ? sleeper->scope->run : NULL;
+    if (!run || sleeper->only_watches || !leat_run_is_halted(run))
         return;
 
     leat_lock_acquire(&pool->seating.lock);
@@ -222,13 +232,21 @@ static void look_up(leat_pool *pool, leat_sleeper *sleeper) {
     leat_lock_release(&pool->seating.lock);
 }
 
-leat_seat *leat_sleep(leat_pool *pool, leat_sleeper *sleeper, uint64_t deadline_ns) {
+/* False if the deadline comes first, or the sleeper gives up. */
+static bool sleep_until_called(leat_pool *pool, leat_sleeper *sleeper, uint64_t deadline_ns) {
     for (uint64_t look_ns; (look_ns = leat_now_ns() + LEAT_LOOK_UP_NS) < deadline_ns;) {
+        sleeper->has_given_up = leat_wake_is_hopeless(pool, sleeper);
+        if (sleeper->has_given_up)
+            return false;
         if (leat_park_until(&sleeper->parker, look_ns))
-            return sleeper->granted;
+            return true;
         look_up(pool, sleeper);
     }
-    if (leat_park_until(&sleeper->parker, deadline_ns))
+    return leat_park_until(&sleeper->parker, deadline_ns);
+}
+
+leat_seat *leat_sleep(leat_pool *pool, leat_sleeper *sleeper, uint64_t deadline_ns) {
+    if (sleep_until_called(pool, sleeper, deadline_ns))
         return sleeper->granted;
 
     /* Another thread may have taken it off the list, and be about to unpark it. */
@@ -244,7 +262,7 @@ leat_seat *leat_sleep(leat_pool *pool, leat_sleeper *sleeper, uint64_t deadline_
 static void reset_seat(leat_seat *seat, bool was_taken) {
     if (was_taken) { /* not freed: a fork may have caught them half changed */
         seat->scratch = (leat_scratch){0};
-        seat->spares = (leat_spare_list){0};
+        memset(seat->spares, 0, sizeof seat->spares);
     }
     for (int urgency = 0; was_taken && urgency < LEAT_URGENCY_COUNT; urgency++) {
         atomic_store(&seat->deques[urgency].top, 0);
@@ -254,9 +272,9 @@ static void reset_seat(leat_seat *seat, bool was_taken) {
         atomic_store(&seat->claimant_counts[tier], 0);
 
     atomic_store(&seat->is_busy, false);
-    SLIST_INIT(&seat->idle_threads);
+    TAILQ_INIT(&seat->idle_threads);
     seat->guest_count = 0;
-    seat->started_count = 0;
+    seat->thread_count = 0;
 }
 
 void leat_seating_reset(leat_pool *pool) {
@@ -271,9 +289,10 @@ void leat_seating_reset(leat_pool *pool) {
     }
     post_requests(pool);
 
-    leat_staff_forget_extras(pool);
+    leat_staff_forget_spares(pool);
     TAILQ_INIT(&seating->waiters);
     atomic_store(&seating->vacant_count, pool->seat_count);
     atomic_store(&seating->waiter_count, 0);
+    atomic_store(&seating->deep_count, 0);
     atomic_store(&seating->searching_count, 0);
 }

@@ -5,19 +5,30 @@
 #ifndef LEAT_SCHED_POOL_SEATING_H
 #define LEAT_SCHED_POOL_SEATING_H
 
+#include "sched/pool/scope.h"
 #include "sched/pool/seat.h"
 
-/* A thread that sleeps as a seeker of a seat, as a waiter for a run, or as both: a waiter seeks
- * while its run has work that no seat is vacant for. It lives on that thread's stack, and whoever
+/* What a waiter does when every seat is vacant, and work is queued that no thread can be had for.
+ */
+typedef enum leat_patience {
+    LEAT_WAITS_ON,
+    LEAT_GIVES_UP_IF_REFUSED, /* once the system has refused a thread, and again after a pause */
+    LEAT_GIVES_UP_AT_ONCE
+} leat_patience;
+
+/* A thread that sleeps as a seeker of a seat, as a waiter for a scope, or as both: a waiter seeks
+ * while its scope has work that no seat is vacant for. It lives on that thread's stack, and whoever
  * takes it off the lists unparks it. */
 typedef struct leat_sleeper {
-    leat_run *run;     /* that it wants to work on, or NULL */
+    leat_scope *scope; /* that it wants to work on, or NULL */
     leat_seat *own;    /* the only seat that will do, or NULL */
     int tier;          /* of its work; the highest once that is only to drain a halted run */
     bool only_watches; /* such a waiter is never given a seat */
+    leat_patience patience;
 
     const leat_place *near;
     bool is_seeking, is_waiting;
+    bool has_given_up;
     TAILQ_ENTRY(leat_sleeper) seeking, waiting;
     leat_seat *granted;
     leat_parker parker;
@@ -31,13 +42,16 @@ typedef struct leat_seating {
     bool *is_taken;                         /* by seat */
     leat_sleepers seekers[LEAT_TIER_COUNT]; /* wait for a seat, oldest first; no vacant one suits */
     size_t caller_counts[LEAT_TIER_COUNT];  /* seekers that will take any seat */
-    leat_sleepers waiters;                  /* wait for a run to end, or to have work */
-    SLIST_HEAD(, leat_own_thread) extra_threads; /* past their seats' allowance; on the heap */
-    uint64_t start_after_ns;                     /* no thread is started before this time */
+    leat_sleepers waiters;                  /* wait for a scope to end, or to have work */
+    leat_threads spare_threads;             /* on the heap */
+    leat_thread *retired;    /* the last spare to do so, which has not been joined; or NULL */
+    uint64_t start_after_ns; /* no thread is started before this time */
+    unsigned refusal_count;  /* since one last started */
 
     /* Written under the lock, and read at each push or at the end of a run. */
     alignas(LEAT_CACHE_LINE) atomic_size_t vacant_count;
     atomic_size_t waiter_count;
+    atomic_size_t deep_count; /* threads that sleep for want of stack; a hint, and needs no lock */
 
     /* Seated threads that have no work and will take any. */
     alignas(LEAT_CACHE_LINE) atomic_size_t searching_count;
@@ -68,9 +82,9 @@ bool leat_seat_rest(leat_thread *thread);
 bool leat_seat_is_claimed(leat_seat *seat, int least_tier);
 bool leat_seat_is_requested(leat_seat *seat, int least_tier);
 
-/* A waiter, with its first four fields set, enlists before it leaves its seat, and then sleeps. It
- * wakes when its run ends, at the deadline, or with a seat that has work for it, which is returned.
- */
+/* A waiter, with its first five fields set, enlists before it leaves its seat, and then sleeps. It
+ * wakes when its scope ends, at the deadline, when it gives up, or with a seat that has work for
+ * it, which is returned. */
 void leat_waiter_enlist(leat_pool *pool, leat_sleeper *waiter);
 leat_seat *leat_sleep(leat_pool *pool, leat_sleeper *sleeper, uint64_t deadline_ns);
 

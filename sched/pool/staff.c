@@ -5,26 +5,90 @@
 #include "base/thread.h"
 #include "sched/pool/presence.h"
 
+static bool is_spare(const leat_thread *thread) {
+    return !thread->seat->pool->is_hosted && thread != &thread->seat->first_thread;
+}
+
 /* ---- Resting ---- */
 
+/* Spares go to the back, so that they can retire once they are not needed. */
 bool leat_staff_try_rest(leat_thread *thread) {
     if (leat_staff_is_dismissed(thread))
         return false;
+
+    leat_threads *idle = &thread->seat->idle_threads;
+    leat_thread *first = TAILQ_FIRST(idle);
     thread->is_idle = true;
-    SLIST_INSERT_HEAD(&thread->seat->idle_threads, thread, link);
+    if (first && is_spare(thread) && !is_spare(first))
+        TAILQ_INSERT_AFTER(idle, first, thread, idling);
+    else
+        TAILQ_INSERT_HEAD(idle, thread, idling);
     return true;
 }
 
-/* Only the end of its shift wakes a thread that is still idle. */
+/* Accepts NULL. */
+static void join_spare(leat_thread *thread) {
+    if (thread)
+        pthread_join(thread->handle, NULL);
+    leat_free(thread);
+}
+
+/* Each thread that retires joins the one before it, and the pool joins the last. */
+static bool try_retire(leat_thread *thread) {
+    leat_seat *seat = thread->seat;
+    leat_seating *seating = &seat->pool->seating;
+    leat_lock_acquire(&seating->lock);
+
+    bool is_only_lookout = atomic_load(&seat->pool->alarms.need_lookouts) &&
+                           TAILQ_FIRST(&seat->idle_threads) == thread;
+    bool retires = thread->is_idle && !leat_staff_is_dismissed(thread) && !is_only_lookout;
+    leat_thread *earlier = retires ? seating->retired : NULL;
+    if (retires) {
+        TAILQ_REMOVE(&seat->idle_threads, thread, idling);
+        TAILQ_REMOVE(&seating->spare_threads, thread, sparing);
+        seat->thread_count--;
+        seating->retired = thread;
+    }
+    leat_lock_release(&seating->lock);
+
+    join_spare(earlier);
+    return retires;
+}
+
+/* Only the end of its shift unparks a thread that is still idle. */
 bool leat_staff_sleep(leat_thread *thread) {
-    leat_park(&thread->parker);
-    return !thread->is_idle;
+    leat_pool *pool = thread->seat->pool;
+    uint64_t retire_ns = is_spare(thread) ? leat_now_ns() + LEAT_SPARE_IDLE_NS : LEAT_NEVER;
+    for (;;) {
+        bool is_lookout = atomic_load(&pool->alarms.need_lookouts);
+        if (leat_park_until(&thread->parker,
+                            is_lookout ? leat_now_ns() + LEAT_LOOK_UP_NS : retire_ns))
+            return !thread->is_idle;
+
+        leat_alarms_look(pool);
+        if (leat_now_ns() < retire_ns)
+            continue;
+        if (try_retire(thread))
+            return false;
+        retire_ns = leat_now_ns() + LEAT_SPARE_IDLE_NS;
+    }
+}
+
+void leat_staff_nudge(leat_pool *pool) {
+    leat_lock_acquire(&pool->seating.lock);
+    for (size_t i = 0; i < pool->seat_count; i++) {
+        leat_thread *thread;
+        TAILQ_FOREACH(thread, &pool->seats[i].idle_threads, idling) {
+            leat_nudge(&thread->parker);
+        }
+    }
+    leat_lock_release(&pool->seating.lock);
 }
 
 static leat_thread *try_take_idle(leat_seat *seat) {
-    leat_thread *thread = SLIST_FIRST(&seat->idle_threads);
+    leat_thread *thread = TAILQ_FIRST(&seat->idle_threads);
     if (thread)
-        SLIST_REMOVE_HEAD(&seat->idle_threads, link);
+        TAILQ_REMOVE(&seat->idle_threads, thread, idling);
     return thread;
 }
 
@@ -52,45 +116,59 @@ static void settle_on_cpu(const leat_seat *seat) {
 
 static void *thread_main(void *argument) {
     leat_thread *thread = argument;
+    leat_pool *pool = thread->seat->pool;
+    size_t worker = thread->seat->place->seat;
     pthread_setname_np(pthread_self(), "leat-worker");
     settle_on_cpu(thread->seat);
-    thread->seat->pool->serve(thread);
+
+    if (pool->on_thread_start)
+        pool->on_thread_start(pool->thread_context, worker);
+    pool->serve(thread);
+    if (pool->on_thread_end)
+        pool->on_thread_end(pool->thread_context, worker);
     return NULL;
 }
 
 /* Past its allowance a seat gets a thread only if nothing at all is running, since every task that
- * is waiting may then depend on the work that is queued. NULL otherwise. */
-static leat_own_thread *find_room(leat_seat *seat) {
-    if (seat->started_count < LEAT_THREADS_PER_SEAT)
-        return &seat->started[seat->started_count];
-    if (atomic_load(&seat->pool->seating.vacant_count) < seat->pool->seat_count)
-        return NULL;
-    return leat_alloc(1, sizeof(leat_own_thread));
+ * is waiting may then depend on the work that is queued. */
+static bool may_start(const leat_seat *seat) {
+    leat_pool *pool = seat->pool;
+    if (pool->is_hosted || leat_now_ns() < pool->seating.start_after_ns)
+        return false;
+    return seat->thread_count < LEAT_THREADS_PER_SEAT ||
+           atomic_load(&pool->seating.vacant_count) == pool->seat_count;
+}
+
+static void note_refusal(leat_pool *pool) {
+    leat_seating *seating = &pool->seating;
+    seating->start_after_ns = leat_now_ns() + LEAT_START_RETRY_NS;
+    seating->refusal_count++;
+    leat_pool_note(pool, LEAT_TROUBLE_THREAD_START);
 }
 
 /* A new thread sleeps first, like an idle one. */
 static leat_thread *try_start(leat_seat *seat) {
     leat_pool *pool = seat->pool;
-    bool may_start = !pool->is_hosted && leat_now_ns() >= pool->seating.start_after_ns;
-    bool is_extra = seat->started_count == LEAT_THREADS_PER_SEAT;
-    leat_own_thread *own = may_start ? find_room(seat) : NULL;
-    if (!own)
+    if (!may_start(seat))
         return NULL;
 
-    own->thread = (leat_thread){.seat = seat, .shift = leat_pool_current_shift(pool)};
-    if (!leat_thread_try_start(&own->handle, thread_main, &own->thread)) {
-        pool->seating.start_after_ns = leat_now_ns() + LEAT_START_RETRY_NS;
-        leat_pool_note(pool, LEAT_TROUBLE_THREAD_START);
-        leat_free(is_extra ? own : NULL);
+    bool is_first = seat->thread_count == 0;
+    leat_thread *thread = is_first ? &seat->first_thread : leat_alloc(1, sizeof *thread);
+    if (thread)
+        *thread = (leat_thread){.seat = seat, .shift = leat_pool_current_shift(pool)};
+    if (!thread ||
+        !leat_thread_try_start(&thread->handle, pool->stack_bytes, thread_main, thread)) {
+        leat_free(is_first ? NULL : thread);
+        note_refusal(pool);
         return NULL;
     }
 
-    if (is_extra)
-        SLIST_INSERT_HEAD(&pool->seating.extra_threads, own, link);
-    else
-        seat->started_count++;
+    if (!is_first)
+        TAILQ_INSERT_HEAD(&pool->seating.spare_threads, thread, sparing);
+    seat->thread_count++;
+    pool->seating.refusal_count = 0;
     atomic_store_explicit(&pool->has_staff, true, memory_order_relaxed);
-    return &own->thread;
+    return thread;
 }
 
 /* On the last seat, which work from outside is the first to wake. */
@@ -123,28 +201,34 @@ leat_parker *leat_staff_try_seat(leat_seat *seat) {
     return &thread->parker;
 }
 
+/* Once the shift has ended no thread starts or retires, so the lists need no lock. */
 void leat_staff_close(leat_pool *pool) {
-    leat_lock_acquire(&pool->seating.lock);
-    pool->seating.start_after_ns = LEAT_NEVER;
+    leat_seating *seating = &pool->seating;
+    leat_lock_acquire(&seating->lock);
+    seating->start_after_ns = LEAT_NEVER;
     end_shift(pool);
-    leat_lock_release(&pool->seating.lock);
+    leat_lock_release(&seating->lock);
 
-    for (size_t seat = 0; seat < pool->seat_count; seat++)
-        for (size_t i = 0; i < pool->seats[seat].started_count; i++)
-            pthread_join(pool->seats[seat].started[i].handle, NULL);
+    for (size_t i = 0; i < pool->seat_count; i++)
+        if (pool->seats[i].thread_count > 0)
+            pthread_join(pool->seats[i].first_thread.handle, NULL);
 
-    leat_own_thread *extra;
-    SLIST_FOREACH(extra, &pool->seating.extra_threads, link) {
-        pthread_join(extra->handle, NULL);
+    for (leat_thread *spare = TAILQ_FIRST(&seating->spare_threads), *next; spare; spare = next) {
+        next = TAILQ_NEXT(spare, sparing);
+        join_spare(spare);
     }
-    leat_staff_forget_extras(pool);
+    join_spare(seating->retired);
 }
 
-void leat_staff_forget_extras(leat_pool *pool) {
-    for (leat_own_thread *extra; (extra = SLIST_FIRST(&pool->seating.extra_threads));) {
-        SLIST_REMOVE_HEAD(&pool->seating.extra_threads, link);
-        leat_free(extra);
+void leat_staff_forget_spares(leat_pool *pool) {
+    leat_seating *seating = &pool->seating;
+    for (leat_thread *spare = TAILQ_FIRST(&seating->spare_threads), *next; spare; spare = next) {
+        next = TAILQ_NEXT(spare, sparing);
+        leat_free(spare);
     }
+    TAILQ_INIT(&seating->spare_threads);
+    leat_free(seating->retired);
+    seating->retired = NULL;
 }
 
 /* ---- Guests ---- */
@@ -182,7 +266,7 @@ leat_status leat_pool_join_shift(leat_pool *pool, uint64_t shift, leat_error *er
         leat_wake_recheck(pool, guest.seat->place);
         pool->serve(&guest);
     }
-    atomic_fetch_sub(&pool->visitor_count, 1);
+    leat_pool_end_visit(pool);
     return LEAT_OK;
 }
 

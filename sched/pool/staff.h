@@ -1,5 +1,6 @@
 /* The threads that take any work: started on demand, or lent by the application to a hosted pool.
- * Both kinds stay until their shift ends, which for the first is when the pool closes. */
+ * Both kinds stay until their shift ends, which for the first is when the pool closes. But a seat's
+ * spares, which stood in while its tasks waited, retire when they have been idle for a while. */
 #ifndef LEAT_SCHED_POOL_STAFF_H
 #define LEAT_SCHED_POOL_STAFF_H
 
@@ -17,14 +18,17 @@ leat_parker *leat_staff_try_seat(leat_seat *seat);
 /* Under the seating lock. Makes the calling thread idle, unless it is dismissed. */
 bool leat_staff_try_rest(leat_thread *thread);
 
-/* An idle thread sleeps here. True once it has its seat; false if it is dismissed instead. */
+/* An idle thread sleeps here. True once it has its seat; false if it is dismissed or retires. */
 bool leat_staff_sleep(leat_thread *thread);
+
+/* Has the idle threads notice that alarms need lookouts. */
+void leat_staff_nudge(leat_pool *pool);
 
 /* False if the pool should have threads of its own, but has none and cannot start one. */
 bool leat_staff_ensure_one(leat_pool *pool);
 
-/* Frees the memory of threads that have gone. */
-void leat_staff_forget_extras(leat_pool *pool);
+/* Frees the memory of threads that a fork has left behind. */
+void leat_staff_forget_spares(leat_pool *pool);
 
 /* Ends the threads that the pool started, and joins them. No run may be in progress. */
 void leat_staff_close(leat_pool *pool);

@@ -1,5 +1,6 @@
 #include "base/alloc.h"
 #include "base/error.h"
+#include "base/handover.h"
 
 #include <leat/sched.h>
 
@@ -17,9 +18,13 @@ void leat_cancel_token_destroy(leat_cancel_token *token) {
 }
 
 void leat_cancel_token_cancel(leat_cancel_token *token) {
+    leat_hand_over(token);
     atomic_store(&token->is_cancelled, true);
 }
 
 bool leat_cancel_token_is_cancelled(const leat_cancel_token *token) {
-    return atomic_load(&token->is_cancelled);
+    if (!atomic_load(&token->is_cancelled))
+        return false;
+    leat_take_over(token);
+    return true;
 }

@@ -5,9 +5,10 @@
 
 /* ---- Who gets a seat. All under the lock. ---- */
 
-/* What a waiter must be able to help with: `run`, unless it is NULL, or the overflow in a tier. */
+/* What a waiter must be able to help with: `scope`, unless it is NULL, or the overflow in a tier.
+ */
 typedef struct help_request {
-    const leat_run *run;
+    const leat_scope *scope;
     int least_tier;  /* or LEAT_NO_TIER */
     leat_seat *seat; /* the only one on offer, or NULL */
 } help_request;
@@ -15,10 +16,10 @@ typedef struct help_request {
 static bool can_help(const leat_sleeper *waiter, help_request request) {
     if (waiter->only_watches || (request.seat && waiter->own && waiter->own != request.seat))
         return false;
-    if (request.run && leat_run_is_within(request.run, waiter->run))
+    if (request.scope && leat_scope_is_within(request.scope, waiter->scope))
         return true;
     return request.least_tier != LEAT_NO_TIER &&
-           leat_run_has_backlog_from(waiter->run, request.least_tier);
+           leat_scope_has_backlog_from(waiter->scope, request.least_tier);
 }
 
 static leat_parker *try_seat_waiter(leat_pool *pool, help_request request) {
@@ -47,7 +48,7 @@ static leat_parker *try_seat_thread(leat_pool *pool, const leat_place *near) {
 
 /* A run's own waiter is the best helper, since it needs no new thread and is awake when the run
  * ends; but not while more urgent work is queued, unless no thread can be had for that. */
-static leat_parker *try_fill_any(leat_pool *pool, const leat_place *near, const leat_run *run) {
+static leat_parker *try_fill_any(leat_pool *pool, const leat_place *near, const leat_scope *scope) {
     int top_tier = leat_overflow_top_tier(&pool->overflow);
     if (top_tier == LEAT_NO_TIER && atomic_load(&pool->seating.vacant_count) == pool->seat_count)
         return NULL;              /* the work has been done meanwhile */
@@ -55,7 +56,7 @@ static leat_parker *try_fill_any(leat_pool *pool, const leat_place *near, const 
         top_tier =
             leat_tier_of(leat_queues_top_urgency(pool, leat_urgency(top_tier, LEAT_PRIORITY_HIGH)));
 
-    leat_parker *parker = try_seat_waiter(pool, (help_request){run, top_tier, NULL});
+    leat_parker *parker = try_seat_waiter(pool, (help_request){scope, top_tier, NULL});
     if (!parker)
         parker = try_seat_thread(pool, near);
     if (!parker && top_tier > 0)
@@ -71,14 +72,15 @@ leat_parker *leat_wake_try_fill(leat_seat *seat) {
 
 /* ---- Work that any seat may do ---- */
 
-void leat_wake_some(leat_pool *pool, const leat_place *near, const leat_run *run, size_t count) {
+void leat_wake_some(leat_pool *pool, const leat_place *near, const leat_scope *scope,
+                    size_t count) {
     leat_seating *seating = &pool->seating;
     size_t searching_count = atomic_load(&seating->searching_count);
     size_t unmet_count = count > searching_count ? count - searching_count : 0;
 
     for (size_t left = leat_min_size(unmet_count, LEAT_FAN_OUT); left > 0; left--) {
         leat_lock_acquire(&seating->lock);
-        leat_parker *parker = try_fill_any(pool, near, run);
+        leat_parker *parker = try_fill_any(pool, near, scope);
         leat_seating_unlock(seating, parker);
 
         if (!parker || atomic_load(&seating->vacant_count) == 0)
@@ -197,16 +199,39 @@ void leat_wake_recheck(leat_pool *pool, const leat_place *near) {
         leat_wake_some(pool, near, NULL, count);
 }
 
-void leat_wake_waiters(leat_pool *pool, const leat_run *run) {
+bool leat_wake_is_hopeless(leat_pool *pool, const leat_sleeper *waiter) {
     leat_seating *seating = &pool->seating;
-    while (atomic_load(&seating->waiter_count) > 0) {
-        leat_lock_acquire(&seating->lock);
-        leat_sleeper *waiter = TAILQ_FIRST(&seating->waiters);
-        while (waiter && !(waiter->run == run && leat_run_has_ended(run)))
-            waiter = TAILQ_NEXT(waiter, waiting);
-        leat_seating_unlock(seating, waiter ? leat_sleeper_remove(pool, waiter) : NULL);
+    if (waiter->patience == LEAT_WAITS_ON || atomic_load(&seating->vacant_count) < pool->seat_count)
+        return false;
 
-        if (!waiter)
-            return;
+    leat_lock_acquire(&seating->lock);
+    bool is_stalled = waiter->is_waiting &&
+                      atomic_load(&seating->vacant_count) == pool->seat_count &&
+                      leat_overflow_top_tier(&pool->overflow) != LEAT_NO_TIER;
+    leat_parker *parker = is_stalled ? try_fill_any(pool, pool->places, NULL) : NULL;
+    bool has_waited = waiter->patience == LEAT_GIVES_UP_AT_ONCE || seating->refusal_count > 1;
+    leat_seating_unlock(seating, parker);
+    return is_stalled && !parker && has_waited;
+}
+
+/* ---- Waits that are over ---- */
+
+static leat_sleeper *find_waiter(leat_seating *seating, const leat_scope *scope) {
+    leat_sleeper *waiter = TAILQ_FIRST(&seating->waiters);
+    while (waiter && waiter->scope != scope)
+        waiter = TAILQ_NEXT(waiter, waiting);
+    return waiter;
+}
+
+void leat_wake_waiters(leat_pool *pool, const leat_scope *scope) {
+    leat_seating *seating = &pool->seating;
+    for (bool has_woken = true; has_woken;) {
+        leat_lock_acquire(&seating->lock);
+        leat_sleeper *waiter = find_waiter(seating, scope);
+        if (!waiter && scope == &pool->started)
+            atomic_store(&pool->started.state, 0);
+
+        has_woken = waiter && leat_wait_is_over(pool, scope);
+        leat_seating_unlock(seating, has_woken ? leat_sleeper_remove(pool, waiter) : NULL);
     }
 }

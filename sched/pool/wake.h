@@ -2,19 +2,19 @@
  *
  * No wake-up is lost. One side publishes work, then reads the counts of vacant seats and searching
  * threads; the other changes those counts, then looks for work. All four steps are sequentially
- * consistent, so one side at least sees the other. Runs and their waiters meet in the same way.
+ * consistent, so one side at least sees the other. A scope and its waiters meet in its state.
  * tests/sched/parking.pml is a model of this. */
 #ifndef LEAT_SCHED_POOL_WAKE_H
 #define LEAT_SCHED_POOL_WAKE_H
 
 #include "sched/pool/pool_state.h"
 
-void leat_wake_some(leat_pool *pool, const leat_place *near, const leat_run *run, size_t count);
+void leat_wake_some(leat_pool *pool, const leat_place *near, const leat_scope *scope, size_t count);
 
-/* The occupant of `seat` has just pushed `count` items of `run` on its deques. */
-static inline void leat_wake_for_items(leat_seat *seat, const leat_run *run, size_t count) {
+/* The occupant of `seat` has just pushed `count` items of `scope` on its deques. */
+static inline void leat_wake_for_items(leat_seat *seat, const leat_scope *scope, size_t count) {
     if (atomic_load(&seat->pool->seating.vacant_count) > 0)
-        leat_wake_some(seat->pool, seat->place, run, count);
+        leat_wake_some(seat->pool, seat->place, scope, count);
 }
 
 /* The caller has just pushed to the overflow. */
@@ -27,12 +27,27 @@ void leat_wake_recheck(leat_pool *pool, const leat_place *near);
 /* The same, if some thread has failed to start: it may do so now. */
 void leat_wake_after_trouble(leat_pool *pool);
 
-void leat_wake_waiters(leat_pool *pool, const leat_run *run);
+/* Whether a waiter is to give up, as its patience says. It tries to fill a seat first. */
+bool leat_wake_is_hopeless(leat_pool *pool, const leat_sleeper *waiter);
 
-/* Wakes those that sleep until `run` ends. It may have been closed already. */
-static inline void leat_wake_for_end(leat_pool *pool, const leat_run *run) {
-    if (atomic_load(&pool->seating.waiter_count) > 0)
-        leat_wake_waiters(pool, run);
+static inline bool leat_wait_is_over(leat_pool *pool, const leat_scope *scope) {
+    return scope == &pool->started ? leat_pool_is_drained(pool) : leat_scope_has_ended(scope);
+}
+
+/* If that wait is over. The scope may have been closed already. */
+void leat_wake_waiters(leat_pool *pool, const leat_scope *scope);
+
+/* Ends a scope, adds `bits` to its state, and wakes its waiters. It may then be gone at once. */
+static inline void leat_scope_end(leat_pool *pool, leat_scope *scope, unsigned bits) {
+    leat_hand_over(&scope->state);
+    if (atomic_fetch_or(&scope->state, LEAT_SCOPE_ENDED | bits) & LEAT_SCOPE_HAS_SLEEPER)
+        leat_wake_waiters(pool, scope);
+}
+
+/* No count of the pool's runs is shared, so their waiters are woken by whoever leaves a seat. */
+static inline void leat_wake_if_drained(leat_pool *pool) {
+    if (atomic_load(&pool->started.state) & LEAT_SCOPE_HAS_SLEEPER)
+        leat_wake_waiters(pool, &pool->started);
 }
 
 /* Under the seating lock. Gives a vacant seat to one who can do the overflow's most urgent work,

@@ -5,79 +5,166 @@
 #include "sched/run/task.h"
 #include "sched/trace/trace.h"
 
-static bool is_last_to_come(leat_completion *completion) {
-    return atomic_fetch_sub_explicit(&completion->pending_count, 1, memory_order_acq_rel) == 1;
+/* ---- Completions ---- */
+
+leat_completion *leat_completion_open(leat_task *task) {
+    leat_completion *completion = &leat_task_progress(task)->completion;
+    completion->item = leat_task_item(task->run, leat_task_position(task), 1);
+    completion->on_stop = NULL;
+    completion->repeats = false;
+    atomic_store_explicit(&completion->has_one_come, false, memory_order_relaxed);
+    atomic_store_explicit(&completion->pending_count, 2, memory_order_relaxed);
+    return completion;
 }
 
-bool leat_async_work(leat_task *task, leat_item item) {
-    leat_completion *completion = &leat_task_progress(task)->completion;
-    const leat_task_spec *spec = task->spec;
-
-    if (item.invited_count == 0) {
-        if (!leat_task_begin_call(task))
-            return true;
-
-        completion->item = (leat_item){item.run, item.task, .invited_count = 1};
-        completion->begin_ns = item.run->options.trace ? task->begin_ns : 0;
-        atomic_store_explicit(&completion->pending_count, 2, memory_order_relaxed);
-
-        leat_status status = spec->function.async(task, spec->context, completion);
-        leat_task_end_call(task, status);
-        if (status != LEAT_OK)
-            return true;
-        if (!is_last_to_come(completion))
-            return false;
+bool leat_completion_try_close(leat_completion *completion) {
+    if (completion->on_stop && !atomic_load(&completion->has_one_come)) {
+        leat_alarm_set(completion);
+        if (atomic_exchange(&completion->has_one_come, true))
+            leat_alarm_clear(completion);
     }
+    return leat_refcount_release(&completion->pending_count);
+}
 
-    if (item.run->options.trace)
-        leat_trace_span(task->seat, item.run, item.task, LEAT_EVENT_PENDING, completion->begin_ns,
-                        completion->end_ns);
-    return true;
+static const leat_task_note *note_of(const leat_completion *completion) {
+    return &completion->item.run->tasks.notes[completion->item.task];
 }
 
 /* The task's share keeps the run alive until a worker has taken the news. */
 void leat_completion_finish(leat_completion *completion, leat_status status, const char *message) {
     leat_item item = completion->item;
-    if (status != LEAT_OK)
-        leat_task_fail_at(item.run, item.task, true, status, message);
+    if (status != LEAT_OK) {
+        leat_run_fail(item.run, note_of(completion), status, message);
+        leat_task_doom(item.run, item.task);
+    }
     if (item.run->options.trace)
         completion->end_ns = leat_now_ns();
 
-    if (is_last_to_come(completion))
+    if (atomic_exchange(&completion->has_one_come, true))
+        leat_alarm_clear(completion);
+    if (leat_refcount_release(&completion->pending_count))
         leat_submit(item);
+}
+
+void leat_completion_fail_with(leat_completion *completion, leat_status status, const char *message,
+                               leat_cause cause) {
+    leat_run *run = completion->item.run;
+    leat_run_keep_cause(run, leat_run_fail(run, note_of(completion), status, message), cause);
+    leat_completion_finish(completion, leat_as_failure(status), message);
+}
+
+bool leat_completion_should_stop(const leat_completion *completion) {
+    return !leat_run_is_quiet(completion->item.run) && leat_run_is_halted(completion->item.run);
+}
+
+void leat_completion_on_stop(leat_completion *completion, leat_stop_fn *function, void *context) {
+    completion->on_stop = function;
+    completion->stop_context = context;
+}
+
+/* ---- Tasks ---- */
+
+typedef enum start_result {
+    NOT_STARTED,
+    PENDING,
+    CALLED_BACK
+} start_result;
+
+static start_result start(leat_task *task) {
+    if (!leat_task_begin_call(task))
+        return NOT_STARTED;
+
+    leat_completion *completion = leat_completion_open(task);
+    completion->begin_ns = task->run->options.trace ? task->begin_ns : 0;
+    leat_status status = task->spec->function.async(task, task->spec->context, completion);
+    leat_task_end_call(task, status);
+    if (status != LEAT_OK)
+        return NOT_STARTED;
+    return leat_completion_try_close(completion) ? CALLED_BACK : PENDING;
+}
+
+bool leat_async_work(leat_task *task, leat_item item) {
+    leat_completion *completion = &leat_task_progress(task)->completion;
+    if (item.invited_count == 0)
+        completion->lap_count = 0;
+
+    start_result result = item.invited_count == 0 ? start(task) : CALLED_BACK;
+    for (; result == CALLED_BACK; result = start(task)) {
+        if (item.run->options.trace)
+            leat_trace_span(task->seat, item.run, note_of(completion), LEAT_EVENT_PENDING,
+                            completion->begin_ns, completion->end_ns);
+        if (!completion->repeats)
+            break;
+    }
+    return result != PENDING;
 }
 
 /* ---- Inner graphs ---- */
 
-static void end_inner_graph(void *completion, leat_status status, const char *message) {
-    leat_completion_finish(completion, status, message);
+static void end_inner_graph(void *context, leat_status status, const char *message) {
+    leat_completion *completion = context;
+    (void)message;
+    if (status != LEAT_OK) {
+        leat_run_adopt_failure(completion->item.run, note_of(completion), completion->inner);
+        leat_task_doom(completion->item.run, completion->item.task);
+    }
+    leat_completion_finish(completion, LEAT_OK, NULL);
 }
 
-/* Its context is the inner graph. */
 static leat_status start_inner_graph(leat_task *task, void *context, leat_completion *completion) {
-    leat_run_options options = leat_run_part_options(task->run);
-    options.on_end = end_inner_graph;
-    options.on_end_context = completion;
-    options.has_numa_node = task->spec->node != LEAT_NO_NODE;
-    options.numa_node = task->spec->node;
+    const leat_run_options *outer = &task->run->options;
+    leat_run_options options = {.argument = outer->argument,
+                                .keep_going = outer->keep_going,
+                                .has_numa_node = task->spec->node != LEAT_NO_NODE,
+                                .numa_node = task->spec->node,
+                                .max_tiles_per_call = outer->max_tiles_per_call,
+                                .on_end = end_inner_graph,
+                                .on_end_context = completion};
+    (void)context;
 
-    leat_run *inner = leat_run_open(task->run->pool, context, &options, task->run);
+    leat_run *inner =
+        leat_run_open(task->run->pool, note_of(completion)->inner, &options, task->scope);
     if (!inner)
         return LEAT_OUT_OF_MEMORY;
 
-    inner->is_detached = true;
-    leat_submit((leat_item){.run = inner, .task = LEAT_ENTRY_TASK});
+    inner->keeper = LEAT_KEPT_BY_ITSELF;
+    completion->inner = inner;
+    leat_submit(leat_run_first_item(inner));
+    return LEAT_OK;
+}
+
+/* What the condition has spawned ends before the body starts. */
+static leat_status start_lap(leat_task *task, void *context, leat_completion *completion) {
+    bool goes_on = false;
+    LEAT_TRY(note_of(completion)->condition(task, context, completion->lap_count++, &goes_on));
+    LEAT_TRY(leat_task_await_children(task));
+
+    completion->repeats = goes_on && !leat_task_should_stop(task);
+    if (completion->repeats)
+        return start_inner_graph(task, NULL, completion);
+    leat_completion_finish(completion, LEAT_OK, NULL);
     return LEAT_OK;
 }
 
 /* Only a sealed graph can be inside another, so none is inside itself. */
+static const char *find_flaw(const leat_taskgraph *inner) {
+    bool is_ready = inner && leat_taskgraph_check(inner, NULL) == LEAT_OK;
+    return is_ready ? NULL : "its graph is not sealed; expected that before it is added";
+}
+
 leat_task_id leat_taskgraph_add_graph(leat_taskgraph *graph, const char *name,
                                       const leat_taskgraph *inner) {
+    leat_task_spec spec = {.kind = LEAT_TASK_ASYNC, .function.async = start_inner_graph};
+    leat_task_note note = {.name = name, .inner = inner};
+    return leat_taskgraph_add_checked(graph, spec, note, find_flaw(inner));
+}
+
+leat_task_id leat_taskgraph_add_loop(leat_taskgraph *graph, const char *name,
+                                     const leat_taskgraph *body, leat_condition_fn *condition,
+                                     void *context) {
     leat_task_spec spec = {
-        .kind = LEAT_TASK_ASYNC, .function.async = start_inner_graph, .context = (void *)inner};
-    leat_task_note note = {.name = name, .is_graph = true};
-    bool is_ready = inner && leat_taskgraph_check(inner, NULL) == LEAT_OK;
-    const char *flaw =
-        is_ready ? NULL : "its graph is not sealed; expected that before it is added";
+        .kind = LEAT_TASK_ASYNC, .function.async = start_lap, .context = context};
+    leat_task_note note = {.name = name, .inner = body, .condition = condition};
+    const char *flaw = condition ? find_flaw(body) : "its condition is NULL; expected one to call";
     return leat_taskgraph_add_checked(graph, spec, note, flaw);
 }

@@ -1,6 +1,8 @@
 #include "sched/run/execute.h"
 
 #include "sched/run/async.h"
+#include "sched/run/children.h"
+#include "sched/run/guard.h"
 #include "sched/run/range.h"
 #include "sched/run/stage.h"
 
@@ -36,7 +38,7 @@ static void add_routed(stint *work, leat_item item) {
 }
 
 static inline void add_ready(stint *work, uint32_t task) {
-    leat_item item = {.run = work->run, .task = task};
+    leat_item item = leat_task_item(work->run, task, 0);
     if (work->run->is_routed) {
         add_routed(work, item);
     } else if (work->has_kept) {
@@ -56,9 +58,11 @@ static inline bool arrive(leat_run *run, leat_successor successor) {
         return true;
 
     atomic_uint *arrivals = &run->tally->arrivals[successor.task];
+    leat_hand_over(arrivals);
     if (atomic_load_explicit(arrivals, memory_order_acquire) != others &&
         atomic_fetch_add_explicit(arrivals, 1, memory_order_acq_rel) != others)
         return false;
+    leat_take_over(arrivals);
     atomic_store_explicit(arrivals, 0, memory_order_relaxed);
     return true;
 }
@@ -83,6 +87,13 @@ static bool do_special(leat_worker *worker, leat_task *task, leat_item item, siz
     case LEAT_TASK_ASYNC:
         *share_count = leat_async_work(task, item);
         return *share_count > 0;
+    case LEAT_TASK_ACQUIRE:
+        *share_count = leat_guard_acquire(task, item);
+        return *share_count > 0;
+    case LEAT_TASK_RELEASE:
+        leat_guard_release(task);
+        *share_count = 1;
+        return true;
     case LEAT_TASK_ENTRY:
         *share_count = 1;
         return true;
@@ -95,7 +106,10 @@ static bool do_special(leat_worker *worker, leat_task *task, leat_item item, siz
 static inline void do_item(leat_worker *worker, stint *work, leat_task *task, leat_item item) {
     const leat_task_spec *spec = task->spec = &work->run->tasks.specs[item.task];
     if (spec->kind == LEAT_TASK_PLAIN) {
-        leat_task_call(task);
+        if (item.invited_count == 0) /* otherwise it is the news that its children have ended */
+            leat_task_call(task, spec->function.plain, spec->context);
+        if (!leat_task_try_finish(task))
+            return;
         work->share_count++;
     } else {
         size_t share_count = 0;
@@ -110,7 +124,7 @@ static inline void do_item(leat_worker *worker, stint *work, leat_task *task, le
 
 static inline bool try_next(leat_worker *worker, stint *work, leat_item *item) {
     if (work->pushed_count > 0)
-        leat_wake_for_items(work->seat, work->run, work->pushed_count);
+        leat_wake_for_items(work->seat, &work->run->scope, work->pushed_count);
     work->pushed_count = 0;
 
     if (leat_worker_must_pause(worker, work->urgency)) {
@@ -128,37 +142,32 @@ static inline bool try_next(leat_worker *worker, stint *work, leat_item *item) {
     return leat_deque_try_peek(deque, item) && item->run == work->run && leat_deque_try_pop(deque);
 }
 
-/* What the run's callback does is no part of any run. */
-static void return_shares(leat_worker *worker, leat_run *run, size_t count) {
-    leat_run *outer = worker->running;
-    worker->running = NULL;
-    leat_run_return_shares(run, count);
-    worker->running = outer;
-}
-
 /* After a failure the tasks are skipped but the counting goes on, so a run has one way to end. */
 static void work_from(leat_worker *worker, leat_item item, size_t share_count) {
     stint work = {item.run, worker->seat, share_count, .urgency = leat_item_urgency(item)};
-    leat_run *outer = worker->running;
+    leat_task *outer = worker->task;
     leat_task task;
-    leat_task_init(&task, item.run, worker->seat);
+    leat_task_init(&task, item.scope, worker->seat);
 
-    worker->running = work.run;
+    worker->task = &task;
     do
         do_item(worker, &work, &task, item);
     while (try_next(worker, &work, &item));
-    worker->running = outer;
+    worker->task = outer;
 
     leat_task_report_calls(&task);
-    return_shares(worker, work.run, work.share_count);
+    leat_run_return_shares(work.run, work.share_count);
 }
 
 void leat_execute(leat_worker *worker, leat_item item) {
-    work_from(worker, item, 0);
+    if (item.scope->kind == LEAT_SCOPE_GRAPH)
+        work_from(worker, item, 0);
+    else
+        leat_execute_call(worker, item);
 }
 
 void leat_execute_entry(leat_worker *worker) {
-    leat_item entry = {.run = worker->awaited, .task = LEAT_ENTRY_TASK};
+    leat_item entry = leat_task_item(worker->awaited->run, LEAT_ENTRY_TASK, 0);
     if (worker->is_deep || (entry.run->is_routed && leat_item_route(entry).group != LEAT_ANY_GROUP))
         leat_queues_publish(worker->seat, entry);
     else
@@ -168,7 +177,7 @@ void leat_execute_entry(leat_worker *worker) {
 /* ---- Runs that began in order on their caller ---- */
 
 static stint begin_stint(leat_worker *worker, leat_run *run) {
-    return (stint){run, worker->seat, .urgency = leat_urgency(run->tier, LEAT_PRIORITY_NORMAL)};
+    return (stint){run, worker->seat, .urgency = run->scope.urgency};
 }
 
 static void go_on(leat_worker *worker, stint *work, size_t share_count) {
@@ -176,11 +185,11 @@ static void go_on(leat_worker *worker, stint *work, size_t share_count) {
     if (work->has_kept && try_next(worker, work, &item))
         work_from(worker, item, share_count);
     else
-        return_shares(worker, work->run, share_count);
+        leat_run_return_shares(work->run, share_count);
 }
 
 void leat_execute_from(leat_worker *worker, size_t finished_count) {
-    leat_run *run = worker->awaited;
+    leat_run *run = worker->awaited->run;
     stint work = begin_stint(worker, run);
     if (finished_count < run->tasks.count)
         for (size_t i = 0; i < finished_count; i++)
@@ -196,13 +205,13 @@ void leat_execute_open(leat_worker *worker, leat_solo *solo) {
     work.has_kept = true;
 
     solo->is_opened = true;
-    atomic_fetch_or(&run->state, LEAT_RUN_WATCHED); /* which ends the caller's loop */
+    atomic_fetch_or(&run->scope.state, LEAT_RUN_WATCHED); /* which ends the caller's loop */
     for (size_t i = 0; i < position; i++)
         release_successors(&work, &run->tasks.specs[i], position + 1);
 }
 
 void leat_execute_after(leat_worker *worker, size_t position, bool has_finished) {
-    leat_run *run = worker->awaited;
+    leat_run *run = worker->awaited->run;
     stint work = begin_stint(worker, run);
     if (has_finished)
         release_successors(&work, &run->tasks.specs[position], 0);

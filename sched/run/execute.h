@@ -9,7 +9,7 @@
 void leat_execute(leat_worker *worker, leat_item item);
 
 /* The same for the first item of the awaited run, unless that is better left to another worker. */
-leat_visit_fn leat_execute_entry;
+void leat_execute_entry(leat_worker *worker);
 
 /* Opens the awaited run to all workers, and goes on with it. Its first `finished_count` tasks have
  * run already, the entry at least, and their shares are the caller's. */

@@ -9,7 +9,7 @@
  * has more tiles than last time. */
 static bool try_range_alone(leat_task *task, bool has_company) {
     leat_range *range = &leat_task_progress(task)->range;
-    size_t limit = task->run->options.max_tiles_per_call;
+    size_t limit = leat_range_first_limit(task->run);
     size_t last_count = range->tile_count;
     leat_range_count(task);
 
@@ -44,7 +44,8 @@ static bool try_task_alone(leat_task *task, const leat_task_spec *spec, bool has
     task->spec = spec;
     if (spec->kind == LEAT_TASK_RANGE)
         return try_range_alone(task, has_company);
-    leat_task_call(task);
+    if (leat_task_begin_call(task))
+        leat_task_end_call(task, spec->function.plain(task, spec->context));
     return true;
 }
 
@@ -53,7 +54,7 @@ static bool try_task_alone(leat_task *task, const leat_task_spec *spec, bool has
 static size_t work_alone(leat_worker *worker, leat_task *task, leat_stopwatch *watch) {
     const leat_task_spec *specs = task->run->tasks.specs;
     size_t count = task->run->tasks.count;
-    int urgency = leat_urgency(task->run->tier, LEAT_PRIORITY_NORMAL);
+    int urgency = task->scope->urgency;
     size_t next = LEAT_ENTRY_TASK + 1;
 
     while (next < count) {
@@ -74,16 +75,16 @@ static size_t work_alone(leat_worker *worker, leat_task *task, leat_stopwatch *w
 
 /* True if that was the whole run. */
 static bool begin_alone(leat_worker *worker, leat_run *run, leat_stopwatch *watch) {
-    leat_run *outer = worker->running;
+    leat_task *outer = worker->task;
     leat_task task;
-    leat_task_init(&task, run, worker->seat);
+    leat_task_init(&task, &run->scope, worker->seat);
     leat_solo solo = {.outer = worker->solo, .task = &task};
 
-    worker->running = run;
+    worker->task = &task;
     worker->solo = &solo;
     size_t finished_count = work_alone(worker, &task, watch);
     worker->solo = solo.outer;
-    worker->running = outer;
+    worker->task = outer;
     leat_task_report_calls(&task);
 
     if (solo.is_opened)
@@ -113,19 +114,19 @@ static void perform_timed(leat_worker *worker, leat_run *run) {
     leat_stopwatch_stop(&watch, has_help);
 }
 
-void leat_perform(leat_worker *worker) {
-    leat_run *run = worker->awaited;
+bool leat_perform(leat_worker *worker) {
+    leat_run *run = worker->awaited->run;
     bool may_go_alone = can_run_in_order(run) && !worker->is_deep;
     leat_worker_sit(worker);
 
     if (may_go_alone && worker->pool->seat_count == 1) {
         if (begin_alone(worker, run, NULL))
-            return;
+            return true;
     } else if (may_go_alone && !run->options.always_shared) {
         perform_timed(worker, run);
-        return;
+        return true;
     } else {
         leat_execute_entry(worker);
     }
-    leat_worker_await(worker);
+    return leat_worker_await(worker);
 }

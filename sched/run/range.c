@@ -1,7 +1,9 @@
 #include "sched/run/range.h"
 
+#include "base/clock.h"
+
 void leat_range_count(leat_task *task) {
-    const leat_task_note *note = &task->run->tasks.notes[leat_task_position(task)];
+    const leat_task_note *note = leat_task_note_of(task);
     size_t count = 0;
     if (leat_task_begin_call(task))
         leat_task_end_call(task, note->count(task, task->spec->context, &count));
@@ -35,7 +37,7 @@ static void invite(leat_worker *worker, leat_item item, size_t count) {
             leat_queues_push(worker->seat, leat_item_urgency(item), item);
     }
     if (!item.run->is_routed)
-        leat_wake_for_items(worker->seat, item.run, invitation_count);
+        leat_wake_for_items(worker->seat, item.scope, invitation_count);
 }
 
 /* Takes back those that nobody came for, so that none is left to wake a thread for nothing. Gives
@@ -50,23 +52,44 @@ static size_t withdraw_invitations(leat_worker *worker, leat_item item) {
     return share_count;
 }
 
+/* A run stops only between calls. If something can stop it, and its options set no limit, then its
+ * calls are timed: they start with one tile, and grow for as long as they are short. */
+static bool has_timed_calls(const leat_run *run) {
+    return run->options.max_tiles_per_call == 0 &&
+           (run->with_token || run->deadline_ns != LEAT_NEVER || leat_run_root(run)->has_handle);
+}
+
+size_t leat_range_first_limit(const leat_run *run) {
+    return has_timed_calls(run) ? 1 : run->options.max_tiles_per_call;
+}
+
+/* After a call of `length` tiles that began at `*time_ns`, which is moved on. */
+static size_t next_timed_limit(const leat_range *range, size_t length, uint64_t *time_ns) {
+    const double most_growth = 8;
+    uint64_t begin_ns = *time_ns;
+    *time_ns = leat_now_ns();
+
+    double growth = LEAT_STOPPABLE_CALL_NS / (double)(*time_ns - begin_ns + 1);
+    double limit = (double)length * (growth < most_growth ? growth : most_growth);
+    size_t most = range->tile_count / LEAT_LEAST_STOPPABLE_CALLS;
+    return leat_max_size(limit < (double)most ? (size_t)limit : most, 1);
+}
+
 /* Claims are long at first, for kernels that gain from neighbouring tiles, and single tiles at the
  * end, so that all workers finish together. */
-static size_t claim_length(leat_task *task, size_t left) {
+static size_t claim_length(leat_task *task, size_t left, size_t limit) {
     size_t seat_count = task->run->pool->seat_count;
-    size_t limit = task->run->options.max_tiles_per_call;
     size_t length = seat_count == 1 ? left : left / (seat_count * LEAT_CLAIMS_PER_WORKER);
     return leat_max_size(limit > 0 ? leat_min_size(length, limit) : length, 1);
 }
 
 /* An addition, unlike a compare-and-swap, never has to be tried again however many contend. But if
  * several workers each added all that is left, to skip it, the count could wrap round. */
-static size_t claim(leat_task *task, leat_range *range, size_t left, size_t *end) {
+static size_t claim(leat_task *task, leat_range *range, size_t length, size_t *end) {
     *end = range->tile_count;
     if (leat_task_should_stop(task))
         return atomic_exchange_explicit(&range->next_tile, *end, memory_order_relaxed);
 
-    size_t length = claim_length(task, left);
     size_t begin = atomic_fetch_add_explicit(&range->next_tile, length, memory_order_relaxed);
     *end = leat_min_size(begin + length, *end);
     return begin;
@@ -79,25 +102,29 @@ static bool is_turn_over(leat_worker *worker, const leat_run *run, int urgency) 
         return false;
     size_t count =
         leat_overflow_count(&worker->pool->overflow, (leat_route){urgency, LEAT_ANY_GROUP});
-    return count > 1 || (count == 1 && !leat_run_has_backlog(run, urgency));
+    return count > 1 || (count == 1 && !leat_scope_has_backlog(&run->scope, urgency));
 }
 
 /* Gives the number of tiles that the caller computed. */
 static size_t claim_tiles(leat_worker *worker, leat_task *task, int urgency) {
     leat_range *range = &leat_task_progress(task)->range;
-    size_t computed_count = 0;
+    size_t computed_count = 0, limit = leat_range_first_limit(task->run);
+    bool is_timed = has_timed_calls(task->run);
+    uint64_t time_ns = is_timed ? leat_now_ns() : 0;
 
     for (size_t left; (left = tiles_left(range)) > 0;) {
         if (computed_count > 0 &&
             (leat_worker_must_pause(worker, urgency) || is_turn_over(worker, task->run, urgency)))
             break;
 
-        size_t end, begin = claim(task, range, left, &end);
+        size_t end, begin = claim(task, range, claim_length(task, left, limit), &end);
         if (begin >= range->tile_count)
             break;
 
         leat_range_call(task, begin, end);
         computed_count += end - begin;
+        if (is_timed)
+            limit = next_timed_limit(range, end - begin, &time_ns);
     }
     return computed_count;
 }
@@ -123,11 +150,8 @@ static bool join(leat_worker *worker, leat_task *task, leat_item item, size_t *s
             invite(worker, item, 1);
     }
 
-    if (computed_count == 0)
-        return false;
-    size_t before =
-        atomic_fetch_add_explicit(&range->finished_count, computed_count, memory_order_acq_rel);
-    return before + computed_count == range->tile_count;
+    return computed_count > 0 &&
+           leat_refcount_release_many(&range->unfinished_count, computed_count);
 }
 
 bool leat_range_work(leat_worker *worker, leat_task *task, leat_item item, size_t *share_count) {
@@ -150,6 +174,6 @@ bool leat_range_work(leat_worker *worker, leat_task *task, leat_item item, size_
     item.invited_count = (uint32_t)leat_min_size(range->tile_count, worker->pool->seat_count);
     leat_run_add_shares(item.run, item.invited_count - 1);
     atomic_store_explicit(&range->next_tile, 0, memory_order_relaxed);
-    atomic_store_explicit(&range->finished_count, 0, memory_order_relaxed);
+    atomic_store_explicit(&range->unfinished_count, range->tile_count, memory_order_relaxed);
     return join(worker, task, item, share_count);
 }

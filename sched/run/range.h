@@ -15,6 +15,9 @@ void leat_range_count(leat_task *task);
 /* Calls the task for those tiles, unless it is skipped. */
 void leat_range_call(leat_task *task, size_t begin, size_t end);
 
+/* The most tiles in a worker's first call, or 0 for no limit. */
+size_t leat_range_first_limit(const leat_run *run);
+
 /* Leaves room for claims to overshoot. */
 #define LEAT_MOST_TILES (SIZE_MAX / 4)
 

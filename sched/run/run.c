@@ -3,63 +3,87 @@
 #include "base/clock.h"
 #include "sched/graph/stream.h"
 #include "sched/pool/presence.h"
+#include "sched/run/guard.h"
+#include "sched/run/order.h"
 
 #include <string.h>
 
 /* ---- Opening ---- */
 
-static void inherit(leat_run_options *options, const leat_run_options *parents) {
+static void inherit(leat_run *run, const leat_run *parent) {
+    leat_run_options *options = &run->options;
     if (options->priority == LEAT_PRIORITY_NORMAL)
-        options->priority = parents->priority;
+        options->priority = parent->options.priority;
     if (!options->trace)
-        options->trace = parents->trace;
+        options->trace = parent->options.trace;
     if (!options->has_numa_node) {
-        options->has_numa_node = parents->has_numa_node;
-        options->numa_node = parents->numa_node;
+        options->has_numa_node = parent->options.has_numa_node;
+        options->numa_node = parent->options.numa_node;
     }
+
+    leat_run *with_token = parent->with_token;
+    if (!run->with_token ||
+        (with_token && with_token->options.cancel_token == options->cancel_token))
+        run->with_token = with_token;
+    if (parent->deadline_ns < run->deadline_ns)
+        run->deadline_ns = parent->deadline_ns;
+    run->level = parent->level + 1;
 }
 
-leat_run_options leat_run_part_options(const leat_run *whole) {
-    return (leat_run_options){.argument = whole->options.argument,
-                              .keep_going = whole->options.keep_going,
-                              .max_tiles_per_call = whole->options.max_tiles_per_call};
+/* Nobody waits for an inner graph, so its parts hang one higher, and the tree stays shallow. */
+static void attach(leat_run *run, leat_scope *parent) {
+    if (run->parent && parent == &run->parent->scope && run->parent->keeper == LEAT_KEPT_BY_ITSELF)
+        parent = leat_scope_parent(parent);
+    leat_scope_attach(&run->scope, parent, run->parent ? leat_scope_root(parent) : &run->scope);
 }
 
-static leat_run *open_empty(leat_pool *pool, const leat_run_options *options, leat_run *parent) {
+static leat_run *open_empty(leat_pool *pool, leat_scope_kind kind, const leat_run_options *options,
+                            leat_scope *parent) {
     leat_pool_recover(pool);
-    leat_run *run = leat_spares_take(pool, leat_current_seat(pool));
+    leat_run *run = leat_record_take(pool, leat_current_seat(pool), LEAT_RECORD_RUN);
     if (!run)
         return NULL;
 
-    run->options = *options;
-    if (parent)
-        inherit(&run->options, &parent->options);
-    atomic_store_explicit(&run->parent, parent, memory_order_relaxed);
-    atomic_store_explicit(&run->depth, parent ? leat_run_depth(parent) + 1 : 0,
-                          memory_order_relaxed);
-
-    bool has_deadline = options->timeout_seconds > 0;
-    run->root = parent ? parent->root : run;
-    run->polled = has_deadline || options->cancel_token ? run : parent ? parent->polled : NULL;
-
-    bool is_watched = run->polled || run->options.trace;
-    atomic_store_explicit(&run->state, is_watched ? LEAT_RUN_WATCHED : 0, memory_order_relaxed);
-    run->deadline_ns = has_deadline ? leat_ns_from_now(options->timeout_seconds) : LEAT_NEVER;
-    run->tier = run->options.priority - LEAT_PRIORITY_LOW;
-    run->is_routed = run->options.has_numa_node;
-    run->is_detached = false;
-    run->is_spawned = false;
+    run->pool = pool;
+    run->parent = parent ? parent->run : NULL;
+    run->with_token = options->cancel_token ? run : NULL;
+    run->level = 0;
     run->fork_generation = leat_fork_generation();
+    run->keeper = LEAT_KEPT_BY_CALLER;
+    run->has_handle = false;
+    run->deadline_ns =
+        options->timeout_seconds > 0 ? leat_ns_from_now(options->timeout_seconds) : LEAT_NEVER;
+    run->options = *options;
+    if (run->parent)
+        inherit(run, run->parent);
+    run->is_routed = run->options.has_numa_node;
+
+    bool is_watched = run->with_token || run->deadline_ns != LEAT_NEVER || run->options.trace;
+    atomic_store_explicit(&run->scope.state, is_watched ? LEAT_RUN_WATCHED : 0,
+                          memory_order_relaxed);
+    atomic_store_explicit(&run->share_count, 1, memory_order_relaxed);
+    run->scope.kind = (uint8_t)kind;
+    run->scope.tier = (uint8_t)(run->options.priority - LEAT_PRIORITY_LOW);
+    run->scope.urgency = (uint8_t)leat_urgency(run->scope.tier, LEAT_PRIORITY_NORMAL);
+    run->scope.run = run;
+    attach(run, parent);
     return run;
 }
 
+static bool has_backlogs_for(leat_run *run, const leat_taskgraph *graph) {
+    if (graph->is_routed && !run->backlogs)
+        run->backlogs =
+            leat_alloc(leat_overflow_queue_count(&run->pool->overflow), sizeof *run->backlogs);
+    return !graph->is_routed || run->backlogs;
+}
+
 leat_run *leat_run_open(leat_pool *pool, const leat_taskgraph *graph,
-                        const leat_run_options *options, leat_run *parent) {
-    leat_run *run = open_empty(pool, options, parent);
+                        const leat_run_options *options, leat_scope *parent) {
+    leat_run *run = open_empty(pool, LEAT_SCOPE_GRAPH, options, parent);
     if (!run)
         return NULL;
 
-    run->tally = leat_tally_lease(graph);
+    run->tally = has_backlogs_for(run, graph) ? leat_tally_lease(graph) : NULL;
     if (!run->tally) {
         leat_run_close(run);
         return NULL;
@@ -77,85 +101,104 @@ leat_run *leat_run_open(leat_pool *pool, const leat_taskgraph *graph,
     return run;
 }
 
-leat_run *leat_run_open_lone(leat_pool *pool, leat_task_spec spec, const char *name,
-                             const leat_run_options *options, leat_run *parent) {
-    leat_run *run = open_empty(pool, options, parent);
-    if (!run)
-        return NULL;
-
-    leat_lone_task *lone = &run->lone;
-    lone->spec = spec;
-    lone->spec.node = LEAT_NO_NODE;
-    lone->note.name = name;
-    lone->tally = (leat_tally){
-        .is_doomed = &lone->is_doomed, .links = &lone->link, .progress = &lone->progress};
-
-    run->graph = NULL;
-    run->tasks = (leat_task_table){.specs = &lone->spec, .notes = &lone->note, .count = 1};
-    run->tally = &lone->tally;
-    atomic_store_explicit(&run->share_count, 1, memory_order_relaxed);
+leat_run *leat_run_open_call(leat_pool *pool, leat_plain_call call, const leat_run_options *options,
+                             leat_scope *parent) {
+    leat_run *run = open_empty(pool, LEAT_SCOPE_CALL, options, parent);
+    if (run)
+        run->call = call;
     return run;
 }
 
-void leat_run_close(leat_run *run) {
-    leat_spares_give(run, leat_current_seat(run->pool));
+leat_run *leat_run_open_range(leat_pool *pool, leat_lone_range *lone,
+                              const leat_run_options *options, leat_scope *parent) {
+    leat_run *run = open_empty(pool, LEAT_SCOPE_GRAPH, options, parent);
+    if (!run)
+        return NULL;
+
+    lone->tally = (leat_tally){
+        .is_doomed = &lone->is_doomed, .links = &lone->link, .progress = &lone->progress};
+    run->graph = NULL;
+    run->tasks = (leat_task_table){.specs = &lone->spec, .notes = &lone->note, .count = 1};
+    run->tally = &lone->tally;
+    return run;
 }
 
 /* ---- Ending ---- */
 
-/* `*message` is NULL on success. */
-static leat_status read_result(const leat_run *run, const char **message) {
-    switch (atomic_load_explicit(&run->state, memory_order_relaxed) & LEAT_RUN_CAUSES) {
-    case LEAT_RUN_FAILED:
-        *message = run->failure ? run->failure->message : "a task failed, and memory ran out";
-        return run->failure_status;
-    case LEAT_RUN_CANCELLED:
-        *message = "the run was cancelled";
-        return LEAT_CANCELLED;
-    case LEAT_RUN_TIMED_OUT:
-        *message = "the run's deadline passed";
-        return LEAT_TIMED_OUT;
-    default:
-        *message = NULL;
-        return LEAT_OK;
-    }
+/* The graph is not touched after this. */
+static void leave_graph(leat_run *run) {
+    if (run->scope.kind != LEAT_SCOPE_GRAPH || !run->graph)
+        return;
+
+    if (run->graph->semaphores.count > 0)
+        leat_guards_give_back(run);
+    if (run->options.keep_going && leat_run_state(run) & LEAT_RUN_CAUSES)
+        memset((void *)run->tally->is_doomed, 0, run->tasks.count * sizeof *run->tally->is_doomed);
+    leat_tally_return(run->graph, run->tally);
 }
 
-leat_status leat_run_result(const leat_run *run, leat_error *error) {
+/* What the callback does is no part of any task. */
+static void call_back(leat_run *run) {
+    atomic_fetch_or(&run->scope.state, LEAT_RUN_SETTLED);
     const char *message;
-    leat_status status = read_result(run, &message);
-    return message ? LEAT_FAIL(error, status, "%s", message) : status;
+    leat_status status = leat_run_outcome(run, &message);
+
+    leat_worker *worker = leat_current_worker();
+    leat_task *task = worker->task;
+    worker->task = NULL;
+    run->options.on_end(run->options.on_end_context, status, message);
+    worker->task = task;
 }
 
-/* A last look, so that a token or a deadline counts though no task was left to notice it. The graph
- * is not touched after this. */
-static void settle(leat_run *run) {
+leat_run *leat_run_end(leat_run *run) {
+    /* A last look, so that a token or a deadline counts though no task was left to notice it. */
     if (!leat_run_is_quiet(run))
         leat_run_is_halted(run);
-    unsigned state = atomic_fetch_or(&run->state, LEAT_RUN_SETTLED);
+    leave_graph(run);
+    if (run->options.on_end)
+        call_back(run);
 
-    if (state & LEAT_RUN_CAUSES && run->options.keep_going)
-        memset((void *)run->tally->is_doomed, 0, run->tasks.count * sizeof *run->tally->is_doomed);
-    if (run->graph)
-        leat_tally_return(run->graph, run->tally);
+    switch (run->keeper) {
+    case LEAT_KEPT_BY_ITSELF:
+        leat_run_close(run);
+        return NULL;
+    case LEAT_KEPT_BY_CALLER:
+        leat_scope_end(run->pool, &run->scope, LEAT_RUN_SETTLED);
+        return NULL;
+    default:
+        return leat_order_end(run);
+    }
 }
 
 void leat_run_return_shares(leat_run *run, size_t count) {
-    if (count == 0 || atomic_fetch_sub(&run->share_count, count) != count)
+    if (count == 0 || !leat_refcount_release_held(&run->share_count, count))
         return;
 
-    settle(run);
-    if (run->options.on_end) {
-        const char *message;
-        leat_status status = read_result(run, &message);
-        run->options.on_end(run->options.on_end_context, status, message);
-    }
+    leat_run *follower = leat_run_end(run);
+    if (follower)
+        leat_submit(leat_run_first_item(follower));
+}
 
-    leat_pool *pool = run->pool;
-    if (run->is_detached) {
-        leat_run_close(run);
-    } else {
-        atomic_fetch_or(&run->state, LEAT_RUN_ENDED);
-        leat_wake_for_end(pool, run);
+leat_status leat_run_result(const leat_run *run, leat_cause *cause, leat_error *error) {
+    if (!(leat_run_state(run) & LEAT_RUN_CAUSES))
+        return LEAT_OK;
+
+    if (cause && run->failure) {
+        *cause = run->failure->cause;
+        run->failure->cause = (leat_cause){0};
     }
+    const char *message;
+    leat_status status = leat_run_outcome(run, &message);
+    return LEAT_FAIL(error, status, "%s", message);
+}
+
+void leat_run_close(leat_run *run) {
+    if (leat_run_state(run) & LEAT_RUN_CAUSES)
+        leat_run_forget_trouble(run);
+    leat_record_give(run->pool, leat_current_seat(run->pool), LEAT_RECORD_RUN, run);
+}
+
+void leat_run_abandon(leat_run *run) {
+    leave_graph(run);
+    leat_run_close(run);
 }

@@ -2,12 +2,12 @@
 
 #include "sched/trace/trace.h"
 
-static bool is_wanted(leat_item item, const leat_run *within) {
-    return !within || leat_run_is_within(item.run, within);
+static bool is_wanted(leat_item item, const leat_scope *within) {
+    return !within || leat_scope_is_within(item.scope, within);
 }
 
 /* A waiter's work may lie under other work, which it must not start. The overflow sorts them. */
-static bool try_pop(leat_seat *seat, int urgency, const leat_run *within, leat_item *item) {
+static bool try_pop(leat_seat *seat, int urgency, const leat_scope *within, leat_item *item) {
     leat_deque *deque = &seat->deques[urgency];
     if (!leat_deque_try_peek(deque, item))
         return false;
@@ -20,7 +20,7 @@ static bool try_pop(leat_seat *seat, int urgency, const leat_run *within, leat_i
     return false;
 }
 
-static bool try_take_batch(leat_seat *seat, int urgency, leat_run *within, leat_item *item) {
+static bool try_take_batch(leat_seat *seat, int urgency, leat_scope *within, leat_item *item) {
     leat_item items[LEAT_OVERFLOW_BATCH];
     size_t count = leat_overflow_take(&seat->pool->overflow, (leat_route){urgency, LEAT_ANY_GROUP},
                                       within, items, LEAT_COUNT_OF(items));
@@ -31,11 +31,11 @@ static bool try_take_batch(leat_seat *seat, int urgency, leat_run *within, leat_
     for (size_t i = count - 1; i > 0; i--)
         leat_queues_push(seat, urgency, items[i]);
     if (count > 1)
-        leat_wake_for_items(seat, item->run, count - 1);
+        leat_wake_for_items(seat, item->scope, count - 1);
     return true;
 }
 
-static bool try_steal(leat_seat *seat, int urgency, const leat_run *within, leat_item *item) {
+static bool try_steal(leat_seat *seat, int urgency, const leat_scope *within, leat_item *item) {
     leat_pool *pool = seat->pool;
     for (size_t rank = 1; rank < pool->seat_count; rank++) {
         size_t victim = leat_place_neighbour(seat->place, rank);
@@ -46,7 +46,7 @@ static bool try_steal(leat_seat *seat, int urgency, const leat_run *within, leat
             continue;
 
         leat_seat_count(seat, LEAT_COUNTER_STEALS, 1);
-        if (item->run->options.trace)
+        if (item->scope->run->options.trace)
             leat_trace_steal(seat, *item, victim);
         return true;
     }
@@ -61,7 +61,7 @@ static bool is_busy(leat_pool *pool, leat_seat_span seats) {
 }
 
 /* Work that is meant for a group is taken one item at a time, so it never gets on a deque. */
-static bool try_take_for_group(leat_seat *seat, leat_route route, leat_run *within,
+static bool try_take_for_group(leat_seat *seat, leat_route route, leat_scope *within,
                                leat_item *item) {
     leat_pool *pool = seat->pool;
     return leat_overflow_count(&pool->overflow, route) > 0 &&
@@ -70,7 +70,7 @@ static bool try_take_for_group(leat_seat *seat, leat_route route, leat_run *with
            leat_overflow_take(&pool->overflow, route, within, item, 1) > 0;
 }
 
-static bool try_find_at(leat_seat *seat, int urgency, leat_run *within, leat_item *item) {
+static bool try_find_at(leat_seat *seat, int urgency, leat_scope *within, leat_item *item) {
     size_t group_count = seat->pool->overflow.group_count;
     leat_route own = {urgency, (int)seat->place->group};
     if (try_pop(seat, urgency, within, item) ||
@@ -86,7 +86,7 @@ static bool try_find_at(leat_seat *seat, int urgency, leat_run *within, leat_ite
     return false;
 }
 
-bool leat_try_find_work(leat_seat *seat, leat_run *within, leat_item *item) {
+bool leat_try_find_work(leat_seat *seat, leat_scope *within, leat_item *item) {
     for (unsigned left = atomic_load(&seat->pool->alerts) & LEAT_ALERT_WORK; left != 0;) {
         int urgency = leat_most_urgent(left);
         if (try_find_at(seat, urgency, within, item))

@@ -4,8 +4,8 @@
 
 #include "sched/pool/queues.h"
 
-/* Takes the most urgent item, and of those the nearest. Unless `within` is NULL, it is of that run
- * or of a part of it. `seat` is the calling thread's. */
-bool leat_try_find_work(leat_seat *seat, leat_run *within, leat_item *item);
+/* Takes the most urgent item, and of those the nearest. Unless `within` is NULL, it lies within
+ * that scope. `seat` is the calling thread's. */
+bool leat_try_find_work(leat_seat *seat, leat_scope *within, leat_item *item);
 
 #endif

@@ -1,16 +1,25 @@
 #include "sched/run/task.h"
 
 #include "base/clock.h"
+#include "sched/pool/group_state.h"
+#include "sched/run/worker.h"
 #include "sched/trace/trace.h"
 
 #include <stdio.h>
 
+leat_task_note leat_task_describe(const leat_task *task) {
+    return leat_task_is_in_table(task) ? *leat_task_note_of(task)
+                                       : (leat_task_note){.name = task->call->name};
+}
+
 /* ---- Failures. Under keep-going they spread along the edges instead of halting the run. ---- */
 
-static void doom(leat_run *run, uint32_t position) {
+void leat_task_doom(leat_run *run, uint32_t position) {
+    if (!run->options.keep_going)
+        return;
+
     atomic_bool *is_doomed = run->tally->is_doomed;
     const leat_task_spec *spec = &run->tasks.specs[position];
-
     atomic_store_explicit(&is_doomed[position], true, memory_order_relaxed);
     for (size_t i = 0; i < spec->successor_count; i++)
         atomic_store_explicit(&is_doomed[run->tasks.successors[spec->first_successor + i].task],
@@ -18,16 +27,36 @@ static void doom(leat_run *run, uint32_t position) {
 }
 
 static bool is_doomed(const leat_task *task) {
+    if (!leat_task_is_in_table(task))
+        return task->chores & LEAT_CHORE_FAILED;
     return task->run->options.keep_going &&
            atomic_load_explicit(&task->run->tally->is_doomed[leat_task_position(task)],
                                 memory_order_relaxed);
 }
 
-void leat_task_fail_at(leat_run *run, uint32_t position, bool is_named, leat_status status,
-                       const char *message) {
-    leat_run_fail(run, is_named ? &run->tasks.notes[position] : NULL, status, message);
-    if (run->options.keep_going)
-        doom(run, position);
+bool leat_task_pass_on_doom(leat_task *task) {
+    if (!is_doomed(task))
+        return false;
+    leat_task_doom(task->run, leat_task_position(task));
+    return true;
+}
+
+void leat_task_take_failure(leat_task *task, leat_status status) {
+    if (leat_task_is_in_table(task))
+        leat_task_doom(task->run, leat_task_position(task));
+    else
+        task->chores |= LEAT_CHORE_FAILED;
+
+    if (task->scope->kind == LEAT_SCOPE_GROUP)
+        leat_group_note_failure((leat_task_group *)task->scope, status);
+}
+
+/* True if it is the run's first cause. */
+static bool fail(leat_task *task, leat_status status, const char *message) {
+    leat_task_note note = leat_task_describe(task);
+    bool is_first = leat_run_fail(task->run, &note, status, message);
+    leat_task_take_failure(task, status);
+    return is_first;
 }
 
 leat_status leat_task_fail(leat_task *task, leat_status status, const char *format, ...) {
@@ -37,7 +66,13 @@ leat_status leat_task_fail(leat_task *task, leat_status status, const char *form
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
 
-    leat_task_fail_at(task->run, leat_task_position(task), true, status, message);
+    fail(task, status, message);
+    return status;
+}
+
+leat_status leat_task_fail_with(leat_task *task, leat_status status, const char *message,
+                                leat_cause cause) {
+    leat_run_keep_cause(task->run, fail(task, status, message), cause);
     return status;
 }
 
@@ -48,11 +83,7 @@ bool leat_task_should_stop(const leat_task *task) {
 /* ---- Calls ---- */
 
 bool leat_task_begin_watched_call(leat_task *task) {
-    if (is_doomed(task)) {
-        doom(task->run, leat_task_position(task));
-        return false;
-    }
-    if (leat_run_is_halted(task->run))
+    if (leat_task_pass_on_doom(task) || leat_run_is_halted(task->run))
         return false;
 
     if (task->run->options.trace) {
@@ -62,22 +93,33 @@ bool leat_task_begin_watched_call(leat_task *task) {
     return true;
 }
 
-void leat_task_do_chores(leat_task *task, leat_status status) {
+static void trace_call(const leat_task *task) {
+    leat_task_note note = leat_task_describe(task);
+    leat_trace_span(task->seat, task->run, &note, LEAT_EVENT_CALL, task->begin_ns, leat_now_ns());
+}
+
+void leat_task_do_chores(leat_task *task, leat_status status, bool awaits_children) {
     /* First, so that the children stop. A message of the task's own came before, and stays. */
     if (status != LEAT_OK)
-        leat_task_fail_at(task->run, leat_task_position(task), true, status, NULL);
+        fail(task, status, NULL);
 
-    if (task->chores & LEAT_CHORE_CHILDREN)
+    if (task->chores & LEAT_CHORE_BLOCKING)
+        leat_task_end_blocking(task);
+    if (awaits_children)
         leat_task_await_children(task);
     if (task->chores & LEAT_CHORE_SCRATCH)
         leat_scratch_pop(&task->seat->scratch, task->scratch_mark);
     if (task->chores & LEAT_CHORE_TRACE)
-        leat_trace_span(task->seat, task->run, leat_task_position(task), LEAT_EVENT_CALL,
-                        task->begin_ns, leat_now_ns());
-    task->chores = 0;
+        trace_call(task);
+    task->chores &= LEAT_CHORE_CHILDREN;
 }
 
 /* ---- What a task may ask ---- */
+
+leat_task *leat_current_task(void) {
+    leat_worker *worker = leat_current_worker();
+    return worker ? worker->task : NULL;
+}
 
 void *leat_task_argument(const leat_task *task) {
     return task->run->options.argument;
@@ -92,8 +134,21 @@ size_t leat_task_worker(const leat_task *task) {
 }
 
 void *leat_task_scratch(leat_task *task, size_t size_bytes) {
+    if (task->chores & LEAT_CHORE_BLOCKING && !leat_current_seat(task->run->pool))
+        return NULL;
+
     if (!(task->chores & LEAT_CHORE_SCRATCH))
         task->scratch_mark = task->seat->scratch.used_bytes;
     task->chores |= LEAT_CHORE_SCRATCH;
     return leat_scratch_push(&task->seat->scratch, size_bytes);
+}
+
+void leat_task_begin_blocking(leat_task *task) {
+    task->chores |= LEAT_CHORE_BLOCKING;
+    leat_worker_lend_seats(leat_current_worker());
+}
+
+void leat_task_end_blocking(leat_task *task) {
+    task->chores &= ~(unsigned)LEAT_CHORE_BLOCKING;
+    leat_worker_return_to_seat(leat_current_worker());
 }

@@ -5,6 +5,7 @@
 #include "sched/pool/staff.h"
 #include "sched/run/execute.h"
 #include "sched/run/search.h"
+#include "sched/run/task.h"
 
 /* ---- Giving way ---- */
 
@@ -36,7 +37,7 @@ bool leat_worker_is_outranked(leat_worker *worker, int urgency) {
 
 /* `thread` is NULL for a waiter. With nothing to do, a worker gives way to any seeker. */
 static bool has_reason_to_stop(leat_worker *worker, const leat_thread *thread) {
-    if (thread ? leat_staff_is_dismissed(thread) : leat_run_has_ended(worker->awaited))
+    if (thread ? leat_staff_is_dismissed(thread) : leat_wait_is_over(worker->pool, worker->awaited))
         return true;
     if (atomic_load_explicit(&worker->pool->alerts, memory_order_relaxed) & LEAT_ALERT_SEEKERS)
         worker->is_leaving =
@@ -86,11 +87,13 @@ static void serve_seated(leat_worker *worker, const leat_thread *thread) {
 static void serve(leat_thread *thread) {
     leat_worker worker = {.pool = thread->seat->pool,
                           .seat = thread->seat,
-                          .fork_generation = leat_fork_generation(),
-                          .is_seated = true};
+                          .stack_mark = UINTPTR_MAX,
+                          .fork_generation = leat_fork_generation()};
     leat_innermost_worker = &worker;
     while (leat_staff_sleep(thread)) {
+        worker.is_seated = true;
         serve_seated(&worker, thread);
+        worker.is_seated = false;
         if (!leat_seat_rest(thread))
             break;
     }
@@ -136,8 +139,8 @@ static void sit_down(leat_worker *worker, leat_seat *seat) {
     worker->is_leaving = false;
 }
 
-/* Before sleeping: what the thread waits for may need a seat in any of the pools that it is in. */
-static void stand_up_everywhere(leat_worker *worker) {
+/* What the thread waits for may need a seat in any of the pools that it is in. */
+void leat_worker_lend_seats(leat_worker *worker) {
     for (; worker; worker = worker->outer)
         stand_up(worker);
 }
@@ -145,20 +148,43 @@ static void stand_up_everywhere(leat_worker *worker) {
 static void ensure_seated(leat_worker *worker, leat_sleeper *seeker) {
     sit_down(worker, leat_seat_try_take(worker->pool, seeker->own));
     if (!worker->is_seated) {
-        stand_up_everywhere(worker);
+        leat_worker_lend_seats(worker);
         sit_down(worker, leat_seat_take(worker->pool, seeker));
     }
 }
 
 static int tier_of_task(const leat_worker *worker) {
-    return worker->running && worker->running->tier > worker->tier ? worker->running->tier
-                                                                   : worker->tier;
+    int tier = worker->task ? worker->task->scope->tier : 0;
+    return tier > worker->tier ? tier : worker->tier;
 }
 
-/* Before the thread goes back into the task that it is in. Accepts NULL. */
-static void return_to_seat(leat_worker *worker) {
+void leat_worker_return_to_seat(leat_worker *worker) {
     if (worker && !worker->is_seated)
         ensure_seated(worker, &(leat_sleeper){.own = worker->seat, .tier = tier_of_task(worker)});
+}
+
+/* ---- Stack ---- */
+
+bool leat_worker_is_short_of_stack(leat_worker *worker) {
+    if (leat_stack_position() > worker->stack_mark)
+        return false;
+
+    leat_stack stack = leat_thread_stack();
+    size_t reserve_bytes =
+        leat_max_size(stack.size_bytes / LEAT_STACK_RESERVE_SHARE, LEAT_LEAST_STACK_RESERVE_BYTES);
+    size_t kept_bytes = stack.size_bytes / 2;
+    if (worker->is_cornered)
+        kept_bytes = leat_min_size(kept_bytes, reserve_bytes);
+
+    worker->stack_mark = stack.lowest + kept_bytes;
+    return leat_stack_position() - stack.lowest < kept_bytes;
+}
+
+/* For a deep waiter that no other thread relieves. False if it has no more stack to use. */
+static bool try_go_deeper(leat_worker *worker) {
+    worker->is_cornered = true;
+    worker->is_deep = leat_worker_is_short_of_stack(worker);
+    return !worker->is_deep;
 }
 
 /* ---- Waiters ---- */
@@ -175,27 +201,57 @@ void leat_worker_sit(leat_worker *worker) {
     worker->tier = seeker.tier;
 }
 
-/* True if it wakes with a seat. Enlisted first, it is the one who gets its seat back if work comes
+/* False if it gives up. Enlisted first, it is the one who gets its seat back if work comes
  * meanwhile; and a recheck follows the enlisting, whether or not there is a seat to leave. */
-static bool sleep_until_needed(leat_worker *worker) {
+static bool sleep_until_needed(leat_worker *worker, leat_patience patience) {
     leat_sleeper waiter = {worker->awaited, own_seat(worker), worker->tier,
-                           .only_watches = worker->is_deep};
+                           .only_watches = worker->is_deep, .patience = patience};
+    if (worker->awaited->run)
+        leat_alarms_look_at_family(worker->awaited->run);
+
     leat_waiter_enlist(worker->pool, &waiter);
     if (!worker->is_seated)
         leat_wake_recheck(worker->pool, waiter.near);
 
-    stand_up_everywhere(worker);
+    leat_worker_lend_seats(worker);
     sit_down(worker, leat_sleep(worker->pool, &waiter, LEAT_NEVER));
     worker->tier = waiter.tier;
-    return worker->is_seated;
+    return !waiter.has_given_up;
 }
 
-void leat_worker_await(leat_worker *worker) {
+/* False if no other thread takes the work, or if too many have left theirs already: an endless
+ * recursion must fail before it has taken all memory. */
+static bool try_leave_to_others(leat_worker *worker) {
+    atomic_size_t *deep_count = &worker->pool->seating.deep_count;
+    bool is_relieved = atomic_fetch_add(deep_count, 1) < LEAT_MOST_DEEP_THREADS &&
+                       sleep_until_needed(worker, LEAT_GIVES_UP_AT_ONCE);
+    atomic_fetch_sub(deep_count, 1);
+    return is_relieved;
+}
+
+/* For want of work, of a seat or of stack. False if it gives up. The tasks of a halted run are only
+ * skipped, which needs no stack. */
+static bool pause_work(leat_worker *worker, bool may_give_up) {
+    if (!worker->is_deep) {
+        bool holds_a_task = may_give_up && worker->is_nested;
+        return sleep_until_needed(worker, holds_a_task ? LEAT_GIVES_UP_IF_REFUSED : LEAT_WAITS_ON);
+    }
+    if (try_leave_to_others(worker) || try_go_deeper(worker))
+        return true;
+    if (may_give_up)
+        return false;
+
+    leat_run_halt(worker->awaited->run, LEAT_RUN_TOO_DEEP);
+    worker->is_deep = false;
+    return true;
+}
+
+static bool await(leat_worker *worker, bool may_give_up) {
     if (!worker->is_seated)
         sit_down(worker, leat_seat_try_take(worker->pool, own_seat(worker)));
 
-    bool was_woken = false;
-    while (!leat_run_has_ended(worker->awaited)) {
+    bool was_woken = false, goes_on = true;
+    while (goes_on && !leat_scope_has_ended(worker->awaited)) {
         leat_item item;
         bool can_work = worker->is_seated && !worker->is_leaving && !worker->is_deep;
         if (can_work && spin_to_find(worker, NULL, &item)) {
@@ -203,59 +259,83 @@ void leat_worker_await(leat_worker *worker) {
                 leat_wake_recheck(worker->pool, worker->seat->place);
             was_woken = false;
             leat_execute(worker, item);
-        } else if (!leat_run_has_ended(worker->awaited)) {
-            was_woken = sleep_until_needed(worker);
+        } else if (leat_wait_is_over(worker->pool, worker->awaited)) {
+            break;
+        } else {
+            goes_on = pause_work(worker, may_give_up);
+            was_woken = worker->is_seated;
         }
     }
     if (was_woken)
         leat_wake_recheck(worker->pool, worker->seat->place);
+    return goes_on || leat_wait_is_over(worker->pool, worker->awaited);
+}
+
+bool leat_worker_await(leat_worker *worker) {
+    return await(worker, false);
+}
+
+bool leat_worker_try_await(leat_worker *worker) {
+    return await(worker, true);
 }
 
 void leat_watch(leat_run *run, uint64_t deadline_ns) {
-    leat_sleeper waiter = {.run = run, .only_watches = true};
+    leat_sleeper waiter = {.scope = &run->scope, .only_watches = true};
+    leat_alarms_look_at_family(run);
     leat_waiter_enlist(run->pool, &waiter);
     leat_sleep(run->pool, &waiter, deadline_ns);
 }
 
 /* ---- Visits ---- */
 
-static void visit_on_same_seat(leat_worker *worker, leat_run *run, leat_visit_fn *visit) {
-    leat_run *awaited = worker->awaited;
+static bool visit_on_same_seat(leat_worker *worker, leat_scope *scope, leat_visit_fn *visit) {
+    leat_scope *awaited = worker->awaited;
     int tier = worker->tier;
     bool was_nested = worker->is_nested, was_deep = worker->is_deep;
+    bool was_cornered = worker->is_cornered;
 
-    worker->tier = run->tier > tier_of_task(worker) ? run->tier : tier_of_task(worker);
-    worker->awaited = run;
+    worker->tier = scope->tier > tier_of_task(worker) ? scope->tier : tier_of_task(worker);
+    worker->awaited = scope;
     worker->is_nested = true;
-    worker->is_deep = ++worker->depth > LEAT_SHALLOW_DEPTH && !worker->pool->is_hosted &&
-                      leat_stack_is_half_used();
-    visit(worker);
+    worker->is_deep = leat_worker_is_short_of_stack(worker);
+    bool has_ended = visit(worker);
 
     worker->awaited = awaited;
     worker->tier = tier;
     worker->is_nested = was_nested;
     worker->is_deep = was_deep;
-    worker->depth--;
+    if (worker->is_cornered != was_cornered)
+        worker->stack_mark = UINTPTR_MAX;
+    worker->is_cornered = was_cornered;
+    return has_ended;
 }
 
-static void visit_as_new_worker(leat_pool *pool, leat_worker *outer, leat_run *run,
+static bool visit_as_new_worker(leat_pool *pool, leat_worker *outer, leat_scope *scope,
                                 leat_visit_fn *visit) {
     leat_worker worker = {.pool = pool,
                           .outer = outer,
-                          .awaited = run,
-                          .tier = run->tier,
+                          .awaited = scope,
+                          .tier = scope->tier,
+                          .stack_mark = leat_stack_position() - LEAT_SHALLOW_STACK_BYTES,
                           .fork_generation = leat_fork_generation()};
+    if (outer) {
+        worker.stack_mark = outer->stack_mark;
+        worker.is_cornered = outer->is_cornered;
+        worker.is_deep = leat_worker_is_short_of_stack(&worker);
+    }
+
     leat_innermost_worker = &worker;
-    visit(&worker);
+    bool has_ended = visit(&worker);
     leat_innermost_worker = outer;
     stand_up(&worker);
+    return has_ended;
 }
 
-void leat_worker_visit(leat_pool *pool, leat_run *run, leat_visit_fn *visit) {
+bool leat_worker_visit(leat_pool *pool, leat_scope *scope, leat_visit_fn *visit) {
     leat_worker *caller = leat_current_worker();
-    if (caller && caller->pool == pool)
-        visit_on_same_seat(caller, run, visit);
-    else
-        visit_as_new_worker(pool, caller, run, visit);
-    return_to_seat(caller);
+    bool has_ended = caller && caller->pool == pool
+                         ? visit_on_same_seat(caller, scope, visit)
+                         : visit_as_new_worker(pool, caller, scope, visit);
+    leat_worker_return_to_seat(caller);
+    return has_ended;
 }

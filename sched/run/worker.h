@@ -1,9 +1,12 @@
 /* What a thread does in a pool: find work, wait for a run, lend its seat.
  *
- * A thread that waits for a run takes only the work of that run and its parts, so nothing that it
- * picks up can depend on a task lower on its own stack. It sleeps only with all its seats given up,
- * and gets one back when there is work for it; so a run that depends on no other ends even if no
- * other thread can be had. */
+ * A thread that waits for a scope takes only the work that lies within it, so nothing that it picks
+ * up can depend on a task lower on its own stack. It sleeps only with all its seats given up, and
+ * gets one back when there is work for it; so a run that depends on no other ends even if no other
+ * thread can be had.
+ *
+ * With half of its stack in use, a waiter leaves the work to another thread. If there is none it
+ * goes on itself, and near the end of its stack it halts the run. */
 #ifndef LEAT_SCHED_RUN_WORKER_H
 #define LEAT_SCHED_RUN_WORKER_H
 
@@ -17,17 +20,26 @@ typedef struct leat_solo {
     bool is_opened;        /* the rest has been given to the queues, because that task waits */
 } leat_solo;
 
-typedef void leat_visit_fn(leat_worker *worker);
+/* False if it has given up. */
+typedef bool leat_visit_fn(leat_worker *worker);
 
-/* Calls `visit` as a worker of `pool` that awaits `run`. It has a seat only if the calling thread
- * had one there, and gives up one that it took. */
-void leat_worker_visit(leat_pool *pool, leat_run *run, leat_visit_fn *visit);
+/* Calls `visit` as a worker of `pool` that awaits `scope`, and gives its result. It has a seat only
+ * if the calling thread had one there, and gives up one that it took. */
+bool leat_worker_visit(leat_pool *pool, leat_scope *scope, leat_visit_fn *visit);
 
 /* Within a visit: takes a seat, sleeping if it must. */
 void leat_worker_sit(leat_worker *worker);
 
-/* Within a visit: works on the awaited run, or sleeps, until it has ended. */
-void leat_worker_await(leat_worker *worker);
+/* These work on the awaited scope, or sleep, until it has ended. Only the second gives up: in a
+ * task, when the pool cannot go on without the thread. */
+leat_visit_fn leat_worker_await, leat_worker_try_await;
+
+/* Around a time in which a task sleeps. The first gives up its seats in all pools, and the second
+ * takes back the one that it had in this. Both accept NULL. */
+void leat_worker_lend_seats(leat_worker *worker);
+void leat_worker_return_to_seat(leat_worker *worker);
+
+bool leat_worker_is_short_of_stack(leat_worker *worker);
 
 /* Sleeps until the run has ended or the deadline has come. A task keeps its seat, since a borrower
  * might not give it back in time. */

@@ -68,26 +68,30 @@ static bool try_append(leat_event_log *log, const leat_task_note *note, leat_eve
     return (event.name || !note->name) && LEAT_APPEND(log->events, event);
 }
 
-static void record(const leat_seat *seat, const leat_run *run, uint32_t position,
+static void record(const leat_seat *seat, const leat_run *run, const leat_task_note *note,
                    leat_event event) {
-    static const leat_task_note entry_note = {.name = "(start)", .id = LEAT_NO_TASK};
-    bool is_entry = run->tasks.specs[position].kind == LEAT_TASK_ENTRY;
     const leat_trace *trace = run->options.trace;
     leat_event_log *log = &trace->logs[seat->place->seat];
-
-    if (log->events.count == trace->event_limit ||
-        !try_append(log, is_entry ? &entry_note : &run->tasks.notes[position], event))
+    if (log->events.count == trace->event_limit || !try_append(log, note, event))
         log->lost_count++;
 }
 
-void leat_trace_span(const leat_seat *seat, const leat_run *run, uint32_t position,
+void leat_trace_span(const leat_seat *seat, const leat_run *run, const leat_task_note *note,
                      leat_event_kind kind, uint64_t begin_ns, uint64_t end_ns) {
-    leat_event event = {.kind = kind, .begin_ns = begin_ns, .end_ns = end_ns};
-    record(seat, run, position, event);
+    record(seat, run, note, (leat_event){.kind = kind, .begin_ns = begin_ns, .end_ns = end_ns});
+}
+
+static leat_task_note note_of(leat_item item) {
+    if (item.scope->kind != LEAT_SCOPE_GRAPH)
+        return (leat_task_note){.name = item.call->name};
+    if (item.run->tasks.specs[item.task].kind == LEAT_TASK_ENTRY)
+        return (leat_task_note){.name = "(start)", .id = LEAT_NO_TASK};
+    return item.run->tasks.notes[item.task];
 }
 
 void leat_trace_steal(const leat_seat *seat, leat_item item, size_t victim) {
+    leat_task_note note = note_of(item);
     leat_event event = {
         .kind = LEAT_EVENT_STEAL, .begin_ns = leat_now_ns(), .victim = (uint32_t)victim};
-    record(seat, item.run, item.task, event);
+    record(seat, item.scope->run, &note, event);
 }

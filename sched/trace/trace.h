@@ -5,6 +5,7 @@
 #include "base/list.h"
 #include "base/region.h"
 #include "base/table.h"
+#include "sched/graph/taskgraph.h"
 #include "sched/pool/seat.h"
 
 typedef enum leat_event_kind {
@@ -41,7 +42,7 @@ static inline const leat_pool *leat_trace_pool(const leat_trace *trace) {
 }
 
 /* For a run that has a trace. */
-void leat_trace_span(const leat_seat *seat, const leat_run *run, uint32_t position,
+void leat_trace_span(const leat_seat *seat, const leat_run *run, const leat_task_note *note,
                      leat_event_kind kind, uint64_t begin_ns, uint64_t end_ns);
 void leat_trace_steal(const leat_seat *seat, leat_item item, size_t victim);
 

@@ -63,8 +63,11 @@ enum {
     BROOD = 20000
 };
 
-static size_t count_runs(const leat_pool *pool) {
-    return pool->spares.list.count + pool->seats[0].spares.count;
+static size_t count_records(leat_pool *pool) {
+    size_t count = 0;
+    for (int kind = 0; kind < LEAT_RECORD_KIND_COUNT; kind++)
+        count += leat_spares_count(&pool->spares[kind]);
+    return count;
 }
 
 static leat_status spawn_brood(leat_task *task, void *context) {
@@ -80,7 +83,7 @@ static void children_end_before_their_task_and_take_bounded_memory(void **state)
     leat_taskgraph *graph = make_flat_graph(1, spawn_brood, NULL);
     assert_ok(run_with(graph, pool, &call_count));
     assert_int_equal(call_count, BROOD);
-    assert_in_range(count_runs(pool), 1, 2 * LEAT_DEQUE_CAPACITY);
+    assert_in_range(count_records(pool), 1, 2 * LEAT_DEQUE_CAPACITY);
     leat_taskgraph_destroy(graph);
     leat_pool_destroy(pool);
 }

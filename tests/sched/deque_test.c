@@ -22,8 +22,8 @@ static void the_owner_takes_the_newest_and_a_thief_the_oldest(void **state) {
     leat_item item;
     for (int lap = 0; lap < 3; lap++) {
         for (uint32_t i = 0; i < LEAT_DEQUE_CAPACITY; i++)
-            assert_true(leat_deque_try_push(&deque, (leat_item){NULL, i, 0}));
-        assert_false(leat_deque_try_push(&deque, (leat_item){NULL, 0, 0}));
+            assert_true(leat_deque_try_push(&deque, leat_task_item(NULL, i, 0)));
+        assert_false(leat_deque_try_push(&deque, leat_task_item(NULL, 0, 0)));
         assert_int_equal(leat_deque_count(&deque), LEAT_DEQUE_CAPACITY);
 
         for (uint32_t i = 0; i < LEAT_DEQUE_CAPACITY / 2; i++) {
@@ -71,7 +71,7 @@ static void own(race *shared) {
     leat_item item;
     for (uint32_t i = 0; i < ITEM_COUNT; i++) {
         shared->marks[i] = 1;
-        item = (leat_item){NULL, i, ~i};
+        item = leat_task_item(NULL, i, ~i);
         if (!leat_deque_try_push(&shared->deque, item))
             mark(shared, item);
         if (test_random_below(&seed, 2) == 0 && try_pop(&shared->deque, &item))

@@ -175,7 +175,7 @@ size_t started_thread_count(leat_pool *pool) {
     size_t count = 0;
     leat_lock_acquire(&pool->seating.lock);
     for (size_t i = 0; i < pool->seat_count; i++)
-        count += pool->seats[i].started_count;
+        count += pool->seats[i].thread_count;
     leat_lock_release(&pool->seating.lock);
     return count;
 }

@@ -94,11 +94,11 @@ static void seats_fill_cores_before_their_second_threads(void **state) {
 static void only_a_pool_that_fits_a_real_machine_is_pinned(void **state) {
     (void)state;
     leat_topology topology = {.is_real = true, .machine.cpu_count = 8};
-    assert_true(leat_placement_pins(&topology, 8));
-    assert_false(leat_placement_pins(&topology, 7));
-    assert_false(leat_placement_pins(&topology, 9));
+    assert_true(leat_placement_pins(&topology, 8, LEAT_PIN_AUTO));
+    assert_false(leat_placement_pins(&topology, 7, LEAT_PIN_AUTO));
+    assert_false(leat_placement_pins(&topology, 9, LEAT_PIN_AUTO));
     topology.is_real = false;
-    assert_false(leat_placement_pins(&topology, 8));
+    assert_false(leat_placement_pins(&topology, 8, LEAT_PIN_AUTO));
 }
 
 int main(void) {

@@ -239,7 +239,7 @@ static int distance(const leat_pool *pool, size_t a, size_t b) {
  */
 static void assert_steals_nearest_first(leat_pool *pool, leat_run *run, size_t thief) {
     for (uint32_t seat = 0; seat < pool->seat_count; seat++)
-        leat_queues_push(&pool->seats[seat], 0, (leat_item){run, seat, 0});
+        leat_queues_push(&pool->seats[seat], 0, leat_task_item(run, seat, 0));
 
     size_t found_count = 0;
     int last_distance = 0;
@@ -258,7 +258,7 @@ static void every_worker_steals_nearest_first(void **state) {
     for (size_t i = 0; i < LEAT_COUNT_OF(machines); i++) {
         leat_pool *pool = make_described_pool(machines[i]);
         leat_run *run =
-            leat_run_open_lone(pool, (leat_task_spec){0}, NULL, &(leat_run_options){0}, NULL);
+            leat_run_open_call(pool, (leat_plain_call){0}, &(leat_run_options){0}, NULL);
         for (size_t thief = 0; thief < pool->seat_count; thief += 1 + pool->seat_count / 20)
             assert_steals_nearest_first(pool, run, thief);
         leat_pool_destroy(pool);

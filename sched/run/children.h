@@ -1,0 +1,22 @@
+/* Tasks that other tasks spawn, and the groups that count them.
+ *
+ * A task that returns before its children leaves its group an orphan, which holds the task's own
+ * share until the last of them has ended. Nothing of the task stays on any stack. */
+#ifndef LEAT_SCHED_RUN_CHILDREN_H
+#define LEAT_SCHED_RUN_CHILDREN_H
+
+#include "sched/run/task.h"
+#include "sched/run/worker.h"
+
+/* After leat_task_call. False if the task has not finished, and its share has passed to its
+ * children: for a task in a table, an item then brings the news of their end. */
+bool leat_task_leave_children(leat_task *task);
+
+static inline bool leat_task_try_finish(leat_task *task) {
+    return !(task->chores & LEAT_CHORE_CHILDREN) || leat_task_leave_children(task);
+}
+
+/* Runs a child, or a run of one call and then the runs that it leads to. */
+void leat_execute_call(leat_worker *worker, leat_item item);
+
+#endif

@@ -1,0 +1,142 @@
+/* The public ways to wait for started runs. */
+#include "base/clock.h"
+#include "base/list.h"
+#include "sched/run/order.h"
+#include "sched/run/task.h"
+#include "sched/run/worker.h"
+
+#include <math.h>
+
+static leat_status refuse_own_run(leat_error *error) {
+    return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
+                     "a task waits for its own run, or for one that follows it, which could never "
+                     "end");
+}
+
+static leat_status give_up(leat_error *error) {
+    return LEAT_FAIL(error, LEAT_FAILED,
+                     "every thread of the pool is waiting or out of stack, and no other can be "
+                     "started; let tasks follow the runs that they need instead of waiting");
+}
+
+/* The root of the calling task's family in that pool, or NULL. */
+static const leat_run *own_run(const leat_pool *pool) {
+    const leat_task *task = leat_task_in(pool);
+    return task ? leat_run_root(task->run) : NULL;
+}
+
+/* ---- One run ---- */
+
+static leat_status await_alone(leat_run *run, leat_visit_fn *await, leat_error *error) {
+    if (run == own_run(run->pool))
+        return refuse_own_run(error);
+    if (!leat_run_has_ended(run) && !leat_worker_visit(run->pool, &run->scope, await))
+        return give_up(error);
+    return LEAT_OK;
+}
+
+/* A run on the way from the awaited one to those that it follows. */
+typedef struct step {
+    leat_run *run;
+    size_t next_link;
+} step;
+
+/* Depth first, so each is ready when it is awaited. Without memory for the path, the waiter leaves
+ * what lies beyond to others. */
+static leat_status await_in_order(leat_run *run, leat_visit_fn *await, leat_error *error) {
+    LEAT_LIST_OF(step) path = {0};
+    leat_status status = LEAT_OK;
+    for (step at = {run, 0};;) {
+        leat_run *before =
+            status == LEAT_OK ? leat_order_next_awaited(at.run, &at.next_link) : NULL;
+        if (before && LEAT_APPEND(path, at)) {
+            at = (step){before, 0};
+            continue;
+        }
+
+        if (status == LEAT_OK)
+            status = await_alone(before ? before : at.run, await, error);
+        if (!before && path.count == 0)
+            break;
+
+        leat_order_release(before ? before : at.run);
+        if (!before)
+            at = path.items[--path.count];
+    }
+    leat_free(path.items);
+    return status;
+}
+
+/* The pool's own threads will see to the runs that this one follows. A waiter helps with those only
+ * where that saves a thread, or where there may be none. */
+static leat_status await_run(leat_run *run, leat_visit_fn *await, leat_error *error) {
+    if (leat_run_has_ended(run) || run->fork_generation != leat_fork_generation())
+        return LEAT_OK;
+    bool helps = run->pool->is_hosted || leat_worker_in(run->pool);
+    return helps ? await_in_order(run, await, error) : await_alone(run, await, error);
+}
+
+leat_status leat_run_poll(leat_run *run, leat_error *error) {
+    if (leat_run_has_ended(run)) {
+        leat_order_note_report(run);
+        return leat_run_result(run, NULL, error);
+    }
+    if (run->fork_generation != leat_fork_generation())
+        return LEAT_FAIL(error, LEAT_FAILED,
+                         "the run goes on in the parent of this forked process");
+
+    leat_wake_after_trouble(run->pool);
+    leat_alarms_look(run->pool);
+    return LEAT_FAIL(error, LEAT_PENDING, "the run has not ended yet");
+}
+
+leat_status leat_run_wait(leat_run *run, leat_error *error) {
+    LEAT_TRY(await_run(run, leat_worker_try_await, error));
+    return leat_run_poll(run, error);
+}
+
+leat_status leat_run_wait_for(leat_run *run, double seconds, leat_error *error) {
+    if (isnan(seconds))
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "the time to wait is NaN; expected seconds");
+
+    if (seconds > 0 && leat_run_poll(run, NULL) == LEAT_PENDING)
+        leat_watch(run, leat_ns_from_now(seconds));
+    return leat_run_poll(run, error);
+}
+
+void leat_run_release(leat_run *run) {
+    if (!run)
+        return;
+    run->order.is_held = false;
+    if (run->pool->is_closed)
+        leat_pool_forget_handle(run->pool);
+    else
+        leat_order_release(run);
+}
+
+void leat_run_destroy(leat_run *run) {
+    if (run && await_run(run, leat_worker_await, NULL) == LEAT_OK)
+        leat_run_poll(run, NULL);
+    leat_run_release(run);
+}
+
+leat_cause leat_run_cause(const leat_run *run) {
+    const leat_failure *failure = leat_run_has_ended(run) ? leat_run_origin(run)->failure : NULL;
+    return failure ? failure->cause : (leat_cause){0};
+}
+
+/* ---- All of them ---- */
+
+leat_status leat_pool_wait(leat_pool *pool, leat_cause *cause, leat_error *error) {
+    if (cause)
+        *cause = (leat_cause){0};
+    const leat_run *own = own_run(pool);
+    if (own && leat_scope_parent(&own->scope) == &pool->started)
+        return refuse_own_run(error);
+
+    leat_pool_recover(pool);
+    if (!leat_pool_is_drained(pool) &&
+        !leat_worker_visit(pool, &pool->started, leat_worker_try_await))
+        return give_up(error);
+    return leat_order_take_unreported(pool, cause, error);
+}

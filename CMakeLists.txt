@@ -27,6 +27,8 @@ file(GLOB_RECURSE sched_sources CONFIGURE_DEPENDS base/*.c sched/*.c)
 leat_add_library(leat_sched SHARED Threads::Threads PkgConfig::LEAT_HWLOC m)
 target_sources(leat_sched PRIVATE ${sched_sources})
 leat_optimise_as_a_whole(leat_sched)
+leat_tune_for_scheduling(leat_sched)
+leat_use_static_tls(leat_sched)
 leat_publish_library(leat_sched AS sched HEADERS status.h sched.h openmp.h
                      DESCRIPTION "Task graphs on a NUMA-aware pool of workers")
 if(NOT LEAT_BUILD_ENGINE)
@@ -51,6 +53,7 @@ leat_add_layer(graph LINK PkgConfig::LEAT_CJSON PkgConfig::LEAT_XXHASH)
 leat_add_layer(batch LINK PkgConfig::LEAT_CJSON)
 leat_add_layer(jobs LINK PkgConfig::LEAT_CJSON PkgConfig::LEAT_XXHASH PkgConfig::LEAT_LIBZIP
                          PkgConfig::LEAT_ZLIB PkgConfig::LEAT_ZSTD ${LEAT_CSV_LIBRARY})
+leat_tune_for_scheduling(leat_layer_sched)
 leat_embed_device_kernels(leat_layer_kernels)
 leat_add_source_digest(leat_layer_graph)
 set(all_layers leat_layer_base leat_layer_sched leat_layer_devices leat_layer_kernels

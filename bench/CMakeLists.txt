@@ -37,6 +37,7 @@ if(LEAT_RIVALS)
 
   add_executable(bench_sched sched/with_taskflow.cpp sched/with_tbb.cpp sched/growing_taskflow.cpp
                              sched/growing_tbb.cpp sched/growing_openmp.cpp)
-  set_source_files_properties(sched/growing_openmp.cpp PROPERTIES COMPILE_OPTIONS "${OpenMP_C_FLAGS}")
+  set_source_files_properties(sched/growing_openmp.cpp PROPERTIES COMPILE_OPTIONS
+                              "${OpenMP_C_FLAGS};-Wno-maybe-uninitialized") # of gcc's own scan
   target_link_libraries(bench_sched PRIVATE bench_sched_c bench_sched_cxx bench_tbb_preview rivals)
 endif()

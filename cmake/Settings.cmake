@@ -70,6 +70,24 @@ function(leat_optimise_as_a_whole target)
   target_compile_options(${target} PRIVATE -fno-plt -fno-semantic-interposition)
 endfunction()
 
+# For the scheduler, whose small structs are written a field at a time. Read back as vectors, they
+# stall the processor for longer than a short task takes. It also fetches lines that it will write.
+function(leat_tune_for_scheduling target)
+  target_compile_options(${target} PRIVATE -fno-tree-slp-vectorize)
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    target_compile_options(${target} PRIVATE -mprfchw) # older processors pass over it
+  endif()
+endfunction()
+
+# Thread-local variables without a call. glibc keeps room for a few even in a library that is loaded
+# late, which other C libraries may refuse.
+function(leat_use_static_tls target)
+  include(CheckSymbolExists)
+  set(CMAKE_REQUIRED_QUIET ON)
+  check_symbol_exists(__GLIBC__ features.h LEAT_HAS_GLIBC)
+  target_compile_options(${target} PRIVATE $<$<BOOL:${LEAT_HAS_GLIBC}>:-ftls-model=initial-exec>)
+endfunction()
+
 # For a test that uses OpenMP, whose library the sanitizers cannot see into.
 function(leat_trust_openmp test)
   file(WRITE "${PROJECT_BINARY_DIR}/openmp.supp" "leak:libomp.so\n")

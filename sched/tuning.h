@@ -91,6 +91,10 @@ enum {
      * lock; higher, and memory lies idle on one seat while another allocates. */
     LEAT_RECORDS_PER_BATCH = 32,
 
+    /* The most memory for records that is allocated at once. Lower, and less of it lies on huge
+     * pages; higher, and more address space is taken ahead. */
+    LEAT_LARGEST_SLAB_BYTES = 16 << 20,
+
     /* The closure that fits a child's record, which is then two cache lines. Lower, and more
      * children call the allocator; higher, and each takes more memory. */
     LEAT_CHILD_CLOSURE_BYTES = 80,
@@ -103,8 +107,12 @@ enum {
      * take the overflow's lock more often; higher, and each chain keeps more groups alive. */
     LEAT_GENERATIONS_PER_GRAFT = 32,
 
-    /* The runs that a started run can follow without the allocator. Each takes 24 bytes of all. */
-    LEAT_LINKS_PER_RUN = 3,
+    /* The runs that a started run can follow without the allocator. Each takes 16 bytes of all. */
+    LEAT_FEW_LEADERS = 3,
+
+    /* How long a worker stays away once it has run out of runs that follow others. Lower, and it
+     * slows the thread that is starting them; higher, and it is late for other work. */
+    LEAT_FALL_BEHIND_NS = 1500,
 
     /* The time of one call of a range that can be stopped. Lower, and kernels get short ranges;
      * higher, and it stops late. */
@@ -119,6 +127,10 @@ enum {
     LEAT_LEAST_BLOCKS = 64,
     LEAT_MOST_BLOCKS = 2048,
     LEAT_BLOCK_VALUES_BYTES = 16 << 20,
+
+    /* The same for a scan, where each block passes several cache lines from worker to worker. */
+    LEAT_TILES_PER_SCAN_BLOCK = 1 << 16,
+    LEAT_LEAST_SCAN_BLOCKS = 32,
 
     /* A trace's events for each worker, unless its options say otherwise; each takes 40 bytes. */
     LEAT_TRACE_EVENTS = 1 << 18,

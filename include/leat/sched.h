@@ -467,7 +467,9 @@ typedef struct leat_reduction {
     size_t tiles_per_block; /* the default is leat_tiles_per_block */
 } leat_reduction;
 
-LEAT_API size_t leat_tiles_per_block(size_t tile_count, size_t value_bytes);
+/* For a reduction, from 64 to 2,048 blocks, unless there are fewer tiles. A scan has longer ones.
+ */
+LEAT_API size_t leat_tiles_per_block(size_t tile_count, size_t value_bytes, bool is_scan);
 
 /* Blocks as leat_parallel_for does. On success `*result` is the value of all the tiles. */
 LEAT_API leat_status leat_parallel_reduce(leat_pool *pool, const char *name, size_t tile_count,

@@ -31,6 +31,12 @@ bool leat_spin_again(leat_spin *spin) {
     return true;
 }
 
+void leat_spin_for(uint64_t duration_ns) {
+    leat_spin spin = {.deadline_ns = leat_now_ns() + duration_ns};
+    while (leat_spin_again(&spin))
+        continue;
+}
+
 enum {
     AWAKE,
     ASLEEP,

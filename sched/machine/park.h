@@ -15,6 +15,9 @@ typedef struct leat_spin {
 /* Pauses for a moment. False once LEAT_SPIN_NS have passed since the first call. */
 bool leat_spin_again(leat_spin *spin);
 
+/* Touches no shared memory meanwhile. */
+void leat_spin_for(uint64_t duration_ns);
+
 /* Where one thread sleeps. A zeroed parker is ready for use. */
 typedef struct leat_parker {
     atomic_uint state;

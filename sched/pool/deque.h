@@ -44,17 +44,35 @@ static inline size_t leat_deque_count(leat_deque *deque) {
     return bottom > top ? (size_t)(bottom - top) : 0;
 }
 
+static inline void leat_deque_write(leat_deque *deque, int64_t position, leat_item item) {
+    leat_deque_slot *slot = leat_deque_at(deque, position);
+    atomic_store_explicit(&slot->scope, item.scope, memory_order_relaxed);
+    atomic_store_explicit(&slot->bits, item.bits, memory_order_relaxed);
+    leat_hand_over(slot);
+}
+
 /* The owner. False if the deque is full. */
 static inline bool leat_deque_try_push(leat_deque *deque, leat_item item) {
     int64_t bottom = atomic_load_explicit(&deque->bottom, memory_order_relaxed);
     if (bottom - atomic_load(&deque->top) >= LEAT_DEQUE_CAPACITY)
         return false;
 
-    leat_deque_slot *slot = leat_deque_at(deque, bottom);
-    atomic_store_explicit(&slot->scope, item.scope, memory_order_relaxed);
-    atomic_store_explicit(&slot->bits, item.bits, memory_order_relaxed);
-    leat_hand_over(slot);
+    leat_deque_write(deque, bottom, item);
     atomic_store(&deque->bottom, bottom + 1);
+    return true;
+}
+
+/* The same without the cost of a fence, and false if the deque is empty too. One who is about to
+ * park may miss this item, but sees the older ones, unless thieves take them all in that instant.
+ * The item then waits for one of those thieves, for the next push or for the owner. */
+static inline bool leat_deque_try_push_behind(leat_deque *deque, leat_item item) {
+    int64_t bottom = atomic_load_explicit(&deque->bottom, memory_order_relaxed);
+    int64_t count = bottom - atomic_load(&deque->top);
+    if (count <= 0 || count >= LEAT_DEQUE_CAPACITY)
+        return false;
+
+    leat_deque_write(deque, bottom, item);
+    atomic_store_explicit(&deque->bottom, bottom + 1, memory_order_release);
     return true;
 }
 

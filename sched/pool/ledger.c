@@ -10,11 +10,11 @@ enum {
 typedef struct leat_ledger_entry {
     const void *object;
     bool is_used;
-    leat_run *writer;                 /* or NULL */
-    LEAT_LIST_OF(leat_run *) readers; /* since that one */
+    leat_weak_run writer;
+    LEAT_LIST_OF(leat_weak_run) readers; /* since that one */
 } entry;
 
-void leat_ledger_reset(leat_ledger *ledger) {
+void leat_ledger_clear(leat_ledger *ledger) {
     for (size_t i = 0; i < ledger->capacity; i++)
         leat_free(ledger->entries[i].readers.items);
     leat_free(ledger->entries);
@@ -23,71 +23,31 @@ void leat_ledger_reset(leat_ledger *ledger) {
     ledger->count = 0;
 }
 
-/* ---- Letting go of runs ---- */
+/* ---- Forgetting spent runs ---- */
 
-typedef bool run_test(const leat_run *run);
-
-/* If so, it has nothing more to tell those who would follow it. */
-static bool is_spent(const leat_run *run) {
-    if (!leat_run_has_ended(run))
-        return false;
-    return !(leat_run_state(run) & LEAT_RUN_CAUSES) ||
-           leat_run_state(leat_run_origin(run)) & LEAT_RUN_REPORTED;
-}
-
-/* Accepts NULL. */
-static void drop(leat_ledger *ledger, leat_run *run) {
-    if (run && leat_refcount_release(&run->order.references)) {
-        run->scope.spare.next = (leat_spare *)ledger->dropped;
-        ledger->dropped = run;
-    }
-}
-
-static void prune_readers(leat_ledger *ledger, entry *place, run_test *may_go) {
+static void prune_readers(entry *place) {
     size_t kept_count = 0;
-    for (size_t i = 0; i < place->readers.count; i++) {
-        leat_run *reader = place->readers.items[i];
-        if (may_go(reader))
-            drop(ledger, reader);
-        else
-            place->readers.items[kept_count++] = reader;
-    }
+    for (size_t i = 0; i < place->readers.count; i++)
+        if (!leat_run_is_spent(place->readers.items[i]))
+            place->readers.items[kept_count++] = place->readers.items[i];
     place->readers.count = kept_count;
 }
 
 static size_t count_runs(const entry *place) {
-    return (place->writer != NULL) + place->readers.count;
+    return (place->writer.run != NULL) + place->readers.count;
 }
 
 /* Gives the number of references that are left. */
-static size_t prune(leat_ledger *ledger, run_test *may_go) {
+static size_t prune(leat_ledger *ledger) {
     size_t count = 0;
     for (size_t i = 0; i < ledger->capacity; i++) {
         entry *place = &ledger->entries[i];
-        if (place->writer && may_go(place->writer)) {
-            drop(ledger, place->writer);
-            place->writer = NULL;
-        }
-        prune_readers(ledger, place, may_go);
+        if (place->writer.run && leat_run_is_spent(place->writer))
+            place->writer.run = NULL;
+        prune_readers(place);
         count += count_runs(place);
     }
     return count;
-}
-
-void leat_ledger_forget_ended(leat_ledger *ledger) {
-    if (prune(ledger, leat_run_has_ended) == 0)
-        leat_ledger_reset(ledger);
-}
-
-void leat_ledger_unlock(leat_ledger *ledger, void (*close)(leat_run *run)) {
-    leat_run *dropped = ledger->dropped;
-    ledger->dropped = NULL;
-    leat_lock_release(&ledger->lock);
-
-    for (leat_run *next; dropped; dropped = next) {
-        next = (leat_run *)dropped->scope.spare.next;
-        close(dropped);
-    }
 }
 
 /* ---- The table: open addressing, at most half full ---- */
@@ -95,7 +55,8 @@ void leat_ledger_unlock(leat_ledger *ledger, void (*close)(leat_run *run)) {
 /* Adds the object if it is absent; there is room. */
 static entry *find(leat_ledger *ledger, const void *object) {
     const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
-    size_t index = (uintptr_t)object * golden_ratio >> (64 - __builtin_ctzll(ledger->capacity));
+    uint64_t hash = (uintptr_t)object * golden_ratio;
+    size_t index = (hash ^ hash >> 32) * golden_ratio >> (64 - __builtin_ctzll(ledger->capacity));
     while (ledger->entries[index].is_used && ledger->entries[index].object != object)
         index = (index + 1) & (ledger->capacity - 1);
 
@@ -111,7 +72,7 @@ static bool try_make_room(leat_ledger *ledger, size_t added_count) {
     if (added_count + ledger->count <= ledger->capacity / 2)
         return true;
 
-    size_t needed_count = prune(ledger, is_spent) + added_count;
+    size_t needed_count = prune(ledger) + added_count;
     size_t capacity = LEAST_CAPACITY;
     while (capacity / 3 < needed_count)
         capacity *= 2;
@@ -134,17 +95,15 @@ static bool try_make_room(leat_ledger *ledger, size_t added_count) {
 }
 
 /* A full list is pruned, and grows unless that has freed half of it. */
-static bool try_make_room_for_reader(leat_ledger *ledger, entry *place) {
+static bool try_make_room_for_reader(entry *place) {
     if (place->readers.count < place->readers.capacity)
         return true;
-    prune_readers(ledger, place, is_spent);
+    prune_readers(place);
     return leat_reserve(&place->readers.items, &place->readers.capacity,
                         2 * place->readers.count + 1, sizeof *place->readers.items);
 }
 
-/* ---- A run's uses. A reader follows the last writer, and a writer the readers since then too.
- * ----
- */
+/* ---- A run's uses ---- */
 
 bool leat_ledger_try_prepare(leat_ledger *ledger, const leat_dependencies *uses, size_t *count) {
     if (!try_make_room(ledger, uses->read_count + uses->write_count))
@@ -154,49 +113,44 @@ bool leat_ledger_try_prepare(leat_ledger *ledger, const leat_dependencies *uses,
         *count += count_runs(find(ledger, uses->writes[i]));
     for (size_t i = 0; i < uses->read_count; i++) {
         entry *place = find(ledger, uses->reads[i]);
-        *count += place->writer != NULL;
-        if (!try_make_room_for_reader(ledger, place))
+        *count += place->writer.run != NULL;
+        if (!try_make_room_for_reader(place))
             return false;
     }
     return true;
 }
 
-/* `before` may be NULL. */
-static void follow_unless_spent(leat_run *run, leat_run *before, leat_follow_fn *follow) {
-    if (before && !is_spent(before))
-        follow(run, before);
+/* A reader follows the last writer, and a writer the readers since then too. */
+static bool try_follow(const entry *place, bool writes, leat_run *run, leat_follow_fn *follow) {
+    bool has_followed = !place->writer.run || follow(run, place->writer);
+    for (size_t i = 0; writes && has_followed && i < place->readers.count; i++)
+        has_followed = follow(run, place->readers.items[i]);
+    return has_followed;
 }
 
-static void enter_write(leat_ledger *ledger, entry *place, leat_run *run, leat_follow_fn *follow) {
-    if (place->writer == run)
-        return;
-
-    follow_unless_spent(run, place->writer, follow);
-    drop(ledger, place->writer);
-    for (size_t i = 0; i < place->readers.count; i++) {
-        follow_unless_spent(run, place->readers.items[i], follow);
-        drop(ledger, place->readers.items[i]);
-    }
-
-    leat_refcount_retain(&run->order.references);
-    place->writer = run;
-    place->readers.count = 0;
+static bool is_same(leat_weak_run a, leat_weak_run b) {
+    return a.run == b.run && a.serial == b.serial;
 }
 
-static void enter_read(entry *place, leat_run *run, leat_follow_fn *follow) {
-    size_t count = place->readers.count;
-    if (place->writer == run || (count > 0 && place->readers.items[count - 1] == run))
-        return;
-
-    follow_unless_spent(run, place->writer, follow);
-    leat_refcount_retain(&run->order.references);
-    place->readers.items[place->readers.count++] = run;
-}
-
-void leat_ledger_enter(leat_ledger *ledger, const leat_dependencies *uses, leat_run *run,
-                       leat_follow_fn *follow) {
+bool leat_ledger_try_enter(leat_ledger *ledger, const leat_dependencies *uses, leat_weak_run run,
+                           leat_follow_fn *follow) {
     for (size_t i = 0; i < uses->write_count; i++)
-        enter_write(ledger, find(ledger, uses->writes[i]), run, follow);
+        if (!try_follow(find(ledger, uses->writes[i]), true, run.run, follow))
+            return false;
     for (size_t i = 0; i < uses->read_count; i++)
-        enter_read(find(ledger, uses->reads[i]), run, follow);
+        if (!try_follow(find(ledger, uses->reads[i]), false, run.run, follow))
+            return false;
+
+    for (size_t i = 0; i < uses->write_count; i++) {
+        entry *place = find(ledger, uses->writes[i]);
+        place->writer = run;
+        place->readers.count = 0;
+    }
+    for (size_t i = 0; i < uses->read_count; i++) {
+        entry *place = find(ledger, uses->reads[i]);
+        size_t count = place->readers.count;
+        if (!is_same(count > 0 ? place->readers.items[count - 1] : place->writer, run))
+            place->readers.items[place->readers.count++] = run;
+    }
+    return true;
 }

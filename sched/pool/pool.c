@@ -74,7 +74,7 @@ static void free_pool(leat_pool *pool) {
     leat_spares_visit(&pool->spares[LEAT_RECORD_RUN], leat_run_clear);
     for (int kind = 0; kind < LEAT_RECORD_KIND_COUNT; kind++)
         leat_spares_deinit(&pool->spares[kind]);
-    leat_ledger_reset(&pool->ledger);
+    leat_ledger_clear(&pool->ledger);
     leat_lock_deinit(&pool->ledger.lock);
     leat_lock_deinit(&pool->alarms.lock);
     leat_overflow_deinit(&pool->overflow);
@@ -128,7 +128,9 @@ static leat_status create_private(const leat_pool_options *options, leat_serve_f
 }
 
 static void forget_started_runs(leat_pool *pool) {
-    leat_ledger_reset(&pool->ledger);
+    leat_ledger_clear(&pool->ledger);
+    pool->ledger.failed = NULL;
+    pool->ledger.failed_count = 0;
     for (int urgency = 0; urgency < LEAT_URGENCY_COUNT; urgency++)
         atomic_store(&pool->started.backlog_counts[urgency], 0);
     for (size_t i = 0; i < pool->seat_count; i++) {

@@ -213,6 +213,7 @@ void leat_run_clear(void *record) {
     drop_cause(run->failure);
     leat_free(run->failure);
     leat_free(run->backlogs);
-    if (run->order.links != run->order.few_links)
-        leat_free(run->order.links);
+    if (run->has_many_leaders)
+        leat_free(run->order.leaders.many);
+    leat_order_forget_followers(&run->order);
 }

@@ -5,8 +5,8 @@
 #ifndef LEAT_SCHED_POOL_RUN_STATE_H
 #define LEAT_SCHED_POOL_RUN_STATE_H
 
-#include "base/refcount.h"
 #include "sched/graph/tally.h"
+#include "sched/pool/order_state.h"
 #include "sched/pool/scope.h"
 
 /* The bits of a run's state, beside a scope's. */
@@ -39,48 +39,34 @@ typedef struct leat_failure {
     leat_cause cause;
 } leat_failure;
 
-/* An edge between started runs. It belongs to the later one, and is on the earlier one's list. */
-typedef struct leat_link {
-    struct leat_link *next;
-    leat_run *follower;
-    _Atomic(leat_run *) before; /* NULL once that has ended */
-} leat_link;
-
-/* A started run's place among the others. */
-typedef struct leat_order {
-    leat_refcount references; /* the handle, the run until it ends, the ledger; 0 in other runs */
-    leat_refcount pending_count;    /* runs that it follows and that have not ended */
-    _Atomic(leat_link *) followers; /* until it ends */
-    leat_run *blamed;               /* a reference to the run whose failure skipped it, or NULL */
-    leat_link *links;
-    uint32_t link_count;
-    bool is_held; /* its handle has not been given up */
-    leat_link few_links[LEAT_LINKS_PER_RUN];
-} leat_order;
-
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): fields are grouped by writer */
 struct leat_run {
     leat_scope scope;
 
-    /* Fixed while it lasts. */
+    /* Fixed while it lasts. The worker that runs a lone task reads one cache line of these. */
     leat_pool *pool;
-    leat_run *parent;
-    leat_run *with_token; /* the nearest of itself and its parents to bring one, or NULL */
-    uint32_t level;       /* the number of its parents */
-    unsigned fork_generation;
     uint8_t keeper;
-    bool has_handle;          /* it was started with one */
-    bool is_routed;           /* its tasks differ in priority, or have nodes */
-    uint64_t deadline_ns;     /* the earliest of its own and its parents' */
-    leat_run_options options; /* with what it inherits */
+    bool is_routed;    /* its tasks differ in priority, or have nodes */
+    bool has_callback; /* in its options */
+    bool has_handle;   /* it was started with one */
+    bool has_many_leaders;
+    bool uses_objects;
+    bool has_dependencies;
     union {
+        leat_plain_call call;
         struct {
             leat_task_table tasks;
             leat_tally *tally;
             const leat_taskgraph *graph; /* or NULL */
         };
-        leat_plain_call call;
+        leat_run *next_failed; /* once it has ended, in the ledger */
     };
+    leat_run *parent;
+    leat_run *with_token; /* the nearest of itself and its parents to bring one, or NULL */
+    uint32_t level;       /* the number of its parents */
+    unsigned fork_generation;
+    uint64_t deadline_ns;     /* the earliest of its own and its parents' */
+    leat_run_options options; /* with what it inherits */
 
     /* Tasks that have not finished, and invited workers who have not come and gone. Whoever holds
      * one of these shares may touch the run; each worker returns its own in a batch. */
@@ -89,6 +75,7 @@ struct leat_run {
     /* Written by whoever set LEAT_RUN_FAILED. The record is kept for reuse, and may be NULL. */
     leat_status failure_status;
     leat_failure *failure;
+    leat_run *blamed; /* a reference to the leader whose failure skipped it, or NULL */
 
     /* For a graph whose tasks go to several queues of the overflow; kept for reuse. */
     leat_backlog *backlogs;
@@ -98,11 +85,27 @@ struct leat_run {
     _Atomic uint64_t halted_parts;
     _Atomic(leat_completion *) first_alarm;
 
-    leat_order order;
+    leat_order order; /* of a started run */
 };
 
 static inline leat_run *leat_run_root(const leat_run *run) {
     return (leat_run *)leat_scope_root(&run->scope);
+}
+
+/* What a worker reads of a started run, which may have been made long ago or on another core. */
+static inline void leat_run_prefetch(const leat_run *run) {
+    __builtin_prefetch(&run->scope.state, 1);
+    __builtin_prefetch(&run->pool);
+    __builtin_prefetch(&run->order, 1);
+}
+
+/* If so, the caller sees all that it wrote. */
+static inline bool leat_run_is_spent(leat_weak_run weak) {
+    uint64_t gate = atomic_load_explicit(&weak.run->order.gate, memory_order_acquire);
+    if ((gate & ~(uint64_t)LEAT_ORDER_LATCHED) == weak.serial)
+        return false;
+    leat_take_over(&weak.run->order.gate);
+    return true;
 }
 
 static inline unsigned leat_run_state(const leat_run *run) {
@@ -153,7 +156,7 @@ bool leat_run_family_may_be_halted(leat_run *run);
 
 /* The run whose result it has: itself, or the one that it blames. */
 static inline leat_run *leat_run_origin(const leat_run *run) {
-    return run->order.blamed ? run->order.blamed : (leat_run *)run;
+    return run->blamed ? run->blamed : (leat_run *)run;
 }
 
 /* `*message` is borrowed, and NULL on success. */

@@ -134,9 +134,14 @@ static leat_parker *hand_on(leat_seat *seat, bool is_from_staff) {
 /* A caller is never pinned. It prefers the seat of the CPU that it is on, so as not to share that
  * CPU with a thread that is. */
 static const leat_place *callers_place(const leat_pool *pool) {
-    size_t cpu = pool->pins ? leat_topology_current_cpu(&pool->topology) : 0;
-    return &pool->places[pool->pins ? leat_seat_near_cpu(&pool->topology, pool->seat_count, cpu)
-                                    : 0];
+    if (!pool->pins)
+        return pool->places;
+    size_t cpu = leat_topology_current_cpu(&pool->topology);
+    return &pool->places[leat_seat_near_cpu(&pool->topology, pool->seat_count, cpu)];
+}
+
+leat_seat *leat_seat_of_caller(leat_pool *pool) {
+    return pool->pins ? &pool->seats[callers_place(pool)->seat] : NULL;
 }
 
 leat_seat *leat_seat_try_take(leat_pool *pool, leat_seat *own) {

@@ -64,6 +64,9 @@ typedef struct leat_seating {
 /* Makes every seat vacant, and forgets all threads. No other thread may be using the pool. */
 void leat_seating_reset(leat_pool *pool);
 
+/* That of the CPU which the calling thread is on, or NULL if the pool pins no threads. */
+leat_seat *leat_seat_of_caller(leat_pool *pool);
+
 /* Seats the calling thread on `own`, or anywhere if that is NULL. */
 leat_seat *leat_seat_try_take(leat_pool *pool, leat_seat *own);
 

@@ -2,9 +2,12 @@
 
 #include "base/alloc.h"
 
-/* The memory of one batch. */
+#include <string.h>
+
+/* The memory of some batches. Each is twice the last, so that many records lie on huge pages. */
 typedef struct leat_slab {
     struct leat_slab *next;
+    size_t count, capacity; /* of records; those past the count have never been touched */
     alignas(LEAT_CACHE_LINE) char records[];
 } slab;
 
@@ -27,7 +30,7 @@ void leat_spares_deinit(leat_spares *spares) {
 
 void leat_spares_visit(leat_spares *spares, void (*visit)(void *record)) {
     for (slab *memory = spares->slabs; memory; memory = memory->next)
-        for (size_t i = 0; i < LEAT_RECORDS_PER_BATCH; i++)
+        for (size_t i = 0; i < memory->count; i++)
             visit(record_at(spares, memory, i));
 }
 
@@ -35,24 +38,38 @@ size_t leat_spares_count(leat_spares *spares) {
     size_t count = 0;
     leat_lock_acquire(&spares->lock);
     for (const slab *memory = spares->slabs; memory; memory = memory->next)
-        count += LEAT_RECORDS_PER_BATCH;
+        count += memory->count;
     leat_lock_release(&spares->lock);
     return count;
 }
 
 /* ---- Whole batches, under the lock ---- */
 
-static leat_spare *make_batch(leat_spares *spares) {
-    slab *memory =
-        leat_alloc_lines(1, sizeof *memory + LEAT_RECORDS_PER_BATCH * spares->record_bytes);
+static bool try_add_slab(leat_spares *spares) {
+    size_t capacity = spares->slabs ? spares->slabs->capacity : LEAT_RECORDS_PER_BATCH / 2;
+    if (2 * capacity * spares->record_bytes <= LEAT_LARGEST_SLAB_BYTES)
+        capacity *= 2;
+
+    slab *memory = leat_alloc_aligned(sizeof *memory + capacity * spares->record_bytes);
     if (!memory)
+        return false;
+    *memory = (slab){.next = spares->slabs, .capacity = capacity};
+    spares->slabs = memory;
+    return true;
+}
+
+static leat_spare *make_batch(leat_spares *spares) {
+    if ((!spares->slabs || spares->slabs->count == spares->slabs->capacity) &&
+        !try_add_slab(spares))
         return NULL;
 
-    memory->next = spares->slabs;
-    spares->slabs = memory;
-    for (size_t i = 1; i < LEAT_RECORDS_PER_BATCH; i++)
+    slab *memory = spares->slabs;
+    size_t first = memory->count;
+    memory->count += LEAT_RECORDS_PER_BATCH;
+    memset(record_at(spares, memory, first), 0, LEAT_RECORDS_PER_BATCH * spares->record_bytes);
+    for (size_t i = first + 1; i < memory->count; i++)
         record_at(spares, memory, i - 1)->next = record_at(spares, memory, i);
-    return record_at(spares, memory, 0);
+    return record_at(spares, memory, first);
 }
 
 static leat_spare *take_batch(leat_spares *spares) {

@@ -44,9 +44,10 @@ static inline void leat_scope_end(leat_pool *pool, leat_scope *scope, unsigned b
         leat_wake_waiters(pool, scope);
 }
 
-/* No count of the pool's runs is shared, so their waiters are woken by whoever leaves a seat. */
+/* No count of the pool's runs is shared, so their waiters are woken by whoever runs out of work or
+ * leaves a seat. */
 static inline void leat_wake_if_drained(leat_pool *pool) {
-    if (atomic_load(&pool->started.state) & LEAT_SCOPE_HAS_SLEEPER)
+    if (atomic_load(&pool->started.state) & LEAT_SCOPE_HAS_SLEEPER && leat_pool_is_drained(pool))
         leat_wake_waiters(pool, &pool->started);
 }
 

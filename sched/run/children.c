@@ -32,24 +32,40 @@ static inline bool run_child(leat_worker *worker, leat_task_group *group, leat_c
     return leat_task_try_finish(&task);
 }
 
+static bool takes_any_started_run(const leat_worker *worker) {
+    return !worker->awaited || worker->awaited->kind == LEAT_SCOPE_POOL;
+}
+
 /* Without going through a queue, where another worker would only take it from this one. */
 static bool can_go_on_with(const leat_worker *worker, const leat_run *run, int urgency) {
     return run->scope.kind == LEAT_SCOPE_CALL && run->scope.urgency == urgency && !run->is_routed &&
-           (!worker->awaited || worker->awaited->kind == LEAT_SCOPE_POOL);
+           takes_any_started_run(worker);
+}
+
+/* A worker that has caught up with the thread that starts the runs would take each one's cache
+ * lines as they are being written, and slow that thread several times over. So it lets it get
+ * ahead. */
+static void fall_behind(leat_worker *worker, int urgency) {
+    if (takes_any_started_run(worker) && leat_deque_count(&worker->seat->deques[urgency]) == 0)
+        leat_spin_for(LEAT_FALL_BEHIND_NS);
 }
 
 static void run_lone_tasks(leat_worker *worker, leat_run *run) {
     int urgency = run->scope.urgency;
-    bool must_pause;
+    bool must_pause, had_dependencies;
     do {
         leat_task task;
+        leat_run_prefetch(run);
         make_call(worker, &task, &run->scope, &run->call);
+        had_dependencies = run->has_dependencies;
         run = leat_task_try_finish(&task) ? leat_run_end(run) : NULL;
         must_pause = leat_worker_must_pause(worker, urgency);
     } while (run && !must_pause && can_go_on_with(worker, run, urgency));
 
     if (run)
         leat_queues_publish(worker->seat, leat_run_first_item(run));
+    else if (had_dependencies && !must_pause)
+        fall_behind(worker, urgency);
 }
 
 void leat_execute_call(leat_worker *worker, leat_item item) {
@@ -102,8 +118,8 @@ static __attribute__((cold)) void refuse_child(leat_task_group *group, const lea
 
 /* NULL after a failure. */
 static inline leat_child *make_child(leat_task_group *group, const leat_worker *worker,
-                                     leat_plain_call call) {
-    if (!call.function) {
+                                     const char *name, leat_task_fn *function) {
+    if (!function) {
         refuse_child(group, worker, LEAT_INVALID_ARGUMENT,
                      "a child's function is NULL; expected one to call");
         return NULL;
@@ -116,7 +132,8 @@ static inline leat_child *make_child(leat_task_group *group, const leat_worker *
         return NULL;
     }
 
-    child->call = call;
+    child->call.function = function;
+    child->call.name = name;
     child->drop = NULL;
     child->box = NULL;
     return child;
@@ -147,7 +164,8 @@ static inline void start_child(leat_task_group *group, leat_worker *worker, leat
         bool has_finished = run_child(worker, group, child);
         group->own_count -= has_finished;
     } else {
-        leat_queues_push(seat, group->scope.urgency, item);
+        if (!leat_deque_try_push_behind(&seat->deques[group->scope.urgency], item))
+            leat_queues_push(seat, group->scope.urgency, item);
         leat_wake_for_items(seat, item.scope, 1);
     }
 }
@@ -155,18 +173,18 @@ static inline void start_child(leat_task_group *group, leat_worker *worker, leat
 void leat_task_group_spawn(leat_task_group *group, const char *name, leat_task_fn *function,
                            void *context) {
     leat_worker *worker = leat_worker_in(group->scope.run->pool);
-    leat_child *child = make_child(
-        group, worker, (leat_plain_call){.function = function, .context = context, .name = name});
-    if (child)
-        start_child(group, worker, child);
+    leat_child *child = make_child(group, worker, name, function);
+    if (!child)
+        return;
+    child->call.context = context;
+    start_child(group, worker, child);
 }
 
 void leat_task_group_spawn_closure(leat_task_group *group, const char *name,
                                    const leat_closure_type *type, void *closure) {
     leat_pool *pool = group->scope.run->pool;
     leat_worker *worker = leat_worker_in(pool);
-    leat_child *child =
-        make_child(group, worker, (leat_plain_call){.function = type->function, .name = name});
+    leat_child *child = make_child(group, worker, name, type->function);
     if (!child)
         return;
 
@@ -266,12 +284,12 @@ leat_status leat_task_await_children(leat_task *task) {
 /* ---- Groups that the application holds ---- */
 
 static leat_task_group *open_with_own_run(leat_pool *pool) {
-    leat_run *run = leat_run_open_call(pool, (leat_plain_call){0}, &(leat_run_options){0}, NULL);
+    leat_run *run = leat_run_open_call(pool, &(leat_run_options){0}, NULL);
     leat_task_group *group =
         run ? leat_group_open(&run->scope, NULL, run->scope.urgency, leat_current_seat(pool))
             : NULL;
     if (run && !group)
-        leat_run_abandon(run);
+        leat_run_close(run);
     return group;
 }
 

@@ -13,11 +13,15 @@ typedef struct stint {
     size_t share_count; /* that it is done with */
 
     /* Of the tasks that have just become ready, it keeps one and publishes the others. */
-    leat_item kept;
+    uint32_t kept;
     bool has_kept;
     int urgency;         /* of the kept item, or of the last */
     size_t pushed_count; /* for which nobody has been woken yet */
 } stint;
+
+static inline leat_item kept_item(const stint *work) {
+    return leat_task_item(work->run, work->kept, 0);
+}
 
 /* ---- Successors ---- */
 
@@ -31,8 +35,8 @@ static void add_routed(stint *work, leat_item item) {
     }
 
     if (work->has_kept)
-        leat_queues_publish(work->seat, work->kept);
-    work->kept = item;
+        leat_queues_publish(work->seat, kept_item(work));
+    work->kept = item.task;
     work->has_kept = true;
     work->urgency = route.urgency;
 }
@@ -45,7 +49,7 @@ static inline void add_ready(stint *work, uint32_t task) {
         leat_queues_push(work->seat, work->urgency, item);
         work->pushed_count++;
     } else {
-        work->kept = item;
+        work->kept = item.task;
         work->has_kept = true;
     }
 }
@@ -129,13 +133,13 @@ static inline bool try_next(leat_worker *worker, stint *work, leat_item *item) {
 
     if (leat_worker_must_pause(worker, work->urgency)) {
         if (work->has_kept)
-            leat_queues_publish(work->seat, work->kept);
+            leat_queues_publish(work->seat, kept_item(work));
         return false;
     }
 
     if (work->has_kept) {
         work->has_kept = false;
-        *item = work->kept;
+        *item = kept_item(work);
         return true;
     }
     leat_deque *deque = &work->seat->deques[work->urgency];

@@ -158,8 +158,6 @@ static leat_status start(leat_run *run, const request *asked, leat_run **handle,
                          leat_error *error) {
     if (run && leat_order_try_start(run, &asked->dependencies, handle))
         return LEAT_OK;
-    if (run)
-        leat_run_abandon(run);
     return leat_out_of_memory(error);
 }
 
@@ -188,14 +186,18 @@ leat_status leat_pool_submit_after(leat_pool *pool, const char *name, leat_task_
                                    void *context, const leat_dependencies *dependencies,
                                    const leat_run_options *options, leat_run **run,
                                    leat_error *error) {
-    leat_plain_call call = {
-        .function = function ? function : leat_do_nothing, .context = context, .name = name};
     request asked;
     leat_status status = read_request(&asked, dependencies, options, pool, error);
-    if (status == LEAT_OK)
-        status = start(leat_run_open_call(pool, call, &asked.options, &pool->started), &asked, run,
-                       error);
-    return clear_on_failure(status, run);
+    if (status != LEAT_OK)
+        return clear_on_failure(status, run);
+
+    leat_run *opened = leat_run_open_call(pool, &asked.options, &pool->started);
+    if (opened) {
+        opened->call.function = function ? function : leat_do_nothing;
+        opened->call.context = context;
+        opened->call.name = name;
+    }
+    return clear_on_failure(start(opened, &asked, run, error), run);
 }
 
 leat_status leat_taskgraph_start(const leat_taskgraph *graph, leat_pool *pool,

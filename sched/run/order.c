@@ -1,162 +1,143 @@
 #include "sched/run/order.h"
 
 #include "sched/pool/presence.h"
+#include "sched/run/started.h"
 
-/* In place of the list of a run's followers, once it has ended. */
-static leat_link no_more_followers;
+#include <sched.h>
+#include <string.h>
 
-/* ---- References ---- */
+/* ---- The gate. Its latch is held for a few instructions, and never on a run that is spent; so the
+ * child of a fork, which leaves the parent's runs alone, cannot find one that is stuck. ---- */
 
-static void free_links(leat_order *order) {
-    if (order->links != order->few_links)
-        leat_free(order->links);
-    order->links = NULL;
+static leat_weak_run weak(leat_run *run) {
+    return (leat_weak_run){run, run->order.serial};
 }
 
-/* The pool keeps one failure that would otherwise be lost without a word. */
-static bool try_keep_unreported(leat_run *run) {
-    unsigned state = leat_run_state(run);
-    if (!(state & LEAT_RUN_CAUSES) || state & LEAT_RUN_REPORTED || run->order.blamed)
-        return false;
-
-    leat_run *none = NULL;
-    leat_hand_over(&run->pool->unreported);
-    return atomic_compare_exchange_strong(&run->pool->unreported, &none, run);
+/* False if the run is spent. Otherwise it is not closed until the latch is released. */
+static bool try_latch(leat_weak_run target) {
+    _Atomic uint64_t *gate = &target.run->order.gate;
+    leat_spin spin = {0};
+    for (uint64_t seen = target.serial;
+         !atomic_compare_exchange_weak(gate, &seen, target.serial | LEAT_ORDER_LATCHED);
+         seen = target.serial) {
+        if (leat_run_is_spent(target))
+            return false;
+        if (!leat_spin_again(&spin))
+            sched_yield();
+    }
+    leat_take_over(gate);
+    return true;
 }
 
-static void close_unreferenced(leat_run *run) {
-    free_links(&run->order);
-    if (try_keep_unreported(run))
+static void unlatch(leat_weak_run target, bool is_spent) {
+    leat_hand_over(&target.run->order.gate);
+    atomic_store_explicit(&target.run->order.gate, target.serial + (is_spent ? 2 : 0),
+                          memory_order_release);
+}
+
+/* ---- Following ---- */
+
+/* Under the latch. */
+static bool try_add_follower(leat_order *order, leat_run *follower) {
+    size_t count = order->follower_count;
+    if (count == leat_max_size(order->follower_capacity, LEAT_FEW_FOLLOWERS)) {
+        size_t capacity = 4 * count;
+        leat_run **grown = capacity <= UINT32_MAX ? leat_alloc(capacity, sizeof *grown) : NULL;
+        if (!grown)
+            return false;
+
+        memcpy(grown, leat_order_followers(order), count * sizeof *grown);
+        if (order->follower_capacity > 0)
+            leat_free(order->followers.many);
+        order->followers.many = grown;
+        order->follower_capacity = (uint32_t)capacity;
+    }
+    leat_order_followers(order)[order->follower_count++] = follower;
+    return true;
+}
+
+/* `leader` has ended, and `run` has not started. */
+static void inherit_result(leat_run *run, const leat_run *leader) {
+    if (!(leat_run_state(leader) & LEAT_RUN_CAUSES) || !leat_run_halt(run, LEAT_RUN_FAILED))
         return;
-
-    leat_run *blamed = run->order.blamed;
-    run->order.blamed = NULL;
-    leat_run_close(run);
-    leat_order_release(blamed);
+    run->blamed = leat_run_origin(leader);
+    leat_refcount_retain(&run->blamed->order.references);
 }
 
-void leat_order_release(leat_run *run) {
-    if (run && leat_refcount_release(&run->order.references))
-        close_unreferenced(run);
+static leat_weak_run *leaders_of(leat_run *run) {
+    return run->has_many_leaders ? run->order.leaders.many : run->order.leaders.few;
 }
 
-/* The memory may hold another run by now, or none. */
-static bool try_retain(leat_run *run) {
-    size_t count = atomic_load(&run->order.references);
-    while (count > 0 && !atomic_compare_exchange_weak(&run->order.references, &count, count + 1))
-        continue;
-    return count > 0;
+/* A run ends before it takes its followers, under the latch; so it cannot miss this one. False when
+ * memory runs out. */
+static bool try_follow(leat_run *run, leat_weak_run leader) {
+    if (leat_run_is_spent(leader) || !try_latch(leader))
+        return true;
+
+    bool has_room = true;
+    if (!leat_run_has_ended(leader.run)) {
+        has_room = try_add_follower(&leader.run->order, run);
+        leaders_of(run)[run->order.leader_count] = leader;
+        run->order.leader_count += has_room;
+    } else if (leat_started_has_unreported_failure(leader.run)) {
+        inherit_result(run, leader.run);
+    }
+    unlatch(leader, false);
+    return has_room;
 }
 
-/* A run clears the links to it before it lets go of its own reference. */
-leat_run *leat_order_next_awaited(leat_run *run, size_t *index) {
-    while (*index < run->order.link_count) {
-        leat_link *link = &run->order.links[(*index)++];
-        leat_run *before = atomic_load(&link->before);
-        if (!before || !try_retain(before))
+/* A handle passes its failure on even when that has been reported. */
+static bool try_follow_handle(leat_run *run, leat_run *leader) {
+    size_t count = run->order.leader_count;
+    if (!try_follow(run, weak(leader)))
+        return false;
+    if (run->order.leader_count == count)
+        inherit_result(run, leader);
+    return true;
+}
+
+leat_run *leat_order_next_leader(leat_run *run, size_t *index) {
+    while (*index < run->order.leader_count) {
+        leat_weak_run leader = leaders_of(run)[(*index)++];
+        if (!try_latch(leader))
             continue;
-        if (atomic_load(&link->before) == before)
-            return before;
-        leat_order_release(before);
+
+        bool is_pending = !leat_run_has_ended(leader.run);
+        if (is_pending)
+            leat_refcount_retain(&leader.run->order.references);
+        unlatch(leader, false);
+        if (is_pending)
+            return leader.run;
     }
     return NULL;
 }
 
-/* ---- Failures ---- */
-
-/* `before` has ended, and `run` has not started. */
-static void inherit_result(leat_run *run, const leat_run *before) {
-    if (!(leat_run_state(before) & LEAT_RUN_CAUSES) || !leat_run_halt(run, LEAT_RUN_FAILED))
-        return;
-    run->order.blamed = leat_run_origin(before);
-    leat_refcount_retain(&run->order.blamed->order.references);
-}
-
-void leat_order_note_report(leat_run *run) {
-    if (leat_run_state(run) & LEAT_RUN_CAUSES)
-        atomic_fetch_or(&leat_run_origin(run)->scope.state, LEAT_RUN_REPORTED);
-}
-
-leat_status leat_order_take_unreported(leat_pool *pool, leat_cause *cause, leat_error *error) {
-    leat_lock_acquire(&pool->ledger.lock);
-    leat_ledger_forget_ended(&pool->ledger);
-    leat_ledger_unlock(&pool->ledger, close_unreferenced);
-
-    leat_run *run = atomic_exchange(&pool->unreported, NULL);
-    if (!run)
-        return LEAT_OK;
-
-    leat_take_over(&pool->unreported);
-    leat_status status = leat_run_result(run, cause, error);
-    leat_run_close(run);
-    return status;
-}
-
 /* ---- Starting ---- */
 
-static void follow(leat_run *run, leat_run *before) {
-    if (leat_run_has_ended(before)) {
-        inherit_result(run, before);
-        return;
-    }
+/* More than a run can have leaders. Its pending count has this in it until they are all known. */
+#define LINKING ((size_t)UINT32_MAX)
 
-    _Atomic(leat_link *) *followers = &before->order.followers;
-    leat_link *link = &run->order.links[run->order.link_count];
-    link->follower = run;
-    link->next = atomic_load_explicit(followers, memory_order_acquire);
-    atomic_store_explicit(&link->before, before, memory_order_relaxed);
-
-    leat_hand_over(followers);
-    while (link->next != &no_more_followers) {
-        if (atomic_compare_exchange_weak(followers, &link->next, link)) {
-            run->order.link_count++;
-            return;
-        }
-    }
-    leat_take_over(followers);
-    inherit_result(run, before);
+static bool try_make_room_for_leaders(leat_run *run, size_t count) {
+    if (count <= LEAT_FEW_LEADERS)
+        return true;
+    run->order.leaders.many =
+        count < LINKING ? leat_alloc(count, sizeof *run->order.leaders.many) : NULL;
+    run->has_many_leaders = run->order.leaders.many != NULL;
+    return run->has_many_leaders;
 }
 
-/* Until all links are made, each of the `most_links` counts as pending, and so does the caller. */
-static bool try_begin(leat_run *run, size_t most_links, bool has_handle) {
-    leat_order *order = &run->order;
-    if (most_links > LEAT_MOST_ITEMS)
-        return false;
-    order->links = most_links <= LEAT_LINKS_PER_RUN ? order->few_links
-                                                    : leat_alloc(most_links, sizeof *order->links);
-    if (!order->links)
-        return false;
-
-    run->keeper = LEAT_KEPT_BY_REFERENCES;
-    run->has_handle = has_handle;
-    order->link_count = 0;
-    order->is_held = has_handle;
-    atomic_store_explicit(&order->followers, NULL, memory_order_relaxed);
-    atomic_store_explicit(&order->pending_count, most_links + 1, memory_order_relaxed);
-    atomic_store_explicit(&order->references, 1 + has_handle, memory_order_release);
-    return true;
-}
-
-/* Others can find a run in the ledger, so all of its links are made under that lock. */
-static bool try_link(leat_run *run, const leat_dependencies *dependencies, bool has_handle,
-                     size_t *most_links) {
+/* Under the ledger's lock if the run uses objects, since others can then find it. */
+static bool try_link(leat_run *run, const leat_dependencies *dependencies) {
     leat_ledger *ledger = &run->pool->ledger;
-    bool has_uses = dependencies->read_count > 0 || dependencies->write_count > 0;
-    if (has_uses)
-        leat_lock_acquire(&ledger->lock);
+    size_t most_leaders = dependencies->after_count;
+    if ((run->uses_objects && !leat_ledger_try_prepare(ledger, dependencies, &most_leaders)) ||
+        !try_make_room_for_leaders(run, most_leaders))
+        return false;
 
-    *most_links = dependencies->after_count;
-    bool has_room = (!has_uses || leat_ledger_try_prepare(ledger, dependencies, most_links)) &&
-                    try_begin(run, *most_links, has_handle);
-    for (size_t i = 0; has_room && i < dependencies->after_count; i++)
-        if (dependencies->after[i])
-            follow(run, dependencies->after[i]);
-
-    if (has_uses && has_room)
-        leat_ledger_enter(ledger, dependencies, run, follow);
-    if (has_uses)
-        leat_ledger_unlock(ledger, close_unreferenced);
-    return has_room;
+    for (size_t i = 0; i < dependencies->after_count; i++)
+        if (dependencies->after[i] && !try_follow_handle(run, dependencies->after[i]))
+            return false;
+    return !run->uses_objects || leat_ledger_try_enter(ledger, dependencies, weak(run), try_follow);
 }
 
 /* For one of the calling thread's seat. */
@@ -166,58 +147,143 @@ static void count_run(_Atomic uint64_t *count) {
                           memory_order_release);
 }
 
-bool leat_order_try_start(leat_run *run, const leat_dependencies *dependencies, leat_run **handle) {
-    size_t most_links;
-    if (!try_link(run, dependencies, handle != NULL, &most_links))
-        return false;
+static void begin(leat_run *run, const leat_dependencies *dependencies, bool has_handle) {
+    leat_order *order = &run->order;
+    run->keeper = LEAT_KEPT_BY_REFERENCES;
+    run->has_handle = order->is_held = has_handle;
+    run->uses_objects = dependencies->read_count > 0 || dependencies->write_count > 0;
+    run->has_dependencies = run->uses_objects || dependencies->after_count > 0;
+    order->serial = atomic_load_explicit(&order->gate, memory_order_relaxed);
+    order->leader_count = 0;
+    atomic_store_explicit(&order->pending_count, LINKING, memory_order_relaxed);
+    atomic_store_explicit(&order->references, 1 + has_handle, memory_order_relaxed);
 
     leat_seat *seat = leat_current_seat(run->pool);
     if (seat)
         count_run(&seat->started_count);
     else
         atomic_fetch_add(&run->pool->started_count, 1);
-    if (handle)
+}
+
+/* Some leaders may count on it already, so it goes on, as a run that does nothing. */
+static void disown(leat_run *run) {
+    leat_run_make_empty(run);
+    run->has_handle = run->order.is_held = false;
+    atomic_store_explicit(&run->order.references, 1, memory_order_relaxed);
+}
+
+bool leat_order_try_start(leat_run *run, const leat_dependencies *dependencies, leat_run **handle) {
+    begin(run, dependencies, handle != NULL);
+    if (run->uses_objects)
+        leat_lock_acquire(&run->pool->ledger.lock);
+    bool is_linked = try_link(run, dependencies);
+    if (run->uses_objects)
+        leat_lock_release(&run->pool->ledger.lock);
+
+    if (!is_linked)
+        disown(run);
+    else if (handle)
         *handle = run;
 
-    if (leat_refcount_release_held(&run->order.pending_count,
-                                   most_links + 1 - run->order.link_count))
+    if (leat_refcount_release_held(&run->order.pending_count, LINKING - run->order.leader_count))
         leat_submit(leat_run_first_item(run));
-    return true;
+    return is_linked;
+}
+
+/* ---- Failed runs that used objects ---- */
+
+/* Under the ledger's lock. Gives a chain of those that are spent from now on. */
+static leat_run *prune_failed(leat_ledger *ledger, bool takes_all) {
+    leat_run *spent = NULL;
+    for (leat_run **place = &ledger->failed, *run; (run = *place);) {
+        if (!takes_all && leat_started_has_unreported_failure(run)) {
+            place = &run->next_failed;
+            continue;
+        }
+
+        try_latch(weak(run));
+        unlatch(weak(run), true);
+        *place = run->next_failed;
+        run->next_failed = spent;
+        spent = run;
+        ledger->failed_count--;
+    }
+    ledger->most_failed_count = 2 * ledger->failed_count;
+    return spent;
+}
+
+static void release_chain(leat_run *run) {
+    for (leat_run *next; run; run = next) {
+        next = run->next_failed;
+        leat_started_release(run);
+    }
+}
+
+/* Takes over the run's own reference. */
+static void keep_failed(leat_run *run) {
+    leat_ledger *ledger = &run->pool->ledger;
+    leat_lock_acquire(&ledger->lock);
+    run->next_failed = ledger->failed;
+    ledger->failed = run;
+    bool is_due = ++ledger->failed_count > ledger->most_failed_count;
+    leat_run *spent = is_due ? prune_failed(ledger, false) : NULL;
+    leat_lock_release(&ledger->lock);
+    release_chain(spent);
+}
+
+/* Another thread may have started a run since. */
+void leat_order_forget_failures(leat_pool *pool) {
+    leat_lock_acquire(&pool->ledger.lock);
+    leat_run *spent = prune_failed(&pool->ledger, true);
+    if (leat_pool_is_drained(pool))
+        leat_ledger_clear(&pool->ledger);
+    leat_lock_release(&pool->ledger.lock);
+    release_chain(spent);
 }
 
 /* ---- Ending ---- */
 
-/* The list has the newest first, so the one that is kept is the oldest. */
+/* As in a graph, the first that is ready is kept and the others are published. */
 static leat_run *release_followers(leat_run *run, leat_seat *seat) {
-    leat_hand_over(&run->order.followers);
-    leat_link *link = atomic_exchange(&run->order.followers, &no_more_followers);
-    leat_take_over(&run->order.followers);
+    const size_t lead = 8; /* they were written long ago, and are fetched this far ahead */
+    leat_run **followers = leat_order_followers(&run->order), *kept = NULL;
+    size_t count = run->order.follower_count;
 
-    leat_run *kept = NULL;
-    for (leat_link *next; link; link = next) {
-        leat_run *follower = link->follower;
-        next = link->next;
-        atomic_store_explicit(&link->before, NULL, memory_order_relaxed);
-        inherit_result(follower, run);
-        if (!leat_refcount_release_held(&follower->order.pending_count, 1))
+    for (size_t i = 0, fetched = 0; i < count; i++) {
+        while (fetched < count && fetched < i + lead)
+            leat_run_prefetch(followers[fetched++]);
+
+        inherit_result(followers[i], run);
+        if (!leat_refcount_release_held(&followers[i]->order.pending_count, 1))
             continue;
 
         if (kept)
-            leat_queues_publish(seat, leat_run_first_item(kept));
-        kept = follower;
+            leat_queues_publish(seat, leat_run_first_item(followers[i]));
+        else
+            kept = followers[i];
     }
+    leat_order_forget_followers(&run->order);
     return kept;
 }
 
 /* It has ended before its followers start, so that they can read its result without waiting. */
 leat_run *leat_order_end(leat_run *run) {
     leat_seat *seat = leat_current_seat(run->pool);
-    if (run->options.on_end && !run->has_handle)
-        leat_order_note_report(run);
+    if (run->has_callback && !run->has_handle)
+        leat_started_note_report(run);
     leat_scope_end(run->pool, &run->scope, LEAT_RUN_SETTLED);
 
+    uint64_t gate = atomic_load_explicit(&run->order.gate, memory_order_relaxed);
+    leat_weak_run self = {run, gate & ~(uint64_t)LEAT_ORDER_LATCHED};
+    bool passes_failure_on = run->uses_objects && leat_started_has_unreported_failure(run);
+    try_latch(self);
+    unlatch(self, !passes_failure_on);
+
     leat_run *follower = release_followers(run, seat);
-    leat_order_release(run);
+    if (passes_failure_on)
+        keep_failed(run);
+    else
+        leat_started_release(run);
     count_run(&seat->ended_count);
     return follower;
 }

@@ -35,12 +35,16 @@ typedef struct job {
     atomic_size_t combined_count;
 } job;
 
-size_t leat_tiles_per_block(size_t tile_count, size_t value_bytes) {
+size_t leat_tiles_per_block(size_t tile_count, size_t value_bytes, bool is_scan) {
+    size_t affordable_count = LEAT_BLOCK_VALUES_BYTES / leat_max_size(value_bytes, 1);
     size_t block_count = leat_min_size(tile_count / LEAT_TILES_PER_BLOCK, LEAT_MOST_BLOCKS);
-    block_count =
-        leat_min_size(block_count, LEAT_BLOCK_VALUES_BYTES / leat_max_size(value_bytes, 1));
-    return leat_max_size(leat_divide_up(tile_count, leat_max_size(block_count, LEAT_LEAST_BLOCKS)),
-                         1);
+    block_count = leat_max_size(leat_min_size(block_count, affordable_count), LEAT_LEAST_BLOCKS);
+
+    size_t scan_length =
+        leat_min_size(tile_count / LEAT_LEAST_SCAN_BLOCKS, LEAT_TILES_PER_SCAN_BLOCK);
+    size_t length =
+        leat_max_size(leat_divide_up(tile_count, block_count), is_scan ? scan_length : 0);
+    return leat_max_size(length, 1);
 }
 
 /* ---- Blocks ---- */
@@ -201,7 +205,8 @@ static leat_status read_reduction(job *work, const leat_reduction *given, leat_e
                          "combine");
 
     if (reduction->tiles_per_block == 0)
-        reduction->tiles_per_block = leat_tiles_per_block(work->tile_count, reduction->value_bytes);
+        reduction->tiles_per_block =
+            leat_tiles_per_block(work->tile_count, reduction->value_bytes, work->write != NULL);
     work->block_count = leat_divide_up(work->tile_count, reduction->tiles_per_block);
     work->value_stride = leat_round_up(reduction->value_bytes, LEAT_CACHE_LINE);
     work->block_stride = leat_saturating_add(

@@ -37,6 +37,12 @@ static void attach(leat_run *run, leat_scope *parent) {
     leat_scope_attach(&run->scope, parent, run->parent ? leat_scope_root(parent) : &run->scope);
 }
 
+/* The next run's, which a worker may have been the last to write. Accepts NULL. */
+static void prefetch_record(const void *record) {
+    for (size_t offset = 0; record && offset < sizeof(leat_run); offset += LEAT_CACHE_LINE)
+        __builtin_prefetch((const char *)record + offset, 1);
+}
+
 static leat_run *open_empty(leat_pool *pool, leat_scope_kind kind, const leat_run_options *options,
                             leat_scope *parent) {
     leat_pool_recover(pool);
@@ -44,12 +50,14 @@ static leat_run *open_empty(leat_pool *pool, leat_scope_kind kind, const leat_ru
     if (!run)
         return NULL;
 
+    prefetch_record(run->scope.spare.next);
     run->pool = pool;
     run->parent = parent ? parent->run : NULL;
     run->with_token = options->cancel_token ? run : NULL;
     run->level = 0;
     run->fork_generation = leat_fork_generation();
     run->keeper = LEAT_KEPT_BY_CALLER;
+    run->has_callback = options->on_end != NULL;
     run->has_handle = false;
     run->deadline_ns =
         options->timeout_seconds > 0 ? leat_ns_from_now(options->timeout_seconds) : LEAT_NEVER;
@@ -101,12 +109,8 @@ leat_run *leat_run_open(leat_pool *pool, const leat_taskgraph *graph,
     return run;
 }
 
-leat_run *leat_run_open_call(leat_pool *pool, leat_plain_call call, const leat_run_options *options,
-                             leat_scope *parent) {
-    leat_run *run = open_empty(pool, LEAT_SCOPE_CALL, options, parent);
-    if (run)
-        run->call = call;
-    return run;
+leat_run *leat_run_open_call(leat_pool *pool, const leat_run_options *options, leat_scope *parent) {
+    return open_empty(pool, LEAT_SCOPE_CALL, options, parent);
 }
 
 leat_run *leat_run_open_range(leat_pool *pool, leat_lone_range *lone,
@@ -155,7 +159,7 @@ leat_run *leat_run_end(leat_run *run) {
     if (!leat_run_is_quiet(run))
         leat_run_is_halted(run);
     leave_graph(run);
-    if (run->options.on_end)
+    if (run->has_callback)
         call_back(run);
 
     switch (run->keeper) {
@@ -198,7 +202,13 @@ void leat_run_close(leat_run *run) {
     leat_record_give(run->pool, leat_current_seat(run->pool), LEAT_RECORD_RUN, run);
 }
 
-void leat_run_abandon(leat_run *run) {
+void leat_run_make_empty(leat_run *run) {
     leave_graph(run);
-    leat_run_close(run);
+    run->scope.kind = LEAT_SCOPE_CALL;
+    run->call = (leat_plain_call){.function = leat_do_nothing};
+    run->has_callback = false;
+    run->with_token = NULL;
+    run->options.trace = NULL;
+    atomic_store_explicit(&run->share_count, 1, memory_order_relaxed);
+    atomic_fetch_or(&run->scope.state, LEAT_RUN_REPORTED);
 }

@@ -11,8 +11,8 @@
 leat_run *leat_run_open(leat_pool *pool, const leat_taskgraph *graph,
                         const leat_run_options *options, leat_scope *parent);
 
-leat_run *leat_run_open_call(leat_pool *pool, leat_plain_call call, const leat_run_options *options,
-                             leat_scope *parent);
+/* Its `call` is the caller's to fill in. */
+leat_run *leat_run_open_call(leat_pool *pool, const leat_run_options *options, leat_scope *parent);
 
 /* The table and the tally of a parallel loop, which its caller keeps. The task is at position
  * LEAT_ENTRY_TASK, so the run starts like a graph's. */
@@ -35,8 +35,8 @@ static inline leat_item leat_run_first_item(leat_run *run) {
                                                : leat_call_item(&run->scope, &run->call);
 }
 
-/* Closes one that has never started. */
-void leat_run_abandon(leat_run *run);
+/* Has one that is yet to start do nothing, tell nobody, and let go of all that it has borrowed. */
+void leat_run_make_empty(leat_run *run);
 
 /* ---- For the holder of a share ---- */
 

@@ -46,7 +46,7 @@ static bool try_steal(leat_seat *seat, int urgency, const leat_scope *within, le
             continue;
 
         leat_seat_count(seat, LEAT_COUNTER_STEALS, 1);
-        if (item->scope->run->options.trace)
+        if (leat_run_state(item->scope->run) & LEAT_RUN_WATCHED && item->scope->run->options.trace)
             leat_trace_steal(seat, *item, victim);
         return true;
     }

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/list.h"
 #include "sched/run/order.h"
+#include "sched/run/started.h"
 #include "sched/run/task.h"
 #include "sched/run/worker.h"
 
@@ -38,7 +39,7 @@ static leat_status await_alone(leat_run *run, leat_visit_fn *await, leat_error *
 /* A run on the way from the awaited one to those that it follows. */
 typedef struct step {
     leat_run *run;
-    size_t next_link;
+    size_t next_leader;
 } step;
 
 /* Depth first, so each is ready when it is awaited. Without memory for the path, the waiter leaves
@@ -47,20 +48,20 @@ static leat_status await_in_order(leat_run *run, leat_visit_fn *await, leat_erro
     LEAT_LIST_OF(step) path = {0};
     leat_status status = LEAT_OK;
     for (step at = {run, 0};;) {
-        leat_run *before =
-            status == LEAT_OK ? leat_order_next_awaited(at.run, &at.next_link) : NULL;
-        if (before && LEAT_APPEND(path, at)) {
-            at = (step){before, 0};
+        leat_run *leader =
+            status == LEAT_OK ? leat_order_next_leader(at.run, &at.next_leader) : NULL;
+        if (leader && LEAT_APPEND(path, at)) {
+            at = (step){leader, 0};
             continue;
         }
 
         if (status == LEAT_OK)
-            status = await_alone(before ? before : at.run, await, error);
-        if (!before && path.count == 0)
+            status = await_alone(leader ? leader : at.run, await, error);
+        if (!leader && path.count == 0)
             break;
 
-        leat_order_release(before ? before : at.run);
-        if (!before)
+        leat_started_release(leader ? leader : at.run);
+        if (!leader)
             at = path.items[--path.count];
     }
     leat_free(path.items);
@@ -78,7 +79,7 @@ static leat_status await_run(leat_run *run, leat_visit_fn *await, leat_error *er
 
 leat_status leat_run_poll(leat_run *run, leat_error *error) {
     if (leat_run_has_ended(run)) {
-        leat_order_note_report(run);
+        leat_started_note_report(run);
         return leat_run_result(run, NULL, error);
     }
     if (run->fork_generation != leat_fork_generation())
@@ -111,7 +112,7 @@ void leat_run_release(leat_run *run) {
     if (run->pool->is_closed)
         leat_pool_forget_handle(run->pool);
     else
-        leat_order_release(run);
+        leat_started_release(run);
 }
 
 void leat_run_destroy(leat_run *run) {
@@ -138,5 +139,6 @@ leat_status leat_pool_wait(leat_pool *pool, leat_cause *cause, leat_error *error
     if (!leat_pool_is_drained(pool) &&
         !leat_worker_visit(pool, &pool->started, leat_worker_try_await))
         return give_up(error);
-    return leat_order_take_unreported(pool, cause, error);
+    leat_order_forget_failures(pool);
+    return leat_started_take_unreported(pool, cause, error);
 }

@@ -80,6 +80,7 @@ static void serve_seated(leat_worker *worker, const leat_thread *thread) {
 
         atomic_fetch_add(searching_count, 1);
         leat_seat_set_busy(seat, false);
+        leat_wake_if_drained(worker->pool);
     }
     atomic_fetch_sub(searching_count, 1);
 }
@@ -193,6 +194,13 @@ static leat_seat *own_seat(const leat_worker *worker) {
     return worker->is_nested ? worker->seat : NULL;
 }
 
+/* A thread that waits for all the started runs of a pool that pins its threads helps only on the
+ * seat of its own CPU, and only until it first sleeps. Woken, it would often be put on the CPU of
+ * the thread that woke it, and the two would share that for milliseconds while another is idle. */
+static bool defers_to_staff(const leat_worker *worker) {
+    return worker->awaited->kind == LEAT_SCOPE_POOL && !worker->is_nested && worker->pool->pins;
+}
+
 void leat_worker_sit(leat_worker *worker) {
     if (worker->is_seated)
         return;
@@ -205,7 +213,8 @@ void leat_worker_sit(leat_worker *worker) {
  * meanwhile; and a recheck follows the enlisting, whether or not there is a seat to leave. */
 static bool sleep_until_needed(leat_worker *worker, leat_patience patience) {
     leat_sleeper waiter = {worker->awaited, own_seat(worker), worker->tier,
-                           .only_watches = worker->is_deep, .patience = patience};
+                           .only_watches = worker->is_deep || defers_to_staff(worker),
+                           .patience = patience};
     if (worker->awaited->run)
         leat_alarms_look_at_family(worker->awaited->run);
 
@@ -247,8 +256,9 @@ static bool pause_work(leat_worker *worker, bool may_give_up) {
 }
 
 static bool await(leat_worker *worker, bool may_give_up) {
+    leat_seat *own = defers_to_staff(worker) ? leat_seat_of_caller(worker->pool) : own_seat(worker);
     if (!worker->is_seated)
-        sit_down(worker, leat_seat_try_take(worker->pool, own_seat(worker)));
+        sit_down(worker, leat_seat_try_take(worker->pool, own));
 
     bool was_woken = false, goes_on = true;
     while (goes_on && !leat_scope_has_ended(worker->awaited)) {

@@ -257,8 +257,7 @@ static void every_worker_steals_nearest_first(void **state) {
                                     "pack:2 numa:4 core:2 pu:1", "pack:2 numa:4 l3:3 core:8 pu:2"};
     for (size_t i = 0; i < LEAT_COUNT_OF(machines); i++) {
         leat_pool *pool = make_described_pool(machines[i]);
-        leat_run *run =
-            leat_run_open_call(pool, (leat_plain_call){0}, &(leat_run_options){0}, NULL);
+        leat_run *run = leat_run_open_call(pool, &(leat_run_options){0}, NULL);
         for (size_t thief = 0; thief < pool->seat_count; thief += 1 + pool->seat_count / 20)
             assert_steals_nearest_first(pool, run, thief);
         leat_pool_destroy(pool);

@@ -60,10 +60,11 @@ void for_tiles(leat_pool *pool, std::size_t count, const RunOptions &options, Bo
 /* The values of a reduction's blocks, which need not be copyable as bytes. In their place the
  * scheduler has the count of blocks that a value reaches over, and 0 is the identity. */
 template <typename T> struct Blocks {
-    Blocks(std::size_t its_tile_count, const RunOptions &options)
+    Blocks(std::size_t its_tile_count, const RunOptions &options, bool is_scan)
         : tile_count(its_tile_count),
-          length(options.tiles_per_block() > 0 ? options.tiles_per_block()
-                                               : leat_tiles_per_block(tile_count, sizeof(T))),
+          length(options.tiles_per_block() > 0
+                     ? options.tiles_per_block()
+                     : leat_tiles_per_block(tile_count, sizeof(T), is_scan)),
           values(tile_count / length + (tile_count % length != 0)) {
     }
 
@@ -128,7 +129,8 @@ template <typename Index, typename T, typename Body, typename Combine> struct Re
 template <typename Index, typename T, typename Body, typename Combine>
 T reduce(leat_pool *pool, Indices<Index> indices, T start, Body &body, Combine &combine,
          const RunOptions &options) {
-    Reduction<Index, T, Body, Combine> job{indices, start, body, combine, {indices.count, options}};
+    Reduction<Index, T, Body, Combine> job{
+        indices, start, body, combine, {indices.count, options, false}};
     leat_reduction reduction = job.blocks.describe(job);
     std::size_t reach = 0;
     run_blocking(options, [&](const leat_run_options *given, leat_error *error) {
@@ -191,7 +193,7 @@ void scan(leat_pool *pool, Input first, Input last, Output output, Combine &comb
           const RunOptions &options) {
     using Job = Scan<Input, Output, Combine>;
     auto count = static_cast<std::size_t>(last - first);
-    Job job{first, output, combine, std::move(start), {count, options}};
+    Job job{first, output, combine, std::move(start), {count, options, true}};
     leat_reduction reduction = job.blocks.describe(job);
 
     auto write = [](leat_task *task, void *context, std::size_t begin, std::size_t end,

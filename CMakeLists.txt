@@ -29,7 +29,14 @@ target_sources(leat_sched PRIVATE ${sched_sources})
 leat_optimise_as_a_whole(leat_sched)
 leat_tune_for_scheduling(leat_sched)
 leat_use_static_tls(leat_sched)
-leat_publish_library(leat_sched AS sched HEADERS status.h sched.h openmp.h
+
+# Each layer is compiled once for all the other libraries.
+leat_add_layer(base LINK Threads::Threads m)
+leat_add_layer(sched LINK Threads::Threads PkgConfig::LEAT_HWLOC)
+leat_tune_for_scheduling(leat_layer_sched)
+
+leat_add_static_library(leat_sched LAYERS leat_layer_base leat_layer_sched MODULES LEAT_HWLOC)
+leat_publish_library(leat_sched AS sched HEADERS status.h sched.h sched.hpp sched openmp.h
                      DESCRIPTION "Task graphs on a NUMA-aware pool of workers")
 if(NOT LEAT_BUILD_ENGINE)
   return()
@@ -44,16 +51,12 @@ pkg_check_modules(LEAT_ZLIB REQUIRED IMPORTED_TARGET zlib)
 pkg_check_modules(LEAT_ZSTD REQUIRED IMPORTED_TARGET libzstd>=1.4)
 find_library(LEAT_CSV_LIBRARY csv REQUIRED)
 
-# Each layer is compiled once, for the shared library and for the static one.
-leat_add_layer(base LINK Threads::Threads m)
-leat_add_layer(sched LINK Threads::Threads PkgConfig::LEAT_HWLOC)
 leat_add_layer(devices LINK Threads::Threads m ${CMAKE_DL_LIBS})
 leat_add_layer(kernels LINK m ${CMAKE_DL_LIBS})
 leat_add_layer(graph LINK PkgConfig::LEAT_CJSON PkgConfig::LEAT_XXHASH)
 leat_add_layer(batch LINK PkgConfig::LEAT_CJSON)
 leat_add_layer(jobs LINK PkgConfig::LEAT_CJSON PkgConfig::LEAT_XXHASH PkgConfig::LEAT_LIBZIP
                          PkgConfig::LEAT_ZLIB PkgConfig::LEAT_ZSTD ${LEAT_CSV_LIBRARY})
-leat_tune_for_scheduling(leat_layer_sched)
 leat_embed_device_kernels(leat_layer_kernels)
 leat_add_source_digest(leat_layer_graph)
 set(all_layers leat_layer_base leat_layer_sched leat_layer_devices leat_layer_kernels
@@ -61,7 +64,8 @@ set(all_layers leat_layer_base leat_layer_sched leat_layer_devices leat_layer_ke
 
 leat_add_library(leat SHARED ${all_layers})
 target_link_options(leat PRIVATE LINKER:-z,nodelete) # the handler of base/guard.c stays installed
-leat_add_library(leat_static STATIC ${all_layers})
+leat_add_static_library(leat LAYERS ${all_layers} LINK "${LEAT_CSV_LIBRARY}" ${CMAKE_DL_LIBS}
+                        MODULES LEAT_HWLOC LEAT_CJSON LEAT_XXHASH LEAT_LIBZIP LEAT_ZLIB LEAT_ZSTD)
 leat_publish_library(leat AS leat HEADERS tensor.h device.h op.h graph.h model.h map.h job.h
                                              arrow.h leat.h
                      DESCRIPTION "Batch inference of ONNX models, with Leat's scheduler inside")

@@ -62,18 +62,36 @@ function(leat_add_library name kind)
   set_target_properties(${name} PROPERTIES VERSION ${leat_version} SOVERSION ${major})
 endfunction()
 
+# The target <name>_static, which is lib<name>.a. What it needs is kept as plain flags, so that the
+# installed package has nothing to search for. MODULES are prefixes of pkg_check_modules, and LINK
+# has the names or paths of other libraries.
+function(leat_add_static_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 library "" "" "LAYERS;MODULES;LINK")
+  list(TRANSFORM library_LAYERS REPLACE ".+" "$<TARGET_OBJECTS:\\0>")
+  list(TRANSFORM library_LINK REPLACE "^(.+)/lib([^/.]+)\\.[^/]+$" "-L\\1;-l\\2" OUTPUT_VARIABLE flags)
+  list(TRANSFORM flags PREPEND -l REGEX "^[^-]")
+  foreach(module IN LISTS library_MODULES)
+    list(APPEND flags ${${module}_LDFLAGS})
+  endforeach()
+  list(REMOVE_DUPLICATES flags)
+
+  leat_add_library(${name}_static STATIC ${flags} -pthread -lm)
+  target_sources(${name}_static PRIVATE ${library_LAYERS})
+  set_target_properties(${name}_static PROPERTIES OUTPUT_NAME ${name})
+endfunction()
+
 # In a release build, and where the toolchain can.
 function(leat_optimise_as_a_whole target)
   include(CheckIPOSupported)
   check_ipo_supported(RESULT is_supported LANGUAGES C)
   set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ${is_supported})
-  target_compile_options(${target} PRIVATE -fno-plt -fno-semantic-interposition)
+  target_compile_options(${target} PRIVATE -fno-plt)
 endfunction()
 
 # For the scheduler, whose small structs are written a field at a time. Read back as vectors, they
 # stall the processor for longer than a short task takes. It also fetches lines that it will write.
 function(leat_tune_for_scheduling target)
-  target_compile_options(${target} PRIVATE -fno-tree-slp-vectorize)
+  target_compile_options(${target} PRIVATE -fno-tree-slp-vectorize -fno-semantic-interposition)
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     target_compile_options(${target} PRIVATE -mprfchw) # older processors pass over it
   endif()

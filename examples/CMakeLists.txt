@@ -17,6 +17,7 @@ endfunction()
 leat_add_example(cholesky/cholesky.c LINK leat_sched m
                  PRINTS "364 tasks factored a matrix of order 768, with 0 wrong elements")
 leat_add_example(embed.c LINK leat PRINTS "the first weights gave 0 and 2, and the second 1 and 6")
+leat_add_example(fetch_content/primes.cpp LINK leat_sched PRINTS "9592 primes are below 100000")
 leat_add_example(hex_dump.c LINK leat_sched) # tested from Python, which can feed it
 leat_add_example(inside_openmp.c LINK leat_sched OpenMP::OpenMP_C
                  PRINTS "1000003 of 1000003 numbers are in their places")

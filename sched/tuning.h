@@ -73,8 +73,9 @@ enum {
      * threads make that slow call; higher, and a small stack may overflow first. */
     LEAT_SHALLOW_STACK_BYTES = 16 << 10,
 
-    /* A wait fails with less than this part of the stack left, or this many bytes. Lower, and the
-     * frames of one more task may not fit; higher, and a recursion that would fit is refused. */
+    /* A wait fails with less than this part of the stack left, or this many bytes up to a quarter.
+     * Lower, and the frames of one more task may not fit; higher, and a recursion that would fit is
+     * refused. */
     LEAT_STACK_RESERVE_SHARE = 8,
     LEAT_LEAST_STACK_RESERVE_BYTES = 32 << 10,
 
@@ -125,7 +126,7 @@ enum {
      * and their values take longer to combine. These do change the last bits of a sum of floats. */
     LEAT_TILES_PER_BLOCK = 1024,
     LEAT_LEAST_BLOCKS = 64,
-    LEAT_MOST_BLOCKS = 2048,
+    LEAT_MOST_BLOCKS = 1024,
     LEAT_BLOCK_VALUES_BYTES = 16 << 20,
 
     /* The same for a scan, where each block passes several cache lines from worker to worker. */

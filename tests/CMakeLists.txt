@@ -22,6 +22,11 @@ foreach(source IN LISTS sources)
   set_tests_properties(${name} PROPERTIES TIMEOUT 150)
 endforeach()
 
+add_executable(sched_cxx_test sched/cxx_test.cpp)
+target_link_libraries(sched_cxx_test PRIVATE leat_sched PkgConfig::LEAT_CMOCKA Threads::Threads)
+add_test(NAME sched/cxx COMMAND sched_cxx_test)
+set_tests_properties(sched/cxx PROPERTIES TIMEOUT 150)
+
 target_link_options(batch_queue_test PRIVATE LINKER:--wrap=leat_pool_submit)
 target_link_options(batch_warm_test PRIVATE LINKER:--wrap=pthread_mutex_lock)
 target_link_options(jobs_full_disk_test PRIVATE LINKER:--wrap=pwrite)
@@ -57,7 +62,8 @@ set_tests_properties(cuda_double/fault PROPERTIES TIMEOUT 150 ENVIRONMENT "${dou
 add_subdirectory(reliability)
 add_subdirectory(fuzz)
 
-add_library(tvm_library OBJECT tvm/library.c) # the Python tests build their own; this is for lint
+# The Python tests build their own of these, which are here for lint.
+add_library(linted_only OBJECT tvm/library.c installed/sanitized.c)
 
 add_executable(list_operators operators.c)
 target_link_libraries(list_operators PRIVATE leat_static)

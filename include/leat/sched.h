@@ -202,9 +202,10 @@ LEAT_API leat_status leat_task_fail_with(leat_task *task, leat_status status, co
  * return whatever it has done. */
 LEAT_API bool leat_task_should_stop(const leat_task *task);
 
-/* Between these two the task may block, in a system call or on a lock, while its worker goes on
- * with other tasks on another thread. Meanwhile it gets no new scratch, and other tasks may have
- * its worker's number. The stretch also ends when the task waits for a run or returns. */
+/* Between these two the task may block, while its worker goes on with other tasks on another
+ * thread. Meanwhile it gets no new scratch, and other tasks may have its worker's number. The
+ * second waits for that worker, as leat_run_wait may, so first release any lock that those tasks
+ * could block on. The stretch also ends when the task waits for a run or returns. */
 LEAT_API void leat_task_begin_blocking(leat_task *task);
 LEAT_API void leat_task_end_blocking(leat_task *task);
 
@@ -467,7 +468,7 @@ typedef struct leat_reduction {
     size_t tiles_per_block; /* the default is leat_tiles_per_block */
 } leat_reduction;
 
-/* For a reduction, from 64 to 2,048 blocks, unless there are fewer tiles. A scan has longer ones.
+/* For a reduction, from 64 to 1,024 blocks, unless there are fewer tiles. A scan has longer ones.
  */
 LEAT_API size_t leat_tiles_per_block(size_t tile_count, size_t value_bytes, bool is_scan);
 
@@ -526,9 +527,10 @@ LEAT_API leat_status leat_pool_submit_after(leat_pool *pool, const char *name,
                                             const leat_run_options *options, leat_run **run,
                                             leat_error *error);
 
-/* Works on the pool's started runs, whoever started them, until none is left. The result is that of
- * one which did not succeed, has no handle left, and has not been reported by a wait, a poll or, if
- * it never had a handle, its `on_end`. `cause` may be NULL, and is as in leat_run_options. */
+/* Works on the pool's started runs, whoever started them, until none is left. It gives the result
+ * of one that did not succeed and would otherwise go unheard: no handle is left for it, no wait or
+ * poll has reported it, its own handle did not cancel it, and it was not started with only an
+ * `on_end`. `cause` may be NULL, and is as in leat_run_options. */
 LEAT_API leat_status leat_pool_wait(leat_pool *pool, leat_cause *cause, leat_error *error);
 
 /* Works on the run until it has ended, and gives its result; so it does for any number of callers.
@@ -540,6 +542,9 @@ LEAT_API leat_status leat_run_wait(leat_run *run, leat_error *error);
  * LEAT_PENDING if the run has not ended in that time, or by now. */
 LEAT_API leat_status leat_run_wait_for(leat_run *run, double seconds, leat_error *error);
 LEAT_API leat_status leat_run_poll(leat_run *run, leat_error *error);
+
+/* Whether leat_run_wait_for would give a result. It reports none, so leat_pool_wait still can. */
+LEAT_API bool leat_run_ends_within(leat_run *run, double seconds);
 
 /* Skips the tasks that have not started, and makes sure that the run does not succeed. False if its
  * result is settled already. It does not wait, and may be called in a signal handler. */

@@ -32,7 +32,7 @@ static void add_guard(leat_taskgraph *graph, leat_semaphore_use use, extent *gua
     leat_task_spec spec = {.kind = use.acquires ? LEAT_TASK_ACQUIRE : LEAT_TASK_RELEASE,
                            .context = use.semaphore,
                            .priority = graph->tasks.specs[use.task].priority};
-    leat_task_note note = {.name = name.chars, .held_index = use.held_index};
+    leat_task_note note = {.name = name.chars, .holding_index = use.holding_index};
     leat_task_id guard = leat_taskgraph_append(graph, spec, note);
 
     if (use.acquires)
@@ -45,8 +45,15 @@ static void add_guard(leat_taskgraph *graph, leat_semaphore_use use, extent *gua
 /* For the uses of one semaphore. */
 static void check_balance(leat_taskgraph *graph, const leat_semaphore_use *uses, size_t count) {
     size_t acquire_count = 0;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0, own_count = 0; i < count; i++) {
+        own_count = uses[i].acquires + (i > 0 && uses[i].task == uses[i - 1].task ? own_count : 0);
         acquire_count += uses[i].acquires;
+        if (own_count > uses->semaphore->unit_count && graph->failure.status == LEAT_OK)
+            leat_error_set(&graph->failure, LEAT_MALFORMED,
+                           "task %s acquires more units than its semaphore's %zu",
+                           leat_task_label(&graph->tasks.notes[uses[i].task]).chars,
+                           uses->semaphore->unit_count);
+    }
 
     size_t release_count = count - acquire_count, unit_count = uses->semaphore->unit_count;
     bool can_end = release_count <= acquire_count && acquire_count - release_count <= unit_count;
@@ -65,9 +72,9 @@ static void add_guards(leat_taskgraph *graph, extent *extents) {
 
     graph->semaphores.count = 0;
     for (size_t first = 0, end = 0; first < count; first = end) {
-        uint32_t held_index = (uint32_t)graph->progress_count++;
+        uint32_t holding_index = (uint32_t)graph->progress_count++;
         for (; end < count && uses[end].semaphore == uses[first].semaphore; end++) {
-            uses[end].held_index = held_index;
+            uses[end].holding_index = holding_index;
             add_guard(graph, uses[end], &extents[uses[end].task]);
         }
         check_balance(graph, &uses[first], end - first);

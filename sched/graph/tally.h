@@ -45,12 +45,18 @@ struct leat_completion {
 
 typedef TAILQ_HEAD(leat_completions, leat_completion) leat_completions;
 
+/* What a run has of a semaphore. The edges order the accesses. */
+typedef struct leat_holding {
+    atomic_size_t unit_count;
+    atomic_size_t skipped_count; /* acquires that took none, because the run had halted */
+} leat_holding;
+
 /* Of a task that is more than one call, of a stream's slot, or of a semaphore. */
 typedef union leat_progress {
     alignas(LEAT_CACHE_LINE) leat_range range;
     leat_completion completion;
-    size_t item_count;        /* that the slot has held, the present one included */
-    atomic_size_t held_count; /* of the semaphore's units; the edges order the accesses */
+    size_t item_count; /* that the slot has held, the present one included */
+    leat_holding holding;
 } leat_progress;
 
 /* A task's place in its run's backlog, while it waits in the pool's overflow. */

@@ -53,7 +53,7 @@ typedef struct leat_task_note {
             const leat_taskgraph *inner;
             leat_condition_fn *condition; /* or NULL */
         };
-        uint32_t held_index; /* the progress that counts the run's units of a semaphore */
+        uint32_t holding_index; /* the progress that counts the run's units of a semaphore */
     };
     leat_task_id id; /* the builder's number for it */
     bool is_serial;  /* as a stage */
@@ -87,7 +87,7 @@ typedef struct leat_semaphore_use {
     leat_semaphore *semaphore;
     leat_task_id task;
     bool acquires;
-    uint32_t held_index;
+    uint32_t holding_index;
 } leat_semaphore_use;
 
 struct leat_taskgraph {

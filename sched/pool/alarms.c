@@ -64,6 +64,8 @@ void leat_alarm_set(leat_completion *completion) {
 
     if (!has_lookouts)
         leat_staff_nudge(pool);
+    if (family_of(completion)->keeper == LEAT_KEPT_BY_REFERENCES) /* which may have no waiter */
+        leat_staff_ensure_all(pool);
 }
 
 void leat_alarm_clear(leat_completion *completion) {
@@ -108,4 +110,18 @@ void leat_alarms_look_at_family(leat_run *run) {
     leat_run *root = leat_run_root(run);
     if (first_of(root) && leat_run_family_may_be_halted(run))
         look(&run->pool->alarms, root);
+}
+
+bool leat_alarms_show_semaphore_wait(const leat_scope *scope) {
+    leat_alarms *alarms = &scope->run->pool->alarms;
+    const leat_run *root = leat_run_root(scope->run);
+    bool is_found = false;
+
+    leat_lock_acquire(&alarms->lock);
+    for (leat_completion *each = first_of(root); each && !is_found && family_of(each) == root;
+         each = TAILQ_NEXT(each, alarm))
+        is_found = each->item.run->tasks.specs[each->item.task].kind == LEAT_TASK_ACQUIRE &&
+                   leat_scope_is_within(each->item.scope, scope);
+    leat_lock_release(&alarms->lock);
+    return is_found;
 }

@@ -17,6 +17,8 @@ typedef struct leat_ledger {
     /* A reference to each run that used objects and failed, so that they pass its failure on. */
     leat_run *failed;
     size_t failed_count, most_failed_count;
+
+    leat_run *unreported; /* a failed run that nobody holds, for leat_pool_wait; or NULL */
 } leat_ledger;
 
 /* ---- Under the lock, or where no other thread can be ---- */

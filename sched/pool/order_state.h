@@ -45,7 +45,8 @@ typedef struct leat_order {
     } leaders;
     uint64_t serial;
     uint32_t leader_count;
-    bool is_held; /* its handle has not been given up */
+    atomic_bool is_held; /* its handle has not been given up; relaxed */
+    bool can_be_heard;   /* of a failure's origin, while the ledger is pruned */
 } leat_order;
 
 static inline leat_run **leat_order_followers(leat_order *order) {

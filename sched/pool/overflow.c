@@ -55,8 +55,8 @@ static void count_items(leat_overflow *overflow, leat_route route, size_t change
 
 /* Only a graph with priorities or nodes of its own has items in several queues at once. */
 static leat_backlog *backlog_of(leat_scope *scope, size_t queue_index) {
-    const leat_taskgraph *graph = scope->kind == LEAT_SCOPE_GRAPH ? scope->run->graph : NULL;
-    return graph && graph->is_routed ? &scope->run->backlogs[queue_index] : &scope->backlog;
+    bool has_many = scope->kind == LEAT_SCOPE_GRAPH && scope->run->has_many_backlogs;
+    return has_many ? &scope->run->backlogs[queue_index] : &scope->backlog;
 }
 
 /* False if the item has only joined one that was there. */
@@ -112,7 +112,7 @@ static leat_backlog *find(leat_overflow_queue *queue, size_t index, leat_scope *
     if (!within)
         return TAILQ_FIRST(&queue->backlogs);
 
-    leat_backlog *backlog = &within->backlog;
+    leat_backlog *backlog = backlog_of(within, index);
     if (backlog->count > 0 && backlog->queue_index == index)
         return backlog;
 

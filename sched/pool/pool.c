@@ -129,6 +129,7 @@ static leat_status create_private(const leat_pool_options *options, leat_serve_f
 
 static void forget_started_runs(leat_pool *pool) {
     leat_ledger_clear(&pool->ledger);
+    pool->ledger.unreported = NULL;
     pool->ledger.failed = NULL;
     pool->ledger.failed_count = 0;
     for (int urgency = 0; urgency < LEAT_URGENCY_COUNT; urgency++)
@@ -138,7 +139,6 @@ static void forget_started_runs(leat_pool *pool) {
         atomic_store(&pool->seats[i].ended_count, 0);
     }
     atomic_store(&pool->started_count, 0);
-    atomic_store(&pool->unreported, NULL);
 }
 
 void leat_pool_forget_parent(leat_pool *pool) {
@@ -151,6 +151,7 @@ void leat_pool_forget_parent(leat_pool *pool) {
         forget_started_runs(pool);
         atomic_store(&pool->visitor_count, 0);
         atomic_store(&pool->has_staff, false);
+        atomic_store(&pool->has_full_staff, false);
         atomic_store_explicit(&pool->fork_generation, generation, memory_order_release);
     }
     leat_lock_release(&pool->seating.lock);

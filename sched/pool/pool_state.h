@@ -50,6 +50,7 @@ struct leat_pool {
     atomic_uint alerts;
     atomic_uint used_urgencies;  /* a bit for each that has ever had work */
     atomic_bool has_staff;       /* written under the seating lock */
+    atomic_bool has_full_staff;  /* likewise: every seat has a thread */
     atomic_uint troubles;        /* a bit for each leat_pool_trouble */
     atomic_uint fork_generation; /* in which the threads were started */
 
@@ -64,7 +65,6 @@ struct leat_pool {
     alignas(LEAT_CACHE_LINE) leat_refcount references;
     atomic_size_t visitor_count;    /* guests, and threads outside that are handing it work */
     _Atomic uint64_t started_count; /* of runs, by threads without a seat */
-    _Atomic(leat_run *) unreported; /* a failed run that nobody holds, for leat_pool_wait */
 };
 
 /* leat_pool_create, given what the pool's staff are to do. */

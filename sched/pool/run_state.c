@@ -71,7 +71,7 @@ bool leat_run_halt(leat_run *run, unsigned cause) {
 }
 
 bool leat_run_cancel(leat_run *run) {
-    unsigned state = add_cause(run, LEAT_RUN_CANCELLED | LEAT_RUN_REPORTED, LEAT_RUN_HALTED);
+    unsigned state = add_cause(run, LEAT_RUN_CANCELLED | LEAT_RUN_EXCUSED, LEAT_RUN_HALTED);
     return !(state & LEAT_RUN_SETTLED);
 }
 
@@ -189,6 +189,10 @@ leat_status leat_run_outcome(const leat_run *run, const char **message) {
         *message =
             "tasks wait within tasks more deeply than the stacks of the pool's threads allow";
         return LEAT_UNSUPPORTED;
+    case LEAT_RUN_STALLED:
+        *message =
+            "a task waits for a semaphore, and no thread can be had for the tasks that are queued";
+        return LEAT_FAILED;
     default:
         *message = NULL;
         return LEAT_OK;

@@ -21,10 +21,17 @@ enum {
     LEAT_RUN_CANCELLED = LEAT_SCOPE_OWN_BIT << 4,
     LEAT_RUN_TIMED_OUT = LEAT_SCOPE_OWN_BIT << 5,
     LEAT_RUN_TOO_DEEP = LEAT_SCOPE_OWN_BIT << 6,
-    LEAT_RUN_CAUSES = LEAT_RUN_FAILED | LEAT_RUN_CANCELLED | LEAT_RUN_TIMED_OUT | LEAT_RUN_TOO_DEEP,
+    LEAT_RUN_STALLED = LEAT_SCOPE_OWN_BIT << 7,
+    LEAT_RUN_CAUSES = LEAT_RUN_FAILED | LEAT_RUN_CANCELLED | LEAT_RUN_TIMED_OUT |
+                      LEAT_RUN_TOO_DEEP | LEAT_RUN_STALLED,
 
-    LEAT_RUN_SETTLED = LEAT_SCOPE_OWN_BIT << 7, /* no cause can be added */
-    LEAT_RUN_REPORTED = LEAT_SCOPE_OWN_BIT << 8 /* the application knows that it did not succeed */
+    LEAT_RUN_SETTLED = LEAT_SCOPE_OWN_BIT << 8, /* no cause can be added */
+
+    /* Of a started run that did not succeed. With either, leat_pool_wait need not tell of it. */
+    LEAT_RUN_REPORTED = LEAT_SCOPE_OWN_BIT
+                        << 9, /* by a wait or a poll, so objects pass it on no more */
+    LEAT_RUN_EXCUSED = LEAT_SCOPE_OWN_BIT
+                       << 10 /* its handle cancelled it, or its callback was told */
 };
 
 /* Who gives a run's memory back. */
@@ -49,6 +56,7 @@ struct leat_run {
     bool is_routed;    /* its tasks differ in priority, or have nodes */
     bool has_callback; /* in its options */
     bool has_handle;   /* it was started with one */
+    bool has_many_backlogs;
     bool has_many_leaders;
     bool uses_objects;
     bool has_dependencies;

@@ -45,6 +45,8 @@ typedef struct leat_seat {
      * that is meant for its group. Sequentially consistent. */
     alignas(LEAT_CACHE_LINE) atomic_bool is_busy;
 
+    atomic_size_t blocked_count; /* of its tasks, in a stretch that blocks; a hint */
+
     /* Written under the seating lock. Claimants have lent this seat and want it back; a hint. */
     atomic_uint claimant_counts[LEAT_TIER_COUNT];
     leat_threads idle_threads;

@@ -277,6 +277,7 @@ static void reset_seat(leat_seat *seat, bool was_taken) {
         atomic_store(&seat->claimant_counts[tier], 0);
 
     atomic_store(&seat->is_busy, false);
+    atomic_store(&seat->blocked_count, 0);
     TAILQ_INIT(&seat->idle_threads);
     seat->guest_count = 0;
     seat->thread_count = 0;

@@ -13,6 +13,7 @@
 typedef enum leat_patience {
     LEAT_WAITS_ON,
     LEAT_GIVES_UP_IF_REFUSED, /* once the system has refused a thread, and again after a pause */
+    LEAT_GIVES_UP_IN_TIME,    /* once it has found that at every look for as long as such a pause */
     LEAT_GIVES_UP_AT_ONCE
 } leat_patience;
 
@@ -29,6 +30,7 @@ typedef struct leat_sleeper {
     const leat_place *near;
     bool is_seeking, is_waiting;
     bool has_given_up;
+    unsigned stalled_look_count; /* in a row */
     TAILQ_ENTRY(leat_sleeper) seeking, waiting;
     leat_seat *granted;
     leat_parker parker;

@@ -135,7 +135,7 @@ static bool may_start(const leat_seat *seat) {
     leat_pool *pool = seat->pool;
     if (pool->is_hosted || leat_now_ns() < pool->seating.start_after_ns)
         return false;
-    return seat->thread_count < LEAT_THREADS_PER_SEAT ||
+    return seat->thread_count < LEAT_THREADS_PER_SEAT + atomic_load(&seat->blocked_count) ||
            atomic_load(&pool->seating.vacant_count) == pool->seat_count;
 }
 
@@ -186,6 +186,22 @@ bool leat_staff_ensure_one(leat_pool *pool) {
     }
     leat_lock_release(&pool->seating.lock);
     return atomic_load_explicit(&pool->has_staff, memory_order_relaxed);
+}
+
+void leat_staff_ensure_all(leat_pool *pool) {
+    if (pool->is_hosted || atomic_load(&pool->has_full_staff))
+        return;
+
+    leat_lock_acquire(&pool->seating.lock);
+    bool is_full = true;
+    for (leat_seat *seat = pool->seats; seat < pool->seats + pool->seat_count; seat++) {
+        leat_thread *thread = seat->thread_count == 0 ? try_start(seat) : NULL;
+        if (thread)
+            leat_staff_try_rest(thread);
+        is_full &= seat->thread_count > 0;
+    }
+    atomic_store(&pool->has_full_staff, is_full);
+    leat_lock_release(&pool->seating.lock);
 }
 
 leat_parker *leat_staff_try_seat(leat_seat *seat) {

@@ -27,6 +27,9 @@ void leat_staff_nudge(leat_pool *pool);
 /* False if the pool should have threads of its own, but has none and cannot start one. */
 bool leat_staff_ensure_one(leat_pool *pool);
 
+/* Starts a thread for each seat that has none, so that a worker which is idle can look out. */
+void leat_staff_ensure_all(leat_pool *pool);
+
 /* Frees the memory of threads that a fork has left behind. */
 void leat_staff_forget_spares(leat_pool *pool);
 

@@ -199,19 +199,32 @@ void leat_wake_recheck(leat_pool *pool, const leat_place *near) {
         leat_wake_some(pool, near, NULL, count);
 }
 
-bool leat_wake_is_hopeless(leat_pool *pool, const leat_sleeper *waiter) {
+/* If so, `*refusal_count` is how often the system has refused a thread. */
+static bool is_stalled(leat_pool *pool, const leat_sleeper *waiter, unsigned *refusal_count) {
     leat_seating *seating = &pool->seating;
-    if (waiter->patience == LEAT_WAITS_ON || atomic_load(&seating->vacant_count) < pool->seat_count)
+    if (atomic_load(&seating->vacant_count) < pool->seat_count ||
+        leat_overflow_top_tier(&pool->overflow) == LEAT_NO_TIER)
         return false;
 
     leat_lock_acquire(&seating->lock);
-    bool is_stalled = waiter->is_waiting &&
-                      atomic_load(&seating->vacant_count) == pool->seat_count &&
-                      leat_overflow_top_tier(&pool->overflow) != LEAT_NO_TIER;
-    leat_parker *parker = is_stalled ? try_fill_any(pool, pool->places, NULL) : NULL;
-    bool has_waited = waiter->patience == LEAT_GIVES_UP_AT_ONCE || seating->refusal_count > 1;
+    bool is_idle = waiter->is_waiting && atomic_load(&seating->vacant_count) == pool->seat_count &&
+                   leat_overflow_top_tier(&pool->overflow) != LEAT_NO_TIER;
+    leat_parker *parker = is_idle ? try_fill_any(pool, pool->places, NULL) : NULL;
+    *refusal_count = seating->refusal_count;
     leat_seating_unlock(seating, parker);
-    return is_stalled && !parker && has_waited;
+    return is_idle && !parker;
+}
+
+bool leat_wake_is_hopeless(leat_pool *pool, leat_sleeper *waiter) {
+    unsigned refusal_count;
+    if (waiter->patience == LEAT_WAITS_ON || !is_stalled(pool, waiter, &refusal_count)) {
+        waiter->stalled_look_count = 0;
+        return false;
+    }
+
+    if (waiter->patience == LEAT_GIVES_UP_IN_TIME)
+        return ++waiter->stalled_look_count > LEAT_START_RETRY_NS / LEAT_LOOK_UP_NS;
+    return waiter->patience == LEAT_GIVES_UP_AT_ONCE || refusal_count > 1;
 }
 
 /* ---- Waits that are over ---- */

@@ -28,7 +28,7 @@ void leat_wake_recheck(leat_pool *pool, const leat_place *near);
 void leat_wake_after_trouble(leat_pool *pool);
 
 /* Whether a waiter is to give up, as its patience says. It tries to fill a seat first. */
-bool leat_wake_is_hopeless(leat_pool *pool, const leat_sleeper *waiter);
+bool leat_wake_is_hopeless(leat_pool *pool, leat_sleeper *waiter);
 
 static inline bool leat_wait_is_over(leat_pool *pool, const leat_scope *scope) {
     return scope == &pool->started ? leat_pool_is_drained(pool) : leat_scope_has_ended(scope);

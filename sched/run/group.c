@@ -75,6 +75,8 @@ leat_status leat_group_result(const leat_task_group *group) {
     unsigned state = leat_run_state(run);
     if (state & LEAT_RUN_TOO_DEEP)
         return LEAT_UNSUPPORTED;
+    if (state & LEAT_RUN_STALLED)
+        return LEAT_FAILED;
     return state & LEAT_RUN_TIMED_OUT ? LEAT_TIMED_OUT : LEAT_CANCELLED;
 }
 

@@ -1,8 +1,9 @@
 /* The tasks that acquire and release a semaphore's units for their run.
  *
  * They pass a doom on but still do their work, or a failed task would keep its unit from the rest
- * of a run that keeps going. In a halted run they do nothing: some task may still be at work under
- * a unit, so those go back only when the run ends. */
+ * of a run that keeps going. A halted run acquires no more. Its releases first make up for the
+ * acquires that it has skipped, so that none gives back a unit under which a task is still at work.
+ */
 #ifndef LEAT_SCHED_RUN_GUARD_H
 #define LEAT_SCHED_RUN_GUARD_H
 

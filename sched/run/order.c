@@ -89,7 +89,7 @@ static bool try_follow(leat_run *run, leat_weak_run leader) {
 /* A handle passes its failure on even when that has been reported. */
 static bool try_follow_handle(leat_run *run, leat_run *leader) {
     size_t count = run->order.leader_count;
-    if (!try_follow(run, weak(leader)))
+    if (!leat_run_has_ended(leader) && !try_follow(run, weak(leader)))
         return false;
     if (run->order.leader_count == count)
         inherit_result(run, leader);
@@ -150,7 +150,8 @@ static void count_run(_Atomic uint64_t *count) {
 static void begin(leat_run *run, const leat_dependencies *dependencies, bool has_handle) {
     leat_order *order = &run->order;
     run->keeper = LEAT_KEPT_BY_REFERENCES;
-    run->has_handle = order->is_held = has_handle;
+    run->has_handle = has_handle;
+    atomic_store_explicit(&order->is_held, has_handle, memory_order_relaxed);
     run->uses_objects = dependencies->read_count > 0 || dependencies->write_count > 0;
     run->has_dependencies = run->uses_objects || dependencies->after_count > 0;
     order->serial = atomic_load_explicit(&order->gate, memory_order_relaxed);
@@ -168,7 +169,8 @@ static void begin(leat_run *run, const leat_dependencies *dependencies, bool has
 /* Some leaders may count on it already, so it goes on, as a run that does nothing. */
 static void disown(leat_run *run) {
     leat_run_make_empty(run);
-    run->has_handle = run->order.is_held = false;
+    run->has_handle = false;
+    atomic_store_explicit(&run->order.is_held, false, memory_order_relaxed);
     atomic_store_explicit(&run->order.references, 1, memory_order_relaxed);
 }
 
@@ -192,11 +194,21 @@ bool leat_order_try_start(leat_run *run, const leat_dependencies *dependencies, 
 
 /* ---- Failed runs that used objects ---- */
 
-/* Under the ledger's lock. Gives a chain of those that are spent from now on. */
-static leat_run *prune_failed(leat_ledger *ledger, bool takes_all) {
+/* Under the ledger's lock. Marks the failures that some handle can still report. */
+static void mark_audible(const leat_ledger *ledger) {
+    for (leat_run *run = ledger->failed; run; run = run->next_failed)
+        leat_run_origin(run)->order.can_be_heard = leat_run_origin(run)->order.is_held;
+    for (leat_run *run = ledger->failed; run; run = run->next_failed)
+        leat_run_origin(run)->order.can_be_heard |= run->order.is_held;
+}
+
+/* Under the ledger's lock. Gives a chain of those that are spent from now on: the reported ones,
+ * and for the pool's wait those that only it can report. */
+static leat_run *prune_failed(leat_ledger *ledger, bool is_for_wait) {
     leat_run *spent = NULL;
     for (leat_run **place = &ledger->failed, *run; (run = *place);) {
-        if (!takes_all && leat_started_has_unreported_failure(run)) {
+        if (leat_started_has_unreported_failure(run) &&
+            (!is_for_wait || leat_run_origin(run)->order.can_be_heard)) {
             place = &run->next_failed;
             continue;
         }
@@ -234,8 +246,9 @@ static void keep_failed(leat_run *run) {
 /* Another thread may have started a run since. */
 void leat_order_forget_failures(leat_pool *pool) {
     leat_lock_acquire(&pool->ledger.lock);
+    mark_audible(&pool->ledger);
     leat_run *spent = prune_failed(&pool->ledger, true);
-    if (leat_pool_is_drained(pool))
+    if (!pool->ledger.failed && leat_pool_is_drained(pool))
         leat_ledger_clear(&pool->ledger);
     leat_lock_release(&pool->ledger.lock);
     release_chain(spent);
@@ -270,7 +283,7 @@ static leat_run *release_followers(leat_run *run, leat_seat *seat) {
 leat_run *leat_order_end(leat_run *run) {
     leat_seat *seat = leat_current_seat(run->pool);
     if (run->has_callback && !run->has_handle)
-        leat_started_note_report(run);
+        leat_started_mark_failure(run, LEAT_RUN_EXCUSED);
     leat_scope_end(run->pool, &run->scope, LEAT_RUN_SETTLED);
 
     uint64_t gate = atomic_load_explicit(&run->order.gate, memory_order_relaxed);

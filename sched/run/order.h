@@ -15,7 +15,7 @@ leat_run *leat_order_end(leat_run *run);
  * a reference to `run`. */
 leat_run *leat_order_next_leader(leat_run *run, size_t *index);
 
-/* Once the pool has been drained: lets no object pass a failure on any longer. */
+/* Once the pool has been drained: objects no longer pass on the failures that its wait reports. */
 void leat_order_forget_failures(leat_pool *pool);
 
 #endif

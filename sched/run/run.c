@@ -97,6 +97,7 @@ leat_run *leat_run_open(leat_pool *pool, const leat_taskgraph *graph,
         return NULL;
     }
     run->graph = graph;
+    run->has_many_backlogs = graph->is_routed;
     run->tasks = graph->tasks;
     run->is_routed |= graph->is_routed;
 
@@ -122,6 +123,7 @@ leat_run *leat_run_open_range(leat_pool *pool, leat_lone_range *lone,
     lone->tally = (leat_tally){
         .is_doomed = &lone->is_doomed, .links = &lone->link, .progress = &lone->progress};
     run->graph = NULL;
+    run->has_many_backlogs = false;
     run->tasks = (leat_task_table){.specs = &lone->spec, .notes = &lone->note, .count = 1};
     run->tally = &lone->tally;
     return run;
@@ -210,5 +212,5 @@ void leat_run_make_empty(leat_run *run) {
     run->with_token = NULL;
     run->options.trace = NULL;
     atomic_store_explicit(&run->share_count, 1, memory_order_relaxed);
-    atomic_fetch_or(&run->scope.state, LEAT_RUN_REPORTED);
+    atomic_fetch_or(&run->scope.state, LEAT_RUN_EXCUSED);
 }

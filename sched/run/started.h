@@ -8,8 +8,9 @@
 /* Drops a reference. Accepts NULL. */
 void leat_started_release(leat_run *run);
 
-/* Of a run that has ended. A failure that the application knows of goes no further. */
-void leat_started_note_report(leat_run *run);
+/* Adds LEAT_RUN_REPORTED or LEAT_RUN_EXCUSED to the origin of an ended run's failure, if it has
+ * one. */
+void leat_started_mark_failure(leat_run *run, unsigned bit);
 bool leat_started_has_unreported_failure(const leat_run *run);
 
 /* The result that leat_pool_wait gives. */

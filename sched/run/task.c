@@ -144,11 +144,15 @@ void *leat_task_scratch(leat_task *task, size_t size_bytes) {
 }
 
 void leat_task_begin_blocking(leat_task *task) {
+    if (!(task->chores & LEAT_CHORE_BLOCKING))
+        atomic_fetch_add(&task->seat->blocked_count, 1);
     task->chores |= LEAT_CHORE_BLOCKING;
     leat_worker_lend_seats(leat_current_worker());
 }
 
 void leat_task_end_blocking(leat_task *task) {
+    if (task->chores & LEAT_CHORE_BLOCKING)
+        atomic_fetch_sub(&task->seat->blocked_count, 1);
     task->chores &= ~(unsigned)LEAT_CHORE_BLOCKING;
     leat_worker_return_to_seat(leat_current_worker());
 }

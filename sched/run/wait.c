@@ -77,18 +77,32 @@ static leat_status await_run(leat_run *run, leat_visit_fn *await, leat_error *er
     return helps ? await_in_order(run, await, error) : await_alone(run, await, error);
 }
 
-leat_status leat_run_poll(leat_run *run, leat_error *error) {
-    if (leat_run_has_ended(run)) {
-        leat_started_note_report(run);
-        return leat_run_result(run, NULL, error);
-    }
-    if (run->fork_generation != leat_fork_generation())
-        return LEAT_FAIL(error, LEAT_FAILED,
-                         "the run goes on in the parent of this forked process");
+bool leat_run_ends_within(leat_run *run, double seconds) {
+    if (leat_run_has_ended(run) || run->fork_generation != leat_fork_generation())
+        return true;
 
     leat_wake_after_trouble(run->pool);
     leat_alarms_look(run->pool);
-    return LEAT_FAIL(error, LEAT_PENDING, "the run has not ended yet");
+    if (seconds > 0)
+        leat_watch(run, leat_ns_from_now(seconds));
+    return leat_run_has_ended(run);
+}
+
+leat_status leat_run_wait_for(leat_run *run, double seconds, leat_error *error) {
+    if (isnan(seconds))
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "the time to wait is NaN; expected seconds");
+    if (!leat_run_ends_within(run, seconds))
+        return LEAT_FAIL(error, LEAT_PENDING, "the run has not ended yet");
+    if (!leat_run_has_ended(run))
+        return LEAT_FAIL(error, LEAT_FAILED,
+                         "the run goes on in the parent of this forked process");
+
+    leat_started_mark_failure(run, LEAT_RUN_REPORTED);
+    return leat_run_result(run, NULL, error);
+}
+
+leat_status leat_run_poll(leat_run *run, leat_error *error) {
+    return leat_run_wait_for(run, 0, error);
 }
 
 leat_status leat_run_wait(leat_run *run, leat_error *error) {
@@ -96,19 +110,10 @@ leat_status leat_run_wait(leat_run *run, leat_error *error) {
     return leat_run_poll(run, error);
 }
 
-leat_status leat_run_wait_for(leat_run *run, double seconds, leat_error *error) {
-    if (isnan(seconds))
-        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "the time to wait is NaN; expected seconds");
-
-    if (seconds > 0 && leat_run_poll(run, NULL) == LEAT_PENDING)
-        leat_watch(run, leat_ns_from_now(seconds));
-    return leat_run_poll(run, error);
-}
-
 void leat_run_release(leat_run *run) {
     if (!run)
         return;
-    run->order.is_held = false;
+    atomic_store_explicit(&run->order.is_held, false, memory_order_relaxed);
     if (run->pool->is_closed)
         leat_pool_forget_handle(run->pool);
     else

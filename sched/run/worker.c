@@ -175,7 +175,7 @@ bool leat_worker_is_short_of_stack(leat_worker *worker) {
         leat_max_size(stack.size_bytes / LEAT_STACK_RESERVE_SHARE, LEAT_LEAST_STACK_RESERVE_BYTES);
     size_t kept_bytes = stack.size_bytes / 2;
     if (worker->is_cornered)
-        kept_bytes = leat_min_size(kept_bytes, reserve_bytes);
+        kept_bytes = leat_min_size(kept_bytes / 2, reserve_bytes);
 
     worker->stack_mark = stack.lowest + kept_bytes;
     return leat_stack_position() - stack.lowest < kept_bytes;
@@ -238,19 +238,34 @@ static bool try_leave_to_others(leat_worker *worker) {
     return is_relieved;
 }
 
+/* A waiter that holds a task may be what keeps the pool from the work that it waits for. One that
+ * cannot just return can still end its wait if that is for a semaphore, by halting the run. Gives
+ * the cause to halt it for, or 0 if it has slept as usual. */
+static unsigned sleep_unless_stalled(leat_worker *worker, bool may_give_up) {
+    leat_patience patience = LEAT_WAITS_ON;
+    if (worker->is_nested)
+        patience = may_give_up && !worker->pool->is_hosted ? LEAT_GIVES_UP_IF_REFUSED
+                                                           : LEAT_GIVES_UP_IN_TIME;
+    if (sleep_until_needed(worker, patience))
+        return 0;
+
+    bool can_end = patience == LEAT_GIVES_UP_IF_REFUSED ||
+                   (worker->awaited->run && leat_alarms_show_semaphore_wait(worker->awaited));
+    return can_end ? LEAT_RUN_STALLED : 0;
+}
+
 /* For want of work, of a seat or of stack. False if it gives up. The tasks of a halted run are only
  * skipped, which needs no stack. */
 static bool pause_work(leat_worker *worker, bool may_give_up) {
-    if (!worker->is_deep) {
-        bool holds_a_task = may_give_up && worker->is_nested;
-        return sleep_until_needed(worker, holds_a_task ? LEAT_GIVES_UP_IF_REFUSED : LEAT_WAITS_ON);
-    }
-    if (try_leave_to_others(worker) || try_go_deeper(worker))
-        return true;
-    if (may_give_up)
-        return false;
+    unsigned cause = 0;
+    if (!worker->is_deep)
+        cause = sleep_unless_stalled(worker, may_give_up);
+    else if (!try_leave_to_others(worker) && !try_go_deeper(worker))
+        cause = LEAT_RUN_TOO_DEEP;
+    if (cause == 0 || may_give_up)
+        return cause == 0;
 
-    leat_run_halt(worker->awaited->run, LEAT_RUN_TOO_DEEP);
+    leat_run_halt(worker->awaited->run, cause);
     worker->is_deep = false;
     return true;
 }

@@ -93,6 +93,89 @@ static void a_cancelled_run_ends_only_after_its_callbacks(void **state) {
     leat_pool_destroy(made.pool);
 }
 
+/* ---- Outside work that ends only when it is told to stop ---- */
+
+typedef struct request {
+    leat_completion *completion;
+    atomic_size_t is_sent, stop_count, end_count;
+} request;
+
+static void give_up(void *context) {
+    request *own = context;
+    own->stop_count += leat_completion_should_stop(own->completion);
+    leat_completion_finish(own->completion, LEAT_OK, NULL);
+}
+
+static leat_status send_request(leat_task *task, void *context, leat_completion *completion) {
+    request *own = context;
+    (void)task;
+    own->completion = completion;
+    leat_completion_on_stop(completion, give_up, own);
+    own->is_sent = true;
+    return LEAT_OK;
+}
+
+static leat_status fail_once_sent(leat_task *task, void *context) {
+    (void)task;
+    return await_count(&((request *)context)->is_sent, 1) ? LEAT_IO_ERROR : LEAT_FAILED;
+}
+
+static void note_end(void *context, leat_status status, const char *message) {
+    (void)status, (void)message;
+    ((request *)context)->end_count++;
+}
+
+static leat_taskgraph *make_request(request *own, leat_task_fn *beside) {
+    leat_taskgraph *graph = make_graph();
+    leat_taskgraph_add_async(graph, "request", send_request, own);
+    leat_taskgraph_add(graph, "beside", beside, own);
+    assert_ok(leat_taskgraph_seal(graph, &test_error));
+    return graph;
+}
+
+static void a_pending_task_is_told_of_a_failure_a_deadline_and_a_cancel(void **state) {
+    (void)state;
+    request own = {0};
+    leat_pool *pool = make_pool(2);
+    leat_taskgraph *failing = make_request(&own, fail_once_sent),
+                   *graph = make_request(&own, do_nothing);
+    assert_fails(run_with(failing, pool, NULL), LEAT_IO_ERROR, "beside");
+    assert_int_equal(own.stop_count, 1);
+
+    own.is_sent = false;
+    assert_fails(run_as(graph, pool, (leat_run_options){.timeout_seconds = 0.05}), LEAT_TIMED_OUT,
+                 "");
+    size_t stop_count = 1 + own.is_sent;
+    assert_int_equal(own.stop_count, stop_count);
+
+    /* Nobody waits for this one, and the pool is asleep when the token is cancelled. */
+    leat_cancel_token *token;
+    assert_ok(leat_cancel_token_create(&token, &test_error));
+    own.is_sent = false;
+    leat_run *run = start_as(
+        graph, pool,
+        (leat_run_options){.cancel_token = token, .on_end = note_end, .on_end_context = &own});
+    assert_true(await_count(&own.is_sent, 1));
+    await_rest(pool);
+    assert_false(leat_completion_should_stop(own.completion));
+    leat_cancel_token_cancel(token);
+    assert_true(await_count(&own.end_count, 1));
+    assert_fails(finish(run), LEAT_CANCELLED, "");
+    assert_int_equal(own.stop_count, stop_count + 1);
+
+    own.is_sent = false;
+    run = start_as(graph, pool, (leat_run_options){0});
+    assert_true(await_count(&own.is_sent, 1));
+    leat_completion_finish(own.completion, LEAT_OK, NULL);
+    assert_ok(finish(run));
+    assert_int_equal(own.stop_count, stop_count + 1);
+
+    leat_cancel_token_destroy(token);
+    leat_taskgraph_destroy(graph);
+    leat_taskgraph_destroy(failing);
+    leat_pool_destroy(pool);
+}
+
 /* ---- Inner graphs ---- */
 
 static leat_status fail_on_the_tenth(leat_task *task, void *context) {
@@ -138,13 +221,96 @@ static void a_graph_cannot_be_a_task_of_itself(void **state) {
     leat_taskgraph_destroy(graph);
 }
 
+/* ---- Loops ---- */
+
+/* The context is the number of laps; each has two calls. */
+static leat_status has_laps_left(leat_task *task, void *context, size_t lap_count, bool *goes_on) {
+    *goes_on = lap_count < *(size_t *)context;
+    return *(atomic_size_t *)leat_task_argument(task) == 2 * lap_count ? LEAT_OK : LEAT_MALFORMED;
+}
+
+static leat_taskgraph *make_loop(const leat_taskgraph *body, size_t *lap_count) {
+    leat_taskgraph *graph = make_graph();
+    leat_task_id loop = leat_taskgraph_add_loop(graph, "loop", body, has_laps_left, lap_count);
+    leat_taskgraph_precede(graph, loop, leat_taskgraph_add(graph, "after", count_call, NULL));
+    assert_ok(leat_taskgraph_seal(graph, &test_error));
+    return graph;
+}
+
+static void a_loop_repeats_its_body_while_the_condition_says_so(void **state) {
+    (void)state;
+    static const size_t lap_counts[] = {0, 1, 20000};
+    size_t lap_count;
+    leat_taskgraph *body = make_flat_graph(2, count_call, NULL),
+                   *graph = make_loop(body, &lap_count);
+    for (size_t i = 0; i < 2 * LEAT_COUNT_OF(lap_counts); i++) {
+        atomic_size_t call_count = 0;
+        leat_pool *pool = make_pool(1 + i % 2);
+        lap_count = lap_counts[i / 2];
+        assert_ok(run_with(graph, pool, &call_count));
+        assert_int_equal(call_count, 2 * lap_count + 1);
+        leat_pool_destroy(pool);
+    }
+    leat_taskgraph_destroy(graph);
+    leat_taskgraph_destroy(body);
+}
+
+static void an_endless_loop_ends_with_a_failure_or_a_deadline(void **state) {
+    (void)state;
+    size_t lap_count = SIZE_MAX;
+    leat_pool *pool = make_pool(2);
+    for (int fails = 0; fails < 2; fails++) {
+        atomic_size_t call_count = 0;
+        leat_taskgraph *body = make_flat_graph(2, fails ? fail_on_the_tenth : count_call, NULL);
+        leat_taskgraph *graph = make_loop(body, &lap_count);
+        leat_run_options options = {
+            .argument = &call_count, .keep_going = true, .timeout_seconds = fails ? 0 : 0.005};
+        assert_fails(run_as(graph, pool, options), fails ? LEAT_FAILED : LEAT_TIMED_OUT,
+                     fails ? "task \"loop\": task \"each\": the tenth" : "deadline");
+        assert_true(!fails || call_count == 10);
+        leat_taskgraph_destroy(graph);
+        leat_taskgraph_destroy(body);
+    }
+    leat_pool_destroy(pool);
+}
+
+static leat_status hold_until_told(leat_task *task, void *context) {
+    (void)task;
+    return await_count(&((request *)context)->stop_count, 1) ? LEAT_OK : LEAT_FAILED;
+}
+
+static void an_idle_worker_tells_it_while_the_other_is_busy_and_nobody_waits(void **state) {
+    (void)state;
+    request own = {0};
+    leat_run *run, *busy;
+    leat_pool *pool = make_pool(2);
+    leat_taskgraph *graph = make_graph();
+    leat_taskgraph_add_async(graph, "request", send_request, &own);
+    assert_ok(leat_taskgraph_seal(graph, &test_error));
+    run = start_as(graph, pool, (leat_run_options){0});
+    assert_true(await_count(&own.is_sent, 1));
+    await_rest(pool);
+
+    assert_ok(leat_pool_submit(pool, NULL, hold_until_told, &own, NULL, &busy, &test_error));
+    leat_run_cancel(run);
+    assert_true(await_count(&own.stop_count, 1));
+    assert_ok(finish(busy));
+    assert_fails(finish(run), LEAT_CANCELLED, "");
+    leat_taskgraph_destroy(graph);
+    leat_pool_destroy(pool);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_worker_goes_on_while_a_task_is_pending_and_starts_no_thread),
         cmocka_unit_test(it_may_end_or_fail_before_its_function_returns),
         cmocka_unit_test(a_cancelled_run_ends_only_after_its_callbacks),
+        cmocka_unit_test(a_pending_task_is_told_of_a_failure_a_deadline_and_a_cancel),
         cmocka_unit_test(a_graph_may_be_several_tasks_of_another),
         cmocka_unit_test(a_graph_cannot_be_a_task_of_itself),
+        cmocka_unit_test(a_loop_repeats_its_body_while_the_condition_says_so),
+        cmocka_unit_test(an_endless_loop_ends_with_a_failure_or_a_deadline),
+        cmocka_unit_test(an_idle_worker_tells_it_while_the_other_is_busy_and_nobody_waits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -37,24 +37,13 @@ static leat_status by_runs(leat_task *task, void *context) {
     return LEAT_OK;
 }
 
-static leat_status run_one(size_t threads, leat_task_fn *function, void *context,
-                           leat_run_options options) {
-    leat_pool *pool = make_pool(threads);
-    leat_taskgraph *graph = make_flat_graph(1, function, context);
-    leat_status status = run_as(graph, pool, options);
-    assert_true(threads > 1 || started_thread_count(pool) == 0);
-    leat_taskgraph_destroy(graph);
-    leat_pool_destroy(pool);
-    return status;
-}
-
 static void fib_15_is_610_on_any_number_of_workers(void **state) {
     (void)state;
     static const size_t worker_counts[] = {1, 2, 7};
     for (size_t i = 0; i < 2 * LEAT_COUNT_OF(worker_counts); i++) {
         fibonacci job = {15, 0};
-        assert_ok(run_one(worker_counts[i / 2], i % 2 ? by_runs : by_children, &job,
-                          (leat_run_options){0}));
+        assert_ok(run_alone(worker_counts[i / 2], i % 2 ? by_runs : by_children, &job,
+                            (leat_run_options){0}));
         assert_int_equal(job.result, 610);
     }
 }
@@ -106,16 +95,16 @@ static void a_childs_failure_is_its_tasks(void **state) {
     atomic_size_t call_count = 0;
     leat_run_options options = {.argument = &call_count};
     leat_task_fn *last = be_bad;
-    assert_fails(run_one(1, spawn_good_and_bad, &last, options), LEAT_MALFORMED,
+    assert_fails(run_alone(1, spawn_good_and_bad, &last, options), LEAT_MALFORMED,
                  "task \"bad\": no good");
     assert_int_equal(call_count, 0);
 
     options.keep_going = true;
-    assert_fails(run_one(1, spawn_good_and_bad, &last, options), LEAT_MALFORMED, "task \"bad\"");
+    assert_fails(run_alone(1, spawn_good_and_bad, &last, options), LEAT_MALFORMED, "task \"bad\"");
     assert_int_equal(call_count, 3);
 
     last = NULL;
-    assert_fails(run_one(1, spawn_good_and_bad, &last, options), LEAT_INVALID_ARGUMENT,
+    assert_fails(run_alone(1, spawn_good_and_bad, &last, options), LEAT_INVALID_ARGUMENT,
                  "task \"each\": a child's function is NULL");
 }
 
@@ -126,7 +115,7 @@ static leat_status spawn_bad_and_go_on(leat_task *task, void *context) {
 
 static void a_childs_failure_halts_the_run_before_it_is_awaited(void **state) {
     (void)state;
-    assert_fails(run_one(2, spawn_bad_and_go_on, NULL, (leat_run_options){0}), LEAT_MALFORMED,
+    assert_fails(run_alone(2, spawn_bad_and_go_on, NULL, (leat_run_options){0}), LEAT_MALFORMED,
                  "task \"bad\": no good");
 }
 

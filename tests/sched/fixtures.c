@@ -14,11 +14,15 @@ enum {
     MOST_CALLERS = 32
 };
 
-leat_pool *make_pool(size_t threads) {
-    leat_pool_options options = {.size = sizeof options, .threads = threads};
+leat_pool *make_pool_as(leat_pool_options options) {
     leat_pool *pool;
+    options.size = sizeof options;
     assert_ok(leat_pool_create(&options, &pool, &test_error));
     return pool;
+}
+
+leat_pool *make_pool(size_t threads) {
+    return make_pool_as((leat_pool_options){.threads = threads});
 }
 
 leat_phrase write_uneven_machine(const char *folder) {
@@ -38,11 +42,8 @@ leat_phrase write_uneven_machine(const char *folder) {
 }
 
 leat_pool *make_described_pool(const char *topology) {
-    leat_pool_options options = {.size = sizeof options, .topology = topology};
-    leat_pool *pool;
     unsetenv("LEAT_THREADS");
-    assert_ok(leat_pool_create(&options, &pool, &test_error));
-    return pool;
+    return make_pool_as((leat_pool_options){.topology = topology});
 }
 
 leat_taskgraph *make_graph(void) {
@@ -75,6 +76,17 @@ leat_status run_as(const leat_taskgraph *graph, leat_pool *pool, leat_run_option
     return leat_taskgraph_run(graph, pool, &options, &test_error);
 }
 
+leat_status run_alone(size_t threads, leat_task_fn *function, void *context,
+                      leat_run_options options) {
+    leat_pool *pool = make_pool(threads);
+    leat_taskgraph *graph = make_flat_graph(1, function, context);
+    leat_status status = run_as(graph, pool, options);
+    assert_true(threads > 1 || started_thread_count(pool) == 0);
+    leat_taskgraph_destroy(graph);
+    leat_pool_destroy(pool);
+    return status;
+}
+
 leat_run *start_as(const leat_taskgraph *graph, leat_pool *pool, leat_run_options options) {
     leat_run *run;
     options.size = sizeof options;
@@ -104,6 +116,21 @@ leat_status go_on_until_told(leat_task *task, void *context) {
     while (!leat_task_should_stop(task))
         sleep_us(50);
     return LEAT_OK;
+}
+
+void count_drop(void *count) {
+    ++*(atomic_size_t *)count;
+}
+
+void refuse_threads(bool is_on) {
+    static size_t usual_bytes;
+    pthread_attr_t attributes;
+    assert_int_equal(pthread_getattr_default_np(&attributes), 0);
+    if (is_on)
+        pthread_attr_getstacksize(&attributes, &usual_bytes);
+    assert_int_equal(pthread_attr_setstacksize(&attributes, is_on ? SIZE_MAX / 4 : usual_bytes), 0);
+    assert_int_equal(pthread_setattr_default_np(&attributes), 0);
+    pthread_attr_destroy(&attributes);
 }
 
 void sleep_us(size_t microseconds) {

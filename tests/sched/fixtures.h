@@ -14,6 +14,7 @@
 #include <stdatomic.h>
 
 leat_pool *make_pool(size_t threads);
+leat_pool *make_pool_as(leat_pool_options options);
 leat_pool *make_described_pool(const char *topology);
 leat_taskgraph *make_graph(void);
 
@@ -27,6 +28,10 @@ leat_taskgraph *make_range_graph(leat_count_fn *count, leat_range_fn *function, 
 /* Any thread; the message goes to its test_error. */
 leat_status run_with(const leat_taskgraph *graph, leat_pool *pool, void *argument);
 leat_status run_as(const leat_taskgraph *graph, leat_pool *pool, leat_run_options options);
+
+/* One task named "each", on a new pool. A pool of one worker must start no thread for it. */
+leat_status run_alone(size_t threads, leat_task_fn *function, void *context,
+                      leat_run_options options);
 
 /* The second waits for the run, and destroys it. */
 leat_run *start_as(const leat_taskgraph *graph, leat_pool *pool, leat_run_options options);
@@ -55,6 +60,12 @@ typedef struct gate {
 } gate;
 
 leat_status pass_gate(leat_task *task, void *gate_context);
+
+/* For a cause that is an atomic_size_t. */
+leat_drop_fn count_drop;
+
+/* While it is on, the system starts no thread that has the default stack. */
+void refuse_threads(bool is_on);
 
 void sleep_us(size_t microseconds);
 

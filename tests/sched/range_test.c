@@ -143,6 +143,41 @@ static void each_range_of_a_chain_sees_all_of_the_last(void **state) {
     leat_pool_destroy(pool);
 }
 
+static leat_status nap_in_each_tile(leat_task *task, void *tile_count, size_t begin, size_t end) {
+    (void)task;
+    *(atomic_size_t *)tile_count += end - begin;
+    if (end - begin > 100000)
+        return LEAT_MALFORMED;
+    sleep_us(20 * (end - begin));
+    return LEAT_OK;
+}
+
+/* Its tiles never ask whether to stop, and all of them would take a day. */
+static void a_deadline_or_a_cancel_stops_a_long_range_on_any_number_of_workers(void **state) {
+    (void)state;
+    size_t count = UINT32_MAX;
+    for (size_t threads = 1; threads <= 2; threads++) {
+        atomic_size_t done_count = 0;
+        leat_pool *pool = make_pool(threads);
+        leat_taskgraph *graph =
+            make_range_graph(count_from_argument, nap_in_each_tile, &done_count);
+        leat_run_options options = {
+            .size = sizeof options, .argument = &count, .timeout_seconds = 0.01};
+        assert_fails(leat_parallel_for(pool, NULL, count, nap_in_each_tile, &done_count, &options,
+                                       &test_error),
+                     LEAT_TIMED_OUT, "deadline");
+        assert_fails(run_as(graph, pool, options), LEAT_TIMED_OUT, "deadline");
+
+        done_count = 0;
+        leat_run *run = start_as(graph, pool, (leat_run_options){.argument = &count});
+        assert_true(await_count(&done_count, 100));
+        leat_run_cancel(run);
+        assert_fails(finish(run), LEAT_CANCELLED, "cancelled");
+        leat_taskgraph_destroy(graph);
+        leat_pool_destroy(pool);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(claims_start_long_and_end_with_single_tiles),
@@ -151,6 +186,7 @@ int main(void) {
         cmocka_unit_test(every_worker_joins),
         cmocka_unit_test(a_tile_or_a_count_can_fail_the_run),
         cmocka_unit_test(each_range_of_a_chain_sees_all_of_the_last),
+        cmocka_unit_test(a_deadline_or_a_cancel_stops_a_long_range_on_any_number_of_workers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

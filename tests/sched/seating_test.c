@@ -158,17 +158,12 @@ static void callers_that_never_leave_a_seat_vacant_do_not_starve_a_started_run(v
 
 static void a_run_survives_a_thread_that_will_not_start(void **state) {
     (void)state;
-    pthread_attr_t usual;
-    pthread_attr_t impossible;
-    assert_int_equal(pthread_getattr_default_np(&usual), 0);
-    assert_int_equal(pthread_attr_init(&impossible), 0);
-    assert_int_equal(pthread_attr_setstacksize(&impossible, SIZE_MAX / 4), 0);
     crowd shared = {make_pool(4), make_flat_graph(1000, count_call, NULL), 0};
 
-    assert_int_equal(pthread_setattr_default_np(&impossible), 0);
+    refuse_threads(true);
     leat_status status = run_often(&shared, 0);
     leat_status started = leat_taskgraph_start(shared.graph, shared.pool, NULL, NULL, NULL);
-    assert_int_equal(pthread_setattr_default_np(&usual), 0);
+    refuse_threads(false);
 
     assert_ok(status);
     assert_int_equal(started, LEAT_FAILED);
@@ -184,8 +179,6 @@ static void a_run_survives_a_thread_that_will_not_start(void **state) {
     leat_run_destroy(run);
     leat_taskgraph_destroy(shared.graph);
     leat_pool_destroy(shared.pool);
-    pthread_attr_destroy(&impossible);
-    pthread_attr_destroy(&usual);
 }
 
 static leat_status count_if_deaf(leat_task *task, void *context) {

@@ -18,7 +18,7 @@ class Completion {
             leat_completion_finish(pending, LEAT_OK, nullptr);
     }
 
-    void fail(const std::exception_ptr &exception) noexcept {
+    void set_exception(const std::exception_ptr &exception) noexcept {
         if (!exception)
             pending_.reset();
         if (leat_completion *pending = pending_.release())

@@ -43,11 +43,27 @@ template <typename T> void delete_as(void *object) noexcept {
 
 /* ---- From exceptions to failures ---- */
 
+/* ThreadSanitizer's, under other names, so as not to clash with other declarations; or NULL. */
+[[gnu::weak, gnu::visibility("default")]] void
+ignore_accesses(const char *, int) __asm__("AnnotateIgnoreWritesBegin");
+[[gnu::weak, gnu::visibility("default")]] void
+heed_accesses(const char *, int) __asm__("AnnotateIgnoreWritesEnd");
+
+/* Its address marks a cause as an exception, so all shared libraries must agree on it.
+ * ThreadSanitizer does not see the C++ library count an exception's owners, and would blame the
+ * last of them. */
+[[gnu::visibility("default")]] inline void drop_exception(void *exception) noexcept {
+    if (ignore_accesses)
+        ignore_accesses("", 0);
+    delete_as<std::exception_ptr>(exception);
+    if (heed_accesses)
+        heed_accesses("", 0);
+}
+
 /* Has `fail` take the exception's status, its message and the exception itself. */
 template <typename Fail>
 leat_status report(const std::exception_ptr &exception, Fail fail) noexcept {
-    leat_cause cause{new (std::nothrow) std::exception_ptr(exception),
-                     delete_as<std::exception_ptr>};
+    leat_cause cause{new (std::nothrow) std::exception_ptr(exception), drop_exception};
     try {
         std::rethrow_exception(exception);
     } catch (const Error &error) {
@@ -83,7 +99,7 @@ template <typename Body> leat_status guard(leat_task *task, Body &&body) noexcep
 
 /* A cause that a task in C gave is no exception. */
 [[noreturn]] inline void raise(const leat_error &error, leat_cause borrowed) {
-    if (borrowed.object && borrowed.drop == delete_as<std::exception_ptr>)
+    if (borrowed.object && borrowed.drop == drop_exception)
         std::rethrow_exception(*static_cast<std::exception_ptr *>(borrowed.object));
     throw Error(error.status, error.message);
 }

@@ -126,7 +126,7 @@ auto follow(Source source, Function &&function, const RunOptions &options) {
     return submit(pool, &dependencies, std::move(task), options);
 }
 
-/* What both kinds of future can do. All but valid() and handle() throw for one that is not valid.
+/* What both kinds of future can do. All but valid() throw for one that is not valid.
  */
 template <typename T> class FutureBase {
   public:
@@ -144,11 +144,11 @@ template <typename T> class FutureBase {
 
     /* These two run no tasks, and are true if the task has ended in any way. */
     bool wait_for(std::chrono::duration<double> time) const {
-        return leat_run_wait_for(result().run, time.count(), nullptr) != LEAT_PENDING;
+        return leat_run_ends_within(result().run, time.count());
     }
 
     bool is_ready() const {
-        return leat_run_poll(result().run, nullptr) != LEAT_PENDING;
+        return leat_run_ends_within(result().run, 0);
     }
 
     /* As leat_run_cancel: if it is true, get() throws, and so do the tasks that follow this one. */
@@ -160,9 +160,9 @@ template <typename T> class FutureBase {
         return result().pool;
     }
 
-    /* Borrowed; NULL unless it is valid. */
-    leat_run *handle() const noexcept {
-        return result_ ? result_->run : nullptr;
+    /* Borrowed. */
+    leat_run *handle() const {
+        return result().run;
     }
 
   protected:
@@ -274,7 +274,6 @@ inline leat_pool *process_pool() {
 template <typename First, typename... Rest, typename = detail::ValueOf<First>>
 auto when_all(First first, Rest... rest) {
     leat_pool *pool = first.pool();
-    (rest.pool(), ...); /* which throws for one that is not valid */
     Dependencies sources = after(first, rest...);
     leat_dependencies dependencies = sources.get();
 
@@ -290,9 +289,7 @@ auto when_all(First first, Rest... rest) {
 /* The same for a vector of futures, and gives a vector. An empty one uses the shared pool. */
 template <typename Source, typename T = detail::ValueOf<Source>>
 auto when_all(std::vector<Source> futures) {
-    leat_pool *pool = futures.empty() ? detail::process_pool() : nullptr;
-    for (const Source &each : futures)
-        pool = each.pool();
+    leat_pool *pool = futures.empty() ? detail::process_pool() : futures.front().pool();
     Dependencies sources = after(futures);
     leat_dependencies dependencies = sources.get();
 

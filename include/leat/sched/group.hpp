@@ -61,14 +61,20 @@ class TaskGroup {
     TaskGroup(const TaskGroup &) = delete;
     TaskGroup &operator=(const TaskGroup &) = delete;
 
-    /* Waits as wait() does, but throws only if no other exception is on its way. */
+    /* Waits as wait() does. If an exception is leaving its scope, it cancels first and throws none.
+     */
     ~TaskGroup() noexcept(false) { /* NOLINT(bugprone-exception-escape): or it would be lost */
         detail::Owned<leat_task_group, leat_task_group_destroy> owned(group_);
-        if (is_used_.load(std::memory_order_relaxed) && std::uncaught_exceptions() == 0)
+        if (!is_used_.load(std::memory_order_relaxed))
+            return;
+        if (std::uncaught_exceptions() > uncaught_count_)
+            cancel();
+        else
             wait();
     }
 
-    /* Its children may call this too, and any thread may while nobody waits. `name` is borrowed. */
+    /* The child may run at once, inside this call, so hold no lock that it takes. The group's
+     * children may call this too, and any thread may while nobody waits. `name` is borrowed. */
     template <typename Function> void run(Function &&function, const char *name = nullptr) {
         if (!is_used_.load(std::memory_order_relaxed))
             is_used_.store(true, std::memory_order_relaxed);
@@ -88,7 +94,7 @@ class TaskGroup {
 
     /* Works on the children until all have ended. If one threw, those that had not started are
      * skipped, and this throws the same; the run goes on if that is caught. It throws Error if the
-     * group was cancelled or the run has stopped. Afterwards the group can be used again. */
+     * group was cancelled or the run has stopped. Unless it has, the group can be used again. */
     void wait() {
         leat_status status = leat_task_group_wait(group_, nullptr);
         is_used_.store(false, std::memory_order_relaxed);
@@ -132,6 +138,7 @@ class TaskGroup {
     }
 
     leat_task_group *group_ = nullptr;
+    int uncaught_count_ = std::uncaught_exceptions();
     std::exception_ptr exception_; /* the first; the wait orders the accesses */
     std::atomic<bool> is_used_{false}, is_cancelled_{false}, has_exception_{false};
 };

@@ -166,8 +166,7 @@ inline constexpr bool is_range<T, std::void_t<decltype(std::begin(std::declval<T
 /* What a submitted task must follow; see leat_dependencies. */
 class Dependencies {
   public:
-    /* Futures, or containers of them. They must last until the task has been submitted, and one
-     * that is not valid is passed over. */
+    /* Valid futures, or containers of them. They must last until the task has been submitted. */
     template <typename... Futures> Dependencies &after(const Futures &...futures) {
         (add(futures), ...);
         return *this;

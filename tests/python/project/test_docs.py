@@ -82,7 +82,17 @@ def run_c(example, build):
     call("./example")
 
 
-RUNNERS = {"sh": run_shell, "python": run_python, "c": run_c}
+def run_cxx(example, build):
+    """A fragment runs inside doc_frames/PAGE.cpp. Its assertions say what it gives."""
+    Path("example.cpp").write_text(example.code)
+    source = "example.cpp" if "main(" in example.code else C_FRAMES / f"{example.page.stem}.cpp"
+    flags = ["-std=c++17", "-Wall", "-Wextra", "-Werror", "-I.", f"-I{ROOT}/include"]
+    libraries = [f"-L{build}", f"-Wl,-rpath,{build}", "-lleat_sched"]
+    call("c++", *flags, source, *libraries, "-o", "example")
+    call("./example", timeout=120)
+
+
+RUNNERS = {"sh": run_shell, "python": run_python, "c": run_c, "cpp": run_cxx}
 
 
 @pytest.mark.parametrize("example", list(cases()))

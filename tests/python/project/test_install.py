@@ -16,7 +16,8 @@ from conftest import ROOT
 from harness import assert_close
 
 EXAMPLES = ROOT / "examples"
-HEADERS = sorted(path.name for path in (ROOT / "include" / "leat").iterdir())
+HEADERS = sorted(path.name for path in (ROOT / "include" / "leat").glob("*.h"))
+CXX_HEADERS = sorted(ROOT.glob("include/leat/**/*.hpp"))
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror", "-fopenmp", "-fsyntax-only"]
 
 PROJECT = """
@@ -57,22 +58,38 @@ def build_with_cmake(prefix, example, target, folder):
     return folder / "out" / "program"
 
 
-def test_cmake_finds_the_scheduler(prefix, tmp_path):
-    assert "333833500" in call(build_with_cmake(prefix, "task_graph.c", "sched", tmp_path))
+def is_static(program):
+    return "[libleat" not in call("readelf", "--dynamic", program)
 
 
-def test_cmake_finds_the_engine(prefix, tmp_path):
-    program = build_with_cmake(prefix, "run_model.c", "leat", tmp_path)
+@pytest.mark.parametrize("target", ["sched", "sched_static"])
+def test_cmake_finds_the_scheduler(target, prefix, tmp_path):
+    program = build_with_cmake(prefix, "task_graph.c", target, tmp_path)
+    assert "333833500" in call(program)
+    assert is_static(program) == target.endswith("static")
+
+
+@pytest.mark.parametrize("target", ["leat", "leat_static"])
+def test_cmake_finds_the_engine(target, prefix, tmp_path):
+    program = build_with_cmake(prefix, "run_model.c", target, tmp_path)
     assert call(program, EXAMPLES / "digits" / "digits.onnx") == "the digit is 7\n"
+    assert is_static(program) == target.endswith("static")
 
 
-@pytest.mark.parametrize("module", ["leat-sched", "leat"])
+@pytest.mark.parametrize("module", ["leat-sched", "leat", "leat-sched-static", "leat-static"])
 def test_pkg_config_finds(module, prefix, tmp_path):
     folder = library(prefix, "leat").parent
     env = os.environ | {"PKG_CONFIG_PATH": f"{folder}/pkgconfig", "LD_LIBRARY_PATH": str(folder)}
     flags = shlex.split(call("pkg-config", "--cflags", "--libs", module, env=env))
     call("cc", "-fopenmp", EXAMPLES / "inside_openmp.c", *flags, "-o", tmp_path / "program")
     assert call(tmp_path / "program", env=env).startswith("1000003 of 1000003 ")
+    assert is_static(tmp_path / "program") == module.endswith("static")
+
+
+def test_a_static_library_defines_no_name_that_could_be_a_programs(prefix):
+    lines = call("nm", "--extern-only", "--defined-only", "-P", next(prefix.rglob("libleat.a")))
+    names = {line.split()[0] for line in lines.splitlines() if not line.endswith(":")}
+    assert {name for name in names if not name.startswith("leat_")} == TVM_CALLS
 
 
 def test_the_installed_command_runs_a_job(prefix, folder):
@@ -141,6 +158,11 @@ def test_a_header_compiles_alone(header, compiler, prefix):
     call(*compiler.split(), *STRICT, f"-I{prefix}/include", "-", input=source)
 
 
+def test_each_cxx_header_compiles_alone(prefix):
+    installed = [prefix / path.relative_to(ROOT) for path in CXX_HEADERS]
+    call("c++", "-std=c++17", *STRICT, f"-I{prefix}/include", "-x", "c++", *installed)
+
+
 def test_a_cxx_program_links(prefix, tmp_path):
     names = sorted(declared_functions(prefix, HEADERS))
     addresses = ", ".join(f"(void *){name}" for name in names)
@@ -157,7 +179,46 @@ def test_the_scheduler_builds_and_installs_alone(tmp_path):
     assert "333833500" in call(build_with_cmake(prefix, "task_graph.c", "sched", tmp_path))
 
 
+# ---- In a program that is built with ThreadSanitizer ----
+
+
+def build_sanitized(prefix, compiler, sources, name, *flags):
+    folder = library(prefix, "leat").parent
+    places = [f"-iquote{ROOT}", f"-I{prefix}/include", f"-L{folder}", f"-Wl,-rpath,{folder}"]
+    paths = [ROOT / source for source in sources]
+    call(compiler, "-fsanitize=thread", "-O1", *places, *paths, name, *flags, "-o", "program")
+    # gcc 12's sanitizer does not know all the places where newer kernels may put memory.
+    return ["setarch", "--addr-no-randomize", "./program"]
+
+
+@pytest.mark.parametrize("name", ["-lleat_sched", "-l:libleat_sched.a"])
+def test_the_sanitizer_reports_true_races_only(name, prefix, folder):
+    sources = ["tests/installed/sanitized.c", "tests/sched/mix.c"]
+    program = build_sanitized(prefix, "cc", sources, name, "-lhwloc")
+    call(*program)
+    racing = subprocess.run([*program, "race"], capture_output=True, text=True)
+    assert "data race" in racing.stderr and "'unguarded'" in racing.stderr
+
+
+def test_the_sanitizer_finds_no_race_in_cxx(prefix, folder):
+    call(*build_sanitized(prefix, "c++", ["tests/sched/cxx_test.cpp"], "-lleat_sched", "-lcmocka"))
+
+
+def test_the_sanitizer_finds_no_race_in_the_engine(prefix, folder):
+    call(*build_sanitized(prefix, "cc", ["examples/embed.c"], "-lleat"))
+
+
 # ---- Inside another project ----
+
+
+def test_the_fetch_content_example_takes_the_scheduler_alone(tmp_path):
+    """The sources are these, and not the last commit's."""
+    flags = [f"-DFETCHCONTENT_SOURCE_DIR_LEAT={ROOT}"]
+    call("cmake", "-S", EXAMPLES / "fetch_content", "-B", tmp_path, *flags)
+    call("cmake", "--build", tmp_path, "--target", "primes")
+    assert call(tmp_path / "primes") == "9592 primes are below 100000\n"
+    assert "CJSON" not in (tmp_path / "CMakeCache.txt").read_text()
+
 
 PARENT = """
 cmake_minimum_required(VERSION 3.18)

@@ -30,4 +30,18 @@ static inline void leat_take_over(const volatile void *key) {
         __tsan_acquire((void *)key);
 }
 
+/* For an object that is published through an atomic pointer: around the value that is stored, and
+ * around the one that is loaded. Both give their argument, which may be NULL. */
+static inline void *leat_handed_over(void *object) {
+    if (object)
+        leat_hand_over(object);
+    return object;
+}
+
+static inline void *leat_taken_over(void *object) {
+    if (object)
+        leat_take_over(object);
+    return object;
+}
+
 #endif

@@ -1,6 +1,7 @@
 #include "batch/queue.h"
 
 #include "base/clock.h"
+#include "base/handover.h"
 #include "batch/policy.h"
 #include "batch/tuning.h"
 #include "sched/pool/pool.h"
@@ -53,7 +54,7 @@ static void deinit(void *queue) {
 
 leat_status leat_request_queue_of(leat_model *model, leat_request_queue **queue,
                                   leat_error *error) {
-    leat_shared *first = atomic_load_explicit(&model->queue, memory_order_acquire);
+    leat_shared *first = leat_taken_over(atomic_load_explicit(&model->queue, memory_order_acquire));
     *queue = first ? (leat_request_queue *)first : leat_shared_create(sizeof **queue);
     if (first || !*queue)
         return first ? LEAT_OK : leat_out_of_memory(error);
@@ -62,9 +63,9 @@ leat_status leat_request_queue_of(leat_model *model, leat_request_queue **queue,
     (*queue)->worker_count = leat_pool_worker_count(model->pool);
     (*queue)->fork_generation = leat_fork_generation();
     leat_lock_init(&(*queue)->lock);
-    if (!atomic_compare_exchange_strong(&model->queue, &first, &(*queue)->shared)) {
+    if (!atomic_compare_exchange_strong(&model->queue, &first, leat_handed_over(*queue))) {
         leat_shared_release(*queue);
-        *queue = (leat_request_queue *)first;
+        *queue = leat_taken_over(first);
     }
     return LEAT_OK;
 }
@@ -147,7 +148,7 @@ static bool try_join(leat_shared_slice *slice, leat_ticket *ticket) {
 
     ticket->slice = slice;
     ticket->index = count;
-    atomic_store(&slice->waiting[count], ticket);
+    atomic_store(&slice->waiting[count], leat_handed_over(ticket));
     if (!atomic_compare_exchange_strong(&slice->count, &count, count + 1))
         return false;
     slice->cost += ticket->request->cost;
@@ -169,7 +170,7 @@ static void forget(leat_shared_slice *slice) {
 static void close_slice(leat_shared_slice *slice) {
     size_t count = atomic_exchange(&slice->count, CLOSED);
     for (size_t i = 0; count != CLOSED && i < count; i++) {
-        leat_ticket *ticket = atomic_exchange(&slice->waiting[i], NULL);
+        leat_ticket *ticket = leat_taken_over(atomic_exchange(&slice->waiting[i], NULL));
         if (ticket)
             slice->taken[slice->taken_count++] = ticket;
     }

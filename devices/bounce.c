@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/error.h"
+#include "base/handover.h"
 #include "base/lock.h"
 #include "base/sizes.h"
 #include "devices/tuning.h"
@@ -106,12 +107,14 @@ void leat_bounce_hold(leat_bounce *bounce) {
 }
 
 void leat_bounce_let_go(leat_bounce *bounce) {
+    leat_hand_over(&bounce->hold_count);
     atomic_fetch_sub_explicit(&bounce->hold_count, 1, memory_order_release);
 }
 
 void leat_bounce_await(leat_bounce *bounce) {
     while (atomic_load_explicit(&bounce->hold_count, memory_order_acquire) > 0)
         sched_yield();
+    leat_take_over(&bounce->hold_count);
 }
 
 /* The older stages stay: unpinning would wait for the device. */

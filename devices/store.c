@@ -1,6 +1,7 @@
 #include "devices/store.h"
 
 #include "base/alloc.h"
+#include "base/handover.h"
 #include "base/sizes.h"
 #include "devices/tensor.h"
 
@@ -38,15 +39,16 @@ static void *add_block(leat_store *store, size_t size_bytes) {
     added->capacity_bytes = capacity_bytes;
     atomic_init(&added->claimed_bytes, size_bytes);
     added->older = atomic_load_explicit(&store->newest, memory_order_relaxed);
-    while (!atomic_compare_exchange_weak_explicit(&store->newest, &added->older, added,
-                                                  memory_order_release, memory_order_relaxed))
+    while (!atomic_compare_exchange_weak_explicit(&store->newest, &added->older,
+                                                  leat_handed_over(added), memory_order_release,
+                                                  memory_order_relaxed))
         continue;
     return added->bytes;
 }
 
 void *leat_store_alloc(leat_store *store, size_t count, size_t item_bytes) {
     size_t size_bytes = leat_round_up(leat_saturating_mul(count, item_bytes), alignof(uint64_t));
-    block *newest = atomic_load_explicit(&store->newest, memory_order_acquire);
+    block *newest = leat_taken_over(atomic_load_explicit(&store->newest, memory_order_acquire));
     if (!newest || size_bytes > newest->capacity_bytes)
         return add_block(store, size_bytes);
 

@@ -1,6 +1,7 @@
 #include "graph/plan/cache.h"
 
 #include "base/alloc.h"
+#include "base/handover.h"
 #include "base/sizes.h"
 #include "graph/tuning.h"
 
@@ -34,7 +35,7 @@ static size_t last_use_of(entry *place) {
 
 static leat_shared *try_read(entry *place) {
     bool is_free = atomic_fetch_add_explicit(&place->visitors, 1, memory_order_acquire) < WRITER;
-    leat_shared *object = is_free ? leat_shared_retain(place->object) : NULL;
+    leat_shared *object = is_free ? leat_shared_retain(leat_taken_over(place->object)) : NULL;
     atomic_fetch_sub_explicit(&place->visitors, 1, memory_order_release);
     return object;
 }
@@ -45,8 +46,8 @@ static bool try_write(entry *place, uint64_t tag, leat_shared *object, size_t no
                                                  memory_order_acquire, memory_order_relaxed))
         return false;
 
-    leat_shared *dropped = place->object;
-    place->object = leat_shared_retain(object);
+    leat_shared *dropped = leat_taken_over(place->object);
+    place->object = leat_shared_retain(leat_handed_over(object));
     atomic_store_explicit(&place->tag, tag, memory_order_relaxed);
     atomic_store_explicit(&place->last_use, now, memory_order_relaxed);
     atomic_fetch_sub_explicit(&place->visitors, WRITER, memory_order_release);

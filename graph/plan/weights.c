@@ -1,5 +1,6 @@
 #include "graph/plan/weights.h"
 
+#include "base/handover.h"
 #include "graph/ir/constant.h"
 #include "graph/plan/image.h"
 #include "graph/tuning.h"
@@ -151,9 +152,9 @@ static leat_status publish(const leat_program *program, leat_step *step, const l
         status = allocate_copies(program, (size_t)(step - program->steps), packed, error);
     if (status == LEAT_OK)
         status = fill_copies(call, program->is_mapped ? in_slab : NULL, packed, error);
-    if (status != LEAT_OK ||
-        !atomic_compare_exchange_strong_explicit(&step->packed[call->algorithm], &none, packed,
-                                                 memory_order_release, memory_order_relaxed))
+    if (status != LEAT_OK || !atomic_compare_exchange_strong_explicit(
+                                 &step->packed[call->algorithm], &none, leat_handed_over(packed),
+                                 memory_order_release, memory_order_relaxed))
         leat_packed_destroy(packed);
     return status;
 }
@@ -180,7 +181,7 @@ leat_status leat_weights_packed(const leat_program *program, leat_step *step, in
         leat_free(room.bytes);
         LEAT_TRY(status);
     }
-    *packed = atomic_load_explicit(&step->packed[algorithm], memory_order_acquire);
+    *packed = leat_taken_over(atomic_load_explicit(&step->packed[algorithm], memory_order_acquire));
     return LEAT_OK;
 }
 

@@ -1,5 +1,6 @@
 #include "graph/run/bodies.h"
 
+#include "base/handover.h"
 #include "graph/ir/body.h"
 
 /* None is ever dropped, since the results of runs in progress may point into its constants. */
@@ -19,7 +20,9 @@ static size_t body_count(const leat_step *step) {
 }
 
 static const form *newest_form(body *compiled) {
-    return atomic_load_explicit(&compiled->newest, memory_order_acquire);
+    const form *newest = atomic_load_explicit(&compiled->newest, memory_order_acquire);
+    leat_take_over(&compiled->newest);
+    return newest;
 }
 
 /* Two threads may compile for the same types at once; then both results are kept. */
@@ -35,6 +38,7 @@ static leat_status compile(body *compiled, const leat_array *samples, leat_runne
     }
 
     *added = (form){*runner, atomic_load_explicit(&compiled->newest, memory_order_relaxed)};
+    leat_hand_over(&compiled->newest);
     while (!atomic_compare_exchange_weak_explicit(&compiled->newest, &added->older, added,
                                                   memory_order_release, memory_order_relaxed))
         continue;

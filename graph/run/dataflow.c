@@ -52,8 +52,7 @@ static leat_status run_tiles(leat_task *task, void *context, size_t begin, size_
         return leat_first_error_offer(&run->failure, &error);
 
     if (state->dynamic && at->is_last &&
-        atomic_fetch_sub_explicit(&state->tiles_left, end - begin, memory_order_acq_rel) ==
-            end - begin)
+        leat_refcount_release_many(&state->tiles_left, end - begin))
         leat_step_end(run->frame, at->step);
     return LEAT_OK;
 }

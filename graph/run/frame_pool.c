@@ -1,6 +1,7 @@
 #include "graph/run/frame_pool.h"
 
 #include "base/clock.h"
+#include "base/handover.h"
 
 #include <stdalign.h>
 
@@ -21,9 +22,15 @@ typedef struct leat_frame_claim {
 
 /* ---- Idle frames. Under the lock. ---- */
 
+/* Puts `frame`, which may be NULL, in a worker's slot, and gives what was there. */
+static leat_worker_frame *swap_frame(leat_frame_pool *pool, size_t worker,
+                                     leat_worker_frame *frame) {
+    return leat_taken_over(atomic_exchange(&pool->seats[worker].frame, leat_handed_over(frame)));
+}
+
 static void empty_slots(leat_frame_pool *pool) {
     for (size_t i = 0; i < leat_pool_worker_count(pool->program->pool); i++) {
-        leat_worker_frame *frame = atomic_exchange(&pool->seats[i].frame, NULL);
+        leat_worker_frame *frame = swap_frame(pool, i, NULL);
         if (frame)
             TAILQ_INSERT_HEAD(&pool->idle, frame, link);
     }
@@ -195,8 +202,7 @@ leat_status leat_frame_pool_take(leat_frame_pool *pool, const leat_slice *slice,
                                  leat_worker_frame **frame, leat_error *error) {
     size_t size_bytes = pool->most_bytes < SIZE_MAX ? slice->frame_bytes : 0;
     bool is_forked = pool->fork_generation != leat_fork_generation();
-    leat_worker_frame *own = *frame =
-        is_forked ? NULL : atomic_exchange(&pool->seats[worker].frame, NULL);
+    leat_worker_frame *own = *frame = is_forked ? NULL : swap_frame(pool, worker, NULL);
     if (own && own->charged_bytes >= size_bytes && pool->waiting_count == 0)
         return LEAT_OK;
 
@@ -219,7 +225,7 @@ leat_status leat_frame_pool_take(leat_frame_pool *pool, const leat_slice *slice,
 /* The slot is full if another task had the seat while this one waited. */
 void leat_frame_pool_give(leat_frame_pool *pool, leat_worker_frame *frame) {
     uint64_t now_ns = frame->idle_since_ns = leat_coarse_ns();
-    leat_worker_frame *other = atomic_exchange(&pool->seats[frame->worker].frame, frame);
+    leat_worker_frame *other = swap_frame(pool, frame->worker, frame);
     if (other || pool->waiting_count > 0) {
         lock(pool);
         if (other)

@@ -189,7 +189,7 @@ void leat_step_end(leat_worker_frame *frame, size_t index) {
             !frame->steps[root->writer].dynamic)
             continue;
         leat_slot_state *state = &frame->slots[root->root];
-        if (atomic_fetch_sub_explicit(&state->readers_left, 1, memory_order_acq_rel) == 1)
+        if (leat_refcount_release(&state->readers_left))
             deallocate(frame, &state->owned);
     }
 

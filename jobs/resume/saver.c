@@ -1,5 +1,7 @@
 #include "jobs/resume/saver.h"
 
+#include "base/handover.h"
+
 static leat_status failure_of(const leat_saver *saver, leat_error *error) {
     const leat_error *failure = &saver->failure;
     return failure->status == LEAT_OK ? LEAT_OK
@@ -9,6 +11,7 @@ static leat_status failure_of(const leat_saver *saver, leat_error *error) {
 static void drop_note(leat_saver *saver) {
     cJSON_Delete(saver->progress);
     saver->progress = NULL;
+    leat_hand_over(&saver->is_busy);
     atomic_store_explicit(&saver->is_busy, false, memory_order_release);
 }
 
@@ -36,6 +39,7 @@ leat_status leat_saver_try_note(leat_saver *saver, bool *is_noted, leat_error *e
     *is_noted = false;
     if (atomic_load_explicit(&saver->is_busy, memory_order_acquire))
         return LEAT_OK;
+    leat_take_over(&saver->is_busy);
     LEAT_TRY(failure_of(saver, error));
 
     atomic_store_explicit(&saver->is_busy, true, memory_order_relaxed);

@@ -45,12 +45,7 @@ void leat_tally_store_destroy(leat_tally_store *store) {
 }
 
 static leat_tally *swap_handy(leat_tally_store *store, leat_tally *given) {
-    if (given)
-        leat_hand_over(given);
-    leat_tally *taken = atomic_exchange(&store->handy, given);
-    if (taken)
-        leat_take_over(taken);
-    return taken;
+    return leat_taken_over(atomic_exchange(&store->handy, leat_handed_over(given)));
 }
 
 leat_tally *leat_tally_lease(const leat_taskgraph *graph) {

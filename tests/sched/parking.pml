@@ -3,7 +3,8 @@
  *
  * A client outside the pool starts runs and only watches them, so they end only if no wake-up is
  * lost. Each run has a task for every seat, and they all wait for each other, so every seat must be
- * filled. Then the client closes the pool. A fault shows as a state in which nothing can move.
+ * filled. At some time an alarm is set, and each idle thread must then look out. Then the
+ * client closes the pool. A fault shows as a state in which nothing can move.
  *
  * Each WITHOUT_ macro takes out one safeguard, to show that the model can tell. */
 
@@ -14,23 +15,36 @@
 
 /* ---- park.c ---- */
 
-mtype = { AWAKE, ASLEEP, CALLED };
+mtype = { AWAKE, ASLEEP, CALLED, NUDGED };
 mtype parker[SEATS + 1] = AWAKE;
 bool in_futex[SEATS + 1];
 
-inline park(who) {
+/* Sets `was_called`. With `may_time_out`, it may also end at any time. */
+inline park(who, may_time_out) {
     atomic { if :: parker[who] == AWAKE -> parker[who] = ASLEEP :: else fi }
     do
     :: parker[who] == ASLEEP ->
         in_futex[who] = (parker[who] == ASLEEP); /* the kernel compares, and sleeps, in one step */
-        !in_futex[who]
+        if :: !in_futex[who] :: atomic { may_time_out -> in_futex[who] = false }; break fi
     :: else -> break
     od;
-    parker[who] = AWAKE
+    atomic { was_called = (parker[who] == CALLED); parker[who] = AWAKE }
 }
 
 inline unpark(who) {
     atomic { was_asleep = (parker[who] == ASLEEP); parker[who] = CALLED }
+    if :: was_asleep -> atomic { in_futex[who] = false; was_asleep = false } :: else fi
+}
+
+inline nudge(who) {
+    atomic {
+        was_asleep = (parker[who] == ASLEEP);
+#ifdef WITHOUT_NUDGE_BEFORE_PARKING
+        if :: was_asleep -> parker[who] = NUDGED :: else fi
+#else
+        if :: parker[who] != CALLED -> parker[who] = NUDGED :: else fi
+#endif
+    }
     if :: was_asleep -> atomic { in_futex[who] = false; was_asleep = false } :: else fi
 }
 
@@ -39,10 +53,11 @@ inline unpark(who) {
 bool is_locked, is_closed;
 bool is_idle[SEATS] = true; /* a thread that has not been started behaves like an idle one */
 bool has_exited[SEATS];
+bool need_lookouts, is_lookout[SEATS];
 byte vacant = SEATS, searching, queued;
 
 byte started, shares; /* of the present run */
-bool has_ended, is_watched;
+bool has_ended, has_sleeper, is_watched;
 
 inline lock() { atomic { !is_locked -> is_locked = true } }
 
@@ -88,11 +103,11 @@ inline try_find() {
     atomic { found = (queued > 0); queued = queued - found }
 }
 
-/* leat_wake_for_end. */
+/* leat_scope_end. */
 inline end_run() {
-    has_ended = true;
+    atomic { has_ended = true; found = has_sleeper }
     if
-    :: is_watched ->
+    :: found ->
         lock();
         found = is_watched && has_ended;
         if :: found -> is_watched = false :: else fi;
@@ -109,14 +124,25 @@ inline execute() {
     if :: found -> end_run() :: else fi
 }
 
+/* leat_staff_sleep. The last thread's time runs out once, at any moment, as a spare's or a lookout's
+ * does; the call that it may then have missed must be kept for its next sleep. */
+inline sleep_idle() {
+    do
+    :: is_lookout[_pid] = need_lookouts;
+        park(_pid, _pid == SEATS - 1 && !has_timed_out);
+        is_lookout[_pid] = false;
+        if :: was_called -> break :: else -> has_timed_out = true fi
+    od
+}
+
 /* serve, in worker.c. A spin may run out after any look that finds nothing. */
 active [SEATS] proctype thread() {
     byte count, chosen;
-    bool found, was_asleep, rests = true;
+    bool found, was_asleep, was_called, has_timed_out, rests = true;
 
     do
     :: rests ->
-        park(_pid);
+        sleep_idle();
         if :: is_idle[_pid] -> break :: else fi;
 
         do
@@ -154,24 +180,34 @@ active [SEATS] proctype thread() {
 
 active proctype client() {
     byte count, chosen, lap, each;
-    bool was_asleep, is_late;
+    bool was_asleep, was_called, is_late;
 
     for (lap : 1 .. RUNS) {
-        atomic { started = 0; shares = SEATS; has_ended = false }
+        atomic { started = 0; shares = SEATS; has_ended = false; has_sleeper = false }
         for (each : 1 .. SEATS) { publish() }
 
         /* leat_watch. */
         lock();
         is_watched = true;
+        has_sleeper = true;
 #ifndef WITHOUT_CHECK_FOR_END
         is_late = has_ended;
 #endif
         if :: is_late -> is_watched = false :: else fi;
         is_locked = false;
         if :: is_late -> unpark(CLIENT) :: else fi;
-        park(CLIENT);
+        park(CLIENT, false);
         assert(has_ended && queued == 0)
     }
+
+    /* leat_alarm_set, while threads may still be on their way to sleep. */
+    need_lookouts = true;
+    lock();
+    for (each : 0 .. SEATS - 1) {
+        if :: is_idle[each] -> nudge(each) :: else fi
+    }
+    is_locked = false;
+    if :: true -> is_lookout[0] :: true fi; /* it may wait to see that, or close at once */
 
     /* leat_staff_close. */
     lock();

@@ -182,11 +182,11 @@ def test_the_scheduler_builds_and_installs_alone(tmp_path):
 # ---- In a program that is built with ThreadSanitizer ----
 
 
-def build_sanitized(prefix, compiler, sources, name, *flags):
+def build_sanitized(prefix, compiler, sources, *flags):
     folder = library(prefix, "leat").parent
     places = [f"-iquote{ROOT}", f"-I{prefix}/include", f"-L{folder}", f"-Wl,-rpath,{folder}"]
     paths = [ROOT / source for source in sources]
-    call(compiler, "-fsanitize=thread", "-O1", *places, *paths, name, *flags, "-o", "program")
+    call(compiler, "-fsanitize=thread", "-O1", *places, *paths, *flags, "-o", "program")
     # gcc 12's sanitizer does not know all the places where newer kernels may put memory.
     return ["setarch", "--addr-no-randomize", "./program"]
 
@@ -204,8 +204,17 @@ def test_the_sanitizer_finds_no_race_in_cxx(prefix, folder):
     call(*build_sanitized(prefix, "c++", ["tests/sched/cxx_test.cpp"], "-lleat_sched", "-lcmocka"))
 
 
-def test_the_sanitizer_finds_no_race_in_the_engine(prefix, folder):
-    call(*build_sanitized(prefix, "cc", ["examples/embed.c"], "-lleat"))
+def test_the_sanitizer_finds_no_race_in_the_engine(prefix, folder, command_path):
+    """The soak test has many threads on many models. Its models are made by the library's inside."""
+    sources = ["tests/reliability/soak.c", "tests/reliability/soak_actions.c"]
+    helpers = ["reliability/libspecimens.a", "libtest_helpers.a"]
+    env = os.environ | {"PKG_CONFIG_PATH": f"{library(prefix, 'leat').parent}/pkgconfig"}
+    flags = [
+        *(command_path.parent / "tests" / name for name in helpers),
+        *shlex.split(call("pkg-config", "--libs", "leat-static", "cmocka", env=env)),
+    ]
+    program = build_sanitized(prefix, "cc", sources, "-D_GNU_SOURCE", *flags)
+    call(*program, "--steps", 40, "--no-forks")
 
 
 # ---- Inside another project ----

@@ -49,8 +49,9 @@ void leat_spares_visit(leat_spares *spares, void (*visit)(void *record));
 /* The records that have been made, for tests. */
 size_t leat_spares_count(leat_spares *spares);
 
-void *leat_spares_take_slowly(leat_spares *spares, leat_spare_list *own);
-void leat_spares_give_slowly(leat_spares *spares, leat_spare_list *own, leat_spare *record);
+__attribute__((noinline)) void *leat_spares_take_slowly(leat_spares *spares, leat_spare_list *own);
+__attribute__((noinline)) void leat_spares_give_slowly(leat_spares *spares, leat_spare_list *own,
+                                                       leat_spare *record);
 
 static inline void *leat_spare_list_pop(leat_spare_list *list) {
     leat_spare *record = list->first;

@@ -283,26 +283,28 @@ leat_status leat_task_await_children(leat_task *task) {
 
 /* ---- Groups that the application holds ---- */
 
-static leat_task_group *open_with_own_run(leat_pool *pool) {
+static __attribute__((noinline)) leat_status
+create_with_own_run(leat_pool *pool, leat_task_group **group, leat_error *error) {
+    *group = NULL;
+    if (!pool)
+        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
+                         "a task group was made outside any task; expected it to be given a pool");
+
     leat_run *run = leat_run_open_call(pool, &(leat_run_options){0}, NULL);
-    leat_task_group *group =
-        run ? leat_group_open(&run->scope, NULL, run->scope.urgency, leat_current_seat(pool))
-            : NULL;
-    if (run && !group)
+    if (run)
+        *group = leat_group_open(&run->scope, NULL, run->scope.urgency, leat_current_seat(pool));
+    if (run && !*group)
         leat_run_close(run);
-    return group;
+    return *group ? LEAT_OK : leat_out_of_memory(error);
 }
 
 leat_status leat_task_group_create(leat_pool *pool, leat_task_group **group, leat_error *error) {
     leat_worker *worker = pool ? leat_worker_in(pool) : leat_current_worker();
     leat_task *task = worker ? worker->task : NULL;
-    *group = NULL;
-    if (!task && !pool)
-        return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
-                         "a task group was made outside any task; expected it to be given a pool");
+    if (!task)
+        return create_with_own_run(pool, group, error);
 
-    *group = task ? leat_group_open(task->scope, task, urgency_of(task), leat_worker_seat(worker))
-                  : open_with_own_run(pool);
+    *group = leat_group_open(task->scope, task, urgency_of(task), leat_worker_seat(worker));
     return *group ? LEAT_OK : leat_out_of_memory(error);
 }
 
@@ -340,17 +342,23 @@ leat_status leat_task_group_wait(leat_task_group *group, leat_error *error) {
 }
 
 /* One that cannot be waited for keeps its memory until the pool is freed. */
-void leat_task_group_destroy(leat_task_group *group) {
-    if (!group)
-        return;
-    leat_run *run = group->scope.run;
-    if (!leat_group_is_empty(group) || !leat_run_is_quiet(run))
-        leat_task_group_wait(group, NULL);
+static __attribute__((noinline)) void wait_and_close(leat_task_group *group) {
+    leat_task_group_wait(group, NULL);
     if (!leat_group_is_empty(group))
         return;
 
+    leat_run *run = group->scope.run;
     bool has_own_run = !group->owner;
     leat_group_close(group, leat_current_seat(run->pool));
     if (has_own_run)
         leat_run_close(run);
+}
+
+void leat_task_group_destroy(leat_task_group *group) {
+    if (!group)
+        return;
+    if (group->owner && leat_group_is_empty(group) && leat_group_failure(group) == LEAT_OK)
+        leat_group_close(group, leat_current_seat(group->scope.run->pool));
+    else
+        wait_and_close(group);
 }

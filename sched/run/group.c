@@ -61,7 +61,7 @@ void leat_group_return_share(leat_task_group *group, leat_seat *seat) {
 
 /* ---- Waiting ---- */
 
-void leat_group_await(leat_task_group *group) {
+__attribute__((noinline)) void leat_group_await(leat_task_group *group) {
     if (try_share_count(group))
         leat_worker_visit(group->scope.run->pool, &group->scope, leat_worker_await);
     leat_group_reset(group);

@@ -96,7 +96,8 @@ class TaskGroup {
      * skipped, and this throws the same; the run goes on if that is caught. It throws Error if the
      * group was cancelled or the run has stopped. Unless it has, the group can be used again. */
     void wait() {
-        leat_status status = leat_task_group_wait(group_, nullptr);
+        bool is_used = is_used_.load(std::memory_order_relaxed);
+        leat_status status = is_used ? leat_task_group_wait(group_, nullptr) : LEAT_OK;
         is_used_.store(false, std::memory_order_relaxed);
         if (status != LEAT_OK || is_cancelled())
             raise();

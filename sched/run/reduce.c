@@ -24,9 +24,10 @@ typedef struct job {
     leat_scan_fn *write; /* or NULL */
     size_t tile_count, block_count;
 
-    /* Each block has a head and its own value, and in a scan the value of all that came before. */
-    char *blocks;
-    size_t value_stride, block_stride;
+    /* By block: its own value; and in a scan its head, and the value of all that came before. */
+    char *values, *values_before;
+    block_head *heads;
+    size_t value_stride;
     void *total; /* of the blocks that have been combined */
     lane *lanes;
 
@@ -49,16 +50,12 @@ size_t leat_tiles_per_block(size_t tile_count, size_t value_bytes, bool is_scan)
 
 /* ---- Blocks ---- */
 
-static block_head *head_of(const job *work, size_t block) {
-    return (block_head *)(work->blocks + block * work->block_stride);
-}
-
 static void *value_of(const job *work, size_t block) {
-    return head_of(work, block) + 1;
+    return work->values + block * work->value_stride;
 }
 
 static void *value_before(const job *work, size_t block) {
-    return (char *)value_of(work, block) + work->value_stride;
+    return work->values_before + block * work->value_stride;
 }
 
 /* Several callbacks share one call of the task, but each has the chores of a call to itself. */
@@ -99,7 +96,10 @@ static leat_status fold_blocks(leat_task *task, void *work, size_t begin, size_t
     return LEAT_OK;
 }
 
+/* Other workers wrote most of the values, so they are all sent for first. */
 static leat_status combine_all(leat_task *task, const job *work) {
+    for (size_t block = 0; block < work->block_count; block++)
+        __builtin_prefetch(value_of(work, block));
     for (size_t block = 0; block < work->block_count && !leat_task_should_stop(task); block++)
         LEAT_TRY(combine(task, work, block));
     return LEAT_OK;
@@ -109,8 +109,8 @@ static leat_status combine_all(leat_task *task, const job *work) {
 
 static leat_status combine_folded(leat_task *task, job *work) {
     size_t block = atomic_load_explicit(&work->combined_count, memory_order_relaxed);
-    for (; block < work->block_count && atomic_load(&head_of(work, block)->is_folded); block++) {
-        leat_take_over(head_of(work, block));
+    for (; block < work->block_count && atomic_load(&work->heads[block].is_folded); block++) {
+        leat_take_over(&work->heads[block]);
         if (leat_task_should_stop(task))
             break;
         LEAT_TRY(combine(task, work, block));
@@ -144,7 +144,7 @@ static bool is_combined(job *work, size_t block) {
 static leat_status write_combined(leat_task *task, job *work, lane *own) {
     while (own->count > 0 && is_combined(work, own->oldest) && !leat_task_should_stop(task)) {
         size_t block = own->oldest;
-        own->oldest = head_of(work, block)->next;
+        own->oldest = work->heads[block].next;
         own->count--;
         LEAT_TRY(call_for_block(task, work, block, work->write, value_before(work, block)));
     }
@@ -157,11 +157,11 @@ static leat_status scan_block(leat_task *task, void *context, size_t block, size
     LEAT_TRY(fold(task, work, block));
 
     lane *own = &work->lanes[leat_task_worker(task)];
-    *(own->count++ == 0 ? &own->oldest : &head_of(work, own->newest)->next) = block;
+    *(own->count++ == 0 ? &own->oldest : &work->heads[own->newest].next) = block;
     own->newest = block;
 
-    leat_hand_over(head_of(work, block));
-    atomic_store(&head_of(work, block)->is_folded, true);
+    leat_hand_over(&work->heads[block]);
+    atomic_store(&work->heads[block].is_folded, true);
     LEAT_TRY(carry_on(task, work));
     return write_combined(task, work, own);
 }
@@ -209,18 +209,27 @@ static leat_status read_reduction(job *work, const leat_reduction *given, leat_e
             leat_tiles_per_block(work->tile_count, reduction->value_bytes, work->write != NULL);
     work->block_count = leat_divide_up(work->tile_count, reduction->tiles_per_block);
     work->value_stride = leat_round_up(reduction->value_bytes, LEAT_CACHE_LINE);
-    work->block_stride = leat_saturating_add(
-        sizeof(block_head), leat_saturating_mul(work->value_stride, work->write ? 2 : 1));
     return LEAT_OK;
 }
 
 /* The total has the place of one more block's value. */
+static bool try_allocate(job *work, size_t worker_count) {
+    size_t size_bytes =
+        leat_saturating_mul(leat_saturating_add(work->block_count, 1), work->value_stride);
+    work->values = leat_alloc_aligned(size_bytes);
+    if (!work->values || !work->write)
+        return work->values != NULL;
+
+    work->values_before = leat_alloc_aligned(size_bytes);
+    work->heads = leat_alloc_lines(work->block_count, sizeof *work->heads);
+    work->lanes = leat_alloc_lines(worker_count, sizeof *work->lanes);
+    return work->values_before && work->heads && work->lanes;
+}
+
 static leat_status run_job(leat_pool *pool, const char *name, job *work, void *result,
                            const leat_run_options *options, leat_error *error) {
-    work->blocks = leat_alloc_lines(leat_saturating_add(work->block_count, 1), work->block_stride);
-    work->lanes = leat_alloc_lines(work->write ? leat_pool_worker_count(pool) : 0, sizeof(lane));
-
-    leat_status status = work->blocks && work->lanes ? LEAT_OK : leat_out_of_memory(error);
+    leat_status status =
+        try_allocate(work, leat_pool_worker_count(pool)) ? LEAT_OK : leat_out_of_memory(error);
     if (status == LEAT_OK) {
         work->total = value_of(work, work->block_count);
         memcpy(work->total, work->reduction.identity, work->reduction.value_bytes);
@@ -230,7 +239,9 @@ static leat_status run_job(leat_pool *pool, const char *name, job *work, void *r
         memcpy(result, work->total, work->reduction.value_bytes);
 
     leat_free(work->lanes);
-    leat_free(work->blocks);
+    leat_free(work->heads);
+    leat_free(work->values_before);
+    leat_free(work->values);
     return status;
 }
 

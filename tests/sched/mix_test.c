@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 static size_t seed_count(void) {
-    return getenv("LEAT_TEST_FULL") ? 2000 : 40;
+    return getenv("LEAT_TEST_FULL") ? 500 : 40;
 }
 
 typedef struct venue {

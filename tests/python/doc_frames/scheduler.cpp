@@ -1,0 +1,15 @@
+/* What the C++ fragments of docs/scheduler.md take for granted: some headers, and a pool. */
+#include <leat/sched.hpp>
+
+#include <cassert>
+#include <cmath>
+#include <string>
+#include <thread>
+#include <vector>
+
+using namespace std::chrono_literals;
+
+int main() {
+    leat::Pool pool;
+#include "example.cpp"
+}

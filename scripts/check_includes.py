@@ -23,7 +23,6 @@ KERNEL_LAYERS = [["kernels/cpu"], ["kernels/ops"], ["kernels/gpu", "kernels/tvm"
 PUBLIC_HEADERS = {
     "status.h": "base",
     "sched.h": "sched",
-    "sched.hpp": "sched",
     "openmp.h": "sched",
     "tensor.h": "devices",
     "device.h": "devices",

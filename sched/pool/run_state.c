@@ -126,7 +126,7 @@ void leat_run_adopt_failure(leat_run *run, const leat_task_note *note, leat_run 
     leat_failure *unused = run->failure;
     run->failure = part->failure;
     part->failure = unused;
-    if (strlen(message) < LONGEST_NESTED_MESSAGE)
+    if (run->failure && strlen(run->failure->error.message) < LONGEST_NESTED_MESSAGE)
         name_task(run->failure, note);
 }
 

@@ -7,22 +7,10 @@
 
 /* ---- Running them ---- */
 
-static inline void make_call(leat_worker *worker, leat_task *task, leat_scope *scope,
-                             const leat_plain_call *call) {
-    leat_task *outer = worker->task;
-    leat_task_init(task, scope, worker->seat);
-    task->call = call;
-
-    worker->task = task;
-    leat_task_call(task, call->function, call->context);
-    worker->task = outer;
-    leat_task_report_calls(task);
-}
-
 /* False if its share has passed to children of its own. */
 static inline bool run_child(leat_worker *worker, leat_task_group *group, leat_child *child) {
     leat_task task;
-    make_call(worker, &task, &group->scope, &child->call);
+    leat_make_call(worker, &task, &group->scope, &child->call);
 
     if (child->drop)
         child->drop(child->call.context);
@@ -32,48 +20,7 @@ static inline bool run_child(leat_worker *worker, leat_task_group *group, leat_c
     return leat_task_try_finish(&task);
 }
 
-static bool takes_any_started_run(const leat_worker *worker) {
-    return !worker->awaited || worker->awaited->kind == LEAT_SCOPE_POOL;
-}
-
-/* Without going through a queue, where another worker would only take it from this one. */
-static bool can_go_on_with(const leat_worker *worker, const leat_run *run, int urgency) {
-    return run->scope.kind == LEAT_SCOPE_CALL && run->scope.urgency == urgency && !run->is_routed &&
-           takes_any_started_run(worker);
-}
-
-/* A worker that has caught up with the thread that starts the runs would take each one's cache
- * lines as they are being written, and slow that thread several times over. So it lets it get
- * ahead. */
-static void fall_behind(leat_worker *worker, int urgency) {
-    if (takes_any_started_run(worker) && leat_deque_count(&worker->seat->deques[urgency]) == 0)
-        leat_spin_for(LEAT_FALL_BEHIND_NS);
-}
-
-static void run_lone_tasks(leat_worker *worker, leat_run *run) {
-    int urgency = run->scope.urgency;
-    bool must_pause, had_dependencies;
-    do {
-        leat_task task;
-        leat_run_prefetch(run);
-        make_call(worker, &task, &run->scope, &run->call);
-        had_dependencies = run->has_dependencies;
-        run = leat_task_try_finish(&task) ? leat_run_end(run) : NULL;
-        must_pause = leat_worker_must_pause(worker, urgency);
-    } while (run && !must_pause && can_go_on_with(worker, run, urgency));
-
-    if (run)
-        leat_queues_publish(worker->seat, leat_run_first_item(run));
-    else if (had_dependencies && !must_pause)
-        fall_behind(worker, urgency);
-}
-
-void leat_execute_call(leat_worker *worker, leat_item item) {
-    if (item.scope->kind == LEAT_SCOPE_CALL) {
-        run_lone_tasks(worker, item.run);
-        return;
-    }
-
+void leat_execute_child(leat_worker *worker, leat_item item) {
     int urgency = item.scope->urgency;
     if (run_child(worker, item.group, (leat_child *)item.call))
         leat_group_return_share(item.group, worker->seat);

@@ -16,7 +16,19 @@ static inline bool leat_task_try_finish(leat_task *task) {
     return !(task->chores & LEAT_CHORE_CHILDREN) || leat_task_leave_children(task);
 }
 
-/* Runs a child, or a run of one call and then the runs that it leads to. */
-void leat_execute_call(leat_worker *worker, leat_item item);
+/* For a task that is in no table. Follow it with leat_task_try_finish. */
+static inline void leat_make_call(leat_worker *worker, leat_task *task, leat_scope *scope,
+                                  const leat_plain_call *call) {
+    leat_task *outer = worker->task;
+    leat_task_init(task, scope, worker->seat);
+    task->call = call;
+
+    worker->task = task;
+    leat_task_call(task, call->function, call->context);
+    worker->task = outer;
+    leat_task_report_calls(task);
+}
+
+void leat_execute_child(leat_worker *worker, leat_item item);
 
 #endif

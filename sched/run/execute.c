@@ -3,6 +3,7 @@
 #include "sched/run/async.h"
 #include "sched/run/children.h"
 #include "sched/run/guard.h"
+#include "sched/run/lone.h"
 #include "sched/run/range.h"
 #include "sched/run/stage.h"
 
@@ -166,8 +167,10 @@ static void work_from(leat_worker *worker, leat_item item, size_t share_count) {
 void leat_execute(leat_worker *worker, leat_item item) {
     if (item.scope->kind == LEAT_SCOPE_GRAPH)
         work_from(worker, item, 0);
+    else if (item.scope->kind == LEAT_SCOPE_CALL)
+        leat_execute_lone(worker, item.run);
     else
-        leat_execute_call(worker, item);
+        leat_execute_child(worker, item);
 }
 
 void leat_execute_entry(leat_worker *worker) {

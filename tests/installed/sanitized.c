@@ -22,10 +22,11 @@ int main(int argc, char **argv) {
     leat_error error = {0};
     (void)argv;
     for (size_t threads = 2; threads <= 4 && error.status == LEAT_OK; threads++) {
+        atomic_int arrived_count = 0;
         leat_pool *pool;
         leat_pool_options options = {.size = sizeof options, .threads = threads};
         if (leat_pool_create(&options, &pool, &error) == LEAT_OK && argc > 1)
-            leat_parallel_for(pool, "race", 2, race, &(atomic_int){0}, NULL, &error);
+            leat_parallel_for(pool, "race", 2, race, &arrived_count, NULL, &error);
 
         for (uint64_t seed = 0; argc == 1 && seed < 60 && error.status == LEAT_OK; seed++) {
             leat_error own;

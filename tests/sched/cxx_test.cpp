@@ -345,8 +345,8 @@ void a_graph_runs_every_kind_of_task_in_order(void **) {
     leat::TaskGraph body, graph;
     body.add_range(
         "add", [&] { return cells.size(); }, [&](std::size_t i) { cells[i]++; });
-    auto fill =
-        graph.add("fill", [&, size = std::make_unique<int>(50)] { cells.assign(*size, 0); });
+    auto size = std::make_unique<int>(50);
+    auto fill = graph.add("fill", [&, size = std::move(size)] { cells.assign(*size, 0); });
     auto loop = graph.add_loop("loop", body, [](std::size_t lap_count) { return lap_count < 4; });
     auto once = graph.add_graph("once", body), join = graph.add_join();
     graph.writes(fill, &cells);

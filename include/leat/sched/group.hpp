@@ -29,6 +29,14 @@ template <typename Child> struct Closure {
         sizeof(Child), call, move, std::is_trivially_destructible_v<Child> ? nullptr : drop};
 };
 
+template <typename Child> struct Boxed {
+    leat_status operator()(leat_task *task) const noexcept {
+        return (*child)(task);
+    }
+
+    std::unique_ptr<Child> child;
+};
+
 /* `start` is one of the two functions that spawn a closure. One that the scheduler could not move
  * safely goes on the heap. */
 template <auto start, typename Parent, typename Child>
@@ -36,10 +44,7 @@ void spawn(Parent *parent, const char *name, Child child) {
     if constexpr (Closure<Child>::fits) {
         start(parent, name, &Closure<Child>::type, &child);
     } else {
-        spawn<start>(parent, name,
-                     [boxed = std::make_unique<Child>(std::move(child))](leat_task *task) {
-                         return (*boxed)(task);
-                     });
+        spawn<start>(parent, name, Boxed<Child>{std::make_unique<Child>(std::move(child))});
     }
 }
 

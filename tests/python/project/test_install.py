@@ -205,7 +205,7 @@ def test_the_sanitizer_finds_no_race_in_cxx(prefix, folder):
 
 
 def test_the_sanitizer_finds_no_race_in_the_engine(prefix, folder, command_path):
-    """The soak test has many threads on many models. Its models are made by the library's inside."""
+    """The soak test has many threads on many models. Its helpers need the static library."""
     sources = ["tests/reliability/soak.c", "tests/reliability/soak_actions.c"]
     helpers = ["reliability/libspecimens.a", "libtest_helpers.a"]
     env = os.environ | {"PKG_CONFIG_PATH": f"{library(prefix, 'leat').parent}/pkgconfig"}

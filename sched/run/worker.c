@@ -198,7 +198,8 @@ static leat_seat *own_seat(const leat_worker *worker) {
  * seat of its own CPU, and only until it first sleeps. Woken, it would often be put on the CPU of
  * the thread that woke it, and the two would share that for milliseconds while another is idle. */
 static bool defers_to_staff(const leat_worker *worker) {
-    return worker->awaited->kind == LEAT_SCOPE_POOL && !worker->is_nested && worker->pool->pins;
+    return worker->awaited->kind == LEAT_SCOPE_POOL && !worker->is_nested && worker->pool->pins &&
+           atomic_load_explicit(&worker->pool->has_staff, memory_order_relaxed);
 }
 
 void leat_worker_sit(leat_worker *worker) {

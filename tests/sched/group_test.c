@@ -1,6 +1,7 @@
 /* Groups that the application holds, closures, and tasks that return before their children. */
 #include "sched/pool/pool_state.h"
 #include "tests/sched/fixtures.h"
+#include "tests/support/faults.h"
 
 #include <string.h>
 
@@ -219,6 +220,31 @@ static void an_await_covers_what_the_children_left_behind(void **state) {
     }
 }
 
+static leat_status spawn_in_a_new_group(void *context, leat_error *error) {
+    leat_pool_options options = {.size = sizeof options, .hosted = true};
+    closure_counts counts = {.last = do_nothing};
+    leat_task_group *group = NULL;
+    leat_pool *pool;
+    (void)context;
+
+    leat_status status = leat_pool_create(&options, &pool, error);
+    if (status == LEAT_OK)
+        status = leat_task_group_create(pool, &group, error);
+    if (status == LEAT_OK) {
+        leat_task_group_spawn(group, NULL, spawn_every_size, &counts);
+        status = leat_task_group_wait(group, error);
+    }
+    leat_task_group_destroy(group);
+    leat_pool_destroy(pool);
+    assert_true(status != LEAT_OK || counts.call_count == 100);
+    return status;
+}
+
+static void a_child_that_gets_no_memory_fails_its_group(void **state) {
+    (void)state;
+    faults_sweep(spawn_in_a_new_group, NULL);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_group_outside_any_task_is_a_run_that_can_be_used_again),
@@ -228,6 +254,7 @@ int main(void) {
         cmocka_unit_test(a_chain_of_spawns_holds_no_thread_and_no_ancestor),
         cmocka_unit_test(a_failure_at_the_end_of_a_chain_is_its_first_tasks),
         cmocka_unit_test(an_await_covers_what_the_children_left_behind),
+        cmocka_unit_test(a_child_that_gets_no_memory_fails_its_group),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -154,6 +154,11 @@ static leat_status take_step(leat_task *task, void *context) {
     return run_node(task, &self->parts[self->step++]);
 }
 
+static leat_status spawn_step(leat_task *task, void *context) {
+    leat_task_spawn(task, "step", take_step, context);
+    return LEAT_OK;
+}
+
 /* In a row: each writes the node, or follows all those before it. A join comes last. */
 static leat_status by_submitting(leat_task *task, node *self) {
     leat_run *runs[MOST_PARTS + 1] = {0};
@@ -163,12 +168,13 @@ static leat_status by_submitting(leat_task *task, node *self) {
     leat_status status = LEAT_OK;
 
     for (size_t i = 0; status == LEAT_OK && i <= self->part_count; i++) {
+        leat_task_fn *step = i % 2 ? spawn_step : take_step;
         bool is_join = i == self->part_count, by_object = self->seed / 2 % 2;
         leat_dependencies dependencies = {
             sizeof dependencies, runs,    by_object ? 0 : i,    &object,
             by_object,           &object, by_object && !is_join};
-        status = leat_pool_submit_after(leat_task_pool(task), "step", is_join ? NULL : take_step,
-                                        self, &dependencies, &options, &runs[i], &error);
+        status = leat_pool_submit_after(leat_task_pool(task), "step", is_join ? NULL : step, self,
+                                        &dependencies, &options, &runs[i], &error);
     }
     if (status == LEAT_OK)
         status = leat_run_wait(runs[self->part_count], &error);

@@ -165,28 +165,49 @@ static step draw_step(uint64_t *cells, uint64_t *seed) {
     return (step){written, {first, &cells[test_random_below(seed, bound)]}};
 }
 
+/* A step that is refused is left out of the plain loop too. Gives the last refusal. */
+static leat_status assert_steps_as_in_order(leat_pool *pool, size_t count, uint64_t seed) {
+    static step steps[STEP_COUNT];
+    uint64_t actual[CELL_COUNT] = {0}, expected[CELL_COUNT] = {0}, same_seed = seed;
+    leat_status refusal = LEAT_OK;
+
+    for (step *each = steps; each < steps + count; each++) {
+        *each = draw_step(actual, &seed);
+        step plain = draw_step(expected, &same_seed);
+        const void *written = each->written;
+        leat_dependencies uses = {
+            .reads = each->read, .read_count = 2, .writes = &written, .write_count = 1};
+
+        leat_status status = try_submit(pool, take_step, each, uses, NULL);
+        if (status == LEAT_OK)
+            take_step(NULL, &plain);
+        else
+            refusal = status;
+    }
+    assert_int_equal(leat_pool_wait(pool, NULL, NULL), LEAT_OK);
+    assert_memory_equal(actual, expected, sizeof actual);
+    return refusal;
+}
+
 static void runs_use_objects_as_if_they_ran_in_order(void **state) {
     (void)state;
-    static step steps[STEP_COUNT];
-    for (uint64_t threads = 1; threads <= 5; threads += 2) {
-        uint64_t actual[CELL_COUNT] = {0}, expected[CELL_COUNT] = {0};
-        uint64_t seed = threads, same_seed = threads;
+    for (size_t threads = 1; threads <= 5; threads += 2) {
         leat_pool *pool = make_pool(threads);
-
-        for (step *each = steps; each < steps + STEP_COUNT; each++) {
-            step plain = draw_step(expected, &same_seed);
-            take_step(NULL, &plain);
-
-            *each = draw_step(actual, &seed);
-            const void *written = each->written;
-            leat_dependencies uses = {
-                .reads = each->read, .read_count = 2, .writes = &written, .write_count = 1};
-            assert_ok(try_submit(pool, take_step, each, uses, NULL));
-        }
-        assert_ok(leat_pool_wait(pool, NULL, &test_error));
-        assert_memory_equal(actual, expected, sizeof actual);
+        assert_ok(assert_steps_as_in_order(pool, STEP_COUNT, threads));
         leat_pool_destroy(pool);
     }
+}
+
+static leat_status take_a_few_steps(void *pool, leat_error *error) {
+    (void)error; /* it is test_error */
+    return assert_steps_as_in_order(pool, 150, 1);
+}
+
+static void a_run_that_is_refused_for_memory_leaves_the_order_of_the_others(void **state) {
+    (void)state;
+    leat_pool *pool = make_pool_as((leat_pool_options){.hosted = true});
+    faults_sweep(take_a_few_steps, pool);
+    leat_pool_destroy(pool);
 }
 
 static void readers_run_together(void **state) {
@@ -408,6 +429,7 @@ int main(void) {
         cmocka_unit_test(a_waiter_in_a_pool_without_threads_runs_the_leaders_and_nothing_else),
         cmocka_unit_test(a_run_has_the_result_of_a_leader_that_did_not_succeed),
         cmocka_unit_test(runs_use_objects_as_if_they_ran_in_order),
+        cmocka_unit_test(a_run_that_is_refused_for_memory_leaves_the_order_of_the_others),
         cmocka_unit_test(readers_run_together),
         cmocka_unit_test(objects_that_are_used_once_take_no_more_and_more_memory),
         cmocka_unit_test(an_object_passes_a_failure_on_until_it_is_reported),

@@ -11,7 +11,7 @@ static bool is_spare(const leat_thread *thread) {
 
 /* ---- Resting ---- */
 
-/* Spares go to the back, so that they can retire once they are not needed. */
+/* A spare goes behind the seat's first thread, so that it can retire once it is not needed. */
 bool leat_staff_try_rest(leat_thread *thread) {
     if (leat_staff_is_dismissed(thread))
         return false;
@@ -171,6 +171,12 @@ static leat_thread *try_start(leat_seat *seat) {
     return thread;
 }
 
+static void start_at_rest(leat_seat *seat) {
+    leat_thread *thread = try_start(seat);
+    if (thread)
+        leat_staff_try_rest(thread);
+}
+
 /* On the last seat, which work from outside is the first to wake. */
 bool leat_staff_ensure_one(leat_pool *pool) {
     leat_pool_recover(pool);
@@ -180,9 +186,7 @@ bool leat_staff_ensure_one(leat_pool *pool) {
     leat_lock_acquire(&pool->seating.lock);
     if (!atomic_load_explicit(&pool->has_staff, memory_order_relaxed)) {
         pool->seating.start_after_ns = 0;
-        leat_thread *thread = try_start(&pool->seats[pool->seat_count - 1]);
-        if (thread)
-            leat_staff_try_rest(thread);
+        start_at_rest(&pool->seats[pool->seat_count - 1]);
     }
     leat_lock_release(&pool->seating.lock);
     return atomic_load_explicit(&pool->has_staff, memory_order_relaxed);
@@ -195,9 +199,8 @@ void leat_staff_ensure_all(leat_pool *pool) {
     leat_lock_acquire(&pool->seating.lock);
     bool is_full = true;
     for (leat_seat *seat = pool->seats; seat < pool->seats + pool->seat_count; seat++) {
-        leat_thread *thread = seat->thread_count == 0 ? try_start(seat) : NULL;
-        if (thread)
-            leat_staff_try_rest(thread);
+        if (seat->thread_count == 0)
+            start_at_rest(seat);
         is_full &= seat->thread_count > 0;
     }
     atomic_store(&pool->has_full_staff, is_full);

@@ -1,6 +1,5 @@
 #include "sched/run/children.h"
 
-#include "base/stack.h"
 #include "sched/run/group.h"
 
 #include <string.h>
@@ -49,10 +48,6 @@ bool leat_task_leave_children(leat_task *task) {
 
 static bool is_owner(const leat_worker *worker, const leat_task_group *group) {
     return worker && group->owner && worker->task == group->owner;
-}
-
-static bool has_stack_for_a_call(const leat_worker *worker) {
-    return leat_stack_position() > worker->stack_mark;
 }
 
 static __attribute__((cold)) void refuse_child(leat_task_group *group, const leat_worker *worker,
@@ -157,7 +152,7 @@ void leat_task_group_spawn_closure(leat_task_group *group, const char *name,
 /* The usual case, kept tight: the children are the newest items of the worker's own deque. */
 static inline bool try_run_all(leat_task_group *group, leat_worker *worker) {
     leat_seat *seat = leat_worker_seat(worker);
-    if (!seat || !has_stack_for_a_call(worker))
+    if (!seat || !leat_worker_is_shallow(worker))
         return leat_group_is_empty(group);
 
     int urgency = group->scope.urgency;

@@ -167,7 +167,7 @@ void leat_worker_return_to_seat(leat_worker *worker) {
 /* ---- Stack ---- */
 
 bool leat_worker_is_short_of_stack(leat_worker *worker) {
-    if (leat_stack_position() > worker->stack_mark)
+    if (leat_worker_is_shallow(worker))
         return false;
 
     leat_stack stack = leat_thread_stack();

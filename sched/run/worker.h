@@ -10,6 +10,7 @@
 #ifndef LEAT_SCHED_RUN_WORKER_H
 #define LEAT_SCHED_RUN_WORKER_H
 
+#include "base/stack.h"
 #include "sched/pool/presence.h"
 #include "sched/run/run.h"
 
@@ -38,6 +39,11 @@ leat_visit_fn leat_worker_await, leat_worker_try_await;
  * takes back the one that it had in this. Both accept NULL. */
 void leat_worker_lend_seats(leat_worker *worker);
 void leat_worker_return_to_seat(leat_worker *worker);
+
+/* True if it is known to have stack enough for another wait. Otherwise the next one finds out. */
+static inline bool leat_worker_is_shallow(const leat_worker *worker) {
+    return leat_stack_position() > worker->stack_mark;
+}
 
 bool leat_worker_is_short_of_stack(leat_worker *worker);
 

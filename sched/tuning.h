@@ -88,6 +88,15 @@ enum {
      * call; higher, and a passing shortage costs workers for longer. */
     LEAT_START_RETRY_NS = 1000000000,
 
+    /* How long a hosted pool stands still, with work queued, before the waits of its tasks fail.
+     * Lower, and a slow callback or a late thread fails them; higher, and a deadlock lasts. A pool
+     * with threads of its own waits only until the system has refused it one for a second time. */
+    LEAT_HOSTED_PATIENCE_SECONDS = 10,
+
+    /* For how long after such a failure the next wait that stalls fails at once. Lower, and each of
+     * many waiters takes the whole time; higher, and waits fail that have no part in the jam. */
+    LEAT_JAM_LIFE_NS = 1000000000,
+
     /* Records that pass between a seat and its pool at once. Lower, and tasks go through the pool's
      * lock; higher, and memory lies idle on one seat while another allocates. */
     LEAT_RECORDS_PER_BATCH = 32,

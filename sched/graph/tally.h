@@ -16,13 +16,14 @@
 typedef struct leat_range {
     size_t tile_count;              /* until it is counted, the last run's */
     bool is_counted;                /* but not yet started */
+    atomic_size_t call_limit;       /* the most tiles in a worker's first call, or 0; a hint */
     atomic_size_t next_tile;        /* may overshoot the count */
     leat_refcount unfinished_count; /* carries the tiles' writes to the last helper */
 } leat_range;
 
 struct leat_completion {
     leat_item item;              /* that tells the pool of it */
-    leat_refcount pending_count; /* the task's function, its callback and its alarm */
+    leat_refcount pending_count; /* the task's function, children, callback and alarm */
     uint64_t begin_ns, end_ns;   /* for a trace */
 
     /* Of the one who sets the alarm and the callback, the second to come clears it. */
@@ -36,6 +37,7 @@ struct leat_completion {
         struct { /* of an inner graph */
             leat_run *inner;
             size_t lap_count;
+            bool goes_on, has_answer; /* from a loop's condition; and that is yet to be acted on */
         };
         TAILQ_ENTRY(leat_completion) turn; /* under the lock of the semaphore that it waits for */
     };

@@ -112,7 +112,7 @@ void leat_alarms_look_at_family(leat_run *run) {
         look(&run->pool->alarms, root);
 }
 
-bool leat_alarms_show_semaphore_wait(const leat_scope *scope) {
+bool leat_alarms_are_set_within(const leat_scope *scope) {
     leat_alarms *alarms = &scope->run->pool->alarms;
     const leat_run *root = leat_run_root(scope->run);
     bool is_found = false;
@@ -120,8 +120,7 @@ bool leat_alarms_show_semaphore_wait(const leat_scope *scope) {
     leat_lock_acquire(&alarms->lock);
     for (leat_completion *each = first_of(root); each && !is_found && family_of(each) == root;
          each = TAILQ_NEXT(each, alarm))
-        is_found = each->item.run->tasks.specs[each->item.task].kind == LEAT_TASK_ACQUIRE &&
-                   leat_scope_is_within(each->item.scope, scope);
+        is_found = leat_scope_is_within(each->item.scope, scope);
     leat_lock_release(&alarms->lock);
     return is_found;
 }

@@ -29,7 +29,7 @@ void leat_alarm_clear(leat_completion *completion);
 void leat_alarms_look(leat_pool *pool);
 void leat_alarms_look_at_family(leat_run *run);
 
-/* Whether a task within the scope, which is of a run, is queued for a semaphore. */
-bool leat_alarms_show_semaphore_wait(const leat_scope *scope);
+/* Whether a task within the scope, which is of a run, is waiting to be told that it has halted. */
+bool leat_alarms_are_set_within(const leat_scope *scope);
 
 #endif

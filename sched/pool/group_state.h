@@ -7,15 +7,20 @@
 #define LEAT_SCHED_POOL_GROUP_STATE_H
 
 #include "sched/pool/run_state.h"
+#include "sched/pool/seat.h"
 
 enum {
-    /* Its task has returned and left it the task's share of the parent scope. Nobody waits for it,
-     * and its parent no longer changes. */
+    /* Its task has returned and left it a share of the parent scope. Nobody waits for it, and its
+     * parent no longer changes. */
     LEAT_GROUP_ORPHANED = LEAT_SCOPE_OWN_BIT
 };
 
 /* In a group's `share_count` for as long as some of its shares are counted in `own_count`. */
 #define LEAT_GROUP_OPEN (SIZE_MAX / 2)
+
+/* What is to be done for a task in a graph once the children that it left have ended. `seat` is the
+ * calling thread's. */
+typedef void leat_sequel_fn(leat_run *run, uint32_t position, leat_seat *seat);
 
 struct leat_task_group {
     leat_scope scope;
@@ -24,7 +29,10 @@ struct leat_task_group {
     leat_refcount share_count;
     atomic_int failure; /* a child's status, or LEAT_OK; the shares order the accesses */
 
-    uint32_t position;      /* of an orphan's task, if that is in a graph */
+    /* Of an orphan whose task is in a graph. The second may be NULL. */
+    uint32_t position;
+    leat_sequel_fn *sequel;
+
     atomic_size_t ancestry; /* at least the number of groups above it; a hint */
 };
 

@@ -156,6 +156,8 @@ size_t leat_overflow_take(leat_overflow *overflow, leat_route route, leat_scope 
         else
             count_backlog(backlog->scope, route.urgency, -1);
         count_items(overflow, route, 0 - count);
+        atomic_store_explicit(&overflow->take_count, leat_overflow_take_count(overflow) + 1,
+                              memory_order_relaxed);
     }
     leat_lock_release(&overflow->lock);
     return count;

@@ -54,6 +54,7 @@ typedef struct leat_overflow {
 
     alignas(LEAT_CACHE_LINE) leat_lock lock;
     atomic_size_t tier_counts[LEAT_TIER_COUNT];
+    _Atomic uint64_t take_count; /* written under the lock; relaxed */
 } leat_overflow;
 
 /* Call leat_overflow_deinit whatever the result; it accepts a zeroed overflow. */
@@ -73,6 +74,11 @@ static inline size_t leat_route_index(leat_route route) {
 
 static inline size_t leat_overflow_count(leat_overflow *overflow, leat_route route) {
     return atomic_load(&overflow->queues[leat_route_index(route)].count);
+}
+
+/* How often work has been taken. */
+static inline uint64_t leat_overflow_take_count(const leat_overflow *overflow) {
+    return atomic_load_explicit(&overflow->take_count, memory_order_relaxed);
 }
 
 /* The highest that has work, or LEAT_NO_TIER. */

@@ -1,6 +1,7 @@
 #include "sched/pool/pool.h"
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/options.h"
 #include "sched/machine/budget.h"
@@ -61,6 +62,9 @@ static leat_status build(leat_pool *pool, const leat_pool_options *options, leat
     pool->pins =
         !pool->is_hosted && leat_placement_pins(topology, budget.worker_count, options->pinning);
     pool->stack_bytes = options->stack_bytes;
+    pool->patience_ns = pool->is_hosted
+                            ? (uint64_t)LEAT_HOSTED_PATIENCE_SECONDS * LEAT_NS_PER_SECOND
+                            : LEAT_START_RETRY_NS;
     pool->on_thread_start = options->on_thread_start;
     pool->on_thread_end = options->on_thread_end;
     pool->thread_context = options->thread_context;

@@ -39,6 +39,7 @@ struct leat_pool {
     const char *seat_count_reason;
     leat_serve_fn *serve;
     size_t stack_bytes;
+    uint64_t patience_ns; /* see jam.h */
     leat_thread_fn *on_thread_start, *on_thread_end;
     void *thread_context;
     bool pins;
@@ -82,6 +83,10 @@ static inline void leat_pool_recover(leat_pool *pool) {
     if (atomic_load_explicit(&pool->fork_generation, memory_order_acquire) !=
         leat_fork_generation())
         leat_pool_forget_parent(pool);
+}
+
+static inline bool leat_pool_is_idle(const leat_pool *pool) {
+    return atomic_load(&pool->seating.vacant_count) == pool->seat_count;
 }
 
 /* Whether every run that was started has ended. If so, the caller sees all that they wrote. */

@@ -173,6 +173,10 @@ bool leat_run_family_may_be_halted(leat_run *run) {
 
 /* ---- Afterwards ---- */
 
+const char leat_stall_message[] =
+    "every thread of the pool is waiting or out of stack, and no other can be had; let tasks "
+    "follow the runs that they need instead of waiting";
+
 leat_status leat_run_outcome(const leat_run *run, const char **message) {
     run = leat_run_origin(run);
     switch (leat_run_state(run) & LEAT_RUN_CAUSES) {
@@ -190,8 +194,7 @@ leat_status leat_run_outcome(const leat_run *run, const char **message) {
             "tasks wait within tasks more deeply than the stacks of the pool's threads allow";
         return LEAT_UNSUPPORTED;
     case LEAT_RUN_STALLED:
-        *message =
-            "a task waits for a semaphore, and no thread can be had for the tasks that are queued";
+        *message = leat_stall_message;
         return LEAT_FAILED;
     default:
         *message = NULL;

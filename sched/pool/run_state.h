@@ -100,6 +100,10 @@ static inline leat_run *leat_run_root(const leat_run *run) {
     return (leat_run *)leat_scope_root(&run->scope);
 }
 
+static inline leat_progress *leat_run_progress(const leat_run *run, uint32_t position) {
+    return &run->tally->progress[run->tasks.specs[position].progress_index];
+}
+
 /* What a worker reads of a started run, which may have been made long ago or on another core. */
 static inline void leat_run_prefetch(const leat_run *run) {
     __builtin_prefetch(&run->scope.state, 1);
@@ -166,6 +170,9 @@ bool leat_run_family_may_be_halted(leat_run *run);
 static inline leat_run *leat_run_origin(const leat_run *run) {
     return run->blamed ? run->blamed : (leat_run *)run;
 }
+
+/* Of LEAT_RUN_STALLED, and of a wait that gives up. */
+extern const char leat_stall_message[];
 
 /* `*message` is borrowed, and NULL on success. */
 leat_status leat_run_outcome(const leat_run *run, const char **message);

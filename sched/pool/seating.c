@@ -1,6 +1,7 @@
 #include "sched/pool/seating.h"
 
 #include "base/clock.h"
+#include "sched/pool/jam.h"
 #include "sched/pool/queues.h"
 #include "sched/pool/staff.h"
 
@@ -216,15 +217,20 @@ void leat_waiter_enlist(leat_pool *pool, leat_sleeper *waiter) {
     leat_seating_unlock(seating, is_late ? leat_sleeper_remove(pool, waiter) : NULL);
 }
 
+static bool finds_run_halted(const leat_sleeper *sleeper) {
+    leat_run *run = sleeper->scope ? sleeper->scope->run : NULL;
+    if (!run || sleeper->only_watches)
+        return false;
+    return sleeper->lacks_handle ? leat_run_state(run) & LEAT_RUN_HALTED : leat_run_is_halted(run);
+}
+
 /* Nobody is woken for a cancel or a deadline, nor when a thread could be started again. So a
  * sleeper looks now and then. */
 static void look_up(leat_pool *pool, leat_sleeper *sleeper) {
     leat_wake_after_trouble(pool);
     leat_wake_if_drained(pool);
     leat_alarms_look(pool);
-
-    leat_run *run = sleeper->scope ? sleeper->scope->run : NULL;
-    if (!run || sleeper->only_watches || !leat_run_is_halted(run))
+    if (!finds_run_halted(sleeper))
         return;
 
     leat_lock_acquire(&pool->seating.lock);
@@ -240,7 +246,7 @@ static void look_up(leat_pool *pool, leat_sleeper *sleeper) {
 /* False if the deadline comes first, or the sleeper gives up. */
 static bool sleep_until_called(leat_pool *pool, leat_sleeper *sleeper, uint64_t deadline_ns) {
     for (uint64_t look_ns; (look_ns = leat_now_ns() + LEAT_LOOK_UP_NS) < deadline_ns;) {
-        sleeper->has_given_up = leat_wake_is_hopeless(pool, sleeper);
+        sleeper->has_given_up = leat_wait_is_hopeless(pool, sleeper);
         if (sleeper->has_given_up)
             return false;
         if (leat_park_until(&sleeper->parker, look_ns))
@@ -256,6 +262,7 @@ leat_seat *leat_sleep(leat_pool *pool, leat_sleeper *sleeper, uint64_t deadline_
 
     /* Another thread may have taken it off the list, and be about to unpark it. */
     leat_lock_acquire(&pool->seating.lock);
+    sleeper->has_given_up &= sleeper->is_waiting;
     leat_seating_unlock(&pool->seating,
                         sleeper->is_waiting ? leat_sleeper_remove(pool, sleeper) : NULL);
     leat_park(&sleeper->parker);

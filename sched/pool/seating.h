@@ -8,13 +8,12 @@
 #include "sched/pool/scope.h"
 #include "sched/pool/seat.h"
 
-/* What a waiter does when every seat is vacant, and work is queued that no thread can be had for.
- */
+/* What a waiter does when no thread can be had for the work that is queued; see jam.h. */
 typedef enum leat_patience {
     LEAT_WAITS_ON,
-    LEAT_GIVES_UP_IF_REFUSED, /* once the system has refused a thread, and again after a pause */
-    LEAT_GIVES_UP_IN_TIME,    /* once it has found that at every look for as long as such a pause */
-    LEAT_GIVES_UP_AT_ONCE
+    LEAT_GIVES_UP_IF_STALLED,
+    LEAT_GIVES_UP_IF_JAMMED,
+    LEAT_HALTS_IF_JAMMED /* it gives up only if halting its run would end some pending task */
 } leat_patience;
 
 /* A thread that sleeps as a seeker of a seat, as a waiter for a scope, or as both: a waiter seeks
@@ -25,12 +24,13 @@ typedef struct leat_sleeper {
     leat_seat *own;    /* the only seat that will do, or NULL */
     int tier;          /* of its work; the highest once that is only to drain a halted run */
     bool only_watches; /* such a waiter is never given a seat */
+    bool lacks_handle; /* the run's token may be destroyed before the waiter has woken */
     leat_patience patience;
 
     const leat_place *near;
     bool is_seeking, is_waiting;
     bool has_given_up;
-    unsigned stalled_look_count; /* in a row */
+    uint64_t stalled_since_ns, take_count; /* as its looks have found; the first is 0 for not */
     TAILQ_ENTRY(leat_sleeper) seeking, waiting;
     leat_seat *granted;
     leat_parker parker;
@@ -48,7 +48,7 @@ typedef struct leat_seating {
     leat_threads spare_threads;             /* on the heap */
     leat_thread *retired;    /* the last spare to do so, which has not been joined; or NULL */
     uint64_t start_after_ns; /* no thread is started before this time */
-    unsigned refusal_count;  /* since one last started */
+    _Atomic uint64_t jammed_until_ns; /* a hint, and needs no lock */
 
     /* Written under the lock, and read at each push or at the end of a run. */
     alignas(LEAT_CACHE_LINE) atomic_size_t vacant_count;
@@ -87,7 +87,7 @@ bool leat_seat_rest(leat_thread *thread);
 bool leat_seat_is_claimed(leat_seat *seat, int least_tier);
 bool leat_seat_is_requested(leat_seat *seat, int least_tier);
 
-/* A waiter, with its first five fields set, enlists before it leaves its seat, and then sleeps. It
+/* A waiter, with its first six fields set, enlists before it leaves its seat, and then sleeps. It
  * wakes when its scope ends, at the deadline, when it gives up, or with a seat that has work for
  * it, which is returned. */
 void leat_waiter_enlist(leat_pool *pool, leat_sleeper *waiter);

@@ -136,13 +136,11 @@ static bool may_start(const leat_seat *seat) {
     if (pool->is_hosted || leat_now_ns() < pool->seating.start_after_ns)
         return false;
     return seat->thread_count < LEAT_THREADS_PER_SEAT + atomic_load(&seat->blocked_count) ||
-           atomic_load(&pool->seating.vacant_count) == pool->seat_count;
+           leat_pool_is_idle(pool);
 }
 
 static void note_refusal(leat_pool *pool) {
-    leat_seating *seating = &pool->seating;
-    seating->start_after_ns = leat_now_ns() + LEAT_START_RETRY_NS;
-    seating->refusal_count++;
+    pool->seating.start_after_ns = leat_now_ns() + LEAT_START_RETRY_NS;
     leat_pool_note(pool, LEAT_TROUBLE_THREAD_START);
 }
 
@@ -166,7 +164,6 @@ static leat_thread *try_start(leat_seat *seat) {
     if (!is_first)
         TAILQ_INSERT_HEAD(&pool->seating.spare_threads, thread, sparing);
     seat->thread_count++;
-    pool->seating.refusal_count = 0;
     atomic_store_explicit(&pool->has_staff, true, memory_order_relaxed);
     return thread;
 }

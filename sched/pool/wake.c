@@ -50,7 +50,7 @@ static leat_parker *try_seat_thread(leat_pool *pool, const leat_place *near) {
  * ends; but not while more urgent work is queued, unless no thread can be had for that. */
 static leat_parker *try_fill_any(leat_pool *pool, const leat_place *near, const leat_scope *scope) {
     int top_tier = leat_overflow_top_tier(&pool->overflow);
-    if (top_tier == LEAT_NO_TIER && atomic_load(&pool->seating.vacant_count) == pool->seat_count)
+    if (top_tier == LEAT_NO_TIER && leat_pool_is_idle(pool))
         return NULL;              /* the work has been done meanwhile */
     if (top_tier != LEAT_NO_TIER) /* the deques may have a higher one */
         top_tier =
@@ -199,32 +199,19 @@ void leat_wake_recheck(leat_pool *pool, const leat_place *near) {
         leat_wake_some(pool, near, NULL, count);
 }
 
-/* If so, `*refusal_count` is how often the system has refused a thread. */
-static bool is_stalled(leat_pool *pool, const leat_sleeper *waiter, unsigned *refusal_count) {
-    leat_seating *seating = &pool->seating;
-    if (atomic_load(&seating->vacant_count) < pool->seat_count ||
-        leat_overflow_top_tier(&pool->overflow) == LEAT_NO_TIER)
-        return false;
-
-    leat_lock_acquire(&seating->lock);
-    bool is_idle = waiter->is_waiting && atomic_load(&seating->vacant_count) == pool->seat_count &&
-                   leat_overflow_top_tier(&pool->overflow) != LEAT_NO_TIER;
-    leat_parker *parker = is_idle ? try_fill_any(pool, pool->places, NULL) : NULL;
-    *refusal_count = seating->refusal_count;
-    leat_seating_unlock(seating, parker);
-    return is_idle && !parker;
+static bool is_idle_with_work(leat_pool *pool) {
+    return leat_pool_is_idle(pool) && leat_overflow_top_tier(&pool->overflow) != LEAT_NO_TIER;
 }
 
-bool leat_wake_is_hopeless(leat_pool *pool, leat_sleeper *waiter) {
-    unsigned refusal_count;
-    if (waiter->patience == LEAT_WAITS_ON || !is_stalled(pool, waiter, &refusal_count)) {
-        waiter->stalled_look_count = 0;
+bool leat_wake_is_stalled(leat_pool *pool) {
+    if (!is_idle_with_work(pool))
         return false;
-    }
 
-    if (waiter->patience == LEAT_GIVES_UP_IN_TIME)
-        return ++waiter->stalled_look_count > LEAT_START_RETRY_NS / LEAT_LOOK_UP_NS;
-    return waiter->patience == LEAT_GIVES_UP_AT_ONCE || refusal_count > 1;
+    leat_lock_acquire(&pool->seating.lock);
+    bool needs_thread = is_idle_with_work(pool);
+    leat_parker *parker = needs_thread ? try_fill_any(pool, pool->places, NULL) : NULL;
+    leat_seating_unlock(&pool->seating, parker);
+    return needs_thread && !parker;
 }
 
 /* ---- Waits that are over ---- */

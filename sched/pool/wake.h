@@ -27,8 +27,8 @@ void leat_wake_recheck(leat_pool *pool, const leat_place *near);
 /* The same, if some thread has failed to start: it may do so now. */
 void leat_wake_after_trouble(leat_pool *pool);
 
-/* Whether a waiter is to give up, as its patience says. It tries to fill a seat first. */
-bool leat_wake_is_hopeless(leat_pool *pool, leat_sleeper *waiter);
+/* If work is queued and every seat is vacant, tries to fill one. True if that fails. */
+bool leat_wake_is_stalled(leat_pool *pool);
 
 static inline bool leat_wait_is_over(leat_pool *pool, const leat_scope *scope) {
     return scope == &pool->started ? leat_pool_is_drained(pool) : leat_scope_has_ended(scope);

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "sched/pool/presence.h"
-#include "sched/run/task.h"
+#include "sched/run/children.h"
 #include "sched/trace/trace.h"
 
 /* ---- Completions ---- */
@@ -70,6 +70,12 @@ typedef enum start_result {
     CALLED_BACK
 } start_result;
 
+static void end_children(leat_run *run, uint32_t position, leat_seat *seat) {
+    leat_completion *completion = &leat_run_progress(run, position)->completion;
+    if (leat_refcount_release(&completion->pending_count))
+        leat_queues_publish(seat, completion->item);
+}
+
 static start_result start(leat_task *task) {
     if (!leat_task_begin_call(task))
         return NOT_STARTED;
@@ -80,13 +86,20 @@ static start_result start(leat_task *task) {
     leat_task_end_call(task, status);
     if (status != LEAT_OK)
         return NOT_STARTED;
+
+    if (leat_task_has_children(task)) {
+        leat_refcount_retain(&completion->pending_count);
+        leat_task_leave_children(task, end_children);
+    }
     return leat_completion_try_close(completion) ? CALLED_BACK : PENDING;
 }
 
 bool leat_async_work(leat_task *task, leat_item item) {
     leat_completion *completion = &leat_task_progress(task)->completion;
-    if (item.invited_count == 0)
+    if (item.invited_count == 0) {
         completion->lap_count = 0;
+        completion->has_answer = false;
+    }
 
     start_result result = item.invited_count == 0 ? start(task) : CALLED_BACK;
     for (; result == CALLED_BACK; result = start(task)) {
@@ -133,14 +146,19 @@ static leat_status start_inner_graph(leat_task *task, void *context, leat_comple
     return LEAT_OK;
 }
 
-/* What the condition has spawned ends before the body starts. */
+/* If the condition leaves children, the task starts once more when they have ended, and only then
+ * acts on the answer. */
 static leat_status start_lap(leat_task *task, void *context, leat_completion *completion) {
-    bool goes_on = false;
-    LEAT_TRY(note_of(completion)->condition(task, context, completion->lap_count++, &goes_on));
-    LEAT_TRY(leat_task_await_children(task));
+    leat_condition_fn *condition = note_of(completion)->condition;
+    if (!completion->has_answer) {
+        completion->goes_on = false;
+        LEAT_TRY(condition(task, context, completion->lap_count++, &completion->goes_on));
+    }
 
-    completion->repeats = goes_on && !leat_task_should_stop(task);
-    if (completion->repeats)
+    completion->has_answer = leat_task_has_children(task);
+    completion->repeats =
+        completion->has_answer || (completion->goes_on && !leat_task_should_stop(task));
+    if (completion->repeats && !completion->has_answer)
         return start_inner_graph(task, NULL, completion);
     leat_completion_finish(completion, LEAT_OK, NULL);
     return LEAT_OK;

@@ -26,14 +26,27 @@ void leat_execute_child(leat_worker *worker, leat_item item) {
     leat_worker_must_pause(worker, urgency);
 }
 
-bool leat_task_leave_children(leat_task *task) {
+void leat_task_leave_children(leat_task *task, leat_sequel_fn *sequel) {
+    leat_task_group *group = task->children;
+    task->chores = 0;
+    if (group) {
+        group->position = leat_task_position(task);
+        group->sequel = sequel;
+        leat_run_add_shares(task->run, 1);
+        leat_group_orphan(group, task->seat);
+    } else if (sequel) {
+        sequel(task->run, leat_task_position(task), task->seat);
+    }
+}
+
+bool leat_task_try_close_children(leat_task *task) {
     leat_task_group *group = task->children;
     task->chores = 0;
     if (!group)
         return true;
 
     if (!leat_group_is_empty(group)) {
-        leat_group_orphan(group, task);
+        leat_group_orphan(group, task->seat);
         return false;
     }
 
@@ -182,7 +195,7 @@ static int urgency_of(const leat_task *task) {
 
 /* NULL if it was not to be had, which has failed the task. */
 static leat_task_group *children_of(leat_task *task) {
-    if (task->chores & LEAT_CHORE_CHILDREN)
+    if (leat_task_has_children(task))
         return task->children;
 
     leat_seat *seat = leat_current_seat(task->run->pool);
@@ -207,7 +220,7 @@ void leat_task_spawn_closure(leat_task *task, const char *name, const leat_closu
 }
 
 leat_status leat_task_await_children(leat_task *task) {
-    if (!(task->chores & LEAT_CHORE_CHILDREN))
+    if (!leat_task_has_children(task))
         return LEAT_OK;
     task->chores &= ~(unsigned)LEAT_CHORE_CHILDREN;
 

@@ -82,9 +82,35 @@ static inline void release_successors(stint *work, const leat_task_spec *spec,
     }
 }
 
+static stint begin_stint(leat_run *run, leat_seat *seat) {
+    return (stint){run, seat, .urgency = run->scope.urgency};
+}
+
+static inline void wake_for_pushed(stint *work) {
+    if (work->pushed_count > 0)
+        leat_wake_for_items(work->seat, &work->run->scope, work->pushed_count);
+    work->pushed_count = 0;
+}
+
+void leat_publish_successors(leat_run *run, uint32_t position, leat_seat *seat) {
+    stint work = begin_stint(run, seat);
+    release_successors(&work, &run->tasks.specs[position], 0);
+    wake_for_pushed(&work);
+    if (work.has_kept)
+        leat_queues_publish(seat, kept_item(&work));
+}
+
+/* The task has made its last call. */
+static inline void finish(stint *work, leat_task *task) {
+    if (leat_task_has_children(task))
+        leat_task_leave_children(task, leat_publish_successors);
+    else
+        release_successors(work, task->spec, 0);
+}
+
 /* ---- Tasks ---- */
 
-/* True if the task's successors are to be released. */
+/* True if the task has made its last call, and is to have its successors released. */
 static bool do_special(leat_worker *worker, leat_task *task, leat_item item, size_t *share_count) {
     switch (task->spec->kind) {
     case LEAT_TASK_RANGE:
@@ -111,10 +137,7 @@ static bool do_special(leat_worker *worker, leat_task *task, leat_item item, siz
 static inline void do_item(leat_worker *worker, stint *work, leat_task *task, leat_item item) {
     const leat_task_spec *spec = task->spec = &work->run->tasks.specs[item.task];
     if (spec->kind == LEAT_TASK_PLAIN) {
-        if (item.invited_count == 0) /* otherwise it is the news that its children have ended */
-            leat_task_call(task, spec->function.plain, spec->context);
-        if (!leat_task_try_finish(task))
-            return;
+        leat_task_call(task, spec->function.plain, spec->context);
         work->share_count++;
     } else {
         size_t share_count = 0;
@@ -124,14 +147,11 @@ static inline void do_item(leat_worker *worker, stint *work, leat_task *task, le
         if (!is_finished)
             return;
     }
-    release_successors(work, spec, 0);
+    finish(work, task);
 }
 
 static inline bool try_next(leat_worker *worker, stint *work, leat_item *item) {
-    if (work->pushed_count > 0)
-        leat_wake_for_items(work->seat, &work->run->scope, work->pushed_count);
-    work->pushed_count = 0;
-
+    wake_for_pushed(work);
     if (leat_worker_must_pause(worker, work->urgency)) {
         if (work->has_kept)
             leat_queues_publish(work->seat, kept_item(work));
@@ -183,8 +203,10 @@ void leat_execute_entry(leat_worker *worker) {
 
 /* ---- Runs that began in order on their caller ---- */
 
-static stint begin_stint(leat_worker *worker, leat_run *run) {
-    return (stint){run, worker->seat, .urgency = run->scope.urgency};
+/* The successors, from `next` on, of the tasks that have run. */
+static void release_earlier(stint *work, size_t finished_count, size_t next) {
+    for (size_t i = 0; i < finished_count; i++)
+        release_successors(work, &work->run->tasks.specs[i], next);
 }
 
 static void go_on(leat_worker *worker, stint *work, size_t share_count) {
@@ -196,33 +218,35 @@ static void go_on(leat_worker *worker, stint *work, size_t share_count) {
 }
 
 void leat_execute_from(leat_worker *worker, size_t finished_count) {
-    leat_run *run = worker->awaited->run;
-    stint work = begin_stint(worker, run);
-    if (finished_count < run->tasks.count)
-        for (size_t i = 0; i < finished_count; i++)
-            release_successors(&work, &run->tasks.specs[i], finished_count);
+    stint work = begin_stint(worker->awaited->run, worker->seat);
+    if (finished_count < work.run->tasks.count)
+        release_earlier(&work, finished_count, finished_count);
     go_on(worker, &work, finished_count);
 }
 
 /* The task in hand is passed over like those before it, so its own counter is never touched. */
 void leat_execute_open(leat_worker *worker, leat_solo *solo) {
-    leat_run *run = solo->task->run;
     size_t position = leat_task_position(solo->task);
-    stint work = begin_stint(worker, run);
+    stint work = begin_stint(solo->task->run, worker->seat);
     work.has_kept = true;
 
     solo->is_opened = true;
-    atomic_fetch_or(&run->scope.state, LEAT_RUN_WATCHED); /* which ends the caller's loop */
-    for (size_t i = 0; i < position; i++)
-        release_successors(&work, &run->tasks.specs[i], position + 1);
+    atomic_fetch_or(&work.run->scope.state, LEAT_RUN_WATCHED); /* which ends the caller's loop */
+    release_earlier(&work, position, position + 1);
 }
 
-void leat_execute_after(leat_worker *worker, size_t position, bool has_finished) {
-    leat_run *run = worker->awaited->run;
-    stint work = begin_stint(worker, run);
+void leat_execute_after(leat_worker *worker, leat_solo *solo, bool has_finished) {
+    leat_task *task = solo->task;
+    uint32_t position = leat_task_position(task);
+    stint work = begin_stint(task->run, worker->seat);
+    if (!solo->is_opened)
+        release_earlier(&work, position, position + 1);
+
     if (has_finished)
-        release_successors(&work, &run->tasks.specs[position], 0);
+        finish(&work, task);
+    else if (leat_task_has_children(task))
+        leat_task_leave_children(task, leat_range_resume);
     else
-        add_ready(&work, (uint32_t)position);
+        add_ready(&work, position);
     go_on(worker, &work, position + has_finished);
 }

@@ -20,31 +20,30 @@ static bool try_share_count(leat_task_group *group) {
 
 /* ---- Ending ---- */
 
-/* The task of a run has now finished, with all its children. */
-static void finish_task(leat_run *run, uint32_t position, leat_status failure, leat_seat *seat) {
-    if (run->scope.kind == LEAT_SCOPE_CALL) {
-        leat_run_return_shares(run, 1);
-        return;
+/* For an orphan whose task is one of the run's own. */
+static void end_first_generation(leat_task_group *group, leat_seat *seat) {
+    leat_run *run = group->scope.run;
+    if (run->scope.kind == LEAT_SCOPE_GRAPH) {
+        if (leat_group_failure(group) != LEAT_OK)
+            leat_task_doom(run, group->position);
+        if (group->sequel)
+            group->sequel(run, group->position, seat);
     }
-
-    if (failure != LEAT_OK)
-        leat_task_doom(run, position);
-    leat_queues_publish(seat, leat_task_item(run, position, 1));
+    leat_group_close(group, seat);
+    leat_run_return_shares(run, 1);
 }
 
 /* For the holder of its last share. */
 static void end(leat_task_group *group, leat_seat *seat) {
-    leat_run *run = group->scope.run;
     while (is_orphan(group)) {
         leat_task_group *parent = parent_group(group);
-        leat_status failure = leat_group_failure(group);
-        uint32_t position = group->position;
-        leat_group_close(group, seat);
         if (!parent) {
-            finish_task(run, position, failure, seat);
+            end_first_generation(group, seat);
             return;
         }
 
+        leat_status failure = leat_group_failure(group);
+        leat_group_close(group, seat);
         if (failure != LEAT_OK)
             leat_group_note_failure(parent, failure);
         if (!leat_refcount_release(&parent->share_count))
@@ -99,15 +98,13 @@ static void graft(leat_task_group *group, leat_seat *seat) {
     leat_group_return_share(parent, seat);
 }
 
-void leat_group_orphan(leat_task_group *group, const leat_task *task) {
-    if (leat_task_is_in_table(task))
-        group->position = leat_task_position(task);
+void leat_group_orphan(leat_task_group *group, leat_seat *seat) {
     if (leat_scope_ancestry(&group->scope) > LEAT_GENERATIONS_PER_GRAFT)
-        graft(group, task->seat);
+        graft(group, seat);
 
     /* Nobody sleeps for it, so nobody else writes its state. */
     leat_hand_over(&group->scope.state);
     atomic_store_explicit(&group->scope.state, LEAT_GROUP_ORPHANED, memory_order_release);
     if (!try_share_count(group))
-        end(group, task->seat);
+        end(group, seat);
 }

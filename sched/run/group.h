@@ -64,7 +64,7 @@ void leat_group_await(leat_task_group *group);
 /* Of an empty group: LEAT_OK unless a child has failed or the run has halted. */
 leat_status leat_group_result(const leat_task_group *group);
 
-/* Leaves it the share of its task, which has returned. Both may be over at once. */
-void leat_group_orphan(leat_task_group *group, const leat_task *task);
+/* Leaves it a share of its parent, for its task has returned. Both may be over at once. */
+void leat_group_orphan(leat_task_group *group, leat_seat *seat);
 
 #endif

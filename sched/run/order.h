@@ -8,6 +8,10 @@
  * may be NULL. When memory runs out it is false, and the run is disposed of without any call. */
 bool leat_order_try_start(leat_run *run, const leat_dependencies *dependencies, leat_run **handle);
 
+/* For the holder of its handle. Fails a run that still has a leader to wait for, as stalled, and
+ * has it let go of all that it has borrowed. False if it has none. */
+bool leat_order_try_withdraw(leat_run *run);
+
 /* The last step of leat_run_end, for a started run. */
 leat_run *leat_order_end(leat_run *run);
 

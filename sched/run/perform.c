@@ -5,19 +5,20 @@
 
 /* ---- On the caller alone: first task to last, with no counter and no queue ---- */
 
-/* False, with the task only counted, if it needs several claims or, where help can be had, if it
- * has more tiles than last time. */
+/* False, with the task only counted, if that has left children, if it needs several claims or,
+ * where help can be had, if it has more tiles than last time. */
 static bool try_range_alone(leat_task *task, bool has_company) {
     leat_range *range = &leat_task_progress(task)->range;
     size_t limit = leat_range_first_limit(task->run);
     size_t last_count = range->tile_count;
     leat_range_count(task);
+    if (leat_task_has_children(task) || (limit > 0 && range->tile_count > limit) ||
+        (has_company && range->tile_count > leat_max_size(last_count, 1)))
+        return false;
 
-    range->is_counted = (limit > 0 && range->tile_count > limit) ||
-                        (has_company && range->tile_count > leat_max_size(last_count, 1));
-    if (!range->is_counted && range->tile_count > 0)
+    if (leat_range_start(task) > 0)
         leat_range_call(task, 0, range->tile_count);
-    return !range->is_counted;
+    return true;
 }
 
 /* The usual case, kept tight: plain tasks from `spec` on, while nothing needs attention. Gives the
@@ -30,8 +31,12 @@ static inline const leat_task_spec *call_plain_tasks(leat_task *task, const leat
 
     while (spec < end && spec->kind == LEAT_TASK_PLAIN && leat_run_is_quiet(run)) {
         task->spec = spec;
-        leat_task_end_call(task, spec->function.plain(task, spec->context));
+        leat_status status = spec->function.plain(task, spec->context);
         spec++;
+        if (status != LEAT_OK || task->chores != 0) {
+            leat_task_do_chores(task, status);
+            break;
+        }
         if (leat_pool_has_alert_above(pool, urgency))
             break;
     }
@@ -44,9 +49,13 @@ static bool try_task_alone(leat_task *task, const leat_task_spec *spec, bool has
     task->spec = spec;
     if (spec->kind == LEAT_TASK_RANGE)
         return try_range_alone(task, has_company);
-    if (leat_task_begin_call(task))
-        leat_task_end_call(task, spec->function.plain(task, spec->context));
+    leat_task_call(task, spec->function.plain, spec->context);
     return true;
+}
+
+/* If so, the tasks after it cannot just be called in order. */
+static bool is_interrupted(const leat_solo *solo) {
+    return solo->is_opened || leat_task_has_children(solo->task);
 }
 
 /* Stops early for more urgent work, or on any sign that help would be quicker; `watch` is NULL
@@ -64,7 +73,7 @@ static size_t work_alone(leat_worker *worker, leat_task *task, leat_stopwatch *w
             break;
 
         next = (size_t)(reached - specs);
-        if (worker->solo->is_opened)
+        if (is_interrupted(worker->solo))
             break;
         if (next < count && (leat_worker_must_pause(worker, urgency) ||
                              (watch && next == look && leat_stopwatch_is_late(watch, next))))
@@ -87,12 +96,12 @@ static bool begin_alone(leat_worker *worker, leat_run *run, leat_stopwatch *watc
     worker->task = outer;
     leat_task_report_calls(&task);
 
-    if (solo.is_opened)
-        leat_execute_after(worker, leat_task_position(&task),
-                           finished_count > leat_task_position(&task));
-    else
-        leat_execute_from(worker, finished_count);
-    return finished_count == run->tasks.count && !solo.is_opened;
+    if (is_interrupted(&solo)) {
+        leat_execute_after(worker, &solo, finished_count > leat_task_position(&task));
+        return false;
+    }
+    leat_execute_from(worker, finished_count);
+    return finished_count == run->tasks.count;
 }
 
 /* ---- Choosing ---- */

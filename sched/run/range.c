@@ -1,17 +1,30 @@
 #include "sched/run/range.h"
 
 #include "base/clock.h"
+#include "sched/run/execute.h"
 
 void leat_range_count(leat_task *task) {
-    const leat_task_note *note = leat_task_note_of(task);
-    size_t count = 0;
+    leat_count_fn *count = leat_task_note_of(task)->count;
+    leat_range *range = &leat_task_progress(task)->range;
+    range->tile_count = 0;
+    range->is_counted = true;
     if (leat_task_begin_call(task))
-        leat_task_end_call(task, note->count(task, task->spec->context, &count));
+        leat_task_end_call(task, count(task, task->spec->context, &range->tile_count));
+}
 
-    if (count > LEAT_MOST_TILES)
-        leat_task_fail(task, LEAT_UNSUPPORTED, "%zu tiles are past the limit of %zu", count,
-                       LEAT_MOST_TILES);
-    leat_task_progress(task)->range.tile_count = leat_task_should_stop(task) ? 0 : count;
+void leat_range_resume(leat_run *run, uint32_t position, leat_seat *seat) {
+    leat_queues_publish(seat, leat_task_item(run, position, 0));
+}
+
+size_t leat_range_start(leat_task *task) {
+    leat_range *range = &leat_task_progress(task)->range;
+    range->is_counted = false;
+    if (range->tile_count > LEAT_MOST_TILES)
+        leat_task_fail(task, LEAT_UNSUPPORTED, "%zu tiles are past the limit of %zu",
+                       range->tile_count, LEAT_MOST_TILES);
+    if (leat_task_should_stop(task))
+        range->tile_count = 0;
+    return range->tile_count;
 }
 
 void leat_range_call(leat_task *task, size_t begin, size_t end) {
@@ -108,7 +121,8 @@ static bool is_turn_over(leat_worker *worker, const leat_run *run, int urgency) 
 /* Gives the number of tiles that the caller computed. */
 static size_t claim_tiles(leat_worker *worker, leat_task *task, int urgency) {
     leat_range *range = &leat_task_progress(task)->range;
-    size_t computed_count = 0, limit = leat_range_first_limit(task->run);
+    size_t computed_count = 0;
+    size_t limit = atomic_load_explicit(&range->call_limit, memory_order_relaxed);
     bool is_timed = has_timed_calls(task->run);
     uint64_t time_ns = is_timed ? leat_now_ns() : 0;
 
@@ -125,8 +139,24 @@ static size_t claim_tiles(leat_worker *worker, leat_task *task, int urgency) {
         computed_count += end - begin;
         if (is_timed)
             limit = next_timed_limit(range, end - begin, &time_ns);
+        if (leat_task_has_children(task)) {
+            atomic_store_explicit(&range->call_limit, limit, memory_order_relaxed);
+            break;
+        }
     }
     return computed_count;
+}
+
+/* The children of a call count as one more unfinished tile. Its worker is replaced only when they
+ * have ended, or the children of all the calls would pile up. */
+static void end_children(leat_run *run, uint32_t position, leat_seat *seat) {
+    leat_range *range = &leat_run_progress(run, position)->range;
+    if (leat_refcount_release(&range->unfinished_count)) {
+        leat_publish_successors(run, position, seat);
+    } else if (tiles_left(range) > 0) {
+        leat_run_add_shares(run, 1);
+        leat_queues_publish(seat, leat_task_item(run, position, 1));
+    }
 }
 
 /* The caller holds a share for each of the `item.invited_count` workers, itself among them. */
@@ -139,7 +169,10 @@ static bool join(leat_worker *worker, leat_task *task, leat_item item, size_t *s
         invite(worker, item, others_count);
 
     size_t computed_count = claim_tiles(worker, task, leat_item_urgency(item));
-    if (tiles_left(range) == 0) {
+    if (leat_task_has_children(task)) {
+        leat_refcount_retain(&range->unfinished_count);
+        leat_task_leave_children(task, end_children);
+    } else if (tiles_left(range) == 0) {
         *share_count += withdraw_invitations(worker, item);
     } else { /* it must pause, and someone is to take its place */
         leat_run_add_shares(item.run, 1);
@@ -161,9 +194,12 @@ bool leat_range_work(leat_worker *worker, leat_task *task, leat_item item, size_
     leat_range *range = &leat_task_progress(task)->range;
     if (!range->is_counted)
         leat_range_count(task);
-    range->is_counted = false;
+    if (leat_task_has_children(task)) {
+        leat_task_leave_children(task, leat_range_resume);
+        return false;
+    }
 
-    if (range->tile_count <= 1) {
+    if (leat_range_start(task) <= 1) {
         if (range->tile_count == 1)
             leat_range_call(task, 0, 1);
         *share_count += 1;
@@ -173,6 +209,8 @@ bool leat_range_work(leat_worker *worker, leat_task *task, leat_item item, size_
     /* The task's own share serves as the starter's. */
     item.invited_count = (uint32_t)leat_min_size(range->tile_count, worker->pool->seat_count);
     leat_run_add_shares(item.run, item.invited_count - 1);
+    atomic_store_explicit(&range->call_limit, leat_range_first_limit(item.run),
+                          memory_order_relaxed);
     atomic_store_explicit(&range->next_tile, 0, memory_order_relaxed);
     atomic_store_explicit(&range->unfinished_count, range->tile_count, memory_order_relaxed);
     return join(worker, task, item, share_count);

@@ -2,20 +2,23 @@
  *
  * The worker that starts one publishes a few invitations, each for a number of workers, and whoever
  * takes one passes the rest of that number on. Nobody waits for a helper to come or to go: the one
- * who finishes the last tile goes on to the task's successors. */
+ * who finishes the last tile, or the last child of one, goes on to the task's successors. */
 #ifndef LEAT_SCHED_RUN_RANGE_H
 #define LEAT_SCHED_RUN_RANGE_H
 
-#include "sched/run/task.h"
-#include "sched/run/worker.h"
+#include "sched/run/children.h"
 
-/* Sets the range's tile count: to 0 if the task is skipped. */
+/* Asks for the range's tile count. If that leaves children, they have the task resumed. */
 void leat_range_count(leat_task *task);
+leat_sequel_fn leat_range_resume;
+
+/* Once it has been counted. Gives the number of tiles to compute: 0 if the task is skipped. */
+size_t leat_range_start(leat_task *task);
 
 /* Calls the task for those tiles, unless it is skipped. */
 void leat_range_call(leat_task *task, size_t begin, size_t end);
 
-/* The most tiles in a worker's first call, or 0 for no limit. */
+/* The most tiles in the first call, or 0 for no limit. */
 size_t leat_range_first_limit(const leat_run *run);
 
 /* Leaves room for claims to overshoot. */

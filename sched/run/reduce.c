@@ -58,13 +58,15 @@ static void *value_before(const job *work, size_t block) {
     return work->values_before + block * work->value_stride;
 }
 
-/* Several callbacks share one call of the task, but each has the chores of a call to itself. */
+/* Several callbacks share one call of the task, but each has the chores of a call to itself. The
+ * next one may need its value, so its children are awaited. */
 static leat_status end_callback(leat_task *task, leat_status status) {
     unsigned trace = task->chores & LEAT_CHORE_TRACE;
     task->chores ^= trace;
     leat_task_end_call(task, status);
+    leat_status of_children = leat_task_await_children(task);
     task->chores |= trace;
-    return status;
+    return status != LEAT_OK ? status : of_children;
 }
 
 static leat_status call_for_block(leat_task *task, const job *work, size_t block,

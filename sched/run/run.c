@@ -144,16 +144,19 @@ static void leave_graph(leat_run *run) {
 }
 
 /* What the callback does is no part of any task. */
-static void call_back(leat_run *run) {
-    atomic_fetch_or(&run->scope.state, LEAT_RUN_SETTLED);
-    const char *message;
-    leat_status status = leat_run_outcome(run, &message);
-
+static void call_back(const leat_run *run, leat_status status, const char *message) {
     leat_worker *worker = leat_current_worker();
     leat_task *task = worker->task;
     worker->task = NULL;
     run->options.on_end(run->options.on_end_context, status, message);
     worker->task = task;
+}
+
+static void report_outcome(leat_run *run) {
+    atomic_fetch_or(&run->scope.state, LEAT_RUN_SETTLED);
+    const char *message;
+    leat_status status = leat_run_outcome(run, &message);
+    call_back(run, status, message);
 }
 
 leat_run *leat_run_end(leat_run *run) {
@@ -162,7 +165,7 @@ leat_run *leat_run_end(leat_run *run) {
         leat_run_is_halted(run);
     leave_graph(run);
     if (run->has_callback)
-        call_back(run);
+        report_outcome(run);
 
     switch (run->keeper) {
     case LEAT_KEPT_BY_ITSELF:
@@ -212,5 +215,13 @@ void leat_run_make_empty(leat_run *run) {
     run->with_token = NULL;
     run->options.trace = NULL;
     atomic_store_explicit(&run->share_count, 1, memory_order_relaxed);
-    atomic_fetch_or(&run->scope.state, LEAT_RUN_EXCUSED);
+}
+
+/* Its outcome cannot be read yet, since a leader that has failed may be writing it. */
+void leat_run_fail_unstarted(leat_run *run) {
+    bool has_callback = run->has_callback;
+    leat_run_halt(run, LEAT_RUN_STALLED);
+    leat_run_make_empty(run);
+    if (has_callback)
+        call_back(run, LEAT_FAILED, leat_stall_message);
 }

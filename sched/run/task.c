@@ -98,15 +98,13 @@ static void trace_call(const leat_task *task) {
     leat_trace_span(task->seat, task->run, &note, LEAT_EVENT_CALL, task->begin_ns, leat_now_ns());
 }
 
-void leat_task_do_chores(leat_task *task, leat_status status, bool awaits_children) {
+void leat_task_do_chores(leat_task *task, leat_status status) {
     /* First, so that the children stop. A message of the task's own came before, and stays. */
     if (status != LEAT_OK)
         fail(task, status, NULL);
 
     if (task->chores & LEAT_CHORE_BLOCKING)
         leat_task_end_blocking(task);
-    if (awaits_children)
-        leat_task_await_children(task);
     if (task->chores & LEAT_CHORE_SCRATCH)
         leat_scratch_pop(&task->seat->scratch, task->scratch_mark);
     if (task->chores & LEAT_CHORE_TRACE)

@@ -78,7 +78,7 @@ bool leat_task_pass_on_doom(leat_task *task);
 /* ---- Calls ---- */
 
 bool leat_task_begin_watched_call(leat_task *task);
-void leat_task_do_chores(leat_task *task, leat_status status, bool awaits_children);
+void leat_task_do_chores(leat_task *task, leat_status status);
 
 /* False if the call is to be skipped. Otherwise make it, and then end it. */
 static inline bool leat_task_begin_call(leat_task *task) {
@@ -88,19 +88,20 @@ static inline bool leat_task_begin_call(leat_task *task) {
     return true;
 }
 
-/* Awaits the children that the call has left. */
+/* If the call has left children, their chore stays; see children.h. */
 static inline void leat_task_end_call(leat_task *task, leat_status status) {
     if (status != LEAT_OK || task->chores != 0)
-        leat_task_do_chores(task, status, true);
+        leat_task_do_chores(task, status);
 }
 
-/* The only call of a plain task. If it has left children, their chore stays; see children.h. */
+static inline bool leat_task_has_children(const leat_task *task) {
+    return task->chores & LEAT_CHORE_CHILDREN;
+}
+
+/* The only call of a plain task. */
 static inline void leat_task_call(leat_task *task, leat_task_fn *function, void *context) {
-    if (!leat_task_begin_call(task))
-        return;
-    leat_status status = function(task, context);
-    if (status != LEAT_OK || task->chores != 0)
-        leat_task_do_chores(task, status, false);
+    if (leat_task_begin_call(task))
+        leat_task_end_call(task, function(task, context));
 }
 
 #endif

@@ -15,9 +15,7 @@ static leat_status refuse_own_run(leat_error *error) {
 }
 
 static leat_status give_up(leat_error *error) {
-    return LEAT_FAIL(error, LEAT_FAILED,
-                     "every thread of the pool is waiting or out of stack, and no other can be "
-                     "started; let tasks follow the runs that they need instead of waiting");
+    return LEAT_FAIL(error, LEAT_FAILED, "%s", leat_stall_message);
 }
 
 /* The root of the calling task's family in that pool, or NULL. */
@@ -42,39 +40,47 @@ typedef struct step {
     size_t next_leader;
 } step;
 
-/* Depth first, so each is ready when it is awaited. Without memory for the path, the waiter leaves
- * what lies beyond to others. */
-static leat_status await_in_order(leat_run *run, leat_visit_fn *await, leat_error *error) {
-    LEAT_LIST_OF(step) path = {0};
-    leat_status status = LEAT_OK;
-    for (step at = {run, 0};;) {
-        leat_run *leader =
-            status == LEAT_OK ? leat_order_next_leader(at.run, &at.next_leader) : NULL;
-        if (leader && LEAT_APPEND(path, at)) {
-            at = (step){leader, 0};
-            continue;
-        }
+typedef LEAT_LIST_OF(step) path;
 
-        if (status == LEAT_OK)
-            status = await_alone(leader ? leader : at.run, await, error);
-        if (!leader && path.count == 0)
-            break;
-
-        leat_started_release(leader ? leader : at.run);
-        if (!leader)
-            at = path.items[--path.count];
+/* Goes to a leader that follows no run in progress, and gives its reference; or NULL once `*at` is
+ * the run that the path began with, and follows none. Without memory, it stops short. */
+static leat_run *next_ready_leader(path *behind, step *at) {
+    for (leat_run *leader; (leader = leat_order_next_leader(at->run, &at->next_leader));) {
+        if (!LEAT_APPEND(*behind, *at))
+            return leader;
+        *at = (step){leader, 0};
     }
-    leat_free(path.items);
+    if (behind->count == 0)
+        return NULL;
+
+    leat_run *ready = at->run;
+    *at = behind->items[--behind->count];
+    return ready;
+}
+
+static leat_status await_leaders(leat_run *run, leat_error *error) {
+    path behind = {0};
+    step at = {run, 0};
+    leat_status status = LEAT_OK;
+    for (leat_run *leader; status == LEAT_OK && (leader = next_ready_leader(&behind, &at));) {
+        status = await_alone(leader, leat_worker_try_await_leader, error);
+        leat_started_release(leader);
+    }
+
+    for (; behind.count > 0; at = behind.items[--behind.count])
+        leat_started_release(at.run);
+    leat_free(behind.items);
     return status;
 }
 
 /* The pool's own threads will see to the runs that this one follows. A waiter helps with those only
- * where that saves a thread, or where there may be none. */
-static leat_status await_run(leat_run *run, leat_visit_fn *await, leat_error *error) {
+ * where that saves a thread, or where there may be none. LEAT_FAILED if it gives up. */
+static leat_status await_run(leat_run *run, leat_error *error) {
     if (leat_run_has_ended(run) || run->fork_generation != leat_fork_generation())
         return LEAT_OK;
-    bool helps = run->pool->is_hosted || leat_worker_in(run->pool);
-    return helps ? await_in_order(run, await, error) : await_alone(run, await, error);
+    if (run->pool->is_hosted || leat_worker_in(run->pool))
+        LEAT_TRY(await_leaders(run, error));
+    return await_alone(run, leat_worker_try_await, error);
 }
 
 bool leat_run_ends_within(leat_run *run, double seconds) {
@@ -106,7 +112,7 @@ leat_status leat_run_poll(leat_run *run, leat_error *error) {
 }
 
 leat_status leat_run_wait(leat_run *run, leat_error *error) {
-    LEAT_TRY(await_run(run, leat_worker_try_await, error));
+    LEAT_TRY(await_run(run, error));
     return leat_run_poll(run, error);
 }
 
@@ -120,9 +126,16 @@ void leat_run_release(leat_run *run) {
         leat_started_release(run);
 }
 
+/* The caller is about to free what the run has borrowed, so it cannot just give up. */
 void leat_run_destroy(leat_run *run) {
-    if (run && await_run(run, leat_worker_await, NULL) == LEAT_OK)
+    if (!run)
+        return;
+
+    leat_status status = await_run(run, NULL);
+    if (status == LEAT_OK)
         leat_run_poll(run, NULL);
+    else if (status == LEAT_FAILED && !leat_order_try_withdraw(run))
+        await_alone(run, leat_worker_await, NULL);
     leat_run_release(run);
 }
 

@@ -210,13 +210,30 @@ void leat_worker_sit(leat_worker *worker) {
     worker->tier = seeker.tier;
 }
 
+typedef enum wait_kind {
+    FOR_OWN_WORK, /* which has the caller's data, so the wait cannot just return */
+    FOR_HANDLE,
+    FOR_LEADER
+} wait_kind;
+
+static leat_patience patience_of(const leat_worker *worker, wait_kind kind) {
+    if (worker->is_deep)
+        return LEAT_GIVES_UP_IF_STALLED;
+    if (!worker->is_nested && !worker->outer)
+        return LEAT_WAITS_ON; /* it holds no task, so it keeps no pool from its work */
+    return kind == FOR_OWN_WORK ? LEAT_HALTS_IF_JAMMED : LEAT_GIVES_UP_IF_JAMMED;
+}
+
 /* False if it gives up. Enlisted first, it is the one who gets its seat back if work comes
  * meanwhile; and a recheck follows the enlisting, whether or not there is a seat to leave. */
-static bool sleep_until_needed(leat_worker *worker, leat_patience patience) {
-    leat_sleeper waiter = {worker->awaited, own_seat(worker), worker->tier,
+static bool sleep_until_needed(leat_worker *worker, wait_kind kind) {
+    leat_sleeper waiter = {worker->awaited,
+                           own_seat(worker),
+                           worker->tier,
                            .only_watches = worker->is_deep || defers_to_staff(worker),
-                           .patience = patience};
-    if (worker->awaited->run)
+                           .lacks_handle = kind == FOR_LEADER,
+                           .patience = patience_of(worker, kind)};
+    if (worker->awaited->run && !waiter.lacks_handle)
         leat_alarms_look_at_family(worker->awaited->run);
 
     leat_waiter_enlist(worker->pool, &waiter);
@@ -231,47 +248,28 @@ static bool sleep_until_needed(leat_worker *worker, leat_patience patience) {
 
 /* False if no other thread takes the work, or if too many have left theirs already: an endless
  * recursion must fail before it has taken all memory. */
-static bool try_leave_to_others(leat_worker *worker) {
+static bool try_leave_to_others(leat_worker *worker, wait_kind kind) {
     atomic_size_t *deep_count = &worker->pool->seating.deep_count;
     bool is_relieved = atomic_fetch_add(deep_count, 1) < LEAT_MOST_DEEP_THREADS &&
-                       sleep_until_needed(worker, LEAT_GIVES_UP_AT_ONCE);
+                       sleep_until_needed(worker, kind);
     atomic_fetch_sub(deep_count, 1);
     return is_relieved;
 }
 
-/* A waiter that holds a task may be what keeps the pool from the work that it waits for. One that
- * cannot just return can still end its wait if that is for a semaphore, by halting the run. Gives
- * the cause to halt it for, or 0 if it has slept as usual. */
-static unsigned sleep_unless_stalled(leat_worker *worker, bool may_give_up) {
-    leat_patience patience = LEAT_WAITS_ON;
-    if (worker->is_nested)
-        patience = may_give_up && !worker->pool->is_hosted ? LEAT_GIVES_UP_IF_REFUSED
-                                                           : LEAT_GIVES_UP_IN_TIME;
-    if (sleep_until_needed(worker, patience))
-        return 0;
-
-    bool can_end = patience == LEAT_GIVES_UP_IF_REFUSED ||
-                   (worker->awaited->run && leat_alarms_show_semaphore_wait(worker->awaited));
-    return can_end ? LEAT_RUN_STALLED : 0;
-}
-
 /* For want of work, of a seat or of stack. False if it gives up. The tasks of a halted run are only
  * skipped, which needs no stack. */
-static bool pause_work(leat_worker *worker, bool may_give_up) {
-    unsigned cause = 0;
-    if (!worker->is_deep)
-        cause = sleep_unless_stalled(worker, may_give_up);
-    else if (!try_leave_to_others(worker) && !try_go_deeper(worker))
-        cause = LEAT_RUN_TOO_DEEP;
-    if (cause == 0 || may_give_up)
-        return cause == 0;
+static bool pause_work(leat_worker *worker, wait_kind kind) {
+    bool goes_on = worker->is_deep ? try_leave_to_others(worker, kind) || try_go_deeper(worker)
+                                   : sleep_until_needed(worker, kind);
+    if (goes_on || kind != FOR_OWN_WORK)
+        return goes_on;
 
-    leat_run_halt(worker->awaited->run, cause);
+    leat_run_halt(worker->awaited->run, worker->is_deep ? LEAT_RUN_TOO_DEEP : LEAT_RUN_STALLED);
     worker->is_deep = false;
     return true;
 }
 
-static bool await(leat_worker *worker, bool may_give_up) {
+static bool await(leat_worker *worker, wait_kind kind) {
     leat_seat *own = defers_to_staff(worker) ? leat_seat_of_caller(worker->pool) : own_seat(worker);
     if (!worker->is_seated)
         sit_down(worker, leat_seat_try_take(worker->pool, own));
@@ -288,7 +286,7 @@ static bool await(leat_worker *worker, bool may_give_up) {
         } else if (leat_wait_is_over(worker->pool, worker->awaited)) {
             break;
         } else {
-            goes_on = pause_work(worker, may_give_up);
+            goes_on = pause_work(worker, kind);
             was_woken = worker->is_seated;
         }
     }
@@ -298,11 +296,15 @@ static bool await(leat_worker *worker, bool may_give_up) {
 }
 
 bool leat_worker_await(leat_worker *worker) {
-    return await(worker, false);
+    return await(worker, FOR_OWN_WORK);
 }
 
 bool leat_worker_try_await(leat_worker *worker) {
-    return await(worker, true);
+    return await(worker, FOR_HANDLE);
+}
+
+bool leat_worker_try_await_leader(leat_worker *worker) {
+    return await(worker, FOR_LEADER);
 }
 
 void leat_watch(leat_run *run, uint64_t deadline_ns) {

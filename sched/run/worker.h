@@ -17,8 +17,8 @@
 /* A run that its caller is going through in order, with nothing on any queue. */
 typedef struct leat_solo {
     struct leat_solo *outer;
-    const leat_task *task; /* the one that it has reached */
-    bool is_opened;        /* the rest has been given to the queues, because that task waits */
+    leat_task *task; /* the one that it has reached */
+    bool is_opened;  /* the rest has been given to the queues, because that task waits */
 } leat_solo;
 
 /* False if it has given up. */
@@ -31,9 +31,10 @@ bool leat_worker_visit(leat_pool *pool, leat_scope *scope, leat_visit_fn *visit)
 /* Within a visit: takes a seat, sleeping if it must. */
 void leat_worker_sit(leat_worker *worker);
 
-/* These work on the awaited scope, or sleep, until it has ended. Only the second gives up: in a
- * task, when the pool cannot go on without the thread. */
-leat_visit_fn leat_worker_await, leat_worker_try_await;
+/* These work on the awaited scope, or sleep, until it has ended. In a task, when a pool cannot go
+ * on without the thread, the first halts the run and the others give up. The third is for a run
+ * whose handle the caller does not have. */
+leat_visit_fn leat_worker_await, leat_worker_try_await, leat_worker_try_await_leader;
 
 /* Around a time in which a task sleeps. The first gives up its seats in all pools, and the second
  * takes back the one that it had in this. Both accept NULL. */

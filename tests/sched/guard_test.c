@@ -1,4 +1,5 @@
 /* Semaphores. */
+#include "sched/pool/pool_state.h"
 #include "tests/sched/fixtures.h"
 
 static leat_semaphore *make_semaphore(size_t unit_count) {
@@ -219,8 +220,9 @@ static void a_wait_for_a_unit_that_no_thread_can_release_fails(void **state) {
 
     for (int is_hosted = 0; is_hosted < 2; is_hosted++) {
         leat_pool *pool = make_pool_as((leat_pool_options){.threads = 1, .hosted = is_hosted});
+        pool->patience_ns /= LEAT_HOSTED_PATIENCE_SECONDS;
         assert_fails(run_with(outer, pool, NULL), is_hosted ? LEAT_FAILED : LEAT_OK,
-                     is_hosted ? "no thread can be had" : "");
+                     is_hosted ? "no other can be had" : "");
         assert_int_equal(leat_semaphore_free_count(semaphore), 1);
         leat_pool_destroy(pool);
     }

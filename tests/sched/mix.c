@@ -283,6 +283,46 @@ static void build_deferred(leat_taskgraph *graph, node *self, const leat_taskgra
     leat_taskgraph_set_priority(graph, spawner, (leat_priority)(self->seed / 3 % 3) - 1);
 }
 
+static leat_status count_step(leat_task *task, void *context) {
+    (void)task;
+    ((node *)context)->step++;
+    return LEAT_OK;
+}
+
+static leat_status count_parts(leat_task *task, void *context, size_t *tile_count) {
+    node *self = context;
+    *tile_count = self->part_count;
+    leat_task_spawn(task, "step", count_step, self);
+    return LEAT_OK;
+}
+
+static leat_status spawn_tiles(leat_task *task, void *context, size_t begin, size_t end) {
+    node *self = context;
+    for (size_t i = begin; i < end; i++)
+        leat_task_spawn(task, "tile", run_node, &self->parts[i]);
+    return self->step == 1 ? LEAT_OK
+                           : leat_task_fail(task, LEAT_MALFORMED, "a tile came too early");
+}
+
+static leat_status finish_and_spawn(leat_task *task, void *context, leat_completion *completion) {
+    leat_completion_finish(completion, LEAT_OK, NULL);
+    return spawn_next_link(task, context);
+}
+
+/* The same for the calls of a range, or of an asynchronous task. */
+static void build_leaving(leat_taskgraph *graph, node *self, const leat_taskgraph *body) {
+    leat_task_id first =
+        self->seed / 2 % 2
+            ? leat_taskgraph_add_range(graph, "range", count_parts, spawn_tiles, self)
+            : leat_taskgraph_add_async(graph, "async", finish_and_spawn, self);
+    (void)body;
+    leat_taskgraph_precede(graph, first, leat_taskgraph_add(graph, "check", check_parts, self));
+}
+
+static leat_status by_calls_that_leave(leat_task *task, node *self) {
+    return run_built(task, self, build_leaving);
+}
+
 static leat_status by_a_loop(leat_task *task, node *self) {
     return run_built(task, self, build_loop);
 }
@@ -293,6 +333,42 @@ static leat_status by_a_guarded_graph(leat_task *task, node *self) {
 
 static leat_status by_a_deferred_task(leat_task *task, node *self) {
     return run_built(task, self, build_deferred);
+}
+
+/* ---- Streams, whose stages leave their work to children ---- */
+
+static leat_status spawn_item(leat_task *task, void *context, size_t index, size_t slot) {
+    node *self = context;
+    (void)slot;
+    if (index == self->part_count)
+        return LEAT_END;
+    leat_task_spawn(task, "item", run_node, &self->parts[index]);
+    return LEAT_OK;
+}
+
+static leat_status check_item(leat_task *task, void *context, size_t index, size_t slot) {
+    node *self = context;
+    (void)slot;
+    if (self->step != index || self->parts[index].value != expected(&self->parts[index]))
+        return leat_task_fail(task, LEAT_MALFORMED, "a stage came too early");
+    leat_task_spawn(task, "step", count_step, self);
+    return LEAT_OK;
+}
+
+static leat_status by_a_stream(leat_task *task, node *self) {
+    leat_taskgraph *stream;
+    leat_run_options options = options_of(self);
+    leat_error error;
+    TRY(pass_on(task, leat_taskgraph_create_stream(1 + self->seed / 2 % 3, &stream, &error),
+                &error));
+    leat_taskgraph_add_stage(stream, "source", LEAT_STAGE_SERIAL, spawn_item, self);
+    leat_taskgraph_add_stage(stream, "check", LEAT_STAGE_SERIAL, check_item, self);
+
+    leat_status status = leat_taskgraph_seal(stream, &error);
+    if (status == LEAT_OK)
+        status = leat_taskgraph_run(stream, leat_task_pool(task), &options, &error);
+    leat_taskgraph_destroy(stream);
+    return pass_on(task, status, &error);
 }
 
 /* ---- Reductions: of how many parts have run ---- */
@@ -339,7 +415,8 @@ static leat_status by_a_reduction(leat_task *task, node *self) {
 static void grow(mix *whole, uint64_t seed) {
     static way_fn *const ways[] = {by_children,    by_a_chain,         by_a_group,
                                    by_blocking,    by_submitting,      by_a_loop,
-                                   by_a_reduction, by_a_guarded_graph, by_a_deferred_task};
+                                   by_a_reduction, by_a_guarded_graph, by_a_deferred_task,
+                                   by_a_stream,    by_calls_that_leave};
     whole->count = 1;
     for (size_t i = 0; i < whole->count; i++) {
         size_t part_count = next_random(&seed) % MOST_PARTS + (i < MOST_PARTS);

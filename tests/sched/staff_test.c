@@ -1,4 +1,4 @@
-/* The pool's own threads: their options, their spares, and doing without more of them. */
+/* The pool's own threads: their options and their spares. */
 #include "base/stack.h"
 #include "sched/pool/pool_state.h"
 #include "tests/sched/fixtures.h"
@@ -130,67 +130,6 @@ static void one_worker_goes_on_while_tasks_block_and_its_spares_then_retire(void
     assert_int_equal(seen.ended_count, seen.started_count);
 }
 
-/* ---- A limit on threads ---- */
-
-typedef struct jam {
-    leat_completion *completion;
-    leat_run *awaited;
-    atomic_size_t is_pending, given_up_count;
-} jam;
-
-static leat_status stay_pending(leat_task *task, void *context, leat_completion *completion) {
-    jam *own = context;
-    (void)task;
-    own->completion = completion;
-    own->is_pending = true;
-    return LEAT_OK;
-}
-
-static leat_status wait_in_vain(leat_task *task, void *context) {
-    jam *own = context;
-    leat_error error;
-    leat_status status = leat_run_wait(own->awaited, &error);
-    own->given_up_count += status == LEAT_FAILED;
-    return status == LEAT_OK ? LEAT_OK : leat_task_fail(task, status, "%s", error.message);
-}
-
-static leat_status end_the_jam(leat_task *task, void *context) {
-    (void)task;
-    leat_completion_finish(((jam *)context)->completion, LEAT_OK, NULL);
-    return LEAT_OK;
-}
-
-/* What the waiters wait for is queued behind all of them. */
-static void a_wait_that_can_get_no_thread_fails(void **state) {
-    (void)state;
-    jam own = {0};
-    leat_pool *pool = make_pool(1);
-    leat_taskgraph *graph = make_graph();
-    leat_taskgraph_add_async(graph, "pending", stay_pending, &own);
-    assert_ok(leat_taskgraph_seal(graph, &test_error));
-    own.awaited = start_as(graph, pool, (leat_run_options){0});
-    assert_true(await_count(&own.is_pending, 1));
-
-    refuse_threads(true);
-    leat_run *last = NULL;
-    leat_status status = LEAT_OK;
-    for (size_t i = 0; status == LEAT_OK && i < 1000; i++)
-        status = leat_pool_submit(pool, "waiter", wait_in_vain, &own, NULL, NULL, &test_error);
-    if (status == LEAT_OK)
-        status = leat_pool_submit(pool, NULL, end_the_jam, &own, NULL, &last, &test_error);
-    if (status == LEAT_OK)
-        status = leat_run_wait_for(last, 60, &test_error);
-    refuse_threads(false);
-
-    assert_ok(status);
-    assert_ok(finish(last));
-    assert_ok(finish(own.awaited));
-    assert_fails(leat_pool_wait(pool, NULL, &test_error), LEAT_FAILED, "no other can be started");
-    assert_int_equal(own.given_up_count, 1000);
-    leat_taskgraph_destroy(graph);
-    leat_pool_destroy(pool);
-}
-
 static void any_number_of_tasks_may_block_beside_one_that_is_at_work(void **state) {
     (void)state;
     meeting place = {.expected_count = 1 + 3 * LEAT_THREADS_PER_SEAT};
@@ -208,7 +147,6 @@ int main(void) {
         cmocka_unit_test(threads_have_the_hooks_the_stack_and_the_pinning_that_were_asked_for),
         cmocka_unit_test(options_for_threads_are_checked_and_give_a_private_pool),
         cmocka_unit_test(one_worker_goes_on_while_tasks_block_and_its_spares_then_retire),
-        cmocka_unit_test(a_wait_that_can_get_no_thread_fails),
         cmocka_unit_test(any_number_of_tasks_may_block_beside_one_that_is_at_work),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -45,7 +45,9 @@ void time_submitting(size_t worker_count) {
     race_on_graph("chain of a million", dag_chain(1000000), worker_count);
     race_on_graph("wavefront, 256 x 256", dag_wavefront(1 << 16), worker_count);
     race_on_graph("random layers, 65,536 tasks", dag_random_layers(1 << 16), worker_count);
+}
 
+void time_submitted_cholesky(size_t worker_count) {
     const executor *const engines[] = {&leat_tile_submitter, &taskflow_submitter, &tbb_submitter,
                                        &openmp_executor};
     table_print_head("Cholesky of order 1024, submitted, ms", "  best/Leat");

@@ -6,6 +6,7 @@
 
 void time_recursions(size_t worker_count);
 void time_submitting(size_t worker_count);
+void time_submitted_cholesky(size_t worker_count);
 void time_loops(size_t worker_count);
 
 /* Leat alone: memory, threads and time, as tasks go deeper. */

@@ -202,10 +202,18 @@ static const struct {
     const char *name;
     void (*time)(size_t worker_count);
 } parts[] = {
-    {"depth", time_depths},      {"idle", time_idling},       {"empty", time_empty_tasks},
-    {"calls", time_calls},       {"sizes", time_sizes},       {"speedup", time_speedups},
-    {"stencil", time_stencils},  {"cholesky", time_cholesky}, {"recursion", time_recursions},
-    {"submit", time_submitting}, {"loops", time_loops},
+    {"depth", time_depths},
+    {"idle", time_idling},
+    {"empty", time_empty_tasks},
+    {"calls", time_calls},
+    {"sizes", time_sizes},
+    {"speedup", time_speedups},
+    {"stencil", time_stencils},
+    {"cholesky", time_cholesky},
+    {"recursion", time_recursions},
+    {"submit", time_submitting},
+    {"tiles", time_submitted_cholesky},
+    {"loops", time_loops},
 };
 
 static int refuse_part(const char *name) {

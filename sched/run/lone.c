@@ -1,6 +1,7 @@
 #include "sched/run/lone.h"
 
 #include "sched/run/children.h"
+#include "sched/run/order.h"
 
 static bool takes_any_started_run(const leat_worker *worker) {
     return !worker->awaited || worker->awaited->kind == LEAT_SCOPE_POOL;
@@ -22,18 +23,18 @@ static void fall_behind(leat_worker *worker, int urgency) {
 
 void leat_execute_lone(leat_worker *worker, leat_run *run) {
     int urgency = run->scope.urgency;
-    bool must_pause, had_dependencies;
+    bool must_pause, has_caught_up;
     do {
         leat_task task;
         leat_run_prefetch(run);
+        has_caught_up = leat_order_prefetch_followers(run) == 0 && run->has_dependencies;
         leat_make_call(worker, &task, &run->scope, &run->call);
-        had_dependencies = run->has_dependencies;
         run = leat_task_try_finish(&task) ? leat_run_end(run) : NULL;
         must_pause = leat_worker_must_pause(worker, urgency);
     } while (run && !must_pause && can_go_on_with(worker, run, urgency));
 
     if (run)
         leat_queues_publish(worker->seat, leat_run_first_item(run));
-    else if (had_dependencies && !must_pause)
+    else if (has_caught_up && !must_pause)
         fall_behind(worker, urgency);
 }

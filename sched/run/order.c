@@ -282,14 +282,37 @@ void leat_order_forget_failures(leat_pool *pool) {
 
 /* ---- Ending ---- */
 
+/* Followers were written long ago, so they are fetched this far ahead. */
+enum {
+    PREFETCHED_FOLLOWERS = 8
+};
+
+/* Of a run in progress. The gate's line is needed anyway, and the serial number's is not. */
+static leat_weak_run weak_by_gate(leat_run *run) {
+    uint64_t gate = atomic_load_explicit(&run->order.gate, memory_order_relaxed);
+    return (leat_weak_run){run, gate & ~(uint64_t)LEAT_ORDER_LATCHED};
+}
+
+size_t leat_order_prefetch_followers(leat_run *run) {
+    if (!run->has_handle && !run->uses_objects)
+        return 0;
+
+    leat_weak_run self = weak_by_gate(run);
+    try_latch(self);
+    size_t count = run->order.follower_count;
+    for (size_t i = 0; i < leat_min_size(count, PREFETCHED_FOLLOWERS); i++)
+        leat_run_prefetch(leat_order_followers(&run->order)[i]);
+    unlatch(self, false);
+    return count;
+}
+
 /* As in a graph, the first that is ready is kept and the others are published. */
 static leat_run *release_followers(leat_run *run, leat_seat *seat) {
-    const size_t lead = 8; /* they were written long ago, and are fetched this far ahead */
     leat_run **followers = leat_order_followers(&run->order), *kept = NULL;
     size_t count = run->order.follower_count;
 
     for (size_t i = 0, fetched = 0; i < count; i++) {
-        while (fetched < count && fetched < i + lead)
+        while (fetched < count && fetched < i + PREFETCHED_FOLLOWERS)
             leat_run_prefetch(followers[fetched++]);
 
         inherit_result(followers[i], run);
@@ -312,8 +335,7 @@ leat_run *leat_order_end(leat_run *run) {
         leat_started_mark_failure(run, LEAT_RUN_EXCUSED);
     leat_scope_end(run->pool, &run->scope, LEAT_RUN_SETTLED);
 
-    uint64_t gate = atomic_load_explicit(&run->order.gate, memory_order_relaxed);
-    leat_weak_run self = {run, gate & ~(uint64_t)LEAT_ORDER_LATCHED};
+    leat_weak_run self = weak_by_gate(run);
     bool passes_failure_on = run->uses_objects && leat_started_has_unreported_failure(run);
     try_latch(self);
     unlatch(self, !passes_failure_on);

@@ -12,6 +12,9 @@ bool leat_order_try_start(leat_run *run, const leat_dependencies *dependencies, 
  * has it let go of all that it has borrowed. False if it has none. */
 bool leat_order_try_withdraw(leat_run *run);
 
+/* Before a run's task, so that its end need not wait for memory. Gives their number so far. */
+size_t leat_order_prefetch_followers(leat_run *run);
+
 /* The last step of leat_run_end, for a started run. */
 leat_run *leat_order_end(leat_run *run);
 

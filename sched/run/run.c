@@ -37,7 +37,8 @@ static void attach(leat_run *run, leat_scope *parent) {
     leat_scope_attach(&run->scope, parent, run->parent ? leat_scope_root(parent) : &run->scope);
 }
 
-/* The next run's, which a worker may have been the last to write. Accepts NULL. */
+/* Of a run that is soon to be opened, which a worker may have been the last to write. Accepts NULL.
+ */
 static void prefetch_record(const void *record) {
     for (size_t offset = 0; record && offset < sizeof(leat_run); offset += LEAT_CACHE_LINE)
         __builtin_prefetch((const char *)record + offset, 1);
@@ -50,7 +51,8 @@ static leat_run *open_empty(leat_pool *pool, leat_scope_kind kind, const leat_ru
     if (!run)
         return NULL;
 
-    prefetch_record(run->scope.spare.next);
+    const leat_spare *next = run->scope.spare.next;
+    prefetch_record(next ? next->next : NULL);
     run->pool = pool;
     run->parent = parent ? parent->run : NULL;
     run->with_token = options->cancel_token ? run : NULL;

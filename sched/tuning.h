@@ -117,6 +117,11 @@ enum {
      * take the overflow's lock more often; higher, and each chain keeps more groups alive. */
     LEAT_GENERATIONS_PER_GRAFT = 32,
 
+    /* Waits within waits on one thread, below which NUMA hints are ignored, since a hinted task is
+     * counted in every scope above it. Lower, and more tasks may be stolen by another node; higher,
+     * and a deep recursion pays for that count at more levels. */
+    LEAT_DEEPEST_HINT = 64,
+
     /* The runs that a started run can follow without the allocator. Each takes 16 bytes of all. */
     LEAT_FEW_LEADERS = 3,
 

@@ -15,8 +15,9 @@ typedef struct leat_worker {
     leat_scratch kept;         /* the scratch of its unfinished tasks, while the seat is lent */
     struct leat_solo *solo;    /* the innermost, or NULL */
     uintptr_t stack_mark;      /* above this address it has stack enough for another wait */
-    bool is_deep;     /* it is short of stack, so it leaves the awaited work to other threads */
-    bool is_cornered; /* no other could be had, so it uses nearly all of its stack */
+    bool is_deep;        /* it is short of stack, so it leaves the awaited work to other threads */
+    bool is_cornered;    /* no other could be had, so it uses nearly all of its stack */
+    unsigned wait_count; /* within its tasks, one inside the other */
     unsigned fork_generation;
     bool is_seated;
     bool is_nested; /* a task awaits the run, so the worker must come back to the same seat */
@@ -51,6 +52,12 @@ static inline leat_seat *leat_current_seat(const leat_pool *pool) {
 static inline leat_task *leat_task_in(const leat_pool *pool) {
     leat_worker *worker = leat_worker_in(pool);
     return worker ? worker->task : NULL;
+}
+
+/* For a part or a group that the calling thread is opening below `parent`. */
+static inline bool leat_is_past_hints(const leat_scope *parent) {
+    const leat_worker *worker = leat_innermost_worker;
+    return parent->is_past_hints || (worker && worker->wait_count > LEAT_DEEPEST_HINT);
 }
 
 /* Hands an item to its run's pool, from any thread. */

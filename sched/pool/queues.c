@@ -18,7 +18,7 @@ static size_t node_of(leat_item item) {
 leat_route leat_item_route(leat_item item) {
     const leat_run *run = item.scope->run;
     leat_route route = {leat_item_urgency(item), LEAT_ANY_GROUP};
-    size_t node = run->is_routed ? node_of(item) : SIZE_MAX;
+    size_t node = run->is_routed && !item.scope->is_past_hints ? node_of(item) : SIZE_MAX;
     if (node == SIZE_MAX)
         return route;
 

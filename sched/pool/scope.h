@@ -37,7 +37,8 @@ struct leat_scope {
     atomic_uint state;
     uint8_t kind;
     uint8_t tier;
-    uint8_t urgency; /* of its calls */
+    uint8_t urgency;    /* of its calls */
+    bool is_past_hints; /* its items go to no node; see LEAT_DEEPEST_HINT */
     leat_run *run; /* itself, or the one whose tasks spawned these children; NULL for the pool's */
 
     /* Atomic for the sake of thieves; see leat_scope_is_within. */

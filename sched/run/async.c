@@ -31,12 +31,10 @@ static const leat_task_note *note_of(const leat_completion *completion) {
 }
 
 /* The task's share keeps the run alive until a worker has taken the news. */
-void leat_completion_finish(leat_completion *completion, leat_status status, const char *message) {
+static void call_back(leat_completion *completion, bool has_failed) {
     leat_item item = completion->item;
-    if (status != LEAT_OK) {
-        leat_run_fail(item.run, note_of(completion), status, message);
+    if (has_failed)
         leat_task_doom(item.run, item.task);
-    }
     if (item.run->options.trace)
         completion->end_ns = leat_now_ns();
 
@@ -46,11 +44,17 @@ void leat_completion_finish(leat_completion *completion, leat_status status, con
         leat_submit(item);
 }
 
+void leat_completion_finish(leat_completion *completion, leat_status status, const char *message) {
+    if (status != LEAT_OK)
+        leat_run_fail(completion->item.run, note_of(completion), status, message);
+    call_back(completion, status != LEAT_OK);
+}
+
 void leat_completion_fail_with(leat_completion *completion, leat_status status, const char *message,
                                leat_cause cause) {
     leat_run *run = completion->item.run;
     leat_run_keep_cause(run, leat_run_fail(run, note_of(completion), status, message), cause);
-    leat_completion_finish(completion, leat_as_failure(status), message);
+    call_back(completion, true);
 }
 
 bool leat_completion_should_stop(const leat_completion *completion) {
@@ -117,11 +121,9 @@ bool leat_async_work(leat_task *task, leat_item item) {
 static void end_inner_graph(void *context, leat_status status, const char *message) {
     leat_completion *completion = context;
     (void)message;
-    if (status != LEAT_OK) {
+    if (status != LEAT_OK)
         leat_run_adopt_failure(completion->item.run, note_of(completion), completion->inner);
-        leat_task_doom(completion->item.run, completion->item.task);
-    }
-    leat_completion_finish(completion, LEAT_OK, NULL);
+    call_back(completion, status != LEAT_OK);
 }
 
 static leat_status start_inner_graph(leat_task *task, void *context, leat_completion *completion) {

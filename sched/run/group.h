@@ -31,6 +31,7 @@ static inline leat_task_group *leat_group_open(leat_scope *parent, const leat_ta
     group->scope.kind = LEAT_SCOPE_GROUP;
     group->scope.tier = parent->tier;
     group->scope.urgency = (uint8_t)urgency;
+    group->scope.is_past_hints = parent->run->is_routed && leat_is_past_hints(parent);
     group->scope.run = parent->run;
     leat_scope_attach(&group->scope, parent, leat_scope_root(parent));
     leat_group_reset(group);

@@ -75,6 +75,7 @@ static leat_run *open_empty(leat_pool *pool, leat_scope_kind kind, const leat_ru
     run->scope.kind = (uint8_t)kind;
     run->scope.tier = (uint8_t)(run->options.priority - LEAT_PRIORITY_LOW);
     run->scope.urgency = (uint8_t)leat_urgency(run->scope.tier, LEAT_PRIORITY_NORMAL);
+    run->scope.is_past_hints = run->parent && leat_is_past_hints(parent);
     run->scope.run = run;
     attach(run, parent);
     return run;

@@ -326,8 +326,10 @@ static bool visit_on_same_seat(leat_worker *worker, leat_scope *scope, leat_visi
     worker->awaited = scope;
     worker->is_nested = true;
     worker->is_deep = leat_worker_is_short_of_stack(worker);
+    worker->wait_count++;
     bool has_ended = visit(worker);
 
+    worker->wait_count--;
     worker->awaited = awaited;
     worker->tier = tier;
     worker->is_nested = was_nested;

@@ -2,6 +2,7 @@
 #include "sched/run/run.h"
 #include "sched/run/search.h"
 
+#include "sched/run/task.h"
 #include "tests/sched/fixtures.h"
 #include "tests/support/folder.h"
 
@@ -211,6 +212,37 @@ static void a_task_runs_on_the_node_that_it_or_its_run_names(void **state) {
     leat_pool_destroy(pool);
 }
 
+/* The levels may be spread over all the threads that two seats can have. */
+enum {
+    DEPTH = 5 * LEAT_THREADS_PER_SEAT * LEAT_DEEPEST_HINT
+};
+
+typedef struct descent {
+    size_t level, hinted_count;
+} descent;
+
+static leat_status descend(leat_task *task, void *context) {
+    descent *own = context;
+    leat_item item = leat_call_item(task->scope, NULL);
+    own->hinted_count += leat_item_route(item).group != LEAT_ANY_GROUP;
+    if (++own->level < DEPTH)
+        leat_task_spawn(task, NULL, descend, own);
+    return leat_task_await_children(task);
+}
+
+/* Each hinted task costs time for all the levels above it. */
+static void only_the_first_levels_of_a_deep_recursion_are_hinted(void **state) {
+    (void)state;
+    descent own = {0};
+    leat_pool *pool = make_described_pool("numa:2 core:1 pu:1");
+    leat_run_options options = {.size = sizeof options, .has_numa_node = true, .numa_node = 1};
+    assert_ok(leat_pool_submit(pool, NULL, descend, &own, &options, NULL, &test_error));
+    assert_ok(leat_pool_wait(pool, NULL, &test_error));
+    assert_int_equal(own.level, DEPTH);
+    assert_in_range(own.hinted_count, LEAT_DEEPEST_HINT, DEPTH / 2);
+    leat_pool_destroy(pool);
+}
+
 static void other_nodes_help_one_that_is_busy_or_has_no_workers(void **state) {
     leat_pool *pool = make_described_pool(write_uneven_machine(*state).chars);
     meeting place = {.expected_count = 8};
@@ -270,6 +302,7 @@ int main(void) {
         cmocka_unit_test(a_runs_priority_counts_before_its_tasks),
         cmocka_unit_test(an_urgent_run_starts_when_a_worker_ends_its_present_item),
         cmocka_unit_test(a_task_runs_on_the_node_that_it_or_its_run_names),
+        cmocka_unit_test(only_the_first_levels_of_a_deep_recursion_are_hinted),
         folder_test(other_nodes_help_one_that_is_busy_or_has_no_workers),
         folder_test(every_worker_steals_nearest_first),
     };

@@ -457,7 +457,8 @@ typedef leat_status leat_scan_fn(leat_task *task, void *context, size_t begin, s
 
 /* Tiles are cut into blocks, each block is folded from the identity, and their values are combined
  * from first to last. The cuts depend only on the tile count and these fields, so the result has
- * the same bytes for any number of workers. Values are copied as bytes, and aligned to 64. */
+ * the same bytes for any number of workers. Values are copied as bytes, and aligned to 64. The
+ * children of a callback are awaited when it returns. */
 typedef struct leat_reduction {
     size_t size; /* sizeof(leat_reduction) */
     size_t value_bytes;
@@ -534,8 +535,9 @@ LEAT_API leat_status leat_pool_submit_after(leat_pool *pool, const char *name,
 LEAT_API leat_status leat_pool_wait(leat_pool *pool, leat_cause *cause, leat_error *error);
 
 /* Works on the run until it has ended, and gives its result; so it does for any number of callers.
- * In a task, this and leat_pool_wait give LEAT_FAILED, and leave the runs as they are, if every
- * thread of the pool is waiting and the system has refused it another for a second. */
+ * In a task, this and leat_pool_wait give LEAT_FAILED, and leave the runs as they are, if the
+ * task's pool is jammed: work is queued and every thread is waiting, and the system has refused
+ * another for a second, or a hosted pool has stood still like that for ten. */
 LEAT_API leat_status leat_run_wait(leat_run *run, leat_error *error);
 
 /* These two run no tasks, and a task that calls them keeps its worker meanwhile. They give
@@ -550,7 +552,9 @@ LEAT_API bool leat_run_ends_within(leat_run *run, double seconds);
  * result is settled already. It does not wait, and may be called in a signal handler. */
 LEAT_API bool leat_run_cancel(leat_run *run);
 
-/* Waits for the run if it has not ended. No other call on it may be in progress. Accepts NULL. */
+/* Waits for the run if it has not ended. Where leat_run_wait would give up, this fails the run, and
+ * returns once that uses nothing of the caller's. No other call on it may be in progress. Accepts
+ * NULL. */
 LEAT_API void leat_run_destroy(leat_run *run);
 
 /* Gives up the handle without waiting, and the run goes on. Accepts NULL. */

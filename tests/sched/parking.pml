@@ -4,7 +4,8 @@
  * A client outside the pool starts runs and only watches them, so they end only if no wake-up is
  * lost. Each run has a task for every seat, and they all wait for each other, so every seat must be
  * filled. At some time an alarm is set, and each idle thread must then look out. Then the
- * client closes the pool. A fault shows as a state in which nothing can move.
+ * client closes the pool. A fault shows as a state in which nothing can move, or as a call to a
+ * thread that has retired.
  *
  * Each WITHOUT_ macro takes out one safeguard, to show that the model can tell. */
 
@@ -18,6 +19,7 @@
 mtype = { AWAKE, ASLEEP, CALLED, NUDGED };
 mtype parker[SEATS + 1] = AWAKE;
 bool in_futex[SEATS + 1];
+bool is_retired[SEATS + 1]; /* the parker has been freed */
 
 /* Sets `was_called`. With `may_time_out`, it may also end at any time. */
 inline park(who, may_time_out) {
@@ -32,12 +34,13 @@ inline park(who, may_time_out) {
 }
 
 inline unpark(who) {
-    atomic { was_asleep = (parker[who] == ASLEEP); parker[who] = CALLED }
+    atomic { assert(!is_retired[who]); was_asleep = (parker[who] == ASLEEP); parker[who] = CALLED }
     if :: was_asleep -> atomic { in_futex[who] = false; was_asleep = false } :: else fi
 }
 
 inline nudge(who) {
     atomic {
+        assert(!is_retired[who]);
         was_asleep = (parker[who] == ASLEEP);
 #ifdef WITHOUT_NUDGE_BEFORE_PARKING
         if :: was_asleep -> parker[who] = NUDGED :: else fi
@@ -74,7 +77,10 @@ inline wake_some() {
             :: else -> break
             od;
             if
-            :: chosen < SEATS && !is_closed -> is_idle[chosen] = false; searching++
+            :: chosen < SEATS && !is_closed ->
+                is_idle[chosen] = false;
+                is_retired[chosen] = false; /* a new thread is started */
+                searching++
             :: else -> chosen = NOBODY
             fi
         }
@@ -124,14 +130,31 @@ inline execute() {
     if :: found -> end_run() :: else fi
 }
 
-/* leat_staff_sleep. The last thread's time runs out once, at any moment, as a spare's or a lookout's
- * does; the call that it may then have missed must be kept for its next sleep. */
+/* try_retire. If it does, the process goes on as the next thread that is started for the seat. */
+inline try_retire() {
+    lock();
+    atomic {
+#ifdef WITHOUT_CHECK_BEFORE_RETIRING
+        is_retired[_pid] = !is_closed && !need_lookouts;
+#else
+        is_retired[_pid] = is_idle[_pid] && !is_closed && !need_lookouts;
+#endif
+        is_locked = false
+    }
+    !is_retired[_pid] || is_closed
+}
+
+/* leat_staff_sleep. The last thread's time runs out once, at any moment, as a lookout's does, or a
+ * spare's, which then retires. A call that it has missed must be kept for its next sleep. */
 inline sleep_idle() {
     do
     :: is_lookout[_pid] = need_lookouts;
         park(_pid, _pid == SEATS - 1 && !has_timed_out);
         is_lookout[_pid] = false;
-        if :: was_called -> break :: else -> has_timed_out = true fi
+        if :: was_called -> break :: else fi;
+        if :: _pid == SEATS - 1 && !has_timed_out -> try_retire() :: true fi;
+        has_timed_out = true;
+        if :: is_retired[_pid] -> break :: else fi
     od
 }
 
@@ -204,7 +227,7 @@ active proctype client() {
     need_lookouts = true;
     lock();
     for (each : 0 .. SEATS - 1) {
-        if :: is_idle[each] -> nudge(each) :: else fi
+        if :: is_idle[each] && !is_retired[each] -> nudge(each) :: else fi
     }
     is_locked = false;
     if :: true -> is_lookout[0] :: true fi; /* it may wait to see that, or close at once */
@@ -213,7 +236,7 @@ active proctype client() {
     lock();
     is_closed = true;
     for (each : 0 .. SEATS - 1) {
-        if :: is_idle[each] -> unpark(each) :: else fi
+        if :: is_idle[each] && !is_retired[each] -> unpark(each) :: else fi
     }
     is_locked = false;
     for (each : 0 .. SEATS - 1) { has_exited[each] }

@@ -35,3 +35,7 @@ def test_no_wake_up_is_lost_and_every_thread_ends(folder):
 @pytest.mark.parametrize("safeguard", SAFEGUARDS)
 def test_the_model_hangs_without(safeguard, folder):
     assert "pan:1: invalid end state" in verify(f"-DWITHOUT_{safeguard}")
+
+
+def test_a_freed_parker_is_called_if_a_spare_retires_unchecked(folder):
+    assert "assertion violated  !(is_retired" in verify("-DWITHOUT_CHECK_BEFORE_RETIRING")

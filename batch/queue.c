@@ -5,6 +5,7 @@
 #include "batch/policy.h"
 #include "batch/tuning.h"
 #include "sched/pool/pool.h"
+#include "sched/run/wait.h"
 
 typedef enum door {
     RUN,
@@ -376,7 +377,7 @@ static void release(leat_ticket *ticket) {
 }
 
 void leat_request_queue_leave(leat_ticket *ticket) {
-    leat_run_wait(ticket->slice->run, NULL);
+    leat_run_see_out(ticket->slice->run);
     if (ticket->status == LEAT_PENDING && ticket->slice->is_given_up)
         leat_ticket_run_alone(ticket);
     release(ticket);
@@ -392,6 +393,6 @@ void leat_request_queue_abandon(leat_ticket *ticket) {
     unlock(ticket->queue);
 
     if (!may_go)
-        leat_run_wait(slice->run, NULL);
+        leat_run_see_out(slice->run);
     release(ticket);
 }

@@ -93,8 +93,8 @@ enum {
      * with threads of its own waits only until the system has refused it one for a second time. */
     LEAT_HOSTED_PATIENCE_SECONDS = 10,
 
-    /* For how long after such a failure the next wait that stalls fails at once. Lower, and each of
-     * many waiters takes the whole time; higher, and waits fail that have no part in the jam. */
+    /* A stall that begins this soon after such a failure counts as the same jam. Lower, and each of
+     * many waiters takes the whole time; higher, and waits that have no part in it fail sooner. */
     LEAT_JAM_LIFE_NS = 1000000000,
 
     /* Records that pass between a seat and its pool at once. Lower, and tasks go through the pool's
@@ -117,7 +117,7 @@ enum {
      * take the overflow's lock more often; higher, and each chain keeps more groups alive. */
     LEAT_GENERATIONS_PER_GRAFT = 32,
 
-    /* Waits within waits on one thread, below which NUMA hints are ignored, since a hinted task is
+    /* Waits within waits on one thread, past which NUMA hints are ignored, since a hinted task is
      * counted in every scope above it. Lower, and more tasks may be stolen by another node; higher,
      * and a deep recursion pays for that count at more levels. */
     LEAT_DEEPEST_HINT = 64,

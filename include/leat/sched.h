@@ -535,7 +535,7 @@ LEAT_API leat_status leat_pool_submit_after(leat_pool *pool, const char *name,
 LEAT_API leat_status leat_pool_wait(leat_pool *pool, leat_cause *cause, leat_error *error);
 
 /* Works on the run until it has ended, and gives its result; so it does for any number of callers.
- * In a task, this and leat_pool_wait give LEAT_FAILED, and leave the runs as they are, if the
+ * In a task, this and leat_pool_wait give LEAT_FAILED, and leave the runs going, if the
  * task's pool is jammed: work is queued and every thread is waiting, and the system has refused
  * another for a second, or a hosted pool has stood still like that for ten. */
 LEAT_API leat_status leat_run_wait(leat_run *run, leat_error *error);
@@ -552,9 +552,8 @@ LEAT_API bool leat_run_ends_within(leat_run *run, double seconds);
  * result is settled already. It does not wait, and may be called in a signal handler. */
 LEAT_API bool leat_run_cancel(leat_run *run);
 
-/* Waits for the run if it has not ended. Where leat_run_wait would give up, this fails the run, and
- * returns once that uses nothing of the caller's. No other call on it may be in progress. Accepts
- * NULL. */
+/* Waits for the run if it has not ended, and never gives up. In a jam it fails the runs that it
+ * waits for, if that makes them end. No other call on it may be in progress. Accepts NULL. */
 LEAT_API void leat_run_destroy(leat_run *run);
 
 /* Gives up the handle without waiting, and the run goes on. Accepts NULL. */

@@ -37,7 +37,6 @@ struct leat_completion {
         struct { /* of an inner graph */
             leat_run *inner;
             size_t lap_count;
-            bool goes_on, has_answer; /* from a loop's condition; and that is yet to be acted on */
         };
         TAILQ_ENTRY(leat_completion) turn; /* under the lock of the semaphore that it waits for */
     };

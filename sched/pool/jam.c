@@ -24,8 +24,25 @@ static survey survey_pools(void) {
     return found;
 }
 
-/* The clock is read first, so a verdict follows a try for a thread that was made after the pause.
- */
+/* For a stall that began then. */
+static unsigned count_halvings(leat_jam *jam, uint64_t since_ns) {
+    bool follows_last = since_ns < atomic_load(&jam->time_ns) + LEAT_JAM_LIFE_NS;
+    return follows_last ? atomic_load(&jam->halving_count) : 0;
+}
+
+/* A waiter that only tries again, and has freed no thread, halves nothing. */
+static void note_giving_up(leat_pool *pool, uint64_t since_ns) {
+    const unsigned most_halvings = 63;
+    leat_jam *jam = &pool->jam;
+    uint64_t take_count = leat_overflow_take_count(&pool->overflow);
+    unsigned count = count_halvings(jam, since_ns);
+    count += atomic_exchange(&jam->take_count, take_count) != take_count && count < most_halvings;
+
+    atomic_store(&jam->halving_count, count);
+    atomic_store(&jam->time_ns, leat_now_ns());
+}
+
+/* The clock is read before the survey, so the try for a thread comes after the whole wait. */
 static leat_pool *find_jam(leat_sleeper *waiter) {
     uint64_t now_ns = leat_now_ns();
     survey found = survey_pools();
@@ -35,12 +52,12 @@ static leat_pool *find_jam(leat_sleeper *waiter) {
     }
 
     if (waiter->stalled_since_ns == 0 || waiter->take_count != found.take_count) {
-        waiter->stalled_since_ns = leat_now_ns();
+        waiter->stalled_since_ns = now_ns = leat_now_ns();
         waiter->take_count = found.take_count;
     }
-    bool is_jammed = now_ns >= waiter->stalled_since_ns + found.stalled->patience_ns ||
-                     now_ns < atomic_load(&found.stalled->seating.jammed_until_ns);
-    return is_jammed ? found.stalled : NULL;
+    unsigned halving_count = count_halvings(&found.stalled->jam, waiter->stalled_since_ns);
+    uint64_t patience_ns = found.stalled->patience_ns >> halving_count;
+    return now_ns - waiter->stalled_since_ns >= patience_ns ? found.stalled : NULL;
 }
 
 bool leat_wait_is_hopeless(leat_pool *pool, leat_sleeper *waiter) {
@@ -54,6 +71,6 @@ bool leat_wait_is_hopeless(leat_pool *pool, leat_sleeper *waiter) {
         (waiter->patience == LEAT_HALTS_IF_JAMMED && !leat_alarms_are_set_within(waiter->scope)))
         return false;
 
-    atomic_store(&jammed->seating.jammed_until_ns, leat_now_ns() + LEAT_JAM_LIFE_NS);
+    note_giving_up(jammed, waiter->stalled_since_ns);
     return true;
 }

@@ -4,6 +4,7 @@
 
 #include "base/refcount.h"
 #include "sched/pool/alarms.h"
+#include "sched/pool/jam.h"
 #include "sched/pool/ledger.h"
 #include "sched/pool/seating.h"
 
@@ -59,6 +60,7 @@ struct leat_pool {
     leat_seating seating;
 
     leat_spares spares[LEAT_RECORD_KIND_COUNT];
+    leat_jam jam;
     leat_alarms alarms;
     leat_ledger ledger;
     alignas(LEAT_CACHE_LINE) leat_scope started; /* the parent of all started runs */

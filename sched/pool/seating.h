@@ -48,7 +48,6 @@ typedef struct leat_seating {
     leat_threads spare_threads;             /* on the heap */
     leat_thread *retired;    /* the last spare to do so, which has not been joined; or NULL */
     uint64_t start_after_ns; /* no thread is started before this time */
-    _Atomic uint64_t jammed_until_ns; /* a hint, and needs no lock */
 
     /* Written under the lock, and read at each push or at the end of a run. */
     alignas(LEAT_CACHE_LINE) atomic_size_t vacant_count;

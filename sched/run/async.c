@@ -66,19 +66,79 @@ void leat_completion_on_stop(leat_completion *completion, leat_stop_fn *function
     completion->stop_context = context;
 }
 
+/* ---- Inner graphs ---- */
+
+static void end_inner_graph(void *context, leat_status status, const char *message) {
+    leat_completion *completion = context;
+    (void)message;
+    if (status != LEAT_OK)
+        leat_run_adopt_failure(completion->item.run, note_of(completion), completion->inner);
+    call_back(completion, status != LEAT_OK);
+}
+
+static void open_inner_graph(leat_completion *completion) {
+    leat_run *run = completion->item.run;
+    uint16_t node = run->tasks.specs[completion->item.task].node;
+    leat_run_options options = {.argument = run->options.argument,
+                                .keep_going = run->options.keep_going,
+                                .has_numa_node = node != LEAT_NO_NODE,
+                                .numa_node = node,
+                                .max_tiles_per_call = run->options.max_tiles_per_call,
+                                .on_end = end_inner_graph,
+                                .on_end_context = completion};
+
+    leat_run *inner = leat_run_open(run->pool, note_of(completion)->inner, &options, &run->scope);
+    if (!inner) {
+        leat_completion_finish(completion, LEAT_OUT_OF_MEMORY, NULL);
+        return;
+    }
+
+    inner->keeper = LEAT_KEPT_BY_ITSELF;
+    completion->inner = inner;
+    leat_submit(leat_run_first_item(inner));
+}
+
+static leat_status start_inner_graph(leat_task *task, void *context, leat_completion *completion) {
+    (void)task, (void)context;
+    open_inner_graph(completion);
+    return LEAT_OK;
+}
+
+/* Once a loop's condition has returned, and its children have ended. */
+static void follow_answer(leat_completion *completion) {
+    if (leat_task_is_doomed(completion->item.run, completion->item.task) ||
+        leat_completion_should_stop(completion))
+        completion->repeats = false;
+
+    if (completion->repeats)
+        open_inner_graph(completion);
+    else
+        call_back(completion, false);
+}
+
+static leat_status start_lap(leat_task *task, void *context, leat_completion *completion) {
+    leat_condition_fn *condition = note_of(completion)->condition;
+    LEAT_TRY(condition(task, context, completion->lap_count++, &completion->repeats));
+    if (!leat_task_has_children(task))
+        follow_answer(completion);
+    return LEAT_OK;
+}
+
 /* ---- Tasks ---- */
+
+static void end_children(leat_run *run, uint32_t position, leat_seat *seat) {
+    leat_completion *completion = &leat_run_progress(run, position)->completion;
+    if (note_of(completion)->condition)
+        follow_answer(completion);
+    if (leat_refcount_release(&completion->pending_count))
+        leat_queues_publish(seat, completion->item);
+}
 
 typedef enum start_result {
     NOT_STARTED,
     PENDING,
     CALLED_BACK
 } start_result;
-
-static void end_children(leat_run *run, uint32_t position, leat_seat *seat) {
-    leat_completion *completion = &leat_run_progress(run, position)->completion;
-    if (leat_refcount_release(&completion->pending_count))
-        leat_queues_publish(seat, completion->item);
-}
 
 static start_result start(leat_task *task) {
     if (!leat_task_begin_call(task))
@@ -100,10 +160,8 @@ static start_result start(leat_task *task) {
 
 bool leat_async_work(leat_task *task, leat_item item) {
     leat_completion *completion = &leat_task_progress(task)->completion;
-    if (item.invited_count == 0) {
+    if (item.invited_count == 0)
         completion->lap_count = 0;
-        completion->has_answer = false;
-    }
 
     start_result result = item.invited_count == 0 ? start(task) : CALLED_BACK;
     for (; result == CALLED_BACK; result = start(task)) {
@@ -116,55 +174,7 @@ bool leat_async_work(leat_task *task, leat_item item) {
     return result != PENDING;
 }
 
-/* ---- Inner graphs ---- */
-
-static void end_inner_graph(void *context, leat_status status, const char *message) {
-    leat_completion *completion = context;
-    (void)message;
-    if (status != LEAT_OK)
-        leat_run_adopt_failure(completion->item.run, note_of(completion), completion->inner);
-    call_back(completion, status != LEAT_OK);
-}
-
-static leat_status start_inner_graph(leat_task *task, void *context, leat_completion *completion) {
-    const leat_run_options *outer = &task->run->options;
-    leat_run_options options = {.argument = outer->argument,
-                                .keep_going = outer->keep_going,
-                                .has_numa_node = task->spec->node != LEAT_NO_NODE,
-                                .numa_node = task->spec->node,
-                                .max_tiles_per_call = outer->max_tiles_per_call,
-                                .on_end = end_inner_graph,
-                                .on_end_context = completion};
-    (void)context;
-
-    leat_run *inner =
-        leat_run_open(task->run->pool, note_of(completion)->inner, &options, task->scope);
-    if (!inner)
-        return LEAT_OUT_OF_MEMORY;
-
-    inner->keeper = LEAT_KEPT_BY_ITSELF;
-    completion->inner = inner;
-    leat_submit(leat_run_first_item(inner));
-    return LEAT_OK;
-}
-
-/* If the condition leaves children, the task starts once more when they have ended, and only then
- * acts on the answer. */
-static leat_status start_lap(leat_task *task, void *context, leat_completion *completion) {
-    leat_condition_fn *condition = note_of(completion)->condition;
-    if (!completion->has_answer) {
-        completion->goes_on = false;
-        LEAT_TRY(condition(task, context, completion->lap_count++, &completion->goes_on));
-    }
-
-    completion->has_answer = leat_task_has_children(task);
-    completion->repeats =
-        completion->has_answer || (completion->goes_on && !leat_task_should_stop(task));
-    if (completion->repeats && !completion->has_answer)
-        return start_inner_graph(task, NULL, completion);
-    leat_completion_finish(completion, LEAT_OK, NULL);
-    return LEAT_OK;
-}
+/* ---- Building ---- */
 
 /* Only a sealed graph can be inside another, so none is inside itself. */
 static const char *find_flaw(const leat_taskgraph *inner) {

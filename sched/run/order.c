@@ -96,27 +96,20 @@ static bool try_follow_handle(leat_run *run, leat_run *leader) {
     return true;
 }
 
-/* Latches the next leader that has not ended. Until that is released, `run` cannot start. */
-static const leat_weak_run *latch_next_leader(leat_run *run, size_t *index) {
+leat_run *leat_order_next_leader(leat_run *run, size_t *index) {
     while (*index < run->order.leader_count) {
-        const leat_weak_run *leader = &leaders_of(run)[(*index)++];
-        if (!try_latch(*leader))
+        leat_weak_run leader = leaders_of(run)[(*index)++];
+        if (!try_latch(leader))
             continue;
-        if (!leat_run_has_ended(leader->run))
-            return leader;
-        unlatch(*leader, false);
+
+        bool is_pending = !leat_run_has_ended(leader.run);
+        if (is_pending)
+            leat_refcount_retain(&leader.run->order.references);
+        unlatch(leader, false);
+        if (is_pending)
+            return leader.run;
     }
     return NULL;
-}
-
-leat_run *leat_order_next_leader(leat_run *run, size_t *index) {
-    const leat_weak_run *leader = latch_next_leader(run, index);
-    if (!leader)
-        return NULL;
-
-    leat_refcount_retain(&leader->run->order.references);
-    unlatch(*leader, false);
-    return leader->run;
 }
 
 /* ---- Starting ---- */
@@ -176,16 +169,9 @@ static void begin(leat_run *run, const leat_dependencies *dependencies, bool has
 /* Some leaders may count on it already, so it goes on, as a run that does nothing. */
 static void disown(leat_run *run) {
     leat_run_make_empty(run);
-    atomic_fetch_or(&run->scope.state, LEAT_RUN_EXCUSED);
     run->has_handle = false;
     atomic_store_explicit(&run->order.is_held, false, memory_order_relaxed);
     atomic_store_explicit(&run->order.references, 1, memory_order_relaxed);
-}
-
-/* The last of them starts the run. */
-static void release_pending(leat_run *run, size_t count) {
-    if (leat_refcount_release_held(&run->order.pending_count, count))
-        leat_submit(leat_run_first_item(run));
 }
 
 bool leat_order_try_start(leat_run *run, const leat_dependencies *dependencies, leat_run **handle) {
@@ -201,21 +187,9 @@ bool leat_order_try_start(leat_run *run, const leat_dependencies *dependencies, 
     else if (handle)
         *handle = run;
 
-    release_pending(run, LINKING - run->order.leader_count);
+    if (leat_refcount_release_held(&run->order.pending_count, LINKING - run->order.leader_count))
+        leat_submit(leat_run_first_item(run));
     return is_linked;
-}
-
-/* It keeps its place, so its followers still come after its leaders. */
-bool leat_order_try_withdraw(leat_run *run) {
-    const leat_weak_run *leader = latch_next_leader(run, &(size_t){0});
-    if (!leader)
-        return false;
-    leat_refcount_retain(&run->order.pending_count);
-    unlatch(*leader, false);
-
-    leat_run_fail_unstarted(run);
-    release_pending(run, 1);
-    return true;
 }
 
 /* ---- Failed runs that used objects ---- */

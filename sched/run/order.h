@@ -8,10 +8,6 @@
  * may be NULL. When memory runs out it is false, and the run is disposed of without any call. */
 bool leat_order_try_start(leat_run *run, const leat_dependencies *dependencies, leat_run **handle);
 
-/* For the holder of its handle. Fails a run that still has a leader to wait for, as stalled, and
- * has it let go of all that it has borrowed. False if it has none. */
-bool leat_order_try_withdraw(leat_run *run);
-
 /* Before a run's task, so that its end need not wait for memory. Gives their number so far. */
 size_t leat_order_prefetch_followers(leat_run *run);
 

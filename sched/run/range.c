@@ -118,6 +118,16 @@ static bool is_turn_over(leat_worker *worker, const leat_run *run, int urgency) 
     return count > 1 || (count == 1 && !leat_scope_has_backlog(&run->scope, urgency));
 }
 
+/* Invites one worker in place of the caller, and takes a share for it. */
+static void call_relief(leat_worker *worker, leat_run *run, uint32_t position) {
+    leat_item item = leat_task_item(run, position, 1);
+    leat_run_add_shares(run, 1);
+    if (is_turn_over(worker, run, leat_item_urgency(item)))
+        leat_queues_publish(NULL, item); /* behind the work that waits */
+    else
+        invite(worker, item, 1);
+}
+
 /* Gives the number of tiles that the caller computed. */
 static size_t claim_tiles(leat_worker *worker, leat_task *task, int urgency) {
     leat_range *range = &leat_task_progress(task)->range;
@@ -151,12 +161,10 @@ static size_t claim_tiles(leat_worker *worker, leat_task *task, int urgency) {
  * have ended, or the children of all the calls would pile up. */
 static void end_children(leat_run *run, uint32_t position, leat_seat *seat) {
     leat_range *range = &leat_run_progress(run, position)->range;
-    if (leat_refcount_release(&range->unfinished_count)) {
+    if (leat_refcount_release(&range->unfinished_count))
         leat_publish_successors(run, position, seat);
-    } else if (tiles_left(range) > 0) {
-        leat_run_add_shares(run, 1);
-        leat_queues_publish(seat, leat_task_item(run, position, 1));
-    }
+    else if (tiles_left(range) > 0)
+        call_relief(leat_current_worker(), run, position);
 }
 
 /* The caller holds a share for each of the `item.invited_count` workers, itself among them. */
@@ -174,13 +182,8 @@ static bool join(leat_worker *worker, leat_task *task, leat_item item, size_t *s
         leat_task_leave_children(task, end_children);
     } else if (tiles_left(range) == 0) {
         *share_count += withdraw_invitations(worker, item);
-    } else { /* it must pause, and someone is to take its place */
-        leat_run_add_shares(item.run, 1);
-        item.invited_count = 1;
-        if (is_turn_over(worker, item.run, leat_item_urgency(item)))
-            leat_queues_publish(NULL, item); /* behind the work that waits */
-        else
-            invite(worker, item, 1);
+    } else { /* it must pause */
+        call_relief(worker, item.run, item.task);
     }
 
     return computed_count > 0 &&

@@ -61,10 +61,13 @@ static void *value_before(const job *work, size_t block) {
 /* Several callbacks share one call of the task, but each has the chores of a call to itself. The
  * next one may need its value, so its children are awaited. */
 static leat_status end_callback(leat_task *task, leat_status status) {
+    if (status != LEAT_OK) /* first, so that they stop */
+        leat_task_fail(task, status, "%s", leat_status_name(status));
+    leat_status of_children = leat_task_await_children(task);
+
     unsigned trace = task->chores & LEAT_CHORE_TRACE;
     task->chores ^= trace;
-    leat_task_end_call(task, status);
-    leat_status of_children = leat_task_await_children(task);
+    leat_task_end_call(task, LEAT_OK);
     task->chores |= trace;
     return status != LEAT_OK ? status : of_children;
 }

@@ -47,12 +47,13 @@ static void prefetch_record(const void *record) {
 static leat_run *open_empty(leat_pool *pool, leat_scope_kind kind, const leat_run_options *options,
                             leat_scope *parent) {
     leat_pool_recover(pool);
-    leat_run *run = leat_record_take(pool, leat_current_seat(pool), LEAT_RECORD_RUN);
+    leat_seat *seat = leat_current_seat(pool);
+    leat_run *run = leat_record_take(pool, seat, LEAT_RECORD_RUN);
     if (!run)
         return NULL;
 
-    const leat_spare *next = run->scope.spare.next;
-    prefetch_record(next ? next->next : NULL);
+    const leat_spare *next = run->scope.spare.next; /* which only a seat has to itself */
+    prefetch_record(seat && next ? next->next : next);
     run->pool = pool;
     run->parent = parent ? parent->run : NULL;
     run->with_token = options->cancel_token ? run : NULL;
@@ -75,7 +76,7 @@ static leat_run *open_empty(leat_pool *pool, leat_scope_kind kind, const leat_ru
     run->scope.kind = (uint8_t)kind;
     run->scope.tier = (uint8_t)(run->options.priority - LEAT_PRIORITY_LOW);
     run->scope.urgency = (uint8_t)leat_urgency(run->scope.tier, LEAT_PRIORITY_NORMAL);
-    run->scope.is_past_hints = run->parent && leat_is_past_hints(parent);
+    run->scope.is_past_hints = parent && parent->run && leat_is_past_hints(parent);
     run->scope.run = run;
     attach(run, parent);
     return run;
@@ -147,19 +148,16 @@ static void leave_graph(leat_run *run) {
 }
 
 /* What the callback does is no part of any task. */
-static void call_back(const leat_run *run, leat_status status, const char *message) {
+static void call_back(leat_run *run) {
+    atomic_fetch_or(&run->scope.state, LEAT_RUN_SETTLED);
+    const char *message;
+    leat_status status = leat_run_outcome(run, &message);
+
     leat_worker *worker = leat_current_worker();
     leat_task *task = worker->task;
     worker->task = NULL;
     run->options.on_end(run->options.on_end_context, status, message);
     worker->task = task;
-}
-
-static void report_outcome(leat_run *run) {
-    atomic_fetch_or(&run->scope.state, LEAT_RUN_SETTLED);
-    const char *message;
-    leat_status status = leat_run_outcome(run, &message);
-    call_back(run, status, message);
 }
 
 leat_run *leat_run_end(leat_run *run) {
@@ -168,7 +166,7 @@ leat_run *leat_run_end(leat_run *run) {
         leat_run_is_halted(run);
     leave_graph(run);
     if (run->has_callback)
-        report_outcome(run);
+        call_back(run);
 
     switch (run->keeper) {
     case LEAT_KEPT_BY_ITSELF:
@@ -218,13 +216,5 @@ void leat_run_make_empty(leat_run *run) {
     run->with_token = NULL;
     run->options.trace = NULL;
     atomic_store_explicit(&run->share_count, 1, memory_order_relaxed);
-}
-
-/* Its outcome cannot be read yet, since a leader that has failed may be writing it. */
-void leat_run_fail_unstarted(leat_run *run) {
-    bool has_callback = run->has_callback;
-    leat_run_halt(run, LEAT_RUN_STALLED);
-    leat_run_make_empty(run);
-    if (has_callback)
-        call_back(run, LEAT_FAILED, leat_stall_message);
+    atomic_fetch_or(&run->scope.state, LEAT_RUN_EXCUSED);
 }

@@ -38,9 +38,6 @@ static inline leat_item leat_run_first_item(leat_run *run) {
 /* Has one that is yet to start do nothing, tell nobody, and let go of all that it has borrowed. */
 void leat_run_make_empty(leat_run *run);
 
-/* In a task. The same, but it fails as stalled, and its callback is told now. */
-void leat_run_fail_unstarted(leat_run *run);
-
 /* ---- For the holder of a share ---- */
 
 static inline void leat_run_add_shares(leat_run *run, size_t count) {

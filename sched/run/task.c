@@ -29,9 +29,7 @@ void leat_task_doom(leat_run *run, uint32_t position) {
 static bool is_doomed(const leat_task *task) {
     if (!leat_task_is_in_table(task))
         return task->chores & LEAT_CHORE_FAILED;
-    return task->run->options.keep_going &&
-           atomic_load_explicit(&task->run->tally->is_doomed[leat_task_position(task)],
-                                memory_order_relaxed);
+    return leat_task_is_doomed(task->run, leat_task_position(task));
 }
 
 bool leat_task_pass_on_doom(leat_task *task) {

@@ -72,6 +72,11 @@ static inline leat_progress *leat_task_progress(const leat_task *task) {
 /* Under keep-going, has the task and those that depend on it skipped. For any holder of a share. */
 void leat_task_doom(leat_run *run, uint32_t position);
 
+static inline bool leat_task_is_doomed(const leat_run *run, uint32_t position) {
+    return run->options.keep_going &&
+           atomic_load_explicit(&run->tally->is_doomed[position], memory_order_relaxed);
+}
+
 /* If a task before it has failed, passes that on to the ones after it. */
 bool leat_task_pass_on_doom(leat_task *task);
 

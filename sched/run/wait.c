@@ -1,4 +1,5 @@
-/* The public ways to wait for started runs. */
+#include "sched/run/wait.h"
+
 #include "base/clock.h"
 #include "base/list.h"
 #include "sched/run/order.h"
@@ -58,12 +59,12 @@ static leat_run *next_ready_leader(path *behind, step *at) {
     return ready;
 }
 
-static leat_status await_leaders(leat_run *run, leat_error *error) {
+static leat_status await_leaders(leat_run *run, leat_visit_fn *await, leat_error *error) {
     path behind = {0};
     step at = {run, 0};
     leat_status status = LEAT_OK;
     for (leat_run *leader; status == LEAT_OK && (leader = next_ready_leader(&behind, &at));) {
-        status = await_alone(leader, leat_worker_try_await_leader, error);
+        status = await_alone(leader, await, error);
         leat_started_release(leader);
     }
 
@@ -74,13 +75,14 @@ static leat_status await_leaders(leat_run *run, leat_error *error) {
 }
 
 /* The pool's own threads will see to the runs that this one follows. A waiter helps with those only
- * where that saves a thread, or where there may be none. LEAT_FAILED if it gives up. */
-static leat_status await_run(leat_run *run, leat_error *error) {
+ * where that saves a thread, or where there may be none. */
+static leat_status await_run(leat_run *run, bool may_give_up, leat_error *error) {
     if (leat_run_has_ended(run) || run->fork_generation != leat_fork_generation())
         return LEAT_OK;
     if (run->pool->is_hosted || leat_worker_in(run->pool))
-        LEAT_TRY(await_leaders(run, error));
-    return await_alone(run, leat_worker_try_await, error);
+        LEAT_TRY(await_leaders(
+            run, may_give_up ? leat_worker_try_await_leader : leat_worker_await_leader, error));
+    return await_alone(run, may_give_up ? leat_worker_try_await : leat_worker_await, error);
 }
 
 bool leat_run_ends_within(leat_run *run, double seconds) {
@@ -112,8 +114,16 @@ leat_status leat_run_poll(leat_run *run, leat_error *error) {
 }
 
 leat_status leat_run_wait(leat_run *run, leat_error *error) {
-    LEAT_TRY(await_run(run, error));
+    LEAT_TRY(await_run(run, true, error));
     return leat_run_poll(run, error);
+}
+
+/* A stall is this wait's doing, and its caller gets no result; so that is left to the pool's wait.
+ */
+void leat_run_see_out(leat_run *run) {
+    if (await_run(run, false, NULL) == LEAT_OK && leat_run_has_ended(run) &&
+        !(leat_run_state(leat_run_origin(run)) & LEAT_RUN_STALLED))
+        leat_started_mark_failure(run, LEAT_RUN_REPORTED);
 }
 
 void leat_run_release(leat_run *run) {
@@ -126,16 +136,9 @@ void leat_run_release(leat_run *run) {
         leat_started_release(run);
 }
 
-/* The caller is about to free what the run has borrowed, so it cannot just give up. */
 void leat_run_destroy(leat_run *run) {
-    if (!run)
-        return;
-
-    leat_status status = await_run(run, NULL);
-    if (status == LEAT_OK)
-        leat_run_poll(run, NULL);
-    else if (status == LEAT_FAILED && !leat_order_try_withdraw(run))
-        await_alone(run, leat_worker_await, NULL);
+    if (run)
+        leat_run_see_out(run);
     leat_run_release(run);
 }
 

@@ -210,29 +210,28 @@ void leat_worker_sit(leat_worker *worker) {
     worker->tier = seeker.tier;
 }
 
-typedef enum wait_kind {
-    FOR_OWN_WORK, /* which has the caller's data, so the wait cannot just return */
-    FOR_HANDLE,
-    FOR_LEADER
-} wait_kind;
+typedef struct wait_terms {
+    bool may_give_up;
+    bool lacks_handle;
+} wait_terms;
 
-static leat_patience patience_of(const leat_worker *worker, wait_kind kind) {
+static leat_patience patience_of(const leat_worker *worker, wait_terms terms) {
     if (worker->is_deep)
         return LEAT_GIVES_UP_IF_STALLED;
     if (!worker->is_nested && !worker->outer)
         return LEAT_WAITS_ON; /* it holds no task, so it keeps no pool from its work */
-    return kind == FOR_OWN_WORK ? LEAT_HALTS_IF_JAMMED : LEAT_GIVES_UP_IF_JAMMED;
+    return terms.may_give_up ? LEAT_GIVES_UP_IF_JAMMED : LEAT_HALTS_IF_JAMMED;
 }
 
 /* False if it gives up. Enlisted first, it is the one who gets its seat back if work comes
  * meanwhile; and a recheck follows the enlisting, whether or not there is a seat to leave. */
-static bool sleep_until_needed(leat_worker *worker, wait_kind kind) {
+static bool sleep_until_needed(leat_worker *worker, wait_terms terms) {
     leat_sleeper waiter = {worker->awaited,
                            own_seat(worker),
                            worker->tier,
                            .only_watches = worker->is_deep || defers_to_staff(worker),
-                           .lacks_handle = kind == FOR_LEADER,
-                           .patience = patience_of(worker, kind)};
+                           .lacks_handle = terms.lacks_handle,
+                           .patience = patience_of(worker, terms)};
     if (worker->awaited->run && !waiter.lacks_handle)
         leat_alarms_look_at_family(worker->awaited->run);
 
@@ -248,28 +247,29 @@ static bool sleep_until_needed(leat_worker *worker, wait_kind kind) {
 
 /* False if no other thread takes the work, or if too many have left theirs already: an endless
  * recursion must fail before it has taken all memory. */
-static bool try_leave_to_others(leat_worker *worker, wait_kind kind) {
+static bool try_leave_to_others(leat_worker *worker, wait_terms terms) {
     atomic_size_t *deep_count = &worker->pool->seating.deep_count;
     bool is_relieved = atomic_fetch_add(deep_count, 1) < LEAT_MOST_DEEP_THREADS &&
-                       sleep_until_needed(worker, kind);
+                       sleep_until_needed(worker, terms);
     atomic_fetch_sub(deep_count, 1);
     return is_relieved;
 }
 
 /* For want of work, of a seat or of stack. False if it gives up. The tasks of a halted run are only
  * skipped, which needs no stack. */
-static bool pause_work(leat_worker *worker, wait_kind kind) {
-    bool goes_on = worker->is_deep ? try_leave_to_others(worker, kind) || try_go_deeper(worker)
-                                   : sleep_until_needed(worker, kind);
-    if (goes_on || kind != FOR_OWN_WORK)
+static bool pause_work(leat_worker *worker, wait_terms terms) {
+    bool goes_on = worker->is_deep ? try_leave_to_others(worker, terms) || try_go_deeper(worker)
+                                   : sleep_until_needed(worker, terms);
+    if (goes_on || terms.may_give_up)
         return goes_on;
 
     leat_run_halt(worker->awaited->run, worker->is_deep ? LEAT_RUN_TOO_DEEP : LEAT_RUN_STALLED);
+    leat_alarms_look_at_family(worker->awaited->run);
     worker->is_deep = false;
     return true;
 }
 
-static bool await(leat_worker *worker, wait_kind kind) {
+static bool await(leat_worker *worker, wait_terms terms) {
     leat_seat *own = defers_to_staff(worker) ? leat_seat_of_caller(worker->pool) : own_seat(worker);
     if (!worker->is_seated)
         sit_down(worker, leat_seat_try_take(worker->pool, own));
@@ -286,7 +286,7 @@ static bool await(leat_worker *worker, wait_kind kind) {
         } else if (leat_wait_is_over(worker->pool, worker->awaited)) {
             break;
         } else {
-            goes_on = pause_work(worker, kind);
+            goes_on = pause_work(worker, terms);
             was_woken = worker->is_seated;
         }
     }
@@ -296,15 +296,19 @@ static bool await(leat_worker *worker, wait_kind kind) {
 }
 
 bool leat_worker_await(leat_worker *worker) {
-    return await(worker, FOR_OWN_WORK);
+    return await(worker, (wait_terms){0});
 }
 
 bool leat_worker_try_await(leat_worker *worker) {
-    return await(worker, FOR_HANDLE);
+    return await(worker, (wait_terms){.may_give_up = true});
+}
+
+bool leat_worker_await_leader(leat_worker *worker) {
+    return await(worker, (wait_terms){.lacks_handle = true});
 }
 
 bool leat_worker_try_await_leader(leat_worker *worker) {
-    return await(worker, FOR_LEADER);
+    return await(worker, (wait_terms){.may_give_up = true, .lacks_handle = true});
 }
 
 void leat_watch(leat_run *run, uint64_t deadline_ns) {

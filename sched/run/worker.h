@@ -32,9 +32,11 @@ bool leat_worker_visit(leat_pool *pool, leat_scope *scope, leat_visit_fn *visit)
 void leat_worker_sit(leat_worker *worker);
 
 /* These work on the awaited scope, or sleep, until it has ended. In a task, when a pool cannot go
- * on without the thread, the first halts the run and the others give up. The third is for a run
- * whose handle the caller does not have. */
-leat_visit_fn leat_worker_await, leat_worker_try_await, leat_worker_try_await_leader;
+ * on without the thread, the first halts the run and the second gives up. */
+leat_visit_fn leat_worker_await, leat_worker_try_await;
+
+/* The same for a run whose handle the caller does not have. */
+leat_visit_fn leat_worker_await_leader, leat_worker_try_await_leader;
 
 /* Around a time in which a task sleeps. The first gives up its seats in all pools, and the second
  * takes back the one that it had in this. Both accept NULL. */

@@ -6,6 +6,7 @@
 #include <future>
 #include <numeric>
 #include <random>
+#include <thread>
 
 extern "C" {
 #include <cmocka.h>
@@ -436,6 +437,38 @@ void a_stream_keeps_its_order(void **) {
         assert_int_equal(seen[i], 2 * i);
 }
 
+/* The outer pool is refused a thread, so after a second its task's wait for the inner one fails. */
+void a_pool_is_not_destroyed_under_its_tasks_though_a_wait_gives_up(void **) {
+    leat::Pool outer(1);
+    leat::PoolOptions options;
+    options.stack_bytes = 2 << 20;
+    pthread_attr_t usual, impossible;
+    pthread_getattr_default_np(&usual);
+    pthread_attr_init(&impossible);
+    pthread_attr_setstacksize(&impossible, SIZE_MAX / 4);
+
+    std::promise<void> began;
+    std::atomic<bool> has_followed = false;
+    auto block = [&] {
+        began.set_value();
+        std::this_thread::sleep_for(2500ms);
+    };
+    pthread_setattr_default_np(&impossible);
+    bool has_given_up = outer.run([&] {
+        leat::Pool inner(options);
+        inner.submit([&] { leat::this_task::blocking(block); }).then([&] { has_followed = true; });
+        began.get_future().wait();
+        outer.submit([] {});
+        return fails_with(LEAT_FAILED, "no other can be had", [&] { inner.wait(); });
+    });
+    pthread_setattr_default_np(&usual);
+    pthread_attr_destroy(&impossible);
+    pthread_attr_destroy(&usual);
+
+    assert_true(has_given_up);
+    assert_true(has_followed);
+}
+
 } // namespace
 
 int main() {
@@ -458,6 +491,7 @@ int main() {
         cmocka_unit_test(a_graphs_exception_comes_out_of_any_depth_and_its_mistakes_out_of_its_run),
         cmocka_unit_test(a_completion_ends_its_task_however_it_goes),
         cmocka_unit_test(a_stream_keeps_its_order),
+        cmocka_unit_test(a_pool_is_not_destroyed_under_its_tasks_though_a_wait_gives_up),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

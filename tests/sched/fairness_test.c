@@ -152,15 +152,19 @@ static leat_status note_worker(leat_task *task, void *seen, size_t begin, size_t
     return LEAT_OK;
 }
 
-static void a_started_run_takes_turns_with_a_range_whose_calls_are_limited(void **state) {
-    (void)state;
+static leat_status note_and_spawn(leat_task *task, void *seen, size_t begin, size_t end) {
+    leat_task_spawn(task, NULL, do_nothing, NULL);
+    return note_worker(task, seen, begin, end);
+}
+
+static void assert_takes_turns(size_t worker_count, leat_range_fn *function) {
     atomic_size_t seen[2] = {0};
-    leat_pool *pool = make_pool(LEAT_COUNT_OF(seen));
-    leat_taskgraph *graph = make_range_graph(count_most, note_worker, seen);
+    leat_pool *pool = make_pool(worker_count);
+    leat_taskgraph *graph = make_range_graph(count_most, function, seen);
     leat_run *endless = start_as(graph, pool, (leat_run_options){.max_tiles_per_call = 1});
 
     for (size_t turn = 0; turn < 10; turn++) {
-        for (size_t i = 0; i < LEAT_COUNT_OF(seen); i++)
+        for (size_t i = 0; i < worker_count; i++)
             assert_true(await_count(&seen[i], seen[i] + 1));
 
         leat_run *brief;
@@ -173,6 +177,12 @@ static void a_started_run_takes_turns_with_a_range_whose_calls_are_limited(void 
     assert_fails(finish(endless), LEAT_CANCELLED, "");
     leat_taskgraph_destroy(graph);
     leat_pool_destroy(pool);
+}
+
+static void a_started_run_takes_turns_with_a_range_whose_calls_are_limited(void **state) {
+    (void)state;
+    assert_takes_turns(2, note_worker);
+    assert_takes_turns(1, note_and_spawn);
 }
 
 int main(void) {

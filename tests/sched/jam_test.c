@@ -6,13 +6,13 @@
 
 enum {
     WAITER_COUNT = 1000,
-    SHORT_PATIENCE_NS = 200000000
+    SHORT_PATIENCE_NS = 100000000
 };
 
 /* A run that is pending until the last of the queued tasks finishes it. */
 typedef struct jam {
     leat_pool *pool, *other_pool;
-    leat_taskgraph *graph, *stoppable;
+    leat_taskgraph *graph, *stoppable, *counter;
     leat_completion *completion;
     leat_run *awaited;
     pthread_t guest;
@@ -95,17 +95,12 @@ static leat_status to_destroy_a_pending_run(leat_task *task, void *context) {
     return start_and_destroy(own, own->stoppable, NULL);
 }
 
-/* The graph is gone long before the run's leader ends. */
 static leat_status to_destroy_a_follower(leat_task *task, void *context) {
     jam *own = context;
-    leat_taskgraph *graph;
-    (void)task;
-    LEAT_TRY(leat_taskgraph_create(&graph, NULL));
-    leat_taskgraph_add(graph, NULL, count_call, NULL);
-    leat_status status = leat_taskgraph_seal(graph, NULL);
-    if (status == LEAT_OK)
-        status = start_and_destroy(own, graph, own->awaited);
-    leat_taskgraph_destroy(graph);
+    leat_run *leader;
+    LEAT_TRY(leat_taskgraph_start(own->stoppable, leat_task_pool(task), NULL, &leader, NULL));
+    leat_status status = start_and_destroy(own, own->counter, leader);
+    leat_run_release(leader);
     return status;
 }
 
@@ -124,10 +119,10 @@ static void begin_jam(jam *own, bool is_hosted) {
     own->other_pool = make_pool(1);
     own->graph = make_async_graph(stay_pending, own);
     own->stoppable = make_async_graph(stay_until_told, own);
-    if (is_hosted) {
-        own->pool->patience_ns = SHORT_PATIENCE_NS;
+    own->counter = make_flat_graph(1, count_call, NULL);
+    own->pool->patience_ns = SHORT_PATIENCE_NS;
+    if (is_hosted)
         assert_int_equal(pthread_create(&own->guest, NULL, join_pool, own->pool), 0);
-    }
     own->awaited = start_as(own->graph, own->pool, (leat_run_options){0});
     assert_true(await_count(&own->is_pending, 1));
 }
@@ -139,6 +134,7 @@ static void end_jam(jam *own, bool is_hosted) {
         pthread_join(own->guest, NULL);
     leat_pool_destroy(own->pool);
     leat_pool_destroy(own->other_pool);
+    leat_taskgraph_destroy(own->counter);
     leat_taskgraph_destroy(own->stoppable);
     leat_taskgraph_destroy(own->graph);
 }
@@ -192,11 +188,14 @@ static void *finish_late(void *context) {
     return NULL;
 }
 
-static leat_status wait_with_nothing_queued(leat_task *task, void *context) {
-    jam *own = context;
+static leat_status start_and_wait(leat_task *task, void *graph) {
     leat_run *run;
-    LEAT_TRY(leat_taskgraph_start(own->graph, leat_task_pool(task), NULL, &run, NULL));
+    LEAT_TRY(leat_taskgraph_start(graph, leat_task_pool(task), NULL, &run, NULL));
     return finish(run);
+}
+
+static leat_status wait_with_nothing_queued(leat_task *task, void *context) {
+    return start_and_wait(task, ((jam *)context)->graph);
 }
 
 /* Halting that run would not end the wait any sooner. */
@@ -225,11 +224,46 @@ static void a_slow_callback_fails_no_wait_whose_failure_would_free_nothing(void 
     }
 }
 
+static leat_status finish_soon(leat_task *task, void *completion) {
+    (void)task;
+    sleep_us(1000);
+    leat_completion_finish(completion, LEAT_OK, NULL);
+    return LEAT_OK;
+}
+
+static leat_status launch(leat_task *task, void *context, leat_completion *completion) {
+    (void)task;
+    return leat_pool_submit(((jam *)context)->other_pool, NULL, finish_soon, completion, NULL, NULL,
+                            NULL);
+}
+
+static void one_wait_that_gives_up_does_not_fail_the_quick_ones_behind_it(void **state) {
+    (void)state;
+    jam own = {0};
+    begin_jam(&own, true);
+    own.pool->patience_ns = LEAT_START_RETRY_NS;
+    leat_taskgraph *quick = make_async_graph(launch, &own);
+
+    leat_run *last;
+    assert_ok(leat_pool_submit(own.pool, NULL, for_the_handle, &own, NULL, NULL, &test_error));
+    for (size_t i = 0; i < 50; i++)
+        assert_ok(leat_pool_submit(own.pool, NULL, start_and_wait, quick, NULL, NULL, &test_error));
+    assert_ok(leat_pool_submit(own.pool, NULL, end_the_jam, &own, NULL, &last, &test_error));
+    assert_ok(leat_run_wait_for(last, 60, &test_error));
+    leat_run_destroy(last);
+
+    assert_ok(leat_pool_wait(own.pool, NULL, &test_error));
+    assert_int_equal(own.given_up_count, 1);
+    end_jam(&own, true);
+    leat_taskgraph_destroy(quick);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_kind_of_wait_fails_if_the_system_refuses_a_thread),
         cmocka_unit_test(every_kind_of_wait_fails_if_no_more_threads_join_a_hosted_pool),
         cmocka_unit_test(a_slow_callback_fails_no_wait_whose_failure_would_free_nothing),
+        cmocka_unit_test(one_wait_that_gives_up_does_not_fail_the_quick_ones_behind_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* The floats round differently in each order, and the hash tells any two orders apart. */
 typedef struct value {
@@ -153,10 +154,46 @@ static void a_reduction_that_lacks_a_part_or_the_memory_is_refused(void **state)
     leat_pool_destroy(pool);
 }
 
+typedef struct handed {
+    size_t *sum, count;
+} handed;
+
+static leat_status add_handed(leat_task *task, void *context) {
+    memset(leat_task_scratch(task, sizeof(handed)), 0, sizeof(handed));
+    const handed *given = context;
+    *given->sum += given->count;
+    return LEAT_OK;
+}
+
+static leat_status fold_by_child(leat_task *task, void *context, size_t begin, size_t end,
+                                 void *sum) {
+    handed *given = leat_task_scratch(task, sizeof *given);
+    (void)context;
+    *given = (handed){sum, end - begin};
+    leat_task_spawn(task, NULL, add_handed, given);
+    return LEAT_OK;
+}
+
+static leat_status add_by_child(leat_task *task, void *context, void *sum, const void *next) {
+    return fold_by_child(task, context, 0, *(const size_t *)next, sum);
+}
+
+static void the_children_of_a_callback_may_write_its_value_from_its_scratch(void **state) {
+    (void)state;
+    size_t none = 0, sum = 0;
+    leat_reduction reduction = {sizeof reduction, sizeof none, &none, fold_by_child,
+                                .combine = add_by_child};
+    leat_pool *pool = make_pool(2);
+    assert_ok(leat_parallel_reduce(pool, NULL, 1000, &reduction, &sum, NULL, &test_error));
+    assert_int_equal(sum, 1000);
+    leat_pool_destroy(pool);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(results_have_the_same_bytes_for_any_number_of_workers),
         cmocka_unit_test(a_failure_or_a_deadline_leaves_the_result_alone),
+        cmocka_unit_test(the_children_of_a_callback_may_write_its_value_from_its_scratch),
         cmocka_unit_test(a_reduction_that_lacks_a_part_or_the_memory_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -134,7 +134,8 @@ template <typename T> class FutureBase {
         return result_ != nullptr;
     }
 
-    /* Works on the task until it has ended, and throws as get() would. */
+    /* Works on the task until it has ended, and throws as get() would. In a task of a pool that is
+     * jammed, it throws an Error sooner, as leat_run_wait fails. */
     void wait() const {
         leat_run *run = result().run;
         leat_error error;

@@ -63,8 +63,8 @@ class Pool {
 
     /* Waits for all submitted work. Call wait() first to hear of its exceptions. */
     ~Pool() {
-        if (pool_)
-            leat_pool_wait(pool_, nullptr, nullptr);
+        while (pool_ && leat_pool_wait(pool_, nullptr, nullptr) == LEAT_FAILED)
+            continue; /* it may have given up, in a task of a pool that is jammed */
         leat_pool_destroy(pool_);
     }
 

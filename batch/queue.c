@@ -377,7 +377,7 @@ static void release(leat_ticket *ticket) {
 }
 
 void leat_request_queue_leave(leat_ticket *ticket) {
-    leat_run_see_out(ticket->slice->run);
+    leat_run_wait_to_end(ticket->slice->run);
     if (ticket->status == LEAT_PENDING && ticket->slice->is_given_up)
         leat_ticket_run_alone(ticket);
     release(ticket);
@@ -393,6 +393,6 @@ void leat_request_queue_abandon(leat_ticket *ticket) {
     unlock(ticket->queue);
 
     if (!may_go)
-        leat_run_see_out(slice->run);
+        leat_run_wait_to_end(slice->run);
     release(ticket);
 }

@@ -120,7 +120,7 @@ leat_status leat_run_wait(leat_run *run, leat_error *error) {
 
 /* A stall is this wait's doing, and its caller gets no result; so that is left to the pool's wait.
  */
-void leat_run_see_out(leat_run *run) {
+void leat_run_wait_to_end(leat_run *run) {
     if (await_run(run, false, NULL) == LEAT_OK && leat_run_has_ended(run) &&
         !(leat_run_state(leat_run_origin(run)) & LEAT_RUN_STALLED))
         leat_started_mark_failure(run, LEAT_RUN_REPORTED);
@@ -138,7 +138,7 @@ void leat_run_release(leat_run *run) {
 
 void leat_run_destroy(leat_run *run) {
     if (run)
-        leat_run_see_out(run);
+        leat_run_wait_to_end(run);
     leat_run_release(run);
 }
 

@@ -6,6 +6,6 @@
 
 /* leat_run_wait for a caller that cannot go on until the run has ended. Where that would give up,
  * this halts what it waits for, if that helps, and waits on. */
-void leat_run_see_out(leat_run *run);
+void leat_run_wait_to_end(leat_run *run);
 
 #endif

@@ -398,8 +398,10 @@ void a_completion_ends_its_task_however_it_goes(void **) {
         };
     };
     auto finish = elsewhere([](leat::Completion &done) { done.finish(); });
-    auto give_oops = elsewhere(
-        [](leat::Completion &done) { done.set_exception(std::make_exception_ptr(Oops{8})); });
+    auto give_oops = elsewhere([](leat::Completion &done) {
+        /* The argument outlasts the run, and must not then be the exception's last owner. */
+        done.set_exception(std::make_exception_ptr(Oops{8})), std::this_thread::sleep_for(20ms);
+    });
     auto forget = elsewhere([](leat::Completion &) {});
 
     run_async(pool, finish);

@@ -18,15 +18,20 @@ class Completion {
             leat_completion_finish(pending, LEAT_OK, nullptr);
     }
 
-    void set_exception(const std::exception_ptr &exception) noexcept {
+    void set_exception(std::exception_ptr exception) noexcept {
         if (!exception)
             pending_.reset();
-        if (leat_completion *pending = pending_.release())
-            detail::report(exception,
-                           [&](leat_status status, const char *message, leat_cause cause) {
-                               leat_completion_fail_with(pending, status, message, cause);
-                               return status;
-                           });
+        if (!pending_)
+            return;
+
+        leat_error error;
+        leat_cause kept{};
+        detail::report(exception, [&](leat_status status, const char *message, leat_cause cause) {
+            kept = cause;
+            return leat_error_set(&error, status, "%s", message);
+        });
+        exception = nullptr; /* before the waiter can have it; see drop_exception */
+        leat_completion_fail_with(pending_.release(), error.status, error.message, kept);
     }
 
     /* As leat_completion_should_stop. True once it is finished. */

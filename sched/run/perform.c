@@ -22,9 +22,11 @@ static bool try_range_alone(leat_task *task, bool has_company) {
 }
 
 /* The usual case, kept tight: plain tasks from `spec` on, while nothing needs attention. Gives the
- * first that it did not call. */
-static inline const leat_task_spec *call_plain_tasks(leat_task *task, const leat_task_spec *spec,
-                                                     const leat_task_spec *end, int urgency) {
+ * first that it did not call. Inlined, an empty task takes a seventh longer. */
+static __attribute__((noinline)) const leat_task_spec *call_plain_tasks(leat_task *task,
+                                                                        const leat_task_spec *spec,
+                                                                        const leat_task_spec *end,
+                                                                        int urgency) {
     const leat_task_spec *first = spec;
     const leat_run *run = task->run;
     const leat_pool *pool = run->pool;

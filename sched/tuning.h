@@ -125,6 +125,10 @@ enum {
     /* The runs that a started run can follow without the allocator. Each takes 16 bytes of all. */
     LEAT_FEW_LEADERS = 3,
 
+    /* A run's followers that are fetched ahead, since they were written long ago. Lower, and its
+     * end waits for memory; higher, and they push the task's own data out of the cache. */
+    LEAT_PREFETCHED_FOLLOWERS = 8,
+
     /* How long a worker stays away once it has run out of runs that follow others. Lower, and it
      * slows the thread that is starting them; higher, and it is late for other work. */
     LEAT_FALL_BEHIND_NS = 1500,

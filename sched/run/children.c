@@ -1,7 +1,5 @@
 #include "sched/run/children.h"
 
-#include "sched/run/group.h"
-
 #include <string.h>
 
 /* ---- Running them ---- */
@@ -37,24 +35,6 @@ void leat_task_leave_children(leat_task *task, leat_sequel_fn *sequel) {
     } else if (sequel) {
         sequel(task->run, leat_task_position(task), task->seat);
     }
-}
-
-bool leat_task_try_close_children(leat_task *task) {
-    leat_task_group *group = task->children;
-    task->chores = 0;
-    if (!group)
-        return true;
-
-    if (!leat_group_is_empty(group)) {
-        leat_group_orphan(group, task->seat);
-        return false;
-    }
-
-    leat_status failure = leat_group_failure(group);
-    if (failure != LEAT_OK)
-        leat_task_take_failure(task, failure);
-    leat_group_close(group, task->seat);
-    return true;
 }
 
 /* ---- Spawning. `worker` is the calling thread's in the group's pool, or NULL. ---- */

@@ -5,9 +5,7 @@
 #ifndef LEAT_SCHED_RUN_CHILDREN_H
 #define LEAT_SCHED_RUN_CHILDREN_H
 
-#include "sched/pool/group_state.h"
-#include "sched/run/task.h"
-#include "sched/run/worker.h"
+#include "sched/run/group.h"
 
 /* For a task in a table that has children. They take a share of the run for themselves. `sequel`
  * may be NULL, and may have been called by the time that this returns. */
@@ -15,11 +13,12 @@ void leat_task_leave_children(leat_task *task, leat_sequel_fn *sequel);
 
 /* ---- Tasks that are in no table ---- */
 
-bool leat_task_try_close_children(leat_task *task);
-
-/* False if the task has not finished, and its share has passed to its children. */
+/* False if the task's share has passed to its children, which may have ended already. */
 static inline bool leat_task_try_finish(leat_task *task) {
-    return !leat_task_has_children(task) || leat_task_try_close_children(task);
+    if (!leat_task_has_children(task) || !task->children)
+        return true;
+    leat_group_orphan(task->children, task->seat);
+    return false;
 }
 
 /* Follow it with leat_task_try_finish. */

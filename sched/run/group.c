@@ -71,12 +71,9 @@ leat_status leat_group_result(const leat_task_group *group) {
     if (leat_group_failure(group) != LEAT_OK || !leat_run_is_halted(run))
         return leat_group_failure(group);
 
-    unsigned state = leat_run_state(run);
-    if (state & LEAT_RUN_TOO_DEEP)
-        return LEAT_UNSUPPORTED;
-    if (state & LEAT_RUN_STALLED)
-        return LEAT_FAILED;
-    return state & LEAT_RUN_TIMED_OUT ? LEAT_TIMED_OUT : LEAT_CANCELLED;
+    /* A failure elsewhere in the run has only stopped these children. */
+    const char *message;
+    return leat_run_state(run) & LEAT_RUN_FAILED ? LEAT_CANCELLED : leat_run_outcome(run, &message);
 }
 
 /* ---- Orphans ---- */

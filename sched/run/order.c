@@ -256,11 +256,6 @@ void leat_order_forget_failures(leat_pool *pool) {
 
 /* ---- Ending ---- */
 
-/* Followers were written long ago, so they are fetched this far ahead. */
-enum {
-    PREFETCHED_FOLLOWERS = 8
-};
-
 /* Of a run in progress. The gate's line is needed anyway, and the serial number's is not. */
 static leat_weak_run weak_by_gate(leat_run *run) {
     uint64_t gate = atomic_load_explicit(&run->order.gate, memory_order_relaxed);
@@ -274,7 +269,7 @@ size_t leat_order_prefetch_followers(leat_run *run) {
     leat_weak_run self = weak_by_gate(run);
     try_latch(self);
     size_t count = run->order.follower_count;
-    for (size_t i = 0; i < leat_min_size(count, PREFETCHED_FOLLOWERS); i++)
+    for (size_t i = 0; i < leat_min_size(count, LEAT_PREFETCHED_FOLLOWERS); i++)
         leat_run_prefetch(leat_order_followers(&run->order)[i]);
     unlatch(self, false);
     return count;
@@ -286,7 +281,7 @@ static leat_run *release_followers(leat_run *run, leat_seat *seat) {
     size_t count = run->order.follower_count;
 
     for (size_t i = 0, fetched = 0; i < count; i++) {
-        while (fetched < count && fetched < i + PREFETCHED_FOLLOWERS)
+        while (fetched < count && fetched < i + LEAT_PREFETCHED_FOLLOWERS)
             leat_run_prefetch(followers[fetched++]);
 
         inherit_result(followers[i], run);

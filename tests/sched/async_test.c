@@ -284,9 +284,7 @@ static void an_idle_worker_tells_it_while_the_other_is_busy_and_nobody_waits(voi
     request own = {0};
     leat_run *run, *busy;
     leat_pool *pool = make_pool(2);
-    leat_taskgraph *graph = make_graph();
-    leat_taskgraph_add_async(graph, "request", send_request, &own);
-    assert_ok(leat_taskgraph_seal(graph, &test_error));
+    leat_taskgraph *graph = make_async_graph(send_request, &own);
     run = start_as(graph, pool, (leat_run_options){0});
     assert_true(await_count(&own.is_sent, 1));
     await_rest(pool);

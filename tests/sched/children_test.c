@@ -77,11 +77,6 @@ static void children_end_before_their_task_and_take_bounded_memory(void **state)
     leat_pool_destroy(pool);
 }
 
-static leat_status be_bad(leat_task *task, void *context) {
-    (void)context;
-    return leat_task_fail(task, LEAT_MALFORMED, "no good");
-}
-
 /* The context is the last child's function, which one worker runs first. */
 static leat_status spawn_good_and_bad(leat_task *task, void *context) {
     for (int i = 0; i < 3; i++)

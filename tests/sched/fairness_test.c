@@ -17,25 +17,6 @@ static leat_taskgraph *make_endless_stream(atomic_size_t *item_count) {
     return stream;
 }
 
-static leat_status finish_late(leat_task *task, void *completion) {
-    sleep_us(*(const size_t *)leat_task_argument(task));
-    leat_completion_finish(completion, LEAT_OK, NULL);
-    return LEAT_OK;
-}
-
-/* The context is the pool that finishes it, and the argument a delay. */
-static leat_status launch_on(leat_task *task, void *pool, leat_completion *completion) {
-    leat_run_options options = {.size = sizeof options, .argument = leat_task_argument(task)};
-    return leat_pool_submit(pool, NULL, finish_late, completion, &options, NULL, NULL);
-}
-
-static leat_taskgraph *make_launch(leat_pool *device) {
-    leat_taskgraph *graph = make_graph();
-    leat_taskgraph_add_async(graph, "launch", launch_on, device);
-    assert_ok(leat_taskgraph_seal(graph, &test_error));
-    return graph;
-}
-
 static void runs_that_are_waited_for_end_beside_an_endless_one(void **state) {
     (void)state;
     atomic_size_t item_count = 0;

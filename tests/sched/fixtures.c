@@ -67,6 +67,28 @@ leat_taskgraph *make_range_graph(leat_count_fn *count, leat_range_fn *function, 
     return graph;
 }
 
+leat_taskgraph *make_async_graph(leat_async_fn *function, void *context) {
+    leat_taskgraph *graph = make_graph();
+    leat_taskgraph_add_async(graph, "async", function, context);
+    assert_ok(leat_taskgraph_seal(graph, &test_error));
+    return graph;
+}
+
+static leat_status finish_late(leat_task *task, void *completion) {
+    sleep_us(*(const size_t *)leat_task_argument(task));
+    leat_completion_finish(completion, LEAT_OK, NULL);
+    return LEAT_OK;
+}
+
+static leat_status launch_on(leat_task *task, void *pool, leat_completion *completion) {
+    leat_run_options options = {.size = sizeof options, .argument = leat_task_argument(task)};
+    return leat_pool_submit(pool, NULL, finish_late, completion, &options, NULL, NULL);
+}
+
+leat_taskgraph *make_launch(leat_pool *device) {
+    return make_async_graph(launch_on, device);
+}
+
 leat_status run_with(const leat_taskgraph *graph, leat_pool *pool, void *argument) {
     return run_as(graph, pool, (leat_run_options){.argument = argument});
 }
@@ -109,6 +131,11 @@ leat_status count_call(leat_task *task, void *context) {
     (void)context;
     atomic_fetch_add_explicit((atomic_size_t *)leat_task_argument(task), 1, memory_order_relaxed);
     return LEAT_OK;
+}
+
+leat_status be_bad(leat_task *task, void *context) {
+    (void)context;
+    return leat_task_fail(task, LEAT_MALFORMED, "no good");
 }
 
 leat_status go_on_until_told(leat_task *task, void *context) {

@@ -21,9 +21,15 @@ leat_taskgraph *make_graph(void);
 /* Nodes with 3, 3 and 2 CPUs, and one with memory only. Gives the path of its XML. */
 leat_phrase write_uneven_machine(const char *folder);
 
-/* Sealed graphs: `count` unordered tasks named "each", and one range named "range". */
+/* Sealed graphs: `count` unordered tasks named "each", one range named "range", and one
+ * asynchronous task named "async". */
 leat_taskgraph *make_flat_graph(size_t count, leat_task_fn *function, void *context);
 leat_taskgraph *make_range_graph(leat_count_fn *count, leat_range_fn *function, void *context);
+leat_taskgraph *make_async_graph(leat_async_fn *function, void *context);
+
+/* One that a task of `device` finishes. The run's argument is a delay, as a size_t of microseconds.
+ */
+leat_taskgraph *make_launch(leat_pool *device);
 
 /* Any thread; the message goes to its test_error. */
 leat_status run_with(const leat_taskgraph *graph, leat_pool *pool, void *argument);
@@ -40,6 +46,7 @@ leat_status finish(leat_run *run);
 /* Tasks. The second adds one to the atomic_size_t that is the run's argument. */
 leat_status do_nothing(leat_task *task, void *context);
 leat_status count_call(leat_task *task, void *context);
+leat_status be_bad(leat_task *task, void *context); /* LEAT_MALFORMED, and "no good" */
 leat_status go_on_until_told(leat_task *task, void *context);
 
 /* Waits until `*count` reaches `goal`. Gives up after so long that it never would. */

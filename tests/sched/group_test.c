@@ -11,11 +11,6 @@ static leat_status add_one(leat_task *task, void *count) {
     return LEAT_OK;
 }
 
-static leat_status be_bad(leat_task *task, void *context) {
-    (void)context;
-    return leat_task_fail(task, LEAT_MALFORMED, "no good");
-}
-
 /* ---- Groups ---- */
 
 static void a_group_outside_any_task_is_a_run_that_can_be_used_again(void **state) {

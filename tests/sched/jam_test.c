@@ -43,13 +43,6 @@ static leat_status end_the_jam(leat_task *task, void *context) {
     return LEAT_OK;
 }
 
-static leat_taskgraph *make_async_graph(leat_async_fn *function, jam *own) {
-    leat_taskgraph *graph = make_graph();
-    leat_taskgraph_add_async(graph, "pending", function, own);
-    assert_ok(leat_taskgraph_seal(graph, &test_error));
-    return graph;
-}
-
 /* ---- The ways to wait. Each notes that it was told why. ---- */
 
 static void note_end(void *context, leat_status status, const char *message) {
@@ -190,7 +183,9 @@ static void *finish_late(void *context) {
 
 static leat_status start_and_wait(leat_task *task, void *graph) {
     leat_run *run;
-    LEAT_TRY(leat_taskgraph_start(graph, leat_task_pool(task), NULL, &run, NULL));
+    static size_t delay_us = 1000;
+    leat_run_options options = {.size = sizeof options, .argument = &delay_us};
+    LEAT_TRY(leat_taskgraph_start(graph, leat_task_pool(task), &options, &run, NULL));
     return finish(run);
 }
 
@@ -224,25 +219,12 @@ static void a_slow_callback_fails_no_wait_whose_failure_would_free_nothing(void 
     }
 }
 
-static leat_status finish_soon(leat_task *task, void *completion) {
-    (void)task;
-    sleep_us(1000);
-    leat_completion_finish(completion, LEAT_OK, NULL);
-    return LEAT_OK;
-}
-
-static leat_status launch(leat_task *task, void *context, leat_completion *completion) {
-    (void)task;
-    return leat_pool_submit(((jam *)context)->other_pool, NULL, finish_soon, completion, NULL, NULL,
-                            NULL);
-}
-
 static void one_wait_that_gives_up_does_not_fail_the_quick_ones_behind_it(void **state) {
     (void)state;
     jam own = {0};
     begin_jam(&own, true);
     own.pool->patience_ns = LEAT_START_RETRY_NS;
-    leat_taskgraph *quick = make_async_graph(launch, &own);
+    leat_taskgraph *quick = make_launch(own.other_pool);
 
     leat_run *last;
     assert_ok(leat_pool_submit(own.pool, NULL, for_the_handle, &own, NULL, NULL, &test_error));

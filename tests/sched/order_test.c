@@ -33,7 +33,7 @@ static leat_status add_one(leat_task *task, void *count) {
     return LEAT_OK;
 }
 
-static leat_status be_bad(leat_task *task, void *context) {
+static leat_status find_no_disk(leat_task *task, void *context) {
     (void)context;
     return leat_task_fail(task, LEAT_IO_ERROR, "no disk");
 }
@@ -119,7 +119,7 @@ static void a_run_has_the_result_of_a_leader_that_did_not_succeed(void **state) 
     gate door = {0};
     leat_pool *pool = make_pool(2);
     leat_run *slow = submit(pool, pass_gate, &door, AFTER(NULL));
-    leat_run *bad = submit(pool, be_bad, NULL, AFTER(NULL));
+    leat_run *bad = submit(pool, find_no_disk, NULL, AFTER(NULL));
     leat_run *last = submit_chain(pool, submit(pool, NULL, NULL, AFTER(bad, slow)), 20000, &count);
 
     assert_fails(leat_run_wait(bad, &test_error), LEAT_IO_ERROR, "no disk");
@@ -241,7 +241,7 @@ static void an_object_passes_a_failure_on_until_it_is_reported(void **state) {
     size_t count = 0;
     leat_pool *pool = make_pool(2);
     for (int is_by_pool = 0; is_by_pool < 2; is_by_pool++) {
-        assert_ok(try_submit(pool, be_bad, NULL, WRITES(&count), NULL));
+        assert_ok(try_submit(pool, find_no_disk, NULL, WRITES(&count), NULL));
         await_rest(pool);
         leat_run *reader = submit(pool, add_one, &count, READS(&count));
 
@@ -361,7 +361,7 @@ static void a_handle_may_outlast_its_pool(void **state) {
     (void)state;
     leat_pool *pool = make_pool(1);
     leat_run *good = submit(pool, NULL, NULL, AFTER(NULL));
-    leat_run *bad = submit(pool, be_bad, NULL, AFTER(good));
+    leat_run *bad = submit(pool, find_no_disk, NULL, AFTER(good));
     assert_ok(leat_pool_wait(pool, NULL, &test_error));
     leat_pool_destroy(pool);
 
@@ -397,7 +397,7 @@ static void a_held_or_cancelled_writer_spoils_its_object_until_that_is_reported(
     size_t count = 0;
     leat_pool *pool = make_pool_as((leat_pool_options){.hosted = true});
     for (int is_cancelled = 0; is_cancelled < 2; is_cancelled++) {
-        leat_run *writer = submit(pool, be_bad, NULL, WRITES(&count));
+        leat_run *writer = submit(pool, find_no_disk, NULL, WRITES(&count));
         if (is_cancelled)
             leat_run_cancel(writer);
         assert_ok(leat_pool_wait(pool, NULL, &test_error));
@@ -417,7 +417,7 @@ static void a_deadline_does_not_hide_a_later_failure_from_the_pools_wait(void **
     leat_pool *pool = make_pool_as((leat_pool_options){.hosted = true});
     leat_run_options late = {.size = sizeof late, .timeout_seconds = 1e-9};
     assert_ok(leat_pool_submit(pool, NULL, do_nothing, NULL, &late, NULL, &test_error));
-    assert_ok(try_submit(pool, be_bad, NULL, AFTER(NULL), NULL));
+    assert_ok(try_submit(pool, find_no_disk, NULL, AFTER(NULL), NULL));
     assert_fails(leat_pool_wait(pool, NULL, &test_error), LEAT_IO_ERROR, "no disk");
     leat_pool_destroy(pool);
 }

@@ -122,9 +122,7 @@ static leat_status keep_promise(leat_task *task, void *context) {
 static void a_task_may_wait_for_what_a_later_one_does_though_they_go_in_order(void **state) {
     (void)state;
     promise deal;
-    leat_taskgraph *pending = make_graph(), *graph = make_graph();
-    leat_taskgraph_add_async(pending, "promise", make_promise, &deal);
-    assert_ok(leat_taskgraph_seal(pending, &test_error));
+    leat_taskgraph *pending = make_async_graph(make_promise, &deal), *graph = make_graph();
 
     leat_task_id first = leat_taskgraph_add(graph, "first", count_call, NULL);
     leat_task_id last = leat_taskgraph_add(graph, "last", count_call, NULL);

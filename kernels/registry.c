@@ -58,6 +58,7 @@ extern const leat_op leat_composite_ops[];
 extern const leat_op leat_microsoft_ops[];
 extern const leat_op leat_quantize_ops[];
 extern const leat_op leat_microsoft_quantize_ops[];
+extern const leat_op leat_few_bits_ops[];
 
 /* Reduced precision. */
 extern const leat_op leat_narrow_ops[];
@@ -134,6 +135,7 @@ const leat_op *const leat_op_families[] = {
     leat_microsoft_ops,
     leat_quantize_ops,
     leat_microsoft_quantize_ops,
+    leat_few_bits_ops,
 
     /* Reduced precision. */
     leat_narrow_ops,

@@ -22,6 +22,7 @@ static const struct {
     {LEAT_MICROSOFT_DOMAIN, leat_microsoft_expansions},
     {LEAT_MICROSOFT_DOMAIN, leat_microsoft_attention_expansions},
     {LEAT_MICROSOFT_DOMAIN, leat_microsoft_quantize_expansions},
+    {LEAT_MICROSOFT_DOMAIN, leat_few_bits_expansions},
 };
 
 const leat_expansion *leat_find_expansion(const leat_node *node) {

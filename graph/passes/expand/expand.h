@@ -32,6 +32,7 @@ extern const leat_expansion leat_preview_expansions[];
 extern const leat_expansion leat_microsoft_expansions[];
 extern const leat_expansion leat_microsoft_attention_expansions[];
 extern const leat_expansion leat_microsoft_quantize_expansions[];
+extern const leat_expansion leat_few_bits_expansions[];
 
 /* NULL if the node's operator has none. */
 const leat_expansion *leat_find_expansion(const leat_node *node);

@@ -92,12 +92,6 @@ enum leat_qgemm_input {
     LEAT_QGEMM_Y_ZERO
 };
 
-/* MatMulNBits, after the first four of BlockDense. */
-enum leat_few_bits_input {
-    LEAT_FEW_BITS_ORDER = 4,
-    LEAT_FEW_BITS_BIAS
-};
-
 #define LEAT_MICROSOFT(...) .domain = LEAT_MICROSOFT_DOMAIN, LEAT_COMPOSITE(__VA_ARGS__)
 
 #define LEAT_TRANSPOSES LEAT_INT_SETTING("transA", 0), LEAT_INT_SETTING("transB", 0)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 TURN_SECONDS = 0.4
+LEAST_CALL_COUNT = 3  # the first plans, and the second warms the caches
 
 # In a search, settings within this share of the leader after one turn get further turns.
 SEARCH_TURN_SECONDS = 0.25
@@ -47,6 +48,16 @@ def time_turn(contender: Contender, turn_seconds: float = TURN_SECONDS) -> float
         contender.run_all()
         done += contender.record_count
     return done / seconds
+
+
+def least_work(run: Callable[[], object], seconds: float) -> float:
+    """The least CPU time of the calls that fill those seconds of it."""
+    spent: list[float] = []
+    while sum(spent) < seconds or len(spent) < LEAST_CALL_COUNT:
+        start = time.process_time()
+        run()
+        spent.append(time.process_time() - start)
+    return min(spent)
 
 
 def take_turns(measures: Sequence[Callable[[], float]], round_count: int) -> list[list[float]]:

@@ -101,6 +101,20 @@ enum {
     LEAT_TVM_TASKS_PER_WORKER = 4,
 };
 
+/* For text. */
+enum {
+    /* The longest string that is matched and tokenised in the scratch. Lower, and more strings take
+     * memory from the run's store; higher, and every worker holds more. */
+    LEAT_SCRATCH_CHARACTERS = 4096,
+
+    /* The multiply-adds that a string is taken to be worth, since shapes do not show its length.
+     * Lower, and a run stays on one worker when it could use more; higher, and workers are woken
+     * for nothing. */
+    LEAT_MATCHING_WORK = 1 << 13,
+    LEAT_NORMALIZING_WORK = 1 << 13,
+    LEAT_TOKENIZING_WORK = 1 << 19,
+};
+
 /* For tables of features. */
 enum {
     /* Features that are passed over several times. Lower, and starting a pass costs more than the

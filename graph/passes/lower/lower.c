@@ -1,3 +1,4 @@
+#include "graph/passes/lower/text.h"
 #include "graph/passes/match.h"
 #include "graph/passes/passes.h"
 #include "kernels/ops/recurrent/recurrent.h"
@@ -135,6 +136,10 @@ void leat_lower(leat_editor *editor, const leat_node *node) {
         leat_replace(editor, node->outputs[0], lower_gemm(editor, node));
     else if (leat_node_is(node, "BatchNormalization"))
         leat_replace(editor, node->outputs[0], lower_batch_norm(editor, node));
+    else if (leat_node_is(node, "TfIdfVectorizer"))
+        leat_replace(editor, node->outputs[0], leat_lower_ngrams(editor, node));
+    else if (leat_node_is(node, "Scan"))
+        leat_replace(editor, node->outputs[0], leat_lower_string_scan(editor, node));
     else if (leat_node_is(node, "LSTM"))
         lower_recurrent(editor, node, "PackedLSTM");
     else if (leat_node_is(node, "GRU"))

@@ -13,12 +13,8 @@ enum {
     REPLACEMENT = 0xfffd
 };
 
-uint32_t leat_take_character(const char **string) {
-    uint32_t first = (uint8_t) * *string;
-    *string += first != 0;
-    if (first < TRAIL_MARK)
-        return first;
-
+uint32_t leat_take_long_character(const char **string) {
+    uint32_t first = (uint8_t) * (*string)++;
     int trail_count = (first >= 0xc0) + (first >= 0xe0) + (first >= 0xf0);
     uint32_t character = first & (uint32_t)TRAIL_MASK >> trail_count;
     for (int i = 0; i < trail_count; i++, ++*string) {
@@ -30,7 +26,7 @@ uint32_t leat_take_character(const char **string) {
     return is_valid ? character : REPLACEMENT;
 }
 
-char *leat_put_character(char *to, uint32_t character) {
+char *leat_put_long_character(char *to, uint32_t character) {
     static const uint8_t lead_marks[] = {0, 0xc0, 0xe0, 0xf0};
     int trail_count = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
     *to++ = (char)(lead_marks[trail_count] | character >> TRAIL_BITS * trail_count);

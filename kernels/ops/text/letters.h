@@ -12,11 +12,26 @@ enum {
     LEAT_LONGEST_CHARACTER = 4 /* in bytes */
 };
 
+/* The two below, for what is not ASCII. */
+uint32_t leat_take_long_character(const char **string);
+char *leat_put_long_character(char *to, uint32_t character);
+
 /* Passes one character; at the end it gives 0, and stays. A stray byte counts as U+FFFD. */
-uint32_t leat_take_character(const char **string);
+static inline uint32_t leat_take_character(const char **string) {
+    uint8_t first = (uint8_t) * *string;
+    if (first > INT8_MAX)
+        return leat_take_long_character(string);
+    *string += first != 0;
+    return first;
+}
 
 /* Gives the end of what it wrote. */
-char *leat_put_character(char *to, uint32_t character);
+static inline char *leat_put_character(char *to, uint32_t character) {
+    if (character > INT8_MAX)
+        return leat_put_long_character(to, character);
+    *to = (char)character;
+    return to + 1;
+}
 
 /* Fails unless the C library has Unicode's cases, which the function below needs. */
 leat_status leat_check_cases(leat_error *error);

@@ -210,8 +210,11 @@ static void count_from(const row *text, size_t first, size_t step) {
     }
 }
 
-static void count_row(const row *text) {
+static void count_row(const row *text, leat_dtype dtype) {
     const leat_ngram_params *params = text->params;
+    for (size_t i = 0; i < text->length; i++)
+        text->keys[i] = key_of(dtype, text->tokens, i);
+
     memset(text->counts, 0, params->column_count * sizeof *text->counts);
     for (size_t step = 1; step - 1 <= params->most_skip && step <= text->length; step++)
         for (size_t first = 0; first < text->length; first++)
@@ -238,9 +241,40 @@ leat_status leat_ngrams_run(const leat_call *call, const leat_work *work) {
     for (size_t index = work->begin; index < work->end; index++) {
         text.tokens = leat_element_at(call->inputs[0], index * text.length);
         text.counts = leat_element_at(call->outputs[0], index * params->column_count);
-        for (size_t i = 0; i < text.length; i++)
-            text.keys[i] = key_of(call->inputs[0]->dtype, text.tokens, i);
-        count_row(&text);
+        count_row(&text, call->inputs[0]->dtype);
+    }
+    return LEAT_OK;
+}
+
+/* ---- From whole strings ---- */
+
+leat_status leat_text_ngrams_shape(leat_inference *node) {
+    const leat_ngram_params *params = node->params;
+    LEAT_TRY(leat_expect_dtype(node, 0, LEAT_ONLY(LEAT_STRING)));
+    leat_dim width = leat_dim_of((int64_t)params->column_count);
+    node->outputs[0] = (leat_type){
+        .dtype = LEAT_FLOAT32, .rank = 2, .dims = {leat_type_count(node->inputs[0]), width}};
+    return LEAT_OK;
+}
+
+void leat_text_ngrams_choose(const leat_call *call, leat_choice *choice) {
+    const leat_text_ngram_params *params = call->params;
+    leat_token_reader_choose(&params->tokenizer, call, choice);
+}
+
+leat_status leat_text_ngrams_run(const leat_call *call, const leat_work *work) {
+    const leat_text_ngram_params *params = call->params;
+    row text = {&params->ngrams, call->packed, .mask = table_size(&params->ngrams) - 1};
+    leat_token_reader reader;
+    leat_token_reader_init(&reader, &params->tokenizer, work);
+
+    for (size_t i = work->begin; i < work->end; i++) {
+        LEAT_TRY(leat_read_tokens(&reader, ((const char *const *)call->inputs[0]->data)[i]));
+        text.tokens = reader.tokens;
+        text.keys = reader.spare;
+        text.length = reader.count;
+        text.counts = leat_element_at(call->outputs[0], i * params->ngrams.column_count);
+        count_row(&text, LEAT_STRING);
     }
     return LEAT_OK;
 }

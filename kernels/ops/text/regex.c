@@ -1,346 +1,195 @@
-/* Compiling by recursive descent. Jumps are relative, so a piece of program can be moved or copied.
- */
+/* It uses PCRE2's library for 32-bit characters, whose compiled patterns may pass 64 KiB; and not
+ * its JIT compiler, which has memory and a lock of its own. */
 #include "kernels/ops/text/regex.h"
 
+#include "base/alloc.h"
 #include "kernels/ops/text/letters.h"
+#include "kernels/ops/text/pattern.h"
+#include "kernels/tuning.h"
 
-#include <ctype.h>
-#include <stdlib.h>
+#include <leat/sched.h>
+
+#define PCRE2_CODE_UNIT_WIDTH 32
+#include <pcre2.h>
+#include <stdalign.h>
 #include <string.h>
 
-typedef struct leat_instruction instruction;
-
 enum {
-    DEEPEST_GROUP = 64,
-    MOST_REPEATS = 1000, /* as in RE2 */
-    UNBOUNDED = -1
+    /* A step is about the work of taking one character in one way. */
+    STEPS_PER_STRING = 1 << 25,
+    STEPS_PER_CHARACTER = 256,
+    STEPS_PER_CHECK = 1 << 12,
+    COMPARISONS_PER_STEP = 8,
+
+    SPARE_BYTES = 1024,
+    STATES_PER_ITEM = 12,
+    INTS_PER_STATE = 2 * 3 /* there is a list for this character, and one for the next */
 };
 
-enum {
-    IGNORES_CASE = 1 << 0,
-    BY_LINES = 1 << 1,
-    DOT_TAKES_NEWLINE = 1 << 2
-};
-static const char flag_letters[] = "imsU"; /* a whole match is the same, greedy or not */
-
-/* Each list has the first and last characters of its ranges, in order. */
-static const struct {
-    const char *name, *ranges;
-} classes[] = {
-    {"d", "09"},           {"s", "\t\n\f\r  "},
-    {"w", "09AZ__az"},     {"alnum", "09AZaz"},
-    {"alpha", "AZaz"},     {"ascii", "\x01\x7f"},
-    {"blank", "\t\t  "},   {"cntrl", "\x01\x1f\x7f\x7f"},
-    {"digit", "09"},       {"graph", "!~"},
-    {"lower", "az"},       {"print", " ~"},
-    {"punct", "!/:@[`{~"}, {"space", "\t\r  "},
-    {"upper", "AZ"},       {"word", "09AZ__az"},
-    {"xdigit", "09AFaf"},
-};
-
-typedef struct compiler {
-    leat_regex *regex;
-    const char *at;
-    unsigned flags;
-    leat_error *error;
-} compiler;
-
-static leat_status refuse(const compiler *state, leat_status status, const char *fault) {
-    return LEAT_FAIL(state->error, status, "the pattern has %s before `%.16s`", fault, state->at);
+static void free_nothing(void *memory, void *owner) {
+    (void)memory;
+    (void)owner;
 }
 
-static bool take(compiler *state, const char *text) {
-    bool is_there = strncmp(state->at, text, strlen(text)) == 0;
-    state->at += is_there ? strlen(text) : 0;
-    return is_there;
+/* ---- Compiling ---- */
+
+static void *alloc_with_params(size_t size_bytes, void *config) {
+    return leat_config_alloc(config, 1, size_bytes);
 }
 
-/* ---- Instructions ---- */
+static leat_status report_compiling(int code, leat_error *error) {
+    PCRE2_UCHAR wide[sizeof(leat_phrase)] = {0};
+    if (code == PCRE2_ERROR_HEAP_FAILED)
+        return leat_out_of_memory(error);
 
-static leat_status insert(compiler *state, int32_t place, leat_regex_code code, int32_t a,
-                          int32_t b) {
-    leat_regex *regex = state->regex;
-    if (regex->length == LEAT_REGEX_CAPACITY)
-        return LEAT_FAIL(state->error, LEAT_UNSUPPORTED,
-                         "the pattern is past the limit of %d instructions", LEAT_REGEX_CAPACITY);
-
-    instruction *at = &regex->program[place];
-    memmove(at + 1, at, (size_t)(regex->length++ - place) * sizeof *at);
-    *at = (instruction){code, state->flags & IGNORES_CASE, a, b};
-    return LEAT_OK;
+    leat_phrase message = {0};
+    pcre2_get_error_message(code, wide, LEAT_COUNT_OF(wide));
+    for (size_t i = 0; wide[i]; i++)
+        message.chars[i] = (char)wide[i];
+    return LEAT_FAIL(error, LEAT_MALFORMED, "the pattern is not valid: %s", message.chars);
 }
 
-static leat_status emit(compiler *state, leat_regex_code code, int32_t a, int32_t b) {
-    return insert(state, state->regex->length, code, a, b);
+static leat_status compile(leat_config *config, const leat_pattern *pattern, leat_regex *regex) {
+    size_t length = pattern->text.length;
+    PCRE2_UCHAR *wide = leat_config_alloc(config, length, sizeof *wide);
+    pcre2_general_context *memory =
+        pcre2_general_context_create(alloc_with_params, free_nothing, config);
+    pcre2_compile_context *context = memory ? pcre2_compile_context_create(memory) : NULL;
+    if (!wide || !context)
+        return leat_out_of_memory(config->error);
+
+    for (size_t i = 0; i < length; i++)
+        wide[i] = (uint8_t)pattern->text.chars[i];
+    pcre2_set_newline(context, PCRE2_NEWLINE_LF);
+    pcre2_set_compile_extra_options(context, PCRE2_EXTRA_ALLOW_SURROGATE_ESCAPES);
+
+    int code;
+    size_t offset;
+    uint32_t options = PCRE2_UTF | PCRE2_MULTILINE | PCRE2_ALT_CIRCUMFLEX | PCRE2_NO_AUTO_POSSESS;
+    *regex =
+        (leat_regex){pcre2_compile(wide, length, options, &code, &offset, context), pattern->size};
+    return regex->code ? LEAT_OK : report_compiling(code, config->error);
 }
 
-/* Makes a set of the ranges from `start` on. */
-static leat_status close_set(compiler *state, int32_t start, bool is_negated) {
-    return insert(state, start, LEAT_REGEX_SET, state->regex->length - start, is_negated);
+leat_status leat_regex_compile(leat_config *config, const char *source, leat_regex *regex) {
+    leat_pattern pattern = {0};
+    leat_status status = leat_translate_pattern(source, &pattern, config->error);
+    if (status == LEAT_OK)
+        status = compile(config, &pattern, regex);
+    leat_free(pattern.text.chars);
+    return status;
 }
 
-/* ---- Characters and classes ---- */
+/* ---- Matching ---- */
 
-static leat_status emit_class(compiler *state, const char *name, size_t length, bool is_negated) {
-    const char *ranges = NULL;
-    for (size_t i = 0; i < LEAT_COUNT_OF(classes); i++)
-        if (strlen(classes[i].name) == length && strncmp(classes[i].name, name, length) == 0)
-            ranges = classes[i].ranges;
-    if (!ranges)
-        return refuse(state, LEAT_MALFORMED, "an unknown class");
-
-    /* A class takes in the other case before it is negated. */
-    if (state->flags & IGNORES_CASE && (strcmp(ranges, "az") == 0 || strcmp(ranges, "AZ") == 0))
-        ranges = "AZaz";
-
-    int32_t gap = 0;
-    for (; *ranges; gap = ranges[1] + 1, ranges += 2)
-        LEAT_TRY(is_negated ? emit(state, LEAT_REGEX_RANGE, gap, ranges[0] - 1)
-                            : emit(state, LEAT_REGEX_RANGE, ranges[0], ranges[1]));
-    return is_negated ? emit(state, LEAT_REGEX_RANGE, gap, LEAT_LAST_CHARACTER) : LEAT_OK;
+static size_t state_ints(size_t pattern_size) {
+    return (pattern_size + 2) * STATES_PER_ITEM * INTS_PER_STATE;
 }
 
-static bool is_class_escape(const char *at) {
-    return at[0] == '\\' && at[1] && strchr("dswDSW", at[1]);
+size_t leat_matcher_scratch_bytes(size_t pattern_size) {
+    return SPARE_BYTES + LEAT_SCRATCH_CHARACTERS * sizeof(uint32_t) +
+           state_ints(pattern_size) * sizeof(int);
 }
 
-static leat_status take_class_escape(compiler *state) {
-    char letter = state->at[1], name = (char)(letter | ' ');
-    state->at += 2;
-    return emit_class(state, &name, 1, letter != name);
+static bool is_stopped(void) {
+    const leat_task *task = leat_current_task();
+    return task && leat_task_should_stop(task);
 }
 
-/* Up to `most` digits. False if there is none, or the number is no character. */
-static bool take_number(compiler *state, int base, size_t most, int32_t *number) {
-    char digits[16] = {0};
-    const char *allowed = base == 8    ? "01234567"
-                          : base == 10 ? "0123456789"
-                                       : "0123456789abcdefABCDEF";
-    size_t count =
-        leat_min_size(strspn(state->at, allowed), leat_min_size(most, sizeof digits - 1));
-    long long value = strtoll(memcpy(digits, state->at, count), NULL, base);
-    state->at += count;
-    *number = (int32_t)value;
-    return count > 0 && value <= LEAT_LAST_CHARACTER;
+static leat_status report_stop(const leat_matcher *matcher) {
+    return LEAT_FAIL(matcher->work->error, LEAT_CANCELLED, "the run was stopped");
 }
 
-static leat_status take_literal(compiler *state, int32_t *character) {
-    static const char letters[] = "afnrtv", controls[] = "\a\f\n\r\t\v";
-    bool is_escape = take(state, "\\");
-    char first = *state->at;
-    if (!first)
-        return refuse(state, LEAT_MALFORMED, "an early end");
-    if (!is_escape || (first > 0 && !isalnum(first))) {
-        *character = (int32_t)leat_take_character(&state->at);
+static void *alloc_spare(size_t size_bytes, void *owner) {
+    leat_matcher *matcher = owner;
+    char *start = matcher->spare, *end = (char *)matcher->work->scratch + SPARE_BYTES;
+    size_bytes = leat_round_up(size_bytes, alignof(max_align_t));
+    if (size_bytes > (size_t)(end - start))
+        return NULL;
+    matcher->spare += size_bytes;
+    return start;
+}
+
+/* PCRE2 compares each state with the others at its place, so a crowd of them costs more. */
+static int count_steps(pcre2_callout_block *callout, void *owner) {
+    leat_matcher *matcher = owner;
+    matcher->crowd = callout->current_position == matcher->place ? matcher->crowd + 1 : 0;
+    matcher->place = callout->current_position;
+    matcher->steps += 1 + callout->callout_number + matcher->crowd / COMPARISONS_PER_STEP;
+    if (matcher->steps < matcher->next_check)
+        return 0;
+
+    matcher->next_check = matcher->steps + STEPS_PER_CHECK;
+    return is_stopped()                           ? PCRE2_ERROR_CALLOUT
+           : matcher->steps > matcher->most_steps ? PCRE2_ERROR_MATCHLIMIT
+                                                  : 0;
+}
+
+void leat_matcher_init(leat_matcher *matcher, size_t pattern_size, const leat_work *work) {
+    uint32_t *characters = (uint32_t *)work->scratch + SPARE_BYTES / sizeof *characters;
+    *matcher = (leat_matcher){
+        work,
+        {characters, LEAT_SCRATCH_CHARACTERS, sizeof *characters},
+        .spare = work->scratch,
+        .states = (int *)(characters + LEAT_SCRATCH_CHARACTERS),
+        .state_ints = state_ints(pattern_size),
+    };
+
+    pcre2_general_context *memory =
+        pcre2_general_context_create(alloc_spare, free_nothing, matcher);
+    matcher->found = pcre2_match_data_create(1, memory);
+    matcher->context = pcre2_match_context_create(memory);
+    pcre2_set_callout(matcher->context, count_steps, matcher);
+    pcre2_set_match_limit(matcher->context, UINT32_MAX); /* here it counts only starting places */
+}
+
+leat_status leat_matcher_read(leat_matcher *matcher, const char *string) {
+    LEAT_TRY(leat_text_buffer_fit(&matcher->characters, strlen(string), matcher->work));
+    uint32_t *characters = matcher->characters.items;
+    size_t length = 0;
+    while (*string)
+        characters[length++] = leat_take_character(&string);
+
+    matcher->length = length;
+    matcher->steps = matcher->place = matcher->crowd = 0;
+    matcher->next_check = STEPS_PER_CHECK;
+    return is_stopped() ? report_stop(matcher) : LEAT_OK;
+}
+
+static leat_status match_within(leat_matcher *matcher, const leat_regex *regex, leat_span within,
+                                size_t from, uint32_t options, leat_span *match) {
+    const uint32_t *subject = (const uint32_t *)matcher->characters.items + within.begin;
+    int result = pcre2_dfa_match(regex->code, subject, within.end - within.begin,
+                                 from - within.begin, options | PCRE2_NO_UTF_CHECK, matcher->found,
+                                 matcher->context, matcher->states, matcher->state_ints);
+    *match = (leat_span){SIZE_MAX, SIZE_MAX};
+    if (result >= 0) {
+        const size_t *ends = pcre2_get_ovector_pointer(matcher->found);
+        *match = (leat_span){within.begin + ends[0], within.begin + ends[1]};
+    }
+    if (result >= PCRE2_ERROR_NOMATCH)
         return LEAT_OK;
-    }
 
-    bool is_valid = true;
-    if (take(state, "x{"))
-        is_valid = take_number(state, 16, SIZE_MAX, character) && take(state, "}");
-    else if (take(state, "x"))
-        is_valid = take_number(state, 16, 2, character);
-    else if (first == '0' || strspn(state->at, "01234567") > 1)
-        is_valid = take_number(state, 8, 3, character);
-    else if (strchr(letters, first))
-        *character = (uint8_t)controls[strchr(letters, *state->at++) - letters];
-    else
-        return LEAT_FAIL(state->error, LEAT_UNSUPPORTED,
-                         "the pattern has \\%c, which is not supported", first > 0 ? first : '?');
-    return is_valid ? LEAT_OK : refuse(state, LEAT_MALFORMED, "a bad character code");
+    if (result == PCRE2_ERROR_CALLOUT)
+        return report_stop(matcher);
+    if (result == PCRE2_ERROR_MATCHLIMIT)
+        return LEAT_REFUSE(matcher->work,
+                           "searching a string of %zu characters is past the limit of %zu steps",
+                           matcher->length, matcher->most_steps);
+    return LEAT_REFUSE(matcher->work, "matching failed with PCRE2's error %d", result);
 }
 
-static leat_status take_member(compiler *state) {
-    if (is_class_escape(state->at))
-        return take_class_escape(state);
-
-    const char *end = strstr(state->at, ":]");
-    if (end && end > state->at + 1 && take(state, "[:")) {
-        bool is_negated = take(state, "^");
-        const char *name = state->at;
-        state->at = end + 2;
-        return emit_class(state, name, (size_t)(end - name), is_negated);
-    }
-
-    int32_t first, last;
-    LEAT_TRY(take_literal(state, &first));
-    last = first;
-    if (state->at[0] == '-' && state->at[1] != ']' && take(state, "-"))
-        LEAT_TRY(take_literal(state, &last));
-    return last < first ? refuse(state, LEAT_MALFORMED, "a range that runs backwards")
-                        : emit(state, LEAT_REGEX_RANGE, first, last);
-}
-
-static leat_status take_set(compiler *state) {
-    int32_t start = state->regex->length, character;
-    bool is_negated = false;
-    if (take(state, "[")) {
-        is_negated = take(state, "^");
-        do
-            LEAT_TRY(take_member(state));
-        while (!take(state, "]"));
-    } else if (take(state, ".")) {
-        is_negated = true;
-        if (!(state->flags & DOT_TAKES_NEWLINE))
-            LEAT_TRY(emit(state, LEAT_REGEX_RANGE, '\n', '\n'));
-    } else if (is_class_escape(state->at)) {
-        LEAT_TRY(take_class_escape(state));
-    } else {
-        LEAT_TRY(take_literal(state, &character));
-        LEAT_TRY(emit(state, LEAT_REGEX_RANGE, character, character));
-    }
-    return close_set(state, start, is_negated);
-}
-
-/* ---- Repetition ---- */
-
-/* To RE2, a number with a leading zero is none. */
-static bool take_count(compiler *state, int32_t *count) {
-    bool is_padded = state->at[0] == '0' && isdigit((unsigned char)state->at[1]);
-    return !is_padded && take_number(state, 10, SIZE_MAX, count);
-}
-
-/* A brace that starts no count is a character like any other. */
-static bool take_bounds(compiler *state, int32_t *least, int32_t *most) {
-    *least = *state->at == '+';
-    *most = *state->at == '?' ? 1 : UNBOUNDED;
-    if (take(state, "*") || take(state, "+") || take(state, "?"))
-        return true;
-
-    const char *start = state->at;
-    if (take(state, "{") && take_count(state, least)) {
-        *most = take(state, ",}") ? UNBOUNDED : *least;
-        if (*most == UNBOUNDED ||
-            ((!take(state, ",") || take_count(state, most)) && take(state, "}")))
-            return true;
-    }
-    state->at = start;
-    return false;
-}
-
-static leat_status expect_no_bounds(compiler *state, leat_status status, const char *fault) {
-    int32_t least, most;
-    return take_bounds(state, &least, &most) ? refuse(state, status, fault) : LEAT_OK;
-}
-
-static leat_status copy_piece(compiler *state, int32_t start, int32_t length) {
-    leat_regex *regex = state->regex;
-    for (int32_t i = 0; i < length; i++) {
-        LEAT_TRY(emit(state, LEAT_REGEX_RANGE, 0, 0));
-        regex->program[regex->length - 1] = regex->program[start + i];
-    }
+leat_status leat_matcher_matches_all(leat_matcher *matcher, const leat_regex *regex,
+                                     bool *matches) {
+    leat_span all = {0, matcher->length}, match;
+    matcher->most_steps = SIZE_MAX;
+    LEAT_TRY(match_within(matcher, regex, all, 0, PCRE2_ANCHORED, &match));
+    *matches = match.end == all.end;
     return LEAT_OK;
 }
 
-/* The piece from `start` on is written out as often as it may come, or must; a fork before a copy
- * makes that optional, and one after the last leads back. */
-static leat_status repeat(compiler *state, int32_t start, int32_t least, int32_t most) {
-    if (least > MOST_REPEATS || most > MOST_REPEATS || (most != UNBOUNDED && most < least))
-        return refuse(state, LEAT_MALFORMED, "a bad count");
-    int32_t length = state->regex->length - start;
-    int32_t count = most != UNBOUNDED ? most : least > 0 ? least : 1;
-    if (count == 0)
-        state->regex->length = start;
-
-    for (int32_t i = 1; i < count; i++)
-        LEAT_TRY(copy_piece(state, start, length));
-    if (most == UNBOUNDED)
-        LEAT_TRY(emit(state, LEAT_REGEX_FORK, -length, 1));
-    for (int32_t i = count - 1; i >= least; i--) {
-        int32_t place = start + i * length;
-        LEAT_TRY(insert(state, place, LEAT_REGEX_FORK, 1, state->regex->length - place + 1));
-    }
-    return LEAT_OK;
-}
-
-/* ---- Groups ---- */
-
-static leat_status take_alternatives(compiler *state, int depth);
-
-/* Such as "i-s". */
-static leat_status take_flags(compiler *state) {
-    for (bool clears = false; *state->at != ':' && *state->at != ')';) {
-        clears |= take(state, "-");
-        const char *letter = *state->at ? strchr(flag_letters, *state->at) : NULL;
-        if (!letter)
-            return refuse(state, LEAT_UNSUPPORTED, "a kind of group that RE2 lacks");
-        unsigned flag = 1U << (letter - flag_letters);
-        state->flags = clears ? state->flags & ~flag : state->flags | flag;
-        state->at++;
-    }
-    return state->flags & IGNORES_CASE ? leat_check_cases(state->error) : LEAT_OK;
-}
-
-static bool take_name(compiler *state) {
-    const char *start = state->at;
-    if (take(state, "?P<") || take(state, "?<")) {
-        while (isalnum((unsigned char)*state->at) || *state->at == '_')
-            state->at++;
-        if (take(state, ">"))
-            return true;
-    }
-    state->at = start;
-    return false;
-}
-
-static leat_status take_group(compiler *state, int depth) {
-    unsigned outer_flags = state->flags;
-    if (!take_name(state) && take(state, "?")) {
-        LEAT_TRY(take_flags(state));
-        if (*state->at++ == ')') /* they hold for the rest of the group around it */
-            return expect_no_bounds(state, LEAT_UNSUPPORTED, "a repetition of flags");
-    }
-    if (depth == DEEPEST_GROUP)
-        return refuse(state, LEAT_UNSUPPORTED, "groups that are nested too deeply");
-
-    LEAT_TRY(take_alternatives(state, depth + 1));
-    state->flags = outer_flags;
-    return take(state, ")") ? LEAT_OK : refuse(state, LEAT_MALFORMED, "an open group");
-}
-
-static leat_status take_atom(compiler *state, int depth) {
-    LEAT_TRY(expect_no_bounds(state, LEAT_MALFORMED, "a repetition of nothing"));
-    if (take(state, "("))
-        return take_group(state, depth);
-
-    if (take(state, "^"))
-        return emit(state, LEAT_REGEX_ASSERT, state->flags & BY_LINES ? '^' : 'A', 0);
-    if (take(state, "$"))
-        return emit(state, LEAT_REGEX_ASSERT, state->flags & BY_LINES ? '$' : 'z', 0);
-    if (take(state, "\\A") || take(state, "\\z") || take(state, "\\b") || take(state, "\\B"))
-        return emit(state, LEAT_REGEX_ASSERT, state->at[-1], 0);
-    return take_set(state);
-}
-
-static leat_status take_sequence(compiler *state, int depth) {
-    while (!strchr("|)", *state->at)) { /* which finds the terminator too */
-        int32_t start = state->regex->length, least, most;
-        LEAT_TRY(take_atom(state, depth));
-        if (take_bounds(state, &least, &most)) {
-            LEAT_TRY(repeat(state, start, least, most));
-            take(state, "?");
-        }
-    }
-    return LEAT_OK;
-}
-
-/* All the alternatives so far are the first of two. */
-static leat_status take_alternatives(compiler *state, int depth) {
-    leat_regex *regex = state->regex;
-    int32_t start = regex->length;
-    LEAT_TRY(take_sequence(state, depth));
-    while (take(state, "|")) {
-        LEAT_TRY(insert(state, start, LEAT_REGEX_FORK, 1, regex->length - start + 2));
-        int32_t second = regex->length;
-        LEAT_TRY(take_sequence(state, depth));
-        int32_t skip = regex->length - second + 1;
-        LEAT_TRY(insert(state, second, LEAT_REGEX_FORK, skip, skip));
-    }
-    return LEAT_OK;
-}
-
-leat_status leat_regex_compile(leat_regex *regex, const char *pattern, leat_error *error) {
-    compiler state = {regex, pattern, .error = error};
-    LEAT_TRY(take_alternatives(&state, 0));
-    return *state.at ? refuse(&state, LEAT_MALFORMED, "no open group") : LEAT_OK;
+leat_status leat_matcher_search(leat_matcher *matcher, const leat_regex *regex, leat_span within,
+                                size_t from, leat_span *match) {
+    matcher->most_steps = STEPS_PER_STRING + STEPS_PER_CHARACTER * matcher->length;
+    return match_within(matcher, regex, within, from, 0, match);
 }

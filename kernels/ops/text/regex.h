@@ -1,37 +1,48 @@
-/* Regular expressions in RE2's syntax, but for \p, \C and \Q. All the ways to match are followed at
- * once, so the time is linear in the string. <regex.h> would not do: it takes memory of its own,
- * and the locale decides what a character is. */
+/* Regular expressions in RE2's syntax, on PCRE2's DFA matcher. That follows all the ways to match
+ * at once, so it finds the longest match, and takes linear time from each place where one may
+ * start. */
 #ifndef LEAT_KERNELS_OPS_TEXT_REGEX_H
 #define LEAT_KERNELS_OPS_TEXT_REGEX_H
 
-#include "kernels/op.h"
+#include "kernels/ops/text/text_buffer.h"
 
-enum {
-    LEAT_REGEX_CAPACITY = 4096 /* instructions; a counted repetition is written out */
-};
-
-typedef enum leat_regex_code {
-    LEAT_REGEX_SET, /* takes a character in one of the `a` ranges that follow; with `b`, in none */
-    LEAT_REGEX_RANGE,  /* from `a` to `b` */
-    LEAT_REGEX_FORK,   /* goes on both `a` and `b` instructions further */
-    LEAT_REGEX_ASSERT, /* the place is as the letter `a` says: one of A, z, b, B, ^ and $ */
-} leat_regex_code;
-
+/* It lasts as long as the params, and matching only reads it. */
 typedef struct leat_regex {
-    struct leat_instruction {
-        uint8_t code;
-        bool ignores_case;
-        int32_t a, b;
-    } program[LEAT_REGEX_CAPACITY];
-    int32_t length; /* to get here is to match */
+    const void *code;
+    size_t size; /* in items */
 } leat_regex;
 
-/* `regex` is zeroed. */
-leat_status leat_regex_compile(leat_regex *regex, const char *pattern, leat_error *error);
+leat_status leat_regex_compile(leat_config *config, const char *source, leat_regex *regex);
 
-size_t leat_regex_scratch_bytes(void);
+/* One thread's. It needs no freeing, and must stay where it is. */
+typedef struct leat_matcher {
+    const leat_work *work;
+    leat_text_buffer characters; /* of the string, as uint32_t */
+    size_t length;
 
-/* Whether it matches all of the string. */
-bool leat_regex_matches(const leat_regex *regex, const char *string, void *scratch);
+    char *spare;           /* from which PCRE2 takes the next two */
+    void *found, *context; /* its match data and match context */
+    int *states;
+    size_t state_ints;
+
+    size_t steps, most_steps, next_check;
+    size_t place, crowd; /* of the last callout, and the callouts there so far */
+} leat_matcher;
+
+/* A multiple of 8, for patterns up to that size. */
+size_t leat_matcher_scratch_bytes(size_t pattern_size);
+
+void leat_matcher_init(leat_matcher *matcher, size_t pattern_size, const leat_work *work);
+
+/* Takes up the string that the next two work on. */
+leat_status leat_matcher_read(leat_matcher *matcher, const char *string);
+
+leat_status leat_matcher_matches_all(leat_matcher *matcher, const leat_regex *regex, bool *matches);
+
+/* The longest of the leftmost matches at or after `from`, as if `within` were all the string.
+ * Without one, `match` is past the end of that. All searches in a string share a limit on their
+ * steps, since their time may be quadratic in its length. */
+leat_status leat_matcher_search(leat_matcher *matcher, const leat_regex *regex, leat_span within,
+                                size_t from, leat_span *match);
 
 #endif

@@ -1,9 +1,12 @@
 /* Operators on strings. Those that they make are in the run's store. */
 #include "kernels/elementwise.h"
-#include "kernels/ops/text/letters.h"
+#include "kernels/ops/microsoft/microsoft.h"
 #include "kernels/ops/text/ngrams.h"
+#include "kernels/ops/text/normalizer.h"
 #include "kernels/ops/text/regex.h"
+#include "kernels/registry.h"
 #include "kernels/rules.h"
+#include "kernels/tuning.h"
 
 #include <string.h>
 
@@ -17,12 +20,12 @@ static leat_status expect_strings(leat_inference *node) {
     return LEAT_OK;
 }
 
-/* ---- StringConcat ---- */
-
-static leat_status concat_shape(leat_inference *node) {
+static leat_status broadcast_shape(leat_inference *node) {
     LEAT_TRY(expect_strings(node));
     return leat_output_broadcast(node, LEAT_STRING);
 }
+
+/* ---- StringConcat ---- */
 
 static leat_status concat_run(const leat_call *call, const leat_work *work) {
     const leat_array *output = call->outputs[0];
@@ -140,111 +143,11 @@ static leat_status split_run(const leat_call *call, const leat_work *work) {
     return LEAT_OK;
 }
 
-/* ---- StringNormalizer ---- */
-
-enum {
-    KEEP_CASE,
-    TO_LOWER,
-    TO_UPPER
-};
-
-typedef struct normalizer_params {
-    int action;
-    bool is_case_sensitive;
-    leat_strings stop_words;
-} normalizer_params;
-
-static leat_status normalizer_configure(leat_config *config) {
-    static const char *const actions[] = {"NONE", "LOWER", "UPPER", NULL};
-    *(normalizer_params *)config->params = (normalizer_params){
-        leat_config_word(config, "case_change_action", actions),
-        leat_config_int(config, "is_case_sensitive", 0) != 0,
-        leat_config_strings(config, "stopwords"),
-    };
-
-    /* These two have a dotless i; all other languages agree on single characters. */
-    const char *locale = leat_config_string(config, "locale", "");
-    if (strncmp(locale, "tr", 2) == 0 || strncmp(locale, "az", 2) == 0)
-        return LEAT_FAIL(config->error, LEAT_UNSUPPORTED, "locale \"%s\" is not supported", locale);
-    return leat_check_cases(config->error);
-}
-
-static bool same_letters(const char *a, const char *b) {
-    while (*a && *b)
-        if (leat_change_case(leat_take_character(&a), false) !=
-            leat_change_case(leat_take_character(&b), false))
-            return false;
-    return *a == *b;
-}
-
-static bool is_stop_word(const normalizer_params *params, const char *word) {
-    for (size_t i = 0; i < params->stop_words.count; i++)
-        if (params->is_case_sensitive ? strcmp(word, params->stop_words.items[i]) == 0
-                                      : same_letters(word, params->stop_words.items[i]))
-            return true;
-    return false;
-}
-
-/* Where no word is left, there is one empty string. */
-static leat_status normalizer_shape(leat_inference *node) {
-    const normalizer_params *params = node->params;
-    const leat_type *input = node->inputs[0];
-    LEAT_TRY(expect_strings(node));
-    LEAT_TRY(leat_expect_rank(node, 0, 1, 2));
-    if (input->rank == 2 && leat_dim_differs(input->dims[0], leat_dim_of(1)))
-        return LEAT_REFUSE(node, "input 0 has shape %s; expected one row",
-                           leat_shape_phrase(input).chars);
-
-    leat_dim length = input->dims[input->rank - 1], kept = length;
-    if (params->stop_words.count > 0 && !input->data)
-        kept = leat_dim_unknown();
-    for (int64_t i = 0; input->data && i < length.number; i++)
-        kept.number -= is_stop_word(params, ((const char *const *)input->data)[i]);
-
-    leat_output_like(node, 0);
-    node->outputs[0].dims[input->rank - 1] = leat_dim_max(kept, leat_dim_of(1));
-    return LEAT_OK;
-}
-
-/* A character's length may change with its case. With a NULL `to` this only measures. */
-static size_t write_in_case(char *to, const char *word, bool to_upper) {
-    size_t length = 0;
-    for (char spare[LEAT_LONGEST_CHARACTER]; *word;) {
-        char *at = to ? to + length : spare;
-        uint32_t character = leat_change_case(leat_take_character(&word), to_upper);
-        length += (size_t)(leat_put_character(at, character) - at);
-    }
-    return length;
-}
-
-static leat_status normalizer_run(const leat_call *call, const leat_work *work) {
-    const normalizer_params *params = call->params;
-    const char **next = strings_of(call->outputs[0]);
-    *next = "";
-
-    for (size_t i = 0; i < call->inputs[0]->count; i++) {
-        const char *word = strings_of(call->inputs[0])[i];
-        if (is_stop_word(params, word))
-            continue;
-        if (params->action != KEEP_CASE) {
-            bool to_upper = params->action == TO_UPPER;
-            char *changed = leat_work_string(work, write_in_case(NULL, word, to_upper));
-            if (!changed)
-                return leat_out_of_memory(work->error);
-            write_in_case(changed, word, to_upper);
-            word = changed;
-        }
-        *next++ = word;
-    }
-    return LEAT_OK;
-}
-
 /* ---- RegexFullMatch ---- */
 
 static leat_status match_configure(leat_config *config) {
     leat_config_require(config, "pattern");
-    return leat_regex_compile(config->params, leat_config_string(config, "pattern", ""),
-                              config->error);
+    return leat_regex_compile(config, leat_config_string(config, "pattern", ""), config->params);
 }
 
 static leat_status match_shape(leat_inference *node) {
@@ -253,16 +156,20 @@ static leat_status match_shape(leat_inference *node) {
 }
 
 static void match_choose(const leat_call *call, leat_choice *choice) {
-    (void)call;
-    choice->scratch_bytes = leat_regex_scratch_bytes();
+    choice->scratch_bytes = leat_matcher_scratch_bytes(((const leat_regex *)call->params)->size);
+    choice->work = leat_saturating_mul(call->inputs[0]->count, LEAT_MATCHING_WORK);
 }
 
 static leat_status match_run(const leat_call *call, const leat_work *work) {
-    uint8_t *matches = call->outputs[0]->data;
-    leat_span span = leat_elementwise_span(call, work);
-    for (size_t i = span.begin; i < span.end; i++)
-        matches[i] =
-            leat_regex_matches(call->params, strings_of(call->inputs[0])[i], work->scratch);
+    const leat_regex *regex = call->params;
+    bool *matches = call->outputs[0]->data;
+    leat_matcher matcher;
+    leat_matcher_init(&matcher, regex->size, work);
+
+    for (size_t i = work->begin; i < work->end; i++) {
+        LEAT_TRY(leat_matcher_read(&matcher, strings_of(call->inputs[0])[i]));
+        LEAT_TRY(leat_matcher_matches_all(&matcher, regex, &matches[i]));
+    }
     return LEAT_OK;
 }
 
@@ -271,15 +178,29 @@ static leat_status match_run(const leat_call *call, const leat_work *work) {
     .facts = LEAT_OP_PURE | LEAT_OP_STRINGS
 
 const leat_op leat_strings_ops[] = {
-    {"StringConcat", ON_STRINGS(20, 2), .shape = concat_shape, .records = leat_records_broadcast,
+    {"StringConcat", ON_STRINGS(20, 2), .shape = broadcast_shape, .records = leat_records_broadcast,
      .tiles = leat_tiles_of_output, .run = concat_run},
     {"StringSplit", ON_STRINGS(20, 1), .max_outputs = 2, .params_bytes = sizeof(split_params),
      .configure = split_configure, .shape = split_shape, .run = split_run},
-    {"StringNormalizer", ON_STRINGS(10, 1), .params_bytes = sizeof(normalizer_params),
-     .configure = normalizer_configure, .shape = normalizer_shape, .run = normalizer_run},
+    {"StringNormalizer", ON_STRINGS(10, 1), .params_bytes = sizeof(leat_normalizer),
+     .configure = leat_normalizer_configure, .shape = leat_normalizer_shape,
+     .records = leat_normalizer_records, .choose = leat_normalizer_choose,
+     .tiles = leat_normalizer_tiles, .run = leat_normalizer_run},
+    {"NormalizeEach", LEAT_OWN_DOMAIN, ON_STRINGS(0, 1), .params_bytes = sizeof(leat_normalizer),
+     .configure = leat_normalizer_configure, .shape = broadcast_shape,
+     .records = leat_records_broadcast, .choose = leat_normalizer_choose,
+     .tiles = leat_tiles_of_strings, .run = leat_normalize_each_run},
     {"RegexFullMatch", ON_STRINGS(20, 1), .params_bytes = sizeof(leat_regex),
      .configure = match_configure, .shape = match_shape, .records = leat_records_broadcast,
-     .choose = match_choose, .tiles = leat_tiles_of_output, .run = match_run},
+     .choose = match_choose, .tiles = leat_tiles_of_strings, .run = match_run},
+    {"Tokenizer", LEAT_MICROSOFT_DOMAIN, ON_STRINGS(1, 1), .params_bytes = sizeof(leat_tokenizer),
+     .configure = leat_tokenizer_configure, .shape = leat_tokenizer_shape,
+     .choose = leat_tokenizer_choose, .tiles = leat_tiles_of_strings, .run = leat_tokenizer_run},
+    {"TextNgrams", LEAT_OWN_DOMAIN, ON_STRINGS(0, 1),
+     .params_bytes = sizeof(leat_text_ngram_params), .shape = leat_text_ngrams_shape,
+     .records = leat_records_first_axis, .choose = leat_text_ngrams_choose,
+     .packed_bytes = leat_ngrams_packed_bytes, .pack = leat_ngrams_pack,
+     .tiles = leat_tiles_of_strings, .run = leat_text_ngrams_run},
     {"TfIdfVectorizer", ON_STRINGS(9, 1), .params_bytes = sizeof(leat_ngram_params),
      .configure = leat_ngrams_configure, .shape = leat_ngrams_shape,
      .records = leat_records_before_last_axis, .choose = leat_ngrams_choose,

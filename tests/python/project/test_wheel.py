@@ -173,8 +173,9 @@ def test_the_wheel_loads_its_own_libraries_and_has_their_licences(distributions,
 
     (licences,) = Path().glob("*.dist-info/licenses")
     names = {path.name.partition("-")[0] for path in own}
-    assert names >= {"libhwloc", "libcjson", "libzip", "libcsv", "libzstd", "libxxhash"}
-    for name in names:
+    assert names >= {"libhwloc", "libcjson", "libzip", "libcsv", "libzstd", "libxxhash", "libpcre2"}
+    for path in own:
+        name = re.sub(r"(-[0-9a-f]{8})+\.so.*", "", path.name)
         assert "copyright" in (licences / f"{name}.txt").read_text().lower()
     assert (licences / "LGPL-2.1").exists()
 

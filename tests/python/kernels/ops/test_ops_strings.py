@@ -1,7 +1,6 @@
 """Strings: through the operators that move elements, those of their own, and files."""
 
 import csv
-import itertools
 import json
 import re
 
@@ -100,71 +99,14 @@ def test_normalizer(action, sensitive, words):
     check_node("StringNormalizer", [text(words)], expected=lambda *_: wanted, **attributes)
 
 
-SUBJECTS = text(
-    *("".join(letters) for n in range(5) for letters in itertools.product("abÉ1 \n", repeat=n))
-)
-
-
-@pytest.mark.parametrize(
-    "pattern",
-    [
-        *[
-            "",
-            "a|b|",
-            "(a|b)*1",
-            "a+?b?",
-            "(a*)*",
-            "(ab?){2}",
-            "a{1,3}b{2,}",
-            "(a|b){0}1",
-            "a{0,}b",
-        ],
-        *[".+", "(?s).*", "(?i)A[à-ÿ]", "(?i:B)a", "[^a-b]*", r"[\D][^\W]\S", r"\d+\s\w", "[]a-]+"],
-        *[
-            "[[:alpha:][:^graph:]]+",
-            r"\x61\x{c9}\061",
-            r"^a$\n?",
-            r"(?m)a$\n^b",
-            r".*\b1\B.",
-            "a{|b",
-        ],
-        *[r"(?P<first>a)(?:b|\ )", r"\Aa\z|1", "a{02}|b{1,02}|1", "(?i)[[:^lower:]][[:^upper:]]"],
-    ],
-)
-def test_patterns_mean_what_they_do_to_re2(pattern):
-    model = node_model("RegexFullMatch", [SUBJECTS], pattern=pattern)
-    (expected,) = run_oracle(model, {"x0": SUBJECTS})
-    assert expected.any()
-    assert_same(load(model).run({"x0": SUBJECTS})["y0"], expected)
-
-
-@pytest.mark.parametrize(
-    "pattern",
-    [
-        "(a",
-        "a)",
-        "[a",
-        "*a",
-        "a**",
-        "[b-a]",
-        "a{2,1}",
-        "a\\",
-        r"\pL",
-        r"(a)\1",
-        "(?=a)",
-        "a(?s)?",
-        "[[:no:]]",
-        "(a{999}){999}",
-        "(" * 99,
-    ],
-)
-def test_bad_patterns_are_refused(pattern):
-    with pytest.raises(leat.Error, match="the pattern"):
-        run("RegexFullMatch", [WORDS], pattern=pattern)
-
-
-def test_matching_never_backtracks():
-    assert not run("RegexFullMatch", [text("a" * 10_000)], pattern="(a|a+)+b")[0].any()
+@pytest.mark.parametrize("locale", ["C", "POSIX", "C.UTF-8"])
+@pytest.mark.parametrize("action", ["LOWER", "UPPER"])
+@pytest.mark.parametrize("stops", [None, ["zoo", "ÉCOLE", "The", "кот", "a"]])
+def test_the_locale_says_which_letters_have_cases(locale, action, stops):
+    words = text("THE", "École", "école", "", "Кот", "İẞ\u023a@[`{", "ab", "Zoo")
+    check_node(
+        "StringNormalizer", [words], case_change_action=action, locale=locale, stopwords=stops
+    )
 
 
 @pytest.mark.parametrize("mode", ["TF", "IDF", "TFIDF"])

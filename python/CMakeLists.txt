@@ -47,10 +47,11 @@ if(SKBUILD)
   install(PROGRAMS wheel/leat DESTINATION "${SKBUILD_SCRIPTS_DIR}" COMPONENT python)
 else()
   set(source_folder "${CMAKE_CURRENT_SOURCE_DIR}/leat")
-  file(MAKE_DIRECTORY "${package_folder}/text" "${package_folder}/image")
   file(GLOB_RECURSE names RELATIVE "${source_folder}" CONFIGURE_DEPENDS
        leat/*.py leat/*.pyi leat/*.typed)
   foreach(name IN LISTS names)
+    get_filename_component(folder "${package_folder}/${name}" DIRECTORY)
+    file(MAKE_DIRECTORY "${folder}")
     file(CREATE_LINK "${source_folder}/${name}" "${package_folder}/${name}" SYMBOLIC)
   endforeach()
 

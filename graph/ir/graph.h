@@ -142,6 +142,7 @@ struct leat_graph {
     int trial_depth; /* of a body's copy that only serves to find types, the bodies around it */
     size_t most_folded_bytes; /* of a body, its part of the model's limit; else 0 */
     leat_image image;
+    const struct leat_metadata *metadata;   /* of the ONNX file that it was read from; or NULL */
     struct leat_watch *watch;               /* on the pack that it was read from; or NULL */
     leat_device *devices[LEAT_MOST_PLACES]; /* once it has been placed; the rest are NULL */
 

@@ -107,6 +107,43 @@ LEAT_API leat_graph *leat_model_graph(const leat_model *model);
  * labels, as a borrowed vector of int64 or of strings; and NULL for any other output. */
 LEAT_API const leat_array *leat_model_output_labels(const leat_model *model, size_t index);
 
+/* An input or output as an ONNX file declares it. Leat ignores the declared shapes of outputs. */
+typedef struct leat_declaration {
+    const char *name;
+    const char *type; /* in ONNX's spelling, such as "seq(tensor(float))"; "" if it has none */
+
+    /* Of a tensor, or of an optional one. */
+    int rank;                               /* LEAT_UNKNOWN_RANK for none, or past the limit */
+    int64_t dims[LEAT_MAX_RANK];            /* LEAT_FREE_DIM where there is no size */
+    const char *dim_names[LEAT_MAX_RANK];   /* or NULL */
+    const char *denotations[LEAT_MAX_RANK]; /* such as "DATA_BATCH"; or NULL */
+} leat_declaration;
+
+typedef struct leat_metadata_entry {
+    const char *key, *value;
+    size_t value_bytes; /* before its terminator, since a value may hold zero bytes */
+} leat_metadata_entry;
+
+/* What an ONNX file says of itself. A text that it lacks is "", and none is checked to be UTF-8. */
+typedef struct leat_metadata {
+    const char *producer_name, *domain, *description;
+    const char *graph_name, *graph_description;
+    int64_t version; /* 0 if it has none */
+    bool has_version;
+
+    const leat_metadata_entry *entries;
+    size_t entry_count;
+
+    /* In the file's order, whatever steps or outputs the model was loaded with. An initializer that
+     * is listed as an input is left out. */
+    const leat_declaration *inputs, *outputs;
+    size_t input_count, output_count;
+} leat_metadata;
+
+/* Borrowed from the model, with all that it points to. NULL unless the graph was read from an ONNX
+ * file: a pack keeps none. Any thread may call it. */
+LEAT_API const leat_metadata *leat_model_metadata(const leat_model *model);
+
 typedef struct leat_model_run_options {
     size_t size;           /* sizeof(leat_model_run_options) */
     leat_profile *profile; /* of this model: the run adds its times to it */

@@ -5,7 +5,7 @@ outputs = model.run({"x": array})
 """
 
 from leat import _native
-from leat._declared import ModelMetadata, NodeArg
+from leat import capi as capi
 from leat._devices import (
     Device,
     DeviceTensor,
@@ -37,19 +37,29 @@ from leat._job import JobSummary, TableLayout
 from leat._model import Model, Port, load
 from leat._native import Map
 from leat._pins import Pin, PinnedArrays, is_pinned, pin
-from leat._session import (
-    InferenceSession,
-    get_available_providers,
-    get_device,
-    set_default_logger_severity,
-)
-from leat._session_options import (
+from leat._session.binding import IOBinding
+from leat._session.declared import ModelMetadata, NodeArg
+from leat._session.options import (
     ExecutionMode,
+    ExecutionOrder,
     GraphOptimizationLevel,
     RunOptions,
     SessionOptions,
     set_seed,
 )
+from leat._session.process import (
+    disable_telemetry_events,
+    enable_telemetry_events,
+    get_all_providers,
+    get_available_providers,
+    get_device,
+    preload_dlls,
+    set_default_logger_severity,
+    set_default_logger_verbosity,
+)
+from leat._session.session import InferenceSession
+from leat._session.stand_in import replace_onnxruntime
+from leat._session.values import OrtValue
 
 __all__ = [
     "ArgumentTypeError",
@@ -58,8 +68,10 @@ __all__ = [
     "DeviceTensor",
     "Error",
     "ExecutionMode",
+    "ExecutionOrder",
     "FileError",
     "GraphOptimizationLevel",
+    "IOBinding",
     "InferenceSession",
     "InvalidArgumentError",
     "JobSummary",
@@ -70,6 +82,7 @@ __all__ = [
     "ModelWarning",
     "NodeArg",
     "NotFoundError",
+    "OrtValue",
     "OutOfMemoryError",
     "OverBudgetError",
     "Pin",
@@ -82,8 +95,11 @@ __all__ = [
     "UnsupportedError",
     "__version__",
     "device_count",
+    "disable_telemetry_events",
     "empty",
     "empty_cache",
+    "enable_telemetry_events",
+    "get_all_providers",
     "get_available_providers",
     "get_device",
     "instruction_set",
@@ -94,8 +110,11 @@ __all__ = [
     "memory_allocated",
     "memory_reserved",
     "pin",
+    "preload_dlls",
+    "replace_onnxruntime",
     "reset_peak_memory",
     "set_default_logger_severity",
+    "set_default_logger_verbosity",
     "set_device",
     "set_seed",
 ]

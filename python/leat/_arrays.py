@@ -101,14 +101,14 @@ def _checked_strings(what: str, items: list[Any]) -> list[str]:
 class Loan:
     """A tensor lent by DLPack, as NumPy's array interface. An array over it keeps it alive."""
 
-    def __init__(self, value: Any) -> None:
-        self.capsule = _export(value)
+    def __init__(self, value: Any, is_writable: bool = False) -> None:
+        self.capsule = _export(value, is_writable)
         layout = leat._native.describe_dlpack(self.capsule)
         address, kind, item_bytes, shape, strides, self.is_copy = layout
         self.is_bfloat16 = kind == "E"
         self.__array_interface__ = {
             "version": 3,
-            "data": (address or _NOWHERE, True),
+            "data": (address or _NOWHERE, not is_writable),
             "typestr": np.dtype(f"{'u' if self.is_bfloat16 else kind}{item_bytes}").str,
             "shape": shape,
             "strides": strides and tuple(stride * item_bytes for stride in strides),
@@ -128,7 +128,18 @@ def _from_dlpack(what: str, value: Any) -> Any:
     return as_bfloat16(loan) if loan.is_bfloat16 else loan
 
 
-def _export(value: Any) -> object:
+def borrow_writable(value: Any) -> NDArray[Any]:
+    """An array over the memory of a tensor that DLPack can lend for writing, or of its capsule."""
+    try:
+        loan = Loan(value, is_writable=True)
+    except (BufferError, RuntimeError, TypeError, ValueError) as error:
+        raise ArgumentTypeError(f"the tensor cannot be shared by DLPack: {error}") from error
+    return as_bfloat16(loan) if loan.is_bfloat16 else np.asarray(loan)
+
+
+def _export(value: Any, is_writable: bool) -> object:
+    if is_writable:  # before DLPack 1.0 no tensor is read-only, so such a one is refused
+        return value.__dlpack__() if hasattr(value, "__dlpack__") else value
     try:
         return value.__dlpack__(max_version=(1, 0))
     except TypeError:  # it is from before DLPack 1.0

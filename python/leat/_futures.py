@@ -51,6 +51,9 @@ class _Collector:
         with self._changed:
             self._changed.wait_for(lambda: self._pending.isdisjoint(pending))
 
+    def is_own_thread(self) -> bool:
+        return threading.current_thread() is self._thread
+
     def _start(
         self,
         model: _native.Model,
@@ -68,7 +71,7 @@ class _Collector:
 
     def _is_behind(self) -> bool:
         """A callback must not wait for its own thread to catch up."""
-        return _native.results_are_behind() and threading.current_thread() is not self._thread
+        return _native.results_are_behind() and not self.is_own_thread()
 
     def _expect(self, future: Future[Outputs]) -> None:
         with self._changed:

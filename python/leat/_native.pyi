@@ -40,6 +40,18 @@ _Lists: TypeAlias = tuple[tuple[bytes, ...], ...]
 # elements.
 _Layout: TypeAlias = tuple[int, str, int, tuple[int, ...], tuple[int, ...] | None, bool]
 
+# Name and type; then for each axis its size or name, and its denotation.
+_Declaration: TypeAlias = tuple[str, str, tuple[int | str | None, ...], tuple[str | None, ...]]
+
+# Producer, graph name, domain, description and the graph's; version; entries; inputs and outputs.
+_Metadata: TypeAlias = tuple[
+    tuple[str, str, str, str, str],
+    int | None,
+    tuple[tuple[str, str], ...],
+    tuple[_Declaration, ...],
+    tuple[_Declaration, ...],
+]
+
 # A name, an index, or the current one.
 _Device: TypeAlias = bytes | int | None
 
@@ -50,6 +62,7 @@ def instruction_set() -> str: ...
 def parse_size(name: str, text: bytes, /) -> int: ...
 def find_value(path: bytes, names: tuple[bytes, ...], /) -> int | None: ...  # in its graph
 def worker_counts() -> tuple[int, int]: ...  # what the process may use now; its shared pool's
+def memory_at(address: int, size_bytes: int, /) -> memoryview: ...
 def describe_dlpack(capsule: object, /) -> _Layout: ...
 def cancel_token() -> object: ...
 def cancel(token: object, /) -> None: ...
@@ -93,6 +106,17 @@ class Model:
     def run_with(
         self, inputs: dict[str, Any], mask: bytes | None, timeout: float, /
     ) -> dict[str, Any]: ...
+
+    # Gives the outputs at those positions. `targets` has an array or None for each. Where the
+    # engine can write a result into its target, it does, and gives the target itself.
+    def run_chosen(
+        self,
+        inputs: dict[str, Any],
+        positions: tuple[int, ...],
+        targets: tuple[object, ...] | None,
+        token: object,
+        /,
+    ) -> list[Any]: ...
     def try_submit(
         self,
         inputs: dict[str, Any],
@@ -120,5 +144,6 @@ class Model:
     def report(self, inputs: dict[str, ArrayLike] | None, /) -> bytes: ...
     def inputs(self) -> tuple[_Port, ...]: ...
     def outputs(self) -> tuple[_Port, ...]: ...
+    def metadata(self) -> _Metadata | None: ...
     def precision(self) -> str: ...
     def worker_count(self) -> int: ...

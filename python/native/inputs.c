@@ -39,16 +39,14 @@ static leat_dtype usable_dtype(const Py_buffer *view) {
     leat_dtype dtype = sized_dtype(format[0], view->itemsize);
     if (dtype == LEAT_DTYPE_UNKNOWN || view->len == 0)
         return dtype;
-    if (dtype == LEAT_BOOL && !holds_plain_bools(view))
-        return LEAT_DTYPE_UNKNOWN;
     return (uintptr_t)view->buf % (size_t)view->itemsize == 0 ? dtype : LEAT_DTYPE_UNKNOWN;
 }
 
 /* Holds `view` only if the result is a known type. Sets no exception. */
-static leat_dtype try_borrow(PyObject *value, Py_buffer *view) {
+static leat_dtype try_view(PyObject *value, int flags, Py_buffer *view) {
     if (!PyObject_CheckBuffer(value))
         return LEAT_DTYPE_UNKNOWN;
-    if (PyObject_GetBuffer(value, view, PyBUF_RECORDS_RO) != 0) {
+    if (PyObject_GetBuffer(value, view, flags) != 0) {
         PyErr_Clear();
         return LEAT_DTYPE_UNKNOWN;
     }
@@ -57,6 +55,15 @@ static leat_dtype try_borrow(PyObject *value, Py_buffer *view) {
     if (dtype == LEAT_DTYPE_UNKNOWN)
         PyBuffer_Release(view);
     return dtype;
+}
+
+/* The same, for elements that will be read. */
+static leat_dtype try_borrow(PyObject *value, Py_buffer *view) {
+    leat_dtype dtype = try_view(value, PyBUF_RECORDS_RO, view);
+    if (dtype != LEAT_BOOL || holds_plain_bools(view))
+        return dtype;
+    PyBuffer_Release(view);
+    return LEAT_DTYPE_UNKNOWN;
 }
 
 static bool wrap(const Py_buffer *view, leat_dtype dtype, leat_tensor **tensor) {
@@ -69,6 +76,11 @@ static bool wrap(const Py_buffer *view, leat_dtype dtype, leat_tensor **tensor) 
         return true;
     leat_py_raise(&error);
     return false;
+}
+
+bool leat_py_borrow_target(PyObject *value, Py_buffer *view, leat_tensor **tensor) {
+    leat_dtype dtype = try_view(value, PyBUF_RECORDS, view);
+    return dtype == LEAT_DTYPE_UNKNOWN || wrap(view, dtype, tensor);
 }
 
 static leat_dtype declared_dtype(const leat_model *model, const char *name) {

@@ -9,12 +9,14 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Only the main thread writes these two, and only while the handler is not in place. */
+/* Only the main thread writes these three, and only while the handler is not in place. */
 static struct sigaction displaced;
-static leat_cancel_token *token; /* kept from run to run, until it is cancelled */
+static leat_cancel_token *token;     /* kept from run to run, until it is cancelled */
+static leat_cancel_token *run_token; /* that one, or the caller's */
 
 /* Whoever takes this from true to false decides whether the run was interrupted. */
 static atomic_bool is_armed;
+static atomic_bool has_cancelled; /* the handler that took it is done with the token */
 
 static void cancel_run(int number, siginfo_t *info, void *context) {
     if (displaced.sa_flags & SA_SIGINFO)
@@ -22,8 +24,10 @@ static void cancel_run(int number, siginfo_t *info, void *context) {
     else
         displaced.sa_handler(number);
 
-    if (atomic_exchange(&is_armed, false))
-        leat_cancel_token_cancel(token);
+    if (atomic_exchange(&is_armed, false)) {
+        leat_cancel_token_cancel(run_token);
+        has_cancelled = true;
+    }
 }
 
 /* ---- The main thread, which alone runs Python's handlers ---- */
@@ -44,6 +48,7 @@ static bool is_main_thread(void) {
 static void start_child(void) {
     thread_kind = MAIN;
     token = NULL;
+    has_cancelled = false;
     if (atomic_exchange(&is_armed, false))
         sigaction(SIGINT, &displaced, NULL);
 }
@@ -57,21 +62,22 @@ bool leat_py_interrupt_init(void) {
 
 /* ---- Around a run ---- */
 
-const leat_cancel_token *leat_py_interrupt_arm(void) {
+const leat_cancel_token *leat_py_interrupt_arm(leat_cancel_token *own) {
     struct sigaction present;
     if (!is_main_thread() || sigaction(SIGINT, NULL, &present) != 0 ||
         present.sa_handler == SIG_DFL || present.sa_handler == SIG_IGN)
         return NULL;
-    if (!token && leat_cancel_token_create(&token, NULL) != LEAT_OK)
+    if (!own && !token && leat_cancel_token_create(&token, NULL) != LEAT_OK)
         return NULL;
 
+    run_token = own ? own : token;
     if (present.sa_sigaction != cancel_run)
         displaced = present;
     present.sa_sigaction = cancel_run;
     present.sa_flags |= SA_SIGINFO;
     atomic_store(&is_armed, true);
     sigaction(SIGINT, &present, NULL);
-    return token;
+    return run_token;
 }
 
 bool leat_py_interrupt_disarm(const leat_cancel_token *armed) {
@@ -82,9 +88,12 @@ bool leat_py_interrupt_disarm(const leat_cancel_token *armed) {
     if (atomic_exchange(&is_armed, false))
         return false;
 
-    while (!leat_cancel_token_is_cancelled(token)) /* by a handler on another thread */
+    while (!has_cancelled) /* by a handler on another thread */
         sched_yield();
-    leat_cancel_token_destroy(token);
-    token = NULL;
+    has_cancelled = false;
+    if (armed == token) {
+        leat_cancel_token_destroy(token);
+        token = NULL;
+    }
     return true;
 }

@@ -2,7 +2,7 @@
 #include "python/native/columns.h"
 
 enum {
-    STACK_LEVEL = 2 /* a warning is laid at the caller of Model.run; leat.load is a frame further */
+    STACK_LEVEL = 3 /* a warning is laid at the caller of leat.load */
 };
 
 static bool warn(const char *message, int level) {
@@ -34,7 +34,7 @@ static bool init(leat_py_model *self, PyObject *arguments) {
 
     self->output_names =
         leat_py_tuple(leat_model_output_count(self->model), output_name, self->model);
-    return self->output_names && leat_py_warn(self, STACK_LEVEL + 1);
+    return self->output_names && leat_py_warn(self, STACK_LEVEL);
 }
 
 static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
@@ -49,73 +49,6 @@ static void destroy(PyObject *self) {
     leat_model_destroy(object->model);
     Py_XDECREF(object->output_names);
     leat_py_free_instance(self);
-}
-
-/* ---- Running ---- */
-
-/* False with a signal handler's exception set. As with Python's own calls, a run that Ctrl-C stops
- * starts again if the handler raises nothing. */
-static bool run_interruptibly(leat_model *model, const leat_py_inputs *inputs,
-                              leat_model_run_options options, leat_tensor **outputs,
-                              leat_status *status, leat_error *error) {
-    bool was_interrupted;
-    do {
-        if (PyErr_CheckSignals() != 0)
-            return false;
-
-        options.cancel_token = leat_py_interrupt_arm();
-        PyThreadState *thread = PyEval_SaveThread();
-        *status = leat_model_run(model, inputs->tensors, inputs->count, outputs, &options, error);
-        PyEval_RestoreThread(thread);
-        was_interrupted = leat_py_interrupt_disarm(options.cancel_token);
-    } while (was_interrupted && *status == LEAT_CANCELLED);
-    return true;
-}
-
-static PyObject *compute(leat_py_model *self, const leat_py_inputs *inputs,
-                         const leat_model_run_options *options) {
-    size_t output_count = leat_model_output_count(self->model);
-    leat_tensor **outputs = PyMem_Calloc(output_count, sizeof *outputs);
-    if (!outputs)
-        return PyErr_NoMemory();
-
-    leat_error error;
-    leat_status status;
-    PyObject *result = NULL;
-    if (run_interruptibly(self->model, inputs, *options, outputs, &status, &error))
-        result =
-            status == LEAT_OK ? leat_py_arrays(self->output_names, outputs) : leat_py_raise(&error);
-
-    for (size_t i = 0; i < output_count; i++)
-        leat_tensor_release(outputs[i]);
-    PyMem_Free(outputs);
-    return result;
-}
-
-static PyObject *run_dict(PyObject *self, PyObject *dict, const leat_model_run_options *options) {
-    leat_py_model *object = (leat_py_model *)self;
-    leat_py_inputs inputs;
-    if (!leat_py_inputs_init(&inputs, object->model, "input", dict))
-        return NULL;
-
-    PyObject *result = compute(object, &inputs, options);
-    leat_py_inputs_deinit(&inputs);
-    if (result && !leat_py_warn(object, STACK_LEVEL))
-        Py_CLEAR(result);
-    return result;
-}
-
-static PyObject *run(PyObject *self, PyObject *dict) {
-    return run_dict(self, dict, &(leat_model_run_options){.size = sizeof(leat_model_run_options)});
-}
-
-static PyObject *run_with(PyObject *self, PyObject *arguments) {
-    PyObject *dict;
-    leat_model_run_options options = {.size = sizeof options};
-    if (!PyArg_ParseTuple(arguments, "O!O&d", &PyDict_Type, &dict, leat_py_optional_string,
-                          &options.mask, &options.timeout_seconds))
-        return NULL;
-    return run_dict(self, dict, &options);
 }
 
 /* ---- Weights and memory ---- */
@@ -274,8 +207,9 @@ static PyObject *precision(PyObject *self, PyObject *Py_UNUSED(nothing)) {
 }
 
 static PyMethodDef methods[] = {
-    {"run", run, METH_O, NULL},
-    {"run_with", run_with, METH_VARARGS, NULL},
+    {"run", leat_py_run, METH_O, NULL},
+    {"run_with", leat_py_run_with, METH_VARARGS, NULL},
+    {"run_chosen", leat_py_run_chosen, METH_VARARGS, NULL},
     {"try_submit", leat_py_try_submit, METH_VARARGS, NULL},
     {"map", leat_py_map, METH_VARARGS, NULL},
     {"run_files", leat_py_run_files, METH_VARARGS, NULL},
@@ -287,6 +221,7 @@ static PyMethodDef methods[] = {
     {"report", report, METH_O, NULL},
     {"inputs", list_inputs, METH_NOARGS, NULL},
     {"outputs", list_outputs, METH_NOARGS, NULL},
+    {"metadata", leat_py_metadata, METH_NOARGS, NULL},
     {"precision", precision, METH_NOARGS, NULL},
     {"worker_count", worker_count, METH_NOARGS, NULL},
     {0},

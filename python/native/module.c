@@ -122,6 +122,16 @@ static PyObject *parse_size(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return PyLong_FromSize_t(bytes);
 }
 
+static PyObject *memory_at(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *number;
+    Py_ssize_t size_bytes;
+    if (!PyArg_ParseTuple(arguments, "On", &number, &size_bytes))
+        return NULL;
+
+    char *address = PyLong_AsVoidPtr(number);
+    return PyErr_Occurred() ? NULL : PyMemoryView_FromMemory(address, size_bytes, PyBUF_WRITE);
+}
+
 static leat_status count_workers(bool hosted, Py_ssize_t *count, leat_error *error) {
     leat_pool *pool;
     leat_pool_options options = {.size = sizeof options, .hosted = hosted};
@@ -177,6 +187,7 @@ static PyMethodDef functions[] = {
     {"instruction_set", instruction_set, METH_NOARGS, NULL},
     {"find_value", find_value, METH_VARARGS, NULL},
     {"parse_size", parse_size, METH_VARARGS, NULL},
+    {"memory_at", memory_at, METH_VARARGS, NULL},
     {"worker_counts", worker_counts, METH_NOARGS, NULL},
     {"describe_dlpack", leat_py_describe_dlpack, METH_O, NULL},
     {"cancel_token", leat_py_cancel_token, METH_NOARGS, NULL},

@@ -78,8 +78,9 @@ int leat_py_optional_string(PyObject *object, void *string);
 /* Once, when the module is imported. False with an exception set. */
 bool leat_py_interrupt_init(void);
 
-/* A token that Ctrl-C cancels; NULL on any thread but the main one, or if SIGINT has no handler. */
-const leat_cancel_token *leat_py_interrupt_arm(void);
+/* Has Ctrl-C cancel `own`, or a token of its own if that is NULL, and gives that token. It gives
+ * NULL on any thread but the main one, or if SIGINT has no handler. */
+const leat_cancel_token *leat_py_interrupt_arm(leat_cancel_token *own);
 
 /* Takes what arming gave, after the run. True if Ctrl-C came. */
 bool leat_py_interrupt_disarm(const leat_cancel_token *armed);
@@ -99,6 +100,12 @@ typedef struct leat_py_model {
 /* Issues the warnings that are new, at the Python frame `level`. False if a filter made one an
  * exception. */
 bool leat_py_warn(leat_py_model *model, int level);
+
+/* Methods of the model; see _native.pyi. */
+PyObject *leat_py_run(PyObject *self, PyObject *dict);
+PyObject *leat_py_run_with(PyObject *self, PyObject *arguments);
+PyObject *leat_py_run_chosen(PyObject *self, PyObject *arguments);
+PyObject *leat_py_metadata(PyObject *self, PyObject *nothing);
 
 /* Two methods of the model, and two functions of the module; see _native.pyi. */
 PyObject *leat_py_map(PyObject *model, PyObject *arguments);
@@ -128,6 +135,10 @@ leat_model *leat_py_load(PyObject *arguments);
 /* Makes global the functions that the options' plugins and TVM libraries may call. The caller holds
  * the GIL. */
 leat_status leat_py_export_for(const leat_job_model_options *options, leat_error *error);
+
+/* A tensor over a buffer that the engine can write as it lies, for which `view` is then held. For
+ * any other value `*tensor` stays NULL. False with an exception set. */
+bool leat_py_borrow_target(PyObject *value, Py_buffer *view, leat_tensor **tensor);
 
 /* Tensors over the memory of Python objects, which stays put until they are deinitialised. */
 typedef struct leat_py_inputs {

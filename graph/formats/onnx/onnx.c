@@ -27,7 +27,7 @@ static leat_status read_model(leat_onnx *onnx) {
     for (size_t id = 0; id < graph->values.count; id++)
         if (graph->values.items[id]->name[0]) /* an output that is left out has no name */
             LEAT_TRY(leat_graph_name_value(graph, graph->values.items[id], onnx->error));
-    return LEAT_OK;
+    return leat_onnx_read_metadata(onnx, model);
 }
 
 leat_status leat_read_onnx(leat_graph *graph, const leat_file *file, leat_error *error) {

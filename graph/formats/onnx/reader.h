@@ -103,6 +103,11 @@ leat_status leat_onnx_add_output(leat_onnx *onnx, leat_bytes info, const char *n
 /* 0 if it declares none. */
 size_t leat_onnx_declared_rank(leat_bytes info);
 
+/* ---- metadata.c ---- */
+
+/* Gives the graph its metadata, once it has its inputs and outputs. */
+leat_status leat_onnx_read_metadata(leat_onnx *onnx, leat_bytes model);
+
 /* ---- order.c ---- */
 
 /* A name that a graph defines. */

@@ -7,8 +7,12 @@
 enum {
     ONNX_MODEL_IR_VERSION = 1,
     ONNX_MODEL_PRODUCER = 2,
+    ONNX_MODEL_DOMAIN = 4,
+    ONNX_MODEL_VERSION = 5,
+    ONNX_MODEL_DESCRIPTION = 6,
     ONNX_MODEL_GRAPH = 7,
     ONNX_MODEL_IMPORT = 8,
+    ONNX_MODEL_ENTRY = 14,
     ONNX_MODEL_FUNCTION = 25,
 
     ONNX_FUNCTION_NAME = 1,
@@ -24,7 +28,9 @@ enum {
     ONNX_IMPORT_VERSION = 2,
 
     ONNX_GRAPH_NODE = 1,
+    ONNX_GRAPH_NAME = 2,
     ONNX_GRAPH_INITIALIZER = 5,
+    ONNX_GRAPH_DESCRIPTION = 10,
     ONNX_GRAPH_INPUT = 11,
     ONNX_GRAPH_OUTPUT = 12,
     ONNX_GRAPH_SPARSE_INITIALIZER = 15,
@@ -80,6 +86,9 @@ enum {
 
     ONNX_CONTAINER_ITEM_TYPE = 1,
 
+    ONNX_MAP_KEY_DTYPE = 1,
+    ONNX_MAP_VALUE_TYPE = 2,
+
     ONNX_TENSOR_TYPE_DTYPE = 1,
     ONNX_TENSOR_TYPE_SHAPE = 2,
 
@@ -87,10 +96,11 @@ enum {
 
     ONNX_DIM_NUMBER = 1,
     ONNX_DIM_SYMBOL = 2,
+    ONNX_DIM_DENOTATION = 3,
 };
 
-/* Checks that a file is a whole model in which each field above is well encoded, so that whatever
- * walks it afterwards has no faults of encoding to report. */
+/* Checks that a file is a whole model in which each field above that can change a result is well
+ * encoded, so that whatever walks it afterwards has no faults of encoding to report. */
 leat_status leat_onnx_check(leat_bytes file, leat_error *error);
 
 /* Such a model has opset 1. */

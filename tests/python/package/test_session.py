@@ -250,8 +250,7 @@ def test_other_ways_to_change_results_are_refused(monkeypatch):
     for call in (
         lambda: options.add_initializer("w", X),
         lambda: options.add_external_initializers(["w"], [X]),
-        lambda: options.add_free_dimension_override_by_name("batch", 1),
-        lambda: options.add_free_dimension_override_by_denotation("DATA_BATCH", 1),
+        lambda: options.register_custom_ops_library("libortextensions.so"),
         lambda: leat.set_seed(7),
     ):
         with pytest.raises(leat.UnsupportedError):
@@ -267,7 +266,7 @@ def test_other_ways_to_change_results_are_refused(monkeypatch):
         session_with(leat, model)
 
 
-@pytest.mark.parametrize("name", ["GraphOptimizationLevel", "ExecutionMode"])
+@pytest.mark.parametrize("name", ["GraphOptimizationLevel", "ExecutionMode", "ExecutionOrder"])
 def test_enumerations(name):
     theirs = getattr(onnxruntime, name).__members__
     assert getattr(leat, name).__members__ == {key: int(value) for key, value in theirs.items()}

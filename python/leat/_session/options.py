@@ -1,11 +1,13 @@
 """ONNX Runtime's options. Each is honoured, is known to change no result, or is refused."""
 
-from collections.abc import Iterable, Mapping
+import operator
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, NoReturn
 
 from leat._errors import ArgumentTypeError, InvalidArgumentError, UnsupportedError
+from leat._session.errors import ELSEWHERE, translate
 
 _DENORMALS = "session.set_denormal_as_zero"
 _NO_QDQ = "session.disable_quant_qdq"
@@ -75,11 +77,19 @@ class ExecutionMode(IntEnum):
     ORT_PARALLEL = 1
 
 
+class ExecutionOrder(IntEnum):
+    """Leat orders nodes in its own way under each."""
+
+    DEFAULT = 0
+    PRIORITY_BASED = 1
+    MEMORY_EFFICIENT = 2
+
+
 @dataclass(slots=True)
 class SessionOptions:
-    """`intra_op_num_threads`, `graph_optimization_level` and some entries are honoured. The files
-    of `optimized_model_filepath` and `enable_profiling` are refused. The other fields tune ONNX
-    Runtime, and change no result."""
+    """`intra_op_num_threads`, `graph_optimization_level`, overrides and some entries are honoured.
+    The files of `optimized_model_filepath` and `enable_profiling` are refused. The other fields
+    tune ONNX Runtime, and change no result."""
 
     intra_op_num_threads: int = 0
     optimized_model_filepath: str = ""
@@ -96,19 +106,20 @@ class SessionOptions:
     logid: str = ""
     log_severity_level: int = -1
     log_verbosity_level: int = 0
+    execution_order: ExecutionOrder = ExecutionOrder.DEFAULT
+    use_per_session_threads: bool = True
     _entries: dict[str, str] = field(default_factory=dict, init=False, repr=False)
+    _sizes_by_name: dict[str, int] = field(default_factory=dict, init=False, repr=False)
+    _sizes_by_denotation: dict[str, int] = field(default_factory=dict, init=False, repr=False)
 
     def add_session_config_entry(self, key: str, value: str) -> None:
         """An entry that may change a result, and that Leat does not honour, is refused."""
-        if not isinstance(key, str) or not isinstance(value, str):
-            raise ArgumentTypeError(f"the entry {key!r} is {value!r}; expected two of str")
+        _check_texts(key, value)
         _check_entry(key, value)
         self._entries[key] = value
 
     def get_session_config_entry(self, key: str) -> str:
-        if key not in self._entries:
-            raise InvalidArgumentError(f"the options have no entry {key!r}")
-        return self._entries[key]
+        return _find_entry(self._entries, key)
 
     def add_initializer(self, *_arguments: object) -> NoReturn:
         """Refused."""
@@ -116,22 +127,69 @@ class SessionOptions:
 
     add_external_initializers = add_external_initializers_from_files_in_memory = add_initializer
 
-    def add_free_dimension_override_by_name(self, *_arguments: object) -> NoReturn:
+    def register_custom_ops_library(self, path: str) -> NoReturn:
         """Refused."""
         raise UnsupportedError(
-            "free dimensions cannot be overridden; Leat plans for each shape that it is given"
+            f"{path!r} has operators for ONNX Runtime; leat.load takes plugins of Leat's own"
         )
 
-    add_free_dimension_override_by_denotation = add_free_dimension_override_by_name
+    def has_providers(self) -> bool:
+        return False
+
+    def add_free_dimension_override_by_name(self, name: str, size: int, /) -> None:
+        """Fixes the inputs' sizes of that name. Of two overrides, the first counts."""
+        size = _checked_size(name, size)
+        self._sizes_by_name.setdefault(name, size)
+
+    def add_free_dimension_override_by_denotation(self, denotation: str, size: int, /) -> None:
+        """The same for a denotation, such as "DATA_BATCH", in upper or lower case."""
+        size = _checked_size(denotation, size)
+        self._sizes_by_denotation.setdefault(denotation.lower(), size)
 
 
 @dataclass(slots=True)
 class RunOptions:
-    """These are about ONNX Runtime's log, and change nothing here."""
+    """Only `terminate` has an effect. The rest is about ONNX Runtime's log, its memory and its
+    other providers."""
 
     logid: str = ""
     log_severity_level: int = -1
     log_verbosity_level: int = 0
+    only_execute_path_to_fetches: bool = False
+    _entries: dict[str, str] = field(default_factory=dict, init=False, repr=False)
+    _is_terminated: bool = field(default=False, init=False, repr=False)
+
+    # What stops each run in progress. Whoever stops a run takes it out.
+    _stoppers: set[Callable[[], object]] = field(
+        default_factory=set, init=False, repr=False, compare=False
+    )
+
+    @property
+    def terminate(self) -> bool:
+        """Setting it stops the runs that have these options, and refuses more until it is cleared.
+        Any thread may set it."""
+        return self._is_terminated
+
+    @terminate.setter
+    def terminate(self, is_set: bool) -> None:
+        self._is_terminated = bool(is_set)
+        for stop in list(self._stoppers) if is_set else ():
+            self._stoppers.discard(stop)
+            stop()
+
+    def add_run_config_entry(self, key: str, value: str) -> None:
+        _check_texts(key, value)
+        self._entries[key] = value
+
+    def get_run_config_entry(self, key: str) -> str:
+        return _find_entry(self._entries, key)
+
+    def _watch(self, stop: Callable[[], object]) -> None:
+        """It is listed before the flag is read, so that it cannot miss another thread's setting."""
+        self._stoppers.add(stop)
+        if self._is_terminated:
+            self._stoppers.discard(stop)
+            stop()
 
 
 def set_seed(seed: int) -> NoReturn:
@@ -185,6 +243,26 @@ def check_cpu_options(options: Mapping[str, Any]) -> None:
     for key in options:
         if key not in _HARMLESS_CPU_OPTIONS:
             raise UnsupportedError(f"the CPU provider has the option {key!r}, which Leat lacks")
+
+
+def _check_texts(key: str, value: str) -> None:
+    if not isinstance(key, str) or not isinstance(value, str):
+        raise ArgumentTypeError(f"the entry {key!r} is {value!r}; expected two of str")
+
+
+def _find_entry(entries: Mapping[str, str], key: str) -> str:
+    if key not in entries:
+        raise translate(InvalidArgumentError(f"the options have no entry {key!r}"), ELSEWHERE)
+    return entries[key]
+
+
+def _checked_size(name: str, size: int) -> int:
+    message = f"the override of {name!r} is {size!r}; expected a str, and a size of 0 or more"
+    if not isinstance(name, str) or not hasattr(size, "__index__"):
+        raise ArgumentTypeError(message)
+    if size < 0:
+        raise InvalidArgumentError(message)
+    return operator.index(size)
 
 
 def _check_entry(key: str, value: str) -> None:

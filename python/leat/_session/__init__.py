@@ -1,0 +1,1 @@
+"""ONNX Runtime's Python interface. `leat` exports it, and `stand_in` does under that name."""

@@ -1,0 +1,5 @@
+"""Where ONNX Runtime keeps its exception types, for scripts that `import leat as ort`."""
+
+from leat.capi import onnxruntime_pybind11_state as onnxruntime_pybind11_state
+
+__all__: list[str] = []

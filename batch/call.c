@@ -27,10 +27,8 @@ static leat_status check_padded(leat_model_call *call, const leat_array *inputs,
 }
 
 static leat_status check_plain(leat_model_call *call, const leat_array *inputs, leat_error *error) {
-    leat_runner *runner;
-    LEAT_TRY(leat_engine_find_runner(&call->engine, inputs, &runner, error));
-    call->engine.runner = runner;
-    call->group = leat_group_of_batch(runner->program, inputs);
+    LEAT_TRY(leat_engine_settle(&call->engine, inputs, error));
+    call->group = leat_group_of_batch(call->engine.runner->program, inputs);
     return LEAT_OK;
 }
 

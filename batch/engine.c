@@ -23,22 +23,36 @@ void leat_engine_deinit(leat_engine *engine) {
     leat_shared_release(engine->version);
 }
 
+/* A mask trims the sizes that share its length's name, so then they must be equal. */
+leat_status leat_engine_check_inputs(const leat_engine *engine, const leat_array *inputs,
+                                     leat_error *error) {
+    LEAT_TRY(leat_ports_check_inputs(engine->model, inputs, error));
+    return engine->has_mask ? leat_ports_check_ties(engine->model, inputs, error) : LEAT_OK;
+}
+
 leat_status leat_engine_find_runner(const leat_engine *engine, const leat_array *inputs,
                                     leat_runner **runner, leat_error *error) {
     *runner = NULL;
-    LEAT_TRY(leat_ports_check_inputs(engine->model, inputs, error));
-    *runner = engine->runner;
-    if (*runner)
+    LEAT_TRY(leat_engine_check_inputs(engine, inputs, error));
+    if (engine->runner && leat_program_takes(engine->runner->program, inputs)) {
+        *runner = engine->runner;
         return LEAT_OK;
+    }
 
     LEAT_TRY(leat_engine_check_weights(engine, error)); /* compiling reads them */
     return leat_version_runner(engine->model, engine->version, inputs, runner, error);
 }
 
+void leat_engine_release_runner(const leat_engine *engine, leat_runner *runner) {
+    if (runner != engine->runner)
+        leat_shared_release(runner);
+}
+
 leat_status leat_engine_settle(leat_engine *engine, const leat_array *inputs, leat_error *error) {
-    leat_runner *runner = engine->runner;
-    if (!runner)
-        LEAT_TRY(leat_engine_find_runner(engine, inputs, &runner, error));
+    leat_runner *runner;
+    LEAT_TRY(leat_engine_find_runner(engine, inputs, &runner, error));
+    if (runner != engine->runner)
+        leat_shared_release(engine->runner);
     engine->runner = runner;
     return LEAT_OK;
 }
@@ -74,7 +88,7 @@ leat_status leat_engine_put_arrays(const leat_engine *engine, leat_array *arrays
         is_bare |= leat_engine_fit(engine, i, &arrays[i]);
 
     leat_error cause;
-    return leat_ports_check_inputs(engine->model, arrays, &cause) == LEAT_OK
+    return leat_engine_check_inputs(engine, arrays, &cause) == LEAT_OK
                ? leat_record_batch_put(batch, arrays, is_bare, error)
                : leat_record_batch_fail(batch, 1, &cause, error);
 }

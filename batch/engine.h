@@ -27,12 +27,18 @@ leat_status leat_engine_init(leat_engine *engine, leat_model *model, const char 
                              leat_error *error);
 void leat_engine_deinit(leat_engine *engine);
 
-/* Promises that all records have the element types and ranks of these. */
+/* Checks the element types and shapes of one record, or of a batch. */
+leat_status leat_engine_check_inputs(const leat_engine *engine, const leat_array *inputs,
+                                     leat_error *error);
+
+/* The same, and makes the runner for those inputs the engine's own. */
 leat_status leat_engine_settle(leat_engine *engine, const leat_array *inputs, leat_error *error);
 
-/* Checks one record. The runner is the engine's own, borrowed; if it has none, a new reference. */
+/* The same for any thread, which gives the runner back to the second function. That accepts NULL.
+ */
 leat_status leat_engine_find_runner(const leat_engine *engine, const leat_array *inputs,
                                     leat_runner **runner, leat_error *error);
+void leat_engine_release_runner(const leat_engine *engine, leat_runner *runner);
 
 static inline leat_pool *leat_engine_pool(const leat_engine *engine) {
     return engine->model ? engine->model->pool : engine->runner->pool;

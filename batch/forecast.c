@@ -18,7 +18,7 @@ bool leat_forecast_record(const leat_engine *engine, const leat_array *inputs,
             outputs[i] = binding->arrays[program->outputs[i]];
     }
     leat_shared_release(binding);
-    leat_shared_release(engine->runner ? NULL : runner);
+    leat_engine_release_runner(engine, runner);
     return forecast->batch_share > 0;
 }
 

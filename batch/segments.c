@@ -7,11 +7,15 @@
 
 /* ---- Pieces ---- */
 
-static leat_status bind(const leat_segment *segment, leat_piece *piece, leat_error *error) {
+leat_status leat_bind_piece(const leat_segment *segment, leat_piece *piece, leat_error *error) {
     const leat_engine *engine = segment->request->engine;
     leat_program *program = segment->runner->program;
-    if (piece->count == piece->batch_size && !engine->has_mask)
-        return leat_bind(program, piece->inputs, &piece->binding, error);
+    if (piece->count == piece->batch_size && !engine->has_mask) {
+        leat_status status = leat_bind(program, piece->inputs, &piece->binding, error);
+        return program->broken_ties
+                   ? leat_ports_blame_ties(engine->model, piece->inputs, status, error)
+                   : status;
+    }
 
     leat_arguments shapes;
     LEAT_TRY(leat_arguments_reserve(&shapes, program->input_count, error));
@@ -35,7 +39,7 @@ static leat_status explain_misfit(const leat_segment *segment, leat_error *error
 
     leat_runner *runner;
     LEAT_TRY(leat_engine_find_runner(request->engine, segment->whole.inputs, &runner, error));
-    leat_shared_release(runner); /* compiling has succeeded this time */
+    leat_engine_release_runner(request->engine, runner); /* compiling has succeeded this time */
     return leat_out_of_memory(error);
 }
 
@@ -53,7 +57,7 @@ leat_status leat_cut_piece(const leat_segment *segment, size_t first, size_t cou
     if (!segment->runner)
         return explain_misfit(segment, error);
     if (count < segment->whole.count || !segment->whole.binding)
-        return bind(segment, piece, error);
+        return leat_bind_piece(segment, piece, error);
     piece->binding = leat_shared_retain(segment->whole.binding);
     return LEAT_OK;
 }
@@ -72,7 +76,7 @@ static void add(leat_request *request, leat_segment segment, size_t number) {
                                     : (leat_origin){request->first_number + number,
                                                     .record_count = whole->count};
     segment.request = request;
-    if (segment.runner && bind(&segment, whole, NULL) == LEAT_OK)
+    if (segment.runner && leat_bind_piece(&segment, whole, NULL) == LEAT_OK)
         request->work = leat_saturating_add(request->work, whole->binding->work);
     request->segments.items[request->segments.count++] = segment;
 }
@@ -172,7 +176,7 @@ leat_status leat_divide_records(leat_request *request, leat_error *error) {
 void leat_release_segments(leat_request *request) {
     for (size_t i = 0; i < request->segments.count; i++) {
         leat_shared_release(request->segments.items[i].whole.binding);
-        leat_shared_release(request->engine->runner ? NULL : request->segments.items[i].runner);
+        leat_engine_release_runner(request->engine, request->segments.items[i].runner);
     }
     if (request->segments.items != &request->only_segment)
         leat_free(request->segments.items);

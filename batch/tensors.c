@@ -7,7 +7,7 @@
 #include <string.h>
 
 static leat_program *program_of(const leat_request *request) {
-    return (request->engine->runner ? request->engine->runner : request->segments.items->runner)
+    return (request->segments.count > 0 ? request->segments.items->runner : request->engine->runner)
         ->program;
 }
 
@@ -206,7 +206,7 @@ leat_status leat_tensors_check(leat_request *request, leat_error *error) {
 
     leat_piece *whole = &request->segments.items->whole;
     if (!whole->binding)
-        LEAT_TRY(leat_bind(program_of(request), whole->inputs, &whole->binding, error));
+        LEAT_TRY(leat_bind_piece(request->segments.items, whole, error));
 
     /* The draws of one record go by their places in the whole of it. */
     request->may_cut =

@@ -90,8 +90,9 @@ enum {
      * new pages for more of them; higher raises the peak of loading. */
     LEAT_SPARE_READING_BYTES = 8 << 20,
 
-    /* Compiled forms that a model keeps, if its inputs' types are not declared. Lower, and callers
-     * who vary them compile again and again; higher, and each holds its own packed weights. */
+    /* Compiled forms that a model keeps for inputs whose ranks are not declared, or that break
+     * ties. Lower, and callers who vary them compile again and again; higher, and each holds its
+     * own packed weights. */
     LEAT_CACHED_RUNNERS = 8,
 
     /* How long a frame may lie idle, unless the options say otherwise. Lower, and bursts of runs

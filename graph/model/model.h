@@ -6,11 +6,6 @@
 
 #include <leat/model.h>
 
-typedef struct leat_input_axis {
-    size_t input;
-    int axis;
-} leat_input_axis;
-
 struct leat_model {
     leat_recipe recipe;
     leat_precision asked_precision; /* the recipe has the one that the CPU allows */
@@ -20,8 +15,6 @@ struct leat_model {
     leat_region region;
     leat_port *inputs, *outputs;
     leat_table inputs_by_name;
-    leat_input_axis (
-        *first_uses)[LEAT_MAX_RANK]; /* by input and free axis: the first of that size */
 
     leat_lock lock; /* for taking a reference to the version, and for replacing it */
     struct leat_model_version *version;

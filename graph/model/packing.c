@@ -45,6 +45,7 @@ static leat_status load_and_write_image(const leat_recipe *like, leat_pack_write
                                         leat_error *error) {
     leat_recipe recipe = *like;
     recipe.inputs = recipe.outputs = (__typeof__(recipe.inputs)){0};
+    recipe.ties = (leat_ties){0};
     recipe.has_one_copy = recipe.is_for_pack = true;
 
     leat_graph_options options = {.size = sizeof options, .registry = like->source->registry};

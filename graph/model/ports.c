@@ -34,32 +34,11 @@ static bool describe_port(leat_region *region, const leat_terminal *terminal, in
     return true;
 }
 
-/* `seen` maps each symbol to its first use. */
-static bool index_input(leat_model *model, size_t input, leat_table *seen) {
-    const leat_type *type = &model->recipe.inputs.items[input].value->type;
-    for (int axis = 0; axis < type->rank; axis++) {
-        const leat_dim *dim = &type->dims[axis];
-        const leat_input_axis *first = leat_table_find(seen, dim, sizeof *dim);
-        leat_input_axis *own = &model->first_uses[input][axis];
-        *own = first ? *first : (leat_input_axis){input, axis};
-        if (!first && leat_dim_symbol_name(*dim) && !leat_table_put(seen, dim, sizeof *dim, own))
-            return false;
-    }
-
-    leat_port *port = &model->inputs[input];
-    return leat_table_put(&model->inputs_by_name, port->name, strlen(port->name), port);
-}
-
 static bool index_inputs(leat_model *model) {
-    size_t count = model->recipe.inputs.count;
-    model->first_uses = leat_region_alloc(&model->region, count, sizeof *model->first_uses);
-
-    leat_table seen = {0};
-    bool whole = model->first_uses != NULL;
-    for (size_t i = 0; whole && i < count; i++)
-        whole = index_input(model, i, &seen);
-    leat_table_deinit(&seen);
-    return whole;
+    for (leat_port *port = model->inputs; port < model->inputs + model->recipe.inputs.count; port++)
+        if (!leat_table_put(&model->inputs_by_name, port->name, strlen(port->name), port))
+            return false;
+    return true;
 }
 
 const leat_port *leat_model_find_input(const leat_model *model, const char *name) {
@@ -166,21 +145,29 @@ static leat_status check_input(const leat_port *port, const leat_array *array, l
                      shape_phrase(port).chars);
 }
 
-/* The passes took it that a symbol has one size, so it is checked against its first use. */
-static leat_status check_symbol(const leat_model *model, const leat_array *arrays, size_t input,
-                                int axis, leat_error *error) {
-    leat_input_axis first = model->first_uses[input][axis];
-    int64_t size = arrays[first.input].dims[first.axis];
-    if (arrays[input].dims[axis] == size)
+leat_status leat_ports_check_ties(const leat_model *model, const leat_array *arrays,
+                                  leat_error *error) {
+    const leat_tie *tie = leat_ties_find_broken(&model->recipe.ties, arrays);
+    if (!tie)
         return LEAT_OK;
 
-    leat_dim symbol = model->recipe.inputs.items[input].value->type.dims[axis];
+    const leat_port *port = &model->inputs[tie->other.input];
+    const leat_array *array = &arrays[tie->other.input];
+    const leat_type *first = &model->recipe.inputs.items[tie->first.input].value->type;
     return LEAT_FAIL(
         error, LEAT_INVALID_ARGUMENT,
         "input \"%s\" has shape %s; expected %s, where %s is %" PRId64 " as in input \"%s\"",
-        model->inputs[input].name, leat_dims_phrase(arrays[input].rank, arrays[input].dims).chars,
-        shape_phrase(&model->inputs[input]).chars, leat_dim_phrase(symbol).chars, size,
-        model->inputs[first.input].name);
+        port->name, leat_dims_phrase(array->rank, array->dims).chars, shape_phrase(port).chars,
+        leat_dim_phrase(first->dims[tie->first.axis]).chars,
+        arrays[tie->first.input].dims[tie->first.axis], model->inputs[tie->first.input].name);
+}
+
+leat_status leat_ports_blame_ties(const leat_model *model, const leat_array *arrays,
+                                  leat_status status, leat_error *error) {
+    leat_error broken;
+    if (status == LEAT_INVALID_ARGUMENT && leat_ports_check_ties(model, arrays, &broken) != LEAT_OK)
+        leat_error_prefix(error, "%s", broken.message);
+    return status;
 }
 
 /* An input that the chosen outputs do not need may still be given. */
@@ -227,12 +214,8 @@ leat_status leat_arguments_reserve(leat_arguments *arguments, size_t count, leat
 
 leat_status leat_ports_check_inputs(const leat_model *model, const leat_array *arrays,
                                     leat_error *error) {
-    for (size_t i = 0; i < model->recipe.inputs.count; i++) {
+    for (size_t i = 0; i < model->recipe.inputs.count; i++)
         LEAT_TRY(check_input(&model->inputs[i], &arrays[i], error));
-        for (int axis = 0; axis < model->inputs[i].rank; axis++)
-            if (model->inputs[i].dims[axis] == LEAT_FREE_DIM)
-                LEAT_TRY(check_symbol(model, arrays, i, axis, error));
-    }
     return LEAT_OK;
 }
 

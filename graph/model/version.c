@@ -21,6 +21,7 @@ static void deinit_weights(void *object) {
 static void deinit_version(void *object) {
     leat_model_version *version = object;
     leat_cache_deinit(&version->runners);
+    leat_shared_release(version->declared);
     leat_shared_release(version->weights);
 }
 
@@ -54,22 +55,18 @@ static leat_status compile(const leat_model *model, leat_model_version *version,
     leat_program *program;
     LEAT_TRY(
         leat_program_create(&model->recipe, version->weights->tensors, samples, &program, error));
-    LEAT_TRY(leat_runner_create(program, model->pool, model->frame_limits, runner, error));
-    leat_cache_add(&version->runners, 0, *runner);
-    return LEAT_OK;
+    return leat_runner_create(program, model->pool, model->frame_limits, runner, error);
 }
 
 leat_status leat_version_begin(leat_model *model, leat_error *error) {
-    model->version = create(model, NULL);
-    if (!model->version)
+    leat_model_version *version = model->version = create(model, NULL);
+    if (!version)
         return leat_out_of_memory(error);
 
-    leat_runner *runner = NULL;
-    LEAT_TRY(model->recipe.needs_samples ? leat_constants_note(model->recipe.source, error)
-                                         : compile(model, model->version, NULL, &runner, error));
-    leat_status status = leat_ports_describe(model, runner ? runner->program : NULL, error);
-    leat_shared_release(runner);
-    return status;
+    LEAT_TRY(model->recipe.needs_samples
+                 ? leat_constants_note(model->recipe.source, error)
+                 : compile(model, version, NULL, &version->declared, error));
+    return leat_ports_describe(model, version->declared ? version->declared->program : NULL, error);
 }
 
 /* ---- Using them ---- */
@@ -85,11 +82,26 @@ static bool takes_inputs(const void *runner, const void *inputs) {
     return leat_program_takes(((const leat_runner *)runner)->program, inputs);
 }
 
-/* Two threads may compile for the same types at once; the cache ages one result out. */
+/* Inputs that break a tie are mostly a mistake, which should not cost a copy of the weights. */
+static leat_status compile_for(const leat_model *model, leat_model_version *version,
+                               const leat_array *inputs, leat_runner **runner, leat_error *error) {
+    if (leat_ties_find_broken(&model->recipe.ties, inputs))
+        LEAT_TRY(leat_recipe_try(&model->recipe, version->weights->tensors, inputs, error));
+    LEAT_TRY(compile(model, version, inputs, runner, error));
+    leat_cache_add(&version->runners, 0, *runner);
+    return LEAT_OK;
+}
+
+/* Two threads may compile for the same inputs at once; the cache ages one result out. */
 leat_status leat_version_runner(const leat_model *model, leat_model_version *version,
                                 const leat_array *inputs, leat_runner **runner, leat_error *error) {
-    *runner = leat_cache_find(&version->runners, 0, takes_inputs, inputs);
-    return *runner || !inputs ? LEAT_OK : compile(model, version, inputs, runner, error);
+    *runner = version->declared && takes_inputs(version->declared, inputs)
+                  ? leat_shared_retain(version->declared)
+                  : leat_cache_find(&version->runners, 0, takes_inputs, inputs);
+    if (*runner || !inputs)
+        return LEAT_OK;
+    return leat_ports_blame_ties(model, inputs, compile_for(model, version, inputs, runner, error),
+                                 error);
 }
 
 uint64_t leat_model_weight_version(leat_model *model) {
@@ -139,12 +151,19 @@ static leat_status compile_like(const leat_model *model, leat_model_version *ver
     return status;
 }
 
+/* Programs with cut ties are left until they are wanted again. */
 static leat_status compile_like_all(const leat_model *model, leat_model_version *version,
                                     leat_model_version *previous, leat_error *error) {
+    if (previous->declared) {
+        LEAT_TRY(compile(model, version, NULL, &version->declared, error));
+        return leat_ports_check(model, version->declared->program, error);
+    }
+
     leat_status status = LEAT_OK;
     leat_runner *old;
     for (size_t i = 0; status == LEAT_OK && (old = leat_cache_next(&previous->runners, &i));) {
-        status = compile_like(model, version, old->program, error);
+        if (!old->program->broken_ties)
+            status = compile_like(model, version, old->program, error);
         leat_shared_release(old);
     }
     return status;
@@ -204,28 +223,32 @@ static void trim(leat_runner *runner, void *context) {
     leat_cache_clear(&runner->program->plans);
 }
 
-size_t leat_model_memory(leat_model *model, leat_memory_figure figure) {
-    size_t totals[LEAT_MODEL_IDLE_FRAME_BYTES + 1] = {0};
+static void visit_runner(leat_runner *runner, leat_runner_fn *visit, void *context) {
+    visit(runner, context);
+    leat_visit_bodies(runner->program, visit, context);
+}
+
+static void visit_runners(leat_model *model, leat_runner_fn *visit, void *context) {
     leat_model_version *version = leat_version_current(model);
+    if (version->declared)
+        visit_runner(version->declared, visit, context);
+
     leat_runner *runner;
     for (size_t i = 0; (runner = leat_cache_next(&version->runners, &i));) {
-        count_memory(runner, totals);
-        leat_visit_bodies(runner->program, count_memory, totals);
+        visit_runner(runner, visit, context);
         leat_shared_release(runner);
     }
     leat_shared_release(version);
+}
+
+size_t leat_model_memory(leat_model *model, leat_memory_figure figure) {
+    size_t totals[LEAT_MODEL_IDLE_FRAME_BYTES + 1] = {0};
+    visit_runners(model, count_memory, totals);
     return (size_t)figure < LEAT_COUNT_OF(totals) ? totals[figure] : 0;
 }
 
 void leat_model_trim(leat_model *model) {
-    leat_model_version *version = leat_version_current(model);
-    leat_runner *runner;
-    for (size_t i = 0; (runner = leat_cache_next(&version->runners, &i));) {
-        trim(runner, NULL);
-        leat_visit_bodies(runner->program, trim, NULL);
-        leat_shared_release(runner);
-    }
-    leat_shared_release(version);
+    visit_runners(model, trim, NULL);
 #ifdef __GLIBC__
     malloc_trim(0);
 #endif

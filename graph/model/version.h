@@ -16,7 +16,8 @@ typedef struct leat_weight_set {
 typedef struct leat_model_version {
     leat_shared shared;
     leat_weight_set *weights;
-    leat_cache runners; /* by the inputs' element types and ranks; just one if those are declared */
+    leat_runner *declared; /* for inputs as they are declared; NULL if a rank is not */
+    leat_cache runners; /* for others: by their element types and ranks, and the ties they break */
 } leat_model_version;
 
 /* Sets the model's first version, and compiles it if the inputs' types allow. */
@@ -24,8 +25,8 @@ leat_status leat_version_begin(leat_model *model, leat_error *error);
 
 leat_model_version *leat_version_current(leat_model *model);
 
-/* The runner for inputs like these, compiled now if need be. Without inputs it is any that has
- * been compiled, or NULL. */
+/* The runner for inputs like these, compiled now if need be. Without inputs it is the declared
+ * one, or else any that has been compiled, or NULL. */
 leat_status leat_version_runner(const leat_model *model, leat_model_version *version,
                                 const leat_array *inputs, leat_runner **runner, leat_error *error);
 

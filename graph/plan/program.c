@@ -176,6 +176,19 @@ static leat_status compile(leat_program *program, const leat_recipe *recipe, boo
     return program->graph->algebra.out_of_memory ? leat_out_of_memory(error) : LEAT_OK;
 }
 
+static leat_status cut_ties(leat_program *program, const leat_array *samples, leat_error *error) {
+    const leat_ties *ties = &program->recipe->ties;
+    if (!samples || !leat_ties_find_broken(ties, samples))
+        return LEAT_OK;
+
+    program->broken_ties = allocate(program, ties->name_count, sizeof *program->broken_ties);
+    if (!program->broken_ties)
+        return leat_out_of_memory(error);
+    leat_ties_mark(ties, samples, program->broken_ties);
+    leat_ties_cut(ties, program->broken_ties, program->graph);
+    return LEAT_OK;
+}
+
 leat_status leat_program_create(const leat_recipe *recipe, leat_tensor *const *weights,
                                 const leat_array *samples, leat_program **program,
                                 leat_error *error) {
@@ -191,6 +204,8 @@ leat_status leat_program_create(const leat_recipe *recipe, leat_tensor *const *w
 
     leat_float_state callers = leat_enter_float_state();
     leat_status status = leat_recipe_apply(recipe, weights, samples, &(*program)->graph, error);
+    if (status == LEAT_OK)
+        status = cut_ties(*program, samples, error);
     if (status == LEAT_OK)
         status = compile(*program, recipe, !weights, error);
     leat_restore_float_state(callers);
@@ -223,7 +238,7 @@ bool leat_program_takes(const leat_program *program, const leat_array *inputs) {
         if (type->dtype != inputs[i].dtype || type->rank != inputs[i].rank)
             return false;
     }
-    return true;
+    return !inputs || leat_ties_match(&program->recipe->ties, inputs, program->broken_ties);
 }
 
 void leat_point_operands(const leat_program *program, leat_array *arrays, leat_array **pointers) {

@@ -66,6 +66,7 @@ typedef struct leat_program {
     leat_cpu cpu;
     leat_memory_budget budget;
     leat_passes disabled_passes;
+    bool *broken_ties;         /* by name, as in leat_ties; NULL if it keeps them all */
     bool uses_workspace_limit; /* some operator does */
     bool draws;                /* likewise, random numbers */
     bool is_stepwise;          /* likewise, going through time */
@@ -105,7 +106,8 @@ typedef struct leat_program {
     leat_cache bindings, plans;
 } leat_program;
 
-/* The recipe and its source must outlive the program. The rest is as for leat_recipe_apply. */
+/* The recipe and its source must outlive the program. The rest is as for leat_recipe_apply, and the
+ * ties that the samples break are cut. */
 leat_status leat_program_create(const leat_recipe *recipe, leat_tensor *const *weights,
                                 const leat_array *samples, leat_program **program,
                                 leat_error *error);
@@ -113,7 +115,8 @@ leat_status leat_program_create(const leat_recipe *recipe, leat_tensor *const *w
 /* Accepts NULL. */
 void leat_program_destroy(leat_program *program);
 
-/* Whether its inputs have those element types and ranks. Accepts NULL, for any. */
+/* Whether its inputs have those element types and ranks, and it has cut just the ties that they
+ * break. Accepts NULL, for any. */
 bool leat_program_takes(const leat_program *program, const leat_array *inputs);
 
 /* Fills a list that runs parallel to `operands` with pointers into `arrays`, which has one for each

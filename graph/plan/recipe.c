@@ -1,6 +1,7 @@
 #include "graph/plan/recipe.h"
 
 #include "graph/passes/passes.h"
+#include "graph/passes/prune.h"
 #include "kernels/users.h"
 
 #include <string.h>
@@ -136,10 +137,13 @@ leat_status leat_recipe_choose(leat_recipe *recipe, const leat_value_id *chosen,
     if (status == LEAT_OK)
         status = choose_inputs(recipe, is_wanted, chosen_count == 0, error);
     leat_free(is_wanted);
-    return status;
+    if (status != LEAT_OK || recipe->is_body)
+        return status;
+    return leat_ties_init(&recipe->ties, recipe->inputs.items, recipe->inputs.count, error);
 }
 
 void leat_recipe_deinit(leat_recipe *recipe) {
+    leat_ties_deinit(&recipe->ties);
     leat_free(recipe->inputs.items);
     leat_free(recipe->outputs.items);
     leat_graph_destroy(recipe->source);
@@ -188,4 +192,29 @@ leat_status leat_recipe_apply(const leat_recipe *recipe, leat_tensor *const *wei
 
     set_inputs(recipe, samples, *graph);
     return set_outputs(recipe, *graph, error);
+}
+
+static leat_status infer_with_sizes(leat_graph *graph, const leat_array *inputs,
+                                    leat_error *error) {
+    for (size_t i = 0; i < graph->inputs.count; i++) {
+        leat_value *input = graph->inputs.items[i].value;
+        input->type = leat_type_of_array(&inputs[i]);
+        input->type.data = NULL;
+        input->revision = ++graph->clock;
+    }
+
+    leat_prune(graph);
+    LEAT_FOR_EACH_NODE (node, graph)
+        LEAT_TRY(leat_node_refresh(graph, node, error));
+    return LEAT_OK;
+}
+
+leat_status leat_recipe_try(const leat_recipe *recipe, leat_tensor *const *weights,
+                            const leat_array *inputs, leat_error *error) {
+    leat_graph *graph;
+    leat_status status = leat_recipe_apply(recipe, weights, inputs, &graph, error);
+    if (status == LEAT_OK)
+        status = infer_with_sizes(graph, inputs, error);
+    leat_graph_destroy(graph);
+    return status;
 }

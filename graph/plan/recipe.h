@@ -5,6 +5,7 @@
 
 #include "graph/ir/graph.h"
 #include "graph/passes/passes.h"
+#include "graph/plan/ties.h"
 #include "kernels/cpu/cpu.h"
 
 #include <leat/sched.h>
@@ -17,8 +18,9 @@ typedef struct leat_memory_budget {
 typedef struct leat_recipe {
     leat_graph *source;
     LEAT_LIST_OF(leat_terminal) inputs, outputs; /* with values of the source */
-    bool needs_samples;                          /* an input's rank is not declared */
-    bool is_body;                                /* of control flow */
+    leat_ties ties;     /* of the inputs; a body has none, since its node sees to them */
+    bool needs_samples; /* an input's rank is not declared */
+    bool is_body;       /* of control flow */
 
     leat_pool *pool;   /* borrowed */
     bool has_one_copy; /* of packed weights, however many packages the pool has */
@@ -45,6 +47,11 @@ void leat_recipe_deinit(leat_recipe *recipe);
  * needed. */
 leat_status leat_recipe_apply(const leat_recipe *recipe, leat_tensor *const *weights,
                               const leat_array *samples, leat_graph **graph, leat_error *error);
+
+/* Whether the shapes of these inputs suit the nodes, which is far quicker to learn than to compile.
+ */
+leat_status leat_recipe_try(const leat_recipe *recipe, leat_tensor *const *weights,
+                            const leat_array *inputs, leat_error *error);
 
 /* Such as "the memory budget is 1024 bytes". */
 leat_phrase leat_budget_phrase(leat_memory_budget budget);

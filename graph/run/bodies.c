@@ -70,14 +70,16 @@ void leat_visit_bodies(const leat_program *program, leat_runner_fn *visit, void 
 
 /* ---- Beginning and end ---- */
 
-/* A body that its inputs do not suit may never be run, so it fails only if it is. */
+/* A body that its inputs do not suit may never be run, so it fails only if it is. A program with
+ * cut ties often serves one branch alone, as a decoder's first step does, so its bodies wait for a
+ * run. */
 static leat_status init_body(leat_program *program, const leat_graph *source, body *compiled,
                              leat_error *error) {
     leat_recipe_inherit(&compiled->recipe, program->recipe, (leat_graph *)source);
     compiled->recipe.is_body = true;
     compiled->recipe.budget.bytes = leat_program_room(program);
     LEAT_TRY(leat_recipe_choose(&compiled->recipe, NULL, 0, error));
-    if (compiled->recipe.needs_samples)
+    if (compiled->recipe.needs_samples || program->broken_ties)
         return LEAT_OK;
 
     leat_error own;

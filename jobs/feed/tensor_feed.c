@@ -235,7 +235,7 @@ static leat_status open_streamed(leat_feed *feed, leat_error *error) {
         sample[i].dtype = leat_input_arrays_dtype(&feed->input_arrays, i);
     }
     feed->sample = sample;
-    return leat_ports_check_inputs(feed->engine->model, sample, error);
+    return leat_engine_check_inputs(feed->engine, sample, error);
 }
 
 /* Leaves the batch's shapes in `shapes`, for read_whole. */
@@ -249,13 +249,10 @@ static leat_status open_whole(leat_feed *feed, leat_array *shapes, leat_error *e
 }
 
 /* Leaves the first shards' shapes in `shapes`, with the batch as long as all shards together. */
-static leat_status check_batch(leat_feed *feed, leat_array *shapes, leat_error *error) {
-    for (size_t i = 0; i < feed->input_arrays.count; i++)
-        shapes[i] = first_array(feed, i);
-    LEAT_TRY(leat_engine_settle(feed->engine, shapes, error));
-
+static leat_status join_shards(leat_feed *feed, leat_array *shapes, leat_error *error) {
     for (size_t i = 0; i < feed->input_arrays.count; i++) {
         leat_array_reader *reader = &feed->input_arrays.items[i];
+        shapes[i] = first_array(feed, i);
         reader->axis = program_of(feed)->batch_axes[i];
         if (reader->axis == LEAT_NO_AXIS || reader->axis >= shapes[i].rank)
             continue;
@@ -264,7 +261,21 @@ static leat_status check_batch(leat_feed *feed, leat_array *shapes, leat_error *
             (int64_t)leat_min_size(leat_array_reader_count(reader), INT64_MAX);
         LEAT_TRY(leat_array_init(&shapes[i], joined.dtype, joined.rank, joined.dims, error));
     }
-    return leat_ports_check_inputs(feed->engine->model, shapes, error);
+    return leat_engine_check_inputs(feed->engine, shapes, error);
+}
+
+/* Where a model keeps records apart, files with different numbers of them are a mistake. */
+static leat_status check_batch(leat_feed *feed, leat_array *shapes, leat_error *error) {
+    for (size_t i = 0; i < feed->input_arrays.count; i++)
+        shapes[i] = first_array(feed, i);
+    if (!feed->engine->runner)
+        LEAT_TRY(leat_engine_settle(feed->engine, shapes, error));
+
+    LEAT_TRY(join_shards(feed, shapes, error));
+    if (program_of(feed)->splits && leat_count_records(program_of(feed), shapes) == 0)
+        LEAT_TRY(leat_ports_check_ties(feed->engine->model, shapes, error));
+    LEAT_TRY(leat_engine_settle(feed->engine, shapes, error));
+    return join_shards(feed, shapes, error); /* a runner with cut ties may have other axes */
 }
 
 /* A model may work for this batch size alone, though its shapes did not say so. */

@@ -117,6 +117,9 @@ leat_tensor *run_once(leat_model *model, leat_tensor *x) {
 }
 
 leat_runner *runner_of(const leat_model *model) {
+    if (model->version->declared)
+        return model->version->declared;
+
     leat_runner *runner = leat_cache_next(&model->version->runners, &(size_t){0});
     leat_shared_release(runner); /* the version keeps it */
     return runner;

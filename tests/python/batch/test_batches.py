@@ -127,11 +127,12 @@ def test_no_records():
     assert plan_for([node("Softmax", "x", "y")], {"x": X[:0]})["plan"]["arena_bytes"] == 0
 
 
-def test_one_symbol_has_one_size():
+def test_a_batch_of_one_is_broadcast_whatever_its_name():
     inputs = {"x": X, "z": X}
-    model = load(graph_model([node("Add", "x z", "y")], inputs, ["y"], guise="batch"))
+    model = load(graph_model([node("Add", "x z", "y")], inputs, ["y"], guise="batch"), 3)
+    np.testing.assert_array_equal(model.run({"x": X, "z": X[:1]})["y"], X + X[:1])
     with pytest.raises(leat.Error, match='input "z" .* where batch is 7 as in input "x"'):
-        model.run({"x": X, "z": X[:1]})
+        model.run({"x": X, "z": X[:2]})
 
 
 @pytest.mark.parametrize("threads", [1, 3, 8])

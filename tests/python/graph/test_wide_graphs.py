@@ -49,8 +49,10 @@ def test_a_size_is_checked_against_its_first_use():
     shapes = {name: ["batch", f"size{i % 7}"] for i, name in enumerate(inputs)}
     nodes = [node("Concat", names("x"), "y", axis=1)]
     model = load(graph_model(nodes, inputs, ["y"], guise=shapes))
-    with pytest.raises(leat.Error, match=r'"x33" has .* where size5 is 2 as in input "x5"'):
-        model.run({**inputs, "x33": random((3, 4))})
+    wider = {**inputs, "x33": random((3, 4))}
+    np.testing.assert_array_equal(model.run(wider)["y"], np.hstack(list(wider.values())))
+    with pytest.raises(leat.Error, match=r'"x33" has .* where batch is 3 as in input "x0"'):
+        model.run({**inputs, "x33": random((4, 2))})
 
 
 def test_each_input_gives_its_own_size():

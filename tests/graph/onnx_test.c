@@ -9,6 +9,8 @@
 #include "tests/support/folder.h"
 #include "tests/support/test.h"
 
+#include <leat/model.h>
+
 #include <stdio.h>
 #include <string.h>
 
@@ -48,11 +50,13 @@ static message nodes(void) {
 
 /* Its stamps are from the future, so that there are warnings too. */
 static message model(void) {
-    message shape = NEST(2, NEST(1, text(2, "batch")), NEST(1, number(1, 2)));
+    message shape =
+        NEST(2, NEST(1, text(2, "batch"), text(3, "DATA_BATCH")), NEST(1, number(1, 2)));
     message input = NEST(11, text(1, "x"), NEST(2, NEST(1, number(1, LEAT_FLOAT32), shape)));
     message graph =
         NEST(7, nodes(), initializers(), input, NEST(12, text(1, "y")), NEST(12, text(1, "z")));
-    return JOIN(number(1, 100), text(2, "test"), graph, NEST(8, number(2, 100)));
+    return JOIN(number(1, 100), text(2, "test"), NEST(14, text(1, "key"), bytes(2, "a\0b", 3)),
+                graph, NEST(8, number(2, 100)));
 }
 
 static void save(const message *file) {
@@ -100,6 +104,43 @@ static void reads_the_model(void **state) {
     assert_int_equal(graph->files.count, 2);
     assert_null(graph->files.items[0]->bytes);
     leat_graph_destroy(graph);
+}
+
+static void the_model_keeps_its_metadata(void **state) {
+    (void)state;
+    message file = model();
+    save(&file);
+    leat_model *loaded;
+    assert_ok(leat_model_load(PATH, NULL, &loaded, &test_error));
+
+    const leat_metadata *metadata = leat_model_metadata(loaded);
+    assert_string_equal(metadata->producer_name, "test");
+    assert_string_equal(metadata->graph_name, "");
+    assert_false(metadata->has_version);
+    assert_int_equal(metadata->entry_count, 1);
+    assert_string_equal(metadata->entries->key, "key");
+    assert_int_equal(metadata->entries->value_bytes, 3);
+    assert_memory_equal(metadata->entries->value, "a\0b", 4);
+
+    const leat_declaration *x = metadata->inputs, *z = &metadata->outputs[1];
+    assert_int_equal(metadata->input_count, 1);
+    assert_string_equal(x->type, "tensor(float)");
+    assert_int_equal(x->rank, 2);
+    assert_int_equal(x->dims[0], LEAT_FREE_DIM);
+    assert_string_equal(x->dim_names[0], "batch");
+    assert_string_equal(x->denotations[0], "DATA_BATCH");
+    assert_int_equal(x->dims[1], 2);
+    assert_null(x->dim_names[1]);
+    assert_int_equal(metadata->output_count, 2);
+    assert_string_equal(z->name, "z");
+    assert_string_equal(z->type, "");
+    assert_int_equal(z->rank, LEAT_UNKNOWN_RANK);
+
+    assert_ok(leat_model_pack(loaded, "model.leat", &test_error));
+    leat_model_destroy(loaded);
+    assert_ok(leat_model_load("model.leat", NULL, &loaded, &test_error));
+    assert_null(leat_model_metadata(loaded));
+    leat_model_destroy(loaded);
 }
 
 static void every_prefix_is_truncated(void **state) {
@@ -165,11 +206,9 @@ static void needs_no_error(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        folder_test(reads_the_model),
-        folder_test(every_prefix_is_truncated),
-        folder_test(mutations_are_read_or_refused),
-        folder_test(each_allocation_may_fail),
-        folder_test(needs_no_error),
+        folder_test(reads_the_model),           folder_test(the_model_keeps_its_metadata),
+        folder_test(every_prefix_is_truncated), folder_test(mutations_are_read_or_refused),
+        folder_test(each_allocation_may_fail),  folder_test(needs_no_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

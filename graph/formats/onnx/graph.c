@@ -225,6 +225,7 @@ static leat_status add_operator_node(leat_onnx *onnx, const leat_onnx_node *node
 
     leat_node *added;
     LEAT_TRY(leat_graph_insert_node(onnx->graph, &spec, NULL, &added, onnx->error));
+    LEAT_TRY(leat_onnx_check_assumed(onnx, node->kind, added));
     for (size_t i = 0; i < added->output_count; i++) {
         leat_onnx_name *output = i < node->output_count ? node->outputs[i] : NULL;
         added->outputs[i]->name = output ? output->text : "";

@@ -32,6 +32,7 @@ static int64_t imported_version(const leat_onnx *onnx, const char *domain) {
 }
 
 static leat_status read_imports(leat_onnx *onnx, leat_bytes model) {
+    onnx->ends_with_import = leat_onnx_ends_with_import(model);
     if (leat_onnx_predates_imports(model))
         return add_import(onnx, (leat_bytes){0}, 1);
 
@@ -181,7 +182,8 @@ static leat_phrase operator_phrase(const leat_onnx *onnx, const leat_onnx_operat
     leat_phrase_append(&phrase, "%.100s%s%.100s", kind->domain, kind->domain[0] ? "." : "",
                        kind->name);
     if (find_op(onnx, kind, LEAT_NEWEST_OPSET) || find_op(onnx, kind, LEAT_OLDEST_OPSET))
-        leat_phrase_append(&phrase, " in opset %" PRId64, kind->imported);
+        leat_phrase_append(&phrase, " in opset %" PRId64,
+                           kind->imported ? kind->imported : kind->opset);
     leat_phrase_append(&phrase, " (%zu node%s)", kind->node_count, kind->node_count > 1 ? "s" : "");
     return phrase;
 }
@@ -208,18 +210,23 @@ static leat_status check_all_known(leat_onnx *onnx, const leat_onnx_operator *fi
                      count > 1 ? "s" : "", list);
 }
 
+/* ONNX Runtime takes the newest opset of these where a file imports none. */
+static bool needs_no_import(const char *domain) {
+    return !domain[0] || strcmp(domain, "ai.onnx.ml") == 0 || strcmp(domain, "com.microsoft") == 0;
+}
+
 /* Only the imports that nodes use matter. */
 static leat_status check_opsets(leat_onnx *onnx, const leat_onnx_operator *first) {
     int64_t standard = LEAT_NEWEST_OPSET;
     for (const leat_onnx_operator *kind = first; kind; kind = kind->next) {
-        bool has_one_version = strcmp(kind->domain, "com.microsoft") == 0; /* tools leave it out */
-        if (kind->imported == 0 && !kind->definition.data && !has_one_version)
+        if (kind->definition.data)
+            continue;
+        if (kind->imported == 0 && !needs_no_import(kind->domain))
             return LEAT_FAIL(onnx->error, LEAT_MALFORMED,
                              "the file is truncated or incomplete: it ends after %zu bytes; "
                              "expected an opset import of \"%s\", for %s",
-                             onnx->file->size_bytes, kind->domain[0] ? kind->domain : "ai.onnx",
-                             kind->name);
-        if (!kind->domain[0] && !kind->definition.data)
+                             onnx->file->size_bytes, kind->domain, kind->name);
+        if (!kind->domain[0] && leat_table_find(&onnx->opsets, "", 0))
             standard = imported_version(onnx, "");
     }
 

@@ -18,6 +18,8 @@ typedef struct leat_onnx {
     leat_table functions;  /* their messages, by the first three */
     leat_table data_files; /* by path */
 
+    bool ends_with_import; /* so another may have been cut off */
+
     int nesting;                       /* of the graph that is being read */
     const struct leat_onnx_call *call; /* the innermost that is being expanded, or NULL */
     size_t call_count, expanded_nodes, expanded_bytes;
@@ -61,6 +63,14 @@ leat_status leat_onnx_find_operators(leat_onnx *onnx, leat_bytes model);
 /* `function` is the one that the node is in, or NULL. */
 leat_status leat_onnx_operator_of(leat_onnx *onnx, const leat_onnx_operator *function,
                                   leat_bytes node, leat_onnx_operator **found);
+
+/* ---- assumed.c ---- */
+
+bool leat_onnx_ends_with_import(leat_bytes model);
+
+/* Fails if the node's meaning depends on an opset import that may have been cut off the file. */
+leat_status leat_onnx_check_assumed(leat_onnx *onnx, const leat_onnx_operator *kind,
+                                    const leat_node *node);
 
 /* ---- tensor.c ---- */
 

@@ -193,16 +193,16 @@ bool leat_onnx_predates_imports(leat_bytes model) {
 
 /* A file that is cut between two fields shows it only by what it lacks. */
 static leat_status check_complete(leat_bytes file, leat_error *error) {
-    const char *missing = NULL;
     if (!leat_wire_has(file, ONNX_MODEL_GRAPH))
-        missing = "a graph";
-    else if (!leat_wire_has(file, ONNX_MODEL_IMPORT) && !leat_onnx_predates_imports(file))
-        missing = "opset imports";
-
-    if (missing)
+        return LEAT_FAIL(
+            error, LEAT_MALFORMED,
+            "the file is truncated: it ends after %zu bytes; expected a graph to follow",
+            file.size);
+    if (!leat_wire_has(file, ONNX_MODEL_IMPORT) && !leat_onnx_predates_imports(file))
         return LEAT_FAIL(error, LEAT_MALFORMED,
-                         "the file is truncated: it ends after %zu bytes; expected %s to follow",
-                         file.size, missing);
+                         "the file imports no opset: it is truncated after %zu bytes, or was "
+                         "written without one; expected at least one import",
+                         file.size);
     return LEAT_OK;
 }
 

@@ -23,6 +23,9 @@ static leat_status open_list(const cJSON *attributes, const char *key, size_t co
 static leat_status read_array(const cJSON *shape, const cJSON *type, leat_array *array,
                               leat_error *error) {
     const char *name = cJSON_IsString(type) ? type->valuestring : "";
+    if (strcmp(name, "uint1") == 0) /* as Relay writes it */
+        name = "bool";
+
     leat_dtype dtype = LEAT_BFLOAT16;
     while (dtype > LEAT_DTYPE_UNKNOWN &&
            (!leat_dtype_in(dtype, LEAT_NUMBERS | LEAT_ONLY(LEAT_BOOL)) ||

@@ -68,7 +68,7 @@ def translated(situation: Situation) -> Iterator[None]:
         raise translate(error, situation) from error.__cause__
 
 
-def _make(own: type[Error], kinds: Kinds, arguments: tuple[Any, ...]) -> Error:
+def _make(own: Any, kinds: Any, arguments: tuple[Any, ...]) -> Error:
     return _combine(own, kinds)(*arguments)
 
 

@@ -2,4 +2,4 @@
 
 from leat.capi import onnxruntime_pybind11_state as onnxruntime_pybind11_state
 
-__all__: list[str] = []
+__all__ = []  # type: list[str]

@@ -547,6 +547,58 @@ def test_imports_that_are_unused_or_spelt_out():
     assert_gives(model, np.maximum(X, 0), x=X)
 
 
+@pytest.mark.parametrize("imports", [{"ai.onnx.ml": 3}, {"com.microsoft": 1}, {"com.acme": 1}])
+def test_an_opset_that_is_not_imported_is_the_newest(imports):
+    nodes = [
+        node("Binarizer", "x", "bits", domain="ai.onnx.ml"),
+        node("Gelu", "bits", "smooth"),
+        node("Softmax", "smooth", "y"),
+    ]
+    contents = model_of(nodes, opsets=imports).SerializeToString()
+    (expected,) = onnxruntime.InferenceSession(contents).run(None, {"x": X})
+    harness.assert_close(load(contents).run({"x": X})["y"], expected)
+
+
+def test_a_file_without_any_import_is_refused():
+    model = relu()
+    model.ClearField("opset_import")
+    assert_refused(model, ValueError, "imports no opset")
+    with pytest.raises(Exception, match="Missing opset"):
+        onnxruntime.InferenceSession(model.SerializeToString())
+
+
+CUBE = random((2, 3, 4, 2))
+CHANGED = {  # with an opset in which it means something else, and its other inputs
+    "Softmax": (11, {}, {}),
+    "LogSoftmax": (11, {"axis": 2}, {}),
+    "Hardmax": (11, {"axis": -2}, {}),
+    "DFT": (17, {}, {}),
+    "RoiAlign": (10, {}, {"regions": np.float32([[0, 0, 1, 2]]), "images": np.int64([1])}),
+    "OneHot": (9, {}, {"depth": np.float32([4]), "values": np.float32([0, 1])}),
+}
+
+
+@pytest.mark.parametrize("op", CHANGED)
+def test_a_lost_import_never_changes_a_result(op):
+    opset, attributes, constants = CHANGED[op]
+    nodes = [node(op, " ".join(["x", *constants]), "y", **attributes)]
+    weights = [numpy_helper.from_array(value, name) for name, value in constants.items()]
+    model = model_of(nodes, weights, [info("x", CUBE.shape)], opsets={"com.acme": 1, "": opset})
+    whole = model.SerializeToString()
+    older = load(whole).run({"x": CUBE * 3})["y"]
+
+    del model.opset_import[1]
+    assert whole.startswith(model.SerializeToString())
+    assert_refused(model, ValueError, f"({op}) computes depends on the opset", "truncated")
+
+    helper.set_model_props(model, {"what follows": "shows that no import was cut off"})
+    newest = load(model.SerializeToString()).run({"x": CUBE * 3})["y"]
+    model.opset_import.append(helper.make_opsetid("", harness.OPSET))
+    (expected,) = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"x": CUBE * 3})
+    harness.assert_close(newest, expected)
+    assert not np.allclose(newest, older)
+
+
 # ---- Files that are not whole models ----
 
 
@@ -558,7 +610,7 @@ def small_model():
         node("Reshape", "product flat", "y"),
     ]
     flat = helper.make_tensor("flat", TensorProto.INT64, [1], [-1])
-    model = model_of(nodes, [W, flat], [info("x", ["n", 3])], opsets={"com.acme": 1, "": 21})
+    model = model_of(nodes, [W, flat], [info("x", ["n", 3])], opsets={"": 21})
     model.producer_name = "test"
     return model.SerializeToString()
 

@@ -70,7 +70,7 @@ def names_of(arrays):
 def tensors_of(arrays):
     head = struct.Struct("<QQiiiBBH")
     return b"".join(
-        head.pack(0xDD5E40F096B4A13F, 0, 1, 0, x.ndim, 2, 32, 1)
+        head.pack(0xDD5E40F096B4A13F, 0, 1, 0, x.ndim, *((1, 1) if x.dtype == bool else (2, 32)), 1)
         + struct.pack(f"<{x.ndim}q", *x.shape)
         + counted(x.tobytes())
         for x in arrays.values()
@@ -288,6 +288,7 @@ def test_json_as_editors_save_it(encoding):
         (["attrs", "shape", 1, 0], [-1], "fixed sizes"),
         (["attrs", "shape", 1, 0], [1] * 9, "rank 9"),
         (["attrs", "dltype", 1, 0], "float32x4", "float32x4"),
+        (["attrs", "dltype", 1, 0], "uint1x4", "uint1x4"),
         (["attrs", "device_index", 1, 0], 8, "device_index"),
     ],
 )
@@ -300,6 +301,19 @@ def test_a_fault_in_the_graph_is_named(path, value, words):
     Path("g.json").write_text(json.dumps(whole))
     with pytest.raises(leat.Error, match=words):
         leat.load("g.json", tvm_functions=MAPPED)
+
+
+@pytest.mark.parametrize("spelling", ["bool", "uint1"])
+def test_bools_in_the_graph_and_its_parameters(spelling):
+    graph = Graph(shape=(9,))
+    either = graph.call("either", graph.input("x"), graph.input("w"))
+    Path("g.json").write_text(graph.json(either).replace("float32", spelling))
+    x, w = (random(9, seed=seed) > 0 for seed in range(2))
+    Path("w.params").write_bytes(params({"w": w}))
+
+    model = leat.load("g.json", weights="w.params", tvm_functions={"either": "Xor"})
+    (y,) = model.run({"x": x}).values()
+    np.testing.assert_array_equal(y, x ^ w, strict=True)
 
 
 def test_parameters_that_are_cut_or_do_not_fit():

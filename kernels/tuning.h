@@ -130,6 +130,14 @@ enum {
     LEAT_PREDICTED_ROWS = 256,
     LEAT_PREDICTED_BYTES = 256 << 10,
 
+    /* A linear model with this many features passes over the zeros of a row in which no more than
+     * one in so many, and no more than so many in all, are others; their places are on the stack.
+     * Looser, and fetching weights one by one costs more than the whole product; stricter, and
+     * zeros are multiplied. These three do change a result's last bits. */
+    LEAT_SPARSE_LEAST_FEATURES = 1024,
+    LEAT_SPARSE_SHARE = 32,
+    LEAT_SPARSE_MOST_TERMS = 2048,
+
     /* Walks down trees that go side by side. Lower, and they wait for loads; higher, and they leave
      * the registers, and more of them wait for the longest. */
     LEAT_TREE_LANES = 8,

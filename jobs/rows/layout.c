@@ -33,6 +33,14 @@ leat_layout *leat_layout_create(const leat_feed *feed) {
     return NULL;
 }
 
+void leat_layout_clear(leat_layout *layout, const leat_feed *feed) {
+    deinit(layout);
+    memset(layout->widths, 0, feed->port_count * sizeof *layout->widths);
+    *layout = (leat_layout){
+        layout->shared,       .widths = layout->widths, .only_input = layout->only_input,
+        .path = layout->path, .takes_point = true,      .kept_paths = LEAT_NONE};
+}
+
 leat_status leat_layout_add(leat_layout *layout, const char *name, size_t length,
                             leat_content content, leat_error *error) {
     leat_field field = {name ? leat_region_string(&layout->shared.region, name, length) : NULL,

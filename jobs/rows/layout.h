@@ -65,6 +65,9 @@ typedef struct leat_layout {
 /* NULL when memory runs out. */
 leat_layout *leat_layout_create(const leat_feed *feed);
 
+/* Forgets the fields and the marks, after a survey that failed. */
+void leat_layout_clear(leat_layout *layout, const leat_feed *feed);
+
 /* The name, which may be NULL, is copied. */
 leat_status leat_layout_add(leat_layout *layout, const char *name, size_t length,
                             leat_content content, leat_error *error);

@@ -1,4 +1,4 @@
-/* Files in which each line is a text or a path, for an encoder. */
+/* Files in which each line is a text or a path, for an encoder or a model of one string. */
 #include "jobs/text/text_formats.h"
 
 #include <string.h>

@@ -3,6 +3,8 @@
 #include "jobs/rows/row_file.h"
 #include "jobs/text/text_formats.h"
 
+#include <string.h>
+
 static const struct {
     leat_status (*survey)(leat_layout *layout, const leat_feed *feed, const leat_layout *earlier,
                           leat_record_splitter *splitter, leat_error *error);
@@ -19,11 +21,27 @@ typedef struct text_file {
     size_t cut_bytes;
 } text_file;
 
+/* It is named as lines, the model takes one string, and no option speaks of columns. */
+static bool may_be_lines(const leat_row_file *file) {
+    const leat_feed *feed = file->feed;
+    return !feed->options->encoder && !file->source->is_pipe &&
+           leat_is_named_as_lines(file->source->path) && feed->port_count == 1 &&
+           leat_feed_takes_strings(feed, 0) && leat_record_width(feed, 0) == 1 &&
+           leat_feed_columns(feed, 0).count == 0 && feed->options->kept_column_count == 0 &&
+           feed->options->header != LEAT_HEADER_PRESENT;
+}
+
+/* As in "[Update] It works". */
+static bool starts_with_tag(const leat_record_splitter *splitter) {
+    const leat_text *start = &splitter->buffer;
+    return start->length >= 2 && start->chars[0] == '[' && !strchr("\"[{] \t\r\n", start->chars[1]);
+}
+
 static leat_row_format find_format(const leat_row_file *file,
                                    const leat_record_splitter *splitter) {
     leat_file_kind kind = file->source->kind;
     char first = leat_record_splitter_first_character(splitter);
-    if (kind == LEAT_FILE_LINES)
+    if (kind == LEAT_FILE_LINES || (may_be_lines(file) && starts_with_tag(splitter)))
         return LEAT_FORMAT_LINES;
     if (kind == LEAT_FILE_JSON_LINES || kind == LEAT_FILE_JSON || first == '{' ||
         (first == '[' && kind == LEAT_FILE_UNKNOWN))
@@ -31,11 +49,12 @@ static leat_row_format find_format(const leat_row_file *file,
     return file->feed->options->encoder ? LEAT_FORMAT_PROSE : LEAT_FORMAT_CSV;
 }
 
-static leat_status open_file(leat_row_file *file, const leat_layout *earlier, leat_error *error) {
+static leat_status survey(leat_row_file *file, const leat_layout *earlier, bool as_lines,
+                          leat_error *error) {
     leat_record_splitter *splitter = &((text_file *)file->state)->splitter;
     leat_layout *layout = file->layout;
     LEAT_TRY(leat_record_splitter_open(splitter, file->source, &file->feed->watch, error));
-    layout->format = find_format(file, splitter);
+    layout->format = as_lines ? LEAT_FORMAT_LINES : find_format(file, splitter);
     LEAT_TRY(formats[layout->format].survey(layout, file->feed, earlier, splitter, error));
     splitter->keeps_all = false;
     layout->hash = leat_layout_hash(layout);
@@ -44,6 +63,23 @@ static leat_status open_file(leat_row_file *file, const leat_layout *earlier, le
 
 static void close_file(leat_row_file *file) {
     leat_record_splitter_close(&((text_file *)file->state)->splitter);
+}
+
+/* A file that may be lines of text is so unless it has the input's column. Its shards follow the
+ * first. */
+static leat_status open_file(leat_row_file *file, const leat_layout *earlier, leat_error *error) {
+    if (!may_be_lines(file))
+        return survey(file, earlier, false, error);
+    if (earlier)
+        return survey(file, earlier, earlier->format == LEAT_FORMAT_LINES, error);
+
+    leat_status status = survey(file, NULL, false, error);
+    if ((status != LEAT_INVALID_ARGUMENT && status != LEAT_MALFORMED) ||
+        file->layout->format == LEAT_FORMAT_JSON)
+        return status;
+    close_file(file);
+    leat_layout_clear(file->layout, file->feed);
+    return survey(file, NULL, true, error);
 }
 
 static leat_status skip(leat_row_file *file, size_t *count, leat_error *error) {

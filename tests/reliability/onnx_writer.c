@@ -99,6 +99,14 @@ message onnx_ints(const char *name, const int64_t *items, size_t count) {
     return nest(5, made);
 }
 
+message onnx_string(const char *name, const char *value) {
+    return NEST(5, text(1, name), text(4, value), number(20, 3));
+}
+
+message onnx_strings(const char *name, const char *items) {
+    return NEST(5, text(1, name), each_name(9, items, false), number(20, 8));
+}
+
 message onnx_body(const char *name, message graph) {
     return NEST(5, text(1, name), nest(6, graph), number(20, 5));
 }

@@ -32,6 +32,8 @@ message onnx_outputs(const char *names);
 /* Fields of a node. */
 message onnx_int(const char *name, int64_t value);
 message onnx_ints(const char *name, const int64_t *items, size_t count);
+message onnx_string(const char *name, const char *value);
+message onnx_strings(const char *name, const char *items);
 message onnx_body(const char *name, message graph);
 message onnx_microsoft_domain(void);
 

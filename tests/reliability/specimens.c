@@ -72,6 +72,41 @@ static void describe_control_flow(onnx_writer *graph) {
     onnx_put_node(graph, "Sum", "last most shift", "features");
 }
 
+/* ---- Numbers as strings, which are matched, tokenised and counted ---- */
+
+static message tokenizing(message pattern) {
+    return JOIN(pattern, onnx_int("mark", 0), onnx_int("mincharnum", 1),
+                onnx_string("pad_value", "#"), onnx_microsoft_domain());
+}
+
+static void describe_strings(onnx_writer *graph) {
+    put_ints(graph, "flat", DIMS(-1));
+    put_ints(graph, "rows", DIMS(-1, WIDTH));
+    onnx_put_node(graph, "Relu", "x", "positive");
+    onnx_put(graph, onnx_node("Cast", "positive", "written", onnx_int("to", LEAT_STRING)));
+    onnx_put_node(graph, "Reshape", "written flat", "list");
+    onnx_put(graph, onnx_node("StringNormalizer", "list", "upper",
+                              JOIN(onnx_string("case_change_action", "UPPER"),
+                                   onnx_strings("stopwords", "The A"))));
+
+    message counting = JOIN(onnx_string("mode", "TF"), onnx_int("min_gram_length", 1),
+                            onnx_int("max_gram_length", 1), onnx_int("max_skip_count", 0),
+                            onnx_ints("ngram_counts", DIMS(0)), onnx_ints("ngram_indexes", DIMS(0)),
+                            onnx_strings("pool_strings", "7"));
+    onnx_put(graph, onnx_node("Tokenizer", "upper", "digits",
+                              tokenizing(onnx_string("tokenexp", "\\d|E-?\\d+"))));
+    onnx_put(graph, onnx_node("TfIdfVectorizer", "digits", "counts", counting));
+    onnx_put_node(graph, "Reshape", "counts rows", "sevens");
+
+    onnx_put(graph, onnx_node("Tokenizer", "written", "parts",
+                              tokenizing(onnx_strings("separators", "[.] 5+"))));
+    onnx_put(graph, onnx_node("RegexFullMatch", "parts", "matches",
+                              onnx_string("pattern", "(?i)-?([0-4]\\pN{0,9})+")));
+    onnx_put(graph, onnx_node("Cast", "matches", "ones", onnx_int("to", LEAT_FLOAT32)));
+    onnx_put(graph, onnx_node("ReduceSum", "ones flat", "lows", onnx_int("keepdims", 0)));
+    onnx_put_node(graph, "Add", "sevens lows", "features");
+}
+
 /* ---- Convolutions ---- */
 
 static message padded(void) {
@@ -266,6 +301,7 @@ static const specimen specimens[] = {
     {"attention_int8", describe_attention, TOKENS, "IntegerDense", LEAT_PRECISION_INT8},
     {"attention_bf16", describe_attention, TOKENS, "Narrow", LEAT_PRECISION_BF16},
     {"convolutions_bf16", describe_convolutions, IMAGES, "Narrow", LEAT_PRECISION_BF16},
+    {"strings", describe_strings, ROWS, .operators = "TextNgrams Tokenizer RegexFullMatch"},
 };
 
 const specimen *specimen_at(size_t index) {

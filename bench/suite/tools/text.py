@@ -129,12 +129,13 @@ def convert(pipeline: Any, inputs: Tensors, **options: Any) -> Any:
     from skl2onnx.common.data_types import FloatTensorType, StringTensorType
     from skl2onnx.sklapi import TraceableTfidfVectorizer, register  # noqa: F401
     from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+    from sklearn.svm import LinearSVC
 
     vectorisers = CountVectorizer, TfidfVectorizer, TraceableTfidfVectorizer
     by_model: dict[Any, Any] = dict.fromkeys(vectorisers, {"locale": LOCALE} | options)
     last = pipeline[-1]
     if hasattr(last, "classes_"):  # without an entry it is given zipmap, which it may refuse
-        by_model[id(last)] = {"zipmap": False} if hasattr(last, "predict_proba") else {}
+        by_model[id(last)] = {} if isinstance(last, LinearSVC) else {"zipmap": False}
     types = [
         (name, (StringTensorType if x.dtype == object else FloatTensorType)([None, *x.shape[1:]]))
         for name, x in inputs.items()

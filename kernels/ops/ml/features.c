@@ -4,7 +4,9 @@
 #include "kernels/cpu/cpu.h"
 #include "kernels/ops/ml/columns.h"
 #include "kernels/ops/ml/encoders.h"
+#include "kernels/ops/ml/sparse.h"
 
+#include <float.h>
 #include <math.h>
 
 typedef enum norm_kind {
@@ -92,6 +94,41 @@ static void normalize(const leat_call *call, void *row, size_t width) {
     double *x = row, norm = norm_of(((const feature_params *)call->params)->norm, x, width);
     for (size_t i = 0; norm != 0 && i < width; i++)
         x[i] /= norm;
+}
+
+/* The sum of sizes or of squares, in lanes. */
+static double add_up(norm_kind kind, const float *x, size_t width) {
+    double lanes[LEAT_ZERO_RUN] = {0}, total = 0;
+    size_t at = leat_skip_zero_runs(x, 0, width);
+    for (; at + LEAT_ZERO_RUN <= width; at = leat_skip_zero_runs(x, at + LEAT_ZERO_RUN, width)) {
+#pragma omp simd
+        for (size_t i = 0; i < LEAT_ZERO_RUN; i++)
+            lanes[i] += (double)x[at + i] * (kind == BY_L1 ? copysignf(1, x[at + i]) : x[at + i]);
+    }
+    for (size_t i = 0; at > 0 && i < LEAT_ZERO_RUN; i++)
+        total += lanes[i];
+    for (; at < width; at++)
+        total += kind == BY_L1 ? fabsf(x[at]) : (double)x[at] * x[at];
+    return total;
+}
+
+static float highest_of(const float *x, size_t width) {
+    float highest = -INFINITY;
+    for (size_t i = 0; i < width; i++)
+        highest = x[i] > highest ? x[i] : highest;
+    return highest;
+}
+
+static void normalize_floats(const leat_call *call, const float *x, float *y, size_t width) {
+    norm_kind kind = ((const feature_params *)call->params)->norm;
+    double norm = kind == BY_MAX ? highest_of(x, width) : add_up(kind, x, width);
+    norm = norm == 0 ? 1 : kind == BY_L2 ? sqrt(norm) : norm;
+    if (fabs(norm) >= FLT_MIN && fabs(norm) <= FLT_MAX) {
+        call->cpu->arithmetic(LEAT_DIV, x, 1, &(float){(float)norm}, 0, y, width);
+        return;
+    }
+    for (size_t i = 0; i < width; i++)
+        y[i] = (float)(x[i] / norm);
 }
 
 /* ---- Imputer ---- */
@@ -256,7 +293,7 @@ static int vectorizer_records(const leat_inference *node, size_t input, int axis
 
 const leat_op leat_features_ops[] = {
     CHANGE("Scaler", configure_scaler, scale, scale_floats, false),
-    CHANGE("Normalizer", configure_normalizer, normalize, NULL, false),
+    CHANGE("Normalizer", configure_normalizer, normalize, normalize_floats, false),
     CHANGE("Imputer", configure_imputer, impute, impute_floats, true),
     CHANGE("Binarizer", configure_binarizer, binarize, NULL, true),
     ENCODER("LabelEncoder", 1, 1, leat_configure_class_encoder),

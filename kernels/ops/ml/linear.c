@@ -1,10 +1,13 @@
 /* LinearClassifier and LinearRegressor, on the product's driver. They compute in float32. */
 #include "kernels/ops/ml/linear.h"
 
+#include "kernels/ops/ml/sparse.h"
 #include "kernels/ops/ml/svm.h"
 #include "kernels/ops/product/product.h"
+#include "kernels/tuning.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 /* ---- Attributes ---- */
 
@@ -19,6 +22,10 @@ leat_status leat_linear_set_vectors(leat_config *config, const char *name, size_
     linear->vectors = weights.items;
     linear->vector_count = vector_count;
     linear->predictor.feature_count = weights.count / vector_count;
+
+    linear->skips_zeros = linear->predictor.feature_count >= LEAT_SPARSE_LEAST_FEATURES;
+    for (size_t i = 0; linear->skips_zeros && i < weights.count; i++)
+        linear->skips_zeros = isfinite(weights.items[i]); /* or else its product with 0 is NaN */
     return LEAT_OK;
 }
 
@@ -71,13 +78,58 @@ void leat_linear_pack(const leat_call *call, void *packed) {
     leat_product_pack(call->cpu, size_of(linear), &weights, packed);
 }
 
-void leat_linear_multiply(const leat_call *call, const float *x, size_t row_count,
-                          float *products) {
+static void multiply_dense(const leat_call *call, const float *x, size_t row_count,
+                           float *products) {
+    if (row_count == 0)
+        return;
     leat_product product = {.cpu = call->cpu, .rows = row_count, .size = size_of(call->params)};
     product.a = (leat_matrix){x, product.size.depth, 1};
     product.packed = call->packed;
     product.c = products;
     leat_product_run(&product, (leat_span){0, leat_product_tiles(&product)}, NULL);
+}
+
+/* Gives SIZE_MAX if they are too many for the row to count as sparse. */
+static size_t find_nonzeros(const float *x, size_t width,
+                            size_t places[LEAT_SPARSE_MOST_TERMS + LEAT_ZERO_RUN]) {
+    size_t count = 0, most = leat_min_size(width / LEAT_SPARSE_SHARE, LEAT_SPARSE_MOST_TERMS);
+    for (size_t at = 0; at < width && count <= most;) {
+        at = leat_skip_zero_runs(x, at, width);
+        for (size_t end = leat_min_size(at + LEAT_ZERO_RUN, width); at < end; at++)
+            if (x[at] != 0)
+                places[count++] = at;
+    }
+    return count <= most ? count : SIZE_MAX;
+}
+
+static bool try_multiply_sparse(const leat_linear *linear, const float *x, float *products) {
+    size_t places[LEAT_SPARSE_MOST_TERMS + LEAT_ZERO_RUN], width = linear->predictor.feature_count;
+    size_t count = find_nonzeros(x, width, places);
+    if (count == SIZE_MAX)
+        return false;
+
+    for (size_t vector = 0; vector < linear->vector_count; vector++) {
+        const float *weights = linear->vectors + vector * width;
+        double sum = linear->biases ? linear->biases[vector] : 0;
+        for (size_t i = 0; i < count; i++)
+            sum += (double)x[places[i]] * weights[places[i]];
+        products[vector] = (float)sum;
+    }
+    return true;
+}
+
+/* A row's own values choose its method. The dense ones between two sparse ones go together. */
+void leat_linear_multiply(const leat_call *call, const float *x, size_t row_count,
+                          float *products) {
+    const leat_linear *linear = call->params;
+    size_t width = linear->predictor.feature_count, count = linear->vector_count, first = 0;
+    for (size_t row = 0; linear->skips_zeros && row < row_count; row++) {
+        if (!try_multiply_sparse(linear, x + row * width, products + row * count))
+            continue;
+        multiply_dense(call, x + first * width, row - first, products + first * count);
+        first = row + 1;
+    }
+    multiply_dense(call, x + first * width, row_count - first, products + first * count);
 }
 
 /* ---- Running ---- */

@@ -10,6 +10,7 @@ typedef struct leat_linear {
     const float *vectors; /* one after another, each with a weight for every feature */
     size_t vector_count;
     const float *biases; /* by vector; or NULL */
+    bool skips_zeros;    /* in rows that are mostly zeros */
 } leat_linear;
 
 /* Sets the vectors, and from their length the feature count. */

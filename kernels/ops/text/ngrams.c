@@ -174,14 +174,22 @@ static bool is_in_range(const leat_ngram_params *params, const entry *gram) {
            gram->length <= params->pool_count - gram->start;
 }
 
+/* Tokens are short, and calling strcmp would cost more than comparing them. */
+static inline bool same_token(const char *a, const char *b) {
+    for (; *a == *b; a++, b++)
+        if (!*a)
+            return true;
+    return false;
+}
+
 static bool is_at(const row *text, const entry *gram, size_t first, size_t step) {
     const leat_ngram_params *params = text->params;
     if (!is_in_range(params, gram))
         return false;
     for (size_t i = 0, at = first; i < gram->length; i++, at += step)
         if (params->has_strings
-                ? strcmp(((const char *const *)params->pool)[gram->start + i],
-                         ((const char *const *)text->tokens)[at]) != 0
+                ? !same_token(((const char *const *)params->pool)[gram->start + i],
+                              ((const char *const *)text->tokens)[at])
                 : ((const uint64_t *)params->pool)[gram->start + i] != text->keys[at])
             return false;
     return true;

@@ -33,6 +33,23 @@ def test_normalizer(norm, dtype):
     check_ml("Normalizer", [x], norm=norm)
 
 
+def sparse_rows(count, width):
+    """From none of a row's features to all of them."""
+    shares = np.resize([0, 0.01, 1, 1, 0.02, 0.04, 0.001], count)[:, None]
+    return random((count, width)) * (np.random.default_rng(0).random((count, width)) < shares)
+
+
+@pytest.mark.parametrize("norm", ["MAX", "L1", "L2"])
+@pytest.mark.parametrize("width", [15, 16, 1030])
+def test_normalizer_of_sparse_rows_of_any_scale(norm, width):
+    x = np.clip(sparse_rows(21, width), -3, 3)
+    x = (x * np.repeat([1, 1e38, 1e-42], 7)[:, None]).astype(np.float32)
+    wide = x.astype(np.float64)
+    norms = {"MAX": wide.max(1), "L1": abs(wide).sum(1), "L2": np.linalg.norm(wide, axis=1)}[norm]
+    expected = (wide / np.where(norms == 0, 1, norms)[:, None]).astype(np.float32)
+    check_ml("Normalizer", [x], norm=norm, expected=[expected])
+
+
 def test_normalizer_of_a_vector():
     check("Normalizer", [random(5)], domain=DOMAIN, norm="L2")
 
@@ -152,6 +169,14 @@ def test_zip_map_is_dense_and_has_labels(name, labels):
 def test_linear_classifier_of_any_type(dtype):
     weights = {"coefficients": floats(12), "intercepts": floats(3), "classlabels_ints": [5, 6, 7]}
     check_ml("LinearClassifier", [random((600, 4), dtype)], outputs=2, tolerance=1e-4, **weights)
+
+
+@pytest.mark.parametrize("first_weight", [1.0, np.inf])
+def test_a_linear_model_of_sparse_and_dense_rows(first_weight):
+    x = sparse_rows(70, 1030).astype(np.float32)
+    x[1, -1], x[6, 500] = 1, np.nan
+    weights = {"coefficients": [first_weight, *floats(3 * 1030 - 1)], "intercepts": floats(3)}
+    check_ml("LinearRegressor", [x], targets=3, tolerance=1e-4, **weights)
 
 
 @pytest.mark.parametrize("transform", ["NONE", "LOGISTIC"])

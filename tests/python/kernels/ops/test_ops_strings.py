@@ -11,7 +11,7 @@ from onnx import TensorProto
 
 import leat
 from bodies import assert_same, check_nodes, text
-from harness import check, graph_model, ints, load, node, node_model, random, run, run_oracle
+from harness import check, graph_model, ints, load, node, node_model, random, run
 
 WORDS = text(["a", "", "naïve"], ["日本", "B", "a"])
 

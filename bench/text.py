@@ -39,15 +39,16 @@ def ours(name: str, *flags: str) -> Contestant:
     return Contestant(name, [sys.executable, *command, *flags])
 
 
+def library(python: Path, name: str, model: str) -> Contestant:
+    return Contestant(name, [python, text_rivals.__file__, name, model, "{input}", "{output}"])
+
+
 def rivals(python: Path, folder: Path, max_length: int) -> list[Contestant]:
     models = {
         "sentence-transformers": MODEL,
         "fastembed": str(fastembed_folder(folder / "fastembed", max_length)),
     }
-    return [
-        Contestant(name, [python, text_rivals.__file__, name, model, "{input}", "{output}"])
-        for name, model in models.items()
-    ]
+    return [library(python, name, model) for name, model in models.items()]
 
 
 def report(
@@ -73,18 +74,35 @@ def describe(python: Path, texts: list[str], settings: leat.text.Settings) -> st
     )
 
 
-def contest(folder: Path, count: int, round_count: int) -> None:
-    python = files.torch_python(*text_rivals.PACKAGES)
-    settings = leat.text.Embedder(MODEL, onnx=ONNX_COPY).settings
-    texts, source = paragraphs(count), folder / "prose.txt"
-    print(describe(python, texts, settings), flush=True)
-
-    exact, quantised = ours("Leat"), ours("Leat, int8", "--precision", "int8")
-    others = rivals(python, folder, settings.max_length)
+def warm_up(everyone: list[Contestant], source: Path, texts: list[str]) -> None:
     source.write_text("".join(f"{text}\n" for text in texts[:WARM_UP_RECORDS]))
-    for each in [exact, *others]:
+    for each in everyone:
         if cause := each.warm_up(source):
             sys.exit(f"{each.name} fails: {cause}")
+
+
+def contest_under_fastembed(
+    python: Path, folder: Path, texts: list[str], length: int, round_count: int
+) -> None:
+    """The library is the same for both, and only the engine under it differs."""
+    source, count = folder / "prose.txt", len(texts)
+    model = str(fastembed_folder(folder / "fastembed", length))
+    own, rival = (library(python, name, model) for name in ("fastembed-on-leat", "fastembed"))
+    warm_up([own, rival], source, texts)
+    source.write_text("".join(f"{text}\n" for text in texts))
+    take_turns([own, rival], source, round_count)
+
+    cosine = least_cosine(own.output(source), rival.output(source))
+    print(f"\n{report('Float32', own, [rival], {own.name: cosine, rival.name: 1.0}, count)}")
+    if cosine < LEAST_COSINE:
+        sys.exit(f"a cosine is below {LEAST_COSINE}, so they do not compute the same")
+
+
+def contest(python: Path, folder: Path, texts: list[str], length: int, round_count: int) -> None:
+    source, count = folder / "prose.txt", len(texts)
+    exact, quantised = ours("Leat"), ours("Leat, int8", "--precision", "int8")
+    others = rivals(python, folder, length)
+    warm_up([exact, *others], source, texts)
     quantised_failure = quantised.warm_up(source)
 
     everyone = [exact, *others] if quantised_failure else [exact, *others, quantised]
@@ -106,11 +124,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench text", description=__doc__)
     parser.add_argument("--records", type=int, default=4000, help="paragraphs (default 4000)")
     parser.add_argument("--rounds", type=int, default=3, help="processes for each (default 3)")
+    parser.add_argument(
+        "--stand-in", action="store_true", help="time only fastembed, on Leat and on ONNX Runtime"
+    )
     arguments = parser.parse_args()
     if arguments.records < 1 or arguments.rounds < 1:
         parser.error("expected a record and a round at least")
+
+    python = files.torch_python(*text_rivals.PACKAGES)
+    settings = leat.text.Embedder(MODEL, onnx=ONNX_COPY).settings
+    texts = paragraphs(arguments.records)
+    print(describe(python, texts, settings), flush=True)
+    run = contest_under_fastembed if arguments.stand_in else contest
     with tempfile.TemporaryDirectory() as folder:
-        contest(Path(folder), arguments.records, arguments.rounds)
+        run(python, Path(folder), texts, settings.max_length, arguments.rounds)
 
 
 if __name__ == "__main__":

@@ -40,10 +40,18 @@ def fastembed(folder: str) -> Compute:
     return lambda lines: np.array(list(embed(lines)), np.float32)
 
 
+def fastembed_on_leat(folder: str) -> Compute:
+    import leat
+
+    leat.replace_onnxruntime()
+    return fastembed(folder)
+
+
 RIVALS = {
     "sentence-transformers": sentence_transformers,
     "cross-encoder": cross_encoder,
     "fastembed": fastembed,
+    "fastembed-on-leat": fastembed_on_leat,
 }
 
 

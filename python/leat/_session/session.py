@@ -72,7 +72,8 @@ class InferenceSession:
         is_missing = self._model_path is not None and not os.path.exists(self._model_path)
         with errors.translated(errors.LOADING_NO_FILE if is_missing else errors.LOADING):
             options = self._sess_options
-            self.model: Model = load(path_or_bytes, **load_arguments(options, disabled_optimizers))
+            source = bytearray() if path_or_bytes == b"" else path_or_bytes  # it is no path
+            self.model: Model = load(source, **load_arguments(options, disabled_optimizers))
             found = Description(self.model, options._sizes_by_name, options._sizes_by_denotation)
             _refuse_own_options(found.metadata, keywords.get("read_config_from_model"))
 

@@ -93,7 +93,7 @@ def test_metadata(version):
     model.graph.doc_string = "a graph" * 50
     if version is not None:
         model.model_version = version
-    helper.set_model_props(model, {"names": "{0: 'cat'}", "stride": "32"})
+    helper.set_model_props(model, {"names": "{0: 'cat'}", "stride": "3\0002", "": ""})
 
     contents = model.SerializeToString()
     ours, theirs = (ort.InferenceSession(contents).get_modelmeta() for ort in (leat, onnxruntime))

@@ -62,7 +62,7 @@ def run_shell(example, build):
 
 
 def run_python(example, build):
-    if "__main__" in example.code:
+    if re.search("__main__|replace_onnxruntime", example.code):  # it needs a process of its own
         Path("script.py").write_text(example.code)
         call(sys.executable, "script.py")
         return

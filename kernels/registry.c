@@ -58,6 +58,7 @@ extern const leat_op leat_composite_ops[];
 extern const leat_op leat_microsoft_ops[];
 extern const leat_op leat_quantize_ops[];
 extern const leat_op leat_microsoft_quantize_ops[];
+extern const leat_op leat_qlinear_ops[];
 extern const leat_op leat_few_bits_ops[];
 
 /* Reduced precision. */
@@ -135,6 +136,7 @@ const leat_op *const leat_op_families[] = {
     leat_microsoft_ops,
     leat_quantize_ops,
     leat_microsoft_quantize_ops,
+    leat_qlinear_ops,
     leat_few_bits_ops,
 
     /* Reduced precision. */

@@ -210,32 +210,45 @@ static leat_value *move_resize(leat_editor *editor, const leat_node *node) {
     return leat_emit_channels_first(editor, twin, type->rank);
 }
 
-static leat_value *move_slice(leat_editor *editor, const leat_node *node) {
-    enum {
-        AXES = 3,
-        INPUT_COUNT = 5
-    };
-    int rank = node->inputs[0]->type.rank;
-    const leat_value *axes = leat_node_input(node, AXES);
-    leat_value *inputs[INPUT_COUNT] = {find_twin(editor, node->inputs[0], rank)};
-    if (!leat_is_image_rank(rank) || !inputs[0] || !leat_is_constant(axes) || !axes->type.data)
+/* Where a constant list of axes lies in channels last; or NULL. No list stands for all axes. */
+static leat_value *twin_axes(leat_editor *editor, const leat_value *axes, int rank) {
+    if (axes && !(leat_is_constant(axes) && axes->type.data))
         return NULL;
 
     leat_dim moved[LEAT_MAX_RANK];
-    leat_type type = {axes->type.dtype, 1, {leat_type_count(&axes->type)}, .elements = moved};
-    if (type.dims[0].number > rank)
+    leat_dim count = axes ? leat_type_count(&axes->type) : leat_dim_of(rank);
+    if (count.number > rank)
         return NULL;
-    for (int64_t i = 0; i < type.dims[0].number; i++) {
-        int64_t axis = leat_type_element(&axes->type, (size_t)i).number;
+    for (int64_t i = 0; i < count.number; i++) {
+        int64_t axis = axes ? leat_type_element(&axes->type, (size_t)i).number : i;
         if (axis < -rank || axis >= rank)
             return NULL;
         moved[i] = leat_dim_of(twin_axis(leat_resolve_axis(axis, rank), rank));
     }
+    return leat_emit_known(
+        editor, &(leat_type){axes ? axes->type.dtype : LEAT_INT64, 1, {count}, .elements = moved});
+}
+
+/* A Slice that names its axes, or a Pad whose pads are an input. Both have their axes fourth. */
+static leat_value *move_along_axes(leat_editor *editor, const leat_node *node) {
+    enum {
+        AXES = 3,
+        MOST_INPUTS = 5
+    };
+    int rank = node->inputs[0]->type.rank;
+    leat_value *inputs[MOST_INPUTS] = {find_twin(editor, node->inputs[0], rank)};
+    if (!leat_is_image_rank(rank) || !inputs[0] ||
+        !leat_node_input(node, leat_node_is(node, "Slice") ? AXES : 1))
+        return NULL;
 
     for (size_t i = 1; i < node->input_count; i++)
-        inputs[i] = i == AXES ? leat_emit_known(editor, &type) : node->inputs[i];
-    return leat_emit_channels_first(editor, leat_emit_like(editor, node, inputs, INPUT_COUNT),
-                                    rank);
+        inputs[i] = node->inputs[i];
+    inputs[AXES] = twin_axes(editor, inputs[AXES], rank);
+    if (!inputs[AXES])
+        return NULL;
+    leat_value *twin = leat_emit(editor, node->op->name, inputs, MOST_INPUTS, node->attributes,
+                                 node->attribute_count);
+    return leat_emit_channels_first(editor, twin, rank);
 }
 
 static void move_split(leat_editor *editor, const leat_node *node) {
@@ -337,8 +350,8 @@ void leat_choose_layout(leat_editor *editor, const leat_node *node) {
         moved = move_transposed(editor, node);
     else if (leat_node_is(node, "Resize") || leat_node_is(node, "Upsample"))
         moved = move_resize(editor, node);
-    else if (leat_node_is(node, "Slice"))
-        moved = move_slice(editor, node);
+    else if (leat_node_is(node, "Slice") || leat_node_is(node, "Pad"))
+        moved = move_along_axes(editor, node);
     else if (leat_node_is(node, "Split"))
         move_split(editor, node);
     else if (twin_pool(node))

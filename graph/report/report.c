@@ -16,6 +16,7 @@ static const char *const activation_names[] = {
     [LEAT_GELU_TANH] = "gelu (tanh)",
     [LEAT_EXP] = "exp",
     [LEAT_ERF] = "erf",
+    [LEAT_SELU] = "selu",
 };
 
 static void append_precision(leat_phrase *phrase, const leat_node *node) {

@@ -42,6 +42,8 @@ INLINE vec activated(leat_activation_kind kind, float alpha, float beta, vec x) 
         return vec_exp(x);
     case LEAT_ERF:
         return vec_erf(x);
+    case LEAT_SELU:
+        return vec_if_less(x, vec_splat(0), vec_expm1(vec_min(vec_splat(0), x)) * alpha, x) * beta;
     }
     return x;
 }
@@ -137,6 +139,9 @@ NOT_INLINE void activate_patch(leat_activation activation, const patch *area) {
         break;
     case LEAT_ERF:
         activate_as(LEAT_ERF, activation, *area);
+        break;
+    case LEAT_SELU:
+        activate_as(LEAT_SELU, activation, *area);
         break;
     }
 }

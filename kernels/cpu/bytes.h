@@ -11,12 +11,24 @@
 
 enum {
     LEAT_MOST_BYTE_ROWS = 192, /* in one block of a product */
+    LEAT_BYTE_VALUES = UINT8_MAX + 1
 };
+
+/* What each byte becomes. */
+typedef struct leat_byte_table {
+    uint8_t bytes[LEAT_BYTE_VALUES];
+} leat_byte_table;
 
 /* A byte q stands for (q - zero) * scale. The zero is a whole number from 0 to 255. */
 typedef struct leat_quantization {
     float scale, zero;
 } leat_quantization;
+
+/* The multiples of a scale from `least` to `most` times it, which are whole numbers of 16 bits or
+ * so. */
+typedef struct leat_grid {
+    float scale, least, most;
+} leat_grid;
 
 /* y = clamp(a + b, low, high), all as bytes. */
 typedef struct leat_byte_sum {
@@ -107,6 +119,12 @@ typedef struct leat_range {
     float least, most;
 } leat_range;
 
+static inline leat_range leat_joined_range(leat_range a, leat_range b) {
+    if (isnan(a.most))
+        return a;
+    return (leat_range){b.least >= a.least ? a.least : b.least, b.most <= a.most ? a.most : b.most};
+}
+
 /* As DynamicQuantizeLinear chooses it. A NaN or an infinity in the range stays in the scale, and
  * so reaches the product. */
 static inline leat_quantization leat_quantization_for(leat_range range) {
@@ -137,10 +155,12 @@ typedef struct leat_byte_kernels {
     void (*max_pool)(const leat_byte_windows *windows, uint8_t *y);
     void (*add)(const leat_byte_sum *sum, const uint8_t *a, const uint8_t *b, uint8_t *y,
                 size_t count);
+    void (*look_up)(const leat_byte_table *table, const uint8_t *x, uint8_t *y, size_t count);
 
-    /* These two round as ONNX's operators do. */
+    /* These three round as ONNX's operators do. */
     void (*quantize)(leat_quantization quantization, const float *x, uint8_t *y, size_t count);
     void (*dequantize)(leat_quantization quantization, const uint8_t *x, float *y, size_t count);
+    void (*snap)(leat_grid grid, const float *x, float *y, size_t count); /* to the nearest */
     leat_range (*find_range)(const float *x, size_t count);
 
     /* Rows of `length` floats, end to end, each with the quantization for its own range. */

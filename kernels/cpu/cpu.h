@@ -26,6 +26,7 @@ typedef enum leat_activation_kind {
     LEAT_GELU_TANH,
     LEAT_EXP,
     LEAT_ERF,
+    LEAT_SELU, /* beta * (x < 0 ? alpha * (e^x - 1) : x) */
 } leat_activation_kind;
 
 typedef struct leat_activation {

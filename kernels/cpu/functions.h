@@ -36,9 +36,10 @@ static const float LN2_LOW = 1.42860682e-6F;
 /* Adding this and taking it away again rounds to a whole number. */
 static const float ROUNDER = 0x1.8p23F;
 
-/* Past these, the results round to zero, infinity and one. */
+/* Past these, the results round to their limits. */
 static const float EXP_LOWEST = -104.5F;
 static const float EXP2_LOWEST = -151;
+static const float EXPM1_LOWEST = -20;
 static const float EXP_HIGHEST = 89;
 static const float TANH_HIGHEST = 10;
 static const float SIGMOID_HIGHEST = 20;
@@ -116,12 +117,23 @@ INLINE vec vec_sigmoid(vec x) {
     return power / (power + 1);
 }
 
-/* m / (m + 2), where m = e^2|x| - 1 is formed so that it keeps its digits near zero. */
+/* e^x - 1, formed so that it keeps its digits near zero. x is no larger in size than EXPM1_LOWEST.
+ */
+INLINE vec vec_bounded_expm1(vec x) {
+    exp_parts parts = split_exp(x);
+    vec power = vec_scale(vec_splat(1), parts.n);
+    return vec_fma(power, parts.fraction, power - 1);
+}
+
+/* For x up to 0. */
+INLINE vec vec_expm1(vec x) {
+    return vec_bounded_expm1(vec_max(vec_splat(EXPM1_LOWEST), x));
+}
+
+/* m / (m + 2), where m = e^2|x| - 1. */
 INLINE vec vec_tanh(vec x) {
     vec size = vec_min(vec_splat(TANH_HIGHEST), vec_abs(x));
-    exp_parts parts = split_exp(size + size);
-    vec power = vec_scale(vec_splat(1), parts.n);
-    vec m = vec_fma(power, parts.fraction, power - 1);
+    vec m = vec_bounded_expm1(size + size);
     return vec_copy_sign(m / (m + 2), x);
 }
 

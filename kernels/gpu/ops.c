@@ -31,6 +31,7 @@ static bool accept_activation(leat_gpu_node *node, leat_gpu_kernel *kernel) {
         [LEAT_GELU_TANH] = "gelu_by_tanh(X)",
         [LEAT_EXP] = "exp(X)",
         [LEAT_ERF] = "erf(X)",
+        [LEAT_SELU] = "BETA * (X < 0 ? ALPHA * expm1(X) : X)",
     };
     const leat_activation *activation = node->types->params;
     kernel->expression = expressions[activation->kind];

@@ -301,6 +301,36 @@ static void there_and_back(void **state) {
     }
 }
 
+static void floats_snap_to_the_nearest_step(void **state) {
+    (void)state;
+    const leat_grid grid = {0.00002F, -30000, 35535};
+    for (size_t count = 1; count < 70; count++) {
+        float *x = guarded_floats(count), *y = guarded_floats(count);
+        kernels->snap(grid, x, y, count);
+        for (size_t i = 0; i < count; i++)
+            assert_true(y[i] ==
+                        fminf(fmaxf(rintf(x[i] / grid.scale), grid.least), grid.most) * grid.scale);
+        release_guarded();
+    }
+}
+
+static void every_byte_is_looked_up_at_every_place(void **state) {
+    (void)state;
+    for (size_t count = 1; count < 400; count++) {
+        const leat_byte_table *table = (const leat_byte_table *)guarded_bytes(sizeof *table);
+        uint8_t *x = guarded_bytes(count), *y = guarded_bytes(count);
+        for (size_t i = 0; i < count; i++)
+            x[i] = (uint8_t)(count + 3 * i);
+
+        kernels->look_up(table, x, y, count);
+        for (size_t i = 0; i < count; i++)
+            assert_int_equal(y[i], table->bytes[x[i]]);
+        kernels->look_up(table, x, x, count);
+        assert_memory_equal(x, y, count);
+        release_guarded();
+    }
+}
+
 static void ranges_take_in_zero_and_show_a_nan(void **state) {
     (void)state;
     for (size_t count = 1; count < 70; count++) {
@@ -366,6 +396,8 @@ int main(void) {
         cmocka_unit_test(windows_of_every_size),
         cmocka_unit_test(sliding_windows_of_every_size),
         cmocka_unit_test(there_and_back),
+        cmocka_unit_test(floats_snap_to_the_nearest_step),
+        cmocka_unit_test(every_byte_is_looked_up_at_every_place),
         cmocka_unit_test(ranges_take_in_zero_and_show_a_nan),
         cmocka_unit_test(each_row_gets_the_quantization_of_its_range),
         cmocka_unit_test(sums_are_clamped_and_rounded),

@@ -100,6 +100,8 @@ double plain_activation(leat_activation activation, double x) {
         return x * (1 + tanh(sqrt(2 / M_PI) * (x + 0.044715 * x * x * x))) / 2;
     case LEAT_EXP:
         return exp(x);
+    case LEAT_SELU:
+        return beta * (x < 0 ? alpha * expm1(x) : x);
     case LEAT_ERF:
         return erf(x);
     }

@@ -151,7 +151,8 @@ def save_recurrent(op: str, direction_count: int, path: Path) -> None:
             x = graph.node("Reshape", x, graph.integers(0, 0, -1))
         depth = direction_count * STATE_WIDTH
 
-    graph.project(graph.node("Transpose", x, perm=[1, 0, 2]), depth, CLASS_COUNT)
+    # In the other order, ONNX Runtime 1.32 crashes as it loads the model in float16.
+    graph.node("Transpose", graph.project(x, depth, CLASS_COUNT), perm=[1, 0, 2])
     graph.save(path, frames(1), ["batch", steps, CLASS_COUNT])
 
 

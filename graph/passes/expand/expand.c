@@ -18,11 +18,15 @@ static const struct {
     {"", leat_decoder_expansions},
     {"", leat_attention_expansions},
     {"", leat_quantize_expansions},
+    {"", leat_recurrent_expansions},
     {LEAT_PREVIEW_DOMAIN, leat_preview_expansions},
     {LEAT_MICROSOFT_DOMAIN, leat_microsoft_expansions},
     {LEAT_MICROSOFT_DOMAIN, leat_microsoft_attention_expansions},
     {LEAT_MICROSOFT_DOMAIN, leat_microsoft_quantize_expansions},
+    {LEAT_MICROSOFT_DOMAIN, leat_microsoft_recurrent_expansions},
+    {LEAT_MICROSOFT_DOMAIN, leat_qlinear_expansions},
     {LEAT_MICROSOFT_DOMAIN, leat_few_bits_expansions},
+    {LEAT_MICROSOFT_DOMAIN, leat_quantize_expansions}, /* for its twins of two of ONNX's */
 };
 
 const leat_expansion *leat_find_expansion(const leat_node *node) {
@@ -85,10 +89,8 @@ static bool widen_inputs(leat_editor *editor, leat_node *node) {
 }
 
 bool leat_node_is_quantized(const leat_node *node) {
-    for (const leat_expansion *each = leat_quantize_expansions; each->name; each++)
-        if (leat_node_is(node, each->name))
-            return true;
-    return false;
+    const leat_expansion *found = leat_find_expansion(node);
+    return found && found->waits;
 }
 
 void leat_expand_rest(leat_editor *editor, const leat_node *node) {

@@ -21,6 +21,11 @@ typedef struct leat_expansion {
     bool keeps_halves; /* otherwise inputs of 16-bit floats come as float32 */
 } leat_expansion;
 
+static inline bool leat_always_waits(const leat_node *node) {
+    (void)node;
+    return true;
+}
+
 /* Each ends with one that has no name. */
 extern const leat_expansion leat_function_expansions[];
 extern const leat_expansion leat_random_expansions[];
@@ -28,10 +33,13 @@ extern const leat_expansion leat_einsum_expansions[];
 extern const leat_expansion leat_decoder_expansions[];
 extern const leat_expansion leat_attention_expansions[];
 extern const leat_expansion leat_quantize_expansions[];
+extern const leat_expansion leat_recurrent_expansions[];
 extern const leat_expansion leat_preview_expansions[];
 extern const leat_expansion leat_microsoft_expansions[];
 extern const leat_expansion leat_microsoft_attention_expansions[];
 extern const leat_expansion leat_microsoft_quantize_expansions[];
+extern const leat_expansion leat_microsoft_recurrent_expansions[];
+extern const leat_expansion leat_qlinear_expansions[];
 extern const leat_expansion leat_few_bits_expansions[];
 
 /* NULL if the node's operator has none. */

@@ -115,9 +115,11 @@ static const activation activations[] = {
     {.op_name = "Tanh"},
     {.op_name = "Softplus"},
     {.op_name = "Softsign"},
+    {.op_name = "HardSwish"},
     {"Clip", .parameters = {"min", "max"}},
     {"LeakyRelu", {"alpha"}, {"activation_alpha"}},
     {"Elu", {"alpha"}, {"activation_alpha"}},
+    {"Celu", {"alpha"}, {"activation_alpha"}},
     {"ThresholdedRelu", {"alpha"}, {"activation_alpha"}},
     {"HardSigmoid", {"alpha", "beta"}, {"activation_alpha", "activation_beta"}},
     {"Selu", {"alpha", "gamma"}, {"activation_alpha", "activation_gamma"}},
@@ -144,6 +146,15 @@ static leat_value *apply_activation(leat_editor *editor, const leat_node *node,
     return LEAT_APPLY(editor, "Clip", x, bounds[0], bounds[1]);
 }
 
+/* alpha * f(beta * x), for two operators that ONNX no longer has. */
+static leat_value *apply_scaled(leat_editor *editor, const leat_node *node, const char *op_name,
+                                leat_value *x) {
+    leat_value *alpha = leat_emit_number(editor, x, leat_float_setting(node, "activation_alpha"));
+    leat_value *beta = leat_emit_number(editor, x, leat_float_setting(node, "activation_beta"));
+    x = LEAT_APPLY(editor, op_name, LEAT_APPLY(editor, "Mul", x, beta));
+    return LEAT_APPLY(editor, "Mul", x, alpha);
+}
+
 static leat_value *expand_fused_product(leat_editor *editor, const leat_node *node) {
     enum {
         RESIDUAL = 3
@@ -158,6 +169,10 @@ static leat_value *expand_fused_product(leat_editor *editor, const leat_node *no
     for (size_t i = 0; i < LEAT_COUNT_OF(activations); i++)
         if (leat_setting_is(node->params, "activation", activations[i].op_name))
             return apply_activation(editor, node, &activations[i], y);
+    if (leat_setting_is(node->params, "activation", "ScaledTanh"))
+        return apply_scaled(editor, node, "Tanh", y);
+    if (leat_setting_is(node->params, "activation", "ParametricSoftplus"))
+        return apply_scaled(editor, node, "Softplus", y);
     return name[0] ? leat_decline(editor, "activation \"%.100s\" is not supported", name) : y;
 }
 

@@ -1,12 +1,10 @@
-/* ONNX Runtime's quantised operators, in terms of ONNX's, which are then lowered like any. */
+/* ONNX Runtime's quantised operators that give floats, in terms of ONNX's, which are then lowered
+ * like any. */
 #include "graph/passes/bytes.h"
 #include "graph/passes/expand/attention.h"
-#include "graph/passes/layout.h"
 #include "kernels/ops/composite/quantize.h"
 #include "kernels/ops/microsoft/microsoft.h"
 #include "kernels/registry.h"
-
-/* ---- Those that give floats ---- */
 
 static leat_value *rescaled_product(leat_editor *editor,
                                     leat_value *const a[LEAT_QUANTIZED_INPUT_COUNT], leat_value *b,
@@ -67,67 +65,10 @@ static leat_value *expand_embed(leat_editor *editor, const leat_node *node) {
     return editor->status == LEAT_OK ? leat_expand_embed(editor, &plain) : NULL;
 }
 
-/* ---- Those between a dequantising and a quantising. Each takes an operand's three inputs. ---- */
-
-static leat_value *dequantized(leat_editor *editor, const leat_node *node, size_t first, int axis) {
-    return LEAT_ALONG(editor, "DequantizeLinear", axis, node->inputs[first],
-                      node->inputs[first + LEAT_QUANTIZED_SCALE],
-                      leat_node_input(node, first + LEAT_QUANTIZED_ZERO));
-}
-
-/* The scale and the zero are the inputs from `scale` on. */
-static leat_value *quantized(leat_editor *editor, const leat_node *node, leat_value *y,
-                             size_t scale) {
-    return leat_emit(
-        editor, "QuantizeLinear",
-        LEAT_VALUES(y, node->inputs[scale], leat_node_input(node, scale + 1)),
-        LEAT_ATTRIBUTES(leat_int_attribute("output_dtype", node->outputs[0]->type.dtype)));
-}
-
-static leat_value *expand_arithmetic(leat_editor *editor, const leat_node *node) {
-    leat_value *a = dequantized(editor, node, LEAT_LINEAR_A, 0);
-    leat_value *b = dequantized(editor, node, LEAT_LINEAR_B, 0);
-    leat_value *y = LEAT_APPLY(editor, leat_node_is(node, "QLinearAdd") ? "Add" : "Mul", a, b);
-    return quantized(editor, node, y, LEAT_LINEAR_Y_SCALE);
-}
-
-static leat_value *expand_mean(leat_editor *editor, const leat_node *node) {
-    int rank = node->inputs[0]->type.rank;
-    bool is_last = leat_int_setting(node, "channels_last");
-    leat_value *x = dequantized(editor, node, LEAT_QUANTIZED_X, 0);
-    x = is_last ? leat_emit_channels_first(editor, x, rank) : x;
-    x = LEAT_APPLY(editor, "GlobalAveragePool", x);
-    x = is_last ? leat_emit_channels_last(editor, x, rank) : x;
-    return quantized(editor, node, x, LEAT_QUANTIZED_INPUT_COUNT);
-}
-
-/* C is added to the sums as they are, and so is scaled like them. */
-static leat_value *expand_gemm(leat_editor *editor, const leat_node *node) {
-    leat_settings settings = leat_product_settings(node->params);
-    leat_value *a = dequantized(editor, node, LEAT_LINEAR_A, 0);
-    leat_value *b = dequantized(editor, node, LEAT_LINEAR_B, !leat_int_setting(node, "transB"));
-    leat_value *c = leat_emit_cast(editor, leat_node_input(node, LEAT_QGEMM_C), LEAT_FLOAT32);
-    if (c) {
-        leat_value *scale = LEAT_APPLY(editor, "Mul", node->inputs[LEAT_LINEAR_A_SCALE],
-                                       node->inputs[LEAT_LINEAR_B_SCALE]);
-        leat_value *alpha = leat_emit_number(editor, c, leat_float_setting(node, "alpha"));
-        c = LEAT_APPLY(editor, "Mul", c, LEAT_APPLY(editor, "Mul", scale, alpha));
-    }
-
-    leat_value *y = leat_emit(editor, "Gemm", LEAT_VALUES(a, b, c), settings.items, settings.count);
-    return leat_node_input(node, LEAT_QGEMM_Y_SCALE)
-               ? quantized(editor, node, y, LEAT_QGEMM_Y_SCALE)
-               : y;
-}
-
 const leat_expansion leat_microsoft_quantize_expansions[] = {
     {"DynamicQuantizeMatMul", .expand = expand_dynamic_matmul},
     {"MatMulIntegerToFloat", .expand = expand_to_float},
     {"QAttention", .expand = expand_attention},
     {"QEmbedLayerNormalization", .expand = expand_embed},
-    {"QLinearAdd", .expand = expand_arithmetic},
-    {"QLinearMul", .expand = expand_arithmetic},
-    {"QLinearGlobalAveragePool", .expand = expand_mean},
-    {"QGemm", .expand = expand_gemm},
     {0},
 };

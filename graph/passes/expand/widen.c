@@ -14,9 +14,6 @@ static const char *const summing_ops[] = {
     "Gemm",
     "Conv",
     "ConvTranspose",
-    "LSTM",
-    "GRU",
-    "RNN",
     "Softmax",
     "LogSoftmax",
     "LayerNormalization",
@@ -26,7 +23,20 @@ static const char *const summing_ops[] = {
     "LpNormalization",
     "AveragePool",
     "GlobalAveragePool",
+    "LpPool",
+    "GlobalLpPool",
+    "BatchNormalization",
+    "LRN",
+    "DeformConv",
+    "Col2Im",
+    "GridSample",
+    "AffineGrid",
+    "RoiAlign",
+    "DFT",
+    "STFT",
+    "Det",
     "CumSum",
+    "CumProd",
     "LinearAttention",
     NULL,
 };
@@ -34,10 +44,22 @@ static const char *const summing_ops[] = {
 /* These, like views and element-wise operators, only after something that is. So a table of
  * embeddings stays narrow. */
 static const char *const following_ops[] = {
-    "Transpose",     "Concat",       "Split",        "Slice",  "Expand",
-    "Tile",          "Pad",          "Trilu",        "Gather", "GatherElements",
-    "GatherND",      "DepthToSpace", "SpaceToDepth", "Resize", "MaxPool",
-    "GlobalMaxPool", "Dropout",      "Shape",        "Size",   NULL,
+    "Transpose",    "Concat",
+    "Split",        "Slice",
+    "Expand",       "Tile",
+    "Pad",          "Trilu",
+    "Gather",       "GatherElements",
+    "GatherND",     "DepthToSpace",
+    "SpaceToDepth", "Resize",
+    "MaxPool",      "GlobalMaxPool",
+    "Dropout",      "Shape",
+    "Size",         "Upsample",
+    "MaxUnpool",    "CenterCropPad",
+    "Compress",     "ReverseSequence",
+    "Scatter",      "ScatterElements",
+    "ScatterND",    "ArgMax",
+    "ArgMin",       "TopK",
+    "Hardmax",      NULL,
 };
 
 static bool is_among(const leat_node *node, const char *const *names) {
@@ -81,12 +103,20 @@ static void narrow_into(leat_editor *editor, leat_value *output, leat_value *wid
 
 /* ---- Nodes ---- */
 
+/* A scatter that combines what it writes. */
+static bool accumulates(const leat_node *node) {
+    const leat_attribute *reduction = leat_node_attribute(node, "reduction");
+    return (leat_node_is(node, "ScatterElements") || leat_node_is(node, "ScatterND")) &&
+           reduction && reduction->kind == LEAT_ATTRIBUTE_STRING &&
+           strcmp(reduction->string, "none") != 0;
+}
+
 static bool sums(const leat_node *node) {
     static const char reduction[] = "Reduce";
     const leat_expansion *expansion = leat_find_expansion(node);
     if (expansion)
         return !expansion->keeps_halves;
-    return is_among(node, summing_ops) ||
+    return is_among(node, summing_ops) || accumulates(node) ||
            strncmp(node->op->name, reduction, sizeof reduction - 1) == 0;
 }
 

@@ -1,6 +1,6 @@
 /* Keeps values in 8 bits between layers. A Quantize moves back towards what computes its input, and
  * if that can give bytes itself, no floats are left in between. */
-#include "graph/passes/bytes.h"
+#include "graph/passes/fuse/lookup.h"
 #include "graph/passes/match.h"
 #include "graph/passes/passes.h"
 #include "graph/passes/products.h"
@@ -91,8 +91,10 @@ static leat_value *try_as_bytes(leat_editor *editor, leat_value *value,
                                 leat_quantization quantization, int moves) {
     leat_quantization given;
     leat_value *bytes = leat_match_dequantized(value, &given);
-    if (bytes)
-        return given.scale == quantization.scale && given.zero == quantization.zero ? bytes : NULL;
+    if (bytes && given.scale == quantization.scale && given.zero == quantization.zero)
+        return bytes;
+    if ((bytes = leat_try_as_lookup(editor, value, quantization)))
+        return bytes;
 
     const leat_node *node = value->producer;
     if (!node || value->use_count > 1 || node->place != LEAT_HOST)

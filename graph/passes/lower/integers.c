@@ -6,9 +6,14 @@
 #include "graph/passes/bytes.h"
 #include "graph/passes/expand/expand.h"
 #include "graph/passes/layout.h"
+#include "graph/passes/lower/recurrent.h"
 #include "graph/passes/match.h"
 #include "graph/passes/passes.h"
 #include "kernels/ops/composite/quantize.h"
+
+static bool is_single(const leat_value *value) {
+    return !value || leat_dim_is(leat_type_count(&value->type), 1);
+}
 
 /* ---- QuantizeLinear and DequantizeLinear, with one scale ---- */
 
@@ -30,12 +35,43 @@ static bool has_quantization(const leat_node *node, const leat_value *floats,
                                    quantization);
 }
 
+static bool divides_in_float32(const leat_node *quantizer) {
+    int64_t precision = leat_int_setting(quantizer, "precision");
+    return quantizer->inputs[0]->type.dtype == LEAT_FLOAT32 &&
+           (precision == 0 || precision == LEAT_FLOAT32);
+}
+
 static leat_value *lower_quantize(leat_editor *editor, const leat_node *node) {
     leat_quantization quantization;
-    int64_t precision = leat_int_setting(node, "precision");
     bool suits = has_quantization(node, node->inputs[0], node->outputs[0], &quantization) &&
-                 (precision == 0 || precision == LEAT_FLOAT32);
+                 divides_in_float32(node);
     return suits ? quantize(editor, node->inputs[0], quantization) : NULL;
+}
+
+/* Whether a QuantizeLinear or DequantizeLinear of 16-bit integers has one scale and one zero. */
+static bool match_grid(const leat_node *node, leat_dtype dtype, leat_grid *grid) {
+    const leat_value *zero = leat_node_input(node, LEAT_QUANTIZED_ZERO);
+    if ((dtype != LEAT_INT16 && dtype != LEAT_UINT16) ||
+        !leat_match_scalar(node->inputs[LEAT_QUANTIZED_SCALE], &grid->scale) ||
+        (zero && !(leat_is_constant(zero) && zero->type.data && is_single(zero))))
+        return false;
+
+    grid->least = dtype == LEAT_INT16 ? INT16_MIN : 0;
+    grid->least -= zero ? (float)leat_load_double(dtype, zero->type.data, 0) : 0;
+    grid->most = grid->least + UINT16_MAX;
+    return true;
+}
+
+/* No kernel multiplies such integers, so a value that is dequantised at once stays in floats. */
+static leat_value *lower_round_trip(leat_editor *editor, const leat_node *node) {
+    leat_grid there, back;
+    leat_dtype dtype = node->inputs[0]->type.dtype;
+    const leat_node *first = leat_made_by(node->inputs[0], "QuantizeLinear");
+    if (!first || !divides_in_float32(first) || node->outputs[0]->type.dtype != LEAT_FLOAT32 ||
+        !match_grid(first, dtype, &there) || !match_grid(node, dtype, &back) ||
+        there.scale != back.scale || there.least != back.least)
+        return NULL;
+    return leat_emit_with(editor, "SnapToGrid", first->inputs, 1, &there);
 }
 
 /* That of a constant stays for now, for a product or a Gather to find. */
@@ -43,7 +79,8 @@ static leat_value *lower_dequantize(leat_editor *editor, const leat_node *node) 
     leat_quantization quantization;
     bool suits = has_quantization(node, node->outputs[0], node->inputs[0], &quantization) &&
                  !leat_is_constant(node->inputs[0]);
-    return suits ? dequantize(editor, node->inputs[0], quantization) : NULL;
+    return suits ? dequantize(editor, node->inputs[0], quantization)
+                 : lower_round_trip(editor, node);
 }
 
 /* In floats, which leat_fuse_bytes takes away again once the channels are last. */
@@ -57,10 +94,6 @@ static leat_value *lower_max_pool(leat_editor *editor, const leat_node *node) {
 }
 
 /* ---- Dequantised constants ---- */
-
-static bool is_single(const leat_value *value) {
-    return !value || leat_dim_is(leat_type_count(&value->type), 1);
-}
 
 /* `axis` receives that along which the scales or zeros lie, or -1 if each is single. */
 static const leat_node *match_table(const leat_value *value, int *axis) {
@@ -156,6 +189,24 @@ static leat_value *lower_float_product(leat_editor *editor, const leat_node *nod
     return emit_known(editor, &found);
 }
 
+/* A QLinearMatMul whose B is no matrix of weights, as in attention. Its whole numbers are summed in
+ * floats, and the result's scale takes in the operands'. */
+static leat_value *lower_in_floats(leat_editor *editor, const leat_node *node,
+                                   leat_quantization of_a, leat_quantization result) {
+    leat_quantization of_b;
+    leat_value *a = node->inputs[LEAT_LINEAR_A], *b = node->inputs[LEAT_LINEAR_B];
+    if (!leat_match_quantization(node->inputs[LEAT_LINEAR_B_SCALE],
+                                 node->inputs[LEAT_LINEAR_B_ZERO], b->type.dtype, &of_b))
+        return NULL;
+    result.scale /= of_a.scale * of_b.scale;
+    if (!isnormal(result.scale))
+        return NULL;
+
+    a = dequantize(editor, a, (leat_quantization){1, of_a.zero});
+    b = dequantize(editor, b, (leat_quantization){1, of_b.zero});
+    return quantize(editor, LEAT_APPLY(editor, "MatMul", a, b), result);
+}
+
 static leat_value *lower_linear_product(leat_editor *editor, const leat_node *node) {
     leat_value *const *inputs = node->inputs;
     const leat_node *convolution = leat_node_is(node, "QLinearConv") ? node : NULL;
@@ -166,13 +217,17 @@ static leat_value *lower_linear_product(leat_editor *editor, const leat_node *no
     };
 
     leat_quantization result;
-    leat_value *bias = leat_node_input(node, LEAT_LINEAR_BIAS);
-    if (!leat_can_multiply_bytes(found.x, &found.by) ||
-        !leat_suits_columns(found.scales, &found.by) || !leat_suits_columns(bias, &found.by) ||
-        !leat_match_quantization(inputs[LEAT_LINEAR_A_SCALE], inputs[LEAT_LINEAR_A_ZERO],
+    if (!leat_match_quantization(inputs[LEAT_LINEAR_A_SCALE], inputs[LEAT_LINEAR_A_ZERO],
                                  found.x->type.dtype, &found.quantization) ||
         !leat_match_quantization(inputs[LEAT_LINEAR_Y_SCALE], inputs[LEAT_LINEAR_Y_ZERO],
                                  node->outputs[0]->type.dtype, &result))
+        return NULL;
+    if (!convolution && !leat_is_constant(found.by.weights))
+        return lower_in_floats(editor, node, found.quantization, result);
+
+    leat_value *bias = leat_node_input(node, LEAT_LINEAR_BIAS);
+    if (!leat_can_multiply_bytes(found.x, &found.by) ||
+        !leat_suits_columns(found.scales, &found.by) || !leat_suits_columns(bias, &found.by))
         return NULL;
 
     bias = leat_emit_cast(editor, bias, LEAT_FLOAT32);
@@ -241,6 +296,8 @@ void leat_lower_integers(leat_editor *editor, const leat_node *node) {
         {"QLinearMatMul", lower_linear_product},
         {"Mul", lower_mul},
     };
+    if (leat_node_is(node, "DynamicQuantizeLSTM"))
+        leat_lower_recurrent(editor, node, "IntegerLSTM");
     for (size_t i = 0; i < LEAT_COUNT_OF(rules); i++)
         if (leat_node_is(node, rules[i].name) && node->outputs[0]->type.dtype)
             leat_replace(editor, node->outputs[0], rules[i].lower(editor, node));

@@ -1,8 +1,7 @@
 #include "graph/passes/lower/text.h"
+#include "graph/passes/lower/recurrent.h"
 #include "graph/passes/match.h"
 #include "graph/passes/passes.h"
-#include "kernels/ops/recurrent/recurrent.h"
-#include "kernels/registry.h"
 
 #include <math.h>
 
@@ -94,41 +93,6 @@ static leat_value *lower_batch_norm(leat_editor *editor, const leat_node *node) 
     return leat_emit(editor, "Add", LEAT_VALUES(product, shift), LEAT_NO_ATTRIBUTES);
 }
 
-/* The same network with its weights packed ahead. */
-static void lower_recurrent(leat_editor *editor, const leat_node *node, const char *packed_name) {
-    for (size_t i = LEAT_RECURRENT_W; i <= LEAT_RECURRENT_BIAS; i++)
-        if (leat_node_input(node, i) && !leat_is_constant(node->inputs[i]))
-            return;
-    const leat_value *bias = leat_node_input(node, LEAT_RECURRENT_BIAS);
-    if (!leat_recurrent_can_pack(node->params, &node->inputs[LEAT_RECURRENT_W]->type,
-                                 &node->inputs[LEAT_RECURRENT_R]->type, bias ? &bias->type : NULL))
-        return;
-
-    leat_node *packed;
-    leat_node_spec spec = {leat_find_op(LEAT_OWN_DOMAIN, packed_name, LEAT_NEWEST_OPSET),
-                           LEAT_NEWEST_OPSET,
-                           node->name,
-                           node->inputs,
-                           node->input_count,
-                           .output_count = node->output_count,
-                           .params = node->params};
-    while (spec.output_count > 1 && node->outputs[spec.output_count - 1]->use_count == 0)
-        spec.output_count--;
-    if (!leat_edit_ok(editor, leat_graph_insert_node(editor->graph, &spec, editor->node, &packed,
-                                                     editor->error)))
-        return;
-
-    leat_type first_axis = {LEAT_INT64, 1, {leat_dim_of(1)}, .elements = &(leat_dim){0}};
-    for (size_t i = 0; i < packed->output_count; i++) {
-        leat_value *result = packed->outputs[i];
-        if (i > 0 && !((const leat_recurrent_params *)node->params)->batch_first)
-            result = leat_emit(editor, "Squeeze",
-                               LEAT_VALUES(result, leat_emit_known(editor, &first_axis)),
-                               LEAT_NO_ATTRIBUTES);
-        leat_replace(editor, node->outputs[i], result);
-    }
-}
-
 void leat_lower(leat_editor *editor, const leat_node *node) {
     if (leat_node_is(node, "MatMul"))
         leat_replace(editor, node->outputs[0], lower_matmul(editor, node));
@@ -141,9 +105,9 @@ void leat_lower(leat_editor *editor, const leat_node *node) {
     else if (leat_node_is(node, "Scan"))
         leat_replace(editor, node->outputs[0], leat_lower_string_scan(editor, node));
     else if (leat_node_is(node, "LSTM"))
-        lower_recurrent(editor, node, "PackedLSTM");
+        leat_lower_recurrent(editor, node, "PackedLSTM");
     else if (leat_node_is(node, "GRU"))
-        lower_recurrent(editor, node, "PackedGRU");
+        leat_lower_recurrent(editor, node, "PackedGRU");
     else if (leat_node_is(node, "RNN"))
-        lower_recurrent(editor, node, "PackedRNN");
+        leat_lower_recurrent(editor, node, "PackedRNN");
 }

@@ -5,6 +5,8 @@
 
 #include "kernels/cpu/bytes/lanes.h"
 
+#include <limits.h>
+
 enum {
     A_OFFSET = 0
 };
@@ -49,6 +51,28 @@ INLINE void store_rounded(uint8_t *y, const vec *x, size_t vectors, size_t count
         _mm256_mask_storeu_epi8(y, (__mmask32)first_bytes(count), _mm512_castsi512_si256(bytes));
     else
         _mm512_mask_storeu_epi8(y, first_bytes(count), bytes);
+}
+
+/* The table as 128 pairs of bytes: each half gets the pair that its low 7 bits pick. */
+INLINE __m512i pairs_at(const leat_byte_table *table, __m512i places) {
+    const __m512i_u *quarters = (const __m512i_u *)table->bytes;
+    __m512i low = _mm512_permutex2var_epi16(quarters[0], places, quarters[1]);
+    __m512i high = _mm512_permutex2var_epi16(quarters[2], places, quarters[3]);
+    return _mm512_mask_blend_epi16(_mm512_test_epi16_mask(places, _mm512_set1_epi16(64)), low,
+                                   high);
+}
+
+/* The bytes at even and at odd places find their pairs apart, and then take one byte of those. */
+INLINE void look_up_row(const leat_byte_table *table, const uint8_t *x, uint8_t *y) {
+    const __mmask64 odd_places = 0xAAAAAAAAAAAAAAAA;
+    __m512i bytes = _mm512_loadu_si512(x);
+    __m512i even = pairs_at(table, _mm512_srli_epi16(bytes, 1));
+    __m512i odd = pairs_at(table, _mm512_srli_epi16(bytes, CHAR_BIT + 1));
+
+    __m512i firsts = _mm512_mask_blend_epi8(odd_places, even, _mm512_slli_epi16(odd, CHAR_BIT));
+    __m512i seconds = _mm512_mask_blend_epi8(odd_places, _mm512_srli_epi16(even, CHAR_BIT), odd);
+    __mmask64 is_odd = _mm512_test_epi8_mask(bytes, _mm512_set1_epi8(1));
+    _mm512_storeu_si512(y, _mm512_mask_blend_epi8(is_odd, firsts, seconds));
 }
 
 /* Given the intrinsic, gcc 12 copies the sums between registers at every step. */

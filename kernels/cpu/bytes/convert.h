@@ -62,6 +62,22 @@ static void dequantize(leat_quantization quantization, const uint8_t *x, float *
                     vec_store(y + i, load_dequantized(quantization, x + i, lanes), lanes));
 }
 
+static void snap(leat_grid grid, const float *x, float *y, size_t count) {
+    FOR_EACH_VECTOR(i, lanes, count, {
+        vec steps = vec_clamp(vec_load(x + i, lanes) / grid.scale, grid.least, grid.most);
+        vec_store(y + i, (steps + ROUNDER - ROUNDER) * grid.scale, lanes);
+    });
+}
+
+static void look_up(const leat_byte_table *table, const uint8_t *x, uint8_t *y, size_t count) {
+    const leat_byte_table own = *table; /* which no store to y can change */
+    size_t done = 0;
+    for (; done + TILE_COLUMNS <= count; done += TILE_COLUMNS)
+        look_up_row(&own, x + done, y + done);
+    for (; done < count; done++)
+        y[done] = own.bytes[x[done]];
+}
+
 /* Lane by lane. The sum of zeros is NaN if an element is NaN or infinite. */
 typedef struct lane_ranges {
     vec least, most, zeros;

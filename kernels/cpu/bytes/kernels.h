@@ -20,8 +20,8 @@
                     PANEL_TRAITS},                                                                 \
         .most_weight = MOST_WEIGHT, .depthwise = depthwise, .slide = (slide_function),             \
         .to_planes = to_planes, .from_planes = from_planes, .max_pool = max_pool, .add = add,      \
-        .quantize = quantize, .dequantize = dequantize, .find_range = find_range,                  \
-        .quantize_rows = quantize_rows,                                                            \
+        .look_up = look_up, .quantize = quantize, .dequantize = dequantize, .snap = snap,          \
+        .find_range = find_range, .quantize_rows = quantize_rows,                                  \
     }
 
 #endif

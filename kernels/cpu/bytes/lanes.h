@@ -26,4 +26,7 @@ INLINE halves load_halves(const uint8_t *x);
  * may become any byte. */
 INLINE void store_rounded(uint8_t *y, const vec *x, size_t vectors, size_t count, rounding how);
 
+/* A row of a tile, of bytes. `y` may be `x`. */
+INLINE void look_up_row(const leat_byte_table *table, const uint8_t *x, uint8_t *y);
+
 #endif

@@ -21,4 +21,10 @@ INLINE void store_rounded(uint8_t *y, const vec *x, size_t vectors, size_t count
         memcpy(y, whole, count);
 }
 
+INLINE void look_up_row(const leat_byte_table *table, const uint8_t *x, uint8_t *y) {
+    UNROLLED
+    for (size_t i = 0; i < TILE_COLUMNS; i++)
+        y[i] = table->bytes[x[i]];
+}
+
 #endif

@@ -91,6 +91,8 @@ static double activate_double(const leat_activation *activation, double x) {
         return exp(x);
     case LEAT_ERF:
         return erf(x);
+    case LEAT_SELU:
+        return (x < 0 ? alpha * expm1(x) : x) * beta;
     }
     return x;
 }
@@ -114,13 +116,6 @@ static void relu(const leat_chunk *chunk) {
 
 static leat_activation coefficients_of(const leat_chunk *chunk) {
     return *(const leat_activation *)chunk->call->params;
-}
-
-/* Elu is Selu with a gamma of 1. */
-static void selu(const leat_chunk *chunk) {
-    const float alpha = coefficients_of(chunk).alpha;
-    const float gamma = coefficients_of(chunk).beta;
-    LEAT_EACH_REAL(chunk, (a < 0 ? alpha * expm1(a) : a) * gamma);
 }
 
 static void celu(const leat_chunk *chunk) {
@@ -268,15 +263,16 @@ const leat_op leat_activations_ops[] = {
      .configure = configure_gelu},
     {"Exp", ACTIVATION(ON_FLOATS(activate), .kind = LEAT_EXP)},
     {"Erf", .since = 9, ACTIVATION(ON_NUMBERS(activate), .kind = LEAT_ERF)},
+    {"Elu",
+     ACTIVATION(ON_FLOATS(activate), .kind = LEAT_SELU, .alpha = {"alpha", 1}, .beta = {NULL, 1})},
+    {"Selu", ACTIVATION(ON_FLOATS(activate), .kind = LEAT_SELU, .alpha = {"alpha", 1.67326319f},
+                        .beta = {"gamma", 1.05070102f})},
     {"Clip", .until = 10,
      ACTIVATION(ON_FLOATS(activate), .kind = LEAT_CLAMP, .alpha = {"min", -FLT_MAX},
                 .beta = {"max", FLT_MAX})},
     {"Clip", .since = 11, LEAT_ELEMENTWISE(1, CLIP_INPUT_COUNT), .shape = shape_clip,
      .records = records_clip, .run = run_clip},
 
-    {"Elu", CURVE(ON_FLOATS(selu), .alpha = {"alpha", 1}, .beta = {NULL, 1})},
-    {"Selu",
-     CURVE(ON_FLOATS(selu), .alpha = {"alpha", 1.67326319f}, .beta = {"gamma", 1.05070102f})},
     {"Celu", .since = 12, CURVE(ON_FLOATS(celu), .alpha = {"alpha", 1})},
     {"Softplus", CURVE(ON_FLOATS(softplus))},
     {"Softsign", CURVE(ON_FLOATS(softsign))},

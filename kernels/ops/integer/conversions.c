@@ -6,7 +6,6 @@
 #include "kernels/tuning.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 /* ---- With a quantization that is known ---- */
 
@@ -27,6 +26,14 @@ static leat_status dequantize_shape(leat_inference *node) {
 static leat_status flip_shape(leat_inference *node) {
     return node->inputs[0]->dtype == LEAT_INT8 ? convert_shape(node, LEAT_INT8, LEAT_UINT8)
                                                : convert_shape(node, LEAT_UINT8, LEAT_INT8);
+}
+
+static leat_status lookup_shape(leat_inference *node) {
+    return convert_shape(node, LEAT_UINT8, LEAT_UINT8);
+}
+
+static leat_status snap_shape(leat_inference *node) {
+    return convert_shape(node, LEAT_FLOAT32, LEAT_FLOAT32);
 }
 
 static leat_status add_shape(leat_inference *node) {
@@ -82,6 +89,20 @@ static leat_status add(const leat_call *call, const leat_work *work) {
     return LEAT_OK;
 }
 
+static leat_status look_up(const leat_call *call, const leat_work *work) {
+    leat_span span = elements_of(call, work);
+    call->cpu->bytes->look_up(call->params, bytes_at(call->inputs[0], span.begin),
+                              bytes_at(call->outputs[0], span.begin), span.end - span.begin);
+    return LEAT_OK;
+}
+
+static leat_status snap(const leat_call *call, const leat_work *work) {
+    leat_span span = elements_of(call, work);
+    call->cpu->bytes->snap(*(const leat_grid *)call->params, floats_at(call->inputs[0], span.begin),
+                           (float *)call->outputs[0]->data + span.begin, span.end - span.begin);
+    return LEAT_OK;
+}
+
 /* ---- With a quantization that is found ---- */
 
 static leat_range range_of(const leat_call *call, leat_span span) {
@@ -114,10 +135,8 @@ static void whole_choose(const leat_call *call, leat_choice *choice) {
 
 static leat_quantization quantization_for_all(const leat_range *ranges, size_t count) {
     leat_range all = {0, 0};
-    for (size_t i = 0; i < count && !isnan(all.most); i++) {
-        all.least = ranges[i].least >= all.least ? all.least : ranges[i].least;
-        all.most = ranges[i].most <= all.most ? all.most : ranges[i].most;
-    }
+    for (size_t i = 0; i < count; i++)
+        all = leat_joined_range(all, ranges[i]);
     return leat_quantization_for(all);
 }
 
@@ -185,6 +204,8 @@ const leat_op leat_byte_conversion_ops[] = {
     {"Dequantize", ELEMENT_WISE(1, leat_quantization, dequantize_shape, dequantize)},
     {"FlipSign", ELEMENT_WISE(1, char, flip_shape, flip)},
     {"IntegerAdd", ELEMENT_WISE(2, leat_byte_sum, add_shape, add)},
+    {"Lookup", ELEMENT_WISE(1, leat_byte_table, lookup_shape, look_up)},
+    {"SnapToGrid", ELEMENT_WISE(1, leat_grid, snap_shape, snap)},
     {"QuantizeWhole", OWN(1), .max_outputs = 2, .facts = LEAT_OP_PURE, .phase_count = 2,
      .shape = whole_shape, .choose = whole_choose, .tiles = whole_tiles, .run = whole_run},
     {"QuantizeRuns", OWN(1), .max_outputs = 2, .facts = LEAT_OP_PURE | LEAT_OP_ROW_WISE,

@@ -19,6 +19,8 @@ enum {
     LEAT_BYTE_PRODUCT_INPUT_COUNT
 };
 
+extern const leat_op *const leat_integer_dense;
+
 enum {
     /* The deepest sum of products of bytes, less their zeros, that an int32 is sure to hold. */
     LEAT_DEEPEST_BYTE_SUM = INT32_MAX / (UINT8_MAX * UINT8_MAX),
@@ -29,7 +31,8 @@ enum {
 /* Quantize, Dequantize and IntegerMean have a leat_quantization for their params, and IntegerAdd
  * has a leat_byte_sum. IntegerMean is a channels-last global pool that gives float32.
  * IntegerMaxPool has the leat_window_params of a channels-last one. FlipSign turns one kind of byte
- * into the other.
+ * into the other. Lookup has a leat_byte_table. SnapToGrid has a leat_grid, and is a quantising and
+ * a dequantising in one, from float32 to float32.
  *
  * QuantizeWhole and QuantizeRuns choose the quantization as DynamicQuantizeLinear does, and give
  * the bytes and then the quantization, row by row. The first has the same for every row. For the

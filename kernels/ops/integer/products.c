@@ -290,3 +290,5 @@ const leat_op leat_byte_product_ops[] = {
      .variant = "convolution"},
     {0},
 };
+
+const leat_op *const leat_integer_dense = &leat_byte_product_ops[0];

@@ -87,13 +87,13 @@ static int8_t signed_at(const leat_array *bytes, size_t index) {
 
 static void pack_vectors(const leat_call *call, columns some, const leat_packed_bytes *to) {
     const leat_array *zeros = leat_input(call, LEAT_PRODUCT_WEIGHT_ZEROS);
-    const float *scales = leat_fused_input(call, LEAT_PRODUCT_SCALE);
+    const leat_array *scales = leat_input(call, LEAT_PRODUCT_SCALE);
     const float *biases = leat_fused_input(call, LEAT_PRODUCT_BIAS);
     int usual_zero = call->inputs[LEAT_PRODUCT_WEIGHTS]->dtype == LEAT_UINT8 ? -LEAT_SIGN_FLIP : 0;
 
     for (size_t c = some.first, at = some.place; c < some.first + some.count; c++, at++) {
         to->zeros[at] = zeros ? signed_at(zeros, zeros->count > 1 ? c : 0) : usual_zero;
-        to->scales[at] = scales ? scales[c] : 1;
+        to->scales[at] = scales ? ((const float *)scales->data)[scales->count > 1 ? c : 0] : 1;
         to->biases[at] = biases ? biases[c] : 0;
         *to->has_zeros |= to->zeros[at] != 0;
     }

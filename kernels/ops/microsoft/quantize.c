@@ -1,7 +1,8 @@
-/* The quantised operators that ONNX Runtime's tools write into files. All are composite. */
+/* The quantised operators that ONNX Runtime's tools write into files, but for those in qlinear.c.
+ * All are composite. */
 #include "kernels/ops/composite/quantize.h"
-#include "kernels/ops/common/window.h"
 #include "kernels/ops/microsoft/microsoft.h"
+#include "kernels/registry.h"
 
 /* For one that comes after an optional input. */
 static leat_status expect_scale(leat_inference *node, size_t input) {
@@ -19,7 +20,10 @@ static leat_status expect_operand(leat_inference *node, size_t first) {
     return leat_expect_same_dtype(node, first + LEAT_QUANTIZED_ZERO, first);
 }
 
-/* ---- Those that give floats ---- */
+/* As ONNX's operator of the same name, whose other settings count as 0. */
+static leat_status shape_as_standard(leat_inference *node) {
+    return leat_find_op("", node->op->name, LEAT_NEWEST_OPSET)->shape(node);
+}
 
 /* Of the type of the third input, which is a scale. */
 static leat_status shape_matmul(leat_inference *node) {
@@ -70,31 +74,6 @@ static leat_status shape_embed(leat_inference *node) {
     return leat_shape_embed(&plain);
 }
 
-/* ---- From bytes to bytes ---- */
-
-static leat_status shape_arithmetic(leat_inference *node) {
-    LEAT_TRY(expect_operand(node, LEAT_LINEAR_A));
-    LEAT_TRY(expect_operand(node, LEAT_LINEAR_B));
-    LEAT_TRY(expect_scale(node, LEAT_LINEAR_Y_SCALE));
-    for (size_t input = LEAT_LINEAR_A_SCALE; input < node->input_count; input++)
-        if (input != LEAT_LINEAR_B)
-            LEAT_TRY(leat_expect_scalar(node, input));
-
-    const leat_type *b = node->inputs[LEAT_LINEAR_B];
-    leat_output_like(node, LEAT_LINEAR_A);
-    return leat_broadcast(node, &node->outputs[0], b->dims, b->rank);
-}
-
-static leat_status shape_mean(leat_inference *node) {
-    const leat_window_params whole = {.channels_last = leat_rule_setting(node, "channels_last"),
-                                      .global = true};
-    LEAT_TRY(expect_operand(node, LEAT_QUANTIZED_X));
-    for (size_t input = LEAT_QUANTIZED_SCALE; input < node->input_count; input++)
-        LEAT_TRY(leat_expect_scalar(node, input));
-    LEAT_TRY(leat_expect_images(node, &whole));
-    return leat_window_shape(node, &whole, NULL);
-}
-
 static leat_status shape_gemm(leat_inference *node) {
     LEAT_TRY(expect_operand(node, LEAT_LINEAR_A));
     LEAT_TRY(expect_operand(node, LEAT_LINEAR_B));
@@ -113,7 +92,12 @@ static leat_status shape_gemm(leat_inference *node) {
     return LEAT_OK;
 }
 
+#define LINEAR                                                                                     \
+    LEAT_MICROSOFT(shape_as_standard, 2, LEAT_QUANTIZED_INPUT_COUNT, LEAT_INT_SETTING("axis", 1))
+
 const leat_op leat_microsoft_quantize_ops[] = {
+    {"QuantizeLinear", LINEAR},
+    {"DequantizeLinear", LINEAR},
     {"DynamicQuantizeMatMul",
      LEAT_MICROSOFT(shape_matmul, LEAT_DYNAMIC_B_ZERO, LEAT_DYNAMIC_BIAS + 1, LEAT_NO_SETTINGS)},
     {"MatMulIntegerToFloat",
@@ -124,12 +108,6 @@ const leat_op leat_microsoft_quantize_ops[] = {
     {"QEmbedLayerNormalization", .max_outputs = 2,
      LEAT_MICROSOFT(shape_embed, 1, LEAT_QEMBED_INPUT_COUNT,
                     LEAT_FLOAT_SETTING("epsilon", 1e-12f))},
-    {"QLinearAdd", LEAT_MICROSOFT(shape_arithmetic, LEAT_LINEAR_A_ZERO, LEAT_LINEAR_Y_ZERO + 1,
-                                  LEAT_NO_SETTINGS)},
-    {"QLinearMul", LEAT_MICROSOFT(shape_arithmetic, LEAT_LINEAR_A_ZERO, LEAT_LINEAR_Y_ZERO + 1,
-                                  LEAT_NO_SETTINGS)},
-    {"QLinearGlobalAveragePool",
-     LEAT_MICROSOFT(shape_mean, 5, 5, LEAT_INT_SETTING("channels_last", 0))},
     {"QGemm", LEAT_MICROSOFT(shape_gemm, LEAT_QGEMM_C, LEAT_QGEMM_Y_ZERO + 1, LEAT_TRANSPOSES,
                              LEAT_FLOAT_SETTING("alpha", 1))},
     {0},

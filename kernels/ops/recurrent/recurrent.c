@@ -1,6 +1,8 @@
 /* LSTM, GRU and RNN: their attributes and rules. */
 #include "kernels/ops/recurrent/recurrent.h"
 
+#include "kernels/ops/integer/integer.h"
+#include "kernels/ops/microsoft/microsoft.h"
 #include "kernels/registry.h"
 #include "kernels/rules.h"
 
@@ -107,6 +109,7 @@ static leat_status configure(leat_config *config) {
     static const char *const directions[] = {"forward", "reverse", "bidirectional", NULL};
     leat_recurrent_params *params = config->params;
     params->kind = *(const leat_cell_kind *)config->op->variant;
+    params->is_quantized = config->op->max_inputs == LEAT_QUANTIZED_RECURRENT_INPUT_COUNT;
     params->direction = (leat_direction)leat_config_word(config, "direction", directions);
     params->hidden_size = leat_config_int(config, "hidden_size", 0);
     params->batch_first = leat_config_int(config, "layout", 0) != 0;
@@ -123,19 +126,45 @@ static leat_status configure(leat_config *config) {
 }
 
 static leat_status expect_dtypes(leat_inference *node) {
-    LEAT_TRY(leat_expect_dtype(node, LEAT_RECURRENT_X, LEAT_FLOATS));
-    for (size_t i = LEAT_RECURRENT_W; i < node->input_count; i++)
+    const leat_recurrent_params *params = node->params;
+    LEAT_TRY(leat_expect_dtype(node, LEAT_RECURRENT_X,
+                               params->is_quantized ? LEAT_ONLY(LEAT_FLOAT32) : LEAT_FLOATS));
+    size_t first = params->is_quantized ? LEAT_RECURRENT_BIAS : LEAT_RECURRENT_W;
+    for (size_t i = first; i < LEAT_RECURRENT_INPUT_COUNT; i++)
         LEAT_TRY(i == LEAT_RECURRENT_LENGTHS ? leat_expect_dtype(node, i, LEAT_INDICES)
                                              : leat_expect_same_dtype(node, i, LEAT_RECURRENT_X));
 
-    leat_dtype dtype = node->inputs[LEAT_RECURRENT_X]->dtype;
-    if (dtype != LEAT_FLOAT32)
-        return LEAT_FAIL(node->error, LEAT_UNSUPPORTED, "input 0 is %s; only float32 is supported",
-                         leat_dtype_name(dtype));
+    if (node->inputs[LEAT_RECURRENT_X]->dtype == LEAT_FLOAT64)
+        return LEAT_FAIL(node->error, LEAT_UNSUPPORTED,
+                         "input 0 is float64; expected float32, float16 or bfloat16");
     return LEAT_OK;
 }
 
 #define SHAPE(count, ...) ((leat_type){LEAT_FLOAT32, count, .dims = {__VA_ARGS__}})
+
+/* The zeros follow the scales. */
+static leat_status expect_quantized(leat_inference *node, size_t weights, size_t scales) {
+    const leat_dim *dims = node->inputs[weights]->dims;
+    LEAT_TRY(leat_expect_dtype(node, weights, LEAT_BYTES));
+    for (size_t i = scales; i <= scales + 1; i++) {
+        if (!leat_input_type(node, i))
+            return LEAT_REFUSE(node, "input %zu is left out, but is required", i);
+        LEAT_TRY(leat_expect_rank(node, i, 1, 2));
+        LEAT_TRY(leat_expect_shape(node, i, &SHAPE(node->inputs[i]->rank, dims[0], dims[2])));
+    }
+    LEAT_TRY(leat_expect_dtype(node, scales, LEAT_ONLY(LEAT_FLOAT32)));
+    return leat_expect_same_dtype(node, scales + 1, weights);
+}
+
+static int depth_axis(const leat_recurrent_params *params) {
+    return params->is_quantized ? 1 : 2;
+}
+
+static leat_type weight_shape(const leat_recurrent_params *params, leat_dim gates, leat_dim depth) {
+    leat_type type = SHAPE(3, leat_dim_of((int64_t)direction_count(params)), gates, gates);
+    type.dims[depth_axis(params)] = depth;
+    return type;
+}
 
 static leat_dim times(int64_t factor, leat_dim dim) {
     return leat_dim_mul(leat_dim_of(factor), dim);
@@ -150,23 +179,28 @@ static leat_status shape(leat_inference *node) {
     const leat_dim *x = node->inputs[LEAT_RECURRENT_X]->dims;
     leat_dim steps = x[params->batch_first], batch = x[!params->batch_first];
     leat_dim ways = leat_dim_of((int64_t)direction_count(params));
-    leat_dim hidden = params->hidden_size ? leat_dim_of(params->hidden_size)
-                                          : node->inputs[LEAT_RECURRENT_R]->dims[2];
+    leat_dim hidden = params->hidden_size
+                          ? leat_dim_of(params->hidden_size)
+                          : node->inputs[LEAT_RECURRENT_R]->dims[depth_axis(params)];
     leat_dim gates = times(params->kind, hidden);
     leat_type state =
         params->batch_first ? SHAPE(3, batch, ways, hidden) : SHAPE(3, ways, batch, hidden);
 
     const leat_type expected[LEAT_RECURRENT_INPUT_COUNT] = {
-        [LEAT_RECURRENT_W] = SHAPE(3, ways, gates, x[2]),
-        [LEAT_RECURRENT_R] = SHAPE(3, ways, gates, hidden),
+        [LEAT_RECURRENT_W] = weight_shape(params, gates, x[2]),
+        [LEAT_RECURRENT_R] = weight_shape(params, gates, hidden),
         [LEAT_RECURRENT_BIAS] = SHAPE(2, ways, times(2, gates)),
         [LEAT_RECURRENT_LENGTHS] = SHAPE(1, batch),
         [LEAT_RECURRENT_HIDDEN] = state,
         [LEAT_RECURRENT_CELL] = state,
         [LEAT_RECURRENT_PEEPHOLES] = SHAPE(2, ways, times(3, hidden)),
     };
-    for (size_t i = LEAT_RECURRENT_W; i < node->input_count; i++)
+    for (size_t i = LEAT_RECURRENT_W; i < LEAT_RECURRENT_INPUT_COUNT; i++)
         LEAT_TRY(leat_expect_shape(node, i, &expected[i]));
+    if (params->is_quantized) {
+        LEAT_TRY(expect_quantized(node, LEAT_RECURRENT_W, LEAT_RECURRENT_W_SCALES));
+        LEAT_TRY(expect_quantized(node, LEAT_RECURRENT_R, LEAT_RECURRENT_R_SCALES));
+    }
 
     node->outputs[0] = params->batch_first ? SHAPE(4, batch, steps, ways, hidden)
                                            : SHAPE(4, steps, ways, batch, hidden);
@@ -174,15 +208,27 @@ static leat_status shape(leat_inference *node) {
         state = SHAPE(4, leat_dim_of(1), ways, batch, hidden);
     for (size_t i = 1; i < node->output_count; i++)
         node->outputs[i] = state;
+    for (size_t i = 0; i < node->output_count; i++)
+        node->outputs[i].dtype = node->inputs[LEAT_RECURRENT_X]->dtype;
     return LEAT_OK;
 }
 
-bool leat_recurrent_can_pack(const leat_recurrent_params *params, const leat_type *w,
-                             const leat_type *r, const leat_type *bias) {
-    leat_type x = SHAPE(3, leat_dim_of(1), leat_dim_of(1), w->dims[2]), y;
-    const leat_type *inputs[] = {&x, w, r, bias};
+static bool suits_byte_kernels(const leat_type *weights) {
+    return weights->dims[1].number > 0 && weights->dims[1].number <= LEAT_DEEPEST_BYTE_SUM;
+}
+
+bool leat_recurrent_can_pack(const leat_recurrent_params *params,
+                             const leat_type *types[LEAT_QUANTIZED_RECURRENT_INPUT_COUNT]) {
+    const leat_type *w = types[LEAT_RECURRENT_W];
+    leat_type x = SHAPE(3, leat_dim_of(1), leat_dim_of(1), w->dims[depth_axis(params)]), y;
+    const leat_type *inputs[LEAT_QUANTIZED_RECURRENT_INPUT_COUNT] = {&x};
+    for (size_t i = LEAT_RECURRENT_W; i < LEAT_COUNT_OF(inputs); i++)
+        inputs[i] = types[i];
+
     leat_inference trial = {NULL, params, inputs, LEAT_COUNT_OF(inputs), &y, .output_count = 1};
-    return shape(&trial) == LEAT_OK;
+    return shape(&trial) == LEAT_OK &&
+           (!params->is_quantized ||
+            (suits_byte_kernels(w) && suits_byte_kernels(types[LEAT_RECURRENT_R])));
 }
 
 static int records(const leat_inference *node, size_t input, int axis) {
@@ -202,29 +248,43 @@ static int records(const leat_inference *node, size_t input, int axis) {
     return params->batch_first ? 0 : 2;
 }
 
-#define RECURRENT(cell, inputs, outputs)                                                           \
+#define RULES(cell, inputs, outputs)                                                               \
     .variant = &(const leat_cell_kind){cell}, .min_inputs = 3, .max_inputs = (inputs),             \
-    .max_outputs = (outputs), .facts = LEAT_OP_PURE | LEAT_OP_STEPWISE | LEAT_OP_FLUSHES,          \
-    .phase_count = LEAT_RECURRENT_PHASE_COUNT, .params_bytes = sizeof(leat_recurrent_params),      \
-    .configure = configure, .shape = shape, .records = records, .choose = leat_recurrent_choose,   \
-    .tiles = leat_recurrent_tiles, .run = leat_recurrent_run
+    .max_outputs = (outputs), .params_bytes = sizeof(leat_recurrent_params),                       \
+    .configure = configure, .shape = shape
 
-#define LSTM RECURRENT(LEAT_CELL_LSTM, LEAT_RECURRENT_INPUT_COUNT, 3)
-#define GRU RECURRENT(LEAT_CELL_GRU, LEAT_RECURRENT_CELL, 2)
-#define RNN RECURRENT(LEAT_CELL_RNN, LEAT_RECURRENT_CELL, 2)
+#define LSTM RULES(LEAT_CELL_LSTM, LEAT_RECURRENT_INPUT_COUNT, 3)
+#define GRU RULES(LEAT_CELL_GRU, LEAT_RECURRENT_CELL, 2)
+#define RNN RULES(LEAT_CELL_RNN, LEAT_RECURRENT_CELL, 2)
+#define QUANTIZED_LSTM RULES(LEAT_CELL_LSTM, LEAT_QUANTIZED_RECURRENT_INPUT_COUNT, 3)
 
-#define PACKED                                                                                     \
-    .domain = LEAT_OWN_DOMAIN, .packed_bytes = leat_recurrent_packed_bytes,                        \
-    .pack = leat_recurrent_pack,                                                                   \
-    .packed_inputs = LEAT_INPUT(LEAT_RECURRENT_W) | LEAT_INPUT(LEAT_RECURRENT_R) |                 \
-                     LEAT_INPUT(LEAT_RECURRENT_BIAS)
+#define RUNS                                                                                       \
+    .facts = LEAT_OP_PURE | LEAT_OP_STEPWISE | LEAT_OP_FLUSHES,                                    \
+    .phase_count = LEAT_RECURRENT_PHASE_COUNT, .records = records,                                 \
+    .choose = leat_recurrent_choose, .tiles = leat_recurrent_tiles, .run = leat_recurrent_run
+
+#define PACKED(inputs)                                                                             \
+    RUNS, .domain = LEAT_OWN_DOMAIN, .packed_bytes = leat_recurrent_packed_bytes,                  \
+          .pack = leat_recurrent_pack, .packed_inputs = (inputs)
+
+enum {
+    WEIGHTS = LEAT_INPUT(LEAT_RECURRENT_W) | LEAT_INPUT(LEAT_RECURRENT_R) |
+              LEAT_INPUT(LEAT_RECURRENT_BIAS),
+    QUANTIZATIONS = LEAT_INPUT(LEAT_RECURRENT_W_SCALES) | LEAT_INPUT(LEAT_RECURRENT_W_ZEROS) |
+                    LEAT_INPUT(LEAT_RECURRENT_R_SCALES) | LEAT_INPUT(LEAT_RECURRENT_R_ZEROS)
+};
 
 const leat_op leat_recurrent_ops[] = {
-    {.name = "LSTM", .since = 7, LSTM},
-    {.name = "GRU", .since = 7, GRU},
-    {.name = "RNN", .since = 7, RNN},
-    {.name = "PackedLSTM", PACKED, LSTM},
-    {.name = "PackedGRU", PACKED, GRU},
-    {.name = "PackedRNN", PACKED, RNN},
+    {.name = "LSTM", .since = 7, LSTM, RUNS},
+    {.name = "GRU", .since = 7, GRU, RUNS},
+    {.name = "RNN", .since = 7, RNN, RUNS},
+    {.name = "DynamicQuantizeLSTM", .domain = LEAT_MICROSOFT_DOMAIN, QUANTIZED_LSTM},
+    {.name = "PackedLSTM", LSTM, PACKED(WEIGHTS)},
+    {.name = "PackedGRU", GRU, PACKED(WEIGHTS)},
+    {.name = "PackedRNN", RNN, PACKED(WEIGHTS)},
+    {.name = "IntegerLSTM",
+     QUANTIZED_LSTM,
+     PACKED(WEIGHTS | QUANTIZATIONS),
+     .accepts_packed = leat_recurrent_accepts_bytes},
     {0},
 };

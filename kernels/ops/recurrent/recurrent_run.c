@@ -1,144 +1,57 @@
 /* Running LSTM, GRU and RNN. One product projects the inputs of all steps. Then each direction and
  * block of records goes through the steps alone, with one product for the block's hidden states.
  *
- * The workspace holds the weights, unless they were packed ahead, and then the projections. */
-#include "kernels/ops/product/epilogue.h"
-#include "kernels/ops/recurrent/recurrent.h"
+ * The workspace holds what the products have prepared, and then the projections. */
+#include "kernels/ops/recurrent/network.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-/* The products of a direction, in the order in which they are packed. The last is for the one gate
- * of a GRU that multiplies the state after it has been reset; otherwise it has no columns. */
-typedef enum stage {
-    OF_INPUT,
-    OF_STATE,
-    OF_RESET_STATE,
-    STAGE_COUNT
-} stage;
-
-typedef struct network {
-    const leat_call *call;
-    const leat_recurrent_params *params;
-    size_t steps, batch, ways, hidden;
-    size_t width; /* of all gates */
-
-    leat_product_size sizes[STAGE_COUNT];
-    size_t offsets[STAGE_COUNT + 1]; /* in bytes; the last is to the next direction */
-} network;
-
-static network network_of(const leat_call *call) {
-    const leat_recurrent_params *params = call->params;
-    const int64_t *w = call->inputs[LEAT_RECURRENT_W]->dims;
-    network net = {call, params, .ways = (size_t)w[0], .width = (size_t)w[1]};
-    net.hidden = net.width / params->kind;
-
-    size_t apart = params->kind == LEAT_CELL_GRU && !params->resets_late ? net.hidden : 0;
-    net.sizes[OF_INPUT] = (leat_product_size){1, net.width, 1, .depth = (size_t)w[2]};
-    net.sizes[OF_STATE] = (leat_product_size){1, net.width - apart, 1, .depth = net.hidden};
-    net.sizes[OF_RESET_STATE] = (leat_product_size){1, apart, 1, .depth = net.hidden};
-    for (int i = 0; i < STAGE_COUNT; i++)
-        net.offsets[i + 1] =
-            leat_saturating_add(net.offsets[i], leat_product_packed_bytes(call->cpu, net.sizes[i]));
-    return net;
-}
-
-/* Packing sees no x. */
-static network running_network(const leat_call *call) {
-    network net = network_of(call);
+static leat_network running_network(const leat_call *call) {
+    leat_network net = leat_network_of(call);
     const int64_t *x = call->inputs[LEAT_RECURRENT_X]->dims;
     net.steps = (size_t)x[net.params->batch_first];
     net.batch = (size_t)x[!net.params->batch_first];
     return net;
 }
 
-/* ---- Weights ---- */
+/* ---- Projections ---- */
 
-static size_t weight_bytes(const network *net) {
-    return leat_saturating_mul(net->ways, net->offsets[STAGE_COUNT]);
-}
-
-static size_t weight_offset(const network *net, size_t way, stage which) {
-    return (way * net->offsets[STAGE_COUNT] + net->offsets[which]) / sizeof(float);
-}
-
-static size_t workspace_weight_bytes(const network *net) {
-    return net->call->op->packed_inputs ? 0 : weight_bytes(net);
-}
-
-static void pack_stages(const network *net, leat_span stages, float *packed) {
-    const float *bias = leat_fused_input(net->call, LEAT_RECURRENT_BIAS);
-    for (size_t index = stages.begin; index < stages.end; index++) {
-        size_t way = index / STAGE_COUNT;
-        stage which = (stage)(index % STAGE_COUNT);
-        leat_product_size size = net->sizes[which];
-        const float *matrix =
-            leat_fused_input(net->call, which == OF_INPUT ? LEAT_RECURRENT_W : LEAT_RECURRENT_R);
-
-        size_t gate = which == OF_RESET_STATE ? net->width - size.columns : 0;
-        leat_weights weights = {
-            .first_tap = {matrix + (way * net->width + gate) * size.depth, 1, size.depth},
-            .bias = bias ? bias + (2 * way + (which != OF_INPUT)) * net->width + gate : NULL,
-        };
-        leat_product_pack(net->call->cpu, size, &weights, packed + weight_offset(net, way, which));
-    }
-}
-
-size_t leat_recurrent_packed_bytes(const leat_call *call) {
-    network net = network_of(call);
-    return weight_bytes(&net);
-}
-
-void leat_recurrent_pack(const leat_call *call, void *packed) {
-    network net = network_of(call);
-    pack_stages(&net, (leat_span){0, net.ways * STAGE_COUNT}, packed);
-}
-
-static leat_product product_of(const network *net, size_t way, stage which, const float *a,
-                               size_t rows, float *c) {
-    const leat_call *call = net->call;
-    const float *weights = call->op->packed_inputs ? call->packed : call->workspace;
-    return (leat_product){
-        .cpu = call->cpu,
-        .rows = rows,
-        .size = net->sizes[which],
-        .a = {a, net->sizes[which].depth, 1},
-        .packed = weights + weight_offset(net, way, which),
-        .c = c,
-    };
-}
-
-/* ---- Projections, whose rows lie as x's do ---- */
-
-static float *projections(const network *net, size_t way) {
-    float *first = (float *)((char *)net->call->workspace + workspace_weight_bytes(net));
+static float *projections(const leat_network *net, size_t way) {
+    float *first = (float *)((char *)net->call->workspace + net->products->prepared_bytes(net));
     return first + way * net->steps * net->batch * net->width;
 }
 
-static size_t projection_tiles(const network *net) {
-    leat_product product = product_of(net, 0, OF_INPUT, NULL, net->steps * net->batch, NULL);
-    return product.rows ? leat_product_tiles(&product) : 0;
+static leat_stage_product projection_of(const leat_network *net, size_t way) {
+    return (leat_stage_product){net, way, LEAT_OF_INPUT, .rows = net->steps * net->batch};
 }
 
-static void project(const network *net, size_t way, leat_span tiles) {
-    leat_product product =
-        product_of(net, way, OF_INPUT, leat_fused_input(net->call, LEAT_RECURRENT_X),
-                   net->steps * net->batch, projections(net, way));
-    leat_product_run(&product, tiles, NULL);
+static size_t projection_tiles(const leat_network *net) {
+    leat_stage_product product = projection_of(net, 0);
+    return product.rows ? net->products->tiles(&product) : 0;
+}
+
+static void project(const leat_network *net, size_t way, leat_span tiles, void *scratch) {
+    leat_stage_product product = projection_of(net, way);
+    product.x = leat_fused_input(net->call, LEAT_RECURRENT_X);
+    product.y = projections(net, way);
+    net->products->run(&product, tiles, scratch);
 }
 
 /* ---- Cells ---- */
 
 /* Some records on their way in one direction. The arrays are in scratch, with a row for each. */
 typedef struct block {
-    const network *net;
+    const leat_network *net;
     const leat_cpu *cpu;
     size_t way, first, count;
     const leat_gate_function *f, *g, *h;
     float *hidden;
     float *cell; /* or a GRU's state after the reset */
     float *gates, *reset_gates;
+    const float *projections;
+    void *product_scratch;
 } block;
 
 static void apply(const block *b, const leat_gate_function *function, const float *x, float *y,
@@ -207,7 +120,7 @@ static void step_lstm(const block *b, size_t row, const float *projected) {
 }
 
 static float *gru_gates(const block *b, size_t row) {
-    return b->gates + row * b->net->sizes[OF_STATE].columns;
+    return b->gates + row * b->net->sizes[LEAT_OF_STATE].columns;
 }
 
 /* Opens the first two gates, and resets the state or else its product. */
@@ -238,13 +151,8 @@ static void update_gru(const block *b, size_t row, const float *projected) {
 
 /* ---- Steps ---- */
 
-static int64_t stated_length(const network *net, size_t record) {
-    const leat_array *lengths = leat_input(net->call, LEAT_RECURRENT_LENGTHS);
-    return lengths ? leat_load_int64(lengths->dtype, lengths->data, record) : (int64_t)net->steps;
-}
-
 static size_t length_of(const block *b, size_t row) {
-    return (size_t)stated_length(b->net, b->first + row);
+    return (size_t)leat_stated_length(b->net, b->first + row);
 }
 
 /* Where a record's step lies in its sequence. Steps past its length are padding, and stay put. */
@@ -254,26 +162,25 @@ static size_t time_of(const block *b, size_t row, size_t step) {
     return reverses && step < length ? length - 1 - step : step;
 }
 
-static void multiply(const block *b, stage which, const float *states, float *gates) {
-    leat_product product = product_of(b->net, b->way, which, states, b->count, gates);
-    leat_product_run(&product, (leat_span){0, leat_product_tiles(&product)}, NULL);
+static void multiply(const block *b, leat_stage stage, const float *states, float *gates) {
+    const leat_network_products *products = b->net->products;
+    leat_stage_product product = {b->net, b->way, stage, b->count, states, gates};
+    products->run(&product, (leat_span){0, products->tiles(&product)}, b->product_scratch);
 }
 
 static void for_live_rows(const block *b, size_t step,
                           void (*visit)(const block *b, size_t row, const float *projected)) {
-    const network *net = b->net;
+    const leat_network *net = b->net;
     for (size_t row = 0; row < b->count; row++) {
-        size_t time = time_of(b, row, step), record = b->first + row;
-        size_t at =
-            net->params->batch_first ? record * net->steps + time : time * net->batch + record;
+        size_t at = leat_network_row(net, b->first + row, time_of(b, row, step));
         if (step < length_of(b, row))
-            visit(b, row, projections(net, b->way) + at * net->width);
+            visit(b, row, b->projections + at * net->width);
     }
 }
 
 static void take_step(const block *b, size_t step) {
     const leat_recurrent_params *params = b->net->params;
-    multiply(b, OF_STATE, b->hidden, b->gates);
+    multiply(b, LEAT_OF_STATE, b->hidden, b->gates);
     if (params->kind != LEAT_CELL_GRU) {
         for_live_rows(b, step, params->kind == LEAT_CELL_LSTM ? step_lstm : step_rnn);
         return;
@@ -281,13 +188,13 @@ static void take_step(const block *b, size_t step) {
 
     for_live_rows(b, step, reset_gru);
     if (!params->resets_late)
-        multiply(b, OF_RESET_STATE, b->cell, b->reset_gates);
+        multiply(b, LEAT_OF_RESET_STATE, b->cell, b->reset_gates);
     for_live_rows(b, step, update_gru);
 }
 
 /* A row's offset in an array that has `steps` states for each record and direction. */
 static size_t state_offset(const block *b, size_t row, size_t time, size_t steps) {
-    const network *net = b->net;
+    const leat_network *net = b->net;
     size_t record = b->first + row;
     return net->hidden * (net->params->batch_first
                               ? (record * steps + time) * net->ways + b->way
@@ -318,12 +225,12 @@ static void store_states(const block *b, const float *states, size_t output, siz
 }
 
 static leat_status run_block(const block *b, const leat_work *work) {
-    const network *net = b->net;
+    const leat_network *net = b->net;
     size_t longest = 0;
     for (size_t row = 0; row < b->count; row++) {
         if (length_of(b, row) > net->steps)
             return LEAT_REFUSE(work, "a sequence has length %" PRId64 "; expected 0 to %zu",
-                               stated_length(net, b->first + row), net->steps);
+                               leat_stated_length(net, b->first + row), net->steps);
         longest = leat_max_size(longest, length_of(b, row));
     }
 
@@ -342,15 +249,21 @@ static leat_status run_block(const block *b, const leat_work *work) {
 /* ---- Tiles, which come direction by direction. One of steps is a register tile of records. ----
  */
 
-static size_t step_tiles(const network *net) {
+static size_t step_tiles(const leat_network *net) {
     return leat_divide_up(net->batch, net->call->cpu->f32->tile_rows);
 }
 
-static size_t block_rows(const network *net) {
+static size_t block_rows(const leat_network *net) {
     return leat_min_size(net->batch, leat_product_block_rows(net->call->cpu->f32));
 }
 
-static leat_status run_steps(const network *net, size_t way, leat_span tiles,
+/* The scratch has a block's arrays, and after them what its products need. */
+static size_t block_bytes(const leat_network *net) {
+    size_t floats = block_rows(net) * (3 * net->hidden + net->width);
+    return leat_round_up(floats * sizeof(float), LEAT_CACHE_LINE);
+}
+
+static leat_status run_steps(const leat_network *net, size_t way, leat_span tiles,
                              const leat_work *work) {
     const leat_gate_function *functions = net->params->functions[way];
     block b = {net, net->call->cpu, way, .f = functions, .g = functions + 1, .h = functions + 2};
@@ -359,6 +272,8 @@ static leat_status run_steps(const network *net, size_t way, leat_span tiles,
     b.cell = b.hidden + most * net->hidden;
     b.reset_gates = b.cell + most * net->hidden;
     b.gates = b.reset_gates + most * net->hidden;
+    b.projections = projections(net, way);
+    b.product_scratch = (char *)work->scratch + block_bytes(net);
 
     for (b.first = tiles.begin * net->batch / step_tiles(net); b.first < end; b.first += most) {
         b.count = leat_min_size(most, end - b.first);
@@ -367,29 +282,42 @@ static leat_status run_steps(const network *net, size_t way, leat_span tiles,
     return LEAT_OK;
 }
 
-static size_t tiles_per_way(const network *net, int phase) {
-    if (phase == LEAT_RECURRENT_PACK)
-        return net->call->op->packed_inputs ? 0 : STAGE_COUNT;
+static size_t tiles_per_way(const leat_network *net, int phase) {
     return phase == LEAT_RECURRENT_PROJECT ? projection_tiles(net) : step_tiles(net);
 }
 
 void leat_recurrent_choose(const leat_call *call, leat_choice *choice) {
-    network net = running_network(call);
+    leat_network net = running_network(call);
     size_t projected_bytes =
         leat_saturating_mul(leat_array_bytes(call->outputs[0]), net.params->kind);
-    choice->workspace_bytes = leat_saturating_add(workspace_weight_bytes(&net), projected_bytes);
-    choice->scratch_bytes = block_rows(&net) * (3 * net.hidden + net.width) * sizeof(float);
+    choice->workspace_bytes =
+        leat_saturating_add(net.products->prepared_bytes(&net), projected_bytes);
+
+    leat_stage_product input = projection_of(&net, 0);
+    leat_stage_product state = {&net, .stage = LEAT_OF_STATE, .rows = block_rows(&net)};
+    if (input.rows > 0)
+        choice->scratch_bytes =
+            leat_max_size(net.products->scratch_bytes(&input), net.products->scratch_bytes(&state));
+    choice->scratch_bytes += block_bytes(&net);
 }
 
 size_t leat_recurrent_tiles(const leat_call *call, int phase) {
-    network net = running_network(call);
-    return net.ways * tiles_per_way(&net, phase);
+    leat_network net = running_network(call);
+    return phase == LEAT_RECURRENT_PREPARE ? net.products->preparing_tiles(&net)
+                                           : net.ways * tiles_per_way(&net, phase);
 }
 
 leat_status leat_recurrent_run(const leat_call *call, const leat_work *work) {
-    network net = running_network(call);
-    if (work->phase == LEAT_RECURRENT_PACK) {
-        pack_stages(&net, (leat_span){work->begin, work->end}, call->workspace);
+    leat_dtype dtype = call->inputs[LEAT_RECURRENT_X]->dtype;
+    if (dtype != LEAT_FLOAT32) /* the passes widen any other that they can see */
+        return LEAT_FAIL(
+            work->error, LEAT_UNSUPPORTED,
+            "input 0 turns out to be %s; expected float32 where its type is unknown at load",
+            leat_dtype_name(dtype));
+
+    leat_network net = running_network(call);
+    if (work->phase == LEAT_RECURRENT_PREPARE) {
+        net.products->prepare(&net, (leat_span){work->begin, work->end});
         return LEAT_OK;
     }
 
@@ -400,7 +328,7 @@ leat_status leat_recurrent_run(const leat_call *call, const leat_work *work) {
         if (tiles.begin >= tiles.end)
             continue;
         if (work->phase == LEAT_RECURRENT_PROJECT)
-            project(&net, way, tiles);
+            project(&net, way, tiles, work->scratch);
         else
             LEAT_TRY(run_steps(&net, way, tiles, work));
     }

@@ -179,8 +179,8 @@ def test_a_qdq_network_stays_in_bytes(dtype):
     found = {name: n for name, n in found.items() if name not in ("FlipSign", "Reshape", "Flatten")}
     assert found == {
         "Transpose": 1,
-        "Quantize": 3,  # the input, the mean, and what is joined with another scale
-        "Dequantize": 1,
+        "Quantize": 2,  # the input and the mean
+        "Lookup": 1,  # for what is joined with another scale
         "IntegerConv": 3,
         "IntegerMaxPool": 1,
         "Concat": 1,

@@ -102,6 +102,8 @@ void leat_lower(leat_editor *editor, const leat_node *node) {
         leat_replace(editor, node->outputs[0], lower_batch_norm(editor, node));
     else if (leat_node_is(node, "TfIdfVectorizer"))
         leat_replace(editor, node->outputs[0], leat_lower_ngrams(editor, node));
+    else if (leat_node_is(node, "Cast"))
+        leat_replace(editor, node->outputs[0], leat_lower_presence(editor, node));
     else if (leat_node_is(node, "Scan"))
         leat_replace(editor, node->outputs[0], leat_lower_string_scan(editor, node));
     else if (leat_node_is(node, "LSTM"))

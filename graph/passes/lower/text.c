@@ -26,6 +26,21 @@ leat_value *leat_lower_ngrams(leat_editor *editor, const leat_node *node) {
     return leat_emit_with(editor, "TextNgrams", tokenizer->inputs, 1, &params);
 }
 
+leat_value *leat_lower_presence(leat_editor *editor, const leat_node *node) {
+    const leat_value *truths = node->inputs[0], *counts = leat_match_unary(truths, "Cast");
+    const leat_node *counter = leat_made_by(counts, "TextNgrams");
+    if (!counter || counts->use_count > 1 || truths->use_count > 1 ||
+        truths->type.dtype != LEAT_BOOL || node->outputs[0]->type.dtype != LEAT_FLOAT32)
+        return NULL;
+
+    leat_text_ngram_params params = *(const leat_text_ngram_params *)counter->params;
+    if (params.ngrams.mode != LEAT_TF)
+        return NULL;
+    params.ngrams.mode = LEAT_IDF;
+    params.ngrams.weights.count = 0;
+    return leat_emit_with(editor, "TextNgrams", counter->inputs, 1, &params);
+}
+
 static bool scans_forwards(leat_scan_ways ways) {
     return leat_item_or_zero(ways.axes, 0) == 0 && leat_item_or_zero(ways.directions, 0) == 0;
 }

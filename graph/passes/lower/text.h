@@ -8,6 +8,9 @@
  * depends on the whole batch, which could then not be split. */
 leat_value *leat_lower_ngrams(leat_editor *editor, const leat_node *node);
 
+/* Has that node give 1 for each n-gram that is there, where a Cast to bool and back would. */
+leat_value *leat_lower_presence(leat_editor *editor, const leat_node *node);
+
 /* Makes one node of a Scan that only normalises one string at a time. */
 leat_value *leat_lower_string_scan(leat_editor *editor, const leat_node *node);
 

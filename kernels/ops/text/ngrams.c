@@ -6,12 +6,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum {
-    TF,
-    IDF,
-    TFIDF
-};
-
 typedef struct entry {
     uint64_t hash;
     size_t start, length; /* in the pool; the length is 0 in an entry that is free */
@@ -136,7 +130,7 @@ size_t leat_ngrams_packed_bytes(const leat_call *call) {
 void leat_ngrams_pack(const leat_call *call, void *packed) {
     const leat_ngram_params *params = call->params;
     leat_dtype dtype = params->has_strings ? LEAT_STRING : LEAT_INT64;
-    bool is_weighted = params->mode != TF && params->weights.count > 0;
+    bool is_weighted = params->mode != LEAT_TF && params->weights.count > 0;
     entry *table = memset(packed, 0, leat_ngrams_packed_bytes(call));
     size_t mask = table_size(params) - 1;
 
@@ -211,7 +205,7 @@ static void count_from(const row *text, size_t first, size_t step) {
                 break;
             if (gram->hash == hash && gram->length == length && is_at(text, gram, first, step)) {
                 float *count = &text->counts[gram->column];
-                *count = gram->weight + (text->params->mode == IDF ? 0 : *count);
+                *count = gram->weight + (text->params->mode == LEAT_IDF ? 0 : *count);
                 break;
             }
         }

@@ -5,6 +5,12 @@
 
 #include "kernels/ops/text/tokenizer.h"
 
+enum {
+    LEAT_TF,  /* counts */
+    LEAT_IDF, /* the weight of each n-gram that is there, or 1 */
+    LEAT_TFIDF
+};
+
 typedef struct leat_ngram_params {
     int mode;
     size_t least_length, most_length, most_skip;

@@ -13,7 +13,6 @@
 enum {
     MOST_ITEMS = 8192,
     DEEPEST_GROUP = 64,
-    MOST_REPEATS = 1000, /* as in RE2 */
     UNBOUNDED = -1,
     ITEMS_PER_STEP = 32,
     LONG_S = 0x17f, /* these two are other cases of s and k */
@@ -323,7 +322,7 @@ static leat_status repeat(translator *state, atom repeated, int32_t least, int32
                           bool is_last) {
     if (!repeated.is_there)
         return refuse(state, LEAT_MALFORMED, "a repetition of nothing");
-    if (least > MOST_REPEATS || most > MOST_REPEATS || (most != UNBOUNDED && most < least))
+    if (least > LEAT_MOST_REPEATS || most > LEAT_MOST_REPEATS || (most != UNBOUNDED && most < least))
         return refuse(state, LEAT_MALFORMED, "a bad count");
 
     if (most == 0) {

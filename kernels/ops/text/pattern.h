@@ -5,6 +5,10 @@
 
 #include "base/text.h"
 
+enum {
+    LEAT_MOST_REPEATS = 1000 /* as in RE2 */
+};
+
 typedef struct leat_pattern {
     leat_text text; /* in ASCII */
     size_t size;    /* in items, with counted repetitions written out */

@@ -3,6 +3,7 @@
 #include "kernels/ops/text/regex.h"
 
 #include "base/alloc.h"
+#include "base/stack.h"
 #include "kernels/ops/text/letters.h"
 #include "kernels/ops/text/pattern.h"
 #include "kernels/tuning.h"
@@ -21,6 +22,8 @@ enum {
     STEPS_PER_CHECK = 1 << 12,
     COMPARISONS_PER_STEP = 8,
 
+    STACK_RESERVE_BYTES = 16 << 10,
+    STACK_BYTES_PER_COPY = 96,
     SPARE_BYTES = 1024,
     STATES_PER_ITEM = 12,
     INTS_PER_STATE = 2 * 3 /* there is a list for this character, and one for the next */
@@ -37,10 +40,24 @@ static void *alloc_with_params(size_t size_bytes, void *config) {
     return leat_config_alloc(config, 1, size_bytes);
 }
 
+/* PCRE2 recurses for each level of groups, and asks this. It does so again, unasked, for each
+ * optional copy of a repeated group. */
+static int is_stack_low(uint32_t depth, void *pattern) {
+    size_t copies = leat_min_size(((const leat_pattern *)pattern)->size / 2, LEAT_MOST_REPEATS);
+    leat_stack stack = leat_thread_stack();
+    (void)depth;
+    return stack.size_bytes > 0 && leat_stack_position() - stack.lowest <
+                                       STACK_RESERVE_BYTES + copies * STACK_BYTES_PER_COPY;
+}
+
 static leat_status report_compiling(int code, leat_error *error) {
     PCRE2_UCHAR wide[sizeof(leat_phrase)] = {0};
     if (code == PCRE2_ERROR_HEAP_FAILED)
         return leat_out_of_memory(error);
+
+    if (code == PCRE2_ERROR_PARENTHESES_STACK_CHECK)
+        return LEAT_FAIL(error, LEAT_UNSUPPORTED,
+                         "the pattern is too large for this thread's stack");
 
     leat_phrase message = {0};
     pcre2_get_error_message(code, wide, LEAT_COUNT_OF(wide));
@@ -60,6 +77,7 @@ static leat_status compile(leat_config *config, const leat_pattern *pattern, lea
 
     for (size_t i = 0; i < length; i++)
         wide[i] = (uint8_t)pattern->text.chars[i];
+    pcre2_set_compile_recursion_guard(context, is_stack_low, (void *)pattern);
     pcre2_set_newline(context, PCRE2_NEWLINE_LF);
     pcre2_set_compile_extra_options(context, PCRE2_EXTRA_ALLOW_SURROGATE_ESCAPES);
 

@@ -6,6 +6,7 @@ import numpy as np
 import onnx
 import pandas as pd
 import pytest
+from sklearn.compose import make_column_transformer
 from sklearn.decomposition import TruncatedSVD
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
@@ -89,6 +90,14 @@ def test_with_unicodes_letters_a_pipeline_predicts_as_scikit_learn_does(steps):
     assert is_clear.sum() > len(UNSEEN) / 2
     assert labels[is_clear].tolist() == pipeline.predict(UNSEEN)[is_clear].tolist()
     np.testing.assert_array_equal(through_a_pack(load(model)).run(INPUTS)["label"], labels)
+
+
+def test_two_columns_of_one_input():
+    both = make_column_transformer((TfidfVectorizer(), 0), (CountVectorizer(lowercase=False), 1))
+    pipeline = make_pipeline(both, LogisticRegression())
+    pipeline.fit(strings([TRAINING, TRAINING[::-1]]).T, TOPICS)
+    inputs = {"text": np.stack([UNSEEN, UNSEEN[::-1]], axis=1)}
+    check_rows(convert(pipeline, inputs), inputs, tolerance=TOLERANCE)
 
 
 @pytest.mark.parametrize("keeps_rows", [False, True])

@@ -2,9 +2,12 @@
 
 import itertools
 import random
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from onnx import TensorProto, helper
 
 import leat
 from bodies import assert_same, check_nodes, operators, text
@@ -89,6 +92,18 @@ def test_patterns_mean_what_they_do_to_re2(pattern):
 def test_bad_patterns_are_refused(pattern):
     with pytest.raises(leat.Error, match="the pattern"):
         run("RegexFullMatch", [WORDS], pattern=pattern)
+
+
+@pytest.mark.parametrize("pattern", ["(a" * 64 + ")*" * 64, "(a?b?){0,1000}"])
+def test_deep_groups_do_not_overrun_a_small_stack(pattern):
+    assert run("RegexFullMatch", [WORDS], pattern=pattern)[0].tolist() == [True, True, False]
+    usual = threading.stack_size(64 << 10)
+    try:
+        with ThreadPoolExecutor(1) as pool:
+            error = pool.submit(run, "RegexFullMatch", [WORDS], pattern=pattern).exception()
+    finally:
+        threading.stack_size(usual)
+    assert error is None or "this thread's stack" in str(error)
 
 
 # ---- Random patterns ----
@@ -262,6 +277,25 @@ def test_tokens_are_counted_as_they_are_found(shape, options, is_fused):
     loaded = load(model, 2)
     assert_same(loaded.run({"x": x})["y"], run_oracle(model, {"x": x})[0])
     assert ("TextNgrams" in operators(loaded)) == loaded.info()["batches"]["split"] == is_fused
+
+
+@pytest.mark.parametrize(("mode", "is_fused"), [("TF", True), ("TFIDF", False)])
+def test_counts_that_are_cast_to_bool_and_back(mode, is_fused):
+    model = counting({"tokenexp": r"\w+"}, ["two", "a", "b"])
+    counter = model.graph.node[-1]
+    counter.output[0] = "counts"
+    next(each for each in counter.attribute if each.name == "mode").s = mode.encode()
+    counter.attribute.append(helper.make_attribute("weights", [0.0, 2.0, 3.0, 4.0]))
+    casts = [
+        node("Cast", "counts", "truths", to=TensorProto.BOOL),
+        node("Cast", "truths", "y", to=TensorProto.FLOAT),
+    ]
+    model.graph.node.extend(casts)
+
+    x = text("a two a", "", "a b b a two b")
+    loaded = load(model)
+    assert_same(loaded.run({"x": x})["y"], run_oracle(model, {"x": x})[0])
+    assert ("Cast" not in operators(loaded)) == is_fused
 
 
 def test_a_longer_neighbour_adds_no_padding_or_marks_to_the_counts():

@@ -123,6 +123,12 @@ static void widen(block *wide, leat_dtype from, const void *input, size_t count)
     case LEAT_FLOAT32:
         EACH(wide->reals[i] = ((const float *)input)[i]);
         break;
+    case LEAT_INT4: /* its top bit counts -8 */
+        EACH(wide->integers[i] = ((((const uint8_t *)input)[i] & LEAT_NIBBLE_MASK) ^ 8) - 8);
+        break;
+    case LEAT_UINT4:
+        EACH(wide->naturals[i] = ((const uint8_t *)input)[i] & LEAT_NIBBLE_MASK);
+        break;
     case LEAT_INT8:
         EACH(wide->integers[i] = (int64_t)((const int8_t *)input)[i]);
         break;
@@ -171,6 +177,8 @@ static void narrow_reals(leat_dtype to, void *output, const double *reals, size_
 static void narrow_integers(leat_dtype to, void *output, const uint64_t *bits, size_t count) {
     if (to == LEAT_BOOL)
         EACH(((uint8_t *)output)[i] = bits[i] != 0);
+    else if (leat_dtype_in(to, LEAT_NIBBLES))
+        EACH(((uint8_t *)output)[i] = bits[i] & LEAT_NIBBLE_MASK);
     else if (leat_dtype_size(to) == sizeof(uint8_t))
         EACH(((uint8_t *)output)[i] = (uint8_t)bits[i]);
     else if (leat_dtype_size(to) == sizeof(uint16_t))
@@ -213,13 +221,15 @@ static void convert_block(leat_dtype to, void *output, leat_dtype from, const vo
     block wide;
     widen(&wide, from, input, count);
 
-    if (from_float && leat_dtype_in(to, LEAT_INTEGERS)) {
+    if (from_float && leat_dtype_in(to, LEAT_NIBBLES))
+        EACH(wide.reals[i] = round(wide.reals[i]));
+    if (from_float && leat_dtype_in(to, LEAT_INTEGERS | LEAT_NIBBLES)) {
         EACH(wide.naturals[i] = truncate_real(wide.reals[i], to == LEAT_UINT64));
         narrow_integers(to, output, wide.naturals, count);
     } else if (from_float) {
         narrow_reals(to, output, wide.reals, count);
     } else if (leat_dtype_in(to, LEAT_FLOATS)) {
-        integers_to_floats(to, output, &wide, leat_dtype_in(from, LEAT_SIGNED), count);
+        integers_to_floats(to, output, &wide, leat_dtype_is_signed(from), count);
     } else {
         narrow_integers(to, output, wide.naturals, count);
     }

@@ -57,9 +57,13 @@ enum {
      * scale; higher, and they leave the L1 cache. */
     LEAT_NARROWED_ROWS = 16,
 
-    /* The depth of block-quantised weights that is unpacked at once. Lower, and C is read more
-     * often; higher, and the panel leaves the cache. */
-    LEAT_UNPACKED_DEPTH = 256,
+    /* The most register tiles of rows for which weights in blocks are unpacked in registers. Lower,
+     * and a few rows wait for stores; higher, and the same weights are unpacked too often. */
+    LEAT_UNPACKING_ROW_TILES = 2,
+
+    /* The depth of such weights that is unpacked into memory at once; a multiple of every run's.
+     * Lower, and C is read more often; higher, and A is. */
+    LEAT_UNPACKED_DEPTH = 1024,
 
     /* The queries in a band of attention; a multiple of every vector's lanes. Lower, and keys and
      * values are read more often; higher, and the scores leave the L1 cache. */

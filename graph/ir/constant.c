@@ -114,7 +114,7 @@ leat_status leat_stored_read(const leat_stored *stored, size_t offset, void *int
 }
 
 static leat_status read_checked(leat_stored *stored, const leat_array *into, leat_error *error) {
-    size_t size_bytes = leat_array_bytes(into);
+    size_t size_bytes = leat_bytes_in_file(into);
     LEAT_TRY(leat_stored_read(stored, 0, into->data, size_bytes, error));
 
     /* The first reading has only the file's date to go by. */
@@ -126,8 +126,7 @@ static leat_status read_checked(leat_stored *stored, const leat_array *into, lea
         return LEAT_FAIL(error, LEAT_IO_ERROR, "\"%s\" has been overwritten since it was loaded",
                          stored->file->path);
 
-    if (into->dtype == LEAT_BOOL) /* a file may hold any byte for true */
-        leat_convert(LEAT_BOOL, into->data, LEAT_UINT8, into->data, into->count);
+    leat_settle_from_file(into);
     return LEAT_OK;
 }
 
@@ -145,6 +144,9 @@ static leat_status borrow_mapped(const leat_stored *stored, leat_array array, le
 
 leat_status leat_constant_map(leat_graph *graph, leat_value *value, const leat_file *file,
                               size_t offset, leat_error *error) {
+    if (leat_dtype_in(value->type.dtype, LEAT_NIBBLES))
+        return LEAT_OK;
+
     leat_stored stored = {file, offset, .is_mapped = true};
     bool was_loaded = value->tensor != NULL;
     leat_stored *kept = leat_region_copy(&graph->region, &stored, 1, sizeof stored);
@@ -170,7 +172,7 @@ leat_status leat_constant_fetch(const leat_value *value, leat_tensor **tensor, l
 
     leat_array array;
     LEAT_TRY(leat_array_of_type(&value->type, &array, error));
-    if (value->stored->is_mapped)
+    if (!leat_constant_needs_reading(value))
         return borrow_mapped(value->stored, array, tensor, error);
     LEAT_TRY(leat_tensor_create(array.dtype, array.rank, array.dims, tensor, error));
 
@@ -204,6 +206,29 @@ leat_status leat_constant_load(leat_value *value, leat_error *error) {
         LEAT_TRY(leat_constant_fetch(value, &value->tensor, error));
     value->type.data = leat_tensor_data(value->tensor);
     return LEAT_OK;
+}
+
+static leat_status insert_paired(leat_graph *graph, const leat_value *nibbles, int64_t size_bytes,
+                                 leat_value **pairs, leat_error *error) {
+    leat_tensor *tensor;
+    LEAT_TRY(leat_tensor_create(LEAT_UINT8, 1, &size_bytes, &tensor, error));
+    leat_pair_nibbles(nibbles->tensor->array.data, nibbles->tensor->array.count,
+                      tensor->array.data);
+    leat_status status = leat_graph_insert_constant(graph, nibbles->name, tensor, pairs, error);
+    leat_tensor_release(tensor);
+    return status;
+}
+
+leat_status leat_graph_insert_pairs(leat_graph *graph, const leat_value *nibbles,
+                                    leat_value **pairs, leat_error *error) {
+    int64_t size_bytes = (leat_type_count(&nibbles->type).number + 1) / 2;
+    if (!nibbles->stored)
+        return insert_paired(graph, nibbles, size_bytes, pairs, error);
+
+    LEAT_TRY(leat_graph_insert_value(graph, LEAT_VALUE_CONSTANT, nibbles->name, pairs, error));
+    (*pairs)->stored = nibbles->stored;
+    (*pairs)->type = (leat_type){LEAT_UINT8, 1, .dims = {leat_dim_of(size_bytes)}};
+    return size_bytes <= LEAT_SMALL_CONSTANT_BYTES ? leat_constant_load(*pairs, error) : LEAT_OK;
 }
 
 void leat_constant_drop(leat_value *value) {

@@ -20,6 +20,10 @@ leat_status leat_graph_insert_widened(leat_graph *graph, const char *name, const
                                       const leat_file *file, size_t offset, leat_value **value,
                                       leat_error *error);
 
+/* A constant vector of bytes that has a constant's nibbles in pairs. It stays in their file. */
+leat_status leat_graph_insert_pairs(leat_graph *graph, const leat_value *nibbles,
+                                    leat_value **pairs, leat_error *error);
+
 /* Reads some whole elements of such a constant, unchecked. Both counts are of the constant's own
  * bytes. */
 leat_status leat_stored_read(const leat_stored *stored, size_t offset, void *into,
@@ -35,6 +39,7 @@ leat_status leat_constant_set_stored(leat_graph *graph, leat_value *value, const
 void leat_constant_share(leat_graph *graph, leat_value *value, const leat_value *original);
 
 /* Has a constant's bytes, which stay the same, be those in a mapped file. They are aligned there.
+ * Nibbles stay where they are, since the file would have to have them in pairs.
  */
 leat_status leat_constant_map(leat_graph *graph, leat_value *value, const leat_file *file,
                               size_t offset, leat_error *error);
@@ -52,7 +57,8 @@ leat_status leat_constant_fetch(const leat_value *value, leat_tensor **tensor, l
 
 /* The same into the caller's memory, for a constant that is only in its file. */
 static inline bool leat_constant_needs_reading(const leat_value *value) {
-    return !value->tensor && !value->stored->is_mapped;
+    return !value->tensor &&
+           (!value->stored->is_mapped || leat_dtype_in(value->type.dtype, LEAT_NIBBLES));
 }
 leat_status leat_constant_read(const leat_value *value, const leat_array *into, leat_error *error);
 

@@ -103,7 +103,7 @@ static leat_status mix_weight(hasher *state, const leat_value *value, const leat
     LEAT_TRY(leat_array_of_type(&value->type, &array, state->error));
     size_t size_bytes = leat_array_bytes(&array);
     if (!tensor)
-        return mix_stored(state, value->stored, size_bytes);
+        return mix_stored(state, value->stored, leat_bytes_in_file(&array));
     if (array.dtype == LEAT_STRING) {
         mix_strings(&state->hash, tensor->array.data, array.count);
         return LEAT_OK;

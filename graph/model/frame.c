@@ -67,7 +67,8 @@ static leat_status copy_mapped(const leat_frame *frame, const leat_value *weight
     LEAT_TRY(leat_array_of_type(&weight->type, &array, error));
     LEAT_TRY(leat_tensor_create(array.dtype, array.rank, array.dims, copy, error));
     memcpy((*copy)->array.data, weight->stored->file->bytes + weight->stored->offset,
-           leat_array_bytes(&array));
+           leat_bytes_in_file(&array));
+    leat_settle_from_file(&(*copy)->array);
 
     leat_status status = leat_pack_check(frame->graph, error);
     if (status != LEAT_OK) {

@@ -38,6 +38,7 @@ enum {
     HALVES,
     NARROW,
     ROWS,
+    BLOCKS,
     PASS_COUNT
 };
 
@@ -75,6 +76,7 @@ static const struct {
     [HALVES] = {NULL, leat_use_halves},
     [NARROW] = {NULL, leat_fuse_narrow},
     [ROWS] = {"rows", leat_drop_rows},
+    [BLOCKS] = {"blocks", leat_lower_blocks},
 };
 
 #define ONLY(pass) ((leat_passes)1 << (pass))
@@ -94,7 +96,8 @@ static const leat_passes tidying[] = {
 };
 
 /* Only for a graph that has quantised operators, which wait until their constants are folded. */
-static const leat_passes quantising[] = {ONLY(INTEGERS), ONLY(QUANTIZED), TIDY | ONLY(GATHERS), 0};
+static const leat_passes quantising[] = {ONLY(BLOCKS), ONLY(INTEGERS), ONLY(QUANTIZED),
+                                         TIDY | ONLY(GATHERS), 0};
 
 static const leat_passes fusing[] = {
     ONLY(NORM) | ONLY(ACTIVATION) | ONLY(ATTENTION),
@@ -182,7 +185,7 @@ static leat_status run_sweeps(leat_graph *graph, const leat_passes *sweeps, cons
 
 static bool is_quantized(const leat_graph *graph) {
     LEAT_FOR_EACH_NODE (node, graph)
-        if (leat_node_is_quantized(node))
+        if (leat_node_is_quantized(node) || leat_node_has_few_bits(node))
             return true;
     return false;
 }

@@ -35,9 +35,13 @@ bool leat_node_is_unknown(const leat_node *node);
 /* It is one of ONNX's quantised operators, most of which leat_expand leaves. */
 bool leat_node_is_quantized(const leat_node *node);
 
+/* It is one of ONNX Runtime's operators on weights of a few bits, which that leaves too. */
+bool leat_node_has_few_bits(const leat_node *node);
+
 leat_rule leat_lower_aten;      /* turns PyTorch's operators into ONNX's */
 leat_rule leat_widen;           /* computes on 16-bit floats in float32 */
 leat_rule leat_expand;          /* writes composite operators in terms of simpler ones */
+leat_rule leat_lower_blocks;    /* keeps dequantised weights of a few bits as small as they came */
 leat_rule leat_lower_integers;  /* gives quantised operators to the integer kernels */
 leat_rule leat_expand_rest;     /* expands those too */
 leat_rule leat_fold;            /* computes nodes of constants */

@@ -16,7 +16,8 @@ enum {
 };
 
 /* The numbers are ONNX's, but for the last two. A bool is one byte, 0 or 1. A string is a
- * `const char *`, never NULL, to terminated UTF-8. */
+ * `const char *`, never NULL, to terminated UTF-8. An int4 or a uint4 is the low four bits of a
+ * byte of its own, as in ml_dtypes; the other four mean nothing. */
 typedef enum leat_dtype {
     LEAT_DTYPE_UNKNOWN = 0,
     LEAT_FLOAT32 = 1,
@@ -33,6 +34,10 @@ typedef enum leat_dtype {
     LEAT_UINT32 = 12,
     LEAT_UINT64 = 13,
     LEAT_BFLOAT16 = 16,
+
+    /* These can be cast, quantised, dequantised and moved. None of the sets below has them. */
+    LEAT_UINT4 = 21,
+    LEAT_INT4 = 22,
 
     /* A tensor of these has rank 0, and holds other tensors: see leat_tensor_item. Users' operators
      * are never given one, and no leat_dtypes has them. */

@@ -138,6 +138,7 @@ typedef struct leat_byte_kernels {
     const char *name;
     leat_product_kernels product;
     int most_weight; /* for those who quantise floats: larger weights are slower to multiply */
+    const struct leat_byte_block_kernels *blocks;
 
     void (*depthwise)(const leat_byte_windows *windows, const leat_byte_filter *filter,
                       const leat_byte_output *output);

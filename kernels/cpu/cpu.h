@@ -149,6 +149,7 @@ typedef struct leat_cpu {
     struct leat_pool *pool; /* a model's, for TVM's functions to launch on */
 
     const leat_product_kernels *f32;
+    const struct leat_float_block_kernels *blocks;
 
     /* These need more of the processor than the rest, so leat_cpu_select chooses them. The first
      * two are NULL where they would be no faster than float32. */

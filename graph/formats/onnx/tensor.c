@@ -9,12 +9,11 @@
 /* ONNX's element types that Leat lacks. */
 static const char *const other_dtypes[] = {
     [14] = "complex64",  [15] = "complex128",     [17] = "float8e4m3fn", [18] = "float8e4m3fnuz",
-    [19] = "float8e5m2", [20] = "float8e5m2fnuz", [21] = "uint4",        [22] = "int4",
-    [23] = "float4e2m1", [24] = "float8e8m0",     [25] = "uint2",        [26] = "int2",
-    [27] = "float6e2m3", [28] = "float6e3m2",
+    [19] = "float8e5m2", [20] = "float8e5m2fnuz", [23] = "float4e2m1",   [24] = "float8e8m0",
+    [25] = "uint2",      [26] = "int2",           [27] = "float6e2m3",   [28] = "float6e3m2",
 };
 
-leat_status leat_onnx_dtype(leat_onnx *onnx, int64_t number, leat_dtype *dtype) {
+static leat_status find_dtype(leat_onnx *onnx, int64_t number, leat_dtype *dtype) {
     if (number <= 0)
         return LEAT_FAIL(onnx->error, LEAT_MALFORMED, "it has no element type");
     if (number >= (int64_t)LEAT_COUNT_OF(other_dtypes))
@@ -25,6 +24,15 @@ leat_status leat_onnx_dtype(leat_onnx *onnx, int64_t number, leat_dtype *dtype) 
                          other_dtypes[number]);
 
     *dtype = (leat_dtype)number;
+    return LEAT_OK;
+}
+
+leat_status leat_onnx_dtype(leat_onnx *onnx, int64_t number, leat_dtype *dtype) {
+    LEAT_TRY(find_dtype(onnx, number, dtype));
+    if (leat_dtype_in(*dtype, LEAT_NIBBLES))
+        return LEAT_FAIL(onnx->error, LEAT_UNSUPPORTED,
+                         "element type %s is not supported in an input or an output",
+                         leat_dtype_name(*dtype));
     return LEAT_OK;
 }
 
@@ -47,9 +55,13 @@ static listing listing_for(leat_dtype dtype) {
     case LEAT_UINT32:
     case LEAT_UINT64:
         return (listing){ONNX_TENSOR_UINT64S, LEAT_WIRE_VARINT};
-    default: /* the 16-bit floats too, as their bits */
+    default: /* the 16-bit floats too, as their bits, and nibbles in pairs */
         return (listing){ONNX_TENSOR_INT32S, LEAT_WIRE_VARINT};
     }
+}
+
+static size_t listed_count(const leat_array *array) {
+    return leat_bytes_in_file(array) / leat_dtype_size(array->dtype);
 }
 
 /* A tensor whose elements are known to be there, as many as its shape asks for. */
@@ -62,7 +74,7 @@ typedef struct source {
 
 static leat_status describe(leat_onnx *onnx, leat_bytes tensor, leat_array *array) {
     leat_dtype dtype;
-    LEAT_TRY(leat_onnx_dtype(onnx, leat_wire_int(tensor, ONNX_TENSOR_DTYPE), &dtype));
+    LEAT_TRY(find_dtype(onnx, leat_wire_int(tensor, ONNX_TENSOR_DTYPE), &dtype));
     if (leat_wire_has(tensor, ONNX_TENSOR_SEGMENT))
         return LEAT_FAIL(onnx->error, LEAT_UNSUPPORTED, "it is a segment; expected a whole tensor");
 
@@ -97,7 +109,7 @@ static leat_status locate(leat_onnx *onnx, leat_bytes tensor, source *found) {
         return check_amount(onnx, array, leat_wire_count(tensor, ONNX_TENSOR_STRINGS), array->count,
                             "elements");
     if (leat_wire_int(tensor, ONNX_TENSOR_IS_EXTERNAL))
-        return leat_onnx_locate_external(onnx, tensor, leat_array_bytes(array), &found->file,
+        return leat_onnx_locate_external(onnx, tensor, leat_bytes_in_file(array), &found->file,
                                          &found->offset);
 
     /* Floats that are packed in one field are as good as raw. */
@@ -108,11 +120,12 @@ static leat_status locate(leat_onnx *onnx, leat_bytes tensor, source *found) {
 
     if (raw.size == 0)
         return check_amount(onnx, array, leat_wire_count_numbers(tensor, list.field, list.type),
-                            array->count, "elements");
+                            listed_count(array),
+                            leat_dtype_in(array->dtype, LEAT_NIBBLES) ? "pairs" : "elements");
 
     found->file = onnx->file;
     found->offset = (size_t)(raw.data - onnx->file->bytes);
-    return check_amount(onnx, array, raw.size, leat_array_bytes(array), "bytes of data");
+    return check_amount(onnx, array, raw.size, leat_bytes_in_file(array), "bytes of data");
 }
 
 /* ---- Reading them ---- */
@@ -138,13 +151,12 @@ static leat_status read_elements(leat_onnx *onnx, const source *from, void *data
     listing list = listing_for(array->dtype);
     if (from->file)
         LEAT_TRY(
-            leat_file_read(from->file, from->offset, data, leat_array_bytes(array), onnx->error));
+            leat_file_read(from->file, from->offset, data, leat_bytes_in_file(array), onnx->error));
     else
-        leat_wire_copy_numbers(from->message, list.field, list.type, data, array->count,
+        leat_wire_copy_numbers(from->message, list.field, list.type, data, listed_count(array),
                                leat_dtype_size(array->dtype));
 
-    if (array->dtype == LEAT_BOOL) /* a file may hold any byte for true */
-        leat_convert(LEAT_BOOL, data, LEAT_UINT8, data, array->count);
+    leat_settle_from_file(&(leat_array){data, array->count, .dtype = array->dtype});
     return LEAT_OK;
 }
 

@@ -166,7 +166,7 @@ static leat_status read_weight(decoder *state) {
     uint64_t offset = leat_take_number(&state->in);
     expect(state, array.dtype != LEAT_STRING);
     expect(state, offset % LEAT_PACK_ALIGNMENT == 0 && offset <= state->weights_end &&
-                      leat_array_bytes(&array) <= state->weights_end - offset);
+                      leat_bytes_in_file(&array) <= state->weights_end - offset);
     LEAT_TRY(check(state));
 
     leat_value *value;

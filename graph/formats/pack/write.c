@@ -132,6 +132,18 @@ static void put_input(encoder *out, const leat_terminal *input) {
     }
 }
 
+static leat_status put_pairs(encoder *out, const leat_array *nibbles) {
+    size_t size_bytes = leat_bytes_in_file(nibbles);
+    uint8_t *pairs = leat_alloc_aligned(size_bytes);
+    if (!pairs)
+        return leat_out_of_memory(out->error);
+
+    leat_pair_nibbles(nibbles->data, nibbles->count, pairs);
+    leat_status status = leat_pack_write_piece(out->writer, pairs, size_bytes, out->error);
+    leat_free(pairs);
+    return status;
+}
+
 static leat_status put_elements(encoder *out, const leat_value *value, const leat_tensor *tensor) {
     leat_array array;
     LEAT_TRY(leat_array_of_type(&value->type, &array, out->error));
@@ -149,6 +161,8 @@ static leat_status put_elements(encoder *out, const leat_value *value, const lea
     put_number(out, LEAT_PACK_WEIGHT);
     put_shape(out, &array);
     put_number(out, out->writer->header.size_bytes);
+    if (leat_dtype_in(array.dtype, LEAT_NIBBLES))
+        return put_pairs(out, &array);
     return leat_pack_write_piece(out->writer, array.data, leat_array_bytes(&array), out->error);
 }
 

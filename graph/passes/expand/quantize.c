@@ -61,8 +61,8 @@ static leat_value *centred(leat_editor *editor, leat_value *x, leat_value *zero)
 /* round(x) + zero, as near as the type of output 0 can come to it. */
 static leat_value *saturated(leat_editor *editor, leat_value *x, leat_value *zero) {
     leat_dtype dtype = editor->node->outputs[0]->type.dtype;
-    int count = 1 << (CHAR_BIT * leat_dtype_size(dtype));
-    int least = leat_dtype_in(dtype, LEAT_SIGNED) ? -count / 2 : 0;
+    int count = 1 << leat_dtype_bits(dtype);
+    int least = leat_dtype_is_signed(dtype) ? -count / 2 : 0;
 
     x = leat_emit_cast(editor, LEAT_APPLY(editor, "Round", x), LEAT_FLOAT32);
     x = leat_emit_add(editor, x, leat_emit_cast(editor, zero, LEAT_FLOAT32));

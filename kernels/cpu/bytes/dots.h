@@ -3,6 +3,7 @@
 #ifndef LEAT_KERNELS_CPU_BYTES_DOTS_H
 #define LEAT_KERNELS_CPU_BYTES_DOTS_H
 
+#include "kernels/cpu/bytes/fields.h"
 #include "kernels/cpu/gemm/steps.h"
 
 enum {
@@ -25,6 +26,14 @@ INLINE void add_products(tile *t, tile_shape shape, panel *p, size_t row) {
         size_t k = tap == 0 && p->block->c ? add_first_steps(t, shape, p, row, a, depth) : 0;
         add_steps(t, shape, p, a, b, k, depth);
     }
+}
+
+/* For blocks/bytes.h. */
+INLINE vec add_word(vec sums, words weights, const char *a, size_t bits) {
+    UNROLLED
+    for (size_t i = 0; i < CHAR_BIT / bits; i++)
+        sums = vec_dot((vec)field_of(weights, bits, i), splat_word(a, i), sums);
+    return sums;
 }
 
 static double peak(size_t rounds) {

@@ -2,6 +2,7 @@
 #ifndef LEAT_KERNELS_CPU_BYTES_KERNELS_H
 #define LEAT_KERNELS_CPU_BYTES_KERNELS_H
 
+#include "kernels/cpu/blocks/bytes.h"
 #include "kernels/cpu/bytes/product.h"
 #include "kernels/cpu/bytes/slide.h"
 #include "kernels/cpu/bytes/window.h"
@@ -21,7 +22,7 @@
         .most_weight = MOST_WEIGHT, .depthwise = depthwise, .slide = (slide_function),             \
         .to_planes = to_planes, .from_planes = from_planes, .max_pool = max_pool, .add = add,      \
         .look_up = look_up, .quantize = quantize, .dequantize = dequantize, .snap = snap,          \
-        .find_range = find_range, .quantize_rows = quantize_rows,                                  \
+        .find_range = find_range, .quantize_rows = quantize_rows, .blocks = &byte_block_kernels,   \
     }
 
 #endif

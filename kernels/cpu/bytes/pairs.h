@@ -10,6 +10,7 @@
 #ifndef LEAT_KERNELS_CPU_BYTES_PAIRS_H
 #define LEAT_KERNELS_CPU_BYTES_PAIRS_H
 
+#include "kernels/cpu/bytes/fields.h"
 #include "kernels/cpu/bytes/lanes.h"
 #include "kernels/cpu/gemm/tile.h"
 
@@ -48,6 +49,25 @@ static size_t panel_words(size_t steps) {
 
 INLINE halves pair_sums(words a, words b) {
     return (halves)_mm256_maddubs_epi16((__m256i)a, (__m256i)b);
+}
+
+INLINE words widened_sums(halves x, int16_t factor) {
+    return (words)_mm256_madd_epi16((__m256i)x, _mm256_set1_epi16(factor));
+}
+
+/* For blocks/bytes.h. Numbers of up to 4 bits cannot saturate, so one of 8 is taken as two. */
+INLINE vec add_word(vec sums, words weights, const char *a, size_t bits) {
+    if (bits == CHAR_BIT) {
+        halves low = pair_sums(field_of(weights, 4, 0), (words)splat_word(a, 0));
+        halves high = pair_sums(field_of(weights, 4, 1), (words)splat_word(a, 0));
+        return (vec)((words)sums + widened_sums(low, 1) + widened_sums(high, 1 << 4));
+    }
+
+    halves all = {0};
+    UNROLLED
+    for (size_t i = 0; i < CHAR_BIT / bits; i++)
+        all += pair_sums(field_of(weights, bits, i), (words)splat_word(a, i));
+    return (vec)((words)sums + widened_sums(all, 1));
 }
 
 /* ---- Packing ---- */

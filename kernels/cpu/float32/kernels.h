@@ -8,6 +8,7 @@ INLINE vec vec_dot(vec a, vec b, vec sums) {
     return vec_fma(a, b, sums);
 }
 
+#include "kernels/cpu/blocks/floats.h"
 #include "kernels/cpu/float32/elementwise.h"
 #include "kernels/cpu/float32/panels.h"
 #include "kernels/cpu/float32/rows.h"
@@ -37,7 +38,7 @@ static double peak(size_t rounds) {
         .arithmetic = arithmetic, .sum = sum, .softmax = softmax, .layer_norm = layer_norm,        \
         .rms_norm = rms_norm, .slide = slide, .to_planes = to_planes, .from_planes = from_planes,  \
         .scale_scores = scale_scores, .exp_scores = exp_scores, .scale_rows = scale_rows,          \
-        .level_rows = level_rows, .pack_columns = pack_columns,                                    \
+        .level_rows = level_rows, .pack_columns = pack_columns, .blocks = &float_block_kernels,    \
     }
 
 #endif

@@ -1,10 +1,10 @@
-/* Linear quantisation, to integers of 8, 16 and 32 bits. All these operators are composite. */
+/* Linear quantisation, to integers of 4, 8, 16 and 32 bits. All these operators are composite. */
 #include "kernels/ops/composite/quantize.h"
 
 #include "kernels/ops/composite/composite.h"
 
 enum {
-    NARROW = LEAT_BYTES | LEAT_ONLY(LEAT_INT16) | LEAT_ONLY(LEAT_UINT16),
+    NARROW = LEAT_NIBBLES | LEAT_BYTES | LEAT_ONLY(LEAT_INT16) | LEAT_ONLY(LEAT_UINT16),
     SCALES = LEAT_FLOATS & ~LEAT_ONLY(LEAT_FLOAT64)
 };
 

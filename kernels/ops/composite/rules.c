@@ -87,7 +87,7 @@ leat_status leat_expect_dtype_setting(leat_inference *node, const char *name, le
                                       leat_dtype *dtype) {
     int64_t code = leat_composite_setting(node->params, name)->integer;
     code = code ? code : *dtype;
-    if (code < 0 || code > LEAT_BFLOAT16 || !leat_dtype_in((leat_dtype)code, allowed))
+    if (code < 0 || code >= LEAT_SEQUENCE || !leat_dtype_in((leat_dtype)code, allowed))
         return LEAT_FAIL(node->error, LEAT_UNSUPPORTED,
                          "\"%s\" is ONNX's type %" PRId64 "; expected %s", name, code,
                          leat_dtypes_phrase(allowed).chars);

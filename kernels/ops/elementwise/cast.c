@@ -13,8 +13,8 @@ static leat_status ignore_rounding(leat_config *config) {
 
 static leat_status configure_cast(leat_config *config) {
     leat_config_require(config, "to");
-    *(leat_dtype *)config->params =
-        leat_config_dtype(config, "to", LEAT_FLOAT32, LEAT_ANY_DTYPE | LEAT_ONLY(LEAT_STRING));
+    *(leat_dtype *)config->params = leat_config_dtype(
+        config, "to", LEAT_FLOAT32, LEAT_ANY_DTYPE | LEAT_NIBBLES | LEAT_ONLY(LEAT_STRING));
     return ignore_rounding(config);
 }
 
@@ -68,7 +68,7 @@ static leat_status run_cast(const leat_call *call, const leat_work *work) {
 
 static leat_status shape_bit_cast(leat_inference *node) {
     const leat_dtype from = node->inputs[0]->dtype, to = *(const leat_dtype *)node->params;
-    if (leat_dtype_size(from) != leat_dtype_size(to))
+    if (leat_dtype_bits(from) != leat_dtype_bits(to))
         return LEAT_REFUSE(node, "input 0 is %s; expected a type of the size of %s",
                            leat_dtype_name(from), leat_dtype_name(to));
     leat_output_like(node, 0);

@@ -1,238 +1,301 @@
-/* BlockDense. A tile is one panel of columns, whose weights are unpacked as they are needed: to
- * bytes a block at a time if x is of bytes, and otherwise to floats. */
-#include "kernels/ops/integer/weights.h"
+/* BlockDense, QuantizeBlocks and BlockGather. The passes that add them have checked that the
+ * numbers, scales and zeros are as many as the params say. */
+#include "kernels/ops/integer/block_weights.h"
+#include "kernels/ops/product/epilogue.h"
+#include "kernels/ops/shape/indexing.h"
 #include "kernels/registry.h"
 #include "kernels/rules.h"
 #include "kernels/tuning.h"
 
 #include <string.h>
 
-static leat_status shape(leat_inference *node) {
-    const leat_block_params *params = node->params;
-    const leat_type *x = node->inputs[LEAT_BLOCK_X];
-    if (leat_dim_differs(x->dims[x->rank - 1], leat_dim_of((int64_t)params->depth)))
+/* Output 0 has the rows of input 0, at another length. */
+static leat_status shape_rows(leat_inference *node, size_t length, leat_dtype dtype,
+                              size_t new_length) {
+    const leat_type *x = node->inputs[0];
+    if (leat_dim_differs(x->dims[x->rank - 1], leat_dim_of((int64_t)length)))
         return LEAT_REFUSE(node, "input 0 has shape %s; expected a last axis of %zu",
-                           leat_shape_phrase(x).chars, params->depth);
+                           leat_shape_phrase(x).chars, length);
 
-    leat_output_like(node, LEAT_BLOCK_X);
-    node->outputs[0].dtype = LEAT_FLOAT32;
-    node->outputs[0].dims[x->rank - 1] = leat_dim_of((int64_t)params->columns);
+    leat_output_like(node, 0);
+    node->outputs[0].dtype = dtype;
+    node->outputs[0].dims[x->rank - 1] = leat_dim_of((int64_t)new_length);
     return LEAT_OK;
-}
-
-static int records(const leat_inference *node, size_t input, int axis) {
-    bool has_rows = input == LEAT_BLOCK_X || input == LEAT_BLOCK_QUANTIZATION;
-    return has_rows && axis < node->outputs[0].rank - 1 ? axis : LEAT_MIXES;
-}
-
-/* ---- The weights. Each column has whole blocks, and its first numbers in the low bits. ---- */
-
-static size_t block_count(const leat_block_params *params) {
-    return leat_divide_up(params->depth, params->block_depth);
-}
-
-static uint8_t number_at(const uint8_t *packed, size_t bits, size_t index) {
-    size_t bit = index * bits;
-    return (uint8_t)(packed[bit / CHAR_BIT] >> bit % CHAR_BIT & ((1U << bits) - 1));
-}
-
-static int middle_of(const leat_block_params *params) {
-    return 1 << (params->bits - 1);
-}
-
-static leat_quantization quantization_of(const leat_call *call, size_t column, size_t block) {
-    const leat_block_params *params = call->params;
-    const leat_array *zeros = leat_input(call, LEAT_BLOCK_ZEROS);
-    size_t blocks = block_count(params), index = column * blocks + block;
-    leat_quantization quantization = {((const float *)call->inputs[LEAT_BLOCK_SCALES]->data)[index],
-                                      (float)middle_of(params)};
-
-    if (zeros && zeros->dtype == LEAT_FLOAT32) {
-        quantization.zero = ((const float *)zeros->data)[index];
-    } else if (zeros) {
-        size_t column_bytes = leat_divide_up(blocks * params->bits, CHAR_BIT);
-        quantization.zero =
-            number_at((const uint8_t *)zeros->data + column * column_bytes, params->bits, block);
-    }
-    return quantization;
-}
-
-/* A byte for each weight of a column, from a depth that starts a byte. */
-static void unpack(const leat_call *call, size_t column, leat_span depth, uint8_t *restrict to) {
-    const leat_block_params *params = call->params;
-    size_t first = column * block_count(params) * params->block_depth + depth.begin;
-    const uint8_t *from =
-        (const uint8_t *)call->inputs[LEAT_BLOCK_WEIGHTS]->data + first * params->bits / CHAR_BIT;
-
-    size_t count = leat_span_length(depth), done = params->bits == 4 ? count / 2 * 2 : 0;
-#pragma omp simd
-    for (size_t i = 0; i < done / 2; i++) {
-        to[2 * i] = from[i] & 0xf;
-        to[2 * i + 1] = from[i] >> 4;
-    }
-    for (; done < count; done++)
-        to[done] = number_at(from, params->bits, done);
 }
 
 static size_t row_count(const leat_call *call) {
     return leat_array_span(call->outputs[0], 0, call->outputs[0]->rank - 1);
 }
 
-/* ---- Floats ---- */
+/* ---- QuantizeBlocks ---- */
 
-static void unpack_floats(const leat_call *call, size_t column, leat_span depth, float *to) {
-    size_t block_depth = ((const leat_block_params *)call->params)->block_depth;
-    uint8_t bytes[LEAT_UNPACKED_DEPTH];
-    unpack(call, column, depth, bytes);
-
-    for (size_t k = depth.begin, end; k < depth.end; k = end) {
-        end = leat_min_size(leat_round_up(k + 1, block_depth), depth.end);
-        call->cpu->bytes->dequantize(quantization_of(call, column, k / block_depth),
-                                     bytes + (k - depth.begin), to + (k - depth.begin), end - k);
-    }
+static leat_status quantize_shape(leat_inference *node) {
+    const leat_block_layout *layout = node->params;
+    return shape_rows(node, layout->depth, LEAT_INT32, leat_quantized_row_words(layout));
 }
 
-static void multiply_floats(const leat_call *call, leat_span columns, void *scratch) {
-    const leat_block_params *params = call->params;
-    const leat_cpu *cpu = call->cpu;
-    float *lines = scratch, *panel = lines + cpu->f32->panel_columns * LEAT_UNPACKED_DEPTH;
-
-    for (size_t k = 0; k < params->depth; k += LEAT_UNPACKED_DEPTH) {
-        leat_span depth = leat_span_from(k, LEAT_UNPACKED_DEPTH, params->depth);
-        size_t length = leat_span_length(depth), count = leat_span_length(columns);
-        for (size_t c = 0; c < count; c++)
-            unpack_floats(call, columns.begin + c, depth, lines + c * length);
-
-        cpu->pack_columns(lines, length, count, length, panel);
-        cpu->f32->multiply(&(leat_gemm_block){row_count(call), count, 1, length,
-                                              (const float *)call->inputs[LEAT_BLOCK_X]->data + k,
-                                              .a_stride = params->depth, .b = panel,
-                                              .c = (float *)call->outputs[0]->data + columns.begin,
-                                              .c_stride = params->columns, .resume = k > 0});
-    }
+static leat_status quantize_run(const leat_call *call, const leat_work *work) {
+    const leat_block_layout *layout = call->params;
+    const size_t row_words = leat_quantized_row_words(layout);
+    const leat_span rows = leat_work_rows(work, call->outputs[0], row_words);
+    for (size_t row = rows.begin; row < rows.end; row++)
+        call->cpu->bytes->blocks->quantize(
+            layout, (const float *)call->inputs[0]->data + row * layout->depth,
+            (float *)call->outputs[0]->data + row * row_words);
+    return LEAT_OK;
 }
 
-/* ---- Bytes. Weights and zeros are counted from the middle of their range. ---- */
+/* ---- BlockDense ---- */
 
-typedef struct byte_panel {
-    float scales[LEAT_WIDEST_PANEL], biases[LEAT_WIDEST_PANEL];
-    int32_t zeros[LEAT_WIDEST_PANEL], totals[LEAT_WIDEST_PANEL];
-    int8_t plain[LEAT_WIDEST_PANEL * LEAT_DEEPEST_BYTE_BLOCK];
-    _Alignas(LEAT_CACHE_LINE) float packed[];
-} byte_panel;
-
-static void unpack_block(const leat_call *call, leat_span columns, size_t block, byte_panel *to) {
-    const leat_block_params *params = call->params;
-    const leat_byte_kernels *kernels = call->cpu->bytes;
-    const size_t depth = params->block_depth, width = kernels->product.panel_columns;
-    const uint8_t middle = (uint8_t)middle_of(params);
-
-    for (size_t c = 0; c < leat_span_length(columns); c++) {
-        uint8_t bytes[LEAT_DEEPEST_BYTE_BLOCK];
-        unpack(call, columns.begin + c, (leat_span){block * depth, (block + 1) * depth}, bytes);
-        for (size_t k = 0; k < depth; k++)
-            bytes[k] -= middle;
-        for (size_t k = 0; k < depth; k += LEAT_WORD_BYTES)
-            memcpy(to->plain + k * width + c * LEAT_WORD_BYTES, bytes + k, LEAT_WORD_BYTES);
-
-        leat_quantization quantization = quantization_of(call, columns.begin + c, block);
-        to->scales[c] = quantization.scale;
-        to->zeros[c] = (int32_t)quantization.zero - middle;
-    }
-    leat_total_bytes(kernels, to->plain, depth / LEAT_WORD_BYTES, depth, to->zeros, to->totals);
-    kernels->product.pack((const float *)to->plain, width, width, depth, to->packed);
+static size_t x_stride(const leat_block_dense_params *params) {
+    return params->takes_bytes ? leat_quantized_row_words(&params->layout) : params->layout.depth;
 }
 
-/* Each block's results are the residual of the next. */
-static void multiply_bytes(const leat_call *call, leat_span columns, void *scratch) {
-    const leat_block_params *params = call->params;
-    const leat_product_kernels *kernels = &call->cpu->bytes->product;
-    const uint8_t *x = call->inputs[LEAT_BLOCK_X]->data;
-    const leat_quantization *quantization = call->inputs[LEAT_BLOCK_QUANTIZATION]->data;
-    const size_t rows = row_count(call), blocks = block_count(params);
-    byte_panel *panel = memset(scratch, 0, sizeof *panel);
+static leat_status dense_shape(leat_inference *node) {
+    const leat_block_dense_params *params = node->params;
+    const leat_dim columns = leat_dim_of((int64_t)params->columns);
+    LEAT_TRY(shape_rows(node, x_stride(params), LEAT_FLOAT32, params->columns));
+    LEAT_TRY(leat_expect_per_column(node, LEAT_PRODUCT_BIAS, columns));
+    LEAT_TRY(leat_expect_per_column(node, LEAT_PRODUCT_SCALE, columns));
+    return leat_expect_shape(node, LEAT_PRODUCT_RESIDUAL, &node->outputs[0]);
+}
 
-    for (size_t block = 0; block < blocks; block++) {
-        unpack_block(call, columns, block, panel);
-        for (size_t row = 0; row < rows; row += LEAT_MOST_BYTE_ROWS) {
-            float *y = (float *)call->outputs[0]->data + row * params->columns + columns.begin;
-            leat_byte_product rest = {
-                .run_bytes = params->block_depth,
-                .a_quantization = quantization + row * blocks + block,
-                .a_quantization_stride = blocks,
-                .b_zeros = leat_input(call, LEAT_BLOCK_ZEROS) ? panel->zeros : NULL,
-                .b_totals = panel->totals,
-                .output = {LEAT_FLOAT32, y, params->columns, panel->scales, panel->biases,
-                           .residual = block > 0 ? y : NULL},
-            };
-            kernels->multiply(&(leat_gemm_block){
-                .rows = leat_min_size(LEAT_MOST_BYTE_ROWS, rows - row),
-                .columns = leat_span_length(columns),
-                .taps = 1,
-                .depth = params->block_depth / LEAT_WORD_BYTES,
-                .a = x + row * params->depth + block * params->block_depth,
-                .a_stride = params->depth / LEAT_WORD_BYTES,
-                .b = panel->packed,
-                .bytes = &rest,
-            });
+static int dense_records(const leat_inference *node, size_t input, int axis) {
+    return axis < node->outputs[0].rank - 1 ? leat_fused_records(node, input, axis) : LEAT_MIXES;
+}
+
+static size_t panel_columns(const leat_call *call) {
+    const leat_block_dense_params *params = call->params;
+    return params->takes_bytes ? call->cpu->bytes->blocks->panel_columns
+                               : call->cpu->blocks->panel_columns;
+}
+
+static size_t panel_bytes(const leat_call *call) {
+    const leat_block_dense_params *params = call->params;
+    return panel_columns(call) * leat_block_column_bytes(&params->layout);
+}
+
+static size_t panel_count(const leat_call *call) {
+    const leat_block_dense_params *params = call->params;
+    return leat_divide_up(params->columns, panel_columns(call));
+}
+
+static size_t dense_packed_bytes(const leat_call *call) {
+    return leat_saturating_mul(panel_count(call), panel_bytes(call));
+}
+
+static void dense_pack(const leat_call *call, void *packed) {
+    leat_pack_blocks(call, panel_columns(call), packed);
+}
+
+/* What is unpacked into memory at once. */
+typedef struct unpacked_size {
+    size_t panels, runs;
+} unpacked_size;
+
+static unpacked_size unpacked_size_of(const leat_call *call) {
+    const leat_block_layout *layout = &((const leat_block_dense_params *)call->params)->layout;
+    size_t runs = leat_even_step(leat_run_count(layout), LEAT_UNPACKED_DEPTH / layout->run_depth);
+    size_t room_floats = call->cpu->l2_bytes / 100 * LEAT_BLOCK_L2_PERCENT / sizeof(float);
+    size_t panels = room_floats / (runs * layout->run_depth * panel_columns(call));
+    return (unpacked_size){leat_even_step(panel_count(call), leat_max_size(panels, 1)), runs};
+}
+
+static void dense_choose(const leat_call *call, leat_choice *choice) {
+    const leat_block_dense_params *params = call->params;
+    choice->work = leat_saturating_mul(call->outputs[0]->count, params->layout.depth);
+    if (params->takes_bytes)
+        return;
+
+    unpacked_size size = unpacked_size_of(call);
+    size_t column_floats = 1 + size.runs * params->layout.run_depth;
+    choice->scratch_bytes = size.panels * panel_columns(call) * column_floats * sizeof(float);
+}
+
+static leat_block_product product_of(const leat_call *call, leat_span rows, leat_span panels) {
+    const leat_block_dense_params *params = call->params;
+    const size_t width = panel_columns(call), column = panels.begin * width;
+    const size_t corner = rows.begin * params->columns + column;
+    const float *residual = leat_fused_input(call, LEAT_PRODUCT_RESIDUAL);
+    return (leat_block_product){
+        .layout = &params->layout,
+        .panel = (const char *)call->packed + panels.begin * panel_bytes(call),
+        .rows = leat_span_length(rows),
+        .columns = leat_min_size(panels.end * width, params->columns) - column,
+        .a = leat_fused_input(call, LEAT_PRODUCT_X) + rows.begin * x_stride(params),
+        .a_stride = x_stride(params),
+        .c = (float *)call->outputs[0]->data + corner,
+        .c_stride = params->columns,
+        .residual = residual ? residual + corner : NULL,
+        .activation = params->epilogue.activation,
+    };
+}
+
+/* The rows come in bands, each of which stays in the cache while the panels pass it. */
+static void multiply_packed(const leat_call *call, leat_span rows, leat_span panels) {
+    const leat_block_dense_params *params = call->params;
+    const size_t band = leat_product_block_rows(call->cpu->f32);
+    for (size_t row = rows.begin; row < rows.end; row += band) {
+        for (size_t panel = panels.begin; panel < panels.end; panel++) {
+            leat_block_product product = product_of(call, leat_span_from(row, band, rows.end),
+                                                    (leat_span){panel, panel + 1});
+            (params->takes_bytes ? call->cpu->bytes->blocks->multiply
+                                 : call->cpu->blocks->multiply)(&product);
         }
     }
 }
 
-/* ---- The steps ---- */
+/* The scratch gets the biases, and then some runs of the panels, as floats. */
+static void multiply_runs(const leat_call *call, leat_span rows, leat_span panels, leat_span runs,
+                          float *scratch) {
+    const leat_block_layout *layout = &((const leat_block_dense_params *)call->params)->layout;
+    const leat_product_kernels *f32 = call->cpu->f32;
+    const size_t width = panel_columns(call), depth = leat_span_length(runs) * layout->run_depth;
+    float *floats = scratch + leat_span_length(panels) * width;
+    for (size_t i = 0; i < leat_span_length(panels); i++) {
+        const char *panel = (const char *)call->packed + (panels.begin + i) * panel_bytes(call);
+        memcpy(scratch + i * width, panel, width * sizeof *scratch);
+        call->cpu->blocks->unpack(layout, panel, runs.begin, leat_span_length(runs),
+                                  floats + i * width * depth);
+    }
 
-static bool has_bytes(const leat_call *call) {
-    return leat_input(call, LEAT_BLOCK_QUANTIZATION);
+    const size_t k = runs.begin * layout->run_depth, band = leat_product_block_rows(f32);
+    const bool is_last = k + depth >= layout->depth;
+    for (size_t row = rows.begin; row < rows.end; row += band) {
+        leat_block_product part = product_of(call, leat_span_from(row, band, rows.end), panels);
+        f32->multiply(&(leat_gemm_block){
+            part.rows, part.columns, 1, leat_min_size(depth, layout->depth - k), part.a + k,
+            .a_stride = part.a_stride, .b = floats, .panel_stride = depth * f32->panel_columns,
+            .c = part.c, .c_stride = part.c_stride, .resume = k > 0, .bias = scratch,
+            .residual = is_last ? part.residual : NULL,
+            .activation = is_last ? part.activation : (leat_activation){0}});
+    }
 }
 
-static const leat_product_kernels *kernels_of(const leat_call *call) {
-    return has_bytes(call) ? &call->cpu->bytes->product : call->cpu->f32;
+static void multiply_unpacked(const leat_call *call, leat_span rows, leat_span panels,
+                              float *scratch) {
+    const size_t runs = leat_run_count(&((const leat_block_dense_params *)call->params)->layout);
+    const unpacked_size size = unpacked_size_of(call);
+    for (size_t panel = panels.begin; panel < panels.end; panel += size.panels)
+        for (size_t run = 0; run < runs; run += size.runs)
+            multiply_runs(call, rows, leat_span_from(panel, size.panels, panels.end),
+                          leat_span_from(run, size.runs, runs), scratch);
 }
 
-static size_t panel_columns(const leat_call *call) {
-    return kernels_of(call)->panel_columns;
+/* Tiles of floats have more rows than others, since each may have to unpack its own weights. */
+static leat_tiling tiling_of(const leat_call *call) {
+    const leat_block_dense_params *params = call->params;
+    const leat_product_size size = {1, params->columns, 1, .depth = params->layout.depth};
+    if (params->takes_bytes)
+        return leat_tile_product(row_count(call), size, call->cpu->bytes->blocks->tile_rows,
+                                 panel_columns(call));
+    return leat_tile_product(row_count(call), size,
+                             call->cpu->f32->tile_rows * LEAT_TILE_MIN_ROW_TILES,
+                             panel_columns(call));
 }
 
-static void choose(const leat_call *call, leat_choice *choice) {
-    const leat_block_params *params = call->params;
-    choice->work = leat_saturating_mul(call->outputs[0]->count, params->depth);
-    choice->scratch_bytes =
-        has_bytes(call)
-            ? sizeof(byte_panel) +
-                  LEAT_WORD_BYTES *
-                      leat_panel_words(kernels_of(call), params->block_depth / LEAT_WORD_BYTES)
-            : 2 * panel_columns(call) * LEAT_UNPACKED_DEPTH * sizeof(float);
-}
-
-static size_t tiles(const leat_call *call, int phase) {
+static size_t dense_tiles(const leat_call *call, int phase) {
     (void)phase;
-    return leat_divide_up(((const leat_block_params *)call->params)->columns, panel_columns(call));
+    leat_tiling grid = tiling_of(call);
+    return grid.bands * grid.panels;
 }
 
-static leat_status run(const leat_call *call, const leat_work *work) {
-    const leat_block_params *params = call->params;
-    size_t width = panel_columns(call);
-    leat_enter_products(kernels_of(call));
-    for (size_t panel = work->begin; panel < work->end; panel++)
-        (has_bytes(call) ? multiply_bytes : multiply_floats)(
-            call, leat_span_from(panel * width, width, params->columns), work->scratch);
-    leat_leave_products(kernels_of(call));
+static leat_status dense_run(const leat_call *call, const leat_work *work) {
+    const leat_block_dense_params *params = call->params;
+    const size_t few_rows = LEAT_UNPACKING_ROW_TILES * call->cpu->blocks->tile_rows;
+    leat_tiling grid = tiling_of(call);
+    leat_span tiles = {work->begin, work->end};
+    for (leat_span rows, panels; leat_take_rectangle(&grid, &tiles, &rows, &panels);) {
+        if (params->takes_bytes || (leat_span_length(rows) <= few_rows && !params->layout.codebook))
+            multiply_packed(call, rows, panels);
+        else
+            multiply_unpacked(call, rows, panels, work->scratch);
+    }
+    return LEAT_OK;
+}
+
+/* ---- BlockGather ---- */
+
+static leat_status gather_shape(leat_inference *node) {
+    const leat_block_gather_params *params = node->params;
+    leat_type table = leat_type_of_array(&params->table);
+    table.dtype = LEAT_FLOAT32;
+    return leat_shape_gathered(node, &table, params->axis);
+}
+
+static int gather_records(const leat_inference *node, size_t input, int axis) {
+    const leat_block_gather_params *params = node->params;
+    return input == LEAT_TABLE_INDICES ? params->axis + axis : LEAT_MIXES;
+}
+
+/* The numbers are a stack of tables, and each index picks a row from each table. */
+static leat_status gather_run(const leat_call *call, const leat_work *work) {
+    const leat_block_gather_params *params = call->params;
+    const leat_array *indices = call->inputs[LEAT_TABLE_INDICES], *y = call->outputs[0];
+    const leat_block_tensor tensor = {&params->format, call->inputs[LEAT_TABLE_NUMBERS],
+                                      call->inputs[LEAT_TABLE_SCALES],
+                                      leat_input(call, LEAT_TABLE_ZEROS)};
+    const int64_t table_rows = params->table.dims[params->axis];
+    const size_t length = leat_array_stride(&params->table, params->axis);
+
+    const leat_span rows = leat_work_rows(work, y, length);
+    for (size_t row = rows.begin; row < rows.end; row++) {
+        float *to = (float *)y->data + row * length;
+        size_t at = row % indices->count, picked;
+        int64_t index = leat_load_int64(indices->dtype, indices->data, at);
+        if (params->pads && (index < -table_rows || index >= table_rows)) {
+            memset(to, 0, length * sizeof *to);
+            continue;
+        }
+
+        LEAT_TRY(leat_read_index(work, indices, at, table_rows, &picked));
+        picked += row / indices->count * (size_t)table_rows;
+        leat_dequantize_blocks(&tensor, picked * length, length, to);
+    }
     return LEAT_OK;
 }
 
 const leat_op leat_block_dense_ops[] = {
     {
+        .name = "QuantizeBlocks",
+        .domain = LEAT_OWN_DOMAIN,
+        .min_inputs = 1,
+        .max_inputs = 1,
+        .facts = LEAT_OP_PURE | LEAT_OP_ROW_WISE | LEAT_OP_FLUSHES,
+        .params_bytes = sizeof(leat_block_layout),
+        .shape = quantize_shape,
+        .records = leat_records_before_last_axis,
+        .tiles = leat_tiles_of_output,
+        .run = quantize_run,
+    },
+    {
         .name = "BlockDense",
         .domain = LEAT_OWN_DOMAIN,
-        .min_inputs = LEAT_BLOCK_ZEROS,
-        .max_inputs = LEAT_BLOCK_INPUT_COUNT,
+        .min_inputs = 2,
+        .max_inputs = LEAT_BLOCK_DENSE_INPUT_COUNT,
         .facts = LEAT_OP_PURE | LEAT_OP_ROW_WISE | LEAT_OP_FLUSHES,
-        .params_bytes = sizeof(leat_block_params),
-        .shape = shape,
-        .records = records,
-        .choose = choose,
-        .tiles = tiles,
-        .run = run,
+        .packed_inputs = LEAT_FUSED_PACKED_INPUTS | LEAT_INPUT(LEAT_BLOCK_DENSE_SCALES) |
+                         LEAT_INPUT(LEAT_BLOCK_DENSE_ZEROS),
+        .params_bytes = sizeof(leat_block_dense_params),
+        .shape = dense_shape,
+        .records = dense_records,
+        .choose = dense_choose,
+        .packed_bytes = dense_packed_bytes,
+        .pack = dense_pack,
+        .tiles = dense_tiles,
+        .run = dense_run,
+    },
+    {
+        .name = "BlockGather",
+        .domain = LEAT_OWN_DOMAIN,
+        .min_inputs = LEAT_TABLE_ZEROS,
+        .max_inputs = LEAT_TABLE_INPUT_COUNT,
+        .facts = LEAT_OP_PURE,
+        .params_bytes = sizeof(leat_block_gather_params),
+        .shape = gather_shape,
+        .records = gather_records,
+        .tiles = leat_tiles_of_output,
+        .run = gather_run,
     },
     {0},
 };

@@ -14,12 +14,11 @@ static int axis_of(const void *params, int rank) {
 
 /* ---- Gather ---- */
 
-static leat_status gather_shape(leat_inference *node) {
-    const leat_axis_params *params = node->params;
-    const leat_type *data = node->inputs[0], *indices = node->inputs[1];
+leat_status leat_shape_gathered(leat_inference *node, const leat_type *data, int64_t named_axis) {
+    const leat_type *indices = node->inputs[1];
     int axis;
     LEAT_TRY(leat_expect_dtype(node, 1, LEAT_INDICES));
-    LEAT_TRY(leat_expect_axis(node, params->axis, data->rank, &axis));
+    LEAT_TRY(leat_expect_axis(node, named_axis, data->rank, &axis));
     LEAT_TRY(leat_expect_output_rank(node, data->rank - 1 + indices->rank));
 
     leat_type *y = &node->outputs[0];
@@ -27,6 +26,12 @@ static leat_status gather_shape(leat_inference *node) {
     append_dims(y, data, 0, axis);
     append_dims(y, indices, 0, indices->rank);
     append_dims(y, data, axis + 1, data->rank);
+    return LEAT_OK;
+}
+
+static leat_status gather_shape(leat_inference *node) {
+    const leat_axis_params *params = node->params;
+    LEAT_TRY(leat_shape_gathered(node, node->inputs[0], params->axis));
     return leat_track_moves(node, 1);
 }
 

@@ -5,6 +5,9 @@
 
 #include "kernels/ops/common/moves.h"
 
+/* Gives output 0 the type of a Gather from `data`, by the indices in input 1. */
+leat_status leat_shape_gathered(leat_inference *node, const leat_type *data, int64_t named_axis);
+
 /* ---- By element: an index stands in for one coordinate of its own position ---- */
 
 leat_status leat_expect_element_indices(leat_inference *node, int64_t named_axis);

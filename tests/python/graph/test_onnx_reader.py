@@ -129,7 +129,7 @@ def test_any_byte_but_zero_is_true():
         ({"dims": [1] * 9, "float_data": [1]}, NotImplementedError, "rank 9"),
         ({"data_type": 0}, ValueError, "no element type"),
         ({"data_type": TensorProto.STRING}, ValueError, "0 elements; expected 1 for string"),
-        ({"data_type": TensorProto.INT4}, NotImplementedError, "int4"),
+        ({"data_type": TensorProto.INT2}, NotImplementedError, "int2"),
         ({"data_type": 99}, NotImplementedError, "type 99"),
         ({"segment": {"end": 1}}, NotImplementedError, "segment"),
     ],

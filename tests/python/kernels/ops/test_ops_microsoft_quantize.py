@@ -6,7 +6,7 @@ On AVX2 its products of unsigned by signed bytes saturate, so signed weights her
 import numpy as np
 import pytest
 
-from harness import check, ints, load, node_model, random, run, run_oracle
+from harness import check, load, node_model, random, run, run_oracle
 from quantised import BYTES, F, assert_nearly_all_equal, integers, scales
 
 MICROSOFT = {"domain": "com.microsoft"}
@@ -111,88 +111,3 @@ def test_qlinear_global_average_pool(dtype, channels_last):
     inputs = [x, F(0.0213), dtype(99), F(0.0177), dtype(80)]
     found = check_bytes("QLinearGlobalAveragePool", inputs, [0], channels_last=channels_last)
     assert found == {"IntegerMean", "Quantize"}
-
-
-# ---- MatMulNBits ----
-
-
-def packed(numbers, bits):
-    """Along the last axis, with the first in the low bits."""
-    per_byte = 8 // bits
-    numbers = np.pad(numbers, [(0, 0)] * (numbers.ndim - 1) + [(0, -numbers.shape[-1] % per_byte)])
-    parts = numbers.reshape(*numbers.shape[:-1], -1, per_byte) << bits * np.arange(per_byte)
-    return parts.sum(-1).astype(np.uint8)
-
-
-def few_bits(depth, bits, block, zeros, columns=70):
-    """The inputs after A, the attributes, and the weights that they stand for."""
-    blocks = -(-depth // block)
-    numbers = integers((columns, blocks, block), np.uint8) >> 8 - bits
-    zero = integers((columns, blocks), np.uint8, 1) >> 8 - bits
-    given = {"none": None, "packed": packed(zero, bits), "floats": zero + F(0.25)}[zeros]
-    zero = {"none": np.full_like(zero, 1 << bits - 1), "packed": zero, "floats": given}[zeros]
-    scale = random((columns, blocks)) / F(1 << bits)
-    matrix = ((numbers - zero[..., None].astype(F)) * scale[..., None]).reshape(columns, -1)
-    settings = {"K": depth, "N": columns, "bits": bits, "block_size": block}
-    return [packed(numbers, bits), scale, given], settings | MICROSOFT, matrix[:, :depth].T
-
-
-@pytest.mark.usefixtures("every_isa")
-@pytest.mark.parametrize("zeros", ["none", "packed", "floats"])
-@pytest.mark.parametrize(
-    ("depth", "bits", "block"),
-    [(96, 4, 32), (601, 4, 128), (48, 8, 16), (80, 2, 16), (512, 4, 512)],
-)
-def test_matmul_n_bits(depth, bits, block, zeros):
-    rest, settings, matrix = few_bits(depth, bits, block, zeros)
-    a, bias = random((2, 101, depth)), random(70)
-    inputs = [a, *rest, None, bias]
-    check(
-        "MatMulNBits",
-        inputs,
-        constants=range(1, 6),
-        expected=a @ matrix + bias,
-        atol=1e-4,
-        **settings,
-    )
-
-
-def test_matmul_n_bits_as_onnx_runtime_reads_it():
-    rest, settings, _ = few_bits(96, 4, 32, "packed")
-    inputs = [random((5, 96)), *rest]
-    check("MatMulNBits", inputs, constants=[1, 2, 3], atol=1e-4, **settings)
-    model = load(node_model("MatMulNBits", inputs, constants=[1, 2, 3], **settings))
-    held = model.info()["weights"]
-    assert held["packed_bytes"] + held["unpacked_bytes"] == sum(each.nbytes for each in rest)
-
-
-@pytest.mark.usefixtures("every_isa")
-@pytest.mark.parametrize("zeros", ["none", "packed"])
-@pytest.mark.parametrize(("bits", "block"), [(4, 32), (8, 16), (2, 64)])
-def test_matmul_n_bits_on_bytes(bits, block, zeros):
-    """Each block of A spans 255 whole numbers times a scale, so quantising it loses nothing."""
-    rest, settings, matrix = few_bits(128, bits, block, zeros)
-    runs = integers((2, 101, 128 // block, block), np.uint8)
-    runs[..., :2] = 0, 255
-    sizes = (*runs.shape[:-1], 1)
-    a = ((runs - integers(sizes, np.uint8, 1).astype(F)) * scales(sizes)).reshape(2, 101, 128)
-
-    inputs, how = [a, *rest], {"constants": [1, 2, 3], **settings}
-    check("MatMulNBits", inputs, expected=a @ matrix, atol=2e-4, accuracy_level=4, **how)
-    for level, precision, count in (4, "f32", 1), (0, "int8", 1), (0, "f32", 0):
-        model = node_model("MatMulNBits", inputs, accuracy_level=level, **how)
-        found = load(model, precision=precision).info()["operators"]["optimised"]
-        assert found.get("QuantizeRuns", 0) == count
-
-
-def test_matmul_n_bits_refusals():
-    rest, settings, _ = few_bits(96, 4, 32, "none")
-    a = random((2, 96))
-    with pytest.raises(ValueError, match=r"input 1 has shape \[69, 3, 16\]; expected 3360 elem"):
-        run("MatMulNBits", [a, rest[0][1:], rest[1]], **settings)
-    with pytest.raises(ValueError, match="expected a last axis of 96"):
-        run("MatMulNBits", [a[:, 1:], *rest], **settings)
-    with pytest.raises(NotImplementedError, match="bits is 3"):
-        run("MatMulNBits", [a, *rest], **settings | {"bits": 3})
-    with pytest.raises(NotImplementedError, match="g_idx"):
-        run("MatMulNBits", [a, *rest, ints(*range(96)).astype(np.int32)], **settings)

@@ -1,0 +1,72 @@
+"""ONNX Runtime's quantisers for weights of a few bits."""
+
+import logging
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import onnx
+from onnxruntime.quantization import QuantFormat, matmul_nbits_quantizer
+from onnxruntime.quantization.matmul_bnb4_quantizer import MatMulBnb4Quantizer
+
+from suite.tools.cell import Cell, Subject
+from suite.tools.subjects import ENCODER, MINILM, PERCEPTRON
+
+INT4_OPSET, INT4_IR_VERSION = 21, 10
+INT8_LEVEL = 4
+
+# It logs each node.
+logging.getLogger(matmul_nbits_quantizer.__name__).setLevel(logging.WARNING)
+
+
+def _without_gemm(node: onnx.NodeProto) -> list[onnx.NodeProto]:
+    if node.op_type != "Gemm" or node.attribute:
+        return [node]
+    x, weights, bias = node.input
+    product = f"{node.output[0]}_product"
+    return [
+        onnx.helper.make_node("MatMul", [x, weights], [product]),
+        onnx.helper.make_node("Add", [product, bias], node.output),
+    ]
+
+
+def _prepared(source: Path) -> onnx.ModelProto:
+    """These quantisers pass over Gemm, and would raise the opset without converting the nodes."""
+    model = onnx.version_converter.convert_version(onnx.load(source), INT4_OPSET)
+    model.ir_version = max(model.ir_version, INT4_IR_VERSION)
+    nodes = [each for node in model.graph.node for each in _without_gemm(node)]
+    model.graph.ClearField("node")
+    model.graph.node.extend(nodes)
+    return model
+
+
+def quantize_blocks(_: Subject, source: Path, made: Path, **options: Any) -> None:
+    quantizer = matmul_nbits_quantizer.MatMulNBitsQuantizer(_prepared(source), **options)
+    quantizer.process()
+    quantizer.model.save_model_to_file(str(made))
+
+
+def quantize_bnb4(_: Subject, source: Path, made: Path) -> None:
+    quantizer = MatMulBnb4Quantizer(_prepared(source), MatMulBnb4Quantizer.NF4, block_size=64)
+    quantizer.process()
+    quantizer.model.save_model_to_file(str(made))
+
+
+def _cells(tool: str, subjects: list[Subject], rounds: bool, **options: Any) -> list[Cell]:
+    return [Cell(tool, each, partial(quantize_blocks, **options), rounds) for each in subjects]
+
+
+ALL = [ENCODER, PERCEPTRON, MINILM]
+WITH_TABLES = [ENCODER, MINILM]
+
+# Weights alone are rounded in the file, so the results must agree as floats do. At level 4 each
+# engine rounds the inputs too, and ONNX Runtime does so for QDQ unasked.
+CELLS = [
+    *_cells("4-bit", ALL, rounds=False),
+    *_cells(
+        "4-bit, level 4", ALL, True, block_size=32, is_symmetric=True, accuracy_level=INT8_LEVEL
+    ),
+    *_cells("4-bit, tables too", WITH_TABLES, False, op_types_to_quantize=("MatMul", "Gather")),
+    *_cells("4-bit, QDQ", ALL, True, block_size=32, quant_format=QuantFormat.QDQ),
+    *[Cell("4-bit, bnb4", each, quantize_bnb4) for each in ALL],
+]

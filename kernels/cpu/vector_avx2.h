@@ -97,6 +97,10 @@ INLINE vec vec_odds(vec a, vec b) {
     return in_order(_mm256_shuffle_ps(a, b, _MM_SHUFFLE(3, 1, 3, 1)));
 }
 
+INLINE vec vec_low_nibbles(vec bits) {
+    return _mm256_cvtepi32_ps(_mm256_and_si256((__m256i)bits, _mm256_set1_epi32(0xf)));
+}
+
 INLINE float vec_sum_of_lanes(vec x) {
     __m128 four = _mm256_castps256_ps128(x) + _mm256_extractf128_ps(x, 1);
     __m128 two = four + _mm_movehl_ps(four, four);

@@ -95,6 +95,11 @@ INLINE vec vec_odds(vec a, vec b) {
         a, _mm512_setr_epi32(1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31), b);
 }
 
+INLINE vec vec_low_nibbles(vec bits) {
+    return _mm512_permutexvar_ps((__m512i)bits,
+                                 (vec){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15});
+}
+
 INLINE float vec_sum_of_lanes(vec x) {
     return _mm512_reduce_add_ps(x);
 }

@@ -91,6 +91,10 @@ INLINE vec vec_odds(vec a, vec b) {
     return vuzp2q_f32(a, b);
 }
 
+INLINE vec vec_low_nibbles(vec bits) {
+    return vcvtq_f32_s32((int32x4_t)bits & 0xf);
+}
+
 INLINE float vec_sum_of_lanes(vec x) {
     return vaddvq_f32(x);
 }

@@ -106,6 +106,10 @@ INLINE vec vec_odds(vec a, vec b) {
     return (vec){a[1], a[3], b[1], b[3]};
 }
 
+INLINE vec vec_low_nibbles(vec bits) {
+    return __builtin_convertvector((vec_bits)bits & 0xf, vec);
+}
+
 INLINE float vec_sum_of_lanes(vec x) {
     return (x[0] + x[2]) + (x[1] + x[3]);
 }

@@ -1,5 +1,8 @@
 #include "tests/reliability/onnx_writer.h"
 
+#include "devices/dtype.h"
+#include "devices/tensor.h"
+
 #include <stdlib.h>
 
 #define MICROSOFT "com.microsoft"
@@ -42,7 +45,7 @@ void onnx_put_node(onnx_writer *writer, const char *op, const char *inputs, cons
 }
 
 void onnx_put_weight(onnx_writer *writer, const char *name, leat_tensor *tensor) {
-    size_t size_bytes = leat_tensor_size_bytes(tensor);
+    size_t size_bytes = leat_bytes_in_file(&tensor->array);
     message facts = JOIN(text(8, name), number(2, leat_tensor_dtype(tensor)));
     for (int axis = 0; axis < leat_tensor_rank(tensor); axis++)
         facts = JOIN(facts, number(1, leat_tensor_dims(tensor)[axis]));

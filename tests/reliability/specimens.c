@@ -257,7 +257,17 @@ static void describe_dynamic_quantisation(onnx_writer *graph) {
     put_bytes(graph, "nibbles", LEAT_UINT8, DIMS(WIDTH, 1, WIDTH / 2));
     message blocks = JOIN(onnx_microsoft_domain(), onnx_int("K", WIDTH), onnx_int("N", WIDTH),
                           onnx_int("block_size", WIDTH), onnx_int("accuracy_level", 4));
-    onnx_put(graph, onnx_node("MatMulNBits", "hidden nibbles bias", "features", blocks));
+    onnx_put(graph, onnx_node("MatMulNBits", "hidden nibbles bias", "deeper", blocks));
+
+    put_bytes(graph, "numbers", LEAT_INT4, DIMS(WIDTH, WIDTH));
+    put_floats(graph, "block_scales", DIMS(2, WIDTH));
+    onnx_put(graph, onnx_node("Cast", "block_scales", "zeros", onnx_int("to", LEAT_INT4)));
+    onnx_put(graph, onnx_node("DequantizeLinear", "numbers block_scales zeros", "matrix",
+                              JOIN(onnx_int("axis", 0), onnx_int("block_size", WIDTH / 2))));
+    put_ints(graph, "row", DIMS(1));
+    onnx_put_node(graph, "Gather", "matrix row", "picked");
+    onnx_put_node(graph, "MatMul", "deeper matrix", "deepest");
+    onnx_put_node(graph, "Add", "deepest picked", "features");
 }
 
 /* ---- A text graph ---- */

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import onnx
+from onnx.helper import make_node
+from onnx.numpy_helper import from_array, to_array
 from onnxruntime.quantization import QuantFormat, matmul_nbits_quantizer
 from onnxruntime.quantization.matmul_bnb4_quantizer import MatMulBnb4Quantizer
 
@@ -19,24 +21,27 @@ INT8_LEVEL = 4
 logging.getLogger(matmul_nbits_quantizer.__name__).setLevel(logging.WARNING)
 
 
-def _without_gemm(node: onnx.NodeProto) -> list[onnx.NodeProto]:
-    if node.op_type != "Gemm" or node.attribute:
-        return [node]
-    x, weights, bias = node.input
-    product = f"{node.output[0]}_product"
-    return [
-        onnx.helper.make_node("MatMul", [x, weights], [product]),
-        onnx.helper.make_node("Add", [product, bias], node.output),
-    ]
+def _split_gemms(graph: onnx.GraphProto) -> None:
+    """Each becomes a MatMul and an Add. The subjects' have a bias, and transposed weights."""
+    weights = {tensor.name: tensor for tensor in graph.initializer}
+    nodes = []
+    for node in graph.node:
+        if node.op_type != "Gemm":
+            nodes.append(node)
+            continue
+        x, name, bias = node.input
+        weights[name].CopyFrom(from_array(to_array(weights[name]).T, name))
+        nodes.append(make_node("MatMul", [x, name], [f"{name}_product"]))
+        nodes.append(make_node("Add", [f"{name}_product", bias], node.output))
+    graph.ClearField("node")
+    graph.node.extend(nodes)
 
 
 def _prepared(source: Path) -> onnx.ModelProto:
     """These quantisers pass over Gemm, and would raise the opset without converting the nodes."""
     model = onnx.version_converter.convert_version(onnx.load(source), INT4_OPSET)
     model.ir_version = max(model.ir_version, INT4_IR_VERSION)
-    nodes = [each for node in model.graph.node for each in _without_gemm(node)]
-    model.graph.ClearField("node")
-    model.graph.node.extend(nodes)
+    _split_gemms(model.graph)
     return model
 
 

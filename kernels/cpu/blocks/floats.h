@@ -22,7 +22,11 @@ INLINE words numbers_at(const char *row, size_t v, size_t bits, size_t index) {
 
 INLINE vec weights_at(const run_terms *terms, const char *row, size_t v, size_t bits,
                       size_t index) {
-    return vec_fma(to_floats(numbers_at(row, v, bits, index)), terms->scales[v], terms->offsets[v]);
+    vec numbers =
+        bits == 4
+            ? vec_low_nibbles((vec)((words)vector_at(row, v) >> leat_number_shift(bits, index)))
+            : to_floats(numbers_at(row, v, bits, index));
+    return vec_fma(numbers, terms->scales[v], terms->offsets[v]);
 }
 
 /* ---- In registers ---- */
@@ -102,6 +106,8 @@ static void unpack_blocks(const leat_block_layout *layout, const void *packed, s
         float *to = panels + i * run_floats;
         if (layout->codebook)
             unpack_run(layout, layout->codebook, layout->bits, run, to, count * run_floats);
+        else if (layout->bits == 4)
+            unpack_run(layout, NULL, 4, run, to, count * run_floats);
         else
             unpack_run(layout, NULL, layout->bits, run, to, count * run_floats);
     }

@@ -17,6 +17,7 @@ static const char *const activation_names[] = {
     [LEAT_EXP] = "exp",
     [LEAT_ERF] = "erf",
     [LEAT_SELU] = "selu",
+    [LEAT_SOFTPLUS] = "softplus",
 };
 
 static void append_precision(leat_phrase *phrase, const leat_node *node) {

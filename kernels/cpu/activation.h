@@ -44,6 +44,8 @@ INLINE vec activated(leat_activation_kind kind, float alpha, float beta, vec x) 
         return vec_erf(x);
     case LEAT_SELU:
         return vec_if_less(x, vec_splat(0), vec_expm1(vec_min(vec_splat(0), x)) * alpha, x) * beta;
+    case LEAT_SOFTPLUS:
+        return vec_softplus(x);
     }
     return x;
 }
@@ -143,11 +145,14 @@ NOT_INLINE void activate_patch(leat_activation activation, const patch *area) {
     case LEAT_SELU:
         activate_as(LEAT_SELU, activation, *area);
         break;
+    case LEAT_SOFTPLUS:
+        activate_as(LEAT_SOFTPLUS, activation, *area);
+        break;
     }
 }
 
-/* For Exp and Sigmoid after a product that flushes denormals. They make such numbers of ordinary
- * sums, and a logarithm or a division may follow. */
+/* For Exp, Sigmoid and Softplus after a product that flushes denormals. They make such numbers of
+ * ordinary sums, and a logarithm or a division may follow. */
 NOT_INLINE void activate_unflushed(leat_activation activation, const patch *area) {
     bool flushed = leat_flush_denormals(false);
     activate_patch(activation, area);
@@ -164,7 +169,8 @@ INLINE void activate_stored(leat_activation activation, float *y, size_t rows, s
     const patch area = {y, y, rows, columns, stride};
     if (activation.kind == LEAT_GELU)
         activate_gelu(y, y, rows, columns, stride);
-    else if (activation.kind == LEAT_EXP || activation.kind == LEAT_SIGMOID)
+    else if (activation.kind == LEAT_EXP || activation.kind == LEAT_SIGMOID ||
+             activation.kind == LEAT_SOFTPLUS)
         activate_unflushed(activation, &area);
     else
         activate_patch(activation, &area);

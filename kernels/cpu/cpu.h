@@ -27,6 +27,7 @@ typedef enum leat_activation_kind {
     LEAT_EXP,
     LEAT_ERF,
     LEAT_SELU, /* beta * (x < 0 ? alpha * (e^x - 1) : x) */
+    LEAT_SOFTPLUS,
 } leat_activation_kind;
 
 typedef struct leat_activation {

@@ -27,6 +27,10 @@ static const float LOG2_TAIL_TERMS[] = {-1.151106F,     -0.4591986F,     -0.0525
                                         0.007125785F,   -0.00019095615F, -0.00016157606F,
                                         3.3792396e-05F, -2.339162e-06F};
 
+/* atanh(s) / s in powers of s^2, for s up to 1/3. It is the series itself. */
+static const float ATANH_TERMS[] = {1,        1.0F / 3,  1.0F / 5, 1.0F / 7,
+                                    1.0F / 9, 1.0F / 11, 1.0F / 13};
+
 static const float LOG2_E = 1.44269504F;
 
 /* The first has so few bits that its product with an exponent is exact. */
@@ -135,6 +139,14 @@ INLINE vec vec_tanh(vec x) {
     vec size = vec_min(vec_splat(TANH_HIGHEST), vec_abs(x));
     vec m = vec_bounded_expm1(size + size);
     return vec_copy_sign(m / (m + 2), x);
+}
+
+/* max(x, 0) + log(1 + p), where p = e^-|x|. That logarithm is 2 atanh(p / (2 + p)). */
+INLINE vec vec_softplus(vec x) {
+    vec power = vec_bounded_exp(-vec_abs(x));
+    vec doubled = power / vec_fma(power, vec_splat(0.5F), vec_splat(1));
+    vec series = POLYNOMIAL(ATANH_TERMS, doubled * doubled * 0.25F);
+    return vec_fma(doubled, series, vec_max(vec_splat(0), x));
 }
 
 INLINE vec vec_erf(vec x) {

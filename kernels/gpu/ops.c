@@ -32,6 +32,7 @@ static bool accept_activation(leat_gpu_node *node, leat_gpu_kernel *kernel) {
         [LEAT_EXP] = "exp(X)",
         [LEAT_ERF] = "erf(X)",
         [LEAT_SELU] = "BETA * (X < 0 ? ALPHA * expm1(X) : X)",
+        [LEAT_SOFTPLUS] = "(X > 0 ? X : 0) + log1p(exp(-fabs(X)))",
     };
     const leat_activation *activation = node->types->params;
     kernel->expression = expressions[activation->kind];

@@ -31,7 +31,7 @@ static const char built_ins[] =
     "#define TWO(name) static inline float name(float x, float y) { return __builtin_##name##f(x, "
     "y); }\n"
     "ONE(fabs) ONE(exp) ONE(expm1) ONE(erf) ONE(erfc) ONE(tanh) ONE(sqrt)\n"
-    "TWO(pow) TWO(fmax)\n"
+    "ONE(log1p) TWO(pow) TWO(fmax)\n"
     "static inline bool isnan(float x) { return x != x; }\n"
     "static inline float __int_as_float(int bits) { union { int i; float f; } u = {bits}; return "
     "u.f; }\n"

@@ -15,7 +15,7 @@ static const struct {
     [LEAT_LEAKY_RELU] = {0.5, 0},  [LEAT_HARD_SIGMOID] = {1, 0}, [LEAT_HARD_SWISH] = {2, 0},
     [LEAT_SIGMOID] = {3, FLT_MIN}, [LEAT_SWISH] = {4, 1e-35},    [LEAT_TANH] = {3, 0},
     [LEAT_GELU] = {3, 1e-7},       [LEAT_GELU_TANH] = {3, 1e-7}, [LEAT_EXP] = {1.5, 0},
-    [LEAT_ERF] = {2, 0},           [LEAT_SELU] = {3, 0},
+    [LEAT_ERF] = {2, 0},           [LEAT_SELU] = {3, 0},         [LEAT_SOFTPLUS] = {4, 0},
 };
 
 static double ulp_of(double x) {

@@ -102,6 +102,8 @@ double plain_activation(leat_activation activation, double x) {
         return exp(x);
     case LEAT_SELU:
         return beta * (x < 0 ? alpha * expm1(x) : x);
+    case LEAT_SOFTPLUS:
+        return x > 700 ? x : log1p(exp(x));
     case LEAT_ERF:
         return erf(x);
     }

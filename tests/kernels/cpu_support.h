@@ -28,7 +28,7 @@ void release_guarded(void);
 
 /* One of each kind. */
 enum {
-    TEST_ACTIVATION_COUNT = LEAT_SELU + 1
+    TEST_ACTIVATION_COUNT = LEAT_SOFTPLUS + 1
 };
 leat_activation test_activation(size_t index);
 double plain_activation(leat_activation activation, double x);

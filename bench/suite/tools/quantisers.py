@@ -33,14 +33,14 @@ def dynamically(subject: Subject, source: Path, made: Path, **options: object) -
 operators = partial(statically, quant_format=QuantFormat.QOperator)
 qdq = partial(statically, quant_format=QuantFormat.QDQ)
 
-TOOLS = {
+TOOLS: dict[str, Callable[..., None]] = {
     "QOperator uint8, per channel": partial(
         operators, activation_type=QuantType.QUInt8, per_channel=True
     ),
     "QDQ uint8": partial(qdq, activation_type=QuantType.QUInt8),
     "Dynamic": dynamically,
 }
-VARIANTS = {
+VARIANTS: dict[str, Callable[..., None]] = {
     "QOperator int8": operators,
     "QDQ int8, per channel": partial(qdq, per_channel=True),
     "QDQ uint16, com.microsoft": partial(

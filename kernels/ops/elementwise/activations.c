@@ -62,6 +62,9 @@ static double sigmoid(double x) {
     return (x < 0 ? power : 1) / (1 + power);
 }
 
+/* In this form the exponential cannot overflow. */
+#define SOFTPLUS(x) (((x) > 0 ? (x) : 0) + log1p(exp(-fabs(x))))
+
 static double activate_double(const leat_activation *activation, double x) {
     const double alpha = activation->alpha;
     const double beta = activation->beta;
@@ -93,6 +96,8 @@ static double activate_double(const leat_activation *activation, double x) {
         return erf(x);
     case LEAT_SELU:
         return (x < 0 ? alpha * expm1(x) : x) * beta;
+    case LEAT_SOFTPLUS:
+        return SOFTPLUS(x);
     }
     return x;
 }
@@ -121,13 +126,6 @@ static leat_activation coefficients_of(const leat_chunk *chunk) {
 static void celu(const leat_chunk *chunk) {
     const float alpha = coefficients_of(chunk).alpha;
     LEAT_EACH_REAL(chunk, a < 0 ? alpha * expm1(a / alpha) : a);
-}
-
-/* In this form the exponential cannot overflow. */
-#define SOFTPLUS(x) (((x) > 0 ? (x) : 0) + log1p(exp(-fabs(x))))
-
-static void softplus(const leat_chunk *chunk) {
-    LEAT_EACH_REAL(chunk, SOFTPLUS(a));
 }
 
 static void mish(const leat_chunk *chunk) {
@@ -267,6 +265,7 @@ const leat_op leat_activations_ops[] = {
      ACTIVATION(ON_FLOATS(activate), .kind = LEAT_SELU, .alpha = {"alpha", 1}, .beta = {NULL, 1})},
     {"Selu", ACTIVATION(ON_FLOATS(activate), .kind = LEAT_SELU, .alpha = {"alpha", 1.67326319f},
                         .beta = {"gamma", 1.05070102f})},
+    {"Softplus", ACTIVATION(ON_FLOATS(activate), .kind = LEAT_SOFTPLUS)},
     {"Clip", .until = 10,
      ACTIVATION(ON_FLOATS(activate), .kind = LEAT_CLAMP, .alpha = {"min", -FLT_MAX},
                 .beta = {"max", FLT_MAX})},
@@ -274,7 +273,6 @@ const leat_op leat_activations_ops[] = {
      .records = records_clip, .run = run_clip},
 
     {"Celu", .since = 12, CURVE(ON_FLOATS(celu), .alpha = {"alpha", 1})},
-    {"Softplus", CURVE(ON_FLOATS(softplus))},
     {"Softsign", CURVE(ON_FLOATS(softsign))},
     {"Mish", .since = 18, CURVE(ON_FLOATS(mish))},
     {"ThresholdedRelu", CURVE(ON_FLOATS(thresholded_relu), .alpha = {"alpha", 1})},

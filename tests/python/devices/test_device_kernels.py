@@ -26,7 +26,7 @@ CASES = [
     case("Sqrt", abs(X)),
     case("Neg", X),
     *(case(op, X) for op in ("LeakyRelu", "HardSigmoid", "HardSwish", "Gelu")),
-    *(case(op, ODD) for op in ("Relu", "Sigmoid", "Tanh", "Exp", "Erf")),
+    *(case(op, ODD) for op in ("Relu", "Sigmoid", "Tanh", "Exp", "Erf", "Elu", "Selu", "Softplus")),
     case("Gelu", X, approximate="tanh"),
     case("Clip", X, np.float32(-0.5), np.float32(0.25)),
     case("Where", random((5, 1), bool), X, np.float32(-1)),

@@ -64,13 +64,13 @@ def test_operators_keep_them_when_run_or_folded(every_isa, op):
     assert_right(y, expected)
 
 
-@pytest.mark.parametrize("op", ["Exp", "Sigmoid"])
+@pytest.mark.parametrize("op", ["Exp", "Sigmoid", "Softplus"])
 @pytest.mark.parametrize(
     ("host", "shape", "weights", "fused"),
     [
         ("Mul", (-1, 1), ONE, "Chain"),
-        ("MatMul", (-1, 1), ONE, r"Dense \+ (exp|sigmoid)"),
-        ("Conv", (1, 1, 11, 11), np.pad(ONE, 1)[None, None], r"Conv.* \+ (exp|sigmoid)"),
+        ("MatMul", (-1, 1), ONE, r"Dense \+ (exp|sigmoid|softplus)"),
+        ("Conv", (1, 1, 11, 11), np.pad(ONE, 1)[None, None], r"Conv.* \+ (exp|sigmoid|softplus)"),
     ],
 )
 def test_fused_functions_give_them(every_isa, op, host, shape, weights, fused):

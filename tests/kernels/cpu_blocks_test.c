@@ -39,8 +39,9 @@ static double weight_at(const weights *w, size_t k, size_t column) {
     const float *scales = (const float *)run_of(w, k), *zeros = scales + w->width;
 
     double zero = 1 << (layout->bits - 1);
+    const size_t byte = column % lanes * LEAT_WORD_BYTES + column / lanes;
     if (layout->zero_bytes == 1)
-        zero = ((const uint8_t *)zeros)[column % lanes * LEAT_WORD_BYTES + column / lanes];
+        zero = ((const uint8_t *)zeros)[byte];
     else if (layout->zero_bytes > 0)
         zero = zeros[column];
 

@@ -16,11 +16,13 @@ static const leat_node *match_dequantized(const leat_value *value) {
     if (!node || value->type.dtype != LEAT_FLOAT32 || value->type.rank == 0 ||
         node->inputs[LEAT_QUANTIZED_SCALE]->type.dtype != LEAT_FLOAT32)
         return NULL;
-    for (size_t i = 0; i < node->input_count; i++)
-        if (node->inputs[i] && !leat_is_constant(node->inputs[i]))
-            return NULL;
 
     const leat_value *x = node->inputs[LEAT_QUANTIZED_X];
+    const leat_value *zeros = leat_node_input(node, LEAT_QUANTIZED_ZERO);
+    if (!leat_is_constant(x) || !leat_is_constant(node->inputs[LEAT_QUANTIZED_SCALE]) ||
+        (zeros && !leat_is_constant(zeros)))
+        return NULL;
+
     leat_dtypes taken = LEAT_NIBBLES | (leat_int_setting(node, "block_size") ? LEAT_BYTES : 0);
     return leat_dtype_in(x->type.dtype, taken) && count_of(x) > 0 ? node : NULL;
 }

@@ -28,7 +28,7 @@ INLINE void add_products(tile *t, tile_shape shape, panel *p, size_t row) {
     }
 }
 
-/* For blocks/bytes.h. */
+/* For bytes/blocks.h. */
 INLINE vec add_word(vec sums, words weights, const char *a, size_t bits) {
     UNROLLED
     for (size_t i = 0; i < CHAR_BIT / bits; i++)

@@ -2,7 +2,7 @@
 #ifndef LEAT_KERNELS_CPU_BYTES_KERNELS_H
 #define LEAT_KERNELS_CPU_BYTES_KERNELS_H
 
-#include "kernels/cpu/blocks/bytes.h"
+#include "kernels/cpu/bytes/blocks.h"
 #include "kernels/cpu/bytes/product.h"
 #include "kernels/cpu/bytes/slide.h"
 #include "kernels/cpu/bytes/window.h"

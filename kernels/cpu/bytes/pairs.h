@@ -55,7 +55,7 @@ INLINE words widened_sums(halves x, int16_t factor) {
     return (words)_mm256_madd_epi16((__m256i)x, _mm256_set1_epi16(factor));
 }
 
-/* For blocks/bytes.h. Numbers of up to 4 bits cannot saturate, so one of 8 is taken as two. */
+/* For bytes/blocks.h. Numbers of up to 4 bits cannot saturate, so one of 8 is taken as two. */
 INLINE vec add_word(vec sums, words weights, const char *a, size_t bits) {
     if (bits == CHAR_BIT) {
         halves low = pair_sums(field_of(weights, 4, 0), (words)splat_word(a, 0));

@@ -8,7 +8,7 @@ INLINE vec vec_dot(vec a, vec b, vec sums) {
     return vec_fma(a, b, sums);
 }
 
-#include "kernels/cpu/blocks/floats.h"
+#include "kernels/cpu/float32/blocks.h"
 #include "kernels/cpu/float32/elementwise.h"
 #include "kernels/cpu/float32/panels.h"
 #include "kernels/cpu/float32/rows.h"

@@ -1,8 +1,8 @@
 /* Rows of floats times blocks. Each weight becomes a float, and is summed as in float32. */
-#ifndef LEAT_KERNELS_CPU_BLOCKS_FLOATS_H
-#define LEAT_KERNELS_CPU_BLOCKS_FLOATS_H
+#ifndef LEAT_KERNELS_CPU_FLOAT32_BLOCKS_H
+#define LEAT_KERNELS_CPU_FLOAT32_BLOCKS_H
 
-#include "kernels/cpu/blocks/panel.h"
+#include "kernels/cpu/gemm/block_tile.h"
 
 /* A number q stands for q * scale + offset. */
 typedef struct run_terms {

@@ -1,7 +1,7 @@
 /* What the products by blocks share: reading a panel, and the walk of the tiles down it. The
  * includer defines `multiply_block_tile`. */
-#ifndef LEAT_KERNELS_CPU_BLOCKS_PANEL_H
-#define LEAT_KERNELS_CPU_BLOCKS_PANEL_H
+#ifndef LEAT_KERNELS_CPU_GEMM_BLOCK_TILE_H
+#define LEAT_KERNELS_CPU_GEMM_BLOCK_TILE_H
 
 #include "kernels/cpu/activation.h"
 #include "kernels/cpu/blocks.h"

@@ -3,11 +3,11 @@
  *
  * `add_word(sums, weights, a, bits)` is defined before this is included. To each lane it adds the
  * products of that word's numbers, less A_OFFSET, and as many signed bytes from `a` on. */
-#ifndef LEAT_KERNELS_CPU_BLOCKS_BYTES_H
-#define LEAT_KERNELS_CPU_BLOCKS_BYTES_H
+#ifndef LEAT_KERNELS_CPU_BYTES_BLOCKS_H
+#define LEAT_KERNELS_CPU_BYTES_BLOCKS_H
 
-#include "kernels/cpu/blocks/panel.h"
 #include "kernels/cpu/bytes/convert.h"
+#include "kernels/cpu/gemm/block_tile.h"
 
 #include <float.h>
 

@@ -39,7 +39,7 @@ static bool always_holds(leat_dtype to, leat_dtype from) {
     bool is_wider = leat_dtype_size(to) > leat_dtype_size(from);
     if (leat_dtype_in(from, LEAT_FLOATS))
         return is_wider && leat_dtype_in(to, LEAT_FLOATS);
-    if (leat_dtype_in(from, LEAT_SIGNED) && leat_dtype_in(to, LEAT_UNSIGNED))
+    if (leat_dtype_is_signed(from) && leat_dtype_in(to, LEAT_UNSIGNED))
         return false;
     return is_wider || from == LEAT_BOOL;
 }
@@ -82,8 +82,8 @@ leat_status leat_refuse_narrowing(const char *name, leat_dtype to, leat_dtype fr
 }
 
 static bool narrow_whole(leat_dtype to, void *output, const leat_number *number) {
-    int bits = to == LEAT_BOOL ? 1 : (int)leat_dtype_size(to) * CHAR_BIT;
-    bool is_signed = leat_dtype_in(to, LEAT_SIGNED), is_negative = number->real < 0;
+    int bits = to == LEAT_BOOL ? 1 : (int)leat_dtype_bits(to);
+    bool is_signed = leat_dtype_is_signed(to), is_negative = number->real < 0;
     uint64_t most = UINT64_MAX >> (64 - bits + is_signed);
     if (!number->is_whole || (is_negative && !is_signed) || number->magnitude - is_negative > most)
         return false;

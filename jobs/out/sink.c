@@ -53,6 +53,13 @@ static leat_status check_dtype(const leat_sink *sink, const char *name, leat_dty
                          dtype == LEAT_STRING ? "write a .parquet, .jsonl or .csv file"
                                               : "choose tensors with the option \"outputs\"");
 
+    if (leat_dtype_in(dtype, LEAT_NIBBLES) &&
+        (leat_kind_is_tensors(sink->file_kind) || leat_kind_is_table(sink->file_kind)))
+        return LEAT_FAIL(
+            error, LEAT_UNSUPPORTED,
+            "cannot write output \"%s\" to \"%s\": it is of type %s; write a .jsonl or .csv file",
+            name, sink->options->output, leat_dtype_name(dtype));
+
     bool is_numpy = sink->file_kind == LEAT_FILE_NPY || sink->file_kind == LEAT_FILE_NPZ;
     leat_status status =
         is_numpy && dtype != LEAT_DTYPE_UNKNOWN ? leat_npy_check_dtype(dtype, error) : LEAT_OK;

@@ -126,7 +126,7 @@ static leat_status blame(resumption *state, const leat_error *cause) {
 
 static bool read_shape(const cJSON *output, leat_array *shape) {
     size_t dtype;
-    return leat_json_whole(leat_json_member(output, "dtype"), &dtype) && dtype <= LEAT_BFLOAT16 &&
+    return leat_json_whole(leat_json_member(output, "dtype"), &dtype) && dtype < LEAT_SEQUENCE &&
            leat_json_shape(leat_json_member(output, "shape"), (leat_dtype)dtype, shape);
 }
 

@@ -456,6 +456,17 @@ def test_nibbles_in_files_and_packs(form, rows, tmp_path):
             assert result.tobytes() == results[name].tobytes()
 
 
+def test_a_job_writes_nibbles_only_as_text(tmp_path):
+    x = F([[1, -3, 7]])
+    model = load(node_model("Cast", [x], to=TensorProto.INT4, guise="batch"))
+    np.save(tmp_path / "x.npy", x)
+    model.run_files(tmp_path / "x.npy", tmp_path / "y.jsonl")
+    assert (tmp_path / "y.jsonl").read_text() == '{"y0":[1,-3,7]}\n'
+    for suffix in "npy", "safetensors", "parquet":
+        with pytest.raises(NotImplementedError, match="it is of type int4; write a"):
+            model.run_files(tmp_path / "x.npy", tmp_path / f"y.{suffix}")
+
+
 @pytest.mark.parametrize("is_listed", [False, True])
 def test_nibbles_of_the_wrong_number_are_refused(is_listed):
     model, *_ = embedding_and_head(3)

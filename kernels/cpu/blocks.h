@@ -27,7 +27,7 @@ typedef struct leat_block_layout {
      * words, whose first bytes are for the panel's first vector. Otherwise they are floats. */
     size_t zero_bytes;
 
-    /* Or NULL. It has the float that each number stands for, before its scale. */
+    /* Or NULL. For 4 bits, the float that each number stands for, before its scale. */
     const float *codebook;
 } leat_block_layout;
 

@@ -54,8 +54,9 @@ INLINE vec vec_scale(vec x, vec n);
 INLINE vec vec_evens(vec a, vec b);
 INLINE vec vec_odds(vec a, vec b);
 
-/* The number in the low four bits of each lane. */
+/* The number in the low four bits of each lane; and the float at that place among 16. */
 INLINE vec vec_low_nibbles(vec bits);
+INLINE vec vec_by_low_nibbles(const float *table, vec bits);
 
 INLINE float vec_sum_of_lanes(vec x);
 INLINE float vec_max_of_lanes(vec x);

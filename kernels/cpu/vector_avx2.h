@@ -101,6 +101,12 @@ INLINE vec vec_low_nibbles(vec bits) {
     return _mm256_cvtepi32_ps(_mm256_and_si256((__m256i)bits, _mm256_set1_epi32(0xf)));
 }
 
+INLINE vec vec_by_low_nibbles(const float *table, vec bits) {
+    vec low = _mm256_permutevar8x32_ps(_mm256_loadu_ps(table), (__m256i)bits);
+    vec high = _mm256_permutevar8x32_ps(_mm256_loadu_ps(table + LANES), (__m256i)bits);
+    return _mm256_blendv_ps(low, high, (vec)_mm256_slli_epi32((__m256i)bits, 28));
+}
+
 INLINE float vec_sum_of_lanes(vec x) {
     __m128 four = _mm256_castps256_ps128(x) + _mm256_extractf128_ps(x, 1);
     __m128 two = four + _mm_movehl_ps(four, four);

@@ -100,6 +100,10 @@ INLINE vec vec_low_nibbles(vec bits) {
                                  (vec){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15});
 }
 
+INLINE vec vec_by_low_nibbles(const float *table, vec bits) {
+    return _mm512_permutexvar_ps((__m512i)bits, _mm512_loadu_ps(table));
+}
+
 INLINE float vec_sum_of_lanes(vec x) {
     return _mm512_reduce_add_ps(x);
 }

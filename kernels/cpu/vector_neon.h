@@ -95,6 +95,12 @@ INLINE vec vec_low_nibbles(vec bits) {
     return vcvtq_f32_s32((int32x4_t)bits & 0xf);
 }
 
+INLINE vec vec_by_low_nibbles(const float *table, vec bits) {
+    uint32x4_t first_bytes = ((uint32x4_t)bits & 0xf) * 0x04040404;
+    return (vec)vqtbl4q_u8(vld1q_u8_x4((const uint8_t *)table),
+                           (uint8x16_t)(first_bytes + 0x03020100));
+}
+
 INLINE float vec_sum_of_lanes(vec x) {
     return vaddvq_f32(x);
 }

@@ -110,6 +110,11 @@ INLINE vec vec_low_nibbles(vec bits) {
     return __builtin_convertvector((vec_bits)bits & 0xf, vec);
 }
 
+INLINE vec vec_by_low_nibbles(const float *table, vec bits) {
+    vec_bits places = (vec_bits)bits & 0xf;
+    return (vec){table[places[0]], table[places[1]], table[places[2]], table[places[3]]};
+}
+
 INLINE float vec_sum_of_lanes(vec x) {
     return (x[0] + x[2]) + (x[1] + x[3]);
 }

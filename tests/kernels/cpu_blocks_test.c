@@ -49,7 +49,8 @@ static double weight_at(const weights *w, size_t k, size_t column) {
     const char *words = (const char *)zeros + w->width * layout->zero_bytes;
     memcpy(&word, words + (at / per_word * w->width + column) * sizeof word, sizeof word);
     word >>= leat_number_shift(layout->bits, at % per_word);
-    return ((word & ((1U << layout->bits) - 1)) - zero) * scales[column];
+    word &= (1U << layout->bits) - 1;
+    return (layout->codebook ? layout->codebook[word] : word - zero) * scales[column];
 }
 
 /* ---- Products ---- */
@@ -117,6 +118,22 @@ static void products_of_floats(void **state) {
     }
 }
 
+static void numbers_are_looked_up_in_a_codebook(void **state) {
+    (void)state;
+    const size_t width = tested_cpu->blocks->panel_columns, part = tested_cpu->f32->panel_columns;
+    const size_t depth = (size_t)2 * LEAT_SHALLOWEST_RUN;
+    weights w = {{depth, LEAT_SHALLOWEST_RUN, 4, .codebook = guarded_floats(16)}, .width = width};
+    w.panel = guarded_floats(width * leat_block_column_bytes(&w.layout) / sizeof(float));
+
+    float *panels = guarded_floats(depth * width);
+    tested_cpu->blocks->unpack(&w.layout, w.panel, 0, 2, panels);
+    for (size_t column = 0; column < width; column++)
+        for (size_t k = 0; k < depth; k++)
+            assert_near(panels[(column / part * depth + k) * part + column % part],
+                        weight_at(&w, k, column), FLT_EPSILON);
+    release_guarded();
+}
+
 /* Each float is then replaced by what its byte stands for. */
 static void quantize_and_check(const leat_block_layout *layout, float *x, float *row) {
     const size_t run_depth = layout->run_depth;
@@ -157,7 +174,8 @@ static void products_of_bytes(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest of_floats[] = {cmocka_unit_test(products_of_floats)};
+    const struct CMUnitTest of_floats[] = {cmocka_unit_test(products_of_floats),
+                                           cmocka_unit_test(numbers_are_looked_up_in_a_codebook)};
     const struct CMUnitTest of_bytes[] = {cmocka_unit_test(products_of_bytes)};
     int failures = 0;
     while (next_tested_cpu())

@@ -37,16 +37,19 @@ def _split_gemms(graph: onnx.GraphProto) -> None:
     graph.node.extend(nodes)
 
 
-def _prepared(source: Path) -> onnx.ModelProto:
+def _prepared(source: Path, needs_int4: bool = False) -> onnx.ModelProto:
     """These quantisers pass over Gemm, and would raise the opset without converting the nodes."""
-    model = onnx.version_converter.convert_version(onnx.load(source), INT4_OPSET)
-    model.ir_version = max(model.ir_version, INT4_IR_VERSION)
+    model = onnx.load(source)
+    if needs_int4:
+        model = onnx.version_converter.convert_version(model, INT4_OPSET)
+        model.ir_version = max(model.ir_version, INT4_IR_VERSION)
     _split_gemms(model.graph)
     return model
 
 
 def quantize_blocks(_: Subject, source: Path, made: Path, **options: Any) -> None:
-    quantizer = matmul_nbits_quantizer.MatMulNBitsQuantizer(_prepared(source), **options)
+    model = _prepared(source, "quant_format" in options or "op_types_to_quantize" in options)
+    quantizer = matmul_nbits_quantizer.MatMulNBitsQuantizer(model, **options)
     quantizer.process()
     quantizer.model.save_model_to_file(str(made))
 

@@ -4,28 +4,32 @@
 
 #include "kernels/cpu/gemm/block_tile.h"
 
-/* A number q stands for q * scale + offset. */
+/* A number q stands for q * scale + offset; or, with a codebook, for its entry times the scale.
+ */
 typedef struct run_terms {
     vec scales[BLOCK_VECTORS], offsets[BLOCK_VECTORS];
+    const float *codebook;
 } run_terms;
 
-INLINE void read_terms(run_terms *terms, const leat_block_layout *layout, const char *run) {
+INLINE void read_terms(run_terms *terms, const leat_block_layout *layout, const float *codebook,
+                       const char *run) {
+    terms->codebook = codebook;
     FOR_EACH_BLOCK_VECTOR (v) {
         terms->scales[v] = vector_at(run, v);
         terms->offsets[v] = -zeros_of(layout, run, v) * terms->scales[v];
     }
 }
 
-INLINE words numbers_at(const char *row, size_t v, size_t bits, size_t index) {
-    return (words)vector_at(row, v) >> leat_number_shift(bits, index) & ((1U << bits) - 1);
+/* With the number of that index in each word's low bits. */
+INLINE words shifted_words(const char *row, size_t v, size_t bits, size_t index) {
+    return (words)vector_at(row, v) >> leat_number_shift(bits, index);
 }
 
-INLINE vec weights_at(const run_terms *terms, const char *row, size_t v, size_t bits,
-                      size_t index) {
+INLINE vec weights_of(const run_terms *terms, size_t v, size_t bits, words shifted) {
+    if (terms->codebook)
+        return vec_by_low_nibbles(terms->codebook, (vec)shifted) * terms->scales[v];
     vec numbers =
-        bits == 4
-            ? vec_low_nibbles((vec)((words)vector_at(row, v) >> leat_number_shift(bits, index)))
-            : to_floats(numbers_at(row, v, bits, index));
+        bits == 4 ? vec_low_nibbles((vec)shifted) : to_floats(shifted & ((1U << bits) - 1));
     return vec_fma(numbers, terms->scales[v], terms->offsets[v]);
 }
 
@@ -34,7 +38,7 @@ INLINE vec weights_at(const run_terms *terms, const char *row, size_t v, size_t 
 INLINE void add_number(block_tile *t, block_shape shape, const run_terms *terms, const char *row,
                        size_t index, const float *a, size_t a_stride) {
     FOR_EACH_BLOCK_VECTOR (v) {
-        vec weights = weights_at(terms, row, v, shape.bits, index);
+        vec weights = weights_of(terms, v, shape.bits, shifted_words(row, v, shape.bits, index));
         FOR_EACH_BLOCK_ROW (r, shape)
             t->sums[r][v] = vec_fma(vec_splat(a[r * a_stride + index]), weights, t->sums[r][v]);
     }
@@ -49,7 +53,7 @@ INLINE void multiply_block_tile(block_tile *t, block_shape shape, const leat_blo
     for (size_t k = 0; k < layout.depth;) {
         const size_t end = leat_min_size(k + layout.run_depth, layout.depth);
         run_terms terms;
-        read_terms(&terms, &layout, row);
+        read_terms(&terms, &layout, NULL, row);
         fetch_after(row);
 
         for (row = words_of(&layout, row); k + step <= end; k += step, row += WORD_ROW_BYTES) {
@@ -68,19 +72,11 @@ INLINE void multiply_block_tile(block_tile *t, block_shape shape, const leat_blo
 
 /* ---- Through memory ---- */
 
-INLINE vec looked_up(const float *codebook, words numbers) {
-    vec found = {0};
-    UNROLLED
-    for (size_t lane = 0; lane < LANES; lane++)
-        found[lane] = codebook[numbers[lane]];
-    return found;
-}
-
 INLINE void unpack_run(const leat_block_layout *layout, const float *codebook, size_t bits,
                        const char *run, float *panels, size_t panel_stride) {
     const size_t step = leat_word_numbers(bits), depth = layout->run_depth;
     run_terms terms;
-    read_terms(&terms, layout, run);
+    read_terms(&terms, layout, codebook, run);
 
     const char *row = words_of(layout, run);
     for (size_t k = 0; k < depth; k += step, row += WORD_ROW_BYTES) {
@@ -88,9 +84,7 @@ INLINE void unpack_run(const leat_block_layout *layout, const float *codebook, s
         ROLLED
         for (size_t i = 0; i < step; i++, panels += TILE_COLUMNS) {
             FOR_EACH_BLOCK_VECTOR (v) {
-                vec weights =
-                    codebook ? looked_up(codebook, numbers_at(row, v, bits, i)) * terms.scales[v]
-                             : weights_at(&terms, row, v, bits, i);
+                vec weights = weights_of(&terms, v, bits, shifted_words(row, v, bits, i));
                 vec_store(panels + v / TILE_VECTORS * panel_stride + v % TILE_VECTORS * LANES,
                           weights, LANES);
             }
@@ -105,7 +99,7 @@ static void unpack_blocks(const leat_block_layout *layout, const void *packed, s
         const char *run = run_at(layout, packed, first + i);
         float *to = panels + i * run_floats;
         if (layout->codebook)
-            unpack_run(layout, layout->codebook, layout->bits, run, to, count * run_floats);
+            unpack_run(layout, layout->codebook, 4, run, to, count * run_floats);
         else if (layout->bits == 4)
             unpack_run(layout, NULL, 4, run, to, count * run_floats);
         else

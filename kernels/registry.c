@@ -33,6 +33,8 @@ extern const leat_op leat_cumulative_ops[];
 
 /* Products and windows. */
 extern const leat_op leat_attention_ops[];
+extern const leat_op leat_rotate_ops[];
+extern const leat_op leat_keys_ops[];
 extern const leat_op leat_conv_ops[];
 extern const leat_op leat_dense_ops[];
 extern const leat_op leat_matmul_ops[];
@@ -56,6 +58,7 @@ extern const leat_op leat_local_response_ops[];
 /* Composite and quantised. */
 extern const leat_op leat_composite_ops[];
 extern const leat_op leat_microsoft_ops[];
+extern const leat_op leat_microsoft_decoder_ops[];
 extern const leat_op leat_quantize_ops[];
 extern const leat_op leat_microsoft_quantize_ops[];
 extern const leat_op leat_qlinear_ops[];
@@ -111,6 +114,8 @@ const leat_op *const leat_op_families[] = {
 
     /* Products and windows. */
     leat_attention_ops,
+    leat_rotate_ops,
+    leat_keys_ops,
     leat_conv_ops,
     leat_dense_ops,
     leat_matmul_ops,
@@ -134,6 +139,7 @@ const leat_op *const leat_op_families[] = {
     /* Composite and quantised. */
     leat_composite_ops,
     leat_microsoft_ops,
+    leat_microsoft_decoder_ops,
     leat_quantize_ops,
     leat_microsoft_quantize_ops,
     leat_qlinear_ops,

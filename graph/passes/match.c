@@ -89,6 +89,13 @@ leat_value *leat_match_cut(const leat_value *value, int *axis, int64_t *start) {
     return is_fixed ? node->inputs[0] : NULL;
 }
 
+leat_value *leat_match_cast_size(const leat_value *value) {
+    for (const leat_value *viewed; (viewed = leat_match_view(value));)
+        value = viewed;
+    leat_value *size = leat_match_unary(value, "Cast");
+    return size && size->type.dtype == LEAT_INT64 && size->type.elements ? size : NULL;
+}
+
 bool leat_match_scalar(const leat_value *value, float *number) {
     if (!leat_is_constant(value) || value->type.dtype != LEAT_FLOAT32 || !value->type.data ||
         !leat_dim_is(leat_type_count(&value->type), 1))

@@ -17,6 +17,10 @@ leat_value *leat_match_view(const leat_value *value);
  * input's that it is; or -1 for one of size 1. */
 leat_value *leat_match_squeezing(const leat_value *value, int axes[LEAT_MAX_RANK]);
 
+/* The int64 value that a Cast has made this one of, with only views between. Sizes are followed in
+ * int64 alone, but come to some operators in other types. */
+leat_value *leat_match_cast_size(const leat_value *value);
+
 /* The input of a Split or Slice that gives `value` as a stretch of one axis, of a fixed size. */
 leat_value *leat_match_cut(const leat_value *value, int *axis, int64_t *start);
 

@@ -38,6 +38,15 @@ leat_value *leat_emit_joined_heads(leat_editor *editor, leat_value *x) {
                             LEAT_VALUES(sizes[BATCH], sizes[LENGTH], width));
 }
 
+leat_value *leat_emit_head_columns(leat_editor *editor, leat_value *x, int64_t total, int64_t first,
+                                   int64_t count) {
+    leat_value *depth =
+        LEAT_APPLY(editor, "Div", leat_emit_size(editor, x, -1), leat_emit_int(editor, total));
+    return leat_emit_slice(editor, x, -1,
+                           LEAT_APPLY(editor, "Mul", depth, leat_emit_int(editor, first)),
+                           LEAT_APPLY(editor, "Mul", depth, leat_emit_int(editor, first + count)));
+}
+
 void leat_attend_to_past(leat_editor *editor, leat_attention_parts *parts, leat_value *past_keys,
                          leat_value *past_values) {
     if (past_keys) {
@@ -58,9 +67,15 @@ static leat_value *positions_of(leat_editor *editor, leat_value *x) {
     return leat_emit_positions(editor, leat_emit_size(editor, x, LENGTH));
 }
 
-leat_value *leat_emit_keys_before(leat_editor *editor, leat_value *k, leat_value *counts) {
-    counts = leat_emit_column(editor, leat_emit_cast(editor, counts, LEAT_INT64), RANK - 1);
-    return LEAT_APPLY(editor, "Less", positions_of(editor, k), counts);
+leat_value *leat_emit_keys_within(leat_editor *editor, leat_value *k, leat_value *bounds) {
+    return LEAT_APPLY(editor, "KeysSeen", bounds, leat_emit_size(editor, k, BATCH),
+                      leat_emit_size(editor, k, LENGTH));
+}
+
+leat_value *leat_emit_keys_ahead(leat_editor *editor, const leat_attention_parts *parts) {
+    leat_value *queries = leat_emit_column(editor, positions_of(editor, parts->q), 1);
+    queries = leat_emit_add(editor, queries, parts->offset);
+    return LEAT_APPLY(editor, "Sub", positions_of(editor, parts->k), queries);
 }
 
 /* `x` is scores, a mask of either kind, or NULL for a mask that hides nothing. */
@@ -76,9 +91,7 @@ static void apply_windows(leat_editor *editor, leat_attention_parts *parts) {
     if (parts->left_window < 0 && parts->right_window < 0)
         return;
 
-    leat_value *queries = leat_emit_column(editor, positions_of(editor, parts->q), 1);
-    queries = leat_emit_add(editor, queries, parts->offset);
-    leat_value *ahead = LEAT_APPLY(editor, "Sub", positions_of(editor, parts->k), queries);
+    leat_value *ahead = leat_emit_keys_ahead(editor, parts);
     if (parts->left_window >= 0)
         parts->mask = keep_only(editor, parts->mask,
                                 LEAT_APPLY(editor, "GreaterOrEqual", ahead,
@@ -181,7 +194,7 @@ leat_value *leat_emit_attention(leat_editor *editor, leat_attention_parts *parts
 
     params->guard = LEAT_ZERO_IF_ALL_MASKED;
     params->fill = -INFINITY;
-    params->broadcasts_keys = true;
+    params->broadcasts_keys = !parts->mask_ends_keys;
     return leat_emit_with(editor, "Attention",
                           LEAT_VALUES(parts->q, parts->k, parts->v, parts->mask), params);
 }
@@ -210,7 +223,7 @@ static void apply_masks(leat_editor *editor, const leat_node *node, leat_attenti
     leat_value *counts = leat_node_input(node, LEAT_KEY_COUNTS);
     if (!counts)
         return;
-    parts->mask = keep_only(editor, parts->mask, leat_emit_keys_before(editor, parts->k, counts));
+    parts->mask = keep_only(editor, parts->mask, leat_emit_keys_within(editor, parts->k, counts));
     parts->offset = LEAT_APPLY(editor, "Sub", leat_emit_column(editor, counts, RANK - 1),
                                leat_emit_size(editor, parts->q, LENGTH));
 }

@@ -1,60 +1,19 @@
 /* The positions, caches and experts of decoders. */
 #include "graph/passes/expand/attention.h"
+#include "kernels/ops/attention/decoding.h"
 
 /* ---- RotaryEmbedding ---- */
 
-/* As [batch, 1, length, pairs]. */
-static leat_value *angles_of(leat_editor *editor, leat_value *table, leat_value *positions) {
-    if (positions)
-        table = leat_emit_rows(editor, table, positions);
-    return LEAT_APPLY(editor, "Unsqueeze", table, leat_emit_int(editor, 1));
-}
-
-/* The pairs lie along `axis`, which has a size of 2. */
-static leat_value *rotate_pairs(leat_editor *editor, leat_value *pairs, int axis,
-                                leat_value *cosines, leat_value *sines) {
-    leat_value *one = leat_emit_int(editor, 1), *added = leat_emit_int(editor, axis);
-    leat_value *x = leat_emit_slice(editor, pairs, axis, leat_emit_int(editor, 0), one);
-    leat_value *y = leat_emit_slice(editor, pairs, axis, one, NULL);
-    cosines = LEAT_APPLY(editor, "Unsqueeze", cosines, added);
-    sines = LEAT_APPLY(editor, "Unsqueeze", sines, added);
-
-    leat_value *terms[] = {LEAT_APPLY(editor, "Mul", x, cosines),
-                           LEAT_APPLY(editor, "Mul", y, sines), LEAT_APPLY(editor, "Mul", x, sines),
-                           LEAT_APPLY(editor, "Mul", y, cosines)};
-    leat_value *real = LEAT_APPLY(editor, "Sub", terms[0], terms[1]);
-    return LEAT_ALONG(editor, "Concat", axis, real, LEAT_APPLY(editor, "Add", terms[2], terms[3]));
-}
-
-/* An element's partner is its neighbour, or else half a head further on. */
-static leat_value *rotate(leat_editor *editor, const leat_node *node, leat_value *x) {
-    leat_value *positions = leat_node_input(node, 3);
-    leat_value *cosines = angles_of(editor, node->inputs[1], positions);
-    leat_value *sines = angles_of(editor, node->inputs[2], positions);
-
-    int axis = leat_int_setting(node, "interleaved") ? 4 : 3;
-    leat_value *sizes[5];
-    for (int each = 0; each < 3; each++)
-        sizes[each] = leat_emit_size(editor, x, each);
-    sizes[3] = sizes[4] = leat_emit_size(editor, cosines, -1);
-    sizes[axis] = leat_emit_int(editor, 2);
-
-    leat_value *pairs = leat_emit_shaped(editor, x, sizes, LEAT_COUNT_OF(sizes));
-    return leat_emit_shaped_like(editor, rotate_pairs(editor, pairs, axis, cosines, sines), x);
-}
-
 static leat_value *expand_rotary(leat_editor *editor, const leat_node *node) {
-    leat_value *given = node->inputs[0], *y;
-    leat_value *x = leat_emit_split_heads(editor, given, leat_int_setting(node, "num_heads"));
-    int64_t turned = leat_int_setting(node, "rotary_embedding_dim");
-    if (turned == 0 || leat_dim_is(leat_type_of(x)->dims[3], turned)) {
-        y = rotate(editor, node, x);
-    } else {
-        leat_value *edge = leat_emit_int(editor, turned);
-        y = rotate(editor, node, leat_emit_slice(editor, x, -1, leat_emit_int(editor, 0), edge));
-        y = LEAT_ALONG(editor, "Concat", -1, y, leat_emit_slice(editor, x, -1, edge, NULL));
-    }
-    return given->type.rank == 3 ? leat_emit_joined_heads(editor, y) : y;
+    leat_value *inputs[LEAT_ROTATE_INPUT_COUNT] = {node->inputs[LEAT_ROTATE_X]};
+    leat_value *positions = leat_node_input(node, LEAT_ROTATE_INPUT_COUNT);
+    for (size_t i = LEAT_ROTATE_COSINES; i <= LEAT_ROTATE_SINES; i++)
+        inputs[i] =
+            positions ? leat_emit_rows(editor, node->inputs[i], positions) : node->inputs[i];
+
+    leat_rotate_params params = {leat_int_setting(node, "num_heads"),
+                                 .is_interleaved = leat_int_setting(node, "interleaved") != 0};
+    return leat_emit_with(editor, "Rotate", inputs, LEAT_COUNT_OF(inputs), &params);
 }
 
 /* ---- Caches ---- */
@@ -87,7 +46,7 @@ static leat_value *with_history(leat_editor *editor, const leat_node *node) {
     return LEAT_APPLY(editor, "Pad", x, leat_emit_ints(editor, LEAT_INTS(0, 0, history, 0, 0, 0)));
 }
 
-static leat_value *expand_causal_conv(leat_editor *editor, const leat_node *node) {
+leat_value *leat_expand_causal_conv(leat_editor *editor, const leat_node *node) {
     leat_value *x = node->inputs[0], *weights = node->inputs[1];
     if (!leat_type_is_static(&weights->type))
         return leat_decline(editor, "the weights have shape %s; expected a fixed one",
@@ -136,7 +95,7 @@ static leat_value *expand_grouped(leat_editor *editor, const leat_node *node) {
 const leat_expansion leat_decoder_expansions[] = {
     {"RotaryEmbedding", .expand = expand_rotary},
     {"TensorScatter", .expand = expand_tensor_scatter, .keeps_halves = true},
-    {"CausalConvWithState", .expand = expand_causal_conv},
+    {"CausalConvWithState", .expand = leat_expand_causal_conv},
     {"GroupedMatMul", .expand = expand_grouped},
     {0},
 };

@@ -22,6 +22,7 @@ static const struct {
     {LEAT_PREVIEW_DOMAIN, leat_preview_expansions},
     {LEAT_MICROSOFT_DOMAIN, leat_microsoft_expansions},
     {LEAT_MICROSOFT_DOMAIN, leat_microsoft_attention_expansions},
+    {LEAT_MICROSOFT_DOMAIN, leat_microsoft_decoder_expansions},
     {LEAT_MICROSOFT_DOMAIN, leat_microsoft_quantize_expansions},
     {LEAT_MICROSOFT_DOMAIN, leat_microsoft_recurrent_expansions},
     {LEAT_MICROSOFT_DOMAIN, leat_qlinear_expansions},

@@ -37,6 +37,7 @@ extern const leat_expansion leat_recurrent_expansions[];
 extern const leat_expansion leat_preview_expansions[];
 extern const leat_expansion leat_microsoft_expansions[];
 extern const leat_expansion leat_microsoft_attention_expansions[];
+extern const leat_expansion leat_microsoft_decoder_expansions[];
 extern const leat_expansion leat_microsoft_quantize_expansions[];
 extern const leat_expansion leat_microsoft_recurrent_expansions[];
 extern const leat_expansion leat_qlinear_expansions[];

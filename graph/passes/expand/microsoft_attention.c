@@ -3,38 +3,39 @@
 
 #include "kernels/ops/microsoft/microsoft.h"
 
-/* A vector has each record's count of keys, and may go on with each one's first key. */
-static leat_value *keys_seen(leat_editor *editor, leat_value *mask, leat_value *k) {
-    if (mask->type.rank > 1) {
-        leat_value *seen = LEAT_APPLY(editor, "Greater", mask, leat_emit_number(editor, mask, 0));
-        size_t added = mask->type.rank == 2 ? 2 : 1;
-        return LEAT_APPLY(editor, "Unsqueeze", seen,
-                          leat_emit_ints(editor, (int64_t[]){1, 2}, added));
-    }
-    if (!leat_dim_equal(mask->type.dims[0], leat_dim_mul(leat_type_of(k)->dims[0], leat_dim_of(2))))
-        return leat_emit_keys_before(editor, k, mask);
+#include <float.h>
 
-    leat_value *batch = leat_emit_size(editor, k, 0);
-    leat_value *ends = leat_emit_slice(editor, mask, 0, leat_emit_int(editor, 0), batch);
-    leat_value *starts = leat_emit_slice(editor, mask, 0, batch, NULL);
-    leat_value *begun = LEAT_APPLY(editor, "Not", leat_emit_keys_before(editor, k, starts));
-    return LEAT_APPLY(editor, "And", begun, leat_emit_keys_before(editor, k, ends));
+static leat_value *keys_seen(leat_editor *editor, leat_value *mask, leat_value *k) {
+    if (mask->type.rank == 1)
+        return leat_emit_keys_within(editor, k, mask);
+
+    leat_value *seen = LEAT_APPLY(editor, "Greater", mask, leat_emit_number(editor, mask, 0));
+    size_t added = mask->type.rank == 2 ? 2 : 1;
+    return LEAT_APPLY(editor, "Unsqueeze", seen, leat_emit_ints(editor, (int64_t[]){1, 2}, added));
 }
 
-/* A hidden key's score is lowered by a finite number, so a record with no key still has weights. */
+/* A hidden key's score is lowered by a finite number, so a record with no key still has weights. A
+ * key that is still to come is lowered by the largest float. That is as good as hiding it, unless
+ * the mask or the bias can lower all the others as far. */
 static leat_value *attend(leat_editor *editor, const leat_node *node, leat_attention_parts *parts,
                           leat_value *mask, leat_value *score_bias) {
-    parts->mask = score_bias;
-    if (mask) {
-        leat_value *none = leat_emit_number(editor, parts->q, 0);
-        leat_value *drop =
-            leat_emit_number(editor, parts->q, leat_float_setting(node, "mask_filter_value"));
-        mask = LEAT_APPLY(editor, "Where", keys_seen(editor, mask, parts->k), none, drop);
-        parts->mask = leat_emit_add(editor, mask, score_bias);
+    float filter = leat_float_setting(node, "mask_filter_value");
+    leat_value *none = leat_emit_number(editor, parts->q, 0);
+    if (mask)
+        mask = LEAT_APPLY(editor, "Where", keys_seen(editor, mask, parts->k), none,
+                          leat_emit_number(editor, parts->q, filter));
+
+    parts->params.is_causal = leat_int_setting(node, "unidirectional") == 1;
+    if (parts->params.is_causal && (score_bias || (mask && filter <= -FLT_MAX))) {
+        leat_value *has_come = LEAT_APPLY(
+            editor, "LessOrEqual", leat_emit_keys_ahead(editor, parts), leat_emit_int(editor, 0));
+        mask = LEAT_APPLY(editor, "Where", has_come, mask ? mask : none,
+                          leat_emit_number(editor, parts->q, -FLT_MAX));
+        parts->params.is_causal = false;
     }
 
+    parts->mask = mask ? leat_emit_add(editor, mask, score_bias) : score_bias;
     parts->left_window = parts->right_window = -1;
-    parts->params.is_causal = leat_int_setting(node, "unidirectional") == 1;
     parts->params.scale = leat_float_setting(node, "scale");
     parts->params.has_scale = parts->params.scale != 0;
     return leat_emit_joined_heads(editor, leat_emit_attention(editor, parts));

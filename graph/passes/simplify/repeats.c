@@ -45,8 +45,9 @@ static bool try_add_attribute(leat_text *key, const leat_attribute *attribute) {
 
 /* Only where the attributes say all that the params do, which for other domains they may not. */
 static bool try_make_key(leat_text *key, const leat_node *node) {
-    if ((node->op->facts & (LEAT_OP_PURE | LEAT_OP_FOREIGN)) != LEAT_OP_PURE || node->op->domain ||
-        node->has_own_params || node->output_count > 1)
+    if ((node->op->facts & (LEAT_OP_PURE | LEAT_OP_FOREIGN)) != LEAT_OP_PURE ||
+        (node->op->domain && node->op->params_bytes > 0) || node->has_own_params ||
+        node->output_count > 1)
         return false;
 
     ADD(key, node->op);

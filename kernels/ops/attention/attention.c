@@ -55,6 +55,16 @@ static leat_status configure(leat_config *config) {
 
 /* ---- Shapes ---- */
 
+leat_status leat_expect_heads(leat_inference *node, size_t input, int64_t count, leat_dim *depth) {
+    leat_dim width = node->inputs[input]->dims[node->inputs[input]->rank - 1];
+    if (count < 1 || (leat_dim_is_number(width) && width.number % count != 0))
+        return LEAT_REFUSE(
+            node, "input %zu has a width of %s; expected a multiple of its %" PRId64 " heads",
+            input, leat_dim_phrase(width).chars, count);
+    *depth = leat_dim_div(width, leat_dim_of(count));
+    return LEAT_OK;
+}
+
 /* An operand's sizes as [batch, heads, length, depth], however it is laid out. */
 static leat_status find_sizes(leat_inference *node, size_t input, leat_dim sizes[RANK]) {
     const leat_heads *heads = &((const leat_attention_params *)node->params)->heads[input];
@@ -66,16 +76,10 @@ static leat_status find_sizes(leat_inference *node, size_t input, leat_dim sizes
     if (type->rank == RANK)
         return LEAT_OK;
 
-    leat_dim width = type->dims[2], count = leat_dim_of(heads->count);
-    if (heads->count < 1 ||
-        (heads->depth == 0 && leat_dim_is_number(width) && width.number % heads->count != 0))
-        return LEAT_REFUSE(
-            node, "input %zu has a width of %s; expected a multiple of its %" PRId64 " heads",
-            input, leat_dim_phrase(width).chars, heads->count);
-    sizes[HEADS] = count;
+    sizes[HEADS] = leat_dim_of(heads->count);
     sizes[LENGTH] = type->dims[1];
-    sizes[DEPTH] = heads->depth > 0 ? leat_dim_of(heads->depth) : leat_dim_div(width, count);
-    return LEAT_OK;
+    sizes[DEPTH] = leat_dim_of(heads->depth);
+    return heads->depth > 0 ? LEAT_OK : leat_expect_heads(node, input, heads->count, &sizes[DEPTH]);
 }
 
 static leat_status expect_agreement(leat_inference *node, const leat_dim *q, const leat_dim *k,

@@ -78,6 +78,9 @@ typedef struct leat_attention_params {
         *lowered; /* for its two products; or NULL. It is for a pass to set */
 } leat_attention_params;
 
+/* For a shape rule: that input's last axis is so many heads side by side, each of `*depth`. */
+leat_status leat_expect_heads(leat_inference *node, size_t input, int64_t count, leat_dim *depth);
+
 /* The steps of leat_op that compute. */
 void leat_attention_choose(const leat_call *call, leat_choice *choice);
 size_t leat_attention_tiles(const leat_call *call, int phase);

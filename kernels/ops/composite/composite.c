@@ -150,7 +150,7 @@ static leat_status shape_tensor_scatter(leat_inference *node) {
     return LEAT_OK;
 }
 
-static leat_status shape_causal_conv(leat_inference *node) {
+leat_status leat_shape_causal_conv(leat_inference *node) {
     enum {
         X,
         WEIGHTS,
@@ -231,7 +231,7 @@ const leat_op leat_composite_ops[] = {
      LEAT_COMPOSITE(shape_tensor_scatter, 2, 3, LEAT_INT_SETTING("axis", -2),
                     LEAT_STRING_SETTING("mode", "linear"))},
     {"CausalConvWithState", .since = 27, .max_outputs = 2,
-     LEAT_COMPOSITE(shape_causal_conv, 2, 4, LEAT_STRING_SETTING("activation", "none"),
+     LEAT_COMPOSITE(leat_shape_causal_conv, 2, 4, LEAT_STRING_SETTING("activation", "none"),
                     LEAT_INT_SETTING("dilation", 1))},
     {"GroupedMatMul", .since = 29,
      LEAT_COMPOSITE(shape_grouped, 3, 4, LEAT_INT_SETTING("transB", 0))},

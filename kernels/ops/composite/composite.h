@@ -66,6 +66,9 @@ leat_status leat_expect_dtype_setting(leat_inference *node, const char *name, le
 /* The rule for inputs that are floats of one type, and an output like the first. */
 leat_status leat_shape_like_first(leat_inference *node);
 
+/* The rule of CausalConvWithState, which ONNX Runtime has too. */
+leat_status leat_shape_causal_conv(leat_inference *node);
+
 /* Gives output 0 the shape that MatMul, Gemm or Conv gives for `a` and `b`, of any types. */
 leat_status leat_shape_as_product(leat_inference *node, const char *op_name,
                                   const leat_settings *settings, leat_type a, leat_type b);

@@ -182,3 +182,49 @@ def test_random_chains_of_moves(seed):
         nodes, outputs, constants = parse(lines[-1])
         (y,) = run_reference(graph_model(nodes, {source: y}, outputs, constants), {source: y})
     checked(";".join(lines))
+
+
+# ---- Ranges, and indices that only count ----
+
+ROWS = "Range 0 b 1 r; Unsqueeze r [1] rows"
+COLUMNS = f"{ROWS}; Sub s 2 n; Range 1 n 1 columns"
+FLAT = f"{COLUMNS}; Reshape x [-1,8] flat; Mul rows s firsts"
+
+# As torch writes x[rows, columns], from two index tensors that broadcast.
+TUPLES = """
+    Add rows columns both; Shape both size; Expand rows size i; Expand columns size j
+    Unsqueeze i [-1] ii; Unsqueeze j [-1] jj; Concat ii jj tuples axis=-1
+"""
+START = f"{ROWS}; Range 0 s 1 all; Slice all [0] [3] columns; {TUPLES}; Slice x [0] [3] [1] u"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{FLAT}; Add firsts columns at; Gather flat at y",
+        f"{COLUMNS}; {TUPLES}; GatherND x tuples y",
+        f"{START}; Neg u v; ScatterND x tuples v y",
+        f"{ROWS}; Range 0 s 1 columns; {TUPLES}; Neg x v; ScatterND x tuples v y",
+        *(
+            f"Cast 0 zero to={to}; Cast 1 one to={to}; Cast s n to={to}; Range zero n one r;"
+            "Cast r f to=1; Unsqueeze f [1] p; Add x p y"
+            for to in (1, 6, 11)
+        ),
+    ],
+)
+def test_a_range_over_positions_lets_the_batch_split(text):
+    assert splits(checked(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{FLAT}; Sub columns 2 back; Add firsts back at; Gather flat at y",
+        f"{FLAT}; Add rows columns at; Gather flat at y",
+        f"{COLUMNS}; {TUPLES.replace('Concat ii jj', 'Concat jj jj')}; GatherND x tuples y",
+        f"{START}; ScatterND x tuples u y reduction='add'",
+        f"{ROWS}; Range 1 3 1 columns; {TUPLES}; Slice x [0] [2] [1] u; ScatterND x tuples u y",
+    ],
+)
+def test_indices_that_do_more_than_count_are_kept(text):
+    assert not splits(checked(text))

@@ -1,9 +1,11 @@
 """The operators that ONNX Runtime's optimisers write, against ONNX Runtime."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 
-from harness import check, check_graph, graph_model, load, node, random, run
+from harness import check, check_graph, graph_model, load, node, node_model, random, run
 
 DOMAIN = "com.microsoft"
 BATCH, LENGTH, HEADS, DEPTH = 3, 5, 2, 4
@@ -122,9 +124,60 @@ def test_attention(mask, past, unidirectional):
     check_op("Attention", inputs, constants=[1, 2], outputs=2 if past else 1, **how)
 
 
-def test_attention_with_starts_and_ends():
-    inputs = [X, *PROJECTION, int32([5, 4, 3, 0, 2, 1])]
-    check_op("Attention", inputs, num_heads=HEADS, guises=["static"])
+ENDS = [5, 4, 3]
+WITH_OFFSETS = int32([*ENDS, 0, 5, 10, 15, 0, 5, 10, 15])
+
+
+@pytest.mark.parametrize("mask", [int32([*ENDS, 0, 2, 1]), WITH_OFFSETS], ids=["2n", "3n+2"])
+def test_attention_with_a_longer_vector_for_a_mask(mask):
+    check_op("Attention", [X, *PROJECTION, mask], num_heads=HEADS)
+
+
+def test_multi_head_attention_with_offsets_in_its_mask():
+    check_op("MultiHeadAttention", [X, X + 1, X - 1, None, WITH_OFFSETS], num_heads=HEADS)
+
+
+def test_a_mask_of_a_free_size_splits_with_its_batch_or_is_refused():
+    inputs = [X, *PROJECTION, int32(ENDS)]
+    free = {"x0": ["batch", LENGTH, WIDTH], "x3": ["items"]}
+    how = {"constants": [1, 2], "guise": free, "domain": DOMAIN, "num_heads": HEADS}
+    model = load(node_model("Attention", inputs, **how))
+    assert model.info()["batches"]["split"]
+    with pytest.raises(ValueError, match="the mask has 4 items for 3 records"):
+        model.run({"x0": X, "x3": int32([1, 2, 3, 4])})
+
+
+LOWEST = float(np.finfo(np.float32).min)
+
+
+@pytest.mark.parametrize(
+    ("op", "past", "hidden_by"),
+    [
+        *product(["Attention", "MultiHeadAttention"], [0, 3], [-10000.0, -1e30, LOWEST, -np.inf]),
+        ("Attention", 0, "bias"),
+        ("MultiHeadAttention", 3, "bias"),
+    ],
+)
+def test_causal_attention_of_records_padded_on_the_left(op, past, hidden_by):
+    """A query within the padding sees no key."""
+    seen = np.arange(past + LENGTH) >= np.array([[0], [past + 2], [past + 4]])
+    how = {"num_heads": HEADS, "unidirectional": 1}
+    mask = bias = None
+    if hidden_by == "bias":
+        row = np.where(seen, 0, LOWEST).astype(np.float32)[:, None, None]
+        bias = np.tile(row, (1, HEADS, LENGTH, 1))
+    else:
+        mask, how["mask_filter_value"] = int32(seen), hidden_by
+
+    caches = random((2, BATCH, HEADS, past, DEPTH), seed=3)
+    if op == "Attention":
+        inputs, outputs = [X, *PROJECTION, mask, caches if past else None, bias], 1 + bool(past)
+    else:
+        inputs, outputs = [X, X + 1, X - 1, None, mask, bias, *caches], 3
+
+    # Scores that are lowered by 10,000 keep three digits after the point.
+    tolerance = 2e-3 if hidden_by == -10000 else 1e-4
+    check(op, inputs, domain=DOMAIN, outputs=outputs, rtol=tolerance, atol=tolerance, **how)
 
 
 def test_attention_with_its_own_widths_scale_and_bias():

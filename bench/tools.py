@@ -31,7 +31,8 @@ def ratio(subject: Subject, model: leat.Model, path: Path, rounds: int) -> float
     settings = onnxruntime_settings(path, by_size, model.threads, "f32")
     rival = timing.fastest([build() for build in settings.values()], TURN_SECONDS)
     rates = timing.time_rounds([ours, rival], rounds, TURN_SECONDS)
-    return statistics.median(ours / theirs for ours, theirs in zip(*rates, strict=True))
+    own, others = rates
+    return statistics.median(a / b for a, b in zip(own, others, strict=True))
 
 
 def work_ratio(subject: Subject, path: Path) -> float:

@@ -90,14 +90,19 @@ def made_once(name: str, save: Callable[[Path], None]) -> Path:
     return path
 
 
-def torch_python(*more_packages: str) -> Path:
-    """The interpreter of an environment that has torch, which takes several gigabytes."""
-    folder = cache_folder() / "torchenv"
+def environment(name: str, packages: list[str]) -> Path:
+    """The interpreter of an environment that has those packages."""
+    folder = cache_folder() / name
     python = folder / "bin" / "python"
     if not (folder / "bin" / "pip").exists():
-        print(f"installing torch in {folder}", file=sys.stderr)
+        print(f"installing {', '.join(packages)} in {folder}", file=sys.stderr)
         venv.create(folder, with_pip=True, symlinks=True)
 
-    packages = [*TORCH_PACKAGES, *more_packages]
-    subprocess.run([python, "-m", "pip", "install", "--quiet", *packages], check=True)
+    pip = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+    subprocess.run([python, *pip, *packages], check=True)
     return python
+
+
+def torch_python(*more_packages: str) -> Path:
+    """That of an environment with torch, which takes several gigabytes."""
+    return environment("torchenv", [*TORCH_PACKAGES, *more_packages])

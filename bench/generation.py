@@ -1,4 +1,4 @@
-"""Has optimum generate text on Leat and on ONNX Runtime, checks that it is the same, and times it."""
+"""Has optimum generate text on Leat and on ONNX Runtime, compares the texts, and times both."""
 
 import argparse
 import json

@@ -1,6 +1,6 @@
 """One engine under optimum, which is not patched. It runs in optimum's own environment.
 
-It loads a model, and then generates once for each line that it reads, answering with a line of JSON.
+It loads a model, then generates once for each line that it reads, and answers with a line of JSON.
 """
 
 import argparse

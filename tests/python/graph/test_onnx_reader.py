@@ -443,9 +443,8 @@ def test_a_name_in_the_file_cannot_clash_with_a_made_one():
 
 
 @pytest.mark.parametrize("name", ["n", "?n"])
-def test_sizes_of_one_name_are_equal(name):
-    with pytest.raises(ValueError, match='"x"'):
-        load(relu(inputs=[info("x", [name, name])])).run({"x": X})
+def test_sizes_of_one_name_may_differ(name):
+    assert_gives(relu(inputs=[info("x", [name, name])]), np.maximum(X, 0), x=X)
 
 
 @pytest.mark.parametrize("x", [info("x", None), helper.make_empty_tensor_value_info("x")])

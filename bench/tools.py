@@ -2,6 +2,7 @@
 and times it against ONNX Runtime's best."""
 
 import argparse
+import logging
 import statistics
 import sys
 from functools import partial
@@ -87,6 +88,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     arguments = parse_arguments()
+    logging.disable(logging.WARNING)  # the quantisers report each step
     words = arguments.words or [""]
     cells = [cell for cell in all_cells() if any(word in cell.name for word in words)]
     if not cells:

@@ -195,6 +195,11 @@ static leat_status check_all_known(leat_onnx *onnx, const leat_onnx_operator *fi
 
     size_t length = 0, count = 0, listed = 0;
     for (const leat_onnx_operator *kind = first; kind; kind = kind->next) {
+        if (is_unknown(kind) && strcmp(kind->domain, "com.microsoft.nchwc") == 0)
+            return LEAT_FAIL(onnx->error, LEAT_UNSUPPORTED,
+                             "ONNX Runtime has laid out its convolutions for one CPU "
+                             "(com.microsoft.nchwc), in blocks of a size that the file does not "
+                             "give; use the original model, or save it at ORT_ENABLE_EXTENDED");
         if (!is_unknown(kind) || count++ > listed)
             continue;
         leat_phrase entry = operator_phrase(onnx, kind);

@@ -18,7 +18,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 import harness
 import leat
-from harness import node, random
+from harness import node, node_model, random
 
 FLOAT = TensorProto.FLOAT
 X = random((2, 3))
@@ -682,3 +682,8 @@ def safetensors(header_bytes):
 )
 def test_a_file_of_another_kind(content, words):
     assert_refused(content, ValueError, words, "expected an ONNX model")
+
+
+def test_a_file_laid_out_for_one_cpu_is_refused_with_the_remedy():
+    with pytest.raises(leat.UnsupportedError, match="save it at ORT_ENABLE_EXTENDED"):
+        load(node_model("ReorderInput", [random((1, 16, 2, 2))], domain="com.microsoft.nchwc"))

@@ -3,10 +3,14 @@
  * order allows it. */
 #include "graph/passes/match.h"
 #include "graph/passes/passes.h"
+#include "kernels/ops/integer/blocks.h"
 #include "kernels/ops/integer/integer.h"
 
 #include <math.h>
 #include <string.h>
+
+_Static_assert((int)LEAT_BLOCK_DENSE_INPUT_COUNT == LEAT_BYTE_PRODUCT_INPUT_COUNT,
+               "a host has room for either's inputs");
 
 typedef struct host {
     const leat_node *node;
@@ -18,7 +22,7 @@ typedef struct host {
 static bool is_open_product(const leat_node *node) {
     return (leat_node_is(node, "Dense") || leat_node_is(node, "ChannelsLastConv") ||
             leat_node_is(node, "OverlapAdd") || leat_node_is(node, "IntegerDense") ||
-            leat_node_is(node, "IntegerConv")) &&
+            leat_node_is(node, "IntegerConv") || leat_node_is(node, "BlockDense")) &&
            !leat_dtype_in(node->outputs[0]->type.dtype, LEAT_ONLY(LEAT_INT32) | LEAT_BYTES) &&
            ((const leat_epilogue *)node->params)->activation.kind == LEAT_IDENTITY;
 }

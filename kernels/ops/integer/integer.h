@@ -41,23 +41,4 @@ typedef struct leat_run_lengths {
     int64_t row, run;
 } leat_run_lengths;
 
-/* BlockDense multiplies x by the weights of MatMulNBits, which stay as they are: all come as
- * vectors. With a quantization, x is from QuantizeRuns, with a run for each block. */
-enum leat_block_input {
-    LEAT_BLOCK_X,
-    LEAT_BLOCK_WEIGHTS,
-    LEAT_BLOCK_SCALES,
-    LEAT_BLOCK_ZEROS, /* packed like the weights, or float32; optional */
-    LEAT_BLOCK_QUANTIZATION,
-    LEAT_BLOCK_INPUT_COUNT
-};
-
-enum {
-    LEAT_DEEPEST_BYTE_BLOCK = 256 /* for a BlockDense of bytes, whose zeros must be packed too */
-};
-
-typedef struct leat_block_params {
-    size_t depth, columns, bits, block_depth;
-} leat_block_params;
-
 #endif

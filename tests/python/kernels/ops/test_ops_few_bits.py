@@ -151,6 +151,24 @@ def test_a_is_quantised_only_if_that_is_asked_for_and_then_once(level, precision
     assert found.get("QuantizeBlocks", 0) == (level == 4 or precision == "int8")
 
 
+@pytest.mark.usefixtures("every_isa")
+@pytest.mark.parametrize("rows", [3, 50])
+def test_what_follows_a_product_moves_into_it(rows):
+    (w, s, z), settings, matrix = few_bits(1100, 4, 32, "packed")
+    nodes = [
+        node("MatMulNBits", "a w s z", "p", **settings),
+        node("Mul", "p factor", "m"),
+        node("Add", "m bias", "q"),
+        node("Add", "q r", "t"),
+        node("Relu", "t", "y"),
+    ]
+    a, r, factor, bias = random((rows, 1100)), random((rows, 70)), random(70), random(70, seed=1)
+    constants = {"w": w, "s": s, "z": z, "factor": factor, "bias": bias}
+    graph = nodes, {"a": a, "r": r}, ["y"], constants
+    check_graph(*graph, expected=np.maximum(a @ matrix * factor + bias + r, 0), atol=1e-4)
+    assert kinds(graph_model(*graph)) == {"BlockDense"}
+
+
 def test_packed_weights_are_about_as_small_as_they_came():
     rest, settings, _ = few_bits(1024, 4, 32, "packed", columns=2048)
     model = node_model("MatMulNBits", [random((1, 1024)), *rest], constants=[1, 2, 3], **settings)

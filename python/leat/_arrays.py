@@ -15,8 +15,10 @@ from leat._errors import (
     UnsupportedError,
 )
 
+# The types that NumPy gets from ml_dtypes, and their numbers in leat_dtype.
+_ADDED_DTYPES = {"bfloat16": 16, "uint4": 21, "int4": 22}
 _DTYPE_NAMES = frozenset(
-    ["bool", "bfloat16", "float16", "float32", "float64"]
+    [*_ADDED_DTYPES, "bool", "float16", "float32", "float64"]
     + [f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)]
 )
 _TEXT_KINDS = "OUT"  # objects, and NumPy's two types of str
@@ -27,18 +29,18 @@ def dtype_named(name: str) -> np.dtype[Any]:
     """NumPy's type for one of Leat's."""
     if name in ("string", "sequence", "optional"):
         return np.dtype(object)
-    if name != "bfloat16":
+    if name not in _ADDED_DTYPES:
         return np.dtype(name)
     try:
-        bfloat16: np.dtype[Any] = np.dtype(importlib.import_module("ml_dtypes").bfloat16)
+        added: np.dtype[Any] = np.dtype(getattr(importlib.import_module("ml_dtypes"), name))
     except ImportError as error:
-        raise UnsupportedError("bfloat16 arrays need ml_dtypes: pip install ml_dtypes") from error
-    return bfloat16
+        raise UnsupportedError(f"{name} arrays need ml_dtypes: pip install ml_dtypes") from error
+    return added
 
 
-def as_bfloat16(bits: object) -> NDArray[Any]:
-    """A view of 16-bit integers as the bfloat16 values that they spell."""
-    return np.asarray(bits).view(dtype_named("bfloat16"))
+def from_bits(bits: object, name: str) -> NDArray[Any]:
+    """A view of unsigned integers as the values of that type that they spell."""
+    return np.asarray(bits).view(dtype_named(name))
 
 
 def as_strings(strings: list[str], shape: list[int]) -> NDArray[Any]:
@@ -48,9 +50,9 @@ def as_strings(strings: list[str], shape: list[int]) -> NDArray[Any]:
 
 def prepare_input(
     role: str, name: str, value: ArrayLike, declared: str | None
-) -> tuple[NDArray[Any], bool] | tuple[list[str], tuple[int, ...]]:
-    """A dense, aligned array in native byte order, and whether it holds the bits of bfloat16; or
-    for strings, a list of them and their shape.
+) -> tuple[NDArray[Any], int] | tuple[list[str], tuple[int, ...]]:
+    """A dense, aligned array in native byte order, and the number of the type whose bits it holds,
+    or 0; or for strings, a list of them and their shape.
 
     Arrays keep their element type. Python's own numbers and lists have none, and take the one that
     the model declares. `role` is "input" or "weight", for messages.
@@ -62,11 +64,11 @@ def prepare_input(
             return _checked_strings(what, array.ravel().tolist()), array.shape
         if declared and _is_untyped(value):
             array = convert(what, array, dtype_named(declared))
-        if array.dtype.name == "bfloat16":
-            return _dense(array.view(np.uint16)), True
+        if array.dtype.name in _ADDED_DTYPES:
+            return _dense(array.view(f"u{array.itemsize}")), _ADDED_DTYPES[array.dtype.name]
         if array.dtype == np.bool_:
             array = np.asarray(array.view(np.uint8) != 0)
-        return _dense(array), False
+        return _dense(array), 0
     except MemoryError as error:
         raise OutOfMemoryError(f"out of memory for a copy of {what}") from error
 
@@ -125,7 +127,7 @@ def _from_dlpack(what: str, value: Any) -> Any:
         if hasattr(value, "__array__"):  # Arrow lends no strings, for one, but converts them
             return value
         raise ArgumentTypeError(f"{what} cannot be read by DLPack: {error}") from error
-    return as_bfloat16(loan) if loan.is_bfloat16 else loan
+    return from_bits(loan, "bfloat16") if loan.is_bfloat16 else loan
 
 
 def borrow_writable(value: Any) -> NDArray[Any]:
@@ -134,7 +136,7 @@ def borrow_writable(value: Any) -> NDArray[Any]:
         loan = Loan(value, is_writable=True)
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
         raise ArgumentTypeError(f"the tensor cannot be shared by DLPack: {error}") from error
-    return as_bfloat16(loan) if loan.is_bfloat16 else np.asarray(loan)
+    return from_bits(loan, "bfloat16") if loan.is_bfloat16 else np.asarray(loan)
 
 
 def _export(value: Any, is_writable: bool) -> object:
@@ -176,6 +178,8 @@ def convert(what: str, array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any
         converted = array.astype(dtype)
         if dtype.kind in "biu":
             changed = converted != array
+        elif dtype.name in ("int4", "uint4"):
+            changed = converted.astype(np.int8) != array
         else:
             changed = np.isfinite(array) & ~np.isfinite(converted)
     if changed.any():

@@ -96,8 +96,9 @@ static bool take_prepared(const char *role, PyObject *prepared, Py_buffer *view,
         return leat_py_text_tensor(role, input->name, detail, array, &input->tensor);
 
     leat_dtype dtype = try_borrow(array, view);
+    leat_dtype meant = (leat_dtype)PyLong_AsLong(detail);
     if (dtype != LEAT_DTYPE_UNKNOWN)
-        return wrap(view, detail == Py_True ? LEAT_BFLOAT16 : dtype, &input->tensor);
+        return wrap(view, meant != LEAT_DTYPE_UNKNOWN ? meant : dtype, &input->tensor);
 
     /* The one fault that prepare_input lets through. */
     leat_error error;

@@ -165,7 +165,7 @@ static bool init_globals(void) {
     leat_py.map_type = leat_py.tensor_type ? PyType_FromSpec(&leat_py_map_spec) : NULL;
     return leat_py.map_type && import_from("numpy", "asarray", &leat_py.asarray) &&
            import_from("leat._arrays", "prepare_input", &leat_py.prepare_input) &&
-           import_from("leat._arrays", "as_bfloat16", &leat_py.as_bfloat16) &&
+           import_from("leat._arrays", "from_bits", &leat_py.from_bits) &&
            import_from("leat._arrays", "as_strings", &leat_py.as_strings) &&
            import_from("leat._errors", "error_for", &leat_py.error_for) &&
            import_from("leat._errors", "failure_for", &leat_py.failure_for) &&

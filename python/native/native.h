@@ -18,7 +18,7 @@ typedef struct leat_py_globals {
     PyObject *asarray;       /* numpy's */
     PyObject *prepare_input; /* these three are of leat._arrays */
     PyObject *as_strings;
-    PyObject *as_bfloat16;
+    PyObject *from_bits;
     PyObject *error_for; /* these four are of leat._errors */
     PyObject *failure_for;
     PyObject *at_record;

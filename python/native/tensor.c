@@ -22,7 +22,11 @@ static const char *const formats[] = {
     [LEAT_FLOAT16] = "e",
     [LEAT_FLOAT32] = "f",
     [LEAT_FLOAT64] = "d",
-    [LEAT_BFLOAT16] = "H", /* it has no letter */
+
+    /* These have no letters, and are lent as their bits. */
+    [LEAT_BFLOAT16] = "H",
+    [LEAT_UINT4] = "B",
+    [LEAT_INT4] = "B",
 };
 
 static bool asks_for(int flags, int request) {
@@ -81,9 +85,11 @@ PyObject *leat_py_array(leat_tensor *tensor) {
     if (!object)
         return NULL;
 
-    bool is_bfloat16 = leat_tensor_dtype(tensor) == LEAT_BFLOAT16;
-    PyObject *convert = is_bfloat16 ? leat_py.as_bfloat16 : leat_py.asarray;
-    PyObject *array = PyObject_CallFunctionObjArgs(convert, object, NULL);
+    leat_dtype dtype = leat_tensor_dtype(tensor);
+    bool is_bits = dtype == LEAT_BFLOAT16 || dtype == LEAT_UINT4 || dtype == LEAT_INT4;
+    PyObject *array =
+        is_bits ? PyObject_CallFunction(leat_py.from_bits, "Os", object, leat_dtype_name(dtype))
+                : PyObject_CallFunctionObjArgs(leat_py.asarray, object, NULL);
     Py_DECREF(object);
     return array;
 }

@@ -13,7 +13,7 @@ static const char *const other_dtypes[] = {
     [25] = "uint2",      [26] = "int2",           [27] = "float6e2m3",   [28] = "float6e3m2",
 };
 
-static leat_status find_dtype(leat_onnx *onnx, int64_t number, leat_dtype *dtype) {
+leat_status leat_onnx_dtype(leat_onnx *onnx, int64_t number, leat_dtype *dtype) {
     if (number <= 0)
         return LEAT_FAIL(onnx->error, LEAT_MALFORMED, "it has no element type");
     if (number >= (int64_t)LEAT_COUNT_OF(other_dtypes))
@@ -24,15 +24,6 @@ static leat_status find_dtype(leat_onnx *onnx, int64_t number, leat_dtype *dtype
                          other_dtypes[number]);
 
     *dtype = (leat_dtype)number;
-    return LEAT_OK;
-}
-
-leat_status leat_onnx_dtype(leat_onnx *onnx, int64_t number, leat_dtype *dtype) {
-    LEAT_TRY(find_dtype(onnx, number, dtype));
-    if (leat_dtype_in(*dtype, LEAT_NIBBLES))
-        return LEAT_FAIL(onnx->error, LEAT_UNSUPPORTED,
-                         "element type %s is not supported in an input or an output",
-                         leat_dtype_name(*dtype));
     return LEAT_OK;
 }
 
@@ -74,7 +65,7 @@ typedef struct source {
 
 static leat_status describe(leat_onnx *onnx, leat_bytes tensor, leat_array *array) {
     leat_dtype dtype;
-    LEAT_TRY(find_dtype(onnx, leat_wire_int(tensor, ONNX_TENSOR_DTYPE), &dtype));
+    LEAT_TRY(leat_onnx_dtype(onnx, leat_wire_int(tensor, ONNX_TENSOR_DTYPE), &dtype));
     if (leat_wire_has(tensor, ONNX_TENSOR_SEGMENT))
         return LEAT_FAIL(onnx->error, LEAT_UNSUPPORTED, "it is a segment; expected a whole tensor");
 

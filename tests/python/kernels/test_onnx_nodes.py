@@ -28,8 +28,8 @@ REFUSED = [
     r"unsupported operator: ImageDecoder",
     r"unsupported operator: (Pack|Unpack|DequantizePacked) ",
     r"\(Dropout\): training_mode is true",
-    r"element type (float[48]e\w+|u?int[24]) is not supported",
-    r"\(Cast\): attribute \S+ is ONNX's type (1[7-9]|2[0-6]);",  # the same types
+    r"element type (float[48]e\w+|u?int2) is not supported",
+    r"\(Cast\): attribute \S+ is ONNX's type (1[7-9]|2[03-6]);",  # the same types
     r"\(FlexAttention\): attribute \S+_mod\S+ is not supported",
     r"\((Resize|MaxUnpool)\): .* since ONNX's releases disagree on it",
     r"^test_not_.*: the model has opset 1;",
@@ -134,7 +134,7 @@ def judge_folder(folder):
 
 def test_the_counted_release(case_folders):
     counts = assert_none_is_wrong({folder.name: judge_folder(folder) for folder in case_folders})
-    assert counts == {"passed": 1569, "refused": 196}  # as the README and docs/models.md say
+    assert counts == {"passed": 1603, "refused": 162}  # as the README and docs/models.md say
 
 
 @pytest.mark.full

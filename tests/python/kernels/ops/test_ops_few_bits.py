@@ -426,6 +426,18 @@ def test_nibbles_that_a_run_makes_can_be_a_table():
     check_graph(nodes, inputs, ["y"], {"s": scale, "z": zero}, guises=["static"])
 
 
+@pytest.mark.parametrize("dtype", NIBBLES)
+def test_arrays_of_nibbles_go_in_and_come_out(dtype):
+    x = numbers((5, 7), dtype)
+    model = load(node_model("Transpose", [x]))
+    for given in x, x.astype(int).tolist():
+        y = model.run({"x0": given})["y0"]
+        assert y.dtype == dtype
+        np.testing.assert_array_equal(y.astype(int), x.T.astype(int))
+    with pytest.raises(ValueError, match=f"holds 16; expected values that fit {dtype}"):
+        model.run({"x0": [[16] * 7] * 5})
+
+
 def test_nibbles_have_no_arithmetic():
     with pytest.raises(leat.Error, match="input 0 is int4"):
         run("Add", [numbers(3, INT4)] * 2, constants=[0, 1])

@@ -66,13 +66,18 @@ def examine(cell: Cell, folder: Path, arguments: argparse.Namespace) -> tuple[st
     return shown, found.holds
 
 
-def print_table(shown: dict[Cell, str]) -> None:
-    by_tool: dict[str, dict[str, str]] = {}
+def print_tables(shown: dict[Cell, str]) -> None:
+    """Tools that share a model share a table."""
+    rows: dict[str, dict[str, str]] = {}
     for cell, text in shown.items():
-        by_tool.setdefault(cell.tool, {})[cell.subject.title] = text
-    models = list(dict.fromkeys(cell.subject.title for cell in shown))
-    rows = [[tool, *(row.get(model, "") for model in models)] for tool, row in by_tool.items()]
-    print(f"\n{markdown.table(['Tool', *models], rows)}")
+        rows.setdefault(cell.tool, {})[cell.subject.title] = text
+
+    while rows:
+        first = next(iter(rows.values()))
+        table = {tool: rows.pop(tool) for tool in list(rows) if rows[tool].keys() & first.keys()}
+        models = list(dict.fromkeys(model for row in table.values() for model in row))
+        lines = [[tool, *(row.get(model, "") for model in models)] for tool, row in table.items()]
+        print(f"\n{markdown.table(['Tool', *models], lines)}")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -98,7 +103,7 @@ def main() -> None:
     folder.mkdir(parents=True, exist_ok=True)
     print(f"{machine.cpu_name()}; Leat {leat.__version__}; ONNX Runtime {version('onnxruntime')}\n")
     outcomes = {cell: examine(cell, folder, arguments) for cell in cells}
-    print_table({cell: shown for cell, (shown, _) in outcomes.items()})
+    print_tables({cell: shown for cell, (shown, _) in outcomes.items()})
 
     if failures := sum(not agrees for _, agrees in outcomes.values()):
         sys.exit(f"{failures} of {len(cells)} files did not agree with ONNX Runtime")

@@ -1,6 +1,5 @@
 """ONNX Runtime's quantisers for weights of a few bits."""
 
-import logging
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,9 +15,6 @@ from suite.tools.subjects import ENCODER, MINILM, PERCEPTRON
 
 INT4_OPSET, INT4_IR_VERSION = 21, 10
 INT8_LEVEL = 4
-
-# It logs each node.
-logging.getLogger(matmul_nbits_quantizer.__name__).setLevel(logging.WARNING)
 
 
 def _split_gemms(graph: onnx.GraphProto) -> None:

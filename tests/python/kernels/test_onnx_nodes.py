@@ -71,7 +71,7 @@ def assert_same_kind(actual, expected):
 
 
 def judge(model, data_sets, bfloat16_rtol=RTOL):
-    """One of "passed", "refused" and "wrong", and why."""
+    """One of "passed", "refused" and "wrong", and why; or "drawn", if its result is random."""
     try:
         prepared = leat.backend.prepare(model, threads=2)
         for inputs, outputs in data_sets():
@@ -84,7 +84,7 @@ def judge(model, data_sets, bfloat16_rtol=RTOL):
         return "refused", str(error)
     except (leat.Error, AssertionError, ValueError) as error:
         return "wrong", str(error)
-    return "passed", ""
+    return "drawn" if draws(model) else "passed", ""
 
 
 def assert_none_is_wrong(verdicts):
@@ -134,7 +134,7 @@ def judge_folder(folder):
 
 def test_the_counted_release(case_folders):
     counts = assert_none_is_wrong({folder.name: judge_folder(folder) for folder in case_folders})
-    assert counts == {"passed": 1603, "refused": 162}  # as the README and docs/models.md say
+    assert counts == {"passed": 1597, "refused": 162, "drawn": 6}  # as the docs say
 
 
 @pytest.mark.full

@@ -267,13 +267,24 @@ static leat_status fit_batch(leat_request *request, leat_error *error) {
                                      : leat_refuse_for_budget(program, frame_bytes, error);
 }
 
+/* As a decoder's step is, with one token for each of a few sequences. */
+static bool is_bound_by_weights(const leat_request *request, size_t worker_count) {
+    const leat_program *program = request->segments.items->runner->program;
+    size_t share_bytes = program->packed_bytes / worker_count;
+    size_t work_of_row = program->packed_bytes / sizeof(float);
+    return request->is_alone && !program->is_stepwise && share_bytes > program->cpu.l2_bytes &&
+           share_bytes / program->step_count >= LEAT_SHARED_STEP_WEIGHT_BYTES &&
+           request->work / worker_count / LEAT_FETCH_BOUND_ROWS < work_of_row;
+}
+
 leat_status leat_count_slices(leat_request *request, leat_error *error) {
     size_t worker_count = leat_pool_worker_count(leat_engine_pool(request->engine));
     add_up_costs(request);
 
     size_t count = leat_max_size((request->cost / (LEAT_SLICE_COST / 2) + 1) / 2, 1);
     bool is_small = request->work < LEAT_SHARED_RUN_WORK;
-    if (request->tensors && !is_small && request->record_count >= worker_count)
+    if (request->tensors && !is_small && request->record_count >= worker_count &&
+        (count > 1 || !is_bound_by_weights(request, worker_count)))
         count = leat_round_up(count, worker_count);
     cut_into(request, request->may_cut ? count : 1);
     return request->tensors && !request->engine->has_mask ? fit_batch(request, error) : LEAT_OK;

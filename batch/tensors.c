@@ -6,9 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+static leat_runner *runner_of(const leat_request *request) {
+    return request->segments.count > 0 ? request->segments.items->runner : request->engine->runner;
+}
+
 static leat_program *program_of(const leat_request *request) {
-    return (request->segments.count > 0 ? request->segments.items->runner : request->engine->runner)
-        ->program;
+    return runner_of(request)->program;
 }
 
 static const char *name_of(const leat_program *program, size_t output) {
@@ -97,7 +100,7 @@ static leat_status make_or_check(const leat_request *request, size_t output, con
                                  leat_error *error) {
     leat_tensor **tensor = &request->tensors[output];
     if (!*tensor)
-        return leat_tensor_create(like->dtype, like->rank, like->dims, tensor, error);
+        return leat_spares_make_output(runner_of(request)->spares, output, like, tensor, error);
 
     const leat_array *given = &(*tensor)->array;
     if (leat_same_shape(given, like))
@@ -149,7 +152,10 @@ static leat_status make_padded(leat_request *request, size_t output, leat_error 
 
     size_t size = leat_saturating_mul((size_t)all.dims[axis], request->records->record_count);
     all.dims[axis] = (int64_t)leat_min_size(size, INT64_MAX);
-    return make_or_check(request, output, &all, error);
+
+    leat_array checked;
+    LEAT_TRY(leat_array_init(&checked, all.dtype, all.rank, all.dims, error));
+    return make_or_check(request, output, &checked, error);
 }
 
 /* If the model refuses the padded length, the costliest record stands for all. */

@@ -22,6 +22,13 @@ enum {
      * reads the weights for too few; higher, and long records take more memory for no gain. */
     LEAT_STEPWISE_SLICE_RECORDS = 12,
 
+    /* A batch with fewer rows than this for each worker spends its time fetching weights. It stays
+     * one slice, so that each worker fetches only its share, if that comes to so many bytes in an
+     * average step. Lower, and each worker reads them all; higher, and workers wait for each other
+     * at every step for no gain. */
+    LEAT_FETCH_BOUND_ROWS = 12,
+    LEAT_SHARED_STEP_WEIGHT_BYTES = 64 << 10,
+
     /* Pieces in one slice, and so the calls that may share one. Lower, and short records share the
      * weights too little; higher, and a frame keeps more tables. */
     LEAT_MOST_PIECES = 64,

@@ -90,6 +90,17 @@ enum {
      * new pages for more of them; higher raises the peak of loading. */
     LEAT_SPARE_READING_BYTES = 8 << 20,
 
+    /* Outputs whose memory is kept for the next run, and the most that a program keeps of them. The
+     * C library keeps smaller ones itself, and larger ones come in huge pages. Less, and each run
+     * faults its outputs in; more holds on to memory that the caller has let go. */
+    LEAT_LEAST_SPARE_OUTPUT_BYTES = 32 << 10,
+    LEAT_LARGEST_SPARE_OUTPUT_BYTES = 32 << 20,
+    LEAT_MOST_SPARE_BYTES = 256 << 20,
+
+    /* An output that grows gets its size divided by this to grow into. Lower wastes addresses;
+     * higher, and it moves more often. */
+    LEAT_OUTPUT_BYTES_PER_SPARE_BYTE = 2,
+
     /* Compiled forms that a model keeps for inputs whose ranks are not declared, or that break
      * ties. Lower, and callers who vary them compile again and again; higher, and each holds its
      * own packed weights. */

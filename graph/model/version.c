@@ -213,12 +213,13 @@ static void count_memory(leat_runner *runner, void *context) {
     totals[LEAT_MODEL_WEIGHT_BYTES] +=
         leat_program_weight_bytes(runner->program) - runner->program->body_bytes;
     totals[LEAT_MODEL_FRAME_COUNT] += frame_count;
-    totals[LEAT_MODEL_IDLE_FRAME_BYTES] += idle_bytes;
+    totals[LEAT_MODEL_IDLE_FRAME_BYTES] += idle_bytes + leat_spares_bytes(runner->spares);
 }
 
 static void trim(leat_runner *runner, void *context) {
     (void)context;
     leat_frame_pool_trim(&runner->frames);
+    leat_spares_trim(runner->spares);
     leat_cache_clear(&runner->program->bindings);
     leat_cache_clear(&runner->program->plans);
 }

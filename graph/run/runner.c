@@ -2,6 +2,7 @@
 
 #include "graph/run/bodies.h"
 #include "graph/run/loop.h"
+#include "graph/tuning.h"
 
 leat_status leat_runner_run(leat_runner *runner, const leat_slice *slice, const leat_task *task,
                             leat_worker_frame **frame, leat_error *error) {
@@ -26,6 +27,7 @@ static void deinit(void *object) {
     leat_runner *runner = object;
     leat_dataflow_deinit(&runner->ordered);
     leat_dataflow_deinit(&runner->dataflow);
+    leat_spares_destroy(runner->spares);
     leat_frame_pool_deinit(&runner->frames);
     leat_bodies_deinit(runner->program);
     leat_program_destroy(runner->program);
@@ -33,6 +35,11 @@ static void deinit(void *object) {
 
 static leat_status build(leat_runner *runner, leat_frame_limits limits, leat_error *error) {
     leat_program *program = runner->program;
+    size_t spare_bytes = program->budget.is_given ? 0 : LEAT_MOST_SPARE_BYTES;
+    runner->spares = leat_spares_create(program->output_count, spare_bytes);
+    if (!runner->spares)
+        return leat_out_of_memory(error);
+
     LEAT_TRY(leat_bodies_init(program, limits.idle_ns, error));
     LEAT_TRY(leat_frame_pool_init(&runner->frames, program, limits, error));
     LEAT_TRY(leat_dataflow_init(&runner->dataflow, program, false, error));

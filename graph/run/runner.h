@@ -4,12 +4,14 @@
 
 #include "graph/run/dataflow.h"
 #include "graph/run/frame_pool.h"
+#include "graph/run/spares.h"
 
 typedef struct leat_runner {
     leat_shared shared; /* release it with leat_shared_release */
     leat_program *program;
     leat_pool *pool;
     leat_frame_pool frames;
+    leat_spares *spares;
     leat_dataflow dataflow;
     leat_dataflow ordered; /* only with a device */
 } leat_runner;

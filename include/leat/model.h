@@ -224,7 +224,8 @@ typedef enum leat_memory_figure {
 
 LEAT_API size_t leat_model_memory(leat_model *model, leat_memory_figure figure);
 
-/* Frees idle frames and cached plans, and has the C library return free memory to the system. */
+/* Frees idle frames, cached plans and the memory that is kept from released outputs, and has the C
+ * library return free memory to the system. */
 LEAT_API void leat_model_trim(leat_model *model);
 
 /* Writes one file that leat_model_load reads: the graph with its present weights, its placement and

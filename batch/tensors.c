@@ -242,11 +242,21 @@ bool leat_tensors_take_parts(const leat_segment *segment) {
     return !request->store && (request->may_cut || is_only_dynamic);
 }
 
+/* A tensor that a body has made for a whole output need not be copied. */
+static void take_held(leat_request *request, const leat_worker_frame *frame) {
+    const leat_program *program = frame->program;
+    for (size_t i = 0; i < program->output_count; i++)
+        if (!request->tensors[i] && program->slots[program->outputs[i]].direct_output == i)
+            request->tensors[i] = leat_tensor_retain(frame->slots[program->outputs[i]].held);
+}
+
 static leat_status deliver_part(const leat_segment *segment, const leat_worker_frame *frame,
                                 size_t index, leat_error *error) {
     const leat_program *program = frame->program;
     const leat_piece *piece = &frame->slice->pieces[index];
     const leat_binding *all = segment->whole.binding;
+    if (!piece->outputs && piece->count == piece->batch_size)
+        take_held(segment->request, frame);
     if (!piece->outputs)
         LEAT_TRY(make_all(segment->request,
                           all->has_late_steps ? frame->lanes.items[index].arrays : all->arrays,
@@ -255,7 +265,9 @@ static leat_status deliver_part(const leat_segment *segment, const leat_worker_f
     for (size_t i = 0; i < program->output_count; i++) {
         const leat_slot *slot = &program->slots[program->outputs[i]];
         const leat_array *whole = &segment->request->tensors[i]->array;
-        bool is_there = frame->writes_outputs && program->slots[slot->root].direct_output == i;
+        bool is_there = frame->writes_outputs
+                            ? program->slots[slot->root].direct_output == i
+                            : frame->slots[slot->root].held == segment->request->tensors[i];
         if (piece->first > 0 && slot->record_axis == LEAT_NO_AXIS)
             continue;
         const leat_array *output = keep_output(segment->request, frame, index, i, is_there);

@@ -26,7 +26,7 @@ enum {
      * one slice, so that each worker fetches only its share, if that comes to so many bytes in an
      * average step. Lower, and each worker reads them all; higher, and workers wait for each other
      * at every step for no gain. */
-    LEAT_FETCH_BOUND_ROWS = 12,
+    LEAT_FETCH_BOUND_ROWS = 32,
     LEAT_SHARED_STEP_WEIGHT_BYTES = 64 << 10,
 
     /* Pieces in one slice, and so the calls that may share one. Lower, and short records share the

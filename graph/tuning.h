@@ -94,7 +94,7 @@ enum {
      * C library keeps smaller ones itself, and larger ones come in huge pages. Less, and each run
      * faults its outputs in; more holds on to memory that the caller has let go. */
     LEAT_LEAST_SPARE_OUTPUT_BYTES = 32 << 10,
-    LEAT_LARGEST_SPARE_OUTPUT_BYTES = 32 << 20,
+    LEAT_LARGEST_SPARE_OUTPUT_BYTES = 128 << 20,
     LEAT_MOST_SPARE_BYTES = 256 << 20,
 
     /* An output that grows gets its size divided by this to grow into. Lower wastes addresses;

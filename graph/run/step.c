@@ -28,17 +28,31 @@ static leat_status check_scratch(leat_worker_frame *frame, size_t index, leat_er
     return state->late ? check_budget(frame, held_bytes, state->scratch_bytes, error) : LEAT_OK;
 }
 
-static leat_status allocate(leat_worker_frame *frame, leat_room *room, size_t size_bytes,
-                            leat_error *error) {
+static leat_status charge(leat_worker_frame *frame, size_t size_bytes, leat_error *error) {
     size_t held_bytes =
         atomic_fetch_add_explicit(&frame->dynamic_bytes, size_bytes, memory_order_relaxed);
-    LEAT_TRY(check_budget(frame, held_bytes, size_bytes, error));
+    return check_budget(frame, held_bytes, size_bytes, error);
+}
+
+static leat_status allocate(leat_worker_frame *frame, leat_room *room, size_t size_bytes,
+                            leat_error *error) {
+    LEAT_TRY(charge(frame, size_bytes, error));
     return leat_room_reserve(room, size_bytes, error);
 }
 
 static void deallocate(leat_worker_frame *frame, leat_room *room) {
     atomic_fetch_sub_explicit(&frame->dynamic_bytes, room->size_bytes, memory_order_relaxed);
     leat_room_empty(room);
+}
+
+static void free_result(leat_worker_frame *frame, leat_slot_state *slot) {
+    deallocate(frame, &slot->owned);
+    if (!slot->held)
+        return;
+    atomic_fetch_sub_explicit(&frame->dynamic_bytes, leat_array_bytes(&slot->held->array),
+                              memory_order_relaxed);
+    leat_tensor_release(slot->held);
+    slot->held = NULL;
 }
 
 static leat_status settle_shapes(leat_worker_frame *frame, size_t index, leat_error *error) {
@@ -95,6 +109,12 @@ static leat_status decide_lanes(leat_worker_frame *frame, size_t index, char *wo
 
 /* ---- Control flow. Only running it shows its shapes, so all is done as its step begins. ---- */
 
+/* It must own its memory, which the result of a loop that never turned does not. */
+static bool can_hold(const leat_worker_frame *frame, size_t index, const leat_tensor *result) {
+    return frame->steps[index].dynamic && frame->piece_count == 1 && result->release &&
+           !leat_dtype_is_indirect(result->array.dtype);
+}
+
 /* `results` are by record, and then by output. */
 static leat_status place_result(leat_worker_frame *frame, size_t index, size_t output,
                                 leat_tensor *const *results, leat_error *error) {
@@ -109,6 +129,12 @@ static leat_status place_result(leat_worker_frame *frame, size_t index, size_t o
             return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "output %zu has shape %s; expected %s",
                              output, leat_dims_phrase(result->rank, result->dims).chars,
                              leat_dims_phrase(place->rank, place->dims).chars);
+    }
+
+    if (can_hold(frame, index, results[output])) {
+        frame->slots[slot].held = leat_tensor_retain(results[output]);
+        frame->lanes.items->arrays[slot].data = results[output]->array.data;
+        return charge(frame, leat_array_bytes(&results[output]->array), error);
     }
 
     if (frame->steps[index].dynamic)
@@ -190,13 +216,13 @@ void leat_step_end(leat_worker_frame *frame, size_t index) {
             continue;
         leat_slot_state *state = &frame->slots[root->root];
         if (leat_refcount_release(&state->readers_left))
-            deallocate(frame, &state->owned);
+            free_result(frame, state);
     }
 
     for (size_t i = 0; i < step->node->output_count; i++) {
         const leat_slot *slot = &program->slots[step->outputs[i]];
         if (slot->reader_count == 0 && !slot->is_output)
-            deallocate(frame, &frame->slots[step->outputs[i]].owned);
+            free_result(frame, &frame->slots[step->outputs[i]]);
     }
 }
 

@@ -336,8 +336,11 @@ void leat_worker_frame_unload(leat_worker_frame *frame) {
     frame->has_dynamic_steps = false;
     atomic_store_explicit(&frame->dynamic_bytes, 0, memory_order_relaxed);
 
-    for (size_t i = 0; i < frame->program->slot_count; i++)
+    for (size_t i = 0; i < frame->program->slot_count; i++) {
         leat_room_empty(&frame->slots[i].owned);
+        leat_tensor_release(frame->slots[i].held);
+        frame->slots[i].held = NULL;
+    }
     for (size_t i = 0; i < frame->program->step_count; i++)
         leat_room_empty(&frame->steps[i].workspace);
 }

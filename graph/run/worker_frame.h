@@ -42,7 +42,8 @@ typedef struct leat_step_state {
 
 typedef struct leat_slot_state {
     leat_room owned;            /* a dynamic step's result */
-    atomic_size_t readers_left; /* acquire-release: who takes it to 0 frees `owned` */
+    leat_tensor *held;          /* or, in its place, the tensor that a body has made for it */
+    atomic_size_t readers_left; /* acquire-release: who takes it to 0 frees those */
 } leat_slot_state;
 
 /* A step while it is in a device's queue. */

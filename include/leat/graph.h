@@ -71,9 +71,10 @@ LEAT_API void leat_graph_destroy(leat_graph *graph);
 
 /* ---- Building. Every value has a name of its own. A failure gives LEAT_NO_VALUE. ---- */
 
-/* A size may be LEAT_FREE_DIM. Free sizes with the same entry in `dim_names` are equal; the list,
- * or an entry, may be NULL. With LEAT_UNKNOWN_RANK, and then LEAT_DTYPE_UNKNOWN if you like, a
- * model is compiled anew for each element type and rank that it is given. */
+/* A size may be LEAT_FREE_DIM. Free sizes with the same entry in `dim_names` are expected to be
+ * equal, and a model is compiled once more for inputs in which they are not; the list, or an entry,
+ * may be NULL. With LEAT_UNKNOWN_RANK, and then LEAT_DTYPE_UNKNOWN if you like, a model is compiled
+ * anew for each element type and rank that it is given. */
 LEAT_API leat_value_id leat_graph_add_input(leat_graph *graph, const char *name, leat_dtype dtype,
                                             int rank, const int64_t *dims,
                                             const char *const *dim_names);

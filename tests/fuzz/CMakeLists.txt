@@ -1,7 +1,7 @@
 # The fuzzer's entry points are replayed in every build, and linked with libFuzzer by scripts/fuzz.
 
-add_library(fuzz_targets OBJECT targets.c exercise.c models.c records.c tables.c ../jobs/recipe.c
-                                ../reliability/checkpoint_writer.c)
+add_library(fuzz_targets OBJECT targets.c exercise.c models.c patterns.c records.c tables.c
+                                ../jobs/recipe.c ../reliability/checkpoint_writer.c)
 target_link_libraries(fuzz_targets PUBLIC leat_static PkgConfig::LEAT_XXHASH PkgConfig::LEAT_CJSON)
 
 add_executable(fuzz_replay_test replay_test.c)

@@ -32,6 +32,7 @@ static const replay replays[] = {
     {"sound.csv", NULL},
     {"sound.arrow", NULL},
     {"sound.packed_rows", NULL},
+    {"sound.pattern", NULL},
     {"cast_to_type_32.onnx", "is ONNX's type 32"},
     {"empty.csv", NULL},
     {"endless_list_of_sizes.onnx", "sizes has length 4294967295"},

@@ -13,11 +13,11 @@ static const struct {
     const char *name;
     fuzz_fn *target;
 } targets[] = {
-    {"onnx", fuzz_onnx},       {"text", fuzz_text},   {"tvm_graph", fuzz_tvm_graph},
-    {"weights", fuzz_weights}, {"pack", fuzz_pack},   {"npy", fuzz_npy},
-    {"npz", fuzz_npz},         {"jsonl", fuzz_jsonl}, {"safetensors", fuzz_safetensors},
-    {"csv", fuzz_csv},         {"arrow", fuzz_arrow}, {"packed_rows", fuzz_packed_rows},
-    {"config", fuzz_config},
+    {"onnx", fuzz_onnx},       {"text", fuzz_text},       {"tvm_graph", fuzz_tvm_graph},
+    {"weights", fuzz_weights}, {"pack", fuzz_pack},       {"npy", fuzz_npy},
+    {"npz", fuzz_npz},         {"jsonl", fuzz_jsonl},     {"safetensors", fuzz_safetensors},
+    {"csv", fuzz_csv},         {"arrow", fuzz_arrow},     {"packed_rows", fuzz_packed_rows},
+    {"config", fuzz_config},   {"pattern", fuzz_pattern},
 };
 
 fuzz_fn *fuzz_find(const char *name) {

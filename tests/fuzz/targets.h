@@ -24,7 +24,7 @@ typedef leat_status fuzz_fn(leat_bytes file, leat_error *error);
 
 fuzz_fn fuzz_onnx, fuzz_text, fuzz_tvm_graph, fuzz_weights, fuzz_pack, fuzz_config;
 fuzz_fn fuzz_npy, fuzz_npz, fuzz_safetensors, fuzz_jsonl, fuzz_csv;
-fuzz_fn fuzz_arrow, fuzz_packed_rows;
+fuzz_fn fuzz_arrow, fuzz_packed_rows, fuzz_pattern;
 
 /* NULL for a name that scripts/fuzz does not list. */
 fuzz_fn *fuzz_find(const char *name);

@@ -1,5 +1,6 @@
-/* What inputs that break a tie cost in weights. Their results are tested from Python. */
+/* What inputs that break a tie cost in memory. Their results are tested from Python. */
 #include "tests/graph/builder.h"
+#include "tests/support/faults.h"
 
 enum {
     WIDTH = 64
@@ -49,10 +50,42 @@ static void a_mistake_compiles_nothing(void **state) {
     leat_model_destroy(model);
 }
 
+typedef struct attempt {
+    leat_graph *graph;
+    leat_named_tensor inputs[2];
+} attempt;
+
+static leat_status load_and_run(void *context, leat_error *error) {
+    const attempt *given = context;
+    leat_model *model;
+    leat_tensor *y = NULL;
+    leat_model_options options = {sizeof options, .threads = 1};
+    leat_status status = leat_model_create(given->graph, &options, &model, error);
+    if (status == LEAT_OK)
+        status = leat_model_run(model, given->inputs, 2, &y, NULL, error);
+    leat_model_destroy(model);
+    leat_tensor_release(y);
+    return status;
+}
+
+/* The output is large enough for its memory to be kept. */
+static void any_allocation_may_fail(void **state) {
+    (void)state;
+    leat_model *model = build_sum();
+    attempt given = {
+        model->recipe.source,
+        {{"a", random_tensor(1, DIMS(2, 100, WIDTH))}, {"b", random_tensor(2, DIMS(2, 1, WIDTH))}}};
+    faults_sweep(load_and_run, &given);
+    leat_tensor_release(given.inputs[0].tensor);
+    leat_tensor_release(given.inputs[1].tensor);
+    leat_model_destroy(model);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_broken_name_is_compiled_for_once),
         cmocka_unit_test(a_mistake_compiles_nothing),
+        cmocka_unit_test(any_allocation_may_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -60,7 +60,7 @@ void onnx_put_weight(onnx_writer *writer, const char *name, leat_tensor *tensor)
 static message each_name(unsigned field, const char *names, bool is_nested) {
     message made = {0};
     for (; *(names += strspn(names, " ")); names += strcspn(names, " ")) {
-        size_t length = strcspn(names, " ");
+        size_t length = *names == '-' ? 0 : strcspn(names, " ");
         message one =
             is_nested ? nest(field, bytes(1, names, length)) : bytes(field, names, length);
         put_raw(&made, one.bytes, one.size);

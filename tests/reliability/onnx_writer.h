@@ -1,5 +1,5 @@
 /* Writing an ONNX file whose weights are too large for a `message`. Lists of names have spaces
- * between them. */
+ * between them, and a dash for an input that is left out. */
 #ifndef LEAT_TESTS_RELIABILITY_ONNX_WRITER_H
 #define LEAT_TESTS_RELIABILITY_ONNX_WRITER_H
 

@@ -205,6 +205,30 @@ static void describe_attention(onnx_writer *graph) {
     onnx_put_node(graph, "Mul", "normal gate", "features");
 }
 
+/* A first prompt, with the lengths as onnxruntime-genai works them out. */
+static void describe_decoder(onnx_writer *graph) {
+    enum {
+        DEPTH = 16,
+        MOST_POSITIONS = 256
+    };
+    put_floats(graph, "packed_weights", DIMS(WIDTH, (int64_t)DEPTH * 4));
+    put_floats(graph, "angles", DIMS(MOST_POSITIONS, DEPTH / 2));
+    put_floats(graph, "projection", DIMS((int64_t)DEPTH * 2, WIDTH));
+    put_ints(graph, "one", DIMS(1));
+    onnx_put(graph, onnx_node("Shape", "x", "batch", onnx_int("end", 1)));
+    onnx_put(graph,
+             onnx_node("Shape", "x", "total", JOIN(onnx_int("start", 1), onnx_int("end", 2))));
+    onnx_put_node(graph, "Sub", "total one", "last");
+    onnx_put_node(graph, "Expand", "last batch", "lasts");
+    onnx_put_node(graph, "MatMul", "x packed_weights", "packed");
+
+    message attributes = JOIN(onnx_microsoft_domain(), onnx_int("num_heads", 2),
+                              onnx_int("kv_num_heads", 1), onnx_int("do_rotary", 1));
+    onnx_put(graph, onnx_node("GroupQueryAttention", "packed - - - - lasts total angles angles",
+                              "heads", attributes));
+    onnx_put_node(graph, "MatMul", "heads projection", "features");
+}
+
 /* ---- Quantised files ---- */
 
 /* Makes `name`_real of `name`. */
@@ -306,6 +330,7 @@ static const specimen specimens[] = {
     {"control_flow", describe_control_flow, ROWS, .operators = "Loop NonZero"},
     {"convolutions", describe_convolutions, IMAGES, .operators = "ChannelsLastConv"},
     {"attention", describe_attention, TOKENS, .operators = "JoinedDense"},
+    {"decoder", describe_decoder, TOKENS, .operators = "Rotate ExtendCache"},
     {"qdq", describe_qdq, IMAGES, .operators = "IntegerDense"},
     {"dynamic", describe_dynamic_quantisation, ROWS, .operators = "IntegerDense"},
     {"attention_int8", describe_attention, TOKENS, "IntegerDense", LEAT_PRECISION_INT8},

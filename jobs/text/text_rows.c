@@ -65,6 +65,23 @@ static void close_file(leat_row_file *file) {
     leat_record_splitter_close(&((text_file *)file->state)->splitter);
 }
 
+/* Then the file is a table, however it is damaged further on. */
+static bool first_line_names_input(const leat_row_file *file) {
+    const leat_text *text = &((const text_file *)file->state)->splitter.buffer;
+    const char *name = file->feed->engine->model->inputs[0].name;
+    for (size_t start = 0, at = 0; at <= text->length; at++) {
+        bool ends_line = at == text->length || text->chars[at] == '\n' || text->chars[at] == '\r';
+        if (!ends_line && !strchr(",;|\t\"", text->chars[at]))
+            continue;
+        if (at > start && leat_names_match(text->chars + start, at - start, name))
+            return true;
+        if (ends_line)
+            break;
+        start = at + 1;
+    }
+    return false;
+}
+
 /* A file that may be lines of text is so unless it has the input's column. Its shards follow the
  * first. */
 static leat_status open_file(leat_row_file *file, const leat_layout *earlier, leat_error *error) {
@@ -75,7 +92,7 @@ static leat_status open_file(leat_row_file *file, const leat_layout *earlier, le
 
     leat_status status = survey(file, NULL, false, error);
     if ((status != LEAT_INVALID_ARGUMENT && status != LEAT_MALFORMED) ||
-        file->layout->format == LEAT_FORMAT_JSON)
+        file->layout->format == LEAT_FORMAT_JSON || first_line_names_input(file))
         return status;
     close_file(file);
     leat_layout_clear(file->layout, file->feed);

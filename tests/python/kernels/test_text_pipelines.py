@@ -165,3 +165,16 @@ def test_shards_of_lines(expected, folder, command):
 def test_lines_have_no_columns(expected, folder, refused):
     (folder / "a.txt").write_text("review\ngood\n")
     refused("run model.onnx a.txt -o out.jsonl --header", 'it has no column "text"')
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ('text\ngood\n"bad\nworse\n', "never closed"),
+        ('id;"Text"\n1;"bad\n2;worse\n', "never closed"),
+        ("text,text\ngood,bad\n", "rename one"),
+    ],
+)
+def test_a_damaged_table_is_not_taken_for_lines(expected, folder, refused, content, words):
+    (folder / "a.txt").write_text(content)
+    refused("run model.onnx a.txt -o out.jsonl", words)

@@ -213,7 +213,8 @@ static void count_memory(leat_runner *runner, void *context) {
     totals[LEAT_MODEL_WEIGHT_BYTES] +=
         leat_program_weight_bytes(runner->program) - runner->program->body_bytes;
     totals[LEAT_MODEL_FRAME_COUNT] += frame_count;
-    totals[LEAT_MODEL_IDLE_FRAME_BYTES] += idle_bytes + leat_spares_bytes(runner->spares);
+    totals[LEAT_MODEL_IDLE_FRAME_BYTES] += idle_bytes;
+    totals[LEAT_MODEL_SPARE_OUTPUT_BYTES] += leat_spares_bytes(runner->spares);
 }
 
 static void trim(leat_runner *runner, void *context) {
@@ -243,7 +244,7 @@ static void visit_runners(leat_model *model, leat_runner_fn *visit, void *contex
 }
 
 size_t leat_model_memory(leat_model *model, leat_memory_figure figure) {
-    size_t totals[LEAT_MODEL_IDLE_FRAME_BYTES + 1] = {0};
+    size_t totals[LEAT_MODEL_SPARE_OUTPUT_BYTES + 1] = {0};
     visit_runners(model, count_memory, totals);
     return (size_t)figure < LEAT_COUNT_OF(totals) ? totals[figure] : 0;
 }

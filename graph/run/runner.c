@@ -35,7 +35,8 @@ static void deinit(void *object) {
 
 static leat_status build(leat_runner *runner, leat_frame_limits limits, leat_error *error) {
     leat_program *program = runner->program;
-    size_t spare_bytes = program->budget.is_given ? 0 : LEAT_MOST_SPARE_BYTES;
+    bool is_sparing = program->budget.is_given || leat_program_is_dynamic(program);
+    size_t spare_bytes = is_sparing ? 0 : LEAT_MOST_SPARE_BYTES;
     runner->spares = leat_spares_create(program->output_count, spare_bytes);
     if (!runner->spares)
         return leat_out_of_memory(error);

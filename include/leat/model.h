@@ -217,9 +217,10 @@ LEAT_API uint64_t leat_model_weight_version(leat_model *model);
 LEAT_API leat_status leat_model_digest(leat_model *model, uint64_t *digest, leat_error *error);
 
 typedef enum leat_memory_figure {
-    LEAT_MODEL_WEIGHT_BYTES = 0,     /* packed or as they are, in the present version */
-    LEAT_MODEL_FRAME_COUNT = 1,      /* in use or idle */
-    LEAT_MODEL_IDLE_FRAME_BYTES = 2, /* what leat_model_trim would free */
+    LEAT_MODEL_WEIGHT_BYTES = 0,       /* packed or as they are, in the present version */
+    LEAT_MODEL_FRAME_COUNT = 1,        /* in use or idle */
+    LEAT_MODEL_IDLE_FRAME_BYTES = 2,   /* what leat_model_trim would free */
+    LEAT_MODEL_SPARE_OUTPUT_BYTES = 3, /* likewise, kept from outputs that have been released */
 } leat_memory_figure;
 
 LEAT_API size_t leat_model_memory(leat_model *model, leat_memory_figure figure);

@@ -186,9 +186,12 @@ static void trimming_frees_idle_frames(void **state) {
         assert_in_range(leat_model_memory(model, LEAT_MODEL_IDLE_FRAME_BYTES), 2 * MIB,
                         2 * MIB + BOOKKEEPING_BYTES);
 
+        assert_int_equal(leat_model_memory(model, LEAT_MODEL_SPARE_OUTPUT_BYTES), MIB);
+
         size_t before = heap_bytes();
         leat_model_trim(model);
-        assert_true(heap_bytes() + (size_t)2 * MIB <= before);
+        assert_true(heap_bytes() + (size_t)3 * MIB <= before);
+        assert_int_equal(leat_model_memory(model, LEAT_MODEL_SPARE_OUTPUT_BYTES), 0);
         assert_int_equal(leat_model_memory(model, LEAT_MODEL_FRAME_COUNT), 0);
     }
     leat_tensor_release(x);

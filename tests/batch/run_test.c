@@ -93,7 +93,7 @@ static void a_warm_run_allocates_only_its_output(void **state) {
         assert_ok(run_case(&c, model, i, &test_error));
         faults_count();
         assert_ok(run_case(&c, model, i, &test_error));
-        assert_int_equal(faults_stop(), per_tensor);
+        assert_in_range(faults_stop(), 1, per_tensor); /* a large one has the last one's memory */
     }
     leat_model_destroy(model);
     cases_deinit(&c);

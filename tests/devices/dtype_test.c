@@ -7,8 +7,10 @@ static void types_have_names_and_sizes(void **state) {
     assert_string_equal(leat_dtype_name(LEAT_BFLOAT16), "bfloat16");
     assert_int_equal(leat_dtype_size(LEAT_BFLOAT16), 2);
     for (int number = -1; number < 32; number++) {
-        bool is_known = number >= 0 &&
-                        leat_dtype_in((leat_dtype)number, LEAT_ANY_DTYPE | LEAT_ONLY(LEAT_STRING));
+        bool is_known =
+            number >= 0 &&
+            leat_dtype_in((leat_dtype)number, LEAT_ANY_DTYPE | LEAT_ONLY(LEAT_STRING) |
+                                                  LEAT_ONLY(LEAT_INT4) | LEAT_ONLY(LEAT_UINT4));
         assert_int_equal(leat_dtype_size((leat_dtype)number) > 0, is_known);
         if (!is_known)
             assert_string_equal(leat_dtype_name((leat_dtype)number), "unknown");

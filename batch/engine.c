@@ -26,8 +26,8 @@ void leat_engine_deinit(leat_engine *engine) {
 /* A mask trims the sizes that share its length's name, so then they must be equal. */
 leat_status leat_engine_check_inputs(const leat_engine *engine, const leat_array *inputs,
                                      leat_error *error) {
-    LEAT_TRY(leat_ports_check_inputs(engine->model, inputs, error));
-    return engine->has_mask ? leat_ports_check_ties(engine->model, inputs, error) : LEAT_OK;
+    return engine->has_mask ? leat_ports_check_tied_inputs(engine->model, inputs, error)
+                            : leat_ports_check_inputs(engine->model, inputs, error);
 }
 
 leat_status leat_engine_find_runner(const leat_engine *engine, const leat_array *inputs,

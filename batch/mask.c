@@ -68,12 +68,6 @@ leat_status leat_mask_init(leat_mask *mask, leat_program *program, const char *n
 
 /* ---- Inputs ---- */
 
-static leat_status check_tied(const leat_model *model, const leat_array *inputs,
-                              leat_error *error) {
-    LEAT_TRY(leat_ports_check_inputs(model, inputs, error));
-    return leat_ports_check_ties(model, inputs, error);
-}
-
 leat_status leat_mask_check_batch(const leat_mask *mask, const leat_model *model,
                                   const leat_array *inputs, leat_array *one, size_t *record_count,
                                   leat_error *error) {
@@ -85,7 +79,7 @@ leat_status leat_mask_check_batch(const leat_mask *mask, const leat_model *model
     for (size_t i = 0; i < program->input_count; i++)
         is_fixed &= inputs[i].rank == model->inputs[i].rank;
     if (!is_fixed)
-        LEAT_TRY(check_tied(model, inputs, error));
+        LEAT_TRY(leat_ports_check_tied_inputs(model, inputs, error));
 
     leat_take_records(program, one, *record_count, 1);
     for (size_t i = 0; i < program->input_count; i++) {
@@ -95,7 +89,7 @@ leat_status leat_mask_check_batch(const leat_mask *mask, const leat_model *model
                              "input \"%s\" has %" PRId64 " records; expected %zu, as the mask has",
                              model->inputs[i].name, one[i].dims[axis], *record_count);
     }
-    return check_tied(model, one, error);
+    return leat_ports_check_tied_inputs(model, one, error);
 }
 
 static size_t find_length(const leat_mask *mask, const leat_array *inputs, size_t first_row,

@@ -145,8 +145,8 @@ static leat_status check_input(const leat_port *port, const leat_array *array, l
                      shape_phrase(port).chars);
 }
 
-leat_status leat_ports_check_ties(const leat_model *model, const leat_array *arrays,
-                                  leat_error *error) {
+static leat_status check_ties(const leat_model *model, const leat_array *arrays,
+                              leat_error *error) {
     const leat_tie *tie = leat_ties_find_broken(&model->recipe.ties, arrays);
     if (!tie)
         return LEAT_OK;
@@ -165,7 +165,7 @@ leat_status leat_ports_check_ties(const leat_model *model, const leat_array *arr
 leat_status leat_ports_blame_ties(const leat_model *model, const leat_array *arrays,
                                   leat_status status, leat_error *error) {
     leat_error broken;
-    if (status == LEAT_INVALID_ARGUMENT && leat_ports_check_ties(model, arrays, &broken) != LEAT_OK)
+    if (status == LEAT_INVALID_ARGUMENT && check_ties(model, arrays, &broken) != LEAT_OK)
         leat_error_prefix(error, "%s", broken.message);
     return status;
 }
@@ -217,6 +217,12 @@ leat_status leat_ports_check_inputs(const leat_model *model, const leat_array *a
     for (size_t i = 0; i < model->recipe.inputs.count; i++)
         LEAT_TRY(check_input(&model->inputs[i], &arrays[i], error));
     return LEAT_OK;
+}
+
+leat_status leat_ports_check_tied_inputs(const leat_model *model, const leat_array *arrays,
+                                         leat_error *error) {
+    LEAT_TRY(leat_ports_check_inputs(model, arrays, error));
+    return check_ties(model, arrays, error);
 }
 
 leat_status leat_arguments_init(leat_arguments *arguments, const leat_model *model,

@@ -42,11 +42,12 @@ leat_status leat_ports_arrange(leat_array *arrays, const leat_model *model,
 leat_status leat_ports_check_inputs(const leat_model *model, const leat_array *arrays,
                                     leat_error *error);
 
-/* For inputs that have passed that check. The first refuses those that give one name two sizes. The
- * second says as much before the message of a failure that they may have caused, and returns
+/* The same, and refuses too inputs that give one name two sizes. */
+leat_status leat_ports_check_tied_inputs(const leat_model *model, const leat_array *arrays,
+                                         leat_error *error);
+
+/* Names two such sizes before the message of a failure that they may have caused, and returns
  * `status`. */
-leat_status leat_ports_check_ties(const leat_model *model, const leat_array *arrays,
-                                  leat_error *error);
 leat_status leat_ports_blame_ties(const leat_model *model, const leat_array *arrays,
                                   leat_status status, leat_error *error);
 

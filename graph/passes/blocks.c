@@ -48,7 +48,9 @@ static size_t block_starts(const leat_block_matrix *matrix) {
     const leat_block_format *format = &matrix->blocks.format;
     if (leat_dim_is(leat_type_count(&matrix->blocks.scales->type), 1))
         return 0;
-    if (format->inner != matrix->depth_stride)
+    bool is_along_depth = format->inner == matrix->depth_stride &&
+                          format->length >= matrix->depth; /* one column has both strides alike */
+    if (!is_along_depth)
         return 1;
     if (format->inner == 1 && format->length > matrix->column_stride) /* they go on into the next */
         return format->block | matrix->column_stride;

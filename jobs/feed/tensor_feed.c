@@ -273,7 +273,7 @@ static leat_status check_batch(leat_feed *feed, leat_array *shapes, leat_error *
 
     LEAT_TRY(join_shards(feed, shapes, error));
     if (program_of(feed)->splits && leat_count_records(program_of(feed), shapes) == 0)
-        LEAT_TRY(leat_ports_check_ties(feed->engine->model, shapes, error));
+        LEAT_TRY(leat_ports_check_tied_inputs(feed->engine->model, shapes, error));
     LEAT_TRY(leat_engine_settle(feed->engine, shapes, error));
     return join_shards(feed, shapes, error); /* a runner with cut ties may have other axes */
 }

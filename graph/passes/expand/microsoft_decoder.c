@@ -160,6 +160,11 @@ static void grow_caches(grouped *g, leat_attention_parts *parts) {
     leat_give(g->editor, LEAT_PRESENT_VALUES, parts->v);
 }
 
+/* Of each record's keys, those that are not padding. */
+static leat_value *count_held(const grouped *g) {
+    return LEAT_APPLY(g->editor, "Add", g->kept, LEAT_APPLY(g->editor, "Sub", g->ends, g->starts));
+}
+
 /* The rows that a sliding cache holds after that many tokens. When it is full, it drops all but
  * what the next query needs. */
 static leat_value *count_resident(const grouped *g, leat_value *tokens, leat_value *capacity) {
@@ -185,8 +190,7 @@ static void slide_caches(grouped *g, leat_attention_parts *parts) {
     parts->k = extended(g, LEAT_ATTENTION_K, g->key_count, NULL);
     parts->v = extended(g, LEAT_ATTENTION_V, g->key_count, NULL);
 
-    leat_value *held =
-        LEAT_APPLY(editor, "Add", g->kept, LEAT_APPLY(editor, "Sub", g->ends, g->starts));
+    leat_value *held = count_held(g);
     leat_value *dropped = LEAT_APPLY(editor, "Sub", held, count_resident(g, g->ends, capacity));
     leat_give(editor, LEAT_PRESENT_KEYS, extended(g, LEAT_ATTENTION_K, capacity, dropped));
     leat_give(editor, LEAT_PRESENT_VALUES, extended(g, LEAT_ATTENTION_V, capacity, dropped));
@@ -196,8 +200,7 @@ static void slide_caches(grouped *g, leat_attention_parts *parts) {
 static leat_value *keys_seen(const grouped *g) {
     leat_editor *editor = g->editor;
     leat_value *keys = leat_emit_positions(editor, g->key_count);
-    leat_value *held =
-        LEAT_APPLY(editor, "Add", g->kept, LEAT_APPLY(editor, "Sub", g->ends, g->starts));
+    leat_value *held = count_held(g);
     leat_value *seen = LEAT_APPLY(editor, "Less", keys, leat_emit_column(editor, held, RANK - 1));
     if (!g->params->is_causal)
         return seen;

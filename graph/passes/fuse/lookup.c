@@ -63,8 +63,12 @@ static leat_value *computed(leat_editor *editor, const leat_value *result) {
     return result ? result->replacement : NULL;
 }
 
-static leat_value *emit_every_byte(leat_editor *editor) {
-    leat_type type = {LEAT_UINT8, 1, .dims = {leat_dim_of(LEAT_BYTE_VALUES)}};
+/* With the rank of what it stands for, to which a step's constant may have to broadcast. */
+static leat_value *emit_every_byte(leat_editor *editor, int rank) {
+    leat_type type = {LEAT_UINT8, .rank = rank > 0 ? rank : 1};
+    for (int axis = 0; axis < type.rank; axis++)
+        type.dims[axis] = leat_dim_of(axis == type.rank - 1 ? LEAT_BYTE_VALUES : 1);
+
     leat_value *bytes = leat_emit_constant(editor, &type);
     for (size_t i = 0; bytes && i < LEAT_BYTE_VALUES; i++)
         ((uint8_t *)bytes->tensor->array.data)[i] = (uint8_t)i;
@@ -73,7 +77,7 @@ static leat_value *emit_every_byte(leat_editor *editor) {
 
 /* What the last step gives for every byte; or NULL. */
 static leat_value *tabulate(leat_editor *editor, const function *f) {
-    leat_value *every_byte = emit_every_byte(editor), *results[MOST_STEPS];
+    leat_value *every_byte = emit_every_byte(editor, f->source->type.rank), *results[MOST_STEPS];
     leat_value *last = every_byte;
     for (size_t step = 0; last && step < f->count; step++) {
         const leat_node *node = f->steps[step];
@@ -86,6 +90,10 @@ static leat_value *tabulate(leat_editor *editor, const function *f) {
         last = results[step] =
             computed(editor, leat_emit_like(editor, node, inputs, node->input_count));
     }
+
+    /* A step may take only one byte where it has the source, as Clip does for a bound. */
+    if (editor->status == LEAT_INVALID_ARGUMENT)
+        editor->status = LEAT_OK;
     return last;
 }
 
@@ -99,7 +107,8 @@ static bool changes_nothing(const leat_byte_table *table) {
 leat_value *leat_try_as_lookup(leat_editor *editor, leat_value *floats,
                                leat_quantization quantization) {
     function f = {0};
-    if (!trace(&f, floats, 0) || !f.source || f.source->type.rank != floats->type.rank)
+    if (editor->status != LEAT_OK || !trace(&f, floats, 0) || !f.source ||
+        f.source->type.rank != floats->type.rank)
         return NULL;
 
     leat_value *all = tabulate(editor, &f);

@@ -28,6 +28,19 @@ def test_a_function_of_one_byte_is_a_table(op, dtype):
     assert left_by(graph, y) == {"Quantize": 1, "Lookup": 1}
 
 
+@pytest.mark.parametrize("shape", [(), (1,), (1, 1)])
+def test_a_slope_of_any_rank_is_in_the_table(shape):
+    graph = Qdq(np.uint8)
+    y = graph.add("PRelu", [graph.pair("x", 0.03), graph.constant(np.full(shape, 0.25, F))])
+    assert left_by(graph, graph.quantize(y, 0.02, 60)) == {"Quantize": 1, "Lookup": 1}
+
+
+def test_a_byte_that_is_a_bound_makes_no_table():
+    graph = Qdq(np.uint8)
+    y = graph.add("Clip", [graph.constant(F(0.1)), graph.pair("x", 0.03)])
+    assert "Lookup" not in left_by(graph, graph.quantize(y, 0.02, 60), np.array(0.7, F))
+
+
 @EVERY_SIGN
 def test_tables_compose(dtype):
     """GELU, with each of its steps quantised."""

@@ -357,6 +357,17 @@ def test_other_spreads_of_scales(axis, block, is_packed, dtype):
     assert ("BlockDense" in kinds(graph_model(*graph))) == is_packed
 
 
+@pytest.mark.parametrize("dtype", [NIBBLES[0], np.int8])
+@pytest.mark.parametrize("shape", [(64, 1), (1, 64), (1, 1), (64, 2), (32, 32)], ids=str)
+@pytest.mark.parametrize(("axis", "block"), [(0, 0), (1, 0), (0, 16), (1, 16)])
+@pytest.mark.parametrize("is_turned", [0, 1])
+def test_weights_whose_two_strides_may_be_alike(is_turned, axis, block, shape, dtype):
+    first, constants = dequantized(shape, dtype, axis, block)
+    nodes = [first, node("Gemm", "x w", "y", transB=is_turned)]
+    inputs = {"x": random((3, shape[is_turned]))}
+    check_graph(nodes, inputs, ["y"], constants, atol=1e-4, guises=["static"])
+
+
 @pytest.mark.parametrize("dtype", NIBBLES)
 @pytest.mark.parametrize(("op", "shape"), [("MatMul", (16, 9)), ("Conv", (9, 8, 3, 3))])
 def test_nibbles_times_bytes_run_on_the_integer_kernels(op, shape, dtype):

@@ -55,8 +55,10 @@ def test_every_type(reduction, dtype):
     data, rows, updates = random((4, 3), dtype), ints(1, 3, 1), random((3, 3), dtype, seed=1)
     if dtype.kind == "u":
         updates = ~updates  # to set the top bit
-    expected = data.copy()
-    UFUNCS[reduction].at(expected, rows, updates)
+    wide = np.float32 if dtype.name in ("float16", "bfloat16") else dtype
+    expected = data.astype(wide)
+    UFUNCS[reduction].at(expected, rows, updates.astype(wide))
+    expected = expected.astype(dtype)
     check_exact("ScatterND", [data, rows[:, None], updates], reduction=reduction, expected=expected)
 
 

@@ -7,14 +7,14 @@
 
 /* ---- Pieces ---- */
 
-leat_status leat_bind_piece(const leat_segment *segment, leat_piece *piece, leat_error *error) {
+static leat_status bind(const leat_segment *segment, leat_piece *piece, leat_error *error) {
     const leat_engine *engine = segment->request->engine;
     leat_program *program = segment->runner->program;
     if (piece->count == piece->batch_size && !engine->has_mask) {
         leat_status status = leat_bind(program, piece->inputs, &piece->binding, error);
-        return program->broken_ties
-                   ? leat_ports_blame_ties(engine->model, piece->inputs, status, error)
-                   : status;
+        if (program->broken_ties)
+            leat_ports_blame_ties(engine->model, piece->inputs, status, error);
+        return status;
     }
 
     leat_arguments shapes;
@@ -57,7 +57,7 @@ leat_status leat_cut_piece(const leat_segment *segment, size_t first, size_t cou
     if (!segment->runner)
         return explain_misfit(segment, error);
     if (count < segment->whole.count || !segment->whole.binding)
-        return leat_bind_piece(segment, piece, error);
+        return bind(segment, piece, error);
     piece->binding = leat_shared_retain(segment->whole.binding);
     return LEAT_OK;
 }
@@ -76,7 +76,9 @@ static void add(leat_request *request, leat_segment segment, size_t number) {
                                     : (leat_origin){request->first_number + number,
                                                     .record_count = whole->count};
     segment.request = request;
-    if (segment.runner && leat_bind_piece(&segment, whole, NULL) == LEAT_OK)
+    if (segment.runner)
+        bind(&segment, whole, NULL); /* a failure is met again when it is cut */
+    if (whole->binding)
         request->work = leat_saturating_add(request->work, whole->binding->work);
     request->segments.items[request->segments.count++] = segment;
 }

@@ -12,9 +12,6 @@ void leat_release_segments(leat_request *request);
 /* For borrowed inputs without a mask. They are one record, unless batches split. */
 leat_record_group leat_group_of_batch(const leat_program *program, const leat_array *inputs);
 
-/* Gives the piece a binding, for its holder to release. The segment has a runner. */
-leat_status leat_bind_piece(const leat_segment *segment, leat_piece *piece, leat_error *error);
-
 /* That many of a segment's records, from its record `first` on. The caller releases its binding,
  * which is NULL after a failure. */
 leat_status leat_cut_piece(const leat_segment *segment, size_t first, size_t count,

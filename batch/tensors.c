@@ -211,8 +211,11 @@ leat_status leat_tensors_check(leat_request *request, leat_error *error) {
         return LEAT_OK;
 
     leat_piece *whole = &request->segments.items->whole;
-    if (!whole->binding)
-        LEAT_TRY(leat_bind_piece(request->segments.items, whole, error));
+    if (!whole->binding) {
+        leat_piece again;
+        LEAT_TRY(leat_cut_piece(request->segments.items, 0, whole->count, &again, error));
+        whole->binding = again.binding;
+    }
 
     /* The draws of one record go by their places in the whole of it. */
     request->may_cut =

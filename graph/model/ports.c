@@ -162,12 +162,11 @@ static leat_status check_ties(const leat_model *model, const leat_array *arrays,
         arrays[tie->first.input].dims[tie->first.axis], model->inputs[tie->first.input].name);
 }
 
-leat_status leat_ports_blame_ties(const leat_model *model, const leat_array *arrays,
-                                  leat_status status, leat_error *error) {
+void leat_ports_blame_ties(const leat_model *model, const leat_array *arrays, leat_status status,
+                           leat_error *error) {
     leat_error broken;
     if (status == LEAT_INVALID_ARGUMENT && check_ties(model, arrays, &broken) != LEAT_OK)
         leat_error_prefix(error, "%s", broken.message);
-    return status;
 }
 
 /* An input that the chosen outputs do not need may still be given. */

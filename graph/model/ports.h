@@ -46,9 +46,8 @@ leat_status leat_ports_check_inputs(const leat_model *model, const leat_array *a
 leat_status leat_ports_check_tied_inputs(const leat_model *model, const leat_array *arrays,
                                          leat_error *error);
 
-/* Names two such sizes before the message of a failure that they may have caused, and returns
- * `status`. */
-leat_status leat_ports_blame_ties(const leat_model *model, const leat_array *arrays,
-                                  leat_status status, leat_error *error);
+/* Names two such sizes before the message of a failure that they may have caused. */
+void leat_ports_blame_ties(const leat_model *model, const leat_array *arrays, leat_status status,
+                           leat_error *error);
 
 #endif

@@ -100,8 +100,10 @@ leat_status leat_version_runner(const leat_model *model, leat_model_version *ver
                   : leat_cache_find(&version->runners, 0, takes_inputs, inputs);
     if (*runner || !inputs)
         return LEAT_OK;
-    return leat_ports_blame_ties(model, inputs, compile_for(model, version, inputs, runner, error),
-                                 error);
+
+    leat_status status = compile_for(model, version, inputs, runner, error);
+    leat_ports_blame_ties(model, inputs, status, error);
+    return status;
 }
 
 uint64_t leat_model_weight_version(leat_model *model) {

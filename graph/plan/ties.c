@@ -29,8 +29,10 @@ static bool note_size(leat_ties *ties, leat_table *seen, leat_region *region, co
 
 static void number_names(leat_ties *ties) {
     leat_tie *items = ties->list.items;
-    if (items)
-        qsort(items, ties->list.count, sizeof *items, compare_ties);
+    if (!items)
+        return;
+
+    qsort(items, ties->list.count, sizeof *items, compare_ties);
     for (size_t i = 0; i < ties->list.count; i++) {
         ties->name_count += i == 0 || compare_places(items[i].first, items[i - 1].first) != 0;
         items[i].name = ties->name_count - 1;

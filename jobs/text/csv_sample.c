@@ -166,6 +166,15 @@ static bool has_several_values(const leat_sample *sample) {
     return false;
 }
 
+/* Under a header that only names the input of one string, spaces and semicolons are the texts' own.
+ */
+static bool is_column_of_texts(leat_sample *sample, const leat_feed *feed) {
+    split_rows(sample, ',');
+    return feed->port_count == 1 && leat_feed_takes_strings(feed, 0) &&
+           leat_record_width(feed, 0) == 1 && sample->rows->cell_count == 1 &&
+           leat_layout_wants(feed, leat_sample_cell(sample, 0, 0));
+}
+
 /* The one that gives most rows the same number of cells, with values among them. */
 static const char *find_delimiter(leat_sample *sample) {
     const char *best = ",";
@@ -185,7 +194,7 @@ static const char *find_delimiter(leat_sample *sample) {
 
 /* Where quotes open depends on the delimiter, so the rows are cut again once that is known. */
 leat_status leat_sample_init(leat_sample *sample, leat_record_splitter *splitter,
-                             leat_error *error) {
+                             const leat_feed *feed, leat_error *error) {
     leat_text_place start = splitter->next;
     *sample = (leat_sample){.splitter = splitter};
     splitter->syntax = LEAT_SYNTAX_ROWS;
@@ -197,7 +206,9 @@ leat_status leat_sample_init(leat_sample *sample, leat_record_splitter *splitter
     const char *stated = stated_delimiter(sample);
     if (stated)
         start = sample->rows[1].place;
-    splitter->delimiters = stated ? stated : find_delimiter(sample);
+    splitter->delimiters = stated                             ? stated
+                           : is_column_of_texts(sample, feed) ? ","
+                                                              : find_delimiter(sample);
     leat_record_splitter_move(splitter, start);
     LEAT_TRY(cut_rows(sample, error));
     split_rows(sample, splitter->delimiters[0]);

@@ -32,7 +32,7 @@ typedef struct leat_sample {
 
 /* Sets the splitter's delimiter. Deinit the sample whether or not this succeeds. */
 leat_status leat_sample_init(leat_sample *sample, leat_record_splitter *splitter,
-                             leat_error *error);
+                             const leat_feed *feed, leat_error *error);
 void leat_sample_deinit(leat_sample *sample);
 
 /* Empty past the row's end. */

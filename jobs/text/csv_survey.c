@@ -165,7 +165,7 @@ static leat_status survey(leat_layout *layout, const leat_feed *feed, const leat
 leat_status leat_csv_survey(leat_layout *layout, const leat_feed *feed, const leat_layout *earlier,
                             leat_record_splitter *splitter, leat_error *error) {
     leat_sample sample;
-    leat_status status = leat_sample_init(&sample, splitter, error);
+    leat_status status = leat_sample_init(&sample, splitter, feed, error);
     if (status == LEAT_OK)
         status = survey(layout, feed, earlier, &sample, error);
     leat_sample_deinit(&sample);

@@ -94,20 +94,29 @@ bool leat_node_is_quantized(const leat_node *node) {
     return found && found->waits;
 }
 
+static bool lacks_a_rank(const leat_node *node) {
+    for (size_t i = 0; i < node->input_count; i++)
+        if (node->inputs[i] && node->inputs[i]->type.dtype == LEAT_DTYPE_UNKNOWN)
+            return true;
+    return false;
+}
+
 void leat_expand_rest(leat_editor *editor, const leat_node *node) {
     const leat_expansion *found = leat_find_expansion(node);
     if (!found || (found->is_needed && !found->is_needed(node)))
         return;
 
     leat_node copy = *node;
-    if (node->outputs[0]->type.dtype == LEAT_DTYPE_UNKNOWN)
-        leat_decline(editor, "the rank of an input depends on data; expected a fixed one");
+    if (lacks_a_rank(node))
+        leat_defer(editor, node);
+    else if (node->outputs[0]->type.dtype == LEAT_DTYPE_UNKNOWN)
+        leat_decline(editor, "the rank of its result depends on data; expected a fixed one");
     else if (found->keeps_halves || widen_inputs(editor, &copy))
         leat_give(editor, 0, found->expand(editor, &copy));
 }
 
 void leat_expand(leat_editor *editor, const leat_node *node) {
     const leat_expansion *found = leat_find_expansion(node);
-    if (found && !(found->waits && found->waits(node)))
+    if (found && (lacks_a_rank(node) || !(found->waits && found->waits(node))))
         leat_expand_rest(editor, node);
 }

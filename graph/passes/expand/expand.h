@@ -52,6 +52,9 @@ bool leat_is_wanted(const leat_editor *editor, size_t output);
 /* Puts `value`, in the output's own type, in the place of that output, if it is wanted. */
 void leat_give(leat_editor *editor, size_t output, leat_value *value);
 
+/* Has the visited node expanded by the first run that gives it inputs of each rank. */
+void leat_defer(leat_editor *editor, const leat_node *node);
+
 /* Fails the visited node as unsupported, and gives NULL. */
 leat_value *leat_decline(leat_editor *editor, const char *format, ...) LEAT_PRINTF(2, 3);
 

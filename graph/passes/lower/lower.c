@@ -1,5 +1,5 @@
-#include "graph/passes/lower/text.h"
 #include "graph/passes/lower/recurrent.h"
+#include "graph/passes/lower/text.h"
 #include "graph/passes/match.h"
 #include "graph/passes/passes.h"
 

@@ -37,8 +37,8 @@ static leat_dim whole_number_of(const leat_value *value) {
     if (size)
         return leat_type_element(&size->type, 0);
 
-    double number =
-        value->type.data ? leat_load_double(value->type.dtype, value->type.data, 0) : NAN;
+    const leat_type *type = leat_type_of(value);
+    double number = type->data ? leat_load_double(type->dtype, type->data, 0) : NAN;
     bool is_whole = fabs(number) <= INT32_MAX && number == floor(number);
     return is_whole ? leat_dim_of((int64_t)number) : leat_dim_unknown();
 }

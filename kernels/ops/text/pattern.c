@@ -322,7 +322,8 @@ static leat_status repeat(translator *state, atom repeated, int32_t least, int32
                           bool is_last) {
     if (!repeated.is_there)
         return refuse(state, LEAT_MALFORMED, "a repetition of nothing");
-    if (least > LEAT_MOST_REPEATS || most > LEAT_MOST_REPEATS || (most != UNBOUNDED && most < least))
+    if (least > LEAT_MOST_REPEATS || most > LEAT_MOST_REPEATS ||
+        (most != UNBOUNDED && most < least))
         return refuse(state, LEAT_MALFORMED, "a bad count");
 
     if (most == 0) {

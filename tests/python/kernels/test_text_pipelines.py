@@ -17,7 +17,7 @@ from sklearn.svm import LinearSVC
 
 import leat
 from bodies import through_a_pack
-from harness import load, run_oracle
+from harness import graph_model, load, node, run_oracle
 from ml_harness import check_model, check_rows, strings
 from suite.tools.text import SEPARATORS, convert, prose
 
@@ -178,3 +178,16 @@ def test_lines_have_no_columns(expected, folder, refused):
 def test_a_damaged_table_is_not_taken_for_lines(expected, folder, refused, content, words):
     (folder / "a.txt").write_text(content)
     refused("run model.onnx a.txt -o out.jsonl", words)
+
+
+@pytest.mark.parametrize(
+    "texts", [["I rate it 10 out of 10", "I rate it 2 out of 10"], ["a;1"] * 3]
+)
+def test_a_lone_column_of_texts_is_not_cut(folder, command, texts):
+    inputs = {"text": np.array(texts, object)}
+    copier = graph_model([node("Identity", "text", "y")], inputs, ["y"], guise="batch")
+    (folder / "copier.onnx").write_bytes(copier.SerializeToString())
+    (folder / "a.csv").write_text(lines(["text", *texts]))
+    command("run", "copier.onnx", "a.csv", "-o", "out.jsonl")
+    results = (folder / "out.jsonl").read_text().splitlines()
+    assert [json.loads(line)["y"] for line in results] == texts

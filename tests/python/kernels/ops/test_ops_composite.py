@@ -13,6 +13,7 @@ from harness import (
     node,
     random,
     run,
+    run_oracle,
     run_reference,
 )
 
@@ -77,10 +78,38 @@ def test_a_size_may_depend_on_data():
     check_graph(nodes, {"x": random((4, 3)), "keep": np.array([1, 0, 1, 1], bool)}, ["y"])
 
 
-def test_a_rank_may_not():
-    nodes = [node("Squeeze", "x", "s"), node("Einsum", "s", "y", equation="...i->...")]
-    with pytest.raises(NotImplementedError, match="rank of an input depends on data"):
-        load(graph_model(nodes, {"x": random((4, 3))}, ["y"], guise="symbolic"))
+BYTES = {"scale": np.float32(0.05), "zero": np.uint8(128), "w": random((3, 5), np.uint8)}
+AFTER_A_SQUEEZE = {
+    "Einsum": [node("Einsum", "s s", "y", equation="...i,...i->...")],
+    "QuickGelu": [node("QuickGelu", "s", "y", domain="com.microsoft")],
+    "QDQ": [node("QuantizeLinear", "s scale", "q"), node("DequantizeLinear", "q scale", "y")],
+    "QOperator": [
+        node("QuantizeLinear", "s scale zero", "q"),
+        node("QLinearMatMul", "q scale zero w scale zero scale zero", "y"),
+    ],
+    "dynamic": [
+        node("DynamicQuantizeLinear", "s", "q step middle"),
+        node("MatMulInteger", "q w middle zero", "sums"),
+        node("Cast", "sums", "floats", to=1),
+        node("Mul", "floats step", "y"),
+    ],
+}
+
+
+@pytest.mark.parametrize("rest", AFTER_A_SQUEEZE)
+def test_so_may_a_rank(rest):
+    nodes = [node("Squeeze", "x", "s"), *AFTER_A_SQUEEZE[rest]]
+    for shape in [(4, 1, 3), (1, 1, 3), (2, 4, 3)]:
+        check_graph(nodes, {"x": random(shape)}, ["y"], BYTES, atol=1e-4)
+
+
+def test_one_model_meets_several_ranks():
+    nodes = [node("Squeeze", "x", "s"), *AFTER_A_SQUEEZE["QOperator"]]
+    file = graph_model(nodes, {"x": random((2, 4, 3))}, ["y"], BYTES, guise="symbolic")
+    model = load(file)
+    for shape in [(4, 1, 3), (1, 1, 3), (2, 4, 3), (1, 4, 3)]:
+        inputs = {"x": random(shape)}
+        np.testing.assert_array_equal(model.run(inputs)["y"], run_oracle(file, inputs)[0])
 
 
 # ---- Attention ----

@@ -76,9 +76,7 @@ static void add(leat_request *request, leat_segment segment, size_t number) {
                                     : (leat_origin){request->first_number + number,
                                                     .record_count = whole->count};
     segment.request = request;
-    if (segment.runner)
-        bind(&segment, whole, NULL); /* a failure is met again when it is cut */
-    if (whole->binding)
+    if (segment.runner && bind(&segment, whole, NULL) == LEAT_OK && whole->binding)
         request->work = leat_saturating_add(request->work, whole->binding->work);
     request->segments.items[request->segments.count++] = segment;
 }

@@ -83,7 +83,7 @@ static leat_status run_checked(const leat_call *call, const leat_work *work) {
     for (size_t i = span.begin; i < span.end; i++) {
         if (indices[i] < 0 || indices[i] >= size)
             return LEAT_REFUSE(work, "index %" PRId64 " is outside 0..%" PRId64, indices[i],
-                               size - 1);
+                               size > 0 ? size - 1 : -1);
         checked[i] = indices[i];
     }
     return LEAT_OK;

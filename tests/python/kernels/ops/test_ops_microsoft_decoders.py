@@ -186,6 +186,7 @@ SLIDING = {"local_window_size": 4, "sliding_window_cache": 1}
     [
         (operands(1, 3, [9] * BATCH), {}, ValueError, "8 keys before the new ones; its past has 3"),
         (operands(1, 9, total=np.int32(5)), {}, ValueError, "9"),
+        (operands(1, 9, total=np.int64(-(2**63))), {}, ValueError, r"outside 0\.\.-1|at least 0"),
         (operands(1, 9, [0, 5, 5]), {}, ValueError, "-1"),
         (operands(1, 9, last=np.int32([9])), {}, ValueError, "one item for each of 3 records"),
         (operands(1, 9, past_v=None), {}, ValueError, "input 4 is left out"),

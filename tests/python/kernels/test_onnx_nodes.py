@@ -39,6 +39,10 @@ REFUSED = [
 # Since the counted release, ONNX has changed this case's result. ONNX Runtime keeps to the old one.
 DISPUTED = r"test_averagepool_3d_.*_count_include_pad_is_1_ceil_mode_is_True"
 
+# These cast floats that are out of range, which ONNX leaves undefined. The counted release and ONNX
+# Runtime wrap them; later releases store what ml_dtypes does, which has changed to 0.
+OUT_OF_RANGE = r"test_cast(like)?_FLOAT(16)?_to_U?INT4(_expanded)?"
+
 
 def as_value(value):
     """As Leat takes and gives it."""
@@ -148,6 +152,8 @@ def test_the_installed_release():
         data_sets = [[as_value(list(values)) for values in both] for both in case.data_sets]
         if re.fullmatch(DISPUTED, case.name):
             data_sets = [(x, harness.run_oracle(case.model, {"x": x[0]})) for x, _ in data_sets]
+        if re.fullmatch(OUT_OF_RANGE, case.name):
+            data_sets = [(x, [x[0].astype(np.int8).astype(y[0].dtype)]) for x, y in data_sets]
         return judge(case.model, lambda: data_sets, 2**-6)  # which ONNX's own runner allows
 
     assert assert_none_is_wrong({case.name: judge_case(case) for case in cases})["passed"] >= 1500

@@ -35,6 +35,10 @@ leat_value *leat_emit_add(leat_editor *editor, leat_value *x, leat_value *option
     return optional ? LEAT_APPLY(editor, "Add", x, optional) : x;
 }
 
+leat_value *leat_emit_scaled(leat_editor *editor, leat_value *x, float factor) {
+    return x && factor != 1 ? LEAT_APPLY(editor, "Mul", x, leat_emit_number(editor, x, factor)) : x;
+}
+
 /* ---- Constants ---- */
 
 leat_value *leat_emit_number(leat_editor *editor, const leat_value *like, double number) {

@@ -36,6 +36,7 @@ const leat_node *leat_emit_twin(leat_editor *editor, leat_value *const *inputs);
 /* Each gives x itself where there is nothing to do. */
 leat_value *leat_emit_cast(leat_editor *editor, leat_value *x, leat_dtype dtype);
 leat_value *leat_emit_add(leat_editor *editor, leat_value *x, leat_value *optional);
+leat_value *leat_emit_scaled(leat_editor *editor, leat_value *x, float factor);
 
 /* ---- Constants ---- */
 

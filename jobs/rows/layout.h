@@ -101,6 +101,12 @@ static inline bool leat_feed_takes_strings(const leat_feed *feed, size_t input) 
 /* The elements in a record of the input, or 0 if that is not fixed. */
 size_t leat_record_width(const leat_feed *feed, size_t input);
 
+/* Whether a record is one string and nothing else. */
+static inline bool leat_feed_takes_one_string(const leat_feed *feed) {
+    return feed->port_count == 1 && leat_feed_takes_strings(feed, 0) &&
+           leat_record_width(feed, 0) == 1;
+}
+
 /* Where a chunk's rows go: to its inputs; or, for an encoder, to what it has stored. */
 static inline leat_record_batch *leat_row_batch(const leat_feed *feed, leat_chunk *chunk) {
     return feed->options->encoder ? &chunk->stored : &chunk->inputs;

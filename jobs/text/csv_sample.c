@@ -169,10 +169,10 @@ static bool has_several_values(const leat_sample *sample) {
 /* Under a header that only names the input of one string, spaces and semicolons are the texts' own.
  */
 static bool is_column_of_texts(leat_sample *sample, const leat_feed *feed) {
+    if (!leat_feed_takes_one_string(feed))
+        return false;
     split_rows(sample, ',');
-    return feed->port_count == 1 && leat_feed_takes_strings(feed, 0) &&
-           leat_record_width(feed, 0) == 1 && sample->rows->cell_count == 1 &&
-           leat_layout_wants(feed, leat_sample_cell(sample, 0, 0));
+    return sample->rows->cell_count == 1 && leat_layout_wants(feed, leat_sample_cell(sample, 0, 0));
 }
 
 /* The one that gives most rows the same number of cells, with values among them. */

@@ -25,8 +25,7 @@ typedef struct text_file {
 static bool may_be_lines(const leat_row_file *file) {
     const leat_feed *feed = file->feed;
     return !feed->options->encoder && !file->source->is_pipe &&
-           leat_is_named_as_lines(file->source->path) && feed->port_count == 1 &&
-           leat_feed_takes_strings(feed, 0) && leat_record_width(feed, 0) == 1 &&
+           leat_is_named_as_lines(file->source->path) && leat_feed_takes_one_string(feed) &&
            leat_feed_columns(feed, 0).count == 0 && feed->options->kept_column_count == 0 &&
            feed->options->header != LEAT_HEADER_PRESENT;
 }

@@ -110,10 +110,6 @@ static bool is_dequantized_bytes(const leat_value *x) {
     return node && leat_dtype_in(node->inputs[LEAT_QUANTIZED_X]->type.dtype, LEAT_BYTES);
 }
 
-static leat_value *scaled(leat_editor *editor, leat_value *x, float factor) {
-    return x && factor != 1 ? LEAT_APPLY(editor, "Mul", x, leat_emit_number(editor, x, factor)) : x;
-}
-
 static leat_value *lower_product(leat_editor *editor, const leat_node *node) {
     const operand by = match_weights(node->inputs[1]);
     if (!by.dequantize)
@@ -137,8 +133,9 @@ static leat_value *lower_product(leat_editor *editor, const leat_node *node) {
         return NULL;
 
     float beta = leat_node_float(node, "beta", 1);
-    return leat_emit_add(editor, scaled(editor, y, leat_node_float(node, "alpha", 1)),
-                         beta == 0 ? NULL : scaled(editor, leat_node_input(node, 2), beta));
+    return leat_emit_add(editor, leat_emit_scaled(editor, y, leat_node_float(node, "alpha", 1)),
+                         beta == 0 ? NULL
+                                   : leat_emit_scaled(editor, leat_node_input(node, 2), beta));
 }
 
 void leat_lower_blocks(leat_editor *editor, const leat_node *node) {

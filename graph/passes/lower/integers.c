@@ -153,11 +153,6 @@ static leat_value *emit_known(leat_editor *editor, const known_product *found) {
     return found->by.convolution ? leat_emit_channels_first(editor, y, rank) : y;
 }
 
-static leat_value *times(leat_editor *editor, leat_value *x, float factor) {
-    return !x || factor == 1 ? x
-                             : LEAT_APPLY(editor, "Mul", x, leat_emit_number(editor, x, factor));
-}
-
 /* A Conv, MatMul or Gemm of two dequantised operands. */
 static leat_value *lower_float_product(leat_editor *editor, const leat_node *node) {
     known_product found = {.by.convolution = leat_node_is(node, "Conv") ? node : NULL};
@@ -183,9 +178,9 @@ static leat_value *lower_float_product(leat_editor *editor, const leat_node *nod
         return NULL;
 
     float beta = leat_node_float(node, "beta", 1);
-    found.scales =
-        times(editor, table->inputs[LEAT_QUANTIZED_SCALE], leat_node_float(node, "alpha", 1));
-    found.bias = beta == 0 ? NULL : times(editor, leat_node_input(node, 2), beta);
+    found.scales = leat_emit_scaled(editor, table->inputs[LEAT_QUANTIZED_SCALE],
+                                    leat_node_float(node, "alpha", 1));
+    found.bias = beta == 0 ? NULL : leat_emit_scaled(editor, leat_node_input(node, 2), beta);
     return emit_known(editor, &found);
 }
 
@@ -232,8 +227,8 @@ static leat_value *lower_linear_product(leat_editor *editor, const leat_node *no
 
     bias = leat_emit_cast(editor, bias, LEAT_FLOAT32);
     if (bias)
-        found.bias =
-            LEAT_APPLY(editor, "Mul", bias, times(editor, found.scales, found.quantization.scale));
+        found.bias = LEAT_APPLY(editor, "Mul", bias,
+                                leat_emit_scaled(editor, found.scales, found.quantization.scale));
     return quantize(editor, emit_known(editor, &found), result);
 }
 

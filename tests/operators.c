@@ -1,4 +1,4 @@
-/* Prints docs/operators.md, from the registry. */
+/* Prints docs/reference/operators.md, from the registry. */
 #include "base/list.h"
 #include "kernels/gpu/gpu.h"
 #include "kernels/registry.h"

@@ -1,5 +1,6 @@
 /* Tables for jobs, through Apache Arrow's C data and stream interfaces. Those are an ABI, so Leat
- * links no Arrow library. docs/tables.md describes the columns that a job takes and gives. */
+ * links no Arrow library. docs/reference/tables.md describes the columns that a job takes and
+ * gives. */
 #ifndef LEAT_ARROW_H
 #define LEAT_ARROW_H
 

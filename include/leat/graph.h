@@ -58,11 +58,12 @@ LEAT_API leat_status leat_graph_parse(const char *text, const leat_graph_options
 
 /* An ONNX model, a text graph, a pack or a TVM graph, whichever the file holds; or the graph inside
  * a TVM library, if the registry has loaded that. A pack stays mapped, and the first installs a
- * handler for SIGBUS: see docs/formats.md.
+ * handler for SIGBUS: see docs/reference/packs.md.
  *
  * A file named config.json is a Hugging Face checkpoint, whose weights lie beside that path as it
- * is given; so is a .safetensors file with a config.json beside it. See docs/pretrained.md. Of a
- * folder, it reads the first that there is of onnx/model.onnx, model.onnx and config.json. */
+ * is given; so is a .safetensors file with a config.json beside it. See
+ * docs/reference/pretrained.md. Of a folder, it reads the first that there is of onnx/model.onnx,
+ * model.onnx and config.json. */
 LEAT_API leat_status leat_graph_read(const char *path, const leat_graph_options *options,
                                      leat_graph **graph, leat_error *error);
 

@@ -62,8 +62,8 @@ typedef struct leat_model_options {
     bool keep_denormals;  /* in products, convolutions and attention too; can be far slower */
     bool one_weight_copy; /* by default each CPU package has its own, if memory allows */
 
-    /* Optimisations to do without, such as "winograd" or "attention,join". docs/architecture.md has
-     * the names. */
+    /* Optimisations to do without, such as "winograd" or "attention,join".
+     * docs/internals/architecture.md has the names. */
     const char *disabled_passes;
 
     /* Such as "opencl:0": it gets each node that it can run, unless leat_graph_place has put that
@@ -71,7 +71,7 @@ typedef struct leat_model_options {
      * kernels run where the pack has placed them. */
     const char *device;
 
-    leat_precision precision; /* on the CPU; see docs/precision.md */
+    leat_precision precision; /* on the CPU; see docs/reference/precision.md */
 } leat_model_options;
 
 /* Optimises a sealed graph and packs its weights; the model takes its own reference to the graph.

@@ -355,9 +355,9 @@ LEAT_API leat_status leat_registry_load(leat_registry *registry, const char *pat
                                         leat_error *error);
 
 /* A kernel for accelerators, in the one dialect that OpenCL and CUDA both compile: see
- * docs/devices.md. `op` is spelt as in a text graph, without an opset, or is a TVM function. If no
- * operator has that name, the kernel becomes one, whose output is like its first input. Both
- * strings are copied. */
+ * docs/reference/devices.md. `op` is spelt as in a text graph, without an opset, or is a TVM
+ * function. If no operator has that name, the kernel becomes one, whose output is like its first
+ * input. Both strings are copied. */
 LEAT_API leat_status leat_registry_add_kernel(leat_registry *registry, const char *op,
                                               const char *source, leat_error *error);
 

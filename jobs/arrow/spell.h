@@ -4,7 +4,8 @@
 
 #include "jobs/arrow/column.h"
 
-/* Appends the value as JSON. A type that JSON lacks becomes a string, as docs/tables.md lists. */
+/* Appends the value as JSON. A type that JSON lacks becomes a string, as docs/reference/tables.md
+ * lists. */
 void leat_arrow_spell(leat_arrow_column column, size_t index, leat_text *text);
 
 /* Every digit of a decimal that is not null, such as "-12.50". */

@@ -1,5 +1,5 @@
-/* What a job has found out about its files, for its summary and its manifest. docs/batch.md
- * describes the members. */
+/* What a job has found out about its files, for its summary and its manifest.
+ * docs/reference/jobs.md describes the members. */
 #ifndef LEAT_JOBS_REPORT_FINDINGS_H
 #define LEAT_JOBS_REPORT_FINDINGS_H
 

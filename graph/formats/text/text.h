@@ -1,4 +1,4 @@
-/* Text graphs, in the grammar of PyTorch's nativert. docs/embedding.md has it. */
+/* Text graphs, in the grammar of PyTorch's nativert. docs/reference/graphs.md has it. */
 #ifndef LEAT_GRAPH_FORMATS_TEXT_TEXT_H
 #define LEAT_GRAPH_FORMATS_TEXT_TEXT_H
 

@@ -1,4 +1,4 @@
-/* The files of TVM's graph executor. docs/tvm.md says what is read. */
+/* The files of TVM's graph executor. docs/reference/tvm.md says what is read. */
 #ifndef LEAT_GRAPH_FORMATS_TVM_TVM_H
 #define LEAT_GRAPH_FORMATS_TVM_TVM_H
 

@@ -18,7 +18,7 @@ import small_models
 from harness import assert_close, graph_model, load, node, random
 from small_models import TABLE, dense_result
 
-CALLS_PER_WORKER = 256  # docs/limits.md
+CALLS_PER_WORKER = 256  # docs/reference/limits.md
 LONG = 60
 
 

@@ -1,4 +1,5 @@
-/* What the fragments of docs/scheduler.md take for granted: a pool, a graph and some tasks. */
+/* What the fragments of docs/reference/scheduler.md take for granted: a pool, a graph and some
+ * tasks. */
 #include <leat/openmp.h>
 #include <leat/sched.h>
 

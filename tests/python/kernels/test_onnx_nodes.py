@@ -161,5 +161,5 @@ def test_the_installed_release():
 
 def test_the_page_of_operators_is_current(command_path):
     printed = subprocess.check_output([command_path.parent / "tests" / "list_operators"], text=True)
-    page = (ROOT / "docs" / "operators.md").read_text()
-    assert page == printed, "run build/tests/list_operators > docs/operators.md"
+    page = (ROOT / "docs/reference/operators.md").read_text()
+    assert page == printed, "run build/tests/list_operators > docs/reference/operators.md"

@@ -15,6 +15,7 @@ from test_install import call
 BLOCK = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
 DATA_LANGUAGES = {"text", "json", "csv"}
 C_FRAMES = Path(__file__).parents[1] / "doc_frames"
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 @dataclass
@@ -25,11 +26,11 @@ class Example:
     code: str
 
     def __str__(self):
-        return f"{self.page.name}:{self.line}"
+        return f"{self.page.relative_to(ROOT)}:{self.line}"
 
 
 def examples():
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
+    for page in PAGES:
         text = page.read_text()
         blocks = list(BLOCK.finditer(text))
         assert 2 * len(blocks) == text.count("```"), f"{page} has a fence that is not understood"

@@ -12,7 +12,7 @@ from conftest import ROOT
 
 BREAK, ADDITION = "This is a break", f"Run: {record.UPDATE}"
 
-MODEL_H, LAST_OPTION = "leat/model.h", "/* on the CPU; see docs/precision.md */"
+MODEL_H, LAST_OPTION = "leat/model.h", "/* on the CPU; see docs/reference/precision.md */"
 TRIM = "LEAT_API void leat_model_trim(leat_model *model);"
 
 

@@ -1,4 +1,4 @@
-/* What the fragments of docs/embedding.md take for granted: a model of y = Relu(x w). */
+/* What the fragments of docs/reference/graphs.md take for granted: a model of y = Relu(x w). */
 #include "examples/scale_plugin.c"
 
 #include <leat/leat.h>

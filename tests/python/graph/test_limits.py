@@ -1,4 +1,4 @@
-"""The limits of docs/reference/limits.md. Each file is given to a child with little memory and time."""
+"""The limits of docs/reference/limits.md. Each file goes to a child short of memory and time."""
 
 import gzip
 import json

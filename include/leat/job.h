@@ -1,5 +1,5 @@
 /* Jobs: running a model over any number of records from files, in bounded memory.
- * docs/reference/jobs.md describes the files. */
+ * docs/reference/jobs.md describes jobs, and docs/reference/files.md their files. */
 #ifndef LEAT_JOB_H
 #define LEAT_JOB_H
 

@@ -1,5 +1,5 @@
-/* Checkpoints and manifests: a job's identity, with how far it has come. docs/reference/jobs.md
- * gives the format. */
+/* Checkpoints and manifests: a job's identity, with how far it has come.
+ * docs/internals/checkpoint-format.md gives the format. */
 #ifndef LEAT_JOBS_RESUME_CHECKPOINT_H
 #define LEAT_JOBS_RESUME_CHECKPOINT_H
 

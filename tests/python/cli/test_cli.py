@@ -55,7 +55,8 @@ def test_help_and_manual_cover_every_flag(command, name):
     text = command(name, "--help").stdout
     takes_texts = name in ("embed", "rerank", "classify", "tag")
     pages = ["cli.md", "text.md", "images.md"] if takes_texts else ["cli.md"]
-    manual = "".join((Path(__file__).parents[3] / "docs" / page).read_text() for page in pages)
+    reference = Path(__file__).parents[3] / "docs" / "reference"
+    manual = "".join((reference / page).read_text() for page in pages)
     assert text.splitlines()[0].removeprefix("usage: ") in manual
     assert f"leat {name}" in text.partition("For example:")[2]
     assert set(re.findall(r"--[\w-]+", text)) <= set(re.findall(r"--[\w-]+", manual))

@@ -1,4 +1,4 @@
-/* .leat packs, which docs/reference/packs.md specifies. */
+/* .leat packs, which docs/internals/pack-format.md specifies. */
 #ifndef LEAT_GRAPH_FORMATS_PACK_PACK_H
 #define LEAT_GRAPH_FORMATS_PACK_PACK_H
 

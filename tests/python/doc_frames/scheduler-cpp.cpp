@@ -1,4 +1,4 @@
-/* What the C++ fragments of docs/reference/scheduler.md take for granted: some headers, and a pool. */
+/* What the fragments of docs/reference/scheduler-cpp.md take for granted: headers, and a pool. */
 #include <leat/sched.hpp>
 
 #include <cassert>

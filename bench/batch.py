@@ -21,7 +21,7 @@ import text
 from suite import serial_share
 from suite.machine import cpu_name, peak_of
 from suite.processes import paragraphs
-from suite.timing import await_rest
+from suite.timing import await_rest, ratios
 from suite.workloads import BERT_VOCABULARY_SIZE, WORKLOADS, Tensors
 
 COMMAND = Path(__file__).resolve().parent.parent / "build" / "leat"
@@ -62,8 +62,7 @@ class Setting:
 
 
 def ratio(times: list[float], others: list[float]) -> float:
-    """The median over rounds, so that a slow spell of the machine falls on both."""
-    return statistics.median(a / b for a, b in zip(times, others, strict=True))
+    return statistics.median(ratios(times, others))
 
 
 def rate(count: float, times: list[float]) -> float:

@@ -33,7 +33,7 @@ EXPORTED = {
     "msmarco": "cross-encoder/ms-marco-MiniLM-L6-v2",
     "sst2": SST2,
     "roberta": "FacebookAI/roberta-base",
-    "mpnet": MPNET,
+    "mpnet": MPNET,  # the checkpoint also computes `pooler_output`, which the export leaves out
     "modernbert": "answerdotai/ModernBERT-base",
     "deberta": "cross-encoder/nli-deberta-v3-xsmall",
     "smollm": "HuggingFaceTB/SmolLM2-135M-Instruct",
@@ -163,6 +163,7 @@ def agreement(ours: Path, theirs: Path) -> str:
 
 
 def best_rival(part: str, sample: Path, ending: str) -> Contestant:
+    """The texts are in no order, so large batches can lose more to padding than they gain."""
     python, contest = files.torch_python("sentence-transformers"), CONTESTS[part]
 
     def at(size: int) -> Contestant:

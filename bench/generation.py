@@ -120,8 +120,7 @@ def contest(command: list[str | Path], round_count: int) -> tuple[list[str], lis
         own, theirs = timing.take_turns([ours.generate, rival.generate], round_count)
 
     times = [f"{1000 * statistics.median(each):,.0f} ms" for each in (own, theirs)]
-    ratios = [b / a for a, b in zip(own, theirs, strict=True)]
-    return [*times, markdown.ratio(ratios), rival.setting], ours.texts, is_same
+    return [*times, markdown.ratio(timing.ratios(theirs, own)), rival.setting], ours.texts, is_same
 
 
 def parse_arguments() -> argparse.Namespace:

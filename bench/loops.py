@@ -1,6 +1,14 @@
 """Reads the products' inner loops as the compiler made them, for processors that are not at hand.
 
 It fails if any of them keeps a vector on the stack, and predicts the main one's share of the peak.
+A prediction is for that loop alone, with its operands in the cache. To read one:
+
+- Without VNNI, the sums need other instructions of the units that multiply.
+- llvm-mca is too kind to `avx512bw`. Its 112 vector instructions would take 56 cycles on Skylake's
+  two units, which is 55 multiply-adds a cycle.
+- Arm's matrix instructions lose one slot in nine to loading pairs of rows.
+- A step of AMX multiplies for 64 cycles, and loads for 82 if no loads overlap. A whole product also
+  stages a convolution's rows and moves sums in and out, so it will be slower.
 """
 
 import json
@@ -21,7 +29,8 @@ ITERATIONS = 500
 
 NEOVERSE = ["neoverse-v1", "neoverse-v2", "neoverse-n2"]
 
-# Cores that each file is for. llvm-mca has no model of Intel's efficiency cores.
+# Cores that each file is for. llvm-mca has no model of Intel's efficiency cores, on which
+# AVX-VNNI's 8 loads for 12 multiplications should not be the limit either.
 CORES = {
     "bf16/amx.c": [],
     "bytes/amx.c": [],

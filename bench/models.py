@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import leat
-from suite import checks, int16, isa, loading, reduced, speed_table
+from suite import checks, int16, isa, loading, page, reduced
 from suite.parts import PARTS, Part
 from suite.speed_table import SpeedTable
 
@@ -21,7 +21,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--retune", action="store_true", help="search the rivals' settings again")
     parser.add_argument("--check-only", action="store_true", help="time nothing")
     parser.add_argument("--save", type=Path, metavar="FILE", help="put the tables in this file")
-    parser.add_argument("--write", action="store_true", help="put tables and a chart in docs/")
+    parser.add_argument("--write", action="store_true", help="put a summary and a chart in docs/")
 
     arguments = parser.parse_args()
     for name in arguments.names:
@@ -75,6 +75,8 @@ def main() -> None:
     names = list(dict.fromkeys(arguments.names or NAMES))
     table = SpeedTable.of_this_machine()
     describe_setting(table)
+    if arguments.write and not table.is_fair:
+        sys.exit("--write needs rivals that have the same instructions as Leat")
 
     of_checks = check(names)
     if arguments.check_only:
@@ -83,13 +85,11 @@ def main() -> None:
 
     results = table.race(names, arguments.rounds, arguments.retune)
     of_speeds = table.render(results) if results else ""
-    of_loading = loading.table(arguments.rounds) if "loading" in names else ""
+    of_loading = loading.table(table.cpu, arguments.rounds) if "loading" in names else ""
     publish([of_speeds, *of_checks, of_loading], arguments.save)
 
     if arguments.write:
-        speed_table.write_page(DOCS / "performance.md", of_speeds, of_loading)
-    if arguments.write and table.is_fair:
-        (DOCS / speed_table.CHART).write_text(table.chart(results))
+        page.write(DOCS, table, results, of_loading)
 
 
 if __name__ == "__main__":

@@ -85,12 +85,11 @@ def scaling_of(name: str, precision: str, counts: list[int]) -> list[str]:
         contenders[-1].run_all()
 
     rates = timing.time_rounds(contenders, ROUNDS)
-    gains = ([a / b for a, b in zip(each, rates[0], strict=True)] for each in rates)
-    cells = [
-        f"{markdown.rate(each)}; {markdown.ratio(gain)}"
-        for each, gain in zip(rates, gains, strict=True)
+    gains = [
+        f"{markdown.rate(each)}; {markdown.ratio(timing.ratios(each, rates[0]))}"
+        for each in rates[1:]
     ]
-    return [markdown.rate(rates[0]), *cells[1:]]
+    return [markdown.rate(rates[0]), *gains]
 
 
 def about_scaling(cores: int) -> str:

@@ -44,6 +44,7 @@ def library(python: Path, name: str, model: str) -> Contestant:
 
 
 def rivals(python: Path, folder: Path, max_length: int) -> list[Contestant]:
+    """Leat has the newest `tokenizers`, and these have the newest that they allow."""
     models = {
         "sentence-transformers": MODEL,
         "fastembed": str(fastembed_folder(folder / "fastembed", max_length)),

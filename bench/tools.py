@@ -11,8 +11,8 @@ from pathlib import Path
 
 import leat
 from suite import files, machine, markdown, timing
-from suite.rivals import load_onnxruntime, onnxruntime_settings
-from suite.timing import Contender
+from suite.duel import Duel
+from suite.rivals import load_onnxruntime
 from suite.tools import all_cells
 from suite.tools.cell import Cell, Subject, agreement
 
@@ -22,18 +22,8 @@ WORK_SECONDS = 0.3
 
 def ratio(subject: Subject, model: leat.Model, path: Path, rounds: int) -> float:
     """Leat's rate over ONNX Runtime's in its best setting: the median of the rounds."""
-    count = subject.records_per_core * model.threads
-    records = subject.inputs(count)
-    ours = Contender("Leat", lambda: model.run(records), count)
-    ours.run_all()
-
-    sizes = {subject.small_batch, subject.records_per_core}
-    by_size = {size: [subject.inputs(size)] * (count // size) for size in sizes}
-    settings = onnxruntime_settings(path, by_size, model.threads, "f32")
-    rival = timing.fastest([build() for build in settings.values()], TURN_SECONDS)
-    rates = timing.time_rounds([ours, rival], rounds, TURN_SECONDS)
-    own, others = rates
-    return statistics.median(a / b for a, b in zip(own, others, strict=True))
+    duel = Duel([subject.inputs], subject.records_per_core, subject.small_batch, TURN_SECONDS)
+    return statistics.median(duel.run(model, path, rounds).ratios)
 
 
 def work_ratio(subject: Subject, path: Path) -> float:

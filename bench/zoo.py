@@ -3,17 +3,17 @@
 import argparse
 import statistics
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
 import leat
-from suite import files, machine, markdown, timing
+from suite import files, machine, markdown
 from suite.agreement import SMALL_BATCH_SIZES, relative_error
-from suite.rivals import load_onnxruntime, onnxruntime_settings
+from suite.duel import Duel, Score
+from suite.rivals import load_onnxruntime
 from suite.specimens import EXPORTED, SPECIMENS, Specimen
-from suite.timing import Contender
 
 TURN_SECONDS = 0.5
 
@@ -23,22 +23,14 @@ class Outcome:
     title: str
     verdict: str
     has_failed: bool = False
-    leat_rates: list[float] = field(default_factory=list)
-    rival_rates: list[float] = field(default_factory=list)
-    setting: str = ""
-
-    @property
-    def ratios(self) -> list[float]:
-        """Each within a round."""
-        pairs = zip(self.leat_rates, self.rival_rates, strict=True)
-        return [ours / theirs for ours, theirs in pairs]
+    score: Score | None = None
 
     @property
     def cells(self) -> list[str]:
         cells = [self.title, self.verdict.replace("|", "\\|")]
-        if self.ratios:
-            rates = map(markdown.rate, [self.leat_rates, self.rival_rates])
-            cells += [*rates, markdown.ratio(self.ratios), self.setting]
+        if score := self.score:
+            rates = map(markdown.rate, [score.rates, score.rival_rates])
+            cells += [*rates, markdown.ratio(score.ratios), score.rival_setting]
         return cells
 
 
@@ -48,24 +40,6 @@ def worst_error(specimen: Specimen, model: leat.Model, path: Path) -> float:
     batches = [make(size) for make in specimen.timed + specimen.checked for size in sizes]
     oracle = load_onnxruntime(path, model.threads)
     return max(relative_error(model.run(batch), oracle(batch)) for batch in batches)
-
-
-def race(specimen: Specimen, model: leat.Model, path: Path, rounds: int, outcome: Outcome) -> None:
-    count = specimen.records_per_core * model.threads
-    runs = [make(count) for make in specimen.timed]
-    ours = Contender("Leat", lambda: [model.run(each) for each in runs], count * len(runs))
-    ours.run_all()
-
-    by_size = {
-        size: [batch for make in specimen.timed for batch in [make(size)] * (count // size)]
-        for size in (specimen.small_batch, specimen.records_per_core)
-    }
-    settings = onnxruntime_settings(path, by_size, model.threads, "f32")
-    rival = timing.fastest([build() for build in settings.values()], TURN_SECONDS)
-    outcome.leat_rates, outcome.rival_rates = timing.time_rounds(
-        [ours, rival], rounds, TURN_SECONDS
-    )
-    outcome.setting = rival.setting
 
 
 def examine(specimen: Specimen, rounds: int) -> Outcome:
@@ -82,10 +56,8 @@ def examine(specimen: Specimen, rounds: int) -> Outcome:
         if difference > specimen.tolerance:
             return outcome(f"DISAGREES: {difference:.1e}, over {specimen.tolerance:.0e}", True)
 
-        agreed = outcome(f"{difference:.1e}")
-        if rounds > 0:
-            race(specimen, model, path, rounds, agreed)
-        return agreed
+        duel = Duel(specimen.timed, specimen.records_per_core, specimen.small_batch, TURN_SECONDS)
+        return outcome(f"{difference:.1e}", score=duel.run(model, path, rounds) if rounds else None)
     except leat.Error as error:
         return outcome(f"REFUSED: {str(error).replace(str(path), path.name)}", True)
     except Exception as error:  # ONNX Runtime's exceptions share no other base
@@ -102,7 +74,7 @@ def print_summary(outcomes: list[Outcome], rounds: int) -> None:
     rows = [each.cells + [""] * (len(header) - len(each.cells)) for each in outcomes]
     print(f"\n{markdown.table(header, rows)}")
 
-    ratios = {each.title: statistics.median(each.ratios) for each in outcomes if each.ratios}
+    ratios = {each.title: statistics.median(each.score.ratios) for each in outcomes if each.score}
     if ratios:
         title, least = min(ratios.items(), key=lambda item: item[1])
         print(

@@ -152,7 +152,8 @@ static double time_plain_loop(dag *graph) {
 }
 
 /* Efficiency is the plain loop's time over the workers' time. Tasks are halved until every executor
- * has fallen below one half, and the crossing is interpolated. */
+ * has fallen below one half, and the crossing is interpolated. On two workers a serial loop is also
+ * half efficient, so this flatters an executor that can stay on one thread. */
 static void print_shortest_tasks(size_t width, size_t worker_count) {
     const double longest = 12.8e-6, shortest = 10e-9;
     dag graph = dag_stencil(width, STENCIL_TASKS / width);

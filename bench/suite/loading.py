@@ -15,6 +15,7 @@ from suite.workloads import WORKLOADS
 
 LOADED = ("minilm", "resnet50", "resnet18", "mobilenetv2", "bert", "ranker")
 MOST_ROUNDS = 3
+FIRST_CELL_START = "To the first result on "
 
 
 def first_result(engine: str, path: Path, inputs: Path, cores: int) -> list[float]:
@@ -61,9 +62,9 @@ def row(name: str, folder: Path, rounds: int) -> list[str]:
     ]
 
 
-def table(rounds: int) -> str:
+def table(cpu: str, rounds: int) -> str:
     header = [
-        "To the first result",
+        FIRST_CELL_START + cpu,
         "Leat",
         *(rival.name for rival in RIVALS),
         "Leat's weights",

@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Iterable
 
 MIB = 1 << 20
+TIMES = "\N{MULTIPLICATION SIGN}"
 
 
 def table(header: list[str], rows: Iterable[list[str]]) -> str:

@@ -3,6 +3,8 @@
 from html import escape
 from typing import Any
 
+from suite.markdown import TIMES
+
 WIDTH, HEIGHT = 760, 320
 LEFT, TOP, RIGHT, BOTTOM = 64, 36, 16, 44
 COLOURS = ("#4477aa", "#66ccee", "#228833", "#ccbb44", "#ee6677", "#aa3377")
@@ -44,24 +46,29 @@ def of_plan(plan: dict[str, Any], title: str) -> str:
     return "\n".join([*parts, "</svg>\n"])
 
 
-def of_ratios(ratios: dict[str, float], title: str) -> str:
-    """A bar for each, and a line at 1."""
-    row_height, left = 24, 240
-    height = TOP + row_height * len(ratios) + 12
-    per_unit = (WIDTH - left - 60) / max(1, *ratios.values())
+def of_ratios(ratios: dict[str, float], title: str, subtitle: str, name_of_one: str) -> str:
+    """A bar for each, and a line at 1. It has its own background, so it reads on a dark page."""
+    row_height, left, first_top = 24, 250, 66
+    bottom = first_top + row_height * len(ratios)
+    height = bottom + 30
+    per_unit = (WIDTH - left - 70) / max(1, *ratios.values())
 
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" '
         'font-family="sans-serif" font-size="13">',
-        f'<rect width="{WIDTH}" height="{height}" fill="white"/>',
-        label(WIDTH / 2, 20, "middle", title),
+        f'<rect width="{WIDTH}" height="{height}" rx="8" fill="white"/>',
+        f'<g font-size="15" font-weight="bold">{label(WIDTH / 2, 26, "middle", title)}</g>',
+        label(WIDTH / 2, 46, "middle", subtitle),
     ]
     for row, (name, ratio) in enumerate(ratios.items()):
-        top, length = TOP + row * row_height, ratio * per_unit
+        top, length = first_top + row * row_height, ratio * per_unit
         parts += [
             label(left - 8, top + 14, "end", name.replace("`", "")),
             f'<rect x="{left}" y="{top}" width="{length:.0f}" height="18" fill="{COLOURS[0]}"/>',
-            label(left + max(length, per_unit) + 6, top + 14, "start", f"{ratio:.2f}"),
+            label(left + max(length, per_unit) + 6, top + 14, "start", f"{ratio:.2f}{TIMES}"),
         ]
-    parts.append(f'<path d="M{left + per_unit:.0f} {TOP - 6}V{height - 8}" stroke="black"/>')
+    parts += [
+        f'<path d="M{left + per_unit:.0f} {first_top - 6}V{bottom}" stroke="black"/>',
+        label(left + per_unit, bottom + 16, "middle", name_of_one),
+    ]
     return "\n".join([*parts, "</svg>", ""])

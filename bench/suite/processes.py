@@ -16,8 +16,6 @@ import numpy as np
 
 from suite import machine, markdown
 
-MIB = 1 << 20
-
 
 @dataclass
 class Contestant:
@@ -79,7 +77,7 @@ def figures(own: Contestant, count: int) -> list[str]:
         own.name,
         markdown.rate([count / seconds for seconds in own.seconds]),
         markdown.rate([count / seconds for seconds in own.loaded_seconds]),
-        f"{statistics.median(own.peak_bytes) / MIB:,.0f} MiB",
+        f"{statistics.median(own.peak_bytes) / markdown.MIB:,.0f} MiB",
     ]
 
 

@@ -38,7 +38,7 @@ class Result:
         return max(self.rivals, key=lambda rival: statistics.median(rival.rates))
 
     def ratios(self, others: Rates) -> list[float]:
-        return [ours / theirs for ours, theirs in zip(self.rates, others, strict=True)]
+        return timing.ratios(self.rates, others)
 
 
 def baseline_of(variant: Variant, variants: list[Variant]) -> Variant | None:

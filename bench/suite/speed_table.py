@@ -1,11 +1,10 @@
-"""The table of speeds for one class of CPU, and its place in the documentation."""
+"""The speeds on one class of CPU, and their table in full detail."""
 
 import statistics
 from dataclasses import dataclass
-from pathlib import Path
 
 import leat
-from suite import files, isa, machine, markdown, picture
+from suite import files, isa, machine, markdown
 from suite.markdown import rate, ratio
 from suite.parts import BATCH_PARTS, DEFAULT, PARTS
 from suite.race import Race, Result
@@ -13,8 +12,7 @@ from suite.rivals import RIVALS
 from suite.tuning import BestSettings
 
 FIRST_CELL_START = "Records a second on "
-LOADING_START = "To the first result | Leat |"
-CHART = "performance.svg"
+PRECISIONS = ["f32", "int16", "bf16", "int8"]
 
 
 def title_of(result: Result) -> str:
@@ -23,6 +21,11 @@ def title_of(result: Result) -> str:
 
 def median_ratio(result: Result) -> float:
     return statistics.median(result.ratios(result.better_rival.rates))
+
+
+def is_in_mean(result: Result) -> bool:
+    """The geometric mean is of float32 in batches."""
+    return result.part in BATCH_PARTS and result.variant == DEFAULT
 
 
 def rival_rates(result: Result) -> list[str]:
@@ -123,36 +126,10 @@ class SpeedTable:
 
     def render(self, results: list[Result]) -> str:
         """The defaults come first, and then each lower precision."""
-        batches = [each for each in results if each.part in BATCH_PARTS and each.variant == DEFAULT]
-        order = ["f32", "int16", "bf16", "int8"]
+        batches = list(filter(is_in_mean, results))
         others = sorted(
             (each for each in results if each not in batches),
-            key=lambda each: order.index(each.variant.precision),
+            key=lambda each: PRECISIONS.index(each.variant.precision),
         )
         rows = [*map(self.row, batches), *self.summary(batches), *map(self.row, others)]
         return markdown.table(self.header(), rows)
-
-    def chart(self, results: list[Result]) -> str:
-        """Of the rows in float32 that had more than one round."""
-        shown = [each for each in results if each.peak_rate and len(each.rates) > 1]
-        title = f"Leat's speed against the better of ONNX Runtime and OpenVINO, on {self.cpu_class}"
-        return picture.of_ratios({each.title: median_ratio(each) for each in shown}, title)
-
-
-def with_speed_table(text: str, table: str) -> str:
-    """In place of the same CPU's table; or else after the last CPU's, or after the chart."""
-    start = f"{markdown.first_cell(table)} |"
-    if markdown.find_tables(text, start):
-        return markdown.replace_table(text, start, table)
-
-    others = markdown.find_tables(text, FIRST_CELL_START)
-    link = f"]({CHART})"
-    if not others and link not in text:
-        raise LookupError(f'there is no table that starts with "{FIRST_CELL_START}", nor {CHART}')
-    end = others[-1].end() if others else text.index(link) + len(link)
-    return f"{text[:end]}\n\n{table}{text[end:]}"
-
-
-def write_page(page: Path, speed_table: str, loading_table: str) -> None:
-    text = with_speed_table(page.read_text(), speed_table)
-    page.write_text(markdown.replace_table(text, LOADING_START, loading_table))

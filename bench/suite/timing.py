@@ -78,6 +78,11 @@ def time_rounds(
     return take_turns([partial(time_turn, each, turn_seconds) for each in contenders], round_count)
 
 
+def ratios(figures: Sequence[float], others: Sequence[float]) -> list[float]:
+    """Each within a round, so that a slow spell of the machine falls on both."""
+    return [a / b for a, b in zip(figures, others, strict=True)]
+
+
 def fastest(
     contenders: Sequence[Contender], turn_seconds: float = SEARCH_TURN_SECONDS
 ) -> Contender:

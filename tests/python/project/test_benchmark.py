@@ -6,12 +6,14 @@ import sys
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import leat
-from suite import int16, isa, machine, markdown, race, reduced, rivals, speed_table, timing
+from suite import int16, isa, loading, machine, markdown, page, race, reduced, rivals, timing
 from suite.contests import Contest
+from suite.duel import Duel
 from suite.parts import BATCH_PARTS, BF16, DEFAULT, INT16, WITHOUT_ROWS, Part, Variant
 from suite.race import Race, Result, RivalResult
 from suite.speed_table import SpeedTable
@@ -129,38 +131,61 @@ def test_rivals_that_are_not_capped_are_labelled_and_left_out():
     assert [row[header.index("Against the better rival")] for row in rows] == [""] * len(RESULTS)
 
 
-def test_the_chart_has_the_float32_rows():
-    results = [
-        replace(each, peak_rate=1.0) if each.variant == DEFAULT else each for each in RESULTS
-    ]
-    chart = SpeedTable("AVX2", "a CPU", 2, True).chart(results)
-    assert "on AVX2<" in chart and ">4.00<" in chart and ">9.00<" not in chart
+def test_a_duel_gives_both_engines_every_shape(monkeypatch):
+    def settings(path, by_size, cores, precision):
+        assert by_size == {1: ["a"] * 4 + ["b"] * 4, 2: ["aa"] * 2 + ["bb"] * 2}
+        return settings_of([], slow=1, fast=4)
+
+    monkeypatch.setattr("suite.duel.onnxruntime_settings", settings)
+    runs = []
+    model = SimpleNamespace(threads=2, run=runs.append)
+    score = Duel(["a".__mul__, "b".__mul__], 2, 1, 0).run(model, Path(), 3)
+    assert (runs, score.ratios, score.rival_setting) == (["aaaa", "bbbb"], [2, 2, 2], "fast")
 
 
 # ---- The page ----
 
 
-def test_each_cpu_has_one_table(tmp_path):
-    def speeds(cpu, figure):
-        return markdown.table([speed_table.FIRST_CELL_START + cpu, "Leat"], [["Model", figure]])
+def test_the_page_has_a_row_for_each_model_and_a_column_for_each_precision():
+    header, _, *rows = cells_of(page.speeds(SpeedTable("AVX2", "a CPU", 2, True), RESULTS))
+    assert header[0].endswith("AVX2: a CPU, 2 cores") and header[3:] == ["Leat", "`int16`"]
+    assert [[cell.replace(markdown.TIMES, "x") for cell in row] for row in rows] == [
+        ["bert", "1.0", "20.0", "80.0 (4.00x)", "180.0 (9.00x)"],
+        ["vit", "1.0", "20.0", "20.0 (1.00x)", ""],
+        ["**Geometric mean of these 2**", "", "", "**2.00x**", ""],
+        ["ragged", "1.0", "20.0", "2.0 (0.10x)", ""],
+    ]
 
-    def loading(figure):
-        return markdown.table(["To the first result", "Leat"], [["Model", figure]])
 
-    page, chart = tmp_path / "page.md", "![Chart](performance.svg)"
-    page.write_text(f"{chart}\n\nWords.\n\n{loading('0')}\n")
-    for cpu, figure in [("AVX2: X (1)", "1"), ("AVX2: X", "2"), ("AVX2: X (1)", "3")]:
-        speed_table.write_page(page, speeds(cpu, figure), loading(figure))
+def test_the_chart_has_the_float32_rows():
+    results = [
+        replace(each, peak_rate=1.0) if each.variant == DEFAULT else each for each in RESULTS
+    ]
+    chart = page.chart(SpeedTable("AVX2", "a CPU", 2, True), results)
+    assert "AVX2: a CPU" in chart and ">4.00" in chart and ">9.00" not in chart
 
-    blocks = [chart, speeds("AVX2: X (1)", "3"), speeds("AVX2: X", "2"), "Words.", loading("3")]
-    assert page.read_text() == "\n\n".join(blocks) + "\n"
+
+def test_each_cpu_has_one_table_of_speeds_and_the_last_has_the_rest(tmp_path):
+    def load_times(cpu):
+        return markdown.table([loading.FIRST_CELL_START + cpu, "Leat"], [["Model", "1 ms"]])
+
+    file, link = tmp_path / page.PAGE, "![Chart](performance.svg)"
+    file.write_text(f"{link}\n\nWords.\n\n{load_times('none')}\n")
+    first, second = (SpeedTable("AVX2", name, 2, True) for name in ("X (1)", "X"))
+    results = [replace(each, peak_rate=1.0) for each in RESULTS]
+    for table, measured in [(first, results[1:]), (second, results), (first, results)]:
+        page.write(tmp_path, table, measured, load_times(table.cpu))
+
+    speeds = [page.speeds(table, results) for table in (first, second)]
+    assert file.read_text() == "\n\n".join([link, *speeds, "Words.", load_times(first.cpu)]) + "\n"
+    assert first.cpu in (tmp_path / page.CHART).read_text()
 
 
 def test_the_real_page_has_a_place_for_each_table():
-    text = (Path(__file__).parents[3] / "docs" / "performance.md").read_text()
-    table = SpeedTable("AVX2", "a CPU", 2, True).render(RESULTS)
-    assert table in speed_table.with_speed_table(text, table)
-    assert len(markdown.find_tables(text, speed_table.LOADING_START)) == 1
+    text = (Path(__file__).parents[3] / "docs" / page.PAGE).read_text()
+    table = page.speeds(SpeedTable("AVX2", "a CPU", 2, True), RESULTS)
+    assert table in page.with_speeds(text, table)
+    assert len(markdown.find_tables(text, loading.FIRST_CELL_START)) == 1
 
 
 # ---- Instructions ----

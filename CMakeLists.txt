@@ -50,10 +50,11 @@ pkg_check_modules(LEAT_LIBZIP REQUIRED IMPORTED_TARGET libzip>=1.6)
 pkg_check_modules(LEAT_ZLIB REQUIRED IMPORTED_TARGET zlib)
 pkg_check_modules(LEAT_ZSTD REQUIRED IMPORTED_TARGET libzstd>=1.4)
 pkg_check_modules(LEAT_PCRE2 REQUIRED IMPORTED_TARGET libpcre2-32>=10.31)
+pkg_check_modules(LEAT_UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc>=2.5)
 find_library(LEAT_CSV_LIBRARY csv REQUIRED)
 
 leat_add_layer(devices LINK Threads::Threads m ${CMAKE_DL_LIBS})
-leat_add_layer(kernels LINK PkgConfig::LEAT_PCRE2 m ${CMAKE_DL_LIBS})
+leat_add_layer(kernels LINK PkgConfig::LEAT_PCRE2 PkgConfig::LEAT_UTF8PROC m ${CMAKE_DL_LIBS})
 leat_add_layer(graph LINK PkgConfig::LEAT_CJSON PkgConfig::LEAT_XXHASH)
 leat_add_layer(batch LINK PkgConfig::LEAT_CJSON)
 leat_add_layer(jobs LINK PkgConfig::LEAT_CJSON PkgConfig::LEAT_XXHASH PkgConfig::LEAT_LIBZIP
@@ -67,7 +68,7 @@ leat_add_library(leat SHARED ${all_layers})
 target_link_options(leat PRIVATE LINKER:-z,nodelete) # the handler of base/guard.c stays installed
 leat_add_static_library(leat LAYERS ${all_layers} LINK "${LEAT_CSV_LIBRARY}" ${CMAKE_DL_LIBS}
                         MODULES LEAT_HWLOC LEAT_CJSON LEAT_XXHASH LEAT_LIBZIP LEAT_ZLIB LEAT_ZSTD
-                                LEAT_PCRE2)
+                                LEAT_PCRE2 LEAT_UTF8PROC)
 leat_publish_library(leat AS leat HEADERS tensor.h device.h op.h graph.h model.h map.h job.h
                                              arrow.h leat.h
                      DESCRIPTION "Batch inference of ONNX models, with Leat's scheduler inside")

@@ -3,10 +3,12 @@
 #include "base/sizes.h"
 
 #include <string.h>
+#include <strings.h>
 
 enum {
     LONGEST_COMPARED = 64,
-    LETTERS_PER_SLIP = 4 /* a name may be that many times as long as its slips, and one more */
+    LETTERS_PER_SLIP = 4, /* a name may be that many times as long as its slips, and one more */
+    SHORTEST_START = 3,   /* of a name, that counts as one slip from all of it */
 };
 
 static bool same_letter(char a, char b) {
@@ -36,12 +38,17 @@ void leat_list_name(leat_phrase *list, const char *name) {
     leat_phrase_append(list, "%s\"%s\"", list->chars[0] ? ", " : "", name);
 }
 
+/* Dashes at the front do not count, so a flag is close to the same word without them. */
 static void consider(leat_choices *choices, const char *name) {
-    size_t given_length = strlen(choices->given), length = strlen(name);
+    const char *given = choices->given + strspn(choices->given, "-");
+    const char *bare = name + strspn(name, "-");
+    size_t given_length = strlen(given), length = strlen(bare);
     if (given_length > LONGEST_COMPARED || length > LONGEST_COMPARED)
         return;
 
-    size_t distance = count_slips(choices->given, given_length, name, length);
+    size_t distance = count_slips(given, given_length, bare, length);
+    if (given_length >= SHORTEST_START && strncasecmp(given, bare, given_length) == 0)
+        distance = leat_min_size(distance, 1);
     if (distance <= 1 + length / LETTERS_PER_SLIP && distance < length &&
         (!choices->nearest || distance < choices->distance)) {
         choices->nearest = name;

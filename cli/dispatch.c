@@ -1,7 +1,6 @@
 /* The leat command: picks a subcommand, and turns its result into an exit status. */
 #include "cli/command.h"
 #include "cli/flags.h"
-#include "cli/guess.h"
 #include "cli/host.h"
 #include "cli/print.h"
 
@@ -85,15 +84,14 @@ static exit_status run_words(const cli_command *command, char **words, const cli
 }
 
 static void refuse_command(const char *name) {
-    word_guess guess = {.word = name, .length = strlen(name)};
+    const char *names[COUNT_OF(commands) + 2] = {[COUNT_OF(commands)] = "--version", "--help"};
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        guess_consider(&guess, commands[i]->name);
-    guess_consider(&guess, "--version");
-    guess_consider(&guess, "--help");
+        names[i] = commands[i]->name;
+    const char *nearest = leat_job_nearest_name(name, names, COUNT_OF(names));
 
     leat_error error; /* keeps any name on one line */
-    if (guess.nearest)
-        WRONG_USAGE(&error, "there is no command \"%s\"; did you mean %s?", name, guess.nearest);
+    if (nearest)
+        WRONG_USAGE(&error, "there is no command \"%s\"; did you mean %s?", name, nearest);
     else
         WRONG_USAGE(&error, "there is no command \"%s\"", name);
     fprintf(stderr, "leat: %s (see `leat --help`)\n", error.message);

@@ -1,8 +1,6 @@
 /* Not getopt_long: it takes any unique prefix of a flag, so each new flag could break a script. */
 #include "cli/flags.h"
 
-#include "cli/guess.h"
-
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -45,6 +43,8 @@ static const cli_flag flags[] = {
     {RERANK_FLAGS, "--query", VALUE("TEXT", read_word, query), .help = "the query of all texts"},
     {RERANK_FLAGS, "--query-column", VALUE("NAME", read_word, query_column),
      .help = "or the column of queries (default: query)"},
+    {JOB_FLAGS, "--encoding", VALUE("NAME", read_word, job.encoding),
+     .help = "of text files, such as cp1252 (default: UTF-8)"},
     {JOB_FLAGS, "--keep", VALUE("COLUMNS", read_names, kept_columns),
      .help = "columns to copy to the output, such as id,url"},
     {JOB_FLAGS, "--keep-going", SWITCH(job.keep_going),
@@ -223,16 +223,19 @@ static const cli_flag *find_flag(const cli_command *command, char *word, char **
     return NULL;
 }
 
-static leat_status refuse_flag(const cli_command *command, const char *word, leat_error *error) {
-    word_guess guess = {.word = word, .length = strcspn(word, "=")};
+static leat_status refuse_flag(const cli_command *command, char *word, leat_error *error) {
+    const char *names[COUNT_OF(flags)];
+    size_t count = 0;
     for (const cli_flag *flag = flags; flag < flags + COUNT_OF(flags); flag++)
         if (takes(command, flag))
-            guess_consider(&guess, flag->name);
+            names[count++] = flag->name;
 
-    if (!guess.nearest)
+    word[strcspn(word, "=")] = '\0';
+    const char *nearest = leat_job_nearest_name(word, names, count);
+    if (!nearest)
         return WRONG_USAGE(error, "%s has no flag \"%s\"", command->name, word);
     return WRONG_USAGE(error, "%s has no flag \"%s\"; did you mean %s?", command->name, word,
-                       guess.nearest);
+                       nearest);
 }
 
 /* Reads the flag at `*next` with its value, and moves past them. */

@@ -1,5 +1,6 @@
 /* A job from its options to its summary: opening, resuming, keeping its place, and finishing. */
 #include "base/clock.h"
+#include "base/encoding.h"
 #include "base/options.h"
 #include "jobs/feed/digest.h"
 #include "jobs/files/hooks.h"
@@ -155,6 +156,7 @@ static leat_status check_options(const leat_job_options *options, leat_error *er
     if ((unsigned)options->header > LEAT_HEADER_ABSENT)
         return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT, "header is %d; expected one of leat_header",
                          (int)options->header);
+    LEAT_TRY(leat_check_encoding(options->encoding, error));
     if (options->resume && options->restart)
         return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
                          "the job is both to resume and to restart; expected one at most");

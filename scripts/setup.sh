@@ -1,8 +1,8 @@
 # shellcheck shell=bash
 # Installing and configuring, for ./dev and .ci/run, which source this from the repository's root.
 
-library_packages=(gcc libc6-dev cmake ninja-build pkg-config
-    libhwloc-dev libcjson-dev libxxhash-dev libzip-dev zlib1g-dev libzstd-dev libcsv-dev libpcre2-dev)
+library_packages=(gcc libc6-dev cmake ninja-build pkg-config libhwloc-dev libcjson-dev libxxhash-dev
+    libzip-dev zlib1g-dev libzstd-dev libcsv-dev libpcre2-dev libutf8proc-dev)
 test_packages=(libcmocka-dev g++ spin graphviz zstd
     ocl-icd-libopencl1 pocl-opencl-icd opencl-c-headers)
 
@@ -42,6 +42,7 @@ has_package() {
     zlib1g-dev) pkg-config --exists zlib ;;
     libzstd-dev) pkg-config --exists libzstd ;;
     libpcre2-dev) pkg-config --exists libpcre2-32 ;;
+    libutf8proc-dev) pkg-config --exists libutf8proc ;;
     libcsv-dev) can_link "${CC:-cc}" -include csv.h -lcsv ;;
     libcmocka-dev) pkg-config --exists cmocka ;;
     libclang-rt-dev) can_link clang -fsanitize=address ;;

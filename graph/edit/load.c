@@ -1,9 +1,9 @@
 /* From the names of files and values to a model. */
 #include "base/alloc.h"
+#include "base/encoding.h"
 #include "base/error.h"
 #include "base/options.h"
 #include "base/spelling.h"
-#include "base/unicode.h"
 #include "graph/edit/steps.h"
 #include "graph/ir/graph.h"
 #include "kernels/users.h"

@@ -46,12 +46,16 @@ LEAT_API leat_status leat_bundle_pin(leat_bundle *bundle, leat_error *error);
 LEAT_API void leat_bundle_unpin(leat_bundle *bundle);
 LEAT_API bool leat_bundle_is_pinned(const leat_bundle *bundle);
 
-/* ---- Sizes, as a user types them. Any thread may call this. ---- */
+/* ---- Sizes and names, as a user types them. Any thread may call these. ---- */
 
 /* Reads a positive size: whole bytes, or a number and K, M, G or T, which are powers of 1024, as in
  * "1.5G", "512MiB" or "64kb". `name` is what a message calls the text. */
 LEAT_API leat_status leat_job_parse_size(const char *name, const char *text, size_t *bytes,
                                          leat_error *error);
+
+/* The one of `names` that a mistyped word may have meant, or NULL if none is close. */
+LEAT_API const char *leat_job_nearest_name(const char *given, const char *const *names,
+                                           size_t name_count);
 
 /* ---- Jobs: from files to a file. Any thread may call these. ----
  *
@@ -347,6 +351,9 @@ typedef struct leat_job_options {
     /* NULL, or what is written in place of the model's outputs. It needs an encoder. A kept column
      * that has the name of one of its outputs is written as "input_NAME". */
     const leat_job_decoder *decoder;
+
+    /* Of the text files that have no byte order mark, as iconv names it. NULL is UTF-8. */
+    const char *encoding;
 } leat_job_options;
 
 /* Reads, computes and writes as one ordered stream. The output appears under its name only when it

@@ -139,8 +139,11 @@ static leat_status add_member(collector *state, const char *path) {
 
 static leat_status add_file(collector *state, const char *path) {
     leat_source source = {leat_region_string(&state->sources->region, path, strlen(path)),
-                          state->input, kind_by_name(state, path), .is_pipe = true,
-                          .converter = find_converter(state, path)};
+                          state->input,
+                          kind_by_name(state, path),
+                          .is_pipe = true,
+                          .converter = find_converter(state, path),
+                          .encoding = state->job->encoding};
     if (!source.path)
         return leat_out_of_memory(state->error);
 

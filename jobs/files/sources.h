@@ -8,6 +8,11 @@
 
 #include <leat/job.h>
 
+/* For text that is not UTF-8, and for text with nulls, as UTF-16 has. */
+#define LEAT_ENCODING_ADVICE "for a file from Excel on Windows, give the option \"encoding\" cp1252"
+#define LEAT_WIDE_ENCODING_ADVICE                                                                  \
+    "for UTF-16 without a byte order mark, give the option \"encoding\" utf-16le or utf-16be"
+
 typedef struct leat_source {
     const char *path;
     const char *input;   /* the NAME of NAME=FILE, or NULL */
@@ -17,6 +22,7 @@ typedef struct leat_source {
     int64_t modified_ns;
     leat_file_id id;                     /* of a regular file, on standard input too */
     const leat_job_converter *converter; /* that gives its text, or NULL */
+    const char *encoding;                /* of its text, unless that has a mark; NULL is UTF-8 */
     struct ArrowArrayStream *table;      /* in place of a file, or NULL */
 } leat_source;
 

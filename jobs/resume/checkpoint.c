@@ -186,8 +186,7 @@ static leat_status check_range(resumption *state) {
 static leat_status refuse_input(resumption *state) {
     const cJSON *was = state->checkpoint, *is = state->ledger->identity;
     leat_error cause;
-    if (leat_check_option(was, is, "columns", &cause) == LEAT_OK &&
-        leat_check_option(was, is, "header", &cause) == LEAT_OK)
+    if (leat_check_reading_options(was, is, &cause) == LEAT_OK)
         leat_error_set(&cause, LEAT_INVALID_ARGUMENT,
                        "the input has changed since its checkpoint, within the %zu records that "
                        "were done",

@@ -164,8 +164,6 @@ leat_status leat_upgrade_format1(cJSON *checkpoint, const cJSON *identity, const
     LEAT_TRY(has_same_model(checkpoint, feed->engine, &is_same_model, error));
 
     leat_document document = {.root = checkpoint};
-    leat_add_item(&document, options, "columns", cJSON_CreateNull());
-    leat_add_item(&document, options, "header", cJSON_CreateNull());
     copy_member(&document, options, leat_json_member(identity, "options"), "disable_passes");
     copy_member(&document, options, leat_json_member(identity, "options"), "device");
     copy_member(&document, checkpoint, identity, "plugins");

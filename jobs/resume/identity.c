@@ -14,6 +14,8 @@ static const struct {
     {"encoder", "how records are encoded"},
 };
 
+static const char *const reading_options[] = {"columns", "header", "encoding"};
+
 /* ---- Comparing ---- */
 
 /* A long value would push the rest out of the message. */
@@ -25,22 +27,39 @@ static leat_phrase value_phrase(const cJSON *value) {
     return phrase;
 }
 
+static const cJSON *option_of(const cJSON *identity, const char *key) {
+    static const cJSON absent = {.type = cJSON_NULL};
+    const cJSON *value = leat_json_member(leat_json_member(identity, "options"), key);
+    return value ? value : &absent;
+}
+
 leat_status leat_check_option(const cJSON *was, const cJSON *is, const char *key,
                               leat_error *error) {
-    const cJSON *old_options = leat_json_member(was, "options");
-    const cJSON *options = leat_json_member(is, "options");
-    if (!leat_members_differ(old_options, options, key))
+    const cJSON *old_value = option_of(was, key), *value = option_of(is, key);
+    if (cJSON_Compare(old_value, value, true))
         return LEAT_OK;
     return LEAT_FAIL(error, LEAT_INVALID_ARGUMENT,
                      "an option has changed since its checkpoint: %s was %s, and is %s", key,
-                     value_phrase(leat_json_member(old_options, key)).chars,
-                     value_phrase(leat_json_member(options, key)).chars);
+                     value_phrase(old_value).chars, value_phrase(value).chars);
+}
+
+leat_status leat_check_reading_options(const cJSON *was, const cJSON *is, leat_error *error) {
+    for (size_t i = 0; i < LEAT_COUNT_OF(reading_options); i++)
+        LEAT_TRY(leat_check_option(was, is, reading_options[i], error));
+    return LEAT_OK;
+}
+
+static bool is_reading_option(const char *key) {
+    for (size_t i = 0; i < LEAT_COUNT_OF(reading_options); i++)
+        if (strcmp(key, reading_options[i]) == 0)
+            return true;
+    return false;
 }
 
 leat_status leat_check_identity(const cJSON *was, const cJSON *is, leat_error *error) {
     const cJSON *option;
     cJSON_ArrayForEach(option, leat_json_member(is, "options")) {
-        if (strcmp(option->string, "columns") != 0 && strcmp(option->string, "header") != 0)
+        if (!is_reading_option(option->string))
             LEAT_TRY(leat_check_option(was, is, option->string, error));
     }
 
@@ -161,6 +180,7 @@ static void add_job_options(leat_document *identity, cJSON *options, const leat_
                   given->header == LEAT_HEADER_UNKNOWN
                       ? cJSON_CreateNull()
                       : cJSON_CreateBool(given->header == LEAT_HEADER_PRESENT));
+    leat_add_text(identity, options, "encoding", given->encoding);
 }
 
 static void add_model_options(leat_document *identity, cJSON *options, const leat_model *model) {

@@ -9,9 +9,14 @@
 /* It reads the weights. Free `*identity` with cJSON_Delete; it is NULL after a failure. */
 leat_status leat_job_identity(const leat_feed *feed, cJSON **identity, leat_error *error);
 
-/* Fails with the first of the parts that must be shared and are not. The options "columns" and
- * "header" are not among them: they may change if the records that are done read the same. */
+/* Fails with the first of the parts that must be shared and are not. The options that say how
+ * files are read are not among them: they may change if the records that are done read the same. */
 leat_status leat_check_identity(const cJSON *was, const cJSON *is, leat_error *error);
+
+/* Fails with the first of those that has changed. */
+leat_status leat_check_reading_options(const cJSON *was, const cJSON *is, leat_error *error);
+
+/* An option that is absent counts as null, which stands for its default. */
 leat_status leat_check_option(const cJSON *was, const cJSON *is, const char *key,
                               leat_error *error);
 

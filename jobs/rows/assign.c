@@ -15,6 +15,13 @@ static const char *input_name(const leat_feed *feed, size_t input) {
 
 /* ---- Columns by name ---- */
 
+static bool has_foreign_header(const leat_layout *layout) {
+    for (size_t i = 0; i < layout->fields.count; i++)
+        if (layout->fields.items[i].name && !leat_is_utf8(layout->fields.items[i].name))
+            return true;
+    return false;
+}
+
 static leat_status refuse_missing(const leat_layout *layout, const char *name, const char *purpose,
                                   leat_error *error) {
     leat_choices choices = {.given = name};
@@ -23,7 +30,9 @@ static leat_status refuse_missing(const leat_layout *layout, const char *name, c
             leat_choices_add(&choices, layout->fields.items[i].name);
 
     leat_phrase found = {0};
-    if (choices.nearest)
+    if (has_foreign_header(layout))
+        leat_phrase_append(&found, "its header is not UTF-8; " LEAT_ENCODING_ADVICE);
+    else if (choices.nearest)
         found = leat_choices_phrase(&choices);
     else
         leat_phrase_append(&found, "it has %s",

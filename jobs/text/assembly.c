@@ -176,9 +176,11 @@ static bool check_text(leat_assembly *assembly, const leat_field *field, const c
                        size_t length) {
     if (strlen(string) == length && leat_is_utf8(string))
         return true;
-    leat_error_set(leat_assembly_fault(assembly), LEAT_MALFORMED,
-                   "%s is not UTF-8%s; save the file as UTF-8", field_phrase(assembly, field).chars,
-                   strlen(string) < length ? " text, as it holds a null byte" : "");
+    leat_error_set(leat_assembly_fault(assembly), LEAT_MALFORMED, "%s is not UTF-8%s",
+                   field_phrase(assembly, field).chars,
+                   strlen(string) < length
+                       ? " text, as it holds a null byte; " LEAT_WIDE_ENCODING_ADVICE
+                       : "; " LEAT_ENCODING_ADVICE);
     return false;
 }
 

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/number.h"
 #include "base/sizes.h"
-#include "base/unicode.h"
+#include "kernels/ops/text/letters.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -15,6 +15,14 @@ enum {
     QUOTED_CHARS = 16,
     UNIT_DIGITS = 4,
     ESCAPE_LENGTH = 2 + UNIT_DIGITS
+};
+
+/* UTF-16's surrogates, in which JSON spells the characters from FIRST_PAIR on. */
+enum {
+    HIGH_HALF = 0xd800,
+    LOW_HALF = 0xdc00,
+    HALF_COUNT = 0x400,
+    FIRST_PAIR = 0x10000
 };
 
 static const char escape_letters[] = "\"\\/bfnrt", escaped_characters[] = "\"\\/\b\f\n\r\t";
@@ -64,22 +72,30 @@ leat_status leat_json_string(leat_json *json, leat_json *inside, leat_error *err
     return leat_json_take(json, '"') ? LEAT_OK : leat_json_refuse(json, "a closing quote", error);
 }
 
-/* One character, of one escape or of a surrogate pair's two. */
-static const char *unescape_units(const char *at, const char *end, leat_text *text) {
-    uint8_t bytes[4];
-    size_t count = 0;
-    do {
-        char digits[UNIT_DIGITS + 1] = {0};
-        unsigned long unit = strtoul(memcpy(digits, at + 2, UNIT_DIGITS), NULL, 16);
-        unit = unit ? unit : 0xfffd;
-        bytes[count++] = (uint8_t)(unit >> 8);
-        bytes[count++] = (uint8_t)unit;
-        at += ESCAPE_LENGTH;
-    } while (count == 2 && (bytes[0] & 0xfc) == 0xd8 && is_unit_escape(at, end));
+static uint32_t unit_at(const char *escape) {
+    char digits[UNIT_DIGITS + 1] = {0};
+    return (uint32_t)strtoul(memcpy(digits, escape + 2, UNIT_DIGITS), NULL, 16);
+}
 
-    char characters[2 * sizeof bytes], *stop = characters;
-    leat_from_utf16(bytes, count, LEAT_UTF16_BIG, true, &stop);
-    leat_text_add(text, characters, (size_t)(stop - characters));
+static bool is_half(uint32_t unit, uint32_t first_of_kind) {
+    return unit - first_of_kind < HALF_COUNT;
+}
+
+/* One character, of one escape or of a surrogate pair's two. A string holds no null or lone half.
+ */
+static const char *unescape_units(const char *at, const char *end, leat_text *text) {
+    uint32_t character = unit_at(at);
+    at += ESCAPE_LENGTH;
+    if (is_half(character, HIGH_HALF) && is_unit_escape(at, end) &&
+        is_half(unit_at(at), LOW_HALF)) {
+        character = FIRST_PAIR + (character - HIGH_HALF) * HALF_COUNT + (unit_at(at) - LOW_HALF);
+        at += ESCAPE_LENGTH;
+    }
+    if (character == 0 || is_half(character, HIGH_HALF) || is_half(character, LOW_HALF))
+        character = LEAT_REPLACEMENT_CHARACTER;
+
+    char bytes[LEAT_LONGEST_CHARACTER];
+    leat_text_add(text, bytes, (size_t)(leat_put_character(bytes, character) - bytes));
     return at;
 }
 

@@ -357,11 +357,13 @@ static leat_status check_is_text(const leat_record_splitter *splitter, leat_erro
         memchr(start.data, '\0', start.size) && !(is_lines && leat_is_named_as_lines(source->path));
     if (!has_null && (!kind || first == '{' || first == '\0' || (is_lines && first == '<')))
         return LEAT_OK;
-    return LEAT_FAIL(error, LEAT_MALFORMED, "it is %s; expected %s",
-                     kind ? kind : "not text that Leat knows, as it holds a null byte",
-                     is_lines ? "lines of text in UTF-8 or UTF-16"
-                              : "JSON Lines or CSV in UTF-8 or UTF-16, or a .npy, .npz or "
-                                ".safetensors file that is not compressed");
+    if (!kind)
+        return LEAT_FAIL(error, LEAT_MALFORMED,
+                         "it is not text, as it holds a null byte; " LEAT_WIDE_ENCODING_ADVICE);
+    return LEAT_FAIL(error, LEAT_MALFORMED, "it is %s; expected %s", kind,
+                     is_lines ? "lines of text"
+                              : "JSON Lines or CSV, or a .npy, .npz or .safetensors file that is "
+                                "not compressed");
 }
 
 /* A pipe's writer may send no more until it has an answer, so one line has to do. */

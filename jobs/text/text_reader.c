@@ -20,7 +20,6 @@
 enum {
     MAGIC_BYTES = 4,
     SNIFFED_BYTES = 16,
-    ENCODING_BYTES = 3,
     GZIP_WINDOW_BITS = MAX_WBITS + 16, /* zlib's way to ask for the gzip wrapper */
 };
 
@@ -153,42 +152,27 @@ static leat_status read_plain(leat_text_reader *reader, leat_text *text, leat_er
 
 /* ---- Decoding ---- */
 
-static void drop_coded(leat_text_reader *reader, size_t size_bytes) {
-    reader->coded.length -= size_bytes;
-    memmove(reader->coded.chars, reader->coded.chars + size_bytes, reader->coded.length);
-}
-
-static leat_status decode(leat_text_reader *reader, leat_text *text, leat_error *error) {
-    const uint8_t *bytes = (const uint8_t *)reader->coded.chars;
-    size_t length = reader->coded.length, taken_bytes = length;
-    char *end = leat_text_extend(text, length / 2 * 3 + 3);
-    if (!end)
-        return leat_out_of_memory(error);
-
-    if (reader->encoding == LEAT_UTF8)
-        end = mempcpy(end, bytes, length);
-    else
-        taken_bytes = leat_from_utf16(bytes, length, reader->encoding, reader->has_ended, &end);
-    text->length = (size_t)(end - text->chars);
-    drop_coded(reader, taken_bytes);
-    return LEAT_OK;
-}
-
 static leat_status read_coded(leat_text_reader *reader, leat_text *text, leat_error *error) {
-    LEAT_TRY(read_plain(reader, &reader->coded, error));
-    if (reader->coded.length == 0 ||
-        (!reader->knows_encoding && !has_start(&reader->coded, ENCODING_BYTES) &&
-         !reader->has_ended))
+    leat_text *coded = &reader->coded;
+    leat_transcoder *transcoder = &reader->transcoder;
+    LEAT_TRY(read_plain(reader, coded, error));
+    if (!coded->chars ||
+        (!reader->knows_encoding && !has_start(coded, LEAT_LONGEST_MARK) && !reader->has_ended))
         return LEAT_OK;
 
-    if (!reader->knows_encoding) {
-        size_t mark_bytes;
-        reader->encoding = leat_find_encoding((const uint8_t *)reader->coded.chars,
-                                              reader->coded.length, &mark_bytes);
-        reader->knows_encoding = true;
-        drop_coded(reader, mark_bytes);
-    }
-    return decode(reader, text, error);
+    size_t start = transcoder->taken_bytes; /* the place of `coded` in the file */
+    if (!reader->knows_encoding)
+        LEAT_TRY(leat_transcoder_init(transcoder, coded->chars, coded->length,
+                                      reader->source->encoding, error));
+    reader->knows_encoding = true;
+
+    size_t mark_bytes = transcoder->taken_bytes - start;
+    LEAT_TRY(leat_transcode(transcoder, coded->chars + mark_bytes, coded->length - mark_bytes,
+                            reader->has_ended, text, error));
+    size_t taken_bytes = transcoder->taken_bytes - start;
+    coded->length -= taken_bytes;
+    memmove(coded->chars, coded->chars + taken_bytes, coded->length);
+    return LEAT_OK;
 }
 
 /* ---- Converting ---- */
@@ -223,7 +207,7 @@ leat_status leat_text_reader_read(leat_text_reader *reader, leat_text *text, lea
     if (reader->is_converting)
         return read_converted(reader, text, error);
     for (size_t length = text->length; text->length == length && !reader->has_ended;)
-        LEAT_TRY(reader->knows_encoding && reader->encoding == LEAT_UTF8
+        LEAT_TRY(reader->knows_encoding && !reader->transcoder.name
                      ? read_plain(reader, text, error)
                      : read_coded(reader, text, error));
     return LEAT_OK;
@@ -243,8 +227,8 @@ static leat_status check_is_plain(const leat_text_reader *reader, leat_error *er
     size_t control_count = 0, length = leat_min_size(reader->raw.length, SNIFFED_BYTES);
     for (size_t i = 0; i < length; i++)
         control_count += (uint8_t)reader->raw.chars[i] < '\t';
-    bool is_utf16 = starts_with(reader, "\xff\xfe") || starts_with(reader, "\xfe\xff");
-    if (named == LEAT_UNCOMPRESSED || is_utf16 || (length >= MAGIC_BYTES && control_count == 0))
+    bool has_mark = leat_mark_bytes(reader->raw.chars, reader->raw.length) > 0;
+    if (named == LEAT_UNCOMPRESSED || has_mark || (length >= MAGIC_BYTES && control_count == 0))
         return LEAT_OK;
     return LEAT_FAIL(error, LEAT_MALFORMED, "it is %s; expected %s data",
                      length < MAGIC_BYTES ? "truncated" : "damaged, or of another format",
@@ -307,6 +291,7 @@ void leat_text_reader_close(leat_text_reader *reader) {
         inflateEnd(reader->decompressor);
         leat_free(reader->decompressor);
     }
+    leat_transcoder_deinit(&reader->transcoder);
     leat_free(reader->raw.chars);
     leat_free(reader->coded.chars);
     *reader = (leat_text_reader){0};

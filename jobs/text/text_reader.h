@@ -3,8 +3,8 @@
 #ifndef LEAT_JOBS_TEXT_TEXT_READER_H
 #define LEAT_JOBS_TEXT_TEXT_READER_H
 
+#include "base/encoding.h"
 #include "base/text.h"
-#include "base/unicode.h"
 #include "jobs/files/sources.h"
 #include "jobs/files/watch.h"
 
@@ -26,7 +26,7 @@ typedef struct leat_text_reader {
     bool may_have_more; /* the decompressor, without further input */
 
     bool knows_encoding;
-    leat_encoding encoding;
+    leat_transcoder transcoder;
     leat_text coded; /* decompressed, and not yet UTF-8 */
 
     bool has_ended;

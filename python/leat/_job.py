@@ -153,6 +153,7 @@ class Job(NamedTuple):
     header: int
     trace_file: bytes | None
     checkpoint_seconds: float
+    encoding: bytes | None
     encoder: Encoder | None = None
     table: object = None  # a capsule of a stream, whose rows are the input
 
@@ -173,6 +174,7 @@ class Job(NamedTuple):
         restart: bool = False,
         columns: Columns | None = None,
         header: bool | None = None,
+        encoding: str | None = None,
         trace: Path | None = None,
         checkpoint_seconds: float | None = None,
     ) -> "Job":
@@ -194,6 +196,7 @@ class Job(NamedTuple):
             _options.header_number(header),
             None if trace is None else _options.encode_path(trace, "trace", "a file"),
             _options.timeout_seconds(checkpoint_seconds, "checkpoint_seconds"),
+            None if encoding is None else _options.encode_text(encoding, "encoding"),
         )
 
     def run_table(self, model: _native.Model, table: Any) -> Any:

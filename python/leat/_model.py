@@ -153,6 +153,7 @@ class Model:
         restart: bool = False,
         columns: _options.Columns | None = None,
         header: bool | None = None,
+        encoding: str | None = None,
         trace: Path | None = None,
         checkpoint_seconds: float | None = None,
     ) -> _job.JobSummary:
@@ -176,6 +177,7 @@ class Model:
             restart=restart,
             columns=columns,
             header=header,
+            encoding=encoding,
             trace=trace,
             checkpoint_seconds=checkpoint_seconds,
         )

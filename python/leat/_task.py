@@ -21,6 +21,7 @@ class JobOptions(TypedDict, total=False):
     """As for `Model.run_files`."""
 
     keep: Names
+    encoding: str | None
     keep_going: bool
     max_failures: int | None
     shard: tuple[int, int] | None

@@ -95,14 +95,15 @@ PyObject *leat_py_run_files(PyObject *self, PyObject *arguments) {
     PyObject *inputs, *kept, *chosen, *encoder, *files, *token;
     int records, keep_going, resume, restart, header;
     Py_ssize_t max_failures, shard_index, shard_count;
-    if (!PyArg_ParseTuple(arguments, "(O!O&pO&O!pn(nn)pO&dpO!iO&dOO&)OO", &PyTuple_Type, &inputs,
+    if (!PyArg_ParseTuple(arguments, "(O!O&pO&O!pn(nn)pO&dpO!iO&dO&OO&)OO", &PyTuple_Type, &inputs,
                           leat_py_optional_string, &options.output, &records,
                           leat_py_optional_string, &options.mask, &PyTuple_Type, &kept, &keep_going,
                           &max_failures, &shard_index, &shard_count, &resume,
                           leat_py_optional_string, &options.manifest, &options.timeout_seconds,
                           &restart, &PyTuple_Type, &chosen, &header, leat_py_optional_string,
-                          &options.trace_file, &options.checkpoint_seconds, &encoder,
-                          leat_py_optional_stream, &options.input_table, &files, &token))
+                          &options.trace_file, &options.checkpoint_seconds, leat_py_optional_string,
+                          &options.encoding, &encoder, leat_py_optional_stream,
+                          &options.input_table, &files, &token))
         return NULL;
 
     options.records = records;

@@ -19,6 +19,7 @@ typedef struct consumer {
     bool keeps_going, takes_records;
     leat_columns columns;
     leat_header header;
+    const char *encoding;
 } consumer;
 
 #define FREE LEAT_FREE_DIM
@@ -42,6 +43,7 @@ static const consumer text_consumers[] = {
      .columns = {.names = (const char *const[]){"b", "a"}, .name_count = 2},
      .header = LEAT_HEADER_PRESENT},
     {{{"x", LEAT_INT8, 3, {FREE, FREE, FREE}}}, .output = "out.jsonl", .keeps_going = true},
+    {{{"id", LEAT_STRING, 1, {FREE}}}, .output = "out.jsonl", .encoding = "cp1255"},
     {{{"a", LEAT_FLOAT16, 1, {FREE}}, {"b", LEAT_INT64, 2, {FREE, FREE}}},
      .output = "out.jsonl",
      .keeps_going = true},
@@ -69,6 +71,7 @@ static leat_status consume(const consumer *user, const char *path, leat_error *e
         .column_lists = &user->columns,
         .column_list_count = user->columns.name_count > 0,
         .header = user->header,
+        .encoding = user->encoding,
         .findings = &findings,
         .timeout_seconds = fuzz_timeout_seconds,
     };

@@ -1,5 +1,5 @@
+#include "base/encoding.h"
 #include "base/number.h"
-#include "base/unicode.h"
 #include "tests/graph/builder.h"
 #include "tests/support/faults.h"
 #include "tests/support/folder.h"
@@ -196,12 +196,13 @@ static void printed_floats_read_back(void **state) {
 
 static void utf16_becomes_utf8(void **state) {
     (void)state;
-    static const uint8_t little[] = {0xff, 0xfe, 'a',  0, 0xe9, 0,  0x3d,
-                                     0xd8, 0,    0xde, 0, 0xd8, 'z'};
+    static const uint8_t little[] = {0xff, 0xfe, 'a', 0, 0xe9, 0, 0x3d, 0xd8, 0, 0xde};
     char *text;
     assert_ok(leat_decode_text(little, sizeof little, &text, &test_error));
-    assert_string_equal(text, "a\xc3\xa9\xf0\x9f\x98\x80\xef\xbf\xbd\xef\xbf\xbd");
+    assert_string_equal(text, "a\xc3\xa9\xf0\x9f\x98\x80");
     leat_free(text);
+    assert_fails(leat_decode_text(little, sizeof little - 2, &text, &test_error), LEAT_MALFORMED,
+                 "it ends within a character of UTF-16LE");
     assert_fails(leat_decode_text((const uint8_t *)"abc\0d", 5, &text, &test_error), LEAT_MALFORMED,
                  "a null after 3 bytes");
 }

@@ -1,6 +1,6 @@
 #include "graph/formats/text/text.h"
 
-#include "base/unicode.h"
+#include "base/encoding.h"
 #include "graph/formats/text/input_names.h"
 #include "graph/formats/text/scanner.h"
 #include "graph/ir/target.h"

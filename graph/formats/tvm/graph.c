@@ -1,5 +1,5 @@
 /* TVM's graph JSON: its nodes, their references to each other, and its outputs. */
-#include "base/unicode.h"
+#include "base/encoding.h"
 #include "graph/formats/common/json.h"
 #include "graph/formats/tvm/calls.h"
 #include "graph/formats/tvm/tvm.h"

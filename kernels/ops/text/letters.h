@@ -2,12 +2,11 @@
 #ifndef LEAT_KERNELS_OPS_TEXT_LETTERS_H
 #define LEAT_KERNELS_OPS_TEXT_LETTERS_H
 
-#include <leat/status.h>
-
 #include <stdbool.h>
 #include <stdint.h>
 
 enum {
+    LEAT_REPLACEMENT_CHARACTER = 0xfffd,
     LEAT_LAST_CHARACTER = 0x10ffff,
     LEAT_LONGEST_CHARACTER = 4 /* in bytes */
 };
@@ -33,13 +32,10 @@ static inline char *leat_put_character(char *to, uint32_t character) {
     return to + 1;
 }
 
-/* Fails unless the C library has Unicode's cases, which the function below needs. */
-leat_status leat_check_cases(leat_error *error);
-
 /* One character for one, whatever the process's locale. */
 uint32_t leat_change_case(uint32_t character, bool to_upper);
 
-/* In any script; but only in ASCII where leat_check_cases would fail. */
+/* In any script. */
 bool leat_is_letter_or_digit(uint32_t character);
 
 #endif

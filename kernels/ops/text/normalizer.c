@@ -115,7 +115,6 @@ leat_status leat_normalizer_configure(leat_config *config) {
     /* These two have a dotless i; all other languages agree on single characters. */
     if (strncmp(locale, "tr", 2) == 0 || strncmp(locale, "az", 2) == 0)
         return LEAT_FAIL(config->error, LEAT_UNSUPPORTED, "locale \"%s\" is not supported", locale);
-    LEAT_TRY(leat_check_cases(config->error));
     return sort_stop_words(config, leat_config_strings(config, "stopwords"));
 }
 

@@ -27,8 +27,7 @@ SAVED = {
     "mark": TEXT.encode("utf-8-sig"),
     "crlf": CRLF.encode(),
     "cr": TEXT.replace("\n", "\r").encode(),
-    "utf-16-le": CRLF.encode("utf-16-le"),
-    "utf-16-be": CRLF.encode("utf-16-be"),
+    "utf-32": CRLF.encode("utf-32"),
     "utf-16-le-mark": f"\ufeff{CRLF}".encode("utf-16-le"),
     "utf-16-be-mark": f"\ufeff{CRLF}".encode("utf-16-be"),
     "tabs": TEXT.replace(" ", "\t").encode(),
@@ -68,9 +67,10 @@ def test_other_forms_get_a_message_with_the_cause(refused, text, words):
     refused(LINE, *words)
 
 
-def test_utf32_is_named(refused):
-    Path("graph.txt").write_bytes(TEXT.encode("utf-32"))
-    refused(LINE, "UTF-8 or UTF-16")
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_without_a_mark_is_not_guessed(refused, encoding):
+    Path("graph.txt").write_bytes(TEXT.encode(encoding))
+    refused(LINE, "UTF-16 with a byte order mark")
 
 
 def test_a_missing_input_is_named(refused):

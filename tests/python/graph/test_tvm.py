@@ -260,7 +260,7 @@ def test_a_library_is_never_taken_for_an_earlier_one_of_its_name(folder, monkeyp
 # ---- Files ----
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32"])
 def test_json_as_editors_save_it(encoding):
     graph, heads = branches((4,))
     Path("g.json").write_text("\n" + graph.json(*heads) + "\n", encoding, newline="\r\n")

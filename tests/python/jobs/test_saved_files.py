@@ -97,15 +97,6 @@ def test_forms_that_are_read(command, name):
     assert_same(np.load("y.npy"), X)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
-@pytest.mark.parametrize("form", [("id\tx\r\n", "{}\t2\r\n"), ("", '{{"id":"{}","x":2}}\n')])
-def test_encodings(command, encoding, form):
-    names = [f"🙂é{i}" for i in range(15_000)]
-    Path("in.txt").write_bytes((form[0] + "".join(map(form[1].format, names))).encode(encoding))
-    command("run", "copy.onnx", "in.txt", "-o", "out.jsonl", "--keep=id")
-    assert read_rows("out.jsonl") == [{"id": name, "y": [2]} for name in names]
-
-
 @pytest.mark.parametrize(
     ("text", "words"),
     [

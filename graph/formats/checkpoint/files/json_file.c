@@ -1,6 +1,6 @@
 #include "graph/formats/checkpoint/files/json_file.h"
 
-#include "base/unicode.h"
+#include "base/encoding.h"
 #include "graph/formats/common/sniff.h"
 
 #include <string.h>

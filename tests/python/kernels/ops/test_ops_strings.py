@@ -103,7 +103,7 @@ def test_normalizer(action, sensitive, words):
 @pytest.mark.parametrize("action", ["LOWER", "UPPER"])
 @pytest.mark.parametrize("stops", [None, ["zoo", "ÉCOLE", "The", "кот", "a"]])
 def test_the_locale_says_which_letters_have_cases(locale, action, stops):
-    words = text("THE", "École", "école", "", "Кот", "İẞ\u023a@[`{", "ab", "Zoo")
+    words = text("THE", "École", "école", "", "Кот", "İẞß\u023a@[`{", "ab", "Zoo")
     check_node(
         "StringNormalizer", [words], case_change_action=action, locale=locale, stopwords=stops
     )

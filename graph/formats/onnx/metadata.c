@@ -18,22 +18,12 @@ static leat_status keep_field(leat_onnx *onnx, leat_bytes message, uint32_t fiel
 
 /* ---- Types ---- */
 
-static const char *element_name(int64_t number) {
-    /* By their numbers in TensorProto.DataType. */
-    static const char *const names[] = {
-        "undefined",      "float",      "uint8",          "int8",       "uint16",   "int16",
-        "int32",          "int64",      "string",         "bool",       "float16",  "double",
-        "uint32",         "uint64",     "complex64",      "complex128", "bfloat16", "float8e4m3fn",
-        "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz", "uint4",      "int4",
-    };
-    return names[(uint64_t)number < LEAT_COUNT_OF(names) ? number : 0];
-}
-
 /* Spells the start of a container, and leaves in `*type` what it holds. False if it is none. */
 static bool open_container(leat_text *text, leat_bytes *type) {
     leat_bytes map = leat_wire_bytes(*type, ONNX_TYPE_MAP);
     if (map.data) {
-        leat_text_append(text, "map(%s,", element_name(leat_wire_int(map, ONNX_MAP_KEY_DTYPE)));
+        leat_text_append(text, "map(%s,",
+                         leat_onnx_dtype_name(leat_wire_int(map, ONNX_MAP_KEY_DTYPE)));
         *type = leat_wire_bytes(map, ONNX_MAP_VALUE_TYPE);
         return true;
     }
@@ -55,7 +45,7 @@ static leat_status spell_type(leat_onnx *onnx, leat_bytes type, const char **spe
 
     int64_t dtype = leat_wire_int(leat_wire_bytes(type, ONNX_TYPE_TENSOR), ONNX_TENSOR_TYPE_DTYPE);
     if (dtype != 0)
-        leat_text_append(&text, "tensor(%s)", element_name(dtype));
+        leat_text_append(&text, "tensor(%s)", leat_onnx_dtype_name(dtype));
     for (; depth > 0; depth--)
         leat_text_append(&text, ")");
 

@@ -74,6 +74,9 @@ leat_status leat_onnx_check_assumed(leat_onnx *onnx, const leat_onnx_operator *k
 
 /* ---- tensor.c ---- */
 
+/* As ONNX spells an element type; "undefined" for a number that it does not have. */
+const char *leat_onnx_dtype_name(int64_t number);
+
 leat_status leat_onnx_dtype(leat_onnx *onnx, int64_t number, leat_dtype *dtype);
 
 /* Copies the first `count` strings of that field to the graph's region. */

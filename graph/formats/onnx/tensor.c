@@ -6,22 +6,28 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* ONNX's element types that Leat lacks. */
-static const char *const other_dtypes[] = {
-    [14] = "complex64",  [15] = "complex128",     [17] = "float8e4m3fn", [18] = "float8e4m3fnuz",
-    [19] = "float8e5m2", [20] = "float8e5m2fnuz", [23] = "float4e2m1",   [24] = "float8e8m0",
-    [25] = "uint2",      [26] = "int2",           [27] = "float6e2m3",   [28] = "float6e3m2",
+/* By their numbers in TensorProto.DataType, which are also those of Leat's types. */
+static const char *const dtype_names[] = {
+    "undefined",      "float",      "uint8",          "int8",       "uint16",     "int16",
+    "int32",          "int64",      "string",         "bool",       "float16",    "double",
+    "uint32",         "uint64",     "complex64",      "complex128", "bfloat16",   "float8e4m3fn",
+    "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz", "uint4",      "int4",       "float4e2m1",
+    "float8e8m0",     "uint2",      "int2",           "float6e2m3", "float6e3m2",
 };
+
+const char *leat_onnx_dtype_name(int64_t number) {
+    return dtype_names[(uint64_t)number < LEAT_COUNT_OF(dtype_names) ? number : 0];
+}
 
 leat_status leat_onnx_dtype(leat_onnx *onnx, int64_t number, leat_dtype *dtype) {
     if (number <= 0)
         return LEAT_FAIL(onnx->error, LEAT_MALFORMED, "it has no element type");
-    if (number >= (int64_t)LEAT_COUNT_OF(other_dtypes))
+    if (number >= (int64_t)LEAT_COUNT_OF(dtype_names))
         return LEAT_FAIL(onnx->error, LEAT_UNSUPPORTED, "element type %" PRId64 " is not supported",
                          number);
-    if (other_dtypes[number])
+    if (leat_dtype_size((leat_dtype)number) == 0)
         return LEAT_FAIL(onnx->error, LEAT_UNSUPPORTED, "element type %s is not supported",
-                         other_dtypes[number]);
+                         dtype_names[number]);
 
     *dtype = (leat_dtype)number;
     return LEAT_OK;

@@ -42,7 +42,8 @@ void leat_order_add_edge(leat_order *order, size_t before, size_t after) {
     }
 }
 
-bool leat_order_precedes(const leat_order *order, size_t before, size_t after) {
+/* An ancestor further back than LEAT_ANCESTOR_WINDOW is not found. */
+static bool precedes(const leat_order *order, size_t before, size_t after) {
     if (!order->ancestors || before >= after)
         return before < after;
 
@@ -58,7 +59,7 @@ bool leat_order_all_precede(const leat_order *order, const size_t *steps, size_t
         return count == 0 || steps[count - 1] < after;
 
     for (size_t i = 0; i < count; i++)
-        if (!leat_order_precedes(order, steps[i], after))
+        if (!precedes(order, steps[i], after))
             return false;
     return true;
 }

@@ -18,9 +18,6 @@ void leat_order_deinit(leat_order *order);
 /* `before` is less than `after`, and has been given all its own edges. */
 void leat_order_add_edge(leat_order *order, size_t before, size_t after);
 
-/* An ancestor further back than LEAT_ANCESTOR_WINDOW is not found. */
-bool leat_order_precedes(const leat_order *order, size_t before, size_t after);
-
 /* Whether all of `steps`, which are in order, precede `after`. Its cost does not grow with `count`.
  */
 bool leat_order_all_precede(const leat_order *order, const size_t *steps, size_t count,

@@ -273,6 +273,8 @@ static bool take_count(leat_packed_row *packed, size_t *count) {
     return bytes && *count <= (size_t)(packed->end - packed->at);
 }
 
+static bool unpack_value(leat_arrow_builder *builder, leat_packed_row *packed);
+
 static bool unpack_list(leat_arrow_builder *builder, char tag, leat_packed_row *packed) {
     leat_arrow_builder *items = builder->children;
     size_t count;
@@ -285,7 +287,7 @@ static bool unpack_list(leat_arrow_builder *builder, char tag, leat_packed_row *
 
     bool is_whole = true;
     for (size_t i = 0; tag == LEAT_PACKED_VALUE && is_whole && i < count; i++)
-        is_whole = leat_arrow_builder_add(items, packed);
+        is_whole = unpack_value(items, packed);
     if (tag == LEAT_PACKED_VALUE)
         return is_whole;
 
@@ -300,7 +302,7 @@ static bool unpack_list(leat_arrow_builder *builder, char tag, leat_packed_row *
 bool leat_arrow_builder_add_members(leat_arrow_builder *builder, leat_packed_row *packed) {
     add_presence(builder, 1);
     for (size_t i = 0; i < builder->type->child_count; i++)
-        if (!leat_arrow_builder_add(&builder->children[i], packed))
+        if (!unpack_value(&builder->children[i], packed))
             return false;
     return true;
 }
@@ -326,7 +328,7 @@ static bool unpack_scalar(leat_arrow_builder *builder, char tag, leat_packed_row
     return true;
 }
 
-bool leat_arrow_builder_add(leat_arrow_builder *builder, leat_packed_row *packed) {
+static bool unpack_value(leat_arrow_builder *builder, leat_packed_row *packed) {
     const char *tag = take_bytes(packed, 1);
     if (!tag || *tag == LEAT_PACKED_NULL) {
         add_blank(builder, true, &packed->filler_bytes);

@@ -36,11 +36,8 @@ typedef struct leat_arrow_builder {
 bool leat_arrow_builder_init(leat_arrow_builder *builder, leat_arrow_type *type);
 void leat_arrow_builder_deinit(leat_arrow_builder *builder);
 
-/* Passes one value, and adds it; at the end of the bytes that is a null. False if they are damaged.
- * A lack of memory shows when the array is taken. */
-bool leat_arrow_builder_add(leat_arrow_builder *builder, leat_packed_row *packed);
-
-/* The same for a struct that has no tag. */
+/* Passes the members of a struct that has no tag, and adds it; at the end of the bytes they are
+ * nulls. False if the bytes are damaged. A lack of memory shows when the array is taken. */
 bool leat_arrow_builder_add_members(leat_arrow_builder *builder, leat_packed_row *packed);
 
 /* Moves all that has been added to `array`, which owns it. False when memory has run out. */

@@ -158,8 +158,10 @@ static void fill_plain(const leat_call *call, const leat_byte_weights *weights, 
     }
 }
 
-void leat_total_bytes(const leat_product_kernels *kernels, const int8_t *plain, size_t steps,
-                      size_t depth, const int32_t *zeros, int32_t *totals) {
+/* The `b_totals` of one panel, from its plain form of so many steps, which has `depth` weights in
+ * each column. */
+static void total_columns(const leat_product_kernels *kernels, const int8_t *plain, size_t steps,
+                          size_t depth, const int32_t *zeros, int32_t *totals) {
     const size_t step_bytes = kernels->panel_columns * LEAT_WORD_BYTES;
     uint32_t sums[LEAT_WIDEST_PANEL * LEAT_WORD_BYTES] = {0};
     for (size_t step = 0; step < steps; step++, plain += step_bytes) {
@@ -199,8 +201,8 @@ static void pack_panels(const leat_call *call, const leat_byte_weights *weights,
 
         memset(plain, 0, plain_bytes(kernels, weights));
         fill_plain(call, weights, some, to, plain);
-        leat_total_bytes(kernels, plain, steps, size.taps * size.depth, to->zeros + some.place,
-                         to->totals + some.place);
+        total_columns(kernels, plain, steps, size.taps * size.depth, to->zeros + some.place,
+                      to->totals + some.place);
 
         float *packed = (float *)(to->body + panel * to->panel_bytes);
         if (weights->of_planes)

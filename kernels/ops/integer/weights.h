@@ -44,9 +44,4 @@ bool leat_byte_weights_are_sound(const leat_product_kernels *kernels,
 leat_packed_bytes leat_byte_weights_in(const leat_product_kernels *kernels,
                                        const leat_byte_weights *weights, const void *packed);
 
-/* The `b_totals` of one panel, from its plain form of so many steps, which has `depth` weights in
- * each column. */
-void leat_total_bytes(const leat_product_kernels *kernels, const int8_t *plain, size_t steps,
-                      size_t depth, const int32_t *zeros, int32_t *totals);
-
 #endif

@@ -34,7 +34,7 @@ const float *leat_stage_bias(const leat_stage_product *product) {
     return bias ? bias + row * product->net->width + leat_stage_first_gate(product) : NULL;
 }
 
-void leat_pack_stages(const leat_network *net, leat_span stages, void *packed) {
+static void pack_stages(const leat_network *net, leat_span stages, void *packed) {
     for (size_t index = stages.begin; index < stages.end; index++) {
         leat_stage_product product = leat_nth_stage(net, index);
         if (net->sizes[product.stage].columns > 0)
@@ -49,7 +49,7 @@ size_t leat_recurrent_packed_bytes(const leat_call *call) {
 
 void leat_recurrent_pack(const leat_call *call, void *packed) {
     leat_network net = leat_network_of(call);
-    leat_pack_stages(&net, (leat_span){0, net.ways * LEAT_STAGE_COUNT}, packed);
+    pack_stages(&net, (leat_span){0, net.ways * LEAT_STAGE_COUNT}, packed);
 }
 
 /* ---- Products of floats. Weights that were not packed ahead are packed into the workspace. ----
@@ -80,7 +80,7 @@ static size_t preparing_tiles(const leat_network *net) {
 }
 
 static void prepare(const leat_network *net, leat_span tiles) {
-    leat_pack_stages(net, tiles, net->call->workspace);
+    pack_stages(net, tiles, net->call->workspace);
 }
 
 static leat_product product_of(const leat_stage_product *product) {

@@ -72,8 +72,6 @@ static inline leat_stage_product leat_nth_stage(const leat_network *net, size_t 
                                 .stage = (leat_stage)(index % LEAT_STAGE_COUNT)};
 }
 
-void leat_pack_stages(const leat_network *net, leat_span stages, void *packed);
-
 /* Of the first gate that the stage computes; or NULL. */
 const float *leat_stage_bias(const leat_stage_product *product);
 

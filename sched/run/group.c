@@ -62,7 +62,8 @@ void leat_group_return_share(leat_task_group *group, leat_seat *seat) {
 
 __attribute__((noinline)) void leat_group_await(leat_task_group *group) {
     if (try_share_count(group))
-        leat_worker_visit(group->scope.run->pool, &group->scope, leat_worker_await);
+        leat_worker_visit(group->scope.run->pool, &group->scope, leat_worker_await,
+                          (leat_wait_terms){0});
     leat_group_reset(group);
 }
 

@@ -50,7 +50,7 @@ static leat_status perform(leat_run *run, leat_error *error) {
     if (!run)
         return leat_out_of_memory(error);
 
-    leat_worker_visit(run->pool, &run->scope, leat_perform);
+    leat_perform(run);
     leat_status status = leat_run_result(run, run->options.cause, error);
     leat_run_close(run);
     return status;
@@ -98,7 +98,7 @@ leat_status leat_task_run_loop(leat_task *task, size_t tile_count, leat_range_fn
     if (!run)
         return LEAT_OUT_OF_MEMORY;
 
-    leat_worker_visit(run->pool, &run->scope, leat_perform);
+    leat_perform(run);
     leat_status status = leat_run_result(run, NULL, NULL);
     if (status != LEAT_OK)
         leat_run_adopt_failure(task->run, NULL, run);

@@ -113,7 +113,7 @@ static bool can_run_in_order(const leat_run *run) {
            run->graph->slot_count == 0;
 }
 
-static void perform_timed(leat_worker *worker, leat_run *run) {
+static void perform_timed(leat_worker *worker, leat_run *run, leat_wait_terms terms) {
     leat_stopwatch watch;
     leat_stopwatch_start(&watch, &run->graph->tallies->pace, run->tasks.count);
 
@@ -121,11 +121,11 @@ static void perform_timed(leat_worker *worker, leat_run *run) {
     if (!watch.goes_alone)
         leat_execute_entry(worker);
     if (has_help)
-        leat_worker_await(worker);
+        leat_worker_await(worker, terms);
     leat_stopwatch_stop(&watch, has_help);
 }
 
-bool leat_perform(leat_worker *worker) {
+static bool start_and_await(leat_worker *worker, leat_wait_terms terms) {
     leat_run *run = worker->awaited->run;
     bool may_go_alone = can_run_in_order(run) && !worker->is_deep;
     leat_worker_sit(worker);
@@ -134,10 +134,14 @@ bool leat_perform(leat_worker *worker) {
         if (begin_alone(worker, run, NULL))
             return true;
     } else if (may_go_alone && !run->options.always_shared) {
-        perform_timed(worker, run);
+        perform_timed(worker, run, terms);
         return true;
     } else {
         leat_execute_entry(worker);
     }
-    return leat_worker_await(worker);
+    return leat_worker_await(worker, terms);
+}
+
+void leat_perform(leat_run *run) {
+    leat_worker_visit(run->pool, &run->scope, start_and_await, (leat_wait_terms){0});
 }

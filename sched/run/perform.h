@@ -4,7 +4,7 @@
 
 #include "sched/run/worker.h"
 
-/* Starts the awaited run, and works on it until it has ended. */
-leat_visit_fn leat_perform;
+/* Starts the run, and works on it until it has ended. */
+void leat_perform(leat_run *run);
 
 #endif

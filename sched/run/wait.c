@@ -27,10 +27,11 @@ static const leat_run *own_run(const leat_pool *pool) {
 
 /* ---- One run ---- */
 
-static leat_status await_alone(leat_run *run, leat_visit_fn *await, leat_error *error) {
+static leat_status await_alone(leat_run *run, leat_wait_terms terms, leat_error *error) {
     if (run == own_run(run->pool))
         return refuse_own_run(error);
-    if (!leat_run_has_ended(run) && !leat_worker_visit(run->pool, &run->scope, await))
+    if (!leat_run_has_ended(run) &&
+        !leat_worker_visit(run->pool, &run->scope, leat_worker_await, terms))
         return give_up(error);
     return LEAT_OK;
 }
@@ -59,12 +60,13 @@ static leat_run *next_ready_leader(path *behind, step *at) {
     return ready;
 }
 
-static leat_status await_leaders(leat_run *run, leat_visit_fn *await, leat_error *error) {
+static leat_status await_leaders(leat_run *run, bool may_give_up, leat_error *error) {
+    leat_wait_terms terms = {may_give_up, .lacks_handle = true};
     path behind = {0};
     step at = {run, 0};
     leat_status status = LEAT_OK;
     for (leat_run *leader; status == LEAT_OK && (leader = next_ready_leader(&behind, &at));) {
-        status = await_alone(leader, await, error);
+        status = await_alone(leader, terms, error);
         leat_started_release(leader);
     }
 
@@ -80,9 +82,8 @@ static leat_status await_run(leat_run *run, bool may_give_up, leat_error *error)
     if (leat_run_has_ended(run) || run->fork_generation != leat_fork_generation())
         return LEAT_OK;
     if (run->pool->is_hosted || leat_worker_in(run->pool))
-        LEAT_TRY(await_leaders(
-            run, may_give_up ? leat_worker_try_await_leader : leat_worker_await_leader, error));
-    return await_alone(run, may_give_up ? leat_worker_try_await : leat_worker_await, error);
+        LEAT_TRY(await_leaders(run, may_give_up, error));
+    return await_alone(run, (leat_wait_terms){.may_give_up = may_give_up}, error);
 }
 
 bool leat_run_ends_within(leat_run *run, double seconds) {
@@ -157,8 +158,8 @@ leat_status leat_pool_wait(leat_pool *pool, leat_cause *cause, leat_error *error
         return refuse_own_run(error);
 
     leat_pool_recover(pool);
-    if (!leat_pool_is_drained(pool) &&
-        !leat_worker_visit(pool, &pool->started, leat_worker_try_await))
+    if (!leat_pool_is_drained(pool) && !leat_worker_visit(pool, &pool->started, leat_worker_await,
+                                                          (leat_wait_terms){.may_give_up = true}))
         return give_up(error);
     leat_order_forget_failures(pool);
     return leat_started_take_unreported(pool, cause, error);

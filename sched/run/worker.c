@@ -210,12 +210,7 @@ void leat_worker_sit(leat_worker *worker) {
     worker->tier = seeker.tier;
 }
 
-typedef struct wait_terms {
-    bool may_give_up;
-    bool lacks_handle;
-} wait_terms;
-
-static leat_patience patience_of(const leat_worker *worker, wait_terms terms) {
+static leat_patience patience_of(const leat_worker *worker, leat_wait_terms terms) {
     if (worker->is_deep)
         return LEAT_GIVES_UP_IF_STALLED;
     if (!worker->is_nested && !worker->outer)
@@ -225,7 +220,7 @@ static leat_patience patience_of(const leat_worker *worker, wait_terms terms) {
 
 /* False if it gives up. Enlisted first, it is the one who gets its seat back if work comes
  * meanwhile; and a recheck follows the enlisting, whether or not there is a seat to leave. */
-static bool sleep_until_needed(leat_worker *worker, wait_terms terms) {
+static bool sleep_until_needed(leat_worker *worker, leat_wait_terms terms) {
     leat_sleeper waiter = {worker->awaited,
                            own_seat(worker),
                            worker->tier,
@@ -247,7 +242,7 @@ static bool sleep_until_needed(leat_worker *worker, wait_terms terms) {
 
 /* False if no other thread takes the work, or if too many have left theirs already: an endless
  * recursion must fail before it has taken all memory. */
-static bool try_leave_to_others(leat_worker *worker, wait_terms terms) {
+static bool try_leave_to_others(leat_worker *worker, leat_wait_terms terms) {
     atomic_size_t *deep_count = &worker->pool->seating.deep_count;
     bool is_relieved = atomic_fetch_add(deep_count, 1) < LEAT_MOST_DEEP_THREADS &&
                        sleep_until_needed(worker, terms);
@@ -257,7 +252,7 @@ static bool try_leave_to_others(leat_worker *worker, wait_terms terms) {
 
 /* For want of work, of a seat or of stack. False if it gives up. The tasks of a halted run are only
  * skipped, which needs no stack. */
-static bool pause_work(leat_worker *worker, wait_terms terms) {
+static bool pause_work(leat_worker *worker, leat_wait_terms terms) {
     bool goes_on = worker->is_deep ? try_leave_to_others(worker, terms) || try_go_deeper(worker)
                                    : sleep_until_needed(worker, terms);
     if (goes_on || terms.may_give_up)
@@ -269,7 +264,7 @@ static bool pause_work(leat_worker *worker, wait_terms terms) {
     return true;
 }
 
-static bool await(leat_worker *worker, wait_terms terms) {
+bool leat_worker_await(leat_worker *worker, leat_wait_terms terms) {
     leat_seat *own = defers_to_staff(worker) ? leat_seat_of_caller(worker->pool) : own_seat(worker);
     if (!worker->is_seated)
         sit_down(worker, leat_seat_try_take(worker->pool, own));
@@ -295,22 +290,6 @@ static bool await(leat_worker *worker, wait_terms terms) {
     return goes_on || leat_wait_is_over(worker->pool, worker->awaited);
 }
 
-bool leat_worker_await(leat_worker *worker) {
-    return await(worker, (wait_terms){0});
-}
-
-bool leat_worker_try_await(leat_worker *worker) {
-    return await(worker, (wait_terms){.may_give_up = true});
-}
-
-bool leat_worker_await_leader(leat_worker *worker) {
-    return await(worker, (wait_terms){.lacks_handle = true});
-}
-
-bool leat_worker_try_await_leader(leat_worker *worker) {
-    return await(worker, (wait_terms){.may_give_up = true, .lacks_handle = true});
-}
-
 void leat_watch(leat_run *run, uint64_t deadline_ns) {
     leat_sleeper waiter = {.scope = &run->scope, .only_watches = true};
     leat_alarms_look_at_family(run);
@@ -320,7 +299,8 @@ void leat_watch(leat_run *run, uint64_t deadline_ns) {
 
 /* ---- Visits ---- */
 
-static bool visit_on_same_seat(leat_worker *worker, leat_scope *scope, leat_visit_fn *visit) {
+static bool visit_on_same_seat(leat_worker *worker, leat_scope *scope, leat_visit_fn *visit,
+                               leat_wait_terms terms) {
     leat_scope *awaited = worker->awaited;
     int tier = worker->tier;
     bool was_nested = worker->is_nested, was_deep = worker->is_deep;
@@ -331,7 +311,7 @@ static bool visit_on_same_seat(leat_worker *worker, leat_scope *scope, leat_visi
     worker->is_nested = true;
     worker->is_deep = leat_worker_is_short_of_stack(worker);
     worker->wait_count++;
-    bool has_ended = visit(worker);
+    bool has_ended = visit(worker, terms);
 
     worker->wait_count--;
     worker->awaited = awaited;
@@ -345,7 +325,7 @@ static bool visit_on_same_seat(leat_worker *worker, leat_scope *scope, leat_visi
 }
 
 static bool visit_as_new_worker(leat_pool *pool, leat_worker *outer, leat_scope *scope,
-                                leat_visit_fn *visit) {
+                                leat_visit_fn *visit, leat_wait_terms terms) {
     leat_worker worker = {.pool = pool,
                           .outer = outer,
                           .awaited = scope,
@@ -359,17 +339,18 @@ static bool visit_as_new_worker(leat_pool *pool, leat_worker *outer, leat_scope 
     }
 
     leat_innermost_worker = &worker;
-    bool has_ended = visit(&worker);
+    bool has_ended = visit(&worker, terms);
     leat_innermost_worker = outer;
     stand_up(&worker);
     return has_ended;
 }
 
-bool leat_worker_visit(leat_pool *pool, leat_scope *scope, leat_visit_fn *visit) {
+bool leat_worker_visit(leat_pool *pool, leat_scope *scope, leat_visit_fn *visit,
+                       leat_wait_terms terms) {
     leat_worker *caller = leat_current_worker();
     bool has_ended = caller && caller->pool == pool
-                         ? visit_on_same_seat(caller, scope, visit)
-                         : visit_as_new_worker(pool, caller, scope, visit);
+                         ? visit_on_same_seat(caller, scope, visit, terms)
+                         : visit_as_new_worker(pool, caller, scope, visit, terms);
     leat_worker_return_to_seat(caller);
     return has_ended;
 }

@@ -21,22 +21,25 @@ typedef struct leat_solo {
     bool is_opened;  /* the rest has been given to the queues, because that task waits */
 } leat_solo;
 
+typedef struct leat_wait_terms {
+    /* In a task, when a pool cannot go on without the thread. Otherwise it halts the run. */
+    bool may_give_up;
+    bool lacks_handle; /* of the run, which is one that the caller's follows */
+} leat_wait_terms;
+
 /* False if it has given up. */
-typedef bool leat_visit_fn(leat_worker *worker);
+typedef bool leat_visit_fn(leat_worker *worker, leat_wait_terms terms);
 
 /* Calls `visit` as a worker of `pool` that awaits `scope`, and gives its result. It has a seat only
  * if the calling thread had one there, and gives up one that it took. */
-bool leat_worker_visit(leat_pool *pool, leat_scope *scope, leat_visit_fn *visit);
+bool leat_worker_visit(leat_pool *pool, leat_scope *scope, leat_visit_fn *visit,
+                       leat_wait_terms terms);
 
 /* Within a visit: takes a seat, sleeping if it must. */
 void leat_worker_sit(leat_worker *worker);
 
-/* These work on the awaited scope, or sleep, until it has ended. In a task, when a pool cannot go
- * on without the thread, the first halts the run and the second gives up. */
-leat_visit_fn leat_worker_await, leat_worker_try_await;
-
-/* The same for a run whose handle the caller does not have. */
-leat_visit_fn leat_worker_await_leader, leat_worker_try_await_leader;
+/* Works on the awaited scope, or sleeps, until it has ended. */
+leat_visit_fn leat_worker_await;
 
 /* Around a time in which a task sleeps. The first gives up its seats in all pools, and the second
  * takes back the one that it had in this. Both accept NULL. */

@@ -75,6 +75,13 @@ static leat_lone_range describe_loop(const char *name, size_t tile_count, leat_r
                              .note.name = name};
 }
 
+leat_status leat_pool_run_loop(leat_pool *pool, const char *name, size_t tile_count,
+                               leat_range_fn *function, void *context,
+                               const leat_run_options *options, leat_error *error) {
+    leat_lone_range lone = describe_loop(name, tile_count, function, context);
+    return perform(leat_run_open_range(pool, &lone, options, callers_scope(pool)), error);
+}
+
 leat_status leat_parallel_for(leat_pool *pool, const char *name, size_t tile_count,
                               leat_range_fn *function, void *context,
                               const leat_run_options *options, leat_error *error) {
@@ -85,9 +92,7 @@ leat_status leat_parallel_for(leat_pool *pool, const char *name, size_t tile_cou
     if (tile_count > LEAT_MOST_TILES)
         return LEAT_FAIL(error, LEAT_UNSUPPORTED, "%zu tiles are past the limit of %zu", tile_count,
                          LEAT_MOST_TILES);
-
-    leat_lone_range lone = describe_loop(name, tile_count, function, context);
-    return perform(leat_run_open_range(pool, &lone, &given, callers_scope(pool)), error);
+    return leat_pool_run_loop(pool, name, tile_count, function, context, &given, error);
 }
 
 leat_status leat_task_run_loop(leat_task *task, size_t tile_count, leat_range_fn *function,

@@ -238,7 +238,7 @@ static leat_status run_job(leat_pool *pool, const char *name, job *work, void *r
     if (status == LEAT_OK) {
         work->total = value_of(work, work->block_count);
         memcpy(work->total, work->reduction.identity, work->reduction.value_bytes);
-        status = leat_parallel_for(pool, name, 1, do_job, work, options, error);
+        status = leat_pool_run_loop(pool, name, 1, do_job, work, options, error);
     }
     if (status == LEAT_OK && result)
         memcpy(result, work->total, work->reduction.value_bytes);

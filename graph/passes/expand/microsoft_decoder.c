@@ -12,11 +12,18 @@ enum {
     RANK = 4
 };
 
-static leat_value *rotated(leat_editor *editor, leat_value *x, leat_value *const tables[2],
-                           leat_value *positions, leat_rotate_params params) {
+typedef struct angles {
+    leat_value *cosines, *sines;
+} angles;
+
+static angles angles_at(leat_editor *editor, leat_value *const tables[2], leat_value *positions) {
     leat_value *cosines = leat_emit_rows(editor, tables[0], positions);
-    leat_value *sines = leat_emit_rows(editor, tables[1], positions);
-    return leat_emit_with(editor, "Rotate", LEAT_VALUES(x, cosines, sines), &params);
+    return (angles){cosines, leat_emit_rows(editor, tables[1], positions)};
+}
+
+static leat_value *rotated(leat_editor *editor, leat_value *x, angles by,
+                           leat_rotate_params params) {
+    return leat_emit_with(editor, "Rotate", LEAT_VALUES(x, by.cosines, by.sines), &params);
 }
 
 /* As [1, count]. */
@@ -37,7 +44,8 @@ static leat_value *expand_rotary(leat_editor *editor, const leat_node *node) {
     bool turns_all = leat_int_setting(node, "rotary_embedding_dim") == 0;
     leat_rotate_params params = {turns_all ? 0 : leat_int_setting(node, "num_heads"),
                                  .is_interleaved = leat_int_setting(node, "interleaved") != 0};
-    return rotated(editor, x, node->inputs + LEAT_ROTARY_COSINES, positions, params);
+    angles by = angles_at(editor, node->inputs + LEAT_ROTARY_COSINES, positions);
+    return rotated(editor, x, by, params);
 }
 
 /* ---- GroupQueryAttention ---- */
@@ -49,6 +57,7 @@ typedef struct grouped {
 
     leat_value *new_count, *total; /* sizes */
     leat_value *ends, *starts;     /* by record: its tokens in all, and before the new ones */
+    angles angles;                 /* of the new tokens, if heads turn */
 
     /* The new queries, keys and values, and where their heads lie. */
     leat_value *rows[LEAT_FIRST_MASK];
@@ -110,7 +119,7 @@ static leat_value *find_positions(const grouped *g) {
 static leat_value *turn_heads(const grouped *g, leat_value *x, int64_t count, int64_t still_count) {
     if (!g->params->is_rotary)
         return x;
-    return rotated(g->editor, x, g->node->inputs + LEAT_GROUPED_COSINES, find_positions(g),
+    return rotated(g->editor, x, g->angles,
                    (leat_rotate_params){count, still_count, g->params->is_interleaved});
 }
 
@@ -256,6 +265,8 @@ static leat_value *expand_grouped(leat_editor *editor, const leat_node *node) {
     const leat_grouped_params *params = node->params;
     grouped g = {editor, node, .params = params};
     count_tokens(&g);
+    if (params->is_rotary)
+        g.angles = angles_at(editor, node->inputs + LEAT_GROUPED_COSINES, find_positions(&g));
     find_new_rows(&g);
 
     leat_attention_parts parts = {

@@ -2,15 +2,9 @@
  * goes into one mask; only for float64, or for scores as an output, is all of it spelt out. */
 #include "graph/passes/expand/attention.h"
 
-#include <math.h>
+#include "kernels/ops/attention/axes.h"
 
-enum {
-    BATCH,
-    HEADS,
-    LENGTH,
-    DEPTH,
-    RANK
-};
+#include <math.h>
 
 /* ---- Operands ---- */
 

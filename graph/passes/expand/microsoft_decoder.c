@@ -2,15 +2,11 @@
  * written out for each layer, and the `repeats` pass then keeps one copy of it. */
 #include "graph/passes/expand/attention.h"
 #include "graph/passes/match.h"
+#include "kernels/ops/attention/axes.h"
 #include "kernels/ops/attention/decoding.h"
 #include "kernels/ops/microsoft/decoders.h"
 
 #include <math.h>
-
-enum {
-    LENGTH = 2, /* the axis of a cache */
-    RANK = 4
-};
 
 typedef struct angles {
     leat_value *cosines, *sines;

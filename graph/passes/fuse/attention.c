@@ -2,12 +2,12 @@
 #include "graph/passes/fuse/heads.h"
 #include "graph/passes/match.h"
 #include "graph/passes/passes.h"
+#include "kernels/ops/attention/axes.h"
 #include "kernels/ops/common/fused.h"
 
 #include <string.h>
 
 enum {
-    RANK = 4,
     SINGLE_AXIS_OPSET = 13 /* of Softmax, whose default axis was 1 before */
 };
 

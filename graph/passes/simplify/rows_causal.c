@@ -3,10 +3,7 @@
 #include "graph/passes/emit.h"
 #include "graph/passes/simplify/rows.h"
 #include "kernels/ops/attention/attention.h"
-
-enum {
-    RANK = 4 /* of FusedAttention's output */
-};
+#include "kernels/ops/attention/axes.h"
 
 static leat_dim length_of(const leat_node *node, size_t operand) {
     const leat_type *type = &node->inputs[operand]->type;

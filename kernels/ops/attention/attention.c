@@ -2,6 +2,7 @@
  * is, and refused if it has subgraphs that change its scores. */
 #include "kernels/ops/attention/attention.h"
 
+#include "kernels/ops/attention/axes.h"
 #include "kernels/ops/attention/linear_attention.h"
 #include "kernels/ops/composite/composite.h"
 #include "kernels/registry.h"
@@ -10,12 +11,6 @@
 #include <math.h>
 
 enum {
-    BATCH,
-    HEADS,
-    LENGTH,
-    DEPTH,
-    RANK,
-
     /* From this opset on, a mask with too few keys is padded, not broadcast. */
     PADDED_MASK_OPSET = 24,
 };

@@ -1,18 +1,11 @@
 /* The keys of records that have different numbers of them: their caches, and their masks. */
+#include "kernels/ops/attention/axes.h"
 #include "kernels/ops/attention/decoding.h"
 #include "kernels/ops/common/moves.h"
 #include "kernels/registry.h"
 #include "kernels/rules.h"
 
 #include <inttypes.h>
-
-enum {
-    BATCH,
-    HEADS,
-    LENGTH,
-    DEPTH,
-    RANK
-};
 
 /* ---- ExtendCache ---- */
 

@@ -139,6 +139,12 @@ static inline size_t leat_panel_words(const leat_product_kernels *kernels, size_
                                 : leat_saturating_mul(depth_words, kernels->panel_columns);
 }
 
+/* The kernels have the start of a thread's scratch, and their caller the rest. `scratch` may be
+ * NULL if neither needs any. */
+static inline void *leat_scratch_after(const leat_product_kernels *kernels, void *scratch) {
+    return kernels->scratch_bytes > 0 ? (char *)scratch + kernels->scratch_bytes : scratch;
+}
+
 static inline void leat_enter_products(const leat_product_kernels *kernels) {
     if (kernels->enter)
         kernels->enter();

@@ -325,7 +325,7 @@ leat_status leat_attention_run(const leat_call *call, const leat_work *work) {
     LEAT_TRY(expect_float32(call, work));
     attention a = attention_of(call);
     a.of_kernels = work->scratch;
-    a.keys = (float *)work->scratch + a.kernels->scratch_bytes / sizeof(float);
+    a.keys = leat_scratch_after(a.kernels, work->scratch);
     a.values = a.keys + key_words(&a);
     a.scores = a.values + value_words(&a);
     a.spare = a.scores + a.band_rows * a.row_floats;

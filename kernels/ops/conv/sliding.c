@@ -168,7 +168,7 @@ static void crop_input(leat_sliding_rows *rows) {
 
 static void run_panel(const leat_call *call, leat_sliding_rows rows, size_t panel, float *scratch) {
     const leat_conv_params *params = call->params;
-    float *expanded = scratch + expansion_kernels(call)->scratch_bytes / sizeof *scratch;
+    float *expanded = leat_scratch_after(expansion_kernels(call), scratch);
     const float *biases = (const float *)call->packed + expansion_offset(call);
     size_t width = expansion_kernels(call)->panel_columns, channel = panel * width,
            depth = rows.input_step;

@@ -182,11 +182,11 @@ static void multiply(const leat_call *call, const leat_byte_weights *weights,
     p.product.packed = p.packed.biases;
 
     uint8_t padding = (uint8_t)quantization_of(call)->zero;
-    const size_t used_bytes = p.product.size.lowered->scratch_bytes;
+    void *rows_scratch = leat_scratch_after(p.product.size.lowered, work->scratch);
     if (p.product.find_runs == leat_copy_rows)
-        leat_copier_start(&p.copier, &p.product, padding, (char *)work->scratch + used_bytes);
+        leat_copier_start(&p.copier, &p.product, padding, rows_scratch);
     else if (p.product.find_runs)
-        leat_run_finder_start(&p.finder, &p.product, padding, (char *)work->scratch + used_bytes);
+        leat_run_finder_start(&p.finder, &p.product, padding, rows_scratch);
     leat_product_run(&p.product, (leat_span){work->begin, work->end}, work->scratch);
 }
 

@@ -155,8 +155,7 @@ static void multiply_groups(const leat_product *product, const block *part,
 static void multiply_block(const leat_product *product, block part, const float *next_b,
                            float *all_scratch) {
     const leat_product_kernels *kernels = kernels_of(product);
-    const size_t used_floats = kernels->scratch_bytes / sizeof *all_scratch;
-    float *scratch = used_floats > 0 ? all_scratch + used_floats : all_scratch;
+    float *scratch = leat_scratch_after(kernels, all_scratch);
     leat_gemm_block gemm = {
         .scratch = all_scratch,
         .taps = leat_span_length(part.taps),

@@ -70,6 +70,14 @@ leat_status leat_expect_integer(leat_inference *node, size_t input, const char *
     return LEAT_OK;
 }
 
+leat_status leat_expect_last_axis(leat_inference *node, size_t input, leat_dim size) {
+    const leat_type *type = node->inputs[input];
+    if (!leat_dim_differs(type->dims[type->rank - 1], size))
+        return LEAT_OK;
+    return LEAT_REFUSE(node, "input %zu has shape %s; expected a last axis of %s", input,
+                       leat_shape_phrase(type).chars, leat_dim_phrase(size).chars);
+}
+
 leat_status leat_expect_output_rank(leat_inference *node, int64_t rank) {
     if (rank <= LEAT_MAX_RANK)
         return LEAT_OK;

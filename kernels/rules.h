@@ -17,6 +17,9 @@ leat_status leat_expect_scalar(leat_inference *node, size_t input);
 leat_status leat_expect_integer(leat_inference *node, size_t input, const char *name, int64_t least,
                                 leat_dim *value);
 
+/* For an input that is there, and has an axis. */
+leat_status leat_expect_last_axis(leat_inference *node, size_t input, leat_dim size);
+
 /* For a rank that an output is about to get. */
 leat_status leat_expect_output_rank(leat_inference *node, int64_t rank);
 

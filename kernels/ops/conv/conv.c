@@ -156,6 +156,11 @@ leat_product_size leat_conv_size(const leat_call *call) {
     };
 }
 
+leat_walk leat_conv_walk(const leat_call *call) {
+    const leat_conv_params *params = call->params;
+    return leat_walk_of(call, &params->window, leat_conv_kernel(call));
+}
+
 leat_window leat_conv_window(const leat_call *call) {
     const leat_conv_params *params = call->params;
     return leat_window_of(call, &params->window, leat_conv_kernel(call));

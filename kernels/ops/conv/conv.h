@@ -2,7 +2,7 @@
 #ifndef LEAT_KERNELS_OPS_CONV_CONV_H
 #define LEAT_KERNELS_OPS_CONV_CONV_H
 
-#include "kernels/ops/common/window.h"
+#include "kernels/ops/common/walk.h"
 #include "kernels/ops/product/epilogue.h"
 
 typedef struct leat_conv_params {
@@ -62,6 +62,7 @@ static inline const int64_t *leat_conv_kernel(const leat_call *call) {
     return &call->inputs[LEAT_PRODUCT_WEIGHTS]->dims[2];
 }
 
+leat_walk leat_conv_walk(const leat_call *call);
 leat_window leat_conv_window(const leat_call *call);
 
 /* For weights of one channel: the bias comes first, and then the weights as [tap][filter]. */

@@ -1,14 +1,8 @@
 /* A channels-last convolution in which each channel has a filter of its own. */
-#include "kernels/ops/common/walk.h"
 #include "kernels/ops/conv/conv.h"
 
-static leat_walk walk_of(const leat_call *call) {
-    const leat_conv_params *params = call->params;
-    return leat_walk_of(call, &params->window, leat_conv_kernel(call));
-}
-
 static size_t scratch_bytes(const leat_call *call) {
-    leat_walk walk = walk_of(call);
+    leat_walk walk = leat_conv_walk(call);
     return leat_walk_scratch_bytes(&walk);
 }
 
@@ -33,7 +27,7 @@ void leat_depthwise_pack(const leat_call *call, float *packed) {
 }
 
 static size_t tiles(const leat_call *call) {
-    leat_walk walk = walk_of(call);
+    leat_walk walk = leat_conv_walk(call);
     return leat_walk_tiles(&walk);
 }
 
@@ -42,7 +36,7 @@ static void run(const leat_call *call, const leat_work *work) {
     const float *packed = call->packed;
     const float *residual = leat_fused_input(call, LEAT_PRODUCT_RESIDUAL);
 
-    leat_walk walk = walk_of(call);
+    leat_walk walk = leat_conv_walk(call);
     leat_walk_start(&walk, work);
     leat_depthwise_filter filter = {
         .weights = packed + walk.channels,

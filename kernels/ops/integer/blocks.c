@@ -1,7 +1,7 @@
 /* BlockDense, QuantizeBlocks and BlockGather. The passes that add them have checked that the
  * numbers, scales and zeros are as many as the params say. */
 #include "kernels/ops/integer/block_weights.h"
-#include "kernels/ops/product/epilogue.h"
+#include "kernels/ops/product/dense.h"
 #include "kernels/ops/shape/indexing.h"
 #include "kernels/registry.h"
 #include "kernels/rules.h"
@@ -13,9 +13,7 @@
 static leat_status shape_rows(leat_inference *node, size_t length, leat_dtype dtype,
                               size_t new_length) {
     const leat_type *x = node->inputs[0];
-    if (leat_dim_differs(x->dims[x->rank - 1], leat_dim_of((int64_t)length)))
-        return LEAT_REFUSE(node, "input 0 has shape %s; expected a last axis of %zu",
-                           leat_shape_phrase(x).chars, length);
+    LEAT_TRY(leat_expect_last_axis(node, 0, leat_dim_of((int64_t)length)));
 
     leat_output_like(node, 0);
     node->outputs[0].dtype = dtype;
@@ -58,10 +56,6 @@ static leat_status dense_shape(leat_inference *node) {
     LEAT_TRY(leat_expect_per_column(node, LEAT_PRODUCT_BIAS, columns));
     LEAT_TRY(leat_expect_per_column(node, LEAT_PRODUCT_SCALE, columns));
     return leat_expect_shape(node, LEAT_PRODUCT_RESIDUAL, &node->outputs[0]);
-}
-
-static int dense_records(const leat_inference *node, size_t input, int axis) {
-    return axis < node->outputs[0].rank - 1 ? leat_fused_records(node, input, axis) : LEAT_MIXES;
 }
 
 static size_t panel_columns(const leat_call *call) {
@@ -278,7 +272,7 @@ const leat_op leat_block_dense_ops[] = {
                          LEAT_INPUT(LEAT_BLOCK_DENSE_ZEROS),
         .params_bytes = sizeof(leat_block_dense_params),
         .shape = dense_shape,
-        .records = dense_records,
+        .records = leat_dense_records,
         .choose = dense_choose,
         .packed_bytes = dense_packed_bytes,
         .pack = dense_pack,

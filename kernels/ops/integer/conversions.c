@@ -1,11 +1,10 @@
 /* The element-wise operators on bytes, and those that find a quantization for floats as they come.
  */
+#include "kernels/elementwise.h"
 #include "kernels/ops/integer/integer.h"
 #include "kernels/registry.h"
 #include "kernels/rules.h"
 #include "kernels/tuning.h"
-
-#include <inttypes.h>
 
 /* ---- With a quantization that is known ---- */
 
@@ -41,10 +40,6 @@ static leat_status add_shape(leat_inference *node) {
     return convert_shape(node, LEAT_UINT8, LEAT_UINT8);
 }
 
-static leat_span elements_of(const leat_call *call, const leat_work *work) {
-    return leat_work_span(work, LEAT_TILE_ELEMENTS, call->outputs[0]->count);
-}
-
 static const float *floats_at(const leat_array *array, size_t index) {
     return (const float *)array->data + index;
 }
@@ -59,12 +54,13 @@ static void quantize_span(const leat_call *call, leat_quantization quantization,
 }
 
 static leat_status quantize(const leat_call *call, const leat_work *work) {
-    quantize_span(call, *(const leat_quantization *)call->params, elements_of(call, work));
+    quantize_span(call, *(const leat_quantization *)call->params,
+                  leat_elementwise_span(call, work));
     return LEAT_OK;
 }
 
 static leat_status dequantize(const leat_call *call, const leat_work *work) {
-    leat_span span = elements_of(call, work);
+    leat_span span = leat_elementwise_span(call, work);
     call->cpu->bytes->dequantize(
         *(const leat_quantization *)call->params, bytes_at(call->inputs[0], span.begin),
         (float *)call->outputs[0]->data + span.begin, span.end - span.begin);
@@ -72,7 +68,7 @@ static leat_status dequantize(const leat_call *call, const leat_work *work) {
 }
 
 static leat_status flip(const leat_call *call, const leat_work *work) {
-    leat_span span = elements_of(call, work);
+    leat_span span = leat_elementwise_span(call, work);
     const uint8_t *x = call->inputs[0]->data;
     uint8_t *y = call->outputs[0]->data;
 #pragma omp simd
@@ -82,7 +78,7 @@ static leat_status flip(const leat_call *call, const leat_work *work) {
 }
 
 static leat_status add(const leat_call *call, const leat_work *work) {
-    leat_span span = elements_of(call, work);
+    leat_span span = leat_elementwise_span(call, work);
     call->cpu->bytes->add(call->params, bytes_at(call->inputs[0], span.begin),
                           bytes_at(call->inputs[1], span.begin),
                           bytes_at(call->outputs[0], span.begin), span.end - span.begin);
@@ -90,14 +86,14 @@ static leat_status add(const leat_call *call, const leat_work *work) {
 }
 
 static leat_status look_up(const leat_call *call, const leat_work *work) {
-    leat_span span = elements_of(call, work);
+    leat_span span = leat_elementwise_span(call, work);
     call->cpu->bytes->look_up(call->params, bytes_at(call->inputs[0], span.begin),
                               bytes_at(call->outputs[0], span.begin), span.end - span.begin);
     return LEAT_OK;
 }
 
 static leat_status snap(const leat_call *call, const leat_work *work) {
-    leat_span span = elements_of(call, work);
+    leat_span span = leat_elementwise_span(call, work);
     call->cpu->bytes->snap(*(const leat_grid *)call->params, floats_at(call->inputs[0], span.begin),
                            (float *)call->outputs[0]->data + span.begin, span.end - span.begin);
     return LEAT_OK;
@@ -145,12 +141,12 @@ static leat_status whole_run(const leat_call *call, const leat_work *work) {
     if (work->phase == 0) {
         for (size_t tile = work->begin; tile < work->end; tile++)
             ranges[tile] =
-                range_of(call, elements_of(call, &(leat_work){0, tile, .end = tile + 1}));
+                range_of(call, leat_elementwise_span(call, &(leat_work){0, tile, .end = tile + 1}));
         return LEAT_OK;
     }
 
     leat_quantization quantization = quantization_for_all(ranges, whole_tiles(call, 0));
-    quantize_span(call, quantization, elements_of(call, work));
+    quantize_span(call, quantization, leat_elementwise_span(call, work));
     for (size_t row = 0; work->begin == 0 && row < call->outputs[1]->count / 2; row++)
         ((leat_quantization *)call->outputs[1]->data)[row] = quantization;
     return LEAT_OK;
@@ -160,9 +156,7 @@ static leat_status runs_shape(leat_inference *node) {
     const leat_run_lengths *lengths = node->params;
     const leat_type *x = node->inputs[0];
     LEAT_TRY(shape_with_quantization(node, lengths->row / lengths->run));
-    if (leat_dim_differs(x->dims[x->rank - 1], leat_dim_of(lengths->row)))
-        return LEAT_REFUSE(node, "input 0 has shape %s; expected a last axis of %" PRId64,
-                           leat_shape_phrase(x).chars, lengths->row);
+    LEAT_TRY(leat_expect_last_axis(node, 0, leat_dim_of(lengths->row)));
     node->outputs[0].dims[x->rank - 1] = leat_dim_of(lengths->row);
     return LEAT_OK;
 }

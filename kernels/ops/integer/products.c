@@ -221,14 +221,9 @@ static void slide(const leat_call *call, const leat_packed_bytes *packed, const 
     }
 }
 
-static leat_walk walk_of(const leat_call *call) {
-    const leat_conv_params *params = call->params;
-    return leat_walk_of(call, &params->window, leat_conv_kernel(call));
-}
-
 static void walk_windows(const leat_call *call, const leat_packed_bytes *packed,
                          const leat_work *work) {
-    leat_walk walk = walk_of(call);
+    leat_walk walk = leat_conv_walk(call);
     leat_walk_start(&walk, work);
     leat_byte_filter filter = {(const int32_t *)packed->body, walk.weight_offsets,
                                *quantization_of(call)};
@@ -245,7 +240,7 @@ static void walk_windows(const leat_call *call, const leat_packed_bytes *packed,
 static void choose(const leat_call *call, leat_choice *choice) {
     leat_byte_weights weights = weights_of(call);
     if (weights.is_depthwise) {
-        leat_walk walk = walk_of(call);
+        leat_walk walk = leat_conv_walk(call);
         choice->scratch_bytes = leat_walk_scratch_bytes(&walk);
     } else if (weights.of_planes) {
         choice->scratch_bytes = leat_byte_winograd_scratch_bytes(call, &weights);
@@ -261,7 +256,7 @@ static size_t tiles(const leat_call *call, int phase) {
     leat_byte_weights weights = weights_of(call);
     (void)phase;
     if (weights.is_depthwise) {
-        leat_walk walk = walk_of(call);
+        leat_walk walk = leat_conv_walk(call);
         return slides(call) ? leat_sliding_tiles(call) : leat_walk_tiles(&walk);
     }
     if (weights.of_planes)

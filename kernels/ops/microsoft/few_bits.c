@@ -5,6 +5,7 @@
 #include "kernels/ops/integer/blocks.h"
 #include "kernels/ops/microsoft/microsoft.h"
 #include "kernels/ops/shape/indexing.h"
+#include "kernels/rules.h"
 
 #include <inttypes.h>
 
@@ -55,9 +56,7 @@ static leat_status shape_product(leat_inference *node, const char *depth, const 
     LEAT_TRY(leat_expect_dtype(node, LEAT_FEW_BITS_SCALES, SCALES));
 
     const leat_type *x = node->inputs[LEAT_FEW_BITS_X];
-    if (leat_dim_differs(x->dims[x->rank - 1], size_setting(node, depth)))
-        return LEAT_REFUSE(node, "input 0 has shape %s; expected a last axis of %" PRId64,
-                           leat_shape_phrase(x).chars, leat_rule_setting(node, depth));
+    LEAT_TRY(leat_expect_last_axis(node, LEAT_FEW_BITS_X, size_setting(node, depth)));
 
     leat_output_like(node, LEAT_FEW_BITS_X);
     node->outputs[0].dims[x->rank - 1] = size_setting(node, columns);

@@ -18,9 +18,7 @@ leat_status leat_dense_shape(leat_inference *node) {
     const leat_type *x = node->inputs[LEAT_PRODUCT_X];
     const leat_type *weights = node->inputs[LEAT_PRODUCT_WEIGHTS];
     leat_dim depth = leat_stored_depth(node, weights->dims[params->depth_axis]);
-    if (leat_dim_differs(x->dims[x->rank - 1], depth))
-        return LEAT_REFUSE(node, "input 0 has shape %s; expected a last axis of %s",
-                           leat_shape_phrase(x).chars, leat_dim_phrase(depth).chars);
+    LEAT_TRY(leat_expect_last_axis(node, LEAT_PRODUCT_X, depth));
 
     leat_output_like(node, LEAT_PRODUCT_X);
     node->outputs[0].dims[x->rank - 1] = weights->dims[1 - params->depth_axis];
@@ -32,7 +30,7 @@ static leat_status shape(leat_inference *node) {
     return leat_expect_fused_inputs(node);
 }
 
-static int records(const leat_inference *node, size_t input, int axis) {
+int leat_dense_records(const leat_inference *node, size_t input, int axis) {
     return axis < node->outputs[0].rank - 1 ? leat_fused_records(node, input, axis) : LEAT_MIXES;
 }
 
@@ -162,7 +160,7 @@ const leat_op leat_dense_ops[] = {
         .params_bytes = sizeof(leat_dense_params),
         .configure = leat_dense_configure,
         .shape = shape,
-        .records = records,
+        .records = leat_dense_records,
         .choose = choose,
         .packed_bytes = packed_bytes,
         .pack = pack,

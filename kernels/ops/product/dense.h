@@ -1,4 +1,4 @@
-/* What Dense shares with its form for bytes. */
+/* What Dense shares with its forms for bytes and blocks. */
 #ifndef LEAT_KERNELS_OPS_PRODUCT_DENSE_H
 #define LEAT_KERNELS_OPS_PRODUCT_DENSE_H
 
@@ -13,6 +13,8 @@ leat_status leat_dense_configure(leat_config *config);
 
 /* Checks the shapes of x and the weights, and gives output 0 its own and the dtype of x. */
 leat_status leat_dense_shape(leat_inference *node);
+
+int leat_dense_records(const leat_inference *node, size_t input, int axis);
 
 /* It needs only the weights' shape. */
 leat_product_size leat_dense_size(const leat_call *call);

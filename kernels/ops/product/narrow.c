@@ -16,11 +16,8 @@ void leat_narrow_type(leat_type *type, leat_narrowing narrowing) {
 
 static leat_status expect_rows(leat_inference *node) {
     const leat_narrowing *narrowing = node->params;
-    const leat_type *x = node->inputs[0];
     size_t length = narrowing->groups * narrowing->depth;
-    if (leat_dim_differs(x->dims[x->rank - 1], leat_dim_of((int64_t)length)))
-        return LEAT_REFUSE(node, "input 0 has shape %s; expected a last axis of %zu",
-                           leat_shape_phrase(x).chars, length);
+    LEAT_TRY(leat_expect_last_axis(node, 0, leat_dim_of((int64_t)length)));
     return leat_expect_dtype(node, 0, LEAT_ONLY(LEAT_FLOAT32));
 }
 

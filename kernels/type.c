@@ -1,10 +1,26 @@
 #include "kernels/type.h"
 
+#include "base/error.h"
+
 leat_type leat_type_of_array(const leat_array *array) {
     leat_type type = {.dtype = array->dtype, .rank = array->rank, .data = array->data};
     for (int axis = 0; axis < array->rank; axis++)
         type.dims[axis] = leat_dim_of(array->dims[axis]);
     return type;
+}
+
+leat_status leat_array_of_type(const leat_type *type, leat_array *array, leat_error *error) {
+    if (!leat_type_is_static(type))
+        return LEAT_FAIL(error, LEAT_UNSUPPORTED,
+                         "the result's shape, %s, is too large to work out",
+                         leat_shape_phrase(type).chars);
+
+    int64_t dims[LEAT_MAX_RANK];
+    for (int axis = 0; axis < type->rank; axis++)
+        dims[axis] = type->dims[axis].number;
+    LEAT_TRY(leat_array_init(array, type->dtype, type->rank, dims, error));
+    array->data = (void *)type->data;
+    return LEAT_OK;
 }
 
 bool leat_type_is_known(const leat_type *type) {

@@ -8,9 +8,17 @@
 /* It borrows the array's data. */
 leat_type leat_type_of_array(const leat_array *array);
 
+/* An array for a static type, with the type's data if it has any. */
+leat_status leat_array_of_type(const leat_type *type, leat_array *array, leat_error *error);
+
 /* The number of elements. */
 static inline leat_dim leat_type_count(const leat_type *type) {
     return leat_dim_product(type->dims, type->rank);
+}
+
+/* The same where every dimension is a plain number. */
+static inline size_t leat_static_count(const leat_type *type) {
+    return (size_t)leat_type_count(type).number;
 }
 
 /* The dtype and every dimension are known: as expressions, or as plain numbers. */

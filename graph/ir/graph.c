@@ -283,7 +283,7 @@ bool leat_graph_import_type(leat_graph *copy, leat_type *type) {
     if (!type->elements)
         return true;
 
-    size_t count = (size_t)leat_type_count(type).number;
+    size_t count = leat_static_count(type);
     leat_dim *elements = leat_region_alloc(&copy->region, count, sizeof *elements);
     for (size_t i = 0; elements && i < count; i++)
         elements[i] = leat_dim_import(&copy->algebra, type->elements[i]);

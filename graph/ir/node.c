@@ -24,6 +24,12 @@ bool leat_node_is(const leat_node *node, const char *op_name) {
            strcmp(node->op->name, op_name) == 0;
 }
 
+bool leat_node_is_any(const leat_node *node, const char *const *op_names) {
+    while (*op_names && !leat_node_is(node, *op_names))
+        op_names++;
+    return *op_names != NULL;
+}
+
 leat_call leat_node_call(const leat_node *node, const leat_cpu *cpu, leat_array *const *operands) {
     return (leat_call){
         .op = node->op,
@@ -58,20 +64,6 @@ float leat_node_float(const leat_node *node, const char *name, float fallback) {
 
 /* ---- Types ---- */
 
-leat_status leat_array_of_type(const leat_type *type, leat_array *array, leat_error *error) {
-    if (!leat_type_is_static(type))
-        return LEAT_FAIL(error, LEAT_UNSUPPORTED,
-                         "the result's shape, %s, is too large to work out",
-                         leat_shape_phrase(type).chars);
-
-    int64_t dims[LEAT_MAX_RANK];
-    for (int axis = 0; axis < type->rank; axis++)
-        dims[axis] = type->dims[axis].number;
-    LEAT_TRY(leat_array_init(array, type->dtype, type->rank, dims, error));
-    array->data = (void *)type->data;
-    return LEAT_OK;
-}
-
 static bool same_dims(const leat_dim *a, const leat_dim *b, size_t count) {
     return memcmp(a, b, count * sizeof *a) == 0;
 }
@@ -82,7 +74,7 @@ bool leat_type_same_knowledge(const leat_type *a, const leat_type *b) {
         return false;
     if (!a->elements || !b->elements)
         return a->elements == b->elements;
-    return same_dims(a->elements, b->elements, (size_t)leat_type_count(a).number);
+    return same_dims(a->elements, b->elements, leat_static_count(a));
 }
 
 /* ---- Queries ---- */
@@ -184,7 +176,7 @@ leat_status leat_query_shape(leat_query *query, leat_region *region) {
         if (!elements || !region)
             continue;
 
-        size_t count = (size_t)leat_type_count(type).number;
+        size_t count = leat_static_count(type);
         type->elements = leat_region_copy(region, elements, count, sizeof *elements);
         if (!type->elements)
             return leat_out_of_memory(error);

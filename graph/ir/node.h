@@ -20,6 +20,9 @@ static inline leat_error *leat_error_clear(leat_error *error) {
 /* For Leat's own operators and ONNX's, whose names never clash; never a user's. Accepts NULL. */
 bool leat_node_is(const leat_node *node, const char *op_name);
 
+/* The same for a list that ends with NULL. */
+bool leat_node_is_any(const leat_node *node, const char *const *op_names);
+
 static inline leat_value *leat_node_input(const leat_node *node, size_t index) {
     return index < node->input_count ? node->inputs[index] : NULL;
 }
@@ -43,9 +46,6 @@ float leat_node_float(const leat_node *node, const char *name, float fallback);
 
 /* The node's call on `operands`: its inputs' arrays, then its outputs'. */
 leat_call leat_node_call(const leat_node *node, const leat_cpu *cpu, leat_array *const *operands);
-
-/* An array for a static type, with the type's data if it has any. */
-leat_status leat_array_of_type(const leat_type *type, leat_array *array, leat_error *error);
 
 /* What a shape rule is told of its workspace. */
 typedef struct leat_workspace_options {

@@ -175,7 +175,7 @@ static leat_value *add_formula(leat_editor *editor, const leat_type *type, size_
 }
 
 leat_value *leat_emit_known(leat_editor *editor, const leat_type *type) {
-    size_t count = (size_t)leat_type_count(type).number;
+    size_t count = leat_static_count(type);
     for (size_t i = 0; i < count; i++)
         if (!leat_dim_is_number(type->elements[i]))
             return add_formula(editor, type, count);

@@ -9,8 +9,7 @@ size_t leat_weight_bytes(const leat_graph *graph) {
     for (size_t id = 0; id < graph->values.count; id++) {
         const leat_value *value = graph->values.items[id];
         if (leat_is_constant(value) && value->use_count > 0)
-            total +=
-                (size_t)leat_type_count(&value->type).number * leat_dtype_size(value->type.dtype);
+            total += leat_static_count(&value->type) * leat_dtype_size(value->type.dtype);
     }
     return total;
 }

@@ -40,12 +40,14 @@ leat_value *leat_match_squeezing(const leat_value *value, int axes[LEAT_MAX_RANK
                                                                                            : NULL;
 }
 
+leat_dim leat_lone_element(const leat_value *value) {
+    return leat_dim_is(leat_type_count(&value->type), 1) ? leat_type_element(&value->type, 0)
+                                                         : leat_dim_unknown();
+}
+
 /* A list of one number, or `fallback` if it is left out. */
 static bool match_lone(const leat_value *value, int64_t fallback, int64_t *number) {
-    leat_dim element = !value ? leat_dim_of(fallback)
-                       : leat_dim_is(leat_type_count(&value->type), 1)
-                           ? leat_type_element(&value->type, 0)
-                           : leat_dim_unknown();
+    leat_dim element = value ? leat_lone_element(value) : leat_dim_of(fallback);
     *number = element.number;
     return leat_dim_is_number(element);
 }
@@ -154,7 +156,7 @@ unsigned leat_reduced_axes(const leat_node *node) {
 
     leat_ints axes = attribute ? attribute->ints : (leat_ints){0};
     if (input && input->type.data && input->type.dtype == LEAT_INT64)
-        axes = (leat_ints){input->type.data, (size_t)leat_type_count(&input->type).number};
+        axes = (leat_ints){input->type.data, leat_static_count(&input->type)};
 
     unsigned bits = 0;
     for (size_t i = 0; i < axes.count; i++) {

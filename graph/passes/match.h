@@ -24,6 +24,9 @@ leat_value *leat_match_cast_size(const leat_value *value);
 /* The input of a Split or Slice that gives `value` as a stretch of one axis, of a fixed size. */
 leat_value *leat_match_cut(const leat_value *value, int *axis, int64_t *start);
 
+/* Unknown unless the value has one element, and that has been followed. */
+leat_dim leat_lone_element(const leat_value *value);
+
 /* Whether it is a float32 constant of one element. */
 bool leat_match_scalar(const leat_value *value, float *number);
 

@@ -79,7 +79,7 @@ static bool fill_size_table(binder *state) {
 
 static leat_status work_out_formula(binder *state, const leat_value *formula, leat_type *type,
                                     leat_error *error) {
-    size_t count = (size_t)leat_type_count(type).number;
+    size_t count = leat_static_count(type);
     void *data = leat_region_alloc(&state->binding->shared.region, count, sizeof(int64_t));
     if (!data || (state->size_table.count == 0 && !fill_size_table(state)))
         return leat_out_of_memory(error);

@@ -81,7 +81,7 @@ static bool unify_slot(proof *state, size_t slot) {
     if (!type->elements)
         return true;
 
-    size_t count = (size_t)leat_type_count(type).number;
+    size_t count = leat_static_count(type);
     leat_dim *elements = leat_region_copy(&state->region, type->elements, count, sizeof *elements);
     if (!elements)
         return false;

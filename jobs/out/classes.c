@@ -9,21 +9,17 @@ enum {
     MOST_STEPS_BACK = 16 /* from an output; converters take a few, and each looks at every node */
 };
 
-static bool is_any(const leat_node *node, const char *const *op_names) {
-    while (*op_names && !leat_node_is(node, *op_names))
-        op_names++;
-    return *op_names != NULL;
-}
-
 /* What converters put between scores and probabilities. */
 static bool keeps_columns(const leat_node *node) {
-    return is_any(node, (const char *const[]){"Identity", "Cast", "Normalizer", "Softmax",
-                                              "Sigmoid", "Exp", "Add", "Sub", "Mul", "Div", NULL});
+    return leat_node_is_any(node, (const char *const[]){"Identity", "Cast", "Normalizer", "Softmax",
+                                                        "Sigmoid", "Exp", "Add", "Sub", "Mul",
+                                                        "Div", NULL});
 }
 
 static bool is_classifier(const leat_node *node) {
-    return is_any(node, (const char *const[]){"LinearClassifier", "TreeEnsembleClassifier",
-                                              "SVMClassifier", NULL});
+    return leat_node_is_any(
+        node,
+        (const char *const[]){"LinearClassifier", "TreeEnsembleClassifier", "SVMClassifier", NULL});
 }
 
 /* The node that lists the classes of a value's columns, or NULL. Without probabilities an SVM

@@ -62,12 +62,6 @@ static const char *const following_ops[] = {
     "Hardmax",      NULL,
 };
 
-static bool is_among(const leat_node *node, const char *const *names) {
-    while (*names && !leat_node_is(node, *names))
-        names++;
-    return *names;
-}
-
 /* ---- The editor's notes give a narrow value's float32 form. ---- */
 
 static leat_value *find_wide(const leat_editor *editor, const leat_value *narrow) {
@@ -116,14 +110,14 @@ static bool sums(const leat_node *node) {
     const leat_expansion *expansion = leat_find_expansion(node);
     if (expansion)
         return !expansion->keeps_halves;
-    return is_among(node, summing_ops) || accumulates(node) ||
+    return leat_node_is_any(node, summing_ops) || accumulates(node) ||
            strncmp(node->op->name, reduction, sizeof reduction - 1) == 0;
 }
 
 static bool follows(const leat_node *node) {
     return !leat_node_is(node, "BitCast") &&
            (node->op->facts & (LEAT_OP_VIEW | LEAT_OP_ELEMENT_WISE) ||
-            is_among(node, following_ops));
+            leat_node_is_any(node, following_ops));
 }
 
 static bool should_widen(const leat_editor *editor, const leat_node *node) {

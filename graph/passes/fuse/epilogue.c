@@ -47,10 +47,6 @@ static leat_value *emit_host(leat_editor *editor, const host *edited) {
     return leat_emit_like(editor, edited->node, edited->inputs, LEAT_BYTE_PRODUCT_INPUT_COUNT);
 }
 
-static size_t element_count(const leat_value *constant) {
-    return (size_t)leat_type_count(&constant->type).number;
-}
-
 /* The vector of `a` plus or times `b`, where a NULL `a` changes nothing. */
 static leat_value *combine(leat_editor *editor, leat_arithmetic operation, leat_value *a,
                            leat_value *b, size_t count) {
@@ -58,15 +54,16 @@ static leat_value *combine(leat_editor *editor, leat_arithmetic operation, leat_
     leat_value *vector = leat_emit_vector(editor, count, operation == LEAT_MUL ? 1 : 0, &result);
     const float *left = leat_constant_floats(editor, a), *right = leat_constant_floats(editor, b);
     if (vector && right)
-        editor->cpu->arithmetic(operation, left ? left : result, !a || element_count(a) > 1, right,
-                                element_count(b) > 1, result, count);
+        editor->cpu->arithmetic(operation, left ? left : result,
+                                !a || leat_static_count(&a->type) > 1, right,
+                                leat_static_count(&b->type) > 1, result, count);
     return vector;
 }
 
 /* An infinite factor does not distribute over a sum. */
 static bool is_finite(leat_editor *editor, leat_value *constant) {
     const float *elements = leat_constant_floats(editor, constant);
-    for (size_t i = 0; elements && i < element_count(constant); i++)
+    for (size_t i = 0; elements && i < leat_static_count(&constant->type); i++)
         if (!isfinite(elements[i]))
             return false;
     return true;

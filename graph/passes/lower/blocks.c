@@ -6,10 +6,6 @@
 #include "graph/passes/passes.h"
 #include "kernels/ops/composite/quantize.h"
 
-static size_t count_of(const leat_value *constant) {
-    return (size_t)leat_type_count(&constant->type).number;
-}
-
 /* The DequantizeLinear of such a constant. */
 static const leat_node *match_dequantized(const leat_value *value) {
     const leat_node *node = leat_made_by(value, "DequantizeLinear");
@@ -24,7 +20,7 @@ static const leat_node *match_dequantized(const leat_value *value) {
         return NULL;
 
     leat_dtypes taken = LEAT_NIBBLES | (leat_int_setting(node, "block_size") ? LEAT_BYTES : 0);
-    return leat_dtype_in(x->type.dtype, taken) && count_of(x) > 0 ? node : NULL;
+    return leat_dtype_in(x->type.dtype, taken) && leat_static_count(&x->type) > 0 ? node : NULL;
 }
 
 /* One scale for all is one block of everything, and one for each row or column of a matrix is a
@@ -32,18 +28,18 @@ static const leat_node *match_dequantized(const leat_value *value) {
 static bool try_describe(const leat_node *node, leat_blocks *found) {
     leat_value *x = node->inputs[LEAT_QUANTIZED_X], *scales = node->inputs[LEAT_QUANTIZED_SCALE];
     *found = (leat_blocks){.numbers = x, scales, leat_node_input(node, LEAT_QUANTIZED_ZERO)};
-    if (found->zeros && count_of(found->zeros) != count_of(scales))
+    if (found->zeros && leat_static_count(&found->zeros->type) != leat_static_count(&scales->type))
         return false;
 
     size_t block = (size_t)leat_int_setting(node, "block_size");
     int axis = leat_resolve_axis(leat_int_setting(node, "axis"), x->type.rank);
-    if (count_of(scales) == 1) {
+    if (leat_static_count(&scales->type) == 1) {
         leat_type flat = {x->type.dtype, 1, .dims = {leat_type_count(&x->type)}};
-        found->format = leat_block_format_of(&flat, 0, count_of(x));
+        found->format = leat_block_format_of(&flat, 0, leat_static_count(&x->type));
     } else if (block > 0) {
         found->format = leat_block_format_of(&x->type, axis, block);
     } else if (x->type.rank == 2) {
-        found->format = leat_block_format_of(&x->type, 1 - axis, count_of(x));
+        found->format = leat_block_format_of(&x->type, 1 - axis, leat_static_count(&x->type));
     }
     return found->format.bits > 0;
 }
@@ -85,7 +81,7 @@ static leat_value *as_bytes(leat_editor *editor, const leat_value *nibbles) {
     leat_tensor *given = NULL;
     if (bytes && leat_edit_ok(editor, leat_constant_fetch(nibbles, &given, editor->error)))
         leat_convert(type.dtype, bytes->tensor->array.data, nibbles->type.dtype, given->array.data,
-                     count_of(nibbles));
+                     leat_static_count(&nibbles->type));
     leat_tensor_release(given);
     return bytes;
 }

@@ -12,11 +12,6 @@ enum {
 
 static bool find(const leat_value *value, int depth, leat_counting *found);
 
-static leat_dim lone_element(const leat_value *value) {
-    return leat_dim_is(leat_type_count(&value->type), 1) ? leat_type_element(&value->type, 0)
-                                                         : leat_dim_unknown();
-}
-
 /* Adds an operand, times a factor, as it is broadcast to `type`. */
 static bool add(const leat_value *operand, leat_dim factor, const leat_type *type, int depth,
                 leat_counting *sum) {
@@ -41,14 +36,14 @@ static bool takes_start(const leat_node *node) {
     const leat_value *starts =
         leat_node_is(node, "Slice") ? leat_node_input(node, SLICE_STARTS) : NULL;
     const leat_value *steps = leat_node_input(node, SLICE_STEPS);
-    return starts && leat_dim_is(lone_element(starts), 0) &&
-           (!steps || leat_dim_is(lone_element(steps), 1));
+    return starts && leat_dim_is(leat_lone_element(starts), 0) &&
+           (!steps || leat_dim_is(leat_lone_element(steps), 1));
 }
 
 static bool find(const leat_value *value, int depth, leat_counting *found) {
     const leat_node *node = value->producer;
     const leat_dim one = leat_dim_of(1);
-    *found = (leat_counting){.first = lone_element(value)};
+    *found = (leat_counting){.first = leat_lone_element(value)};
     if (leat_dim_is_known(found->first))
         return true;
     if (!node || depth > DEEPEST_SEARCH || value->type.dtype != LEAT_INT64)
@@ -64,15 +59,16 @@ static bool find(const leat_value *value, int depth, leat_counting *found) {
         return true;
     }
     if (leat_node_is(node, "Range")) {
-        *found = (leat_counting){lone_element(node->inputs[0]), {lone_element(node->inputs[2])}};
+        *found = (leat_counting){leat_lone_element(node->inputs[0]),
+                                 {leat_lone_element(node->inputs[2])}};
         return true;
     }
     if (takes_start(node))
         return find(node->inputs[0], depth + 1, found);
     if (leat_node_is(node, "Mul")) {
-        size_t side = leat_dim_is_known(lone_element(node->inputs[0]));
-        return add(node->inputs[side], lone_element(node->inputs[1 - side]), &value->type, depth,
-                   found);
+        size_t side = leat_dim_is_known(leat_lone_element(node->inputs[0]));
+        return add(node->inputs[side], leat_lone_element(node->inputs[1 - side]), &value->type,
+                   depth, found);
     }
 
     /* A sum's two sides each count for more, so that a ladder of them is no long search. */

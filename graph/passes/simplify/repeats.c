@@ -18,7 +18,7 @@ static void add_input(leat_text *key, const leat_value *value) {
     if (!is_spelt)
         return;
 
-    size_t count = (size_t)leat_type_count(type).number;
+    size_t count = leat_static_count(type);
     ADD(key, value->kind);
     ADD(key, type->dtype);
     ADD(key, type->rank);

@@ -6,7 +6,7 @@
 static leat_status shape(leat_inference *node) {
     leat_output_like(node, 0);
     leat_dim *elements = leat_track_output(node);
-    for (size_t i = 0; elements && i < (size_t)leat_type_count(node->outputs).number; i++)
+    for (size_t i = 0; elements && i < leat_static_count(node->outputs); i++)
         elements[i] = leat_type_element(node->inputs[0], i);
     return LEAT_OK;
 }

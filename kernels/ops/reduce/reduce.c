@@ -56,7 +56,7 @@ static bool find_axes(const leat_inference *node, int64_t room[LEAT_MAX_TRACKED]
     if (!leat_type_is_static(given))
         return false;
 
-    *axes = (leat_ints){given->data ? given->data : room, (size_t)leat_type_count(given).number};
+    *axes = (leat_ints){given->data ? given->data : room, leat_static_count(given)};
     for (size_t i = 0; !given->data && i < axes->count; i++) {
         leat_dim axis = leat_type_element(given, i);
         if (!leat_dim_is_number(axis))

@@ -37,14 +37,7 @@ size_t leat_heap_take(leat_heap *h) {
 }
 
 bool leat_array_of_input(const leat_type *type, leat_array *array) {
-    int64_t dims[LEAT_MAX_RANK];
-    for (int axis = 0; axis < type->rank; axis++)
-        dims[axis] = type->dims[axis].number;
-    if (!leat_type_is_static(type) ||
-        leat_array_init(array, type->dtype, type->rank, dims, NULL) != LEAT_OK)
-        return false;
-    array->data = (void *)type->data;
-    return array->data || array->count == 0;
+    return leat_array_of_type(type, array, NULL) == LEAT_OK && (array->data || array->count == 0);
 }
 
 /* ---- ReverseSequence. Its params have the batch's axis; time has the other of the first two. */

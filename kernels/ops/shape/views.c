@@ -7,7 +7,7 @@ static leat_status keep_elements(leat_inference *node) {
     if (!elements || !leat_type_is_trackable(x))
         return LEAT_OK;
 
-    size_t count = (size_t)leat_type_count(x).number;
+    size_t count = leat_static_count(x);
     for (size_t i = 0; i < count; i++)
         elements[i] = leat_type_element(x, i);
     return LEAT_OK;

@@ -3,8 +3,8 @@
 #ifndef LEAT_JOBS_REPORT_FINDINGS_H
 #define LEAT_JOBS_REPORT_FINDINGS_H
 
+#include "graph/report/document.h"
 #include "jobs/feed/feed.h"
-#include "jobs/report/document.h"
 
 /* Adds `tables` and `passed_over` to the document's root. */
 void leat_add_findings(leat_document *document, const leat_feed *feed);

@@ -3,8 +3,8 @@
 #ifndef LEAT_JOBS_RESUME_CHECKPOINT_H
 #define LEAT_JOBS_RESUME_CHECKPOINT_H
 
+#include "graph/report/document.h"
 #include "jobs/out/sink.h"
-#include "jobs/report/document.h"
 
 /* All that is saved of a job. Set the first two fields, and zero the rest. */
 typedef struct leat_ledger {

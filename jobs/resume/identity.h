@@ -3,8 +3,8 @@
 #ifndef LEAT_JOBS_RESUME_IDENTITY_H
 #define LEAT_JOBS_RESUME_IDENTITY_H
 
+#include "graph/report/document.h"
 #include "jobs/feed/feed.h"
-#include "jobs/report/document.h"
 
 /* It reads the weights. Free `*identity` with cJSON_Delete; it is NULL after a failure. */
 leat_status leat_job_identity(const leat_feed *feed, cJSON **identity, leat_error *error);

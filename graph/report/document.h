@@ -1,7 +1,7 @@
-/* Building the JSON of checkpoints and manifests. A document remembers running out of memory, so
- * only its end needs checking. */
-#ifndef LEAT_JOBS_REPORT_DOCUMENT_H
-#define LEAT_JOBS_REPORT_DOCUMENT_H
+/* Building the JSON of reports, checkpoints and manifests. A document remembers running out of
+ * memory, so only its end needs checking. */
+#ifndef LEAT_GRAPH_REPORT_DOCUMENT_H
+#define LEAT_GRAPH_REPORT_DOCUMENT_H
 
 #include "graph/formats/common/json.h"
 

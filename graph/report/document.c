@@ -1,4 +1,4 @@
-#include "jobs/report/document.h"
+#include "graph/report/document.h"
 
 #include "base/alloc.h"
 #include "base/text.h"

@@ -2,6 +2,7 @@
 
 #include "base/spelling.h"
 #include "graph/model/ports.h"
+#include "graph/plan/batch_axes.h"
 #include "graph/run/part.h"
 
 #include <inttypes.h>

@@ -1,5 +1,7 @@
 #include "batch/results.h"
 
+#include "graph/plan/batch_axes.h"
+
 static bool is_bare(const leat_segment *segment) {
     return segment->request->records->groups.items[segment->group].is_bare;
 }

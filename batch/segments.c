@@ -1,6 +1,7 @@
 #include "batch/segments.h"
 
 #include "graph/model/ports.h"
+#include "graph/plan/batch_axes.h"
 
 #include <stdlib.h>
 #include <string.h>

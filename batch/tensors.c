@@ -1,6 +1,7 @@
 #include "batch/tensors.h"
 
 #include "batch/segments.h"
+#include "graph/plan/batch_axes.h"
 #include "graph/run/part.h"
 
 #include <stdlib.h>

@@ -18,6 +18,7 @@ extern const leat_op leat_slice_ops[];
 extern const leat_op leat_repeat_ops[];
 extern const leat_op leat_concat_ops[];
 extern const leat_op leat_pad_ops[];
+extern const leat_op leat_trilu_ops[];
 extern const leat_op leat_gather_ops[];
 extern const leat_op leat_scatter_ops[];
 extern const leat_op leat_masks_ops[];
@@ -99,6 +100,7 @@ const leat_op *const leat_op_families[] = {
     leat_repeat_ops,
     leat_concat_ops,
     leat_pad_ops,
+    leat_trilu_ops,
     leat_gather_ops,
     leat_scatter_ops,
     leat_masks_ops,

@@ -51,20 +51,9 @@ static inline size_t leat_workspace_need(const leat_program *program, size_t ste
 bool leat_bindings_init(leat_program *program);
 
 /* `inputs` have been checked against the program's; their data is not read. Any thread may call
- * these two. */
+ * this and leat_decide. */
 leat_status leat_bind(leat_program *program, const leat_array *inputs, leat_binding **binding,
                       leat_error *error);
-
-/* Gives the inputs' batch axes that size. */
-void leat_resize_batch(const leat_program *program, leat_array *inputs, size_t record_count);
-
-/* Makes the shapes of a batch of that size those of `count` of its records. */
-void leat_take_records(const leat_program *program, leat_array *inputs, size_t batch_size,
-                       size_t count);
-
-/* 0 unless batches split and all batch axes have one size; they may differ, where one is broadcast.
- */
-size_t leat_count_records(const leat_program *program, const leat_array *inputs);
 
 /* Chooses how a step runs, given a call that has all its shapes and its workspace limit. */
 leat_status leat_decide(const leat_program *program, leat_step *step, const leat_call *call,

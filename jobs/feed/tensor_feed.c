@@ -1,5 +1,6 @@
 /* Records from the arrays of tensor files. */
 #include "graph/model/ports.h"
+#include "graph/plan/batch_axes.h"
 #include "jobs/feed/digest.h"
 #include "jobs/feed/feed.h"
 #include "jobs/files/narrow.h"

@@ -315,7 +315,7 @@ void leat_copy_add_axis(leat_copy *copy, size_t size, ptrdiff_t from_stride) {
     copy->axes[copy->rank++] = (leat_copy_axis){size, from_stride, 1};
 }
 
-/* ---- Fills and cursors ---- */
+/* ---- Fills ---- */
 
 SPECIALISED void fill_sized(char *to, const void *value, size_t bytes, size_t count) {
     char element[WIDEST_ELEMENT_BYTES];
@@ -341,19 +341,4 @@ void leat_fill(void *to, const void *value, size_t element_bytes, size_t count) 
     default:
         fill_sized(to, value, WIDEST_ELEMENT_BYTES, count);
     }
-}
-
-void leat_cursor_seek(leat_cursor *cursor, size_t index) {
-    for (int axis = cursor->rank; axis-- > 0;) {
-        cursor->at[axis] = index % cursor->sizes[axis];
-        index /= cursor->sizes[axis];
-    }
-}
-
-leat_cursor leat_cursor_in(const leat_array *array, int rank, size_t index) {
-    leat_cursor cursor = {.rank = rank};
-    for (int axis = 0; axis < rank; axis++)
-        cursor.sizes[axis] = (size_t)array->dims[axis];
-    leat_cursor_seek(&cursor, index);
-    return cursor;
 }

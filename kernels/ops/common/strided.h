@@ -2,13 +2,9 @@
 #ifndef LEAT_KERNELS_OPS_COMMON_STRIDED_H
 #define LEAT_KERNELS_OPS_COMMON_STRIDED_H
 
-#include "kernels/op.h"
+#include "kernels/ops/common/cursor.h"
 
 #include <string.h>
-
-enum {
-    LEAT_MAX_COPY_RANK = 2 * LEAT_MAX_RANK /* Tile makes two axes of each */
-};
 
 typedef struct leat_copy_axis {
     size_t size;
@@ -21,7 +17,7 @@ typedef struct leat_copy {
     void *to;
     size_t element_bytes;
     int rank;
-    leat_copy_axis axes[LEAT_MAX_COPY_RANK];
+    leat_copy_axis axes[LEAT_MAX_BOX_RANK];
 } leat_copy;
 
 /* A copy that has no axes yet, from an array's first element to another's. */
@@ -51,26 +47,6 @@ static inline void leat_move_bytes(void *to, const void *from, size_t bytes) {
         memcpy(to, from, sizeof(uint8_t));
     else
         memcpy(to, from, bytes);
-}
-
-/* A position in a box, which moves in row-major order. */
-typedef struct leat_cursor {
-    int rank;
-    size_t sizes[LEAT_MAX_COPY_RANK]; /* none is 0 */
-    size_t at[LEAT_MAX_COPY_RANK];
-} leat_cursor;
-
-void leat_cursor_seek(leat_cursor *cursor, size_t index);
-
-/* At element `index` of a box that has the first `rank` dimensions of `array`. */
-leat_cursor leat_cursor_in(const leat_array *array, int rank, size_t index);
-
-static inline void leat_cursor_advance(leat_cursor *cursor) {
-    for (int axis = cursor->rank - 1; axis >= 0; axis--) {
-        if (++cursor->at[axis] < cursor->sizes[axis])
-            return;
-        cursor->at[axis] = 0;
-    }
 }
 
 /* Of `count` items that stand for `item_elements` each, those that start within `elements`. */

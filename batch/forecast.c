@@ -2,7 +2,6 @@
 
 #include "batch/policy.h"
 #include "batch/tuning.h"
-#include "graph/plan/plan.h"
 
 bool leat_forecast_record(const leat_engine *engine, const leat_array *inputs,
                           leat_forecast *forecast, leat_array *outputs) {

@@ -3,7 +3,6 @@
 #include "base/options.h"
 #include "batch/batch_sizer.h"
 #include "batch/forecast.h"
-#include "batch/policy.h"
 #include "batch/queue.h"
 #include "batch/tuning.h"
 

@@ -1,7 +1,6 @@
 #include "batch/record_batch.h"
 
 #include "base/error.h"
-#include "base/sizes.h"
 
 #include <string.h>
 

@@ -1,5 +1,4 @@
 /* Which devices there are, what they are called, and which is the current one. */
-#include "base/alloc.h"
 #include "base/error.h"
 #include "base/sizes.h"
 #include "devices/device.h"

@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "base/list.h"
-#include "base/sizes.h"
 #include "devices/device.h"
 #include "devices/tensor.h"
 

@@ -1,6 +1,5 @@
 #include "graph/edit/splice.h"
 
-#include "devices/dtype.h"
 #include "graph/ir/constant.h"
 #include "graph/ir/target.h"
 

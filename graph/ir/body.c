@@ -1,7 +1,5 @@
 #include "graph/ir/body.h"
 
-#include "graph/ir/node.h"
-
 #include <inttypes.h>
 
 leat_status leat_graph_adopt_body(leat_graph *graph, leat_graph *body, leat_error *error) {

@@ -1,6 +1,5 @@
 #include "graph/ir/constant.h"
 
-#include "graph/ir/node.h"
 #include "graph/tuning.h"
 
 #include <xxhash.h>

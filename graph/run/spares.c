@@ -5,7 +5,6 @@
 #include "base/handover.h"
 #include "base/poison.h"
 #include "base/shared.h"
-#include "base/sizes.h"
 #include "graph/tuning.h"
 
 typedef struct block {

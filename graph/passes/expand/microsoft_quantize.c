@@ -1,6 +1,5 @@
 /* ONNX Runtime's quantised operators that give floats, in terms of ONNX's, which are then lowered
  * like any. */
-#include "graph/passes/bytes.h"
 #include "graph/passes/expand/attention.h"
 #include "kernels/ops/composite/quantize.h"
 #include "kernels/ops/microsoft/microsoft.h"

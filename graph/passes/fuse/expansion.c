@@ -1,6 +1,5 @@
 /* Joins a pointwise convolution that adds channels to the depthwise one that follows it, once their
  * epilogues are settled. */
-#include "graph/passes/match.h"
 #include "graph/passes/passes.h"
 #include "kernels/ops/conv/conv.h"
 

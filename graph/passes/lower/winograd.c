@@ -1,6 +1,5 @@
 /* Chooses Winograd's method for a channels-last convolution, once its epilogue is settled. */
 #include "graph/ir/constant.h"
-#include "graph/passes/match.h"
 #include "graph/passes/passes.h"
 #include "graph/tuning.h"
 #include "kernels/ops/conv/patches.h"

@@ -1,7 +1,6 @@
 /* Gathers and scatters whose indices only count become operators that leave the first axis alone.
  */
 #include "graph/passes/emit.h"
-#include "graph/passes/match.h"
 #include "graph/passes/passes.h"
 #include "graph/passes/simplify/counting.h"
 

@@ -1,7 +1,6 @@
 #include "kernels/ops/common/window.h"
 
 #include "kernels/ops/common/fused.h"
-#include "kernels/rules.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,6 @@
 /* Max, average and Lp pools, windowed or global: ONNX's, and the tuned channels-last forms. */
-#include "kernels/ops/common/fused.h"
 #include "kernels/ops/common/walk.h"
 #include "kernels/registry.h"
-#include "kernels/rules.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -5,7 +5,6 @@
 #include "kernels/ops/conv/conv.h"
 
 #include "kernels/registry.h"
-#include "kernels/rules.h"
 #include "kernels/tuning.h"
 
 static leat_status configure(leat_config *config) {

@@ -3,7 +3,6 @@
 #include "kernels/ops/microsoft/qlinear.h"
 
 #include "kernels/ops/common/window.h"
-#include "kernels/registry.h"
 
 #include <string.h>
 

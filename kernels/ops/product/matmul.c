@@ -1,7 +1,6 @@
 /* MatMul and Gemm. Both are a batch of products, each scaled and shifted: float32 goes through the
  * tuned driver, and other types through plain loops in double precision or 64-bit integers. */
 #include "kernels/ops/product/product.h"
-#include "kernels/rules.h"
 #include "kernels/tuning.h"
 
 #include <string.h>

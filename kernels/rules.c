@@ -70,6 +70,12 @@ leat_status leat_expect_integer(leat_inference *node, size_t input, const char *
     return LEAT_OK;
 }
 
+leat_status leat_expect_given(leat_inference *node, size_t input) {
+    if (leat_input_type(node, input))
+        return LEAT_OK;
+    return LEAT_REFUSE(node, "input %zu is left out, but is required", input);
+}
+
 leat_status leat_expect_last_axis(leat_inference *node, size_t input, leat_dim size) {
     const leat_type *type = node->inputs[input];
     if (!leat_dim_differs(type->dims[type->rank - 1], size))

@@ -7,6 +7,9 @@
 /* True only where that is certain. */
 bool leat_shapes_differ(const leat_type *a, const leat_type *b);
 
+/* For an input that the descriptor lets a node leave out. */
+leat_status leat_expect_given(leat_inference *node, size_t input);
+
 /* An input that is left out passes these three. An unknown dimension stands for any size. */
 leat_status leat_expect_shape(leat_inference *node, size_t input, const leat_type *expected);
 

@@ -51,8 +51,8 @@ static leat_status expect_embed_inputs(leat_inference *node) {
         bool is_row = i == LEAT_EMBED_SCALE || i == LEAT_EMBED_BIAS;
         bool is_float = i >= LEAT_EMBED_WORD_TABLE && i <= LEAT_EMBED_BIAS;
         bool is_required = is_float && i != LEAT_EMBED_SEGMENT_TABLE;
-        if (!leat_input_type(node, i) && is_required)
-            return LEAT_REFUSE(node, "input %zu is left out, but is required", i);
+        if (is_required)
+            LEAT_TRY(leat_expect_given(node, i));
         LEAT_TRY(leat_expect_dtype(node, i, is_float ? LEAT_FLOATS : LEAT_INDICES));
         LEAT_TRY(leat_expect_rank(node, i, is_row ? 1 : 2, is_row ? 1 : 2));
     }

@@ -35,15 +35,9 @@ leat_settings leat_qlinear_settings(const void *params) {
 
 /* ---- Checks ---- */
 
-static leat_status expect_given(leat_inference *node, size_t input) {
-    return leat_input_type(node, input)
-               ? LEAT_OK
-               : LEAT_REFUSE(node, "input %zu is left out, but is required", input);
-}
-
 /* A scale and the zero after it, for bytes like those of another input. */
 static leat_status expect_quantization(leat_inference *node, size_t scale, size_t like) {
-    LEAT_TRY(expect_given(node, scale));
+    LEAT_TRY(leat_expect_given(node, scale));
     LEAT_TRY(leat_expect_dtype(node, scale, LEAT_ONLY(LEAT_FLOAT32)));
     LEAT_TRY(leat_expect_scalar(node, scale));
     LEAT_TRY(leat_expect_scalar(node, scale + 1));
@@ -51,7 +45,7 @@ static leat_status expect_quantization(leat_inference *node, size_t scale, size_
 }
 
 static leat_status expect_operand(leat_inference *node, size_t first) {
-    LEAT_TRY(expect_given(node, first));
+    LEAT_TRY(leat_expect_given(node, first));
     LEAT_TRY(leat_expect_dtype(node, first, LEAT_BYTES));
     return expect_quantization(node, first + LEAT_QUANTIZED_SCALE, first);
 }

@@ -6,15 +6,13 @@
 
 /* For one that comes after an optional input. */
 static leat_status expect_scale(leat_inference *node, size_t input) {
-    if (!leat_input_type(node, input))
-        return LEAT_REFUSE(node, "input %zu is left out, but is required", input);
+    LEAT_TRY(leat_expect_given(node, input));
     return leat_expect_dtype(node, input, LEAT_ONLY(LEAT_FLOAT32));
 }
 
 /* An operand's three inputs. */
 static leat_status expect_operand(leat_inference *node, size_t first) {
-    if (!leat_input_type(node, first))
-        return LEAT_REFUSE(node, "input %zu is left out, but is required", first);
+    LEAT_TRY(leat_expect_given(node, first));
     LEAT_TRY(leat_expect_dtype(node, first, LEAT_BYTES));
     LEAT_TRY(expect_scale(node, first + LEAT_QUANTIZED_SCALE));
     return leat_expect_same_dtype(node, first + LEAT_QUANTIZED_ZERO, first);

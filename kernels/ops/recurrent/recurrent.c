@@ -147,8 +147,7 @@ static leat_status expect_quantized(leat_inference *node, size_t weights, size_t
     const leat_dim *dims = node->inputs[weights]->dims;
     LEAT_TRY(leat_expect_dtype(node, weights, LEAT_BYTES));
     for (size_t i = scales; i <= scales + 1; i++) {
-        if (!leat_input_type(node, i))
-            return LEAT_REFUSE(node, "input %zu is left out, but is required", i);
+        LEAT_TRY(leat_expect_given(node, i));
         LEAT_TRY(leat_expect_rank(node, i, 1, 2));
         LEAT_TRY(leat_expect_shape(node, i, &SHAPE(node->inputs[i]->rank, dims[0], dims[2])));
     }

@@ -7,22 +7,18 @@
 #include <inttypes.h>
 
 /* Unlike leat_add_text it escapes nothing, since a report in text does that itself. */
-static void put_text(leat_document *out, cJSON *parent, const char *key, const char *text) {
-    leat_add_item(out, parent, key, text ? cJSON_CreateString(text) : cJSON_CreateNull());
-}
-
 static void put_ports(leat_document *out, cJSON *list, const leat_port *ports, size_t count) {
     for (const leat_port *port = ports; port < ports + count; port++) {
         cJSON *item = leat_add_item(out, list, NULL, cJSON_CreateObject());
-        put_text(out, item, "name", port->name);
-        put_text(out, item, "dtype", port->dtype ? leat_dtype_name(port->dtype) : NULL);
+        leat_add_text(out, item, "name", port->name);
+        leat_add_text(out, item, "dtype", port->dtype ? leat_dtype_name(port->dtype) : NULL);
 
         bool has_rank = port->rank != LEAT_UNKNOWN_RANK;
         cJSON *shape =
             leat_add_item(out, item, "shape", has_rank ? cJSON_CreateArray() : cJSON_CreateNull());
         for (int axis = 0; axis < port->rank; axis++) {
             if (port->dims[axis] == LEAT_FREE_DIM)
-                put_text(out, shape, NULL, port->dim_names[axis]);
+                leat_add_text(out, shape, NULL, port->dim_names[axis]);
             else
                 leat_add_count(out, shape, NULL, (size_t)port->dims[axis]);
         }
@@ -58,7 +54,7 @@ static void put_columns(leat_document *out, const cJSON *inputs, const leat_mode
         cJSON *list =
             columns.name_count ? leat_add_item(out, item, "columns", cJSON_CreateArray()) : NULL;
         for (size_t i = 0; list && i < columns.name_count; i++)
-            put_text(out, list, NULL, columns.names[i]);
+            leat_add_text(out, list, NULL, columns.names[i]);
     }
 }
 
@@ -105,7 +101,7 @@ static void put_model(leat_document *out, cJSON *facts, const leat_model *model)
 
     cJSON *warnings = leat_add_item(out, facts, "warnings", cJSON_CreateArray());
     for (size_t i = 0; i < leat_model_warning_count(model); i++)
-        put_text(out, warnings, NULL, leat_model_warning(model, i));
+        leat_add_text(out, warnings, NULL, leat_model_warning(model, i));
 
     cJSON *operators = leat_add_item(out, facts, "operators", cJSON_CreateObject());
     cJSON *source = leat_add_item(out, operators, "source", cJSON_CreateObject());
@@ -120,7 +116,7 @@ static void put_program(leat_document *out, cJSON *facts, const leat_program *pr
 
     cJSON *batches = leat_add_item(out, facts, "batches", cJSON_CreateObject());
     leat_add_item(out, batches, "split", cJSON_CreateBool(program->splits));
-    put_text(out, batches, "reason", program->splits ? NULL : program->split_hazard.chars);
+    leat_add_text(out, batches, "reason", program->splits ? NULL : program->split_hazard.chars);
 
     cJSON *weights = leat_add_item(out, facts, "weights", cJSON_CreateObject());
     leat_add_count(out, weights, "packed_bytes", sum.packed_bytes);
@@ -139,8 +135,8 @@ static void put_values(leat_document *out, cJSON *list, const leat_program *prog
 
         size_t last = slot->reader_count ? slot->readers[slot->reader_count - 1] : slot->writer;
         cJSON *item = leat_add_item(out, list, NULL, cJSON_CreateObject());
-        put_text(out, item, "node", program->steps[slot->writer].node->name);
-        put_text(out, item, "operator", program->steps[slot->writer].node->op->name);
+        leat_add_text(out, item, "node", program->steps[slot->writer].node->name);
+        leat_add_text(out, item, "operator", program->steps[slot->writer].node->op->name);
         leat_add_count(out, item, "offset", plan->offsets[i]);
         leat_add_count(out, item, "bytes", plan->capacities[i]);
         leat_add_count(out, item, "first_step", slot->writer);

@@ -1,4 +1,7 @@
-"""Runs the examples of the README and docs/, each in a folder that doc_fixtures.py furnishes."""
+"""Runs the examples of the README and docs/, each in a folder that doc_fixtures.py furnishes.
+
+test_guide.py follows the guide, whose examples build on each other.
+"""
 
 import os
 import re
@@ -15,7 +18,7 @@ from test_install import call
 BLOCK = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
 DATA_LANGUAGES = {"text", "json", "csv"}
 C_FRAMES = Path(__file__).parents[1] / "doc_frames"
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*/*.md")), ROOT / "docs/performance.md"]
 
 
 @dataclass

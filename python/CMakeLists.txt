@@ -44,7 +44,7 @@ leat_add_exports(leat_tvm_exports "${LEAT_ROOT}/kernels/tvm/services.c")
 if(SKBUILD)
   install(TARGETS leat_python leat_exports leat_tvm_exports
           LIBRARY DESTINATION leat COMPONENT python)
-  install(PROGRAMS wheel/leat DESTINATION "${SKBUILD_SCRIPTS_DIR}" COMPONENT python)
+  install(PROGRAMS bin/leat DESTINATION "${SKBUILD_SCRIPTS_DIR}" COMPONENT python)
 else()
   set(source_folder "${CMAKE_CURRENT_SOURCE_DIR}/leat")
   file(GLOB_RECURSE names RELATIVE "${source_folder}" CONFIGURE_DEPENDS
@@ -56,8 +56,8 @@ else()
   endforeach()
 
   # The command as pip would install it.
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS wheel/leat)
-  file(READ wheel/leat script)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS bin/leat)
+  file(READ bin/leat script)
   string(REPLACE "#!python" "#!${Python_EXECUTABLE}" script "${script}")
   file(WRITE "${generated}/script/leat" "${script}")
   file(COPY "${generated}/script/leat" DESTINATION bin

@@ -1,6 +1,7 @@
-"""`pip install` of the wheel, of the source distribution and of a git URL, in new environments."""
+"""`pip install` of the wheel from `./dev wheel`, and of a git URL, in new environments."""
 
 import email
+import fcntl
 import os
 import re
 import shutil
@@ -30,9 +31,6 @@ pytestmark = pytest.mark.full
 # The C library's own, and zlib: every manylinux system has them.
 SYSTEM_LIBRARIES = re.compile(r"(lib(c|m|dl|pthread|z)|ld-linux.*|linux-vdso)\.so")
 
-# Where dpkg cannot give their licences, a wheel leaves its libraries to the system.
-IS_BUNDLED = shutil.which("dpkg-query") is not None
-
 SST2, NER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english", "dslim/bert-base-NER"
 
 JOB = """
@@ -56,12 +54,43 @@ def outside_the_checkout(monkeypatch, folder):
 
 
 @pytest.fixture(scope="module")
-def distributions(tmp_path_factory):
-    """The wheel is built from the source distribution."""
-    folder = tmp_path_factory.mktemp("dist")
-    call(sys.executable, "-m", "build", "--outdir", folder, ROOT)
-    (wheel,), (sdist,) = folder.glob("*.whl"), folder.glob("*.tar.gz")
-    return {"wheel": wheel, "sdist": sdist}
+def built_once(tmp_path_factory, worker_id):
+    """Gives the wheel that `build` puts into a folder. All of pytest's workers share that."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own if worker_id == "master" else own.parent
+
+    def find(name, build):
+        with open(shared / f"{name}.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not (shared / name).exists():
+                (shared / name).mkdir()
+                build(shared / name)
+        (wheel,) = (shared / name).glob("*.whl")
+        return wheel
+
+    return find
+
+
+@pytest.fixture(scope="module")
+def wheel(built_once):
+    """It is built from the source distribution, as pip would build that."""
+    return built_once("dist", lambda folder: call(ROOT / "dev", "wheel", folder))
+
+
+@pytest.fixture(scope="module")
+def from_git(built_once):
+    """What pip builds in order to install a git URL. It links the system's libraries."""
+
+    def build(folder):
+        url = git_url(folder / "repository")
+        call(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", folder, url)
+
+    return built_once("from_git", build)
+
+
+@pytest.fixture(params=["wheel", "from_git"])
+def either_wheel(request):
+    return request.getfixturevalue(request.param)
 
 
 def git_url(folder):
@@ -80,12 +109,8 @@ def install(requirement):
     np.save("x.npy", X)
 
 
-@pytest.mark.parametrize("kind", ["wheel", "sdist", "git"])
-def test_the_main_job_runs(kind, folder, request):
-    if kind == "git":
-        install(git_url(folder / "repository"))
-    else:
-        install(request.getfixturevalue("distributions")[kind])
+def test_the_main_job_runs(either_wheel, folder):
+    install(either_wheel)
     assert {
         line.split("==")[0].split()[0] for line in call("venv/bin/pip", "freeze").splitlines()
     } == {"leat", "numpy"}
@@ -96,14 +121,9 @@ def test_the_main_job_runs(kind, folder, request):
     assert_close(np.load("python.npy"), dense_result(X))
 
 
-@pytest.mark.parametrize("kind", ["wheel", "git"])
-def test_the_four_verbs_run_published_checkpoints_without_torch(kind, folder, request):
+def test_the_four_verbs_run_published_checkpoints_without_torch(either_wheel):
     need_hub(NER)
-    if kind == "git":
-        source = git_url(folder / "repository")
-    else:
-        source = request.getfixturevalue("distributions")[kind].as_uri()
-    install(f"leat[text,image,parquet] @ {source}")
+    install(f"{either_wheel}[text,image,parquet]")
     assert not re.search("torch|transformers", call("venv/bin/pip", "freeze"))
 
     texts = ["Ada loves London.", "Ada adores London.", "The film is dreadful."]
@@ -133,8 +153,8 @@ def test_the_four_verbs_run_published_checkpoints_without_torch(kind, folder, re
     assert (row["path"], row["label"]) == ("photos/china.jpg", "palace")
 
 
-def test_the_installed_wheel(distributions):
-    install(distributions["wheel"])
+def test_the_installed_wheel(wheel):
+    install(wheel)
 
     script = "import leat; print(leat.instruction_set())"
     for cap, expected in [("", leat.instruction_set()), ("portable", "portable")]:
@@ -148,7 +168,7 @@ def test_the_installed_wheel(distributions):
 
     table_job = ["venv/bin/leat", "run", "dense.onnx", "x.npy", "-o", "y.parquet"]
     assert b"pip install 'leat[parquet]'" in subprocess.run(table_job, capture_output=True).stderr
-    call("venv/bin/pip", "install", f"{distributions['wheel']}[parquet]")
+    call("venv/bin/pip", "install", f"{wheel}[parquet]")
     call(*table_job)
     assert_close(np.stack(pd.read_parquet("y.parquet")["y"]), dense_result(X))
 
@@ -159,9 +179,7 @@ def test_the_installed_wheel(distributions):
         assert (process.stderr.read(), process.wait()) == (b"", -signal.SIGPIPE)
 
 
-@pytest.mark.skipif(not IS_BUNDLED, reason="there is no dpkg to give the libraries' licences")
-def test_the_wheel_loads_its_own_libraries_and_has_their_licences(distributions, folder):
-    wheel = distributions["wheel"]
+def test_the_wheel_loads_its_own_libraries_and_has_their_licences(wheel, folder):
     assert re.fullmatch(rf"leat-{leat.__version__}-cp311-abi3-manylinux.*\.whl", wheel.name)
     zipfile.ZipFile(wheel).extractall()
 
@@ -180,8 +198,17 @@ def test_the_wheel_loads_its_own_libraries_and_has_their_licences(distributions,
     assert (licences / "LGPL-2.1").exists()
 
 
-def test_the_wheel_is_typed_and_requires_only_numpy(distributions):
-    zipfile.ZipFile(distributions["wheel"]).extractall()
+def test_no_wheel_is_made_without_dpkg(folder):
+    for tool in ("bash", "dirname", "nproc"):
+        (folder / tool).symlink_to(shutil.which(tool))
+    words = [ROOT / "dev", "wheel", folder / "dist"]
+    process = subprocess.run(words, env={"PATH": folder}, capture_output=True, text=True)
+    assert process.returncode == 1 and "build it on Debian or Ubuntu" in process.stderr
+    assert not (folder / "dist").exists()
+
+
+def test_the_wheel_is_typed_and_requires_only_numpy(either_wheel):
+    zipfile.ZipFile(either_wheel).extractall()
     metadata = email.message_from_bytes(next(Path().glob("*.dist-info/METADATA")).read_bytes())
     required = [line for line in metadata.get_all("Requires-Dist") if "extra ==" not in line]
     assert required == ["numpy>=1.24"]

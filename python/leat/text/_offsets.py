@@ -28,9 +28,9 @@ _TRIMMED = WHITE_SPACE + chr(0x100 + ord(" "))
 class Locator:
     """Gives the offsets that tokenizers 0.23 gives. Any number of threads may use it at once."""
 
-    def __init__(self, library: Any, description: dict[str, Any]) -> None:
-        """`library` is the module tokenizers, and `description` a tokenizer.json that it reads."""
-        self._split = Splitter(library, description)
+    def __init__(self, description: dict[str, Any]) -> None:
+        """`description` is a tokenizer.json that the library reads."""
+        self._split = Splitter(description)
         self._model = model = _Model(description["model"], self._split)
         self._trims = _trims(description.get("post_processor"))
 

@@ -1,4 +1,4 @@
-"""From texts to a model's inputs, unpadded, with the package tokenizers before or after its 1.0."""
+"""From texts to a model's inputs, unpadded."""
 
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,6 +13,7 @@ from leat._configs import Configs
 from leat._errors import InvalidArgumentError, MalformedError, UnsupportedError
 from leat._job import Joined, Record
 from leat._model import Model
+from leat.text._backend import Item, backend_of, library
 from leat.text._settings import Settings
 from leat.text._vocabulary import tokenizer_source
 
@@ -28,18 +29,14 @@ class Tokenizer:
 
     def __init__(self, configs: Configs, settings: Settings, text_count: int, cuts: bool) -> None:
         """`text_count` is that of each record. The file's own padding and length are set aside."""
-        try:
-            import tokenizers
-        except ImportError as error:
-            raise UnsupportedError("texts need tokenizers: pip install 'leat[text]'") from error
-
+        self._version = library().__version__
         repository, config = configs.repository, configs["tokenizer_config.json"]
         source = tokenizer_source(configs, settings.lowercase)
-        self.library = tokenizers
+        side = "left" if settings.truncate_left else "right"
         try:
             self.source = source.decode("utf-8-sig")
-            self.backend = _build(tokenizers, self.source, settings if cuts else None)
-            least_length = len(self.backend.encode(*self._arguments(("",) * text_count)))
+            self.backend = backend_of(self.source, settings.max_length if cuts else None, side)
+            least_length = len(self.backend.encode(_item(("",) * text_count)))
         except Exception as error:  # tokenizers raises nothing narrower
             raise MalformedError(f"{repository.name}: cannot read {_FILE}: {error}") from error
 
@@ -58,13 +55,14 @@ class Tokenizer:
 
     @property
     def version_and_identity(self) -> str:
-        return f"tokenizers {self.library.__version__}, {self.identity}"
+        return f"tokenizers {self._version}, {self.identity}"
 
     def encode(self, records: Sequence[Texts], model: Model) -> Joined:
         """The inputs of `model`, which has passed `check_inputs`."""
         if prompt := self._settings.prompt:
             records = [(prompt + texts[0], *texts[1:]) for texts in records]
-        encodings = self._tokenize(records, model.threads)
+        items = list(map(_item, records))
+        encodings = self._tokenize(items, model.threads)
         offsets = np.fromiter(accumulate(map(len, encodings), initial=0), np.int64)
         count = int(offsets[-1])
 
@@ -77,30 +75,18 @@ class Tokenizer:
             inputs["token_type_ids"] = np.fromiter(join("type_ids"), dtype, count)
 
         full = np.flatnonzero(np.diff(offsets) == self._settings.max_length).tolist()
-        cut_count = sum(self._was_cut(records[i], encodings[i]) for i in full)
+        cut_count = sum(self.backend.was_cut(items[i], encodings[i]) for i in full)
         return Joined(inputs, offsets, cut_count=cut_count)
 
-    def _was_cut(self, texts: Texts, encoding: Any) -> bool:
-        """For a record of the most tokens, which may have had just so many."""
-        if self._is_older:
-            return bool(encoding.overflowing)
-        longer = self.library.Truncation(len(encoding) + 1)
-        return len(self.backend.encode(*self._arguments(texts), truncation=longer)) > len(encoding)
-
-    def _tokenize(self, records: Sequence[Texts], threads: int) -> Sequence[Any]:
+    def _tokenize(self, items: list[Item], threads: int) -> list[Any]:
         # For a batch the library lets go of the GIL once, and may start threads of its own.
         if threads == 1:
-            return [self.backend.encode(*self._arguments(texts)) for texts in records]
-        batch = [texts if len(texts) > 1 else texts[0] for texts in records]
-        encode = self.backend.encode_batch_fast if self._is_older else self.backend.encode_batch
-        return list(encode(batch))
+            return list(map(self.backend.encode, items))
+        return list(self.backend.encode_batch(items))
 
-    def _arguments(self, texts: Texts) -> Sequence[str | Texts]:
-        return texts if self._is_older or len(texts) == 1 else [texts]
 
-    @property
-    def _is_older(self) -> bool:
-        return hasattr(self.backend, "encode_batch_fast")
+def _item(texts: Texts) -> Item:
+    return texts if len(texts) > 1 else texts[0]
 
 
 def plain_inputs(model: Model, ids: Iterable[int], count: int) -> Record:
@@ -126,18 +112,3 @@ def check_inputs(model: Model, name: str) -> None:
                 f'input "{port.name}" of {name} has the shape {port.shape}; '
                 "expected [batch, length], with a free length"
             )
-
-
-def _build(library: Any, source: str, cutting: Settings | None) -> Any:
-    backend = library.Tokenizer.from_str(source)
-    side = "left" if cutting and cutting.truncate_left else "right"
-    if hasattr(backend, "compile"):
-        backend.padding = None
-        backend.truncation = cutting and library.Truncation(cutting.max_length, direction=side)
-        return backend.compile()
-
-    backend.no_padding()
-    backend.no_truncation()
-    if cutting:
-        backend.enable_truncation(cutting.max_length, direction=side)
-    return backend

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leat._errors import UnsupportedError
+from leat.text._backend import backend_of
 from leat.text._vocabulary import WHITE_SPACE
 
 Part = dict[str, Any]  # of a tokenizer.json
@@ -50,16 +51,15 @@ def flatten(step: Part | None, key: str) -> Iterator[Part]:
         yield step
 
 
-def probe(library: Any, **parts: Part) -> Callable[[str], list[int]]:
+def probe(**parts: Part) -> Callable[[str], list[int]]:
     """From a text to its ids, by a tokenizer of these parts alone."""
-    backend = library.Tokenizer.from_str(json.dumps({"version": "1.0", **parts}))
-    encode = (backend.compile() if hasattr(backend, "compile") else backend).encode
+    encode = backend_of(json.dumps({"version": "1.0", **parts})).encode
     return lambda text: encode(text).ids
 
 
 class Normalizer:
-    def __init__(self, library: Any, description: Part | None) -> None:
-        self._steps = [_step(library, step) for step in flatten(description, "normalizers")]
+    def __init__(self, description: Part | None) -> None:
+        self._steps = [_step(step) for step in flatten(description, "normalizers")]
 
     def __call__(self, text: str, start: int = 0) -> Traced:
         """`start` is the origin of the first character."""
@@ -69,16 +69,16 @@ class Normalizer:
         return traced
 
 
-def _step(library: Any, step: Part) -> _Step:
+def _step(step: Part) -> _Step:
     match step.get("type"):
         case "Lowercase" | "StripAccents" | "Nmt":
-            return _ByCharacter(library, step)
+            return _ByCharacter(step)
         case "NFC" | "NFD" | "NFKC" | "NFKD":
-            return _UnicodeForm(library, step)
+            return _UnicodeForm(step)
         case "Precompiled":
-            return _Precompiled(library, step)
+            return _Precompiled(step)
         case "BertNormalizer":
-            return _bert(library, step)
+            return _bert(step)
         case "Replace":
             return partial(_replace, _pattern(step["pattern"]), step["content"])
         case "Prepend":
@@ -107,10 +107,10 @@ class _Table(dict[int, str]):
 class _ByCharacter:
     """A step in which no character depends on its neighbours."""
 
-    def __init__(self, library: Any, step: Part) -> None:
+    def __init__(self, step: Part) -> None:
         vocabulary = {f"<0x{byte:02X}>": byte for byte in range(256)}
         model = {"type": "BPE", "vocab": vocabulary, "merges": [], "byte_fallback": True}
-        self._bytes = probe(library, normalizer=step, model=model)
+        self._bytes = probe(normalizer=step, model=model)
         self.forms = _Table(self.form)
         self._sizes = _Table(lambda character: chr(len(self.forms[ord(character)])))
 
@@ -125,15 +125,15 @@ class _ByCharacter:
         return Traced(text.translate(self.forms), origins)
 
 
-def _bert(library: Any, step: Part) -> _Step:
-    whole = _ByCharacter(library, step)
+def _bert(step: Part) -> _Step:
+    whole = _ByCharacter(step)
     if not (step["lowercase"] if step.get("strip_accents") is None else step["strip_accents"]):
         return whole
 
     # Accents are stripped from the decomposed text, in which marks may have changed places.
-    clean = _ByCharacter(library, step | {"strip_accents": False, "lowercase": False})
-    decompose = _UnicodeForm(library, {"type": "NFD"})
-    fold = _ByCharacter(library, step | {"clean_text": False, "handle_chinese_chars": False})
+    clean = _ByCharacter(step | {"strip_accents": False, "lowercase": False})
+    decompose = _UnicodeForm({"type": "NFD"})
+    fold = _ByCharacter(step | {"clean_text": False, "handle_chinese_chars": False})
     return lambda traced: whole(traced) if traced.text.isascii() else fold(decompose(clean(traced)))
 
 
@@ -149,8 +149,8 @@ class _ByRun(_ByCharacter):
     If it uses none, it has the origin of the last one used.
     """
 
-    def __init__(self, library: Any, step: Part) -> None:
-        super().__init__(library, step)
+    def __init__(self, step: Part) -> None:
+        super().__init__(step)
         self._cached_uses = lru_cache(CACHE_SIZE)(self._uses)
 
     def _uses(self, run: str) -> list[int]:
@@ -183,9 +183,9 @@ class _ByRun(_ByCharacter):
 
 
 class _UnicodeForm(_ByRun):
-    def __init__(self, library: Any, step: Part) -> None:
-        super().__init__(library, step)
-        self._parts = _ByCharacter(library, {"type": step["type"][:-1] + "D"}).forms
+    def __init__(self, step: Part) -> None:
+        super().__init__(step)
+        self._parts = _ByCharacter({"type": step["type"][:-1] + "D"}).forms
 
     def _uses(self, run: str) -> list[int]:
         if (form := self.form(run)) == run:
@@ -206,8 +206,8 @@ class _Precompiled(_ByRun):
 
     _LONGEST_GRAPHEME_BYTES = 5
 
-    def __init__(self, library: Any, step: Part) -> None:
-        super().__init__(library, step)
+    def __init__(self, step: Part) -> None:
+        super().__init__(step)
         self._cached_form = lru_cache(CACHE_SIZE)(self.form)
 
     def _uses(self, run: str) -> list[int]:

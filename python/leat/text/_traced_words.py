@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,11 +51,11 @@ class Words(NamedTuple):
 class Splitter:
     """From a text to its words, and the added tokens that their marks stand for."""
 
-    def __init__(self, library: Any, description: Part) -> None:
+    def __init__(self, description: Part) -> None:
         if step := description.get("piece_normalizer"):
             raise refusal(f"after the piece normalizer {step.get('type')}")
 
-        self._normalize = Normalizer(library, description.get("normalizer"))
+        self._normalize = Normalizer(description.get("normalizer"))
         added = description.get("added_tokens") or []
         self._raw = _Finder({token["content"]: token for token in added if not token["normalized"]})
         later = [token for token in added if token["normalized"]]
@@ -70,7 +70,6 @@ class Splitter:
 
         by_pairs = [step for step in steps if step["type"] in _SPLIT_BY_PAIRS]
         words = probe(
-            library,
             pre_tokenizer={"type": "Sequence", "pretokenizers": by_pairs or [_AT_SPACES]},
             model={"type": "WordLevel", "vocab": {"?": 0}, "unk_token": "?"},
         )

@@ -12,6 +12,7 @@ from leat import _options
 from leat._errors import InvalidArgumentError, UnsupportedError
 from leat._job import Joined
 from leat._model import Model
+from leat.text._backend import Backend
 from leat.text._offsets import Locator
 from leat.text._tokens import Tokenizer, plain_inputs
 
@@ -38,10 +39,7 @@ class Windows:
                 "the tokens of text that a window has"
             )
 
-        has_offsets = hasattr(self._encode(""), "offsets")  # tokenizers 1.0 has none
-        self._locator = (
-            None if has_offsets else Locator(tokenizer.library, json.loads(tokenizer.source))
-        )
+        self._locator = None if self._backend.has_offsets else Locator(json.loads(tokenizer.source))
 
     def inputs(self, text: str, model: Model) -> Joined:
         """The windows are the parts of one record."""
@@ -68,7 +66,7 @@ class Windows:
         return self._backend.encode(text, add_special_tokens=False)
 
 
-def _special_tokens(backend: Any) -> tuple[Sequence[int], Sequence[int]]:
+def _special_tokens(backend: Backend) -> tuple[Sequence[int], Sequence[int]]:
     """Those that go before a text, and after it."""
     special, whole = backend.encode("").ids, backend.encode(_PROBE).ids
     own = backend.encode(_PROBE, add_special_tokens=False).ids

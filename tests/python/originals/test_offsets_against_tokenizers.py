@@ -193,7 +193,7 @@ SKIPPED_IN_A_WORD = re.compile(r"[\x04\x1d](?:[^\w\s]|[_\x1c\x1f])")
 def test_spans_are_the_offsets(case):
     description = CASES[case]()
     backend = tokenizers.Tokenizer.from_str(json.dumps(description))
-    locator = Locator(tokenizers, description)
+    locator = Locator(description)
 
     for text in random_texts(case, 1500):
         encoding = backend.encode(text)

@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-import tokenizers
 
 from leat import UnsupportedError
 from leat.text import _traced_text
+from leat.text._backend import backend_of
 from leat.text._offsets import Locator
 
 
@@ -126,8 +126,7 @@ def whole_words(kind):
 
 
 def encoder(description):
-    backend = tokenizers.Tokenizer.from_str(json.dumps(description))
-    backend = backend.compile() if hasattr(backend, "compile") else backend
+    backend = backend_of(json.dumps(description))
     return lambda text: backend.encode(text, add_special_tokens=False).ids
 
 
@@ -177,21 +176,21 @@ SPANS = {
 @pytest.mark.parametrize(("description", "text", "expected"), SPANS.values(), ids=SPANS)
 def test_spans(description, text, expected):
     ids = encoder(description)(text)
-    spans = Locator(tokenizers, description).spans(text, ids)
+    spans = Locator(description).spans(text, ids)
     assert (spans.dtype, spans.shape) == (np.int64, (len(ids), 2))
     assert " ".join(f"{start}-{end}" for start, end in spans) == expected
 
 
 def test_a_long_text():
     text, count = "Café millpond 北 ", 50_000
-    spans = Locator(tokenizers, bert()).spans(text * count, encoder(bert())(text * count))
+    spans = Locator(bert()).spans(text * count, encoder(bert())(text * count))
     shifts = len(text) * np.arange(count).reshape(-1, 1, 1)
     assert np.array_equal(spans.reshape(count, 3, 2), shifts + [[0, 4], [5, 13], [14, 15]])
 
 
 def test_threads_share_caches_that_overflow(monkeypatch):
     monkeypatch.setattr(_traced_text, "CACHE_SIZE", 4)
-    locator, encode = Locator(tokenizers, bert()), encoder(bert())
+    locator, encode = Locator(bert()), encoder(bert())
     texts = [f"{chr(0xAC00 + index) * 9} Café{chr(0x4E00 + index)}" for index in range(400)]
     with ThreadPoolExecutor(4) as pool:
         found = list(pool.map(lambda text: locator.spans(text, encode(text)).tolist(), texts))
@@ -222,7 +221,7 @@ def with_model(description, **fields):
 )
 def test_a_step_that_cannot_be_followed_is_refused(description, named):
     with pytest.raises(UnsupportedError, match=f"{named}.*pip install 'tokenizers<1'"):
-        Locator(tokenizers, description)
+        Locator(description)
 
 
 @pytest.mark.parametrize(
@@ -240,10 +239,10 @@ def test_a_step_that_cannot_be_followed_is_refused(description, named):
 )
 def test_tokens_that_do_not_spell_the_text_are_refused(description, text, encoded):
     with pytest.raises(UnsupportedError, match="cannot find the offsets"):
-        Locator(tokenizers, description).spans(text, encoder(description)(encoded))
+        Locator(description).spans(text, encoder(description)(encoded))
 
 
 @pytest.mark.parametrize("number", [-1, 1000])
 def test_an_id_outside_the_vocabulary_is_refused(number):
     with pytest.raises(UnsupportedError, match=f"the id {number}"):
-        Locator(tokenizers, bert()).spans("mill", [number])
+        Locator(bert()).spans("mill", [number])

@@ -4,15 +4,14 @@ import json
 from pathlib import Path
 
 import pytest
-import tokenizers
 
 import leat
 from harness import assert_close
 from leat._configs import Configs
 from leat._hub import Repository
 from leat.text import Embedder
+from leat.text._backend import backend_of
 from leat.text._settings import Settings, classifier_settings
-from leat.text._tokens import _build
 from leat.text._vocabulary import tokenizer_source
 from text_models import POSITIONS, TOKENIZER, WORDS, save, vectors
 
@@ -42,7 +41,7 @@ def configs_of(files):
 
 def ids(files, text):
     source = tokenizer_source(configs_of(files), lowercase=False)
-    return list(_build(tokenizers, source.decode(), Settings(99)).encode(text).ids)
+    return list(backend_of(source.decode(), 99).encode(text).ids)
 
 
 def of_class(name, **settings):

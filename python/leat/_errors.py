@@ -95,8 +95,12 @@ def error_for(status: int, message: str) -> Error:
 def failure_for(error: BaseException) -> tuple[int, bytes]:
     """The other way: the status and message for an exception of code that the library called."""
     statuses = (status for status, kind in _BY_STATUS.items() if isinstance(error, kind))
+    return next(statuses, 1), message_for(error)
+
+
+def message_for(error: BaseException) -> bytes:
     message = str(error) if isinstance(error, Error) else repr(error)
-    return next(statuses, 1), message.encode(errors="backslashreplace")
+    return message.encode(errors="backslashreplace")
 
 
 def at_record(error: Exception, number: int, was_drawn: bool) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leat import _native, _options, _tables
-from leat._errors import Error, error_for
+from leat._errors import error_for
 from leat._options import ColumnLists, Columns, Path
 
 Limit = Literal["computing", "input", "output"]
@@ -84,10 +84,6 @@ class Outcome(NamedTuple):
 Record = dict[str, NDArray[Any]]
 Computed = tuple[tuple[str, ...], tuple[bytes, ...]]  # a record's texts; its parts' first outputs
 Results = tuple[NDArray[Any], ...]  # of several records: each field's values, and then offsets
-
-
-def failure_of(error: Error) -> bytes:
-    return str(error).encode(errors="backslashreplace")
 
 
 class Joined(NamedTuple):

@@ -389,17 +389,25 @@ def _arrive(
     new_weights: dict[str, Any],
     digest: int | None = None,
 ) -> Model:
-    """Unpickles a model. A stored pickle may have no digest, and no pooling mask."""
+    """Unpickles a model."""
+    if digest is None:  # stored by 0.1.0, which had no layers, pooling mask or dimensions either
+        memory, device, lists, denormals, passes, steps, precision = settings
+        settings = memory, device, (*lists, ()), denormals, passes, (*steps, None, 0), precision
+
     model = Model(source, fitting_threads(threads) or 0, settings)
     model._threads = threads
     if new_weights:
         model.set_weights(new_weights)
     if digest is not None and model._native.digest() != digest:
-        raise FileError(
-            f"the model {source} is not the one that was pickled or copied: "
-            "its files have changed, or differ on this machine"
-        )
+        raise changed_since_pickled(str(source))
     return model
+
+
+def changed_since_pickled(name: str) -> FileError:
+    return FileError(
+        f"the model {name} is not the one that was pickled or copied: "
+        "its files have changed, or differ on this machine"
+    )
 
 
 def _start_bar(records: object) -> Callable[[], object]:

@@ -32,8 +32,8 @@ _Outcome: TypeAlias = tuple[
 # For each list of columns, its input and its names.
 _Columns: TypeAlias = tuple[tuple[bytes | None, tuple[bytes, ...]], ...]
 
-# Outputs, weight files, plugins and TVM libraries; then placements, kernels and TVM functions, in
-# each of which names and values alternate.
+# Outputs, weight files, plugins and TVM libraries; then placements, kernels, TVM functions and
+# layers, in each of which names and values alternate.
 _Lists: TypeAlias = tuple[tuple[bytes, ...], ...]
 
 # Address; NumPy's letter for the kind, or "E" for bfloat16; an element's bytes; shape; strides in

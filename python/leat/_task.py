@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leat import _options
-from leat._errors import ArgumentTypeError, FileError, InvalidArgumentError
+from leat._errors import ArgumentTypeError, InvalidArgumentError
 from leat._found import Found
-from leat._job import Encoder, Job, JobSummary
-from leat._model import Model, fitting_threads
+from leat._job import Encoder, Job, JobSummary, Record
+from leat._model import Model, changed_since_pickled, fitting_threads
 
 Inputs = _options.Path | Iterable[_options.Path]
 Names = str | Iterable[str] | None
@@ -126,6 +126,10 @@ class Task:
         job = Job.of(inputs, output, **options)
         return job._replace(encoder=encoder).run(self.model._native).summary
 
+    def _first_outputs(self, records: Iterator[Record]) -> Iterator[NDArray[Any]]:
+        name = self.model.outputs[0].name
+        return (outputs[name] for outputs in self.model.map(records))
+
     def _stack(self, results: Iterable[NDArray[Any]]) -> NDArray[Any]:
         """Values of the model's first output, as one array."""
         if rows := list(results):
@@ -155,10 +159,7 @@ def _arrive(
     task = kind(name, **arguments | {"threads": fitting_threads(arguments.get("threads"))})
     task._arguments = arguments
     if task._fingerprint() != fingerprint:
-        raise FileError(
-            f"the model {name!r} is not the one that was pickled or copied: "
-            "its files have changed, or differ on this machine"
-        )
+        raise changed_since_pickled(repr(name))
     return task
 
 

@@ -42,10 +42,15 @@ def load_share(path: Loadable, cpu_share: int | None, options: dict[str, Any]) -
     return load(path, **options)
 
 
+def column_names(batch: Any) -> tuple[list[str], bool]:
+    """With whether it is a `pyarrow.Table`, and not a mapping of arrays."""
+    is_table = hasattr(batch, "column_names")
+    return list(batch.column_names if is_table else batch), is_table
+
+
 def run_task(task: Task, batch: Any, columns: Names) -> dict[str, Any]:
     """The results for a `pyarrow.Table`, or a mapping of arrays, as columns of the same kind."""
-    is_table = hasattr(batch, "column_names")
-    present = list(batch.column_names if is_table else batch)
+    present, is_table = column_names(batch)
     names = task._choose_columns(columns, present)
     table = batch if is_table else need_pyarrow().table({n: to_arrow(n, batch[n]) for n in names})
 

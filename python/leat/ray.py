@@ -11,7 +11,7 @@ from typing import Any
 from leat._errors import InvalidArgumentError
 from leat._options import Columns
 from leat._task import Task
-from leat._worker import Loadable, NamedColumns, load_share, mask_option, run_task
+from leat._worker import Loadable, NamedColumns, column_names, load_share, mask_option, run_task
 
 __all__ = ["Predictor"]
 
@@ -42,8 +42,7 @@ class Predictor:
     def __call__(self, batch: Any) -> Any:
         """Outputs replace the columns of the inputs; others stay, and so do texts and pictures. A
         `pyarrow.Table` gives one, and any other batch a dict of arrays."""
-        is_table = hasattr(batch, "column_names")
-        present = list(batch.column_names if is_table else batch)
+        present, is_table = column_names(batch)
         if self._task is not None:
             _check_free(self._task._RESULTS, present)
             results = run_task(self._task, batch, self._chosen)

@@ -18,9 +18,9 @@ static leat_model *load(const char *path, const leat_job_model_options *options)
 
 static bool read_steps(PyObject *steps, leat_job_model_options *options) {
     int pooling, normalize, softmax, sigmoid, squeeze, float16, channels_last;
-    Py_ssize_t top_k, mean_bytes, deviation_bytes, dimensions = 0;
+    Py_ssize_t top_k, mean_bytes, deviation_bytes, dimensions;
     const char *mean, *deviation;
-    if (!PyArg_ParseTuple(steps, "ippppnpy#y#p|O&n", &pooling, &normalize, &softmax, &sigmoid,
+    if (!PyArg_ParseTuple(steps, "ippppnpy#y#pO&n", &pooling, &normalize, &softmax, &sigmoid,
                           &squeeze, &top_k, &float16, &mean, &mean_bytes, &deviation,
                           &deviation_bytes, &channels_last, leat_py_optional_string,
                           &options->pooling_mask, &dimensions))
@@ -54,16 +54,15 @@ enum {
     PLACEMENTS,
     KERNELS,
     TVM_FUNCTIONS,
-    LAYERS, /* a stored pickle may lack it */
+    LAYERS,
     LIST_COUNT
 };
 
 _Static_assert(sizeof(leat_setting) == 2 * sizeof(char *), "a setting is a pair of strings");
 
 static bool read_lists(PyObject *tuples, const char ***lists, leat_job_model_options *options) {
-    size_t counts[LIST_COUNT] = {0};
-    Py_ssize_t list_count = PyTuple_Size(tuples) == LAYERS ? LAYERS : LIST_COUNT;
-    for (Py_ssize_t i = 0; i < list_count; i++) {
+    size_t counts[LIST_COUNT];
+    for (Py_ssize_t i = 0; i < LIST_COUNT; i++) {
         PyObject *tuple = PyTuple_GetItem(tuples, i);
         if (!tuple || PyTuple_Size(tuple) < 0 || !(lists[i] = leat_py_strings(tuple)))
             return false;

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leat import _options
-from leat._errors import Error, OutOfMemoryError, UnsupportedError
+from leat._errors import Error, OutOfMemoryError, UnsupportedError, message_for
 from leat._found import Found, Network
-from leat._job import Encoder, Joined, Record, failure_of
+from leat._job import Encoder, Joined, Record
 from leat._model import Model
 from leat._task import Task, numbered
 from leat.image._decoding import pillow
@@ -69,9 +69,7 @@ class ImageModel(Task):
             return self._prepare(source)
 
     def _map(self, images: Iterable[Any]) -> Iterator[NDArray[Any]]:
-        name = self.model.outputs[0].name
-        records = self._prepare_ahead(numbered(images, "images"))
-        return (outputs[name] for outputs in self.model.map(records))
+        return self._first_outputs(self._prepare_ahead(numbered(images, "images")))
 
     def _prepare_ahead(self, images: Iterator[tuple[int, Any]]) -> Iterator[Record]:
         """Pillow works without the GIL, so there is a thread for each of the model's workers."""
@@ -110,7 +108,7 @@ class ImageModel(Task):
         except OutOfMemoryError:  # which says nothing of the picture
             raise
         except Error as error:
-            return failure_of(error)
+            return message_for(error)
         [pixels] = record.values()
         return Joined(record, np.array([0, len(pixels)], np.int64))
 

@@ -45,8 +45,7 @@ class TextModel(Task):
         return f"{self.settings!r}, {self._tokenizer.identity}"
 
     def _map(self, records: Iterator[Texts]) -> Iterator[NDArray[Any]]:
-        name = self.model.outputs[0].name
-        return (outputs[name] for outputs in self.model.map(self._encode_ahead(records)))
+        return self._first_outputs(self._encode_ahead(records))
 
     def _encode_ahead(self, records: Iterator[Texts]) -> Iterator[Record]:
         while True:

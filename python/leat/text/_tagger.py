@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leat import _options
-from leat._errors import UnsupportedError
+from leat._errors import UnsupportedError, message_for
 from leat._found import Found, Source
 from leat._job import (
     Computed,
@@ -21,7 +21,6 @@ from leat._job import (
     Joined,
     Record,
     Results,
-    failure_of,
 )
 from leat._labels import check_head, label_names, labels_identity, scores_of
 from leat._task import Inputs, JobOptions
@@ -138,8 +137,7 @@ class Tagger(TextModel):
                 drawn.append((text, len(windows.offsets) - 1))
                 yield from windows.records()
 
-        name = self.model.outputs[0].name
-        results = (outputs[name] for outputs in self.model.map(draw()))
+        results = self._first_outputs(draw())
         for first in results:
             text, count = drawn.popleft()
             entities = self._entities(text, [first, *islice(results, count - 1)])
@@ -166,5 +164,5 @@ class Tagger(TextModel):
         try:
             entities = self._entities(text, [scores_of([part], self.model) for part in parts])
         except UnsupportedError as error:  # its tokens cannot be found in the text
-            return failure_of(error)
+            return message_for(error)
         return (*entities, np.array([0, len(entities.starts)], np.int64))

@@ -12,7 +12,7 @@ Facts = Iterator[tuple[str, str]]
 
 
 def is_public(name: str) -> bool:
-    return not name.startswith("_") or name.endswith("__") and name != "__slots__"
+    return not name.startswith("_")
 
 
 def targets(statement: ast.AST) -> list[str]:
@@ -36,11 +36,10 @@ def function_facts(path: str, function: ast.FunctionDef) -> Facts:
     arguments.kw_defaults = [None] * len(arguments.kwonlyargs)
     for keyword, default in keywords:
         if default:
-            yield f"{path}({keyword.arg}=)", ast.unparse(default)
+            yield f"{path.removesuffix('()')}({keyword.arg}=)", ast.unparse(default)
 
     marks = [ast.unparse(mark).removeprefix("cached_") for mark in function.decorator_list]
     if "overload" not in marks:
-        path += " setter" * any(mark.endswith(".setter") for mark in marks)
         yield path, " ".join([*marks, f"({ast.unparse(arguments)})"])
 
 
@@ -99,14 +98,19 @@ class Module:
                 if owner == "self" and name.isidentifier() and is_public(name):
                     yield f"{path}.{name}", "an attribute"
 
-        fields = [member for member in definition.body if isinstance(member, ast.AnnAssign)]
+        if any("dataclass" in ast.unparse(mark) for mark in definition.decorator_list):
+            fields = [member for member in definition.body if isinstance(member, ast.AnnAssign)]
+            required = [ast.unparse(field.target) for field in fields if field.value is None]
+            yield f"{path}()", f"({', '.join(['self', *required])})"
+
         for member in definition.body:
-            if isinstance(member, ast.FunctionDef) and is_public(member.name):
+            if isinstance(member, ast.FunctionDef) and member.name == "__init__":
+                yield from function_facts(f"{path}()", member)
+            elif isinstance(member, ast.FunctionDef) and is_public(member.name):
                 yield from function_facts(f"{path}.{member.name}", member)
             for name in filter(is_public, targets(member)):
-                value = getattr(member, "value", None)
-                kind = f"field {fields.index(member)}" if member in fields else "a constant"
-                yield f"{path}.{name}", f"{kind} = {ast.unparse(value)}" if value else kind
+                value = ast.unparse(member.value) if isinstance(member, ast.Assign) else None
+                yield f"{path}.{name}", f"a constant = {value}" if value else "an attribute"
 
 
 def public_modules(root: Path) -> Iterator[str]:
@@ -119,7 +123,8 @@ def public_modules(root: Path) -> Iterator[str]:
 
 def describe(root: Path) -> dict[str, str]:
     """`root` holds the folder leat."""
-    found: dict[str, str] = {}
+    programs = (file.parent.relative_to(root).parts for file in root.glob("leat/**/__main__.py"))
+    found = {f"python -m {'.'.join(parts)}": "a command" for parts in programs}
     for public in public_modules(root):
         module = Module(root, public)
         for name in module.exported():

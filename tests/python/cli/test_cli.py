@@ -272,6 +272,13 @@ def test_graphviz_shows_names_as_they_are(command):
     assert name.replace("\n", "\\x0a") in shown
 
 
+def test_a_name_that_is_not_utf8_stays_json(command):
+    model = graph_model([node("Neg", "cafe", "y")], {"cafe": X}, ["y"]).SerializeToString()
+    Path("odd.onnx").write_bytes(model.replace(b"cafe", b"caf\xe9"))
+    facts = json.loads(command("info", "odd.onnx", "--json").stdout)
+    assert facts["inputs"][0]["name"] == "caf\\xe9"
+
+
 def test_sizes_that_do_not_suit_the_model(command, refused):
     nodes = [node("Reshape", "x shape", "y")]
     model = graph_model(nodes, {"x": X}, ["y"], {"shape": ints(15)}, guise={"x": [None, 3]})

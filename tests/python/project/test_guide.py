@@ -1,6 +1,5 @@
 """The guide's commands, in order, print what it shows."""
 
-import os
 import sys
 from pathlib import Path
 
@@ -10,8 +9,7 @@ import guide
 
 
 def test_the_jobs(folder, pip_command_path):
-    folders = [pip_command_path.parent, Path(sys.executable).parent, os.environ["PATH"]]
-    guide.follow_jobs(os.environ | {"PATH": os.pathsep.join(map(str, folders))})
+    guide.follow_jobs(pip_command_path.parent, Path(sys.executable).parent)
 
 
 @pytest.mark.full

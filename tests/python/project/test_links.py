@@ -9,7 +9,7 @@ from conftest import ROOT
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 FENCED = re.compile(r"^ *```.*?^ *```", re.MULTILINE | re.DOTALL)
 LINK = re.compile(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)")
-CODE = "base batch bench cli devices examples graph include jobs kernels python sched scripts tests"
+CODE = "base batch bench cli devices examples graph include jobs kernels python sched scripts"
 
 
 def prose(page):

@@ -18,6 +18,7 @@ import pandas as pd
 import pytest
 import sklearn
 
+import guide
 import leat
 import small_models
 from conftest import ROOT
@@ -153,6 +154,11 @@ def test_the_four_verbs_run_published_checkpoints_without_torch(either_wheel):
     assert (row["path"], row["label"]) == ("photos/china.jpg", "palace")
 
 
+def test_the_guide(either_wheel, folder):
+    install(f"{either_wheel}[text,image,parquet]")
+    guide.follow_jobs(folder / "venv" / "bin", may_install=True)
+
+
 def test_the_installed_wheel(wheel):
     install(wheel)
 
@@ -191,7 +197,8 @@ def test_the_wheel_loads_its_own_libraries_and_has_their_licences(wheel, folder)
 
     (licences,) = Path().glob("*.dist-info/licenses")
     names = {path.name.partition("-")[0] for path in own}
-    assert names >= {"libhwloc", "libcjson", "libzip", "libcsv", "libzstd", "libxxhash", "libpcre2"}
+    expected = "hwloc cjson zip csv zstd xxhash pcre2 utf8proc"
+    assert names >= {f"lib{name}" for name in expected.split()}
     for path in own:
         name = re.sub(r"(-[0-9a-f]{8})+\.so.*", "", path.name)
         assert "copyright" in (licences / f"{name}.txt").read_text().lower()

@@ -32,6 +32,7 @@ NOT_RUN = {
     r"^\./dev (demo|test)": "./dev runs these tests, and test_models.py runs the demo's script",
     r"^\./dev bench": "benchmarks take minutes",
     r"^cmake ": "it installs into the system; test_install.py does the same in a folder",
+    r"apt-get|^ +lib[\w-]+-dev |-m venv": "it changes the system",
     r"^(python -m )?pip ": "it changes the environment; test_wheel.py does the same in new ones",
     r"--device cuda": "it needs a GPU",
 }

@@ -37,7 +37,7 @@ def follow(text, environment):
             Path(file).write_text(code)
             continue
 
-        code = re.sub(r"(?m)^pip install .*", "", code).replace("/path/to/leat", str(ROOT))
+        code = code.replace("/path/to/leat", str(ROOT))
         expects_failure = shown.startswith("leat: ") or " failed, " in shown
         shell = ["bash", "-c" if expects_failure else "-ec"]
         process = subprocess.run(
@@ -53,12 +53,16 @@ def follow(text, environment):
             environment = environment | {name: value.replace("~", environment["HOME"])}
 
 
-def follow_jobs(environment):
-    """With the `leat` and the `python` on its PATH. The guide's machine has two CPUs."""
+def follow_jobs(*programs, may_install=False):
+    """With the `leat`, `python` and `pip` of those folders. The guide's machine has two CPUs."""
     text = GUIDE.read_text().partition(SCHEDULER_SECTION)[0]
+    if not may_install:
+        text = re.sub(r"(?m)^pip install .*", "", text)
     for name in set(re.findall(doc_fixtures.HUB_MODELS, text)):
         doc_fixtures.need_hub(name)
-    follow(text, environment | {"LEAT_THREADS": "2"})
+
+    path = os.pathsep.join([*map(str, programs), os.environ["PATH"]])
+    follow(text, os.environ | {"PATH": path, "LEAT_THREADS": "2"})
 
 
 def follow_task_graphs():

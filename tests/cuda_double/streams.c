@@ -4,11 +4,15 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/queue.h>
+#include <ucontext.h>
 #include <unistd.h>
+
+enum {
+    MEMBER_STACK_BYTES = 32 << 10
+};
 
 struct CUfunc_st {
     CUcontext context;
@@ -40,10 +44,16 @@ struct CUstream_st {
 };
 
 /* Shared memory is static, so one kernel runs at a time. */
-static pthread_mutex_t processor = PTHREAD_MUTEX_INITIALIZER;
-static SLIST_HEAD(, CUfunc_st) functions; /* under that too */
-static pthread_barrier_t block_barrier;
-static atomic_bool has_trapped;
+static struct {
+    pthread_mutex_t mutex; /* over all the rest */
+    SLIST_HEAD(, CUfunc_st) functions;
+
+    const command *work;
+    unsigned block, member; /* whose turn it is */
+    unsigned ended_count;
+    bool has_trapped;
+    ucontext_t members[LEAT_GROUP_SIZE + 1]; /* the last is the stream's own */
+} processor = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
 /* ---- Kernels ---- */
 
@@ -75,58 +85,77 @@ unsigned cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
         return CUDA_ERROR_NOT_FOUND;
     **function = (struct CUfunc_st){current_context(), *(const bool *)dlsym(module, "cooperates"),
                                     dlsym(module, "enter"), .run = dlsym(module, name)};
-    pthread_mutex_lock(&processor);
-    SLIST_INSERT_HEAD(&functions, *function, link);
-    pthread_mutex_unlock(&processor);
+    pthread_mutex_lock(&processor.mutex);
+    SLIST_INSERT_HEAD(&processor.functions, *function, link);
+    pthread_mutex_unlock(&processor.mutex);
     return CUDA_SUCCESS;
 }
 
-static void meet(void) {
-    pthread_barrier_wait(&block_barrier);
-}
-
 static void trap(void) {
-    has_trapped = true;
+    processor.has_trapped = true;
 }
 
-typedef struct member {
-    const command *work;
-    unsigned index;
-} member;
+static void meet(void);
 
-static void *run_member(void *context) {
-    const member *self = context;
-    const leat_launch *launch = &self->work->launch;
+static void enter(unsigned block, unsigned member) {
+    processor.block = block;
+    processor.member = member;
+    processor.work->function->enter(block, member, meet, trap);
+}
+
+/* A barrier gives the next member its turn, so all have come to it when this one goes on. */
+static void meet(void) {
+    unsigned block = processor.block, member = processor.member;
+    if (processor.ended_count > 0)
+        abort(); /* another has passed the barrier by */
+    processor.member = (member + 1) % LEAT_GROUP_SIZE;
+    swapcontext(&processor.members[member], &processor.members[processor.member]);
+    enter(block, member);
+}
+
+static void run_member(void) {
+    const leat_launch *launch = &processor.work->launch;
+    CUfunction function = processor.work->function;
     void *const *m = launch->memories;
     for (unsigned block = 0; block < launch->group_count; block++) {
-        self->work->function->enter(block, self->index, meet, trap);
-        self->work->function->run(m[0], m[1], m[2], m[3], m[4], m[5], m[6], m[7], m[8], m[9], m[10],
-                                  m[11], m[12], launch->arguments);
-        if (self->work->function->cooperates)
+        enter(block, processor.member);
+        function->run(m[0], m[1], m[2], m[3], m[4], m[5], m[6], m[7], m[8], m[9], m[10], m[11],
+                      m[12], launch->arguments);
+        if (function->cooperates)
             meet();
     }
-    return NULL;
+    processor.ended_count++;
+}
+
+/* With a thread for each member, a barrier would cost as many trips through Linux's scheduler. */
+static void run_members_in_turns(void) {
+    static char stacks[LEAT_GROUP_SIZE][MEMBER_STACK_BYTES];
+    ucontext_t *members = processor.members;
+    for (unsigned i = 0; i < LEAT_GROUP_SIZE; i++) {
+        getcontext(&members[i]);
+        members[i].uc_stack = (stack_t){.ss_sp = stacks[i], .ss_size = sizeof stacks[i]};
+        members[i].uc_link = &members[i + 1];
+        makecontext(&members[i], run_member, 0);
+    }
+    swapcontext(&members[LEAT_GROUP_SIZE], &members[0]);
 }
 
 static void run_kernel(const command *work) {
-    member members[LEAT_GROUP_SIZE];
-    pthread_t threads[LEAT_GROUP_SIZE];
-    pthread_mutex_lock(&processor);
-    pthread_barrier_init(&block_barrier, NULL, LEAT_GROUP_SIZE);
-    for (unsigned i = 0; i < LEAT_GROUP_SIZE; i++) {
-        members[i] = (member){work, i};
-        if (!work->function->cooperates)
-            run_member(&members[i]);
-        else if (pthread_create(&threads[i], NULL, run_member, &members[i]) != 0)
-            abort();
-    }
-    for (unsigned i = 0; work->function->cooperates && i < LEAT_GROUP_SIZE; i++)
-        pthread_join(threads[i], NULL);
+    pthread_mutex_lock(&processor.mutex);
+    processor.work = work;
+    processor.member = processor.ended_count = 0;
+    processor.has_trapped = false;
+    if (work->function->cooperates)
+        run_members_in_turns();
+    else
+        for (; processor.member < LEAT_GROUP_SIZE; processor.member++)
+            run_member();
 
-    pthread_barrier_destroy(&block_barrier);
-    if (atomic_exchange(&has_trapped, false))
+    if (processor.ended_count < LEAT_GROUP_SIZE)
+        abort(); /* one still waits at a barrier */
+    if (processor.has_trapped)
         *fault_of(work->function->context) = CUDA_ERROR_LAUNCH_FAILED;
-    pthread_mutex_unlock(&processor);
+    pthread_mutex_unlock(&processor.mutex);
 }
 
 /* ---- Streams ---- */

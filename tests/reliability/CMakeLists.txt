@@ -10,29 +10,35 @@ foreach(function leat_region_alloc leat_region_copy leat_region_string mmap
   target_link_options(sweeps INTERFACE LINKER:--wrap=${function})
 endforeach()
 
-# The time limit is for a full sweep. ASan's usual quarantine would have every attempt touch new pages.
+# ASan's usual quarantine would have every attempt touch new pages.
 # Clang 14 now and then misreads the thread-local storage of a library that is loaded late.
-set(environment ${double_environment} ASAN_OPTIONS=quarantine_size_mb=16:intercept_tls_get_addr=0
-                TSAN_OPTIONS=intercept_tls_get_addr=0)
-function(add_sweep name)
-  add_test(NAME reliability/${name} COMMAND ${ARGN})
-  set_tests_properties(reliability/${name} PROPERTIES TIMEOUT 3600 ENVIRONMENT "${environment}")
-endfunction()
+set(environment ${double_environment} TSAN_OPTIONS=intercept_tls_get_addr=0)
+set(asan_options ASAN_OPTIONS=quarantine_size_mb=16:intercept_tls_get_addr=0)
 
-foreach(name model_faults job_faults checkpoint_faults sched_faults)
-  add_executable(reliability_${name}_test ${name}_test.c)
-  target_link_libraries(reliability_${name}_test PRIVATE sweeps)
+# `ctest -C Full` has each full sweep too, in equal parts: one for each CPU.
+include(ProcessorCount)
+ProcessorCount(part_count)
+
+# A full sweep would spend a fifth of its time on the deeper frames of allocations' stacks, and a
+# job would wait for the disk each time that it replaces a file.
+set(full_environment ${environment} ${asan_options}:malloc_context_size=6 TMPDIR=/dev/shm
+                     LEAT_TEST_FULL=1 LEAT_TEST_PART_COUNT=${part_count})
+
+foreach(name sched_faults model_faults job_faults checkpoint_faults)
+  set(target reliability_${name}_test)
+  add_executable(${target} ${name}_test.c)
+  target_link_libraries(${target} PRIVATE sweeps)
+  add_test(NAME reliability/${name} COMMAND ${target})
+  set_tests_properties(reliability/${name} PROPERTIES TIMEOUT 150
+                       ENVIRONMENT "${environment};${asan_options}")
+
+  foreach(part RANGE 1 ${part_count})
+    add_test(NAME every_fault/${name}/${part} COMMAND ${target} CONFIGURATIONS Full)
+    set_tests_properties(every_fault/${name}/${part} PROPERTIES TIMEOUT 3600
+                         ENVIRONMENT "${full_environment};LEAT_TEST_PART=${part}")
+  endforeach()
 endforeach()
 add_dependencies(reliability_model_faults_test cuda_double nvrtc_double)
-
-add_sweep(job_faults reliability_job_faults_test)
-add_sweep(checkpoint_faults reliability_checkpoint_faults_test)
-add_sweep(sched_faults reliability_sched_faults_test)
-set(part_count 10)
-math(EXPR last_part "${part_count} - 1")
-foreach(part RANGE ${last_part})
-  add_sweep(model_faults/${part} reliability_model_faults_test ${part} ${part_count})
-endforeach()
 
 add_executable(soak soak.c soak_actions.c)
 target_link_libraries(soak PRIVATE specimens)

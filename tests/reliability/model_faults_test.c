@@ -309,14 +309,7 @@ static int test_specimen(size_t index) {
     return failure_count;
 }
 
-/* The arguments `I N` leave it every Nth specimen from number I, so that several CPUs can share the
- * work. It fails if it has none. */
-int main(int argc, char **argv) {
-    size_t first = argc == 3 ? strtoul(argv[1], NULL, 10) : 0;
-    size_t stride = argc == 3 ? strtoul(argv[2], NULL, 10) : 1;
-    if ((argc != 1 && argc != 3) || first >= stride || !specimen_at(first))
-        return EXIT_FAILURE;
-
+int main(void) {
     leat_pool *shared; /* is kept, so that no load has to look at the machine again */
     void *folder;
     setenv("LEAT_THREADS", "2", true);
@@ -324,7 +317,7 @@ int main(int argc, char **argv) {
         return EXIT_FAILURE;
 
     int failure_count = 0;
-    for (size_t i = first; specimen_at(i); i += stride)
+    for (size_t i = 0; specimen_at(i); i++)
         failure_count += test_specimen(i);
     leat_pool_destroy(shared);
     return folder_teardown(&folder) || failure_count > 0;

@@ -16,6 +16,12 @@ bool sweep_is_full(void) {
     return getenv("LEAT_TEST_FULL") != NULL;
 }
 
+/* From the environment; 1 if it is not there. */
+static size_t number_named(const char *name) {
+    const char *text = getenv(name);
+    return text ? strtoul(text, NULL, 10) : 1;
+}
+
 static size_t descriptor_count(void) {
     DIR *folder = opendir("/proc/self/fd");
     size_t count = 0;
@@ -51,12 +57,16 @@ void sweep(const fault_kind *kind, const sweep_steps *steps, void *context, size
     size_t open_count = descriptor_count();
     assert_true(call_count > 0);
 
+    size_t part = number_named("LEAT_TEST_PART"), part_count = number_named("LEAT_TEST_PART_COUNT");
+    assert_in_range(part, 1, part_count);
+    size_t stride = sweep_is_full() ? part_count : (call_count + sample_count - 1) / sample_count;
+    size_t first = sweep_is_full() ? part - 1 : stride / 2;
+
     /* With several workers the calls vary in number, so it goes on until one is not reached. */
-    size_t stride = sweep_is_full() ? 1 : (call_count + sample_count - 1) / sample_count;
-    for (size_t index = stride / 2; take_steps(&how, index, false) > index; index += stride)
+    for (size_t index = first; take_steps(&how, index, false) > index; index += stride)
         take_steps(&how, index, true);
 
     assert_int_equal(descriptor_count(), open_count);
     if (sweep_is_full())
-        print_message("%s: each of %zu %ss\n", steps->name, call_count, kind->name);
+        print_message("%s: %zu %ss\n", steps->name, call_count, kind->name);
 }

@@ -18,6 +18,7 @@ system_python=${PYTHON:-python3}
 export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 export ORT_DISABLE_TELEMETRY=1
+unset PYTHONDONTWRITEBYTECODE # or each process would compile all that it imports
 
 fail() {
     echo "dev: $*" >&2
@@ -89,9 +90,9 @@ need_packages() {
     "${apt[@]}" install --no-install-recommends "${missing[@]}"
 }
 
-# Puts a Python environment with these requirements on the PATH. All checkouts share it.
-# `venv_name` chooses another than the usual one.
-use_venv() {
+# Puts a Python environment on the PATH. All checkouts share it. `venv_name` chooses another than
+# the usual one.
+enter_venv() {
     local version folder
     version=$("$system_python" -c 'import sys; print(sys.implementation.cache_tag)')
     folder=${XDG_CACHE_HOME:-$HOME/.cache}/leat/${venv_name:-venv-$version}
@@ -101,7 +102,17 @@ use_venv() {
     fi
 
     PATH=$folder/bin:$PATH
-    python -m pip install --quiet --disable-pip-version-check "$@"
+}
+
+# Few of the packages' modules are ever imported, so each is compiled when it first is.
+pip_install() {
+    python -m pip install --quiet --disable-pip-version-check --no-compile "$@"
+}
+
+# Enters the environment, with these requirements in it.
+use_venv() {
+    enter_venv
+    pip_install "$@"
 }
 
 # The requirements of the Python package and of one of its extras, one a line.
@@ -137,16 +148,22 @@ configure_sanitized() {
         -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_CXX_FLAGS_DEBUG="-O1 -gline-tables-only"
 }
 
-# Configures all of build/, and enters an environment with Leat and one extra of pyproject.toml.
-prepare() {
+# Configures all of build/, and enters an environment in which Leat is found there.
+configure_with_python() {
     need_packages "${library_packages[@]}" "${test_packages[@]}" python3-venv python3-dev
     "$system_python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
         fail "$system_python is older than Python 3.11; set PYTHON to a newer one"
 
-    use_venv --requirement <(requirements "$1")
+    enter_venv
     configure build -DLEAT_BUILD_TESTS=ON -DLEAT_BUILD_PYTHON=ON \
         -DPython_EXECUTABLE="$(command -v python)"
     export PYTHONPATH=$PWD/build/python
+}
+
+# The same, with one extra of pyproject.toml.
+prepare() {
+    configure_with_python
+    pip_install --requirement <(requirements "$1")
 }
 
 # run_c_tests FOLDER [CTEST_OPTION...]

@@ -1,5 +1,6 @@
 """Options and fixtures for all the Python tests."""
 
+import gc
 import os
 import subprocess
 from pathlib import Path
@@ -8,6 +9,7 @@ import pytest
 
 import accelerators
 import instruction_sets
+import topology
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -24,6 +26,29 @@ def pytest_collection_modifyitems(config, items):
         return
     config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("full")])
     items[:] = [item for item in items if not item.get_closest_marker("full")]
+
+
+def pytest_collection_finish():
+    """The modules and the items stay to the end, so the collector need not walk them again."""
+    gc.freeze()
+
+
+@pytest.fixture(scope="session")
+def machine_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("machine") / "machine.xml"
+    topology.save(path)
+    return path
+
+
+@pytest.fixture(autouse=True, scope="module")
+def saved_machine(request):
+    """Each pool looks at the machine, which takes twice as long as the rest of a small model's
+    load. The tests of kernels and graphs load tens of thousands, so they read it from a file."""
+    with pytest.MonkeyPatch.context() as patch:
+        if request.path.relative_to(ROOT / "tests" / "python").parts[0] in ("kernels", "graph"):
+            patch.setenv("HWLOC_XMLFILE", str(request.getfixturevalue("machine_file")))
+            patch.setenv("HWLOC_THISSYSTEM", "1")
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -108,8 +108,8 @@ def case_folders():
     cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
     folder = cache / "leat" / f"onnx-{COUNTED_RELEASE}"
     if not folder.is_dir():
-        install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target"]
-        subprocess.run([*install, folder, f"onnx=={COUNTED_RELEASE}"], check=True)
+        install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile"]
+        subprocess.run([*install, "--target", folder, f"onnx=={COUNTED_RELEASE}"], check=True)
     return sorted((folder / "onnx/backend/test/data/node").iterdir())
 
 

@@ -208,6 +208,11 @@ def assert_close(actual, expected, rtol=None, atol=None, what="result"):
         )
 
 
+def _load_bytes(model, threads):
+    """Quicker than `load`, which makes a folder and a file."""
+    return leat.load(model.SerializeToString(), threads=threads)
+
+
 def _run_with_ballast(model, inputs):
     """On several workers, beside a large input that has the first free batch axis, if any."""
     ports = [port for port in model.graph.input if port.type.tensor_type.shape.dim]
@@ -221,11 +226,11 @@ def _run_with_ballast(model, inputs):
     heavy.graph.input.append(helper.make_tensor_value_info("ballast", FLOAT32, declared))
     heavy.graph.node.append(node("Neg", "ballast", "sunk"))
     heavy.graph.output.append(helper.make_empty_tensor_value_info("sunk"))
-    return load(heavy, WORKER_COUNTS[-1]).run(inputs | {"ballast": ballast})
+    return _load_bytes(heavy, WORKER_COUNTS[-1]).run(inputs | {"ballast": ballast})
 
 
 def _run_on_every_worker_count(model, inputs, guise):
-    models = [load(model, threads) for threads in WORKER_COUNTS]
+    models = [_load_bytes(model, threads) for threads in WORKER_COUNTS]
     first, *others = (loaded.run(inputs) for loaded in models)
     others.append(_run_with_ballast(model, inputs))
     for port in models[0].outputs:

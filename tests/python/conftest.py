@@ -45,7 +45,7 @@ def saved_machine(request):
     """Each pool looks at the machine, which takes twice as long as the rest of a small model's
     load. The tests of kernels and graphs load tens of thousands, so they read it from a file."""
     with pytest.MonkeyPatch.context() as patch:
-        if request.path.relative_to(ROOT / "tests" / "python").parts[0] in ("kernels", "graph"):
+        if request.path.relative_to(Path(__file__).parent).parts[0] in ("kernels", "graph"):
             patch.setenv("HWLOC_XMLFILE", str(request.getfixturevalue("machine_file")))
             patch.setenv("HWLOC_THISSYSTEM", "1")
         yield

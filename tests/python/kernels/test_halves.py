@@ -24,8 +24,10 @@ def runnable_cases(folders):
     for folder in folders:
         model = onnx.load(folder / "model.onnx")
         ops = {each.op_type for each in model.graph.node}
+        if len(model.graph.node) > 1 or ops & (TYPE_BOUND | RANDOM):
+            continue
         has = [retyped(model, dtype, np.float64) != model for dtype in (np.float32, *HALVES)]
-        if len(model.graph.node) > 1 or ops & (TYPE_BOUND | RANDOM) or has != [True, False, False]:
+        if has != [True, False, False]:
             continue
         try:
             leat.backend.prepare(model, threads=1)

@@ -1,6 +1,8 @@
 /* JSON Lines: an object for each record. */
 #include "jobs/out/text_sink.h"
 
+#include <string.h>
+
 void leat_put_json_string(leat_text *text, const char *string, const char *ending) {
     leat_put(text, "\"");
     leat_text_escape(text, string, LEAT_DIALECT_JSON);
@@ -30,13 +32,37 @@ static void put_kept_members(const leat_sink *sink, const leat_chunk *chunk, siz
     }
 }
 
+static bool is_kept(const leat_sink *sink, size_t underscore_count, const char *name) {
+    for (size_t i = 0; i < sink->options->kept_column_count; i++) {
+        const char *kept = sink->kept_names[i];
+        if (strspn(kept, "_") == underscore_count && strcmp(kept + underscore_count, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* It gets underscores in front for as long as a kept column has its name. */
+static void put_own_key(const leat_sink *sink, const char *name, leat_text *text) {
+    leat_put(text, "\"");
+    for (size_t count = 0; is_kept(sink, count, name); count++)
+        leat_put(text, "_");
+    leat_text_append(text, "%s\":", name);
+}
+
 void leat_put_failure_line(const leat_sink *sink, const leat_chunk *chunk, size_t record,
-                           const char *message, leat_text *text) {
+                           bool names_file, const char *message, leat_text *text) {
     put_kept_members(sink, chunk, record, text);
-    leat_text_append(text, "\"record\":%zu,", chunk->first + record);
-    if (chunk->path)
-        leat_text_append(text, "\"line\":%zu,", leat_chunk_line(chunk, record));
-    leat_put(text, "\"error\":");
+    put_own_key(sink, "record", text);
+    leat_text_append(text, "%zu,", chunk->first + record);
+    if (chunk->path && names_file) {
+        put_own_key(sink, "file", text);
+        leat_put_json_string(text, chunk->path, ",");
+    }
+    if (chunk->path) {
+        put_own_key(sink, "line", text);
+        leat_text_append(text, "%zu,", leat_chunk_line(chunk, record));
+    }
+    put_own_key(sink, "error", text);
     leat_put_json_string(text, message, "}\n");
 }
 
@@ -87,8 +113,8 @@ static void put_json_record(const leat_sink *sink, leat_chunk *chunk, size_t gro
     const leat_record_group *own = &chunk->outputs.groups.items[group];
     leat_text *text = &chunk->lines;
     if (own->status != LEAT_OK) {
-        leat_put_failure_line(sink, chunk, record, leat_record_batch_message(&chunk->outputs, own),
-                              text);
+        leat_put_failure_line(sink, chunk, record, false,
+                              leat_record_batch_message(&chunk->outputs, own), text);
         return;
     }
 

@@ -195,6 +195,7 @@ static leat_status choose_join(const leat_sink *sink, const leat_feed *feed, lea
 
 leat_status leat_sink_start(leat_sink *sink, const leat_feed *feed, leat_error *error) {
     sink->total_count = feed->end - feed->first;
+    sink->has_shards = feed->sources.files.count > 1;
     for (size_t i = 0; i < sink->outlets.count; i++)
         LEAT_TRY(choose_join(sink, feed, &sink->outlets.items[i], error));
     return sink->is_standard_output ? LEAT_OK : leat_staging_begin(&sink->staging, error);
@@ -290,7 +291,7 @@ static leat_status note_failure(leat_sink *sink, const leat_chunk *chunk, size_t
         return LEAT_OK;
 
     leat_text_reset(&sink->scratch);
-    leat_put_failure_line(sink, chunk, record, message, &sink->scratch);
+    leat_put_failure_line(sink, chunk, record, sink->has_shards, message, &sink->scratch);
     if (sink->kind == &leat_csv_sink)
         leat_hold_kept_cells(sink, chunk, record);
     if (sink->kind->fill)

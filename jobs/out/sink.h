@@ -72,6 +72,7 @@ struct leat_sink {
     const char **kept_names; /* as they are written, once the sink is held */
     leat_region region;
     size_t total_count; /* of records, if it is known */
+    bool has_shards;    /* the input is several files */
 
     bool is_shaped;
     size_t record_count, failed_count; /* the first leaves out the held */
@@ -129,7 +130,8 @@ static inline leat_status leat_sink_copy(const leat_sink *sink, leat_spool *spoo
 /* Adds the cells that start a failed record's row to the held text. */
 void leat_hold_kept_cells(leat_sink *sink, const leat_chunk *chunk, size_t record);
 
+/* An output names no file, so that its bytes do not depend on where the inputs lie. */
 void leat_put_failure_line(const leat_sink *sink, const leat_chunk *chunk, size_t record,
-                           const char *message, leat_text *text);
+                           bool names_file, const char *message, leat_text *text);
 
 #endif

@@ -1,5 +1,6 @@
 """Bad records: they stop a job, or keep their places in it."""
 
+import json
 import os
 import stat
 from pathlib import Path
@@ -129,6 +130,25 @@ def test_bad_lines_keep_their_columns(command, line):
     assert first["error"] == last["error"] != ""
     assert_same(np.float32(good["y"]), TABLE[1:3])
     assert read_rows("out.csv")[0] == {"id": "bad", "y_0": "", "y_1": ""}
+
+
+def test_the_list_names_the_shard_of_a_failure(command):
+    write_text("a.jsonl", '{"x": [1, 2]}\n')
+    write_text("b.jsonl", '{"x": [1, 2]}\n{"x": [1, 99]}\n')
+    command("run", "model.onnx", "a.jsonl", "b.jsonl", "-o", "y.jsonl", "--keep-going", status=3)
+    [failure] = read_rows("y.jsonl.errors.jsonl")
+    assert (failure["record"], failure.pop("file"), failure["line"]) == (2, "b.jsonl", 2)
+    assert read_rows("y.jsonl")[2] == failure
+
+
+def test_a_failure_does_not_hide_kept_columns_of_its_own_names(command):
+    kept = {"record": "r", "line": "l", "_line": "m", "error": "e"}
+    write_text("in.jsonl", json.dumps(kept | {"x": [1, 99]}))
+    flags = ["--keep", ",".join(kept), "--keep-going"]
+    command("run", "model.onnx", "in.jsonl", "-o", "y.jsonl", *flags, status=3)
+    for [row] in read_rows("y.jsonl"), read_rows("y.jsonl.errors.jsonl"):
+        assert "99" in row.pop("_error")
+        assert row == kept | {"_record": 0, "__line": 1}
 
 
 def test_the_limit_on_failures(command, refused):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from record_files import assert_same, read_rows, save_copier
+from record_files import assert_same, save_copier
 
 X = np.array([[1.5, -2250.25, 3], [0.125, 5, 6.5]], np.float32)
 CSV = "id,a,b,c\nann,1.5,-2250.25,3\nbob,0.125,5,6.5\n"

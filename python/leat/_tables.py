@@ -16,17 +16,20 @@ from leat._errors import (
 )
 from leat._read_ahead import ReadAhead
 
+_OLDEST_PYARROW = 16
+
 # With fewer, one thread decodes faster than the workers compute, and more would only compete.
 _LEAST_WORKERS_FOR_THREADS = 8
 
 
 def need_pyarrow() -> Any:
+    advice = "pip install 'leat[parquet]'"
     try:
         import pyarrow
     except ImportError as error:
-        raise UnsupportedError(
-            "Parquet and Arrow need pyarrow: pip install 'leat[parquet]'"
-        ) from error
+        raise UnsupportedError(f"Parquet and Arrow need pyarrow: {advice}") from error
+    if _table_files.pyarrow_release() < _OLDEST_PYARROW:
+        raise UnsupportedError(f"pyarrow is older than {_OLDEST_PYARROW}: {advice}")
     return pyarrow
 
 

@@ -13,6 +13,21 @@ static void deliver(const leat_worker_frame *frame, size_t index, const leat_seg
         leat_results_deliver(segment, frame, index);
 }
 
+/* Where a type is known only at run time, its port has the file's word for it. Callers go by the
+ * port when they read a result, so a false word must not pass. */
+static leat_status check_output_types(const leat_model *model, const leat_worker_frame *frame,
+                                      size_t index, leat_error *error) {
+    for (size_t i = 0; model && i < frame->program->output_count; i++) {
+        const leat_port *port = &model->outputs[i];
+        leat_dtype dtype = leat_worker_frame_output(frame, index, i)->dtype;
+        if (port->dtype != LEAT_DTYPE_UNKNOWN && port->dtype != dtype)
+            return LEAT_FAIL(error, LEAT_MALFORMED,
+                             "output \"%s\" is declared as %s, but the graph gives %s", port->name,
+                             leat_dtype_name(port->dtype), leat_dtype_name(dtype));
+    }
+    return LEAT_OK;
+}
+
 static leat_status try_slice(const leat_slicer *slicer, const leat_piece *pieces,
                              const leat_segment *const *segments, size_t count, leat_error *error) {
     leat_runner *runner = segments[0]->runner;
@@ -33,6 +48,8 @@ static leat_status try_slice(const leat_slicer *slicer, const leat_piece *pieces
 
     leat_worker_frame *frame;
     leat_status status = leat_runner_run(runner, &slice, slicer->task, &frame, error);
+    for (size_t i = 0; status == LEAT_OK && i < count; i++)
+        status = check_output_types(request->engine->model, frame, i, error);
     for (size_t i = 0; status == LEAT_OK && i < count; i++)
         deliver(frame, i, segments[i]);
     leat_runner_give_back(runner, frame);

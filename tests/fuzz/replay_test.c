@@ -36,6 +36,7 @@ static const replay replays[] = {
     {"cast_to_type_32.onnx", "is ONNX's type 32"},
     {"empty.csv", NULL},
     {"endless_list_of_sizes.onnx", "sizes has length 4294967295"},
+    {"false_output_type.pack", "is declared as"},
     {"huge_declared_size.onnx", "is past the limit"},
     {"other_pads_in_image.pack", NULL},
     {"sharded.config", NULL},

@@ -112,6 +112,19 @@ def test_numbers_may_be_packed_in_pieces_or_not_at_all():
     assert_gives(model.SerializeToString() + delimited(7, graph), w.reshape(2, 2))
 
 
+@pytest.mark.parametrize(("op", "shape"), [("Neg", None), ("Squeeze", ["rows", "columns"])])
+def test_an_output_whose_type_shows_late_must_be_as_declared(op, shape):
+    x = random((2, 3))
+    model = model_of([node(op, "x", "y")], inputs=[info("x", shape)])
+    model.graph.output[0].CopyFrom(info("y", None))
+    assert load(model).run({"x": x})["y"].dtype == np.float32
+
+    model.graph.output[0].CopyFrom(info("y", None, TensorProto.DOUBLE))
+    for run in load(model).run, lambda inputs: list(load(model).map([inputs])):
+        with pytest.raises(leat.MalformedError, match="as float64, but the graph gives float32"):
+            run({"x": x})
+
+
 def test_any_byte_but_zero_is_true():
     tensor = TensorProto(name="w", data_type=TensorProto.BOOL, dims=[3], raw_data=b"\0\1\xf0")
     assert load(holding(tensor)).run({})["y"].tobytes() == b"\0\1\1"

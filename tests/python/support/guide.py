@@ -14,14 +14,19 @@ STEP = re.compile(
 )
 SCHEDULER_SECTION = "\n## Run task graphs"
 
+# Decimals; the year of the nearest post, which is a near tie; and how far a job came, and how.
+UNSTEADY = re.compile(
+    r"\d+\.\d+(e-\d+)?|(?<= in )1[89]\d\d"
+    r"|, after \d+ record.*|\(\d+ resumed\)|; [\w ]+, not computing, was the limit"
+)
+
 # A CPU may lack these, and then their rows of `leat bench` say so.
 OPTIONAL_ROWS = ("int16 ", "bf16 ")
 
 
 def shape(line):
-    """Without its spacing, and without the numbers that are measured or rounded."""
-    line = re.sub(r"\d+\.\d+(e-\d+)?|(?<=after )\d+|\d+(?= resumed)|(?<= in )1[89]\d\d", "#", line)
-    return re.sub(r"; limited by [\w ]+", "", " ".join(line.split()))
+    """Without its spacing, and without what depends on the machine's speed or on rounding."""
+    return " ".join(UNSTEADY.sub("", line).split())
 
 
 def check_printed(shown, printed):
